@@ -1,0 +1,82 @@
+//! Errors, and the distinction between one rank's error and everybody's.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// Whose fault an [`Error`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The system failed: I/O or memory.
+    System,
+    /// An argument or an input file is wrong.
+    Input,
+}
+
+/// Why a job could not run. A sample that fails numerically is a result, and no error.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    pub(crate) fn input(message: impl fmt::Display) -> Self {
+        Self { kind: ErrorKind::Input, message: message.to_string() }
+    }
+
+    pub(crate) fn system(message: impl fmt::Display) -> Self {
+        Self { kind: ErrorKind::System, message: message.to_string() }
+    }
+
+    /// Whose fault it is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// Puts the place, such as a file's name, before the message.
+    pub(crate) fn at(self, place: impl fmt::Display) -> Self {
+        Self { kind: self.kind, message: format!("{place}: {}", self.message) }
+    }
+
+    /// For an error that follows from values which every rank holds alike.
+    /// Any other must go through `Comm::agree`.
+    pub(crate) fn on_every_rank(self) -> SharedError {
+        SharedError(self)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// An error that every rank of a group holds. It has no `From<Error>`, so that a stray `?`,
+/// which would leave the other ranks waiting, does not compile.
+#[derive(Clone, Debug)]
+pub(crate) struct SharedError(Error);
+
+/// The result of a collective call.
+pub(crate) type Collective<T> = std::result::Result<T, SharedError>;
+
+impl SharedError {
+    pub fn into_inner(self) -> Error {
+        self.0
+    }
+}
+
+/// Returns an input error with this message unless the condition holds. NaN fails a comparison.
+macro_rules! require {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::error::Error::input(format!($($message)+)));
+        }
+    };
+}
+pub(crate) use require;

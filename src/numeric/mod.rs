@@ -1,0 +1,6 @@
+//! Mathematics that knows no physics and no ranks.
+
+pub mod elementary;
+pub mod quadrature;
+pub mod roots;
+pub mod statistics;

@@ -1,0 +1,54 @@
+//! Means with standard errors.
+
+/// A running mean and variance (Welford). NaN stands for "not measured" and is passed over.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Mean {
+    count: f64,
+    mean: f64,
+    squares: f64,
+}
+
+impl Mean {
+    pub fn add(&mut self, value: f64) {
+        if !value.is_nan() {
+            self.count += 1.0;
+            let offset = value - self.mean;
+            self.mean += offset / self.count;
+            self.squares += offset * (value - self.mean);
+        }
+    }
+
+    /// NaN without values.
+    pub fn value(&self) -> f64 {
+        if self.count > 0.0 { self.mean } else { f64::NAN }
+    }
+
+    /// The unbiased variance of one value; NaN with fewer than two.
+    pub fn variance(&self) -> f64 {
+        if self.count > 1.0 { self.squares / (self.count - 1.0) } else { f64::NAN }
+    }
+
+    pub fn stderr(&self) -> f64 {
+        (self.variance() / self.count).sqrt()
+    }
+}
+
+impl FromIterator<f64> for Mean {
+    fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
+        let mut mean = Self::default();
+        values.into_iter().for_each(|value| mean.add(value));
+        mean
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn mean_survives_a_large_offset_and_skips_nan() {
+        let mean: Mean = [1e9 + 1.0, f64::NAN, 1e9 + 2.0, 1e9 + 3.0].into_iter().collect();
+        assert_eq!((mean.value(), mean.variance()), (1e9 + 2.0, 1.0));
+        assert!(Mean::from_iter([1.0]).stderr().is_nan());
+    }
+}

@@ -1,0 +1,189 @@
+//! Keyed random streams. Every value is a function of (seed, sample, purpose, lane, index), so an
+//! instance depends on no rank count, thread count or block size.
+//!
+//! The mapping from bits to values is part of the promise that a seed keeps its instance.
+
+use crate::numeric::elementary::{ln, sin_cos};
+use crate::simd::vectorised;
+use rand::{Rng, RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2};
+
+/// Words drawn at a time: few enough to stay in the first-level cache.
+const BATCH: usize = 256;
+
+/// One sample's source of streams.
+#[derive(Clone, Copy, Debug)]
+pub struct Key {
+    pub seed: u64,
+    pub sample: u64,
+}
+
+impl Key {
+    /// The stream for a purpose, named in at most 16 bytes.
+    pub fn stream(self, purpose: &'static str) -> Stream {
+        let mut key = [0; 32];
+        key[..8].copy_from_slice(&self.seed.to_le_bytes());
+        key[8..16].copy_from_slice(&self.sample.to_le_bytes());
+        key[16..16 + purpose.len()].copy_from_slice(purpose.as_bytes());
+        Stream { key, lane: 0 }
+    }
+}
+
+/// An endless ChaCha8 sequence with random access. Read each stream through one law only.
+#[derive(Clone, Copy, Debug)]
+pub struct Stream {
+    key: [u8; 32],
+    lane: u64,
+}
+
+impl Stream {
+    /// An independent sequence of the same purpose: a row's, a chain's or a step's.
+    pub fn lane(self, lane: usize) -> Self {
+        Self { lane: lane as u64, ..self }
+    }
+
+    /// A sequential generator that starts at the 64-bit word `first`.
+    pub fn generator(self, first: usize) -> ChaCha8Rng {
+        let mut generator = ChaCha8Rng::from_seed(self.key);
+        generator.set_stream(self.lane);
+        if first > 0 {
+            generator.set_word_pos(2 * first as u128);
+        }
+        generator
+    }
+
+    pub fn words(self, first: usize, out: &mut [u64]) {
+        self.generator(first).fill(out);
+    }
+
+    /// Writes the values `first..` of a law that makes `PER_WORD` values from each word.
+    #[inline(always)]
+    fn values<const PER_WORD: usize>(self, first: usize, mut out: &mut [f64], law: impl Fn(u64) -> [f64; PER_WORD]) {
+        let mut generator = self.generator(first / PER_WORD);
+        let skip = first % PER_WORD;
+        if skip > 0 {
+            let (head, rest) = out.split_at_mut(out.len().min(PER_WORD - skip));
+            head.copy_from_slice(&law(generator.next_u64())[skip..skip + head.len()]);
+            out = rest;
+        }
+        let (groups, tail) = out.as_chunks_mut::<PER_WORD>();
+        let mut words = [0u64; BATCH];
+        for batch in groups.chunks_mut(BATCH) {
+            generator.fill(&mut words[..batch.len()]);
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (group, &word) in batch.iter_mut().zip(&words) {
+                        *group = law(word);
+                    }
+                },
+            );
+        }
+        if !tail.is_empty() {
+            tail.copy_from_slice(&law(generator.next_u64())[..tail.len()]);
+        }
+    }
+
+    /// Uniform on the open interval (0, 1).
+    pub fn uniforms(self, first: usize, out: &mut [f64]) {
+        self.values(
+            first,
+            out,
+            #[inline(always)]
+            |word| [unit::<52>(word)],
+        );
+    }
+
+    /// N(0, 1).
+    pub fn normals(self, first: usize, out: &mut [f64]) {
+        self.values(first, out, normal_pair);
+    }
+
+    /// ±1: value i is −1 where bit i mod 64 of word i/64 is set.
+    pub fn signs(self, first: usize, out: &mut [f64]) {
+        self.values::<64>(
+            first,
+            out,
+            #[inline(always)]
+            |word| {
+                let mut signs = [0.0; 64];
+                for (bit, sign) in signs.iter_mut().enumerate() {
+                    *sign = flip(1.0, word >> bit);
+                }
+                signs
+            },
+        );
+    }
+
+    /// The Laplace law with variance 1.
+    pub fn laplace(self, first: usize, out: &mut [f64]) {
+        self.values(
+            first,
+            out,
+            #[inline(always)]
+            |word| [flip(FRAC_1_SQRT_2 * ln(unit::<52>(word)), word)],
+        );
+    }
+}
+
+/// −x if the lowest bit is set, else x.
+#[inline(always)]
+pub fn flip(x: f64, bit: u64) -> f64 {
+    f64::from_bits(x.to_bits() ^ (bit << 63))
+}
+
+/// The middle of the cell of (0, 1) that the highest `BITS` ≤ 52 bits select.
+#[inline(always)]
+fn unit<const BITS: u32>(word: u64) -> f64 {
+    let in_one_two = f64::from_bits(1f64.to_bits() | (word >> (64 - BITS) << (52 - BITS)));
+    (in_one_two - 1.0) + 0.5 / (1u64 << BITS) as f64
+}
+
+/// Box-Muller, with 40 bits for the radius (which reaches 7.5) and 24 for the angle.
+#[inline(always)]
+fn normal_pair(word: u64) -> [f64; 2] {
+    let radius = flip((-2.0 * ln(unit::<40>(word))).sqrt(), word);
+    let (sin, cos) = sin_cos(FRAC_PI_2 * (unit::<22>(word << 40) - 0.5));
+    if word & 2 == 0 { [radius * cos, radius * sin] } else { [radius * sin, radius * cos] }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::numeric::statistics::Mean;
+
+    type Law = fn(Stream, usize, &mut [f64]);
+
+    fn draw(law: Law, first: usize, len: usize) -> Vec<f64> {
+        let mut values = vec![0.0; len];
+        law(Key { seed: 1, sample: 2 }.stream("test").lane(3), first, &mut values);
+        values
+    }
+
+    #[test]
+    fn a_value_depends_on_its_index_alone() {
+        for law in [Stream::uniforms as Law, Stream::normals, Stream::signs, Stream::laplace] {
+            let whole = draw(law, 0, 2000);
+            crate::simd::on_each_instruction_set(|| {
+                for (first, len) in [(0, 1), (1, 0), (3, 5), (63, 130), (701, 1299)] {
+                    assert_eq!(draw(law, first, len), whole[first..first + len]);
+                }
+            });
+        }
+    }
+
+    #[test]
+    fn laws_have_their_moments() {
+        let laws = [(Stream::normals as Law, 3.0), (Stream::signs, 1.0), (Stream::laplace, 6.0)];
+        for (law, fourth) in laws {
+            let values = draw(law, 0, 400_000);
+            for (power, moment) in [(1, 0.0), (2, 1.0), (3, 0.0), (4, fourth)] {
+                let mean: Mean = values.iter().map(|x| x.powi(power)).collect();
+                assert!((mean.value() - moment).abs() <= 4.0 * mean.stderr(), "moment {power}");
+            }
+            let neighbours: Mean = values.chunks(2).map(|pair| (pair[0] * pair[1]).powi(2)).collect();
+            assert!((neighbours.value() - 1.0).abs() <= 4.0 * neighbours.stderr());
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Run-time choice of the vector instructions.
+//!
+//! A kernel is plain Rust over fixed-size arrays, compiled once per instruction set. Rust never
+//! fuses or reorders floating-point operations, so every set gives the same bits.
+#![allow(unsafe_code)] // Calling a `target_feature` function needs it.
+
+use std::cell::Cell;
+use std::sync::LazyLock;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Portable,
+    Avx2,
+    Avx512,
+}
+
+/// An instruction set that this processor can run; there is no other way to hold one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct InstructionSet(Kind);
+
+/// The widest set, or the one named by `SEMIAMP_SIMD` if the processor has it.
+static CHOSEN: LazyLock<InstructionSet> = LazyLock::new(|| {
+    let (sets, wanted) = (InstructionSet::available(), std::env::var("SEMIAMP_SIMD").unwrap_or_default());
+    *sets.iter().find(|set| set.name() == wanted).unwrap_or(&sets[sets.len() - 1])
+});
+
+thread_local! {
+    static FORCED: Cell<Option<InstructionSet>> = const { Cell::new(None) };
+}
+
+impl InstructionSet {
+    /// From the narrowest to the widest.
+    pub fn available() -> Vec<Self> {
+        let mut sets = vec![Self(Kind::Portable)];
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+            sets.push(Self(Kind::Avx2));
+            if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512dq") {
+                sets.push(Self(Kind::Avx512));
+            }
+        }
+        sets
+    }
+
+    pub fn current() -> Self {
+        if cfg!(test) { FORCED.get().unwrap_or(*CHOSEN) } else { *CHOSEN }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            Kind::Portable => "portable",
+            Kind::Avx2 => "avx2",
+            Kind::Avx512 => "avx512",
+        }
+    }
+
+    pub fn has_avx2(self) -> bool {
+        self.0 >= Kind::Avx2
+    }
+}
+
+/// Runs `test` once with each instruction set forced on this thread.
+#[cfg(test)]
+pub fn on_each_instruction_set(mut test: impl FnMut()) {
+    for set in InstructionSet::available() {
+        FORCED.set(Some(set));
+        test();
+    }
+    FORCED.set(None);
+}
+
+/// Runs `kernel` compiled for the current instruction set. Mark the closure, and whatever it
+/// calls, `#[inline(always)]`: only inlined code gets the wider instructions.
+#[inline]
+pub fn vectorised<R>(kernel: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[target_feature(enable = "avx2,fma")]
+        fn avx2<R>(kernel: impl FnOnce() -> R) -> R {
+            kernel()
+        }
+        #[target_feature(enable = "avx2,fma,avx512f,avx512dq")]
+        fn avx512<R>(kernel: impl FnOnce() -> R) -> R {
+            kernel()
+        }
+        match InstructionSet::current().0 {
+            // SAFETY: `available` offers this set only after detecting its features.
+            Kind::Avx512 => return unsafe { avx512(kernel) },
+            // SAFETY: as above.
+            Kind::Avx2 => return unsafe { avx2(kernel) },
+            Kind::Portable => {}
+        }
+    }
+    kernel()
+}

@@ -1,0 +1,5 @@
+//! The jobs, and the machinery that runs their samples into files.
+
+pub mod context;
+pub mod job;
+pub mod report;
