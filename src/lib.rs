@@ -4,6 +4,7 @@
 extern crate openblas_src;
 
 mod error;
+mod model;
 mod numeric;
 mod parallel;
 mod progress;

@@ -1,0 +1,7 @@
+//! Priors, channels and planted models, their instances, and their Gibbs measures.
+
+pub mod channel;
+pub mod draw;
+pub mod planted;
+pub mod prior;
+pub mod side;
