@@ -3,6 +3,7 @@
 
 extern crate openblas_src;
 
+mod amp;
 mod error;
 mod model;
 mod numeric;

@@ -1,0 +1,136 @@
+//! How two profiles map the correlation of two standard normals.
+
+use super::profile::{GAUSS, LEAST_REACH, POINTS, Profile, WIDEST, normal_rule};
+use crate::numeric::elementary::exp;
+use crate::simd::vectorised;
+use std::array::from_fn;
+
+/// The correlation of U and V, both of mean square 1, held as E(U − V)² and E(U + V)² up to a common
+/// factor. Each is a sum of squares, so 1 − ρ and 1 + ρ keep their digits however small they get.
+#[derive(Clone, Copy, Debug)]
+pub struct Correlation {
+    difference: f64,
+    sum: f64,
+}
+
+impl Correlation {
+    pub const NONE: Self = Self { difference: 1.0, sum: 1.0 };
+
+    /// ρ
+    pub fn value(self) -> f64 {
+        (self.sum - self.difference) / (self.sum + self.difference)
+    }
+
+    /// E(U − V)² = 2(1 − ρ)
+    pub fn distance(self) -> f64 {
+        4.0 * self.difference / (self.sum + self.difference)
+    }
+
+    /// √(1 − ρ²), kept positive so that one may divide by it.
+    fn spread(self) -> f64 {
+        (2.0 * (self.sum * self.difference).sqrt() / (self.sum + self.difference)).max(1e-100)
+    }
+
+    /// The correlation of first(U) and second(V), by integrating over U and W in V = ρU + spread·W.
+    pub fn after(self, first: &Profile, second: &Profile) -> Self {
+        if first.norm == 0.0 || second.norm == 0.0 {
+            return Self::NONE;
+        }
+        let rule = normal_rule(&self.outer_cuts(first, second));
+        let mut values = rule.nodes.clone();
+        first.evaluate(&rule.nodes, &mut rule.nodes.clone(), &mut values);
+        let (rho, mut line) = (self.value(), Line::new(first.reach().max(second.reach()), self.spread()));
+        let mut total = Self { difference: 0.0, sum: 0.0 };
+        for ((u, weight), value) in rule.iter().zip(values) {
+            let inner = line.integrate(value, second, rho * u);
+            total.difference += weight * inner.difference;
+            total.sum += weight * inner.sum;
+        }
+        total
+    }
+
+    /// The inner integral is `second` blurred over the spread. Around each feature sharper than
+    /// that, it needs panels on the scale of the spread.
+    fn outer_cuts(self, first: &Profile, second: &Profile) -> Vec<f64> {
+        let (width, side) = (WIDEST * self.spread(), (LEAST_REACH / WIDEST) as i32);
+        let mut marks = Vec::new();
+        for &cut in &second.cuts {
+            if cut + width == cut || second.is_smooth_between(cut - width, cut + width) {
+                marks.push(cut);
+            } else {
+                marks.extend((-side..=side + 1).map(|k| ((cut / width).floor() + f64::from(k)) * width));
+            }
+        }
+        let reach = first.reach().max(second.reach());
+        let mut cuts: Vec<_> = marks.iter().map(|v| v / self.value()).filter(|u| u.abs() < reach).collect();
+        cuts.extend(&first.cuts);
+        cuts.extend(even_cuts(reach).filter(|u| u.abs() > first.reach()));
+        cuts.sort_by(f64::total_cmp);
+        cuts.dedup();
+        cuts
+    }
+}
+
+fn even_cuts(reach: f64) -> impl Iterator<Item = f64> {
+    let half = (reach / WIDEST).round() as i32;
+    (-half..=half).map(|k| f64::from(k) * WIDEST)
+}
+
+/// The integral over W at one U, with its buffers.
+#[derive(Default)]
+struct Line {
+    reach: f64,
+    spread: f64,
+    cuts: Vec<f64>,
+    weights: Vec<[f64; POINTS]>,
+    nodes: Vec<[f64; POINTS]>,
+    scratch: Vec<f64>,
+    values: Vec<[f64; POINTS]>,
+}
+
+impl Line {
+    fn new(reach: f64, spread: f64) -> Self {
+        Self { reach, spread, ..Self::default() }
+    }
+
+    /// E(value ∓ g(mean + spread·W))², but for the density's constant factor.
+    fn integrate(&mut self, value: f64, g: &Profile, mean: f64) -> Correlation {
+        self.cuts.clear();
+        self.cuts.extend(g.cuts.iter().map(|cut| (cut - mean) / self.spread).filter(|w| w.abs() < self.reach));
+        self.cuts.extend(even_cuts(self.reach));
+        self.cuts.sort_unstable_by(f64::total_cmp);
+        let panels = self.cuts.len() - 1;
+        for buffer in [&mut self.weights, &mut self.nodes, &mut self.values] {
+            buffer.resize(panels, [0.0; POINTS]);
+        }
+        self.scratch.resize(panels * POINTS, 0.0);
+        vectorised(
+            #[inline(always)]
+            || {
+                self.place_nodes(mean);
+                g.evaluate(self.nodes.as_flattened(), &mut self.scratch, self.values.as_flattened_mut());
+                let (mut difference, mut sum) = ([0.0; POINTS], [0.0; POINTS]);
+                for (weights, values) in self.weights.iter().zip(&self.values) {
+                    for k in 0..POINTS {
+                        difference[k] += weights[k] * (value - values[k]) * (value - values[k]);
+                        sum[k] += weights[k] * (value + values[k]) * (value + values[k]);
+                    }
+                }
+                Correlation { difference: difference.iter().sum(), sum: sum.iter().sum() }
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn place_nodes(&mut self, mean: f64) {
+        let gauss: [[f64; POINTS]; 2] = [&GAUSS.nodes, &GAUSS.weights].map(|values| from_fn(|k| values[k]));
+        for ((ends, nodes), weights) in self.cuts.windows(2).zip(&mut self.nodes).zip(&mut self.weights) {
+            let (middle, half) = ((ends[0] + ends[1]) / 2.0, (ends[1] - ends[0]) / 2.0);
+            for k in 0..POINTS {
+                let w = middle + half * gauss[0][k];
+                nodes[k] = mean + self.spread * w;
+                weights[k] = half * gauss[1][k] * exp(-0.5 * w * w);
+            }
+        }
+    }
+}

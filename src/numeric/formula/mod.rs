@@ -1,0 +1,85 @@
+//! A typed formula in x and t, evaluated a block at a time.
+
+mod functions;
+mod parser;
+#[cfg(test)]
+mod tests;
+
+use crate::error::{Error, Result};
+use functions::Kernel;
+use std::fmt;
+use std::str::FromStr;
+
+/// Long enough to hide the dispatch, short enough for the stack to stay in the first cache.
+const BLOCK: usize = 256;
+
+/// One step of a stack machine.
+#[derive(Clone, Copy, Debug)]
+enum Instruction {
+    Number(f64),
+    X,
+    T,
+    Apply(Kernel),
+}
+
+/// A function of `x` and of the step `t`, parsed from text such as `3*tanh(x + 0.5)`.
+#[derive(Clone, Debug)]
+pub struct Formula {
+    text: String,
+    program: Vec<Instruction>,
+    stack_height: usize,
+}
+
+impl Formula {
+    /// Sets `out[i]` to the value at `x[i]`.
+    pub(crate) fn evaluate(&self, t: f64, x: &[f64], out: &mut [f64]) {
+        assert_eq!(x.len(), out.len());
+        let mut stack: Vec<_> = (0..self.stack_height).map(|_| Vec::with_capacity(BLOCK.min(x.len()))).collect();
+        for (x, out) in x.chunks(BLOCK).zip(out.chunks_mut(BLOCK)) {
+            self.run(t, x, &mut stack);
+            match stack[0][..] {
+                [uniform] => out.fill(uniform),
+                ref values => out.copy_from_slice(values),
+            }
+        }
+    }
+
+    /// Leaves the result in `stack[0]`. What does not depend on x is held, and computed, once.
+    fn run(&self, t: f64, x: &[f64], stack: &mut [Vec<f64>]) {
+        let mut height = 0;
+        for instruction in &self.program {
+            let pushed = match instruction {
+                Instruction::Number(value) => std::slice::from_ref(value),
+                Instruction::T => std::slice::from_ref(&t),
+                Instruction::X => x,
+                Instruction::Apply(kernel) => {
+                    let first = height - kernel.arity();
+                    kernel.apply(&mut stack[first..height]);
+                    height = first + 1;
+                    continue;
+                }
+            };
+            pushed.clone_into(&mut stack[height]);
+            height += 1;
+        }
+    }
+}
+
+impl FromStr for Formula {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let program = parser::parse(text)?;
+        let heights = program.iter().scan(0, |height, instruction| {
+            *height = *height + 1 - if let Instruction::Apply(kernel) = instruction { kernel.arity() } else { 0 };
+            Some(*height)
+        });
+        Ok(Self { text: text.into(), stack_height: heights.max().unwrap_or(1), program })
+    }
+}
+
+impl fmt::Display for Formula {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
