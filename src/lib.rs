@@ -4,7 +4,9 @@
 extern crate openblas_src;
 
 mod amp;
+mod cli;
 mod error;
+mod io;
 mod model;
 mod numeric;
 mod parallel;
@@ -14,4 +16,6 @@ mod record;
 mod simd;
 mod study;
 
+pub use cli::main;
 pub use error::{Error, ErrorKind};
+pub use io::result_file::ResultFile;

@@ -20,6 +20,13 @@ pub trait Settings: clap::Args + Serialize + Sized {
 
     /// The table that ends a run and that `show` prints, from the arrays without a sample axis.
     fn report(&self, summary: &Record) -> Report;
+
+    /// What the job has to say of a sweep's points that differ only in N, given by rising N with
+    /// their arrays without a sample axis. The summary stores the record's arrays under `series/`,
+    /// with a leading axis over the series, so their shapes must not depend on the points.
+    fn series(&self, _points: &[(usize, Record)]) -> Option<(Report, Record)> {
+        None
+    }
 }
 
 /// The flags that all jobs share and that shape their results.

@@ -2,4 +2,6 @@
 
 pub mod context;
 pub mod job;
+pub mod registry;
 pub mod report;
+pub mod single;

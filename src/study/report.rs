@@ -1,5 +1,7 @@
 //! A job's short account of its results.
 
+use std::fmt;
+
 /// One quantity, measured beside predicted. NaN leaves a cell empty.
 #[derive(Clone, Debug)]
 pub struct Row {
@@ -22,5 +24,47 @@ pub struct Report {
 impl Report {
     pub fn row(&mut self, label: impl Into<String>, measured: f64, stderr: f64, predicted: f64) {
         self.rows.push(Row { label: label.into(), measured, stderr, predicted });
+    }
+}
+
+/// `value` to so many significant digits, with an exponent only where it is far from 1.
+pub fn significant(value: f64, digits: usize) -> String {
+    match value.abs() {
+        size if size.is_nan() => String::new(),
+        size if size < 1e9 && size.fract() == 0.0 => format!("{value}"),
+        size if (1e-3..1e6).contains(&size) => {
+            format!("{value:.*}", (digits as f64 - 1.0 - size.log10().floor()).max(0.0) as usize)
+        }
+        _ => format!("{value:.*e}", digits - 1),
+    }
+}
+
+/// Aligns cells under the headings of the first line, and leaves out columns with nothing in them.
+pub fn columns(lines: &[Vec<String>]) -> String {
+    let width = |column: usize, from: usize| lines[from..].iter().map(|line| line[column].chars().count()).max();
+    let widths: Vec<_> =
+        (0..lines[0].len()).map(|column| width(column, 1).filter(|&w| w > 0).and(width(column, 0))).collect();
+    let aligned = |line: &Vec<String>| {
+        let cells = line.iter().zip(&widths).enumerate().filter_map(|(column, (cell, &width))| {
+            width.map(|width| if column == 0 { format!("  {cell:<width$}") } else { format!("  {cell:>width$}") })
+        });
+        format!("{}\n", cells.collect::<String>().trim_end())
+    };
+    lines.iter().map(aligned).collect()
+}
+
+/// The title, the table and the notes. The warnings go to the log.
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", self.title)?;
+        if !self.rows.is_empty() {
+            let mut lines = vec![["", "measured", "std. error", "predicted"].map(String::from).to_vec()];
+            lines.extend(self.rows.iter().map(|row| {
+                let Row { label, measured, stderr, predicted } = row;
+                vec![label.clone(), significant(*measured, 6), significant(*stderr, 2), significant(*predicted, 6)]
+            }));
+            f.write_str(&columns(&lines))?;
+        }
+        self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))
     }
 }

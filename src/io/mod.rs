@@ -1,0 +1,4 @@
+//! Files: results, matrices and figures. It knows no physics.
+
+pub mod result_file;
+pub mod writer;

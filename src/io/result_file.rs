@@ -1,0 +1,120 @@
+//! Reads the files that the program writes.
+
+use crate::error::{Error, Result, require};
+use crate::record::{Array, Axis, Record};
+use hdf5::types::{VarLenAscii, VarLenUnicode};
+use hdf5::{Dataset, File, Group, Location};
+use std::path::{Path, PathBuf};
+
+/// The layout of result files that this version writes and reads.
+pub const FORMAT_VERSION: usize = 1;
+
+/// The result of a job, a sweep or a scaling study, open for reading.
+///
+/// Datasets go by their path without the leading slash, such as `theory/q`.
+#[derive(Debug)]
+pub struct ResultFile {
+    file: File,
+    path: PathBuf,
+}
+
+fn text_of(place: &Location, name: &str) -> Option<String> {
+    let attribute = place.attr(name).ok()?;
+    let text = attribute.read_scalar::<VarLenUnicode>().map(|text| text.to_string());
+    text.or_else(|_| attribute.read_scalar::<i64>().map(|count| count.to_string())).ok()
+}
+
+fn axis_names(dataset: &Dataset) -> Vec<String> {
+    let labels = dataset.attr("DIMENSION_LABELS").and_then(|labels| labels.read_raw::<VarLenAscii>());
+    labels.unwrap_or_default().iter().map(ToString::to_string).collect()
+}
+
+fn datasets_under(group: &Group, found: &mut Vec<Dataset>) -> hdf5::Result<()> {
+    found.extend(group.datasets()?);
+    group.groups()?.iter().try_for_each(|group| datasets_under(group, found))
+}
+
+impl ResultFile {
+    /// Opens a file, refusing one that is no result or has a later format.
+    pub fn open(path: impl AsRef<Path>) -> std::result::Result<Self, Error> {
+        let (path, name) = (path.as_ref(), path.as_ref().display());
+        std::fs::metadata(path).map_err(|error| Error::input(error).at(&name))?;
+        let file = File::open(path).map_err(|error| Error::input(format!("cannot read {name} as HDF5: {error}")))?;
+        let version = text_of(&file, "format_version").unwrap_or_default();
+        require!(!version.is_empty(), "{name} is not a result of semiamp: it has no format_version");
+        require!(version == FORMAT_VERSION.to_string(), "{name} has format {version}, which needs a later semiamp");
+        Ok(Self { file, path: path.into() })
+    }
+
+    /// A root attribute as text, such as `command`, `status` or `config`.
+    pub fn attribute(&self, name: &str) -> Option<String> {
+        text_of(&self.file, name)
+    }
+
+    /// The paths of all datasets.
+    pub fn datasets(&self) -> std::result::Result<Vec<String>, Error> {
+        let mut found = Vec::new();
+        datasets_under(&self.file, &mut found).map_err(|error| self.unreadable("", error))?;
+        Ok(found.iter().map(|dataset| dataset.name().trim_start_matches('/').to_owned()).collect())
+    }
+
+    /// The length of each of a dataset's axes.
+    pub fn shape(&self, path: &str) -> std::result::Result<Vec<usize>, Error> {
+        self.read(path, |dataset| Ok(dataset.shape()))
+    }
+
+    /// A dataset's numbers, in row-major order.
+    pub fn values(&self, path: &str) -> std::result::Result<Vec<f64>, Error> {
+        self.read(path, |dataset| dataset.read_raw())
+    }
+
+    /// A dataset of texts, such as `samples/failure`.
+    pub fn texts(&self, path: &str) -> std::result::Result<Vec<String>, Error> {
+        self.read(path, |dataset| Ok(dataset.read_raw::<VarLenUnicode>()?.iter().map(ToString::to_string).collect()))
+    }
+
+    /// A dataset with its description and axes.
+    pub(crate) fn array(&self, path: &str) -> Result<Array> {
+        self.read(path, |dataset| {
+            let axes = axis_names(dataset).iter().map(|name| self.axis(name)).collect::<hdf5::Result<_>>()?;
+            let description = text_of(dataset, "description").unwrap_or_default();
+            Ok(Array { description, axes, values: dataset.read_raw()? })
+        })
+    }
+
+    fn axis(&self, name: &str) -> hdf5::Result<Axis> {
+        let scale = self.file.dataset(name)?;
+        Ok(if scale.dtype()?.is::<f64>() {
+            Axis::at(name, scale.read_raw()?)
+        } else {
+            Axis::counting(name, scale.size())
+        })
+    }
+
+    /// The numeric arrays that have no `sample` axis, without the scales.
+    pub(crate) fn summary(&self) -> Result<Record> {
+        let mut record = Record::default();
+        for path in self.datasets()? {
+            let wanted = self.read(&path, |dataset| {
+                let axes = axis_names(dataset);
+                let per_sample = axes.first().is_some_and(|name| name == "sample");
+                Ok(axes.len() == dataset.ndim() && !per_sample && dataset.dtype()?.is::<f64>())
+            })?;
+            if wanted {
+                let array = self.array(&path)?;
+                let whole = array.values.len() == array.axes.iter().map(|axis| axis.len).product::<usize>();
+                require!(whole, "{}: /{path} does not fit its dimension scales", self.path.display());
+                record.put(&path, &array.description, &array.axes, array.values);
+            }
+        }
+        Ok(record)
+    }
+
+    fn read<T>(&self, path: &str, read: impl FnOnce(&Dataset) -> hdf5::Result<T>) -> Result<T> {
+        self.file.dataset(path).and_then(|dataset| read(&dataset)).map_err(|error| self.unreadable(path, error))
+    }
+
+    fn unreadable(&self, path: &str, error: hdf5::Error) -> Error {
+        Error::input(format!("cannot read /{path} in {}: {error}", self.path.display()))
+    }
+}

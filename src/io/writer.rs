@@ -1,0 +1,203 @@
+//! Writes HDF5 files in which every axis has a dimension scale and every dataset a description.
+#![allow(unsafe_code, reason = "the hdf5 crate does not wrap dimension scales")]
+
+use crate::error::{Error, Result};
+use crate::record::{Array, Axis, Record};
+use hdf5::dataset::{AllocTime, FillTime};
+use hdf5::types::VarLenUnicode;
+use hdf5::{Dataset, File, H5Type, Hyperslab, Location, SliceOrIndex};
+use hdf5_sys::{h5::herr_t, h5i::hid_t};
+use ndarray::ArrayViewD;
+use std::collections::BTreeMap;
+use std::ffi::{CString, c_char, c_uint};
+use std::ops::Range;
+use std::path::Path;
+
+unsafe extern "C" {
+    fn H5DSset_scale(scale: hid_t, name: *const c_char) -> herr_t;
+    fn H5DSattach_scale(dataset: hid_t, scale: hid_t, axis: c_uint) -> herr_t;
+    fn H5DSset_label(dataset: hid_t, axis: c_uint, label: *const c_char) -> herr_t;
+}
+
+/// Indices of a counting scale that are held in memory at a time.
+const SCALE_BLOCK: usize = 1 << 16;
+
+impl From<hdf5::Error> for Error {
+    fn from(error: hdf5::Error) -> Self {
+        let text = error.to_string();
+        // A failed system call comes with a line of addresses and offsets around its cause.
+        let cause = text.split("error message = '").nth(1).and_then(|rest| rest.split('\'').next());
+        Self::system(cause.unwrap_or(&text))
+    }
+}
+
+fn unicode(text: &str) -> VarLenUnicode {
+    text.replace('\0', " ").parse().expect("the text has no NUL")
+}
+
+fn attach<T: H5Type>(to: &Location, name: &str, value: &T) -> Result<()> {
+    Ok(to.new_attr::<T>().create(name)?.write_scalar(value)?)
+}
+
+fn checked(call: impl FnOnce() -> herr_t) -> Result<()> {
+    hdf5::sync::sync(|| hdf5::h5check(call()))?;
+    Ok(())
+}
+
+fn shape(axes: &[Axis]) -> Vec<usize> {
+    axes.iter().map(|axis| axis.len).collect()
+}
+
+/// The given entries of the first axis, and all of the others.
+fn leading(entries: Range<usize>, rank: usize) -> Hyperslab {
+    let rest = std::iter::repeat_n(SliceOrIndex::from(..), rank - 1);
+    std::iter::once(entries.into()).chain(rest).collect::<Vec<_>>().into()
+}
+
+/// A dataset that is filled in runs along its first axis.
+pub struct Rows(Dataset);
+
+impl Rows {
+    fn write<T: H5Type>(&self, first: usize, values: &[T]) -> Result<()> {
+        let mut shape = self.0.shape();
+        if values.is_empty() {
+            return Ok(());
+        }
+        shape[0] = values.len() / shape[1..].iter().product::<usize>();
+        let selection = leading(first..first + shape[0], shape.len());
+        Ok(self.0.write_slice(ArrayViewD::from_shape(shape, values).expect("whole rows"), selection)?)
+    }
+
+    pub fn write_numbers(&self, first: usize, values: &[f64]) -> Result<()> {
+        self.write(first, values)
+    }
+
+    pub fn write_texts(&self, first: usize, texts: &[String]) -> Result<()> {
+        self.write(first, &texts.iter().map(|text| unicode(text)).collect::<Vec<_>>())
+    }
+}
+
+/// An HDF5 file open for writing. Only [`Self::close`] tells whether everything reached it.
+pub struct Writer {
+    file: File,
+    scales: BTreeMap<String, Dataset>,
+}
+
+impl Writer {
+    pub fn create(path: &Path) -> Result<Self> {
+        Ok(Self { file: File::create(path)?, scales: BTreeMap::new() })
+    }
+
+    /// Goes on with a file that holds reserved datasets only.
+    pub fn reopen(path: &Path) -> Result<Self> {
+        Ok(Self { file: File::open_rw(path)?, scales: BTreeMap::new() })
+    }
+
+    pub fn close(self) -> Result<()> {
+        self.file.flush()?;
+        drop(self.scales);
+        Ok(self.file.close()?)
+    }
+
+    pub fn set_text(&self, name: &str, text: &str) -> Result<()> {
+        attach(&self.file, name, &unicode(text))
+    }
+
+    pub fn set_count(&self, name: &str, count: usize) -> Result<()> {
+        attach(&self.file, name, &(count as i64))
+    }
+
+    fn dataset<T: H5Type>(&mut self, path: &str, description: &str, axes: &[Axis]) -> Result<Dataset> {
+        let dataset = self.file.new_dataset::<T>().shape(shape(axes)).create(path)?;
+        self.annotate(&dataset, description, axes)?;
+        Ok(dataset)
+    }
+
+    pub fn put(&mut self, path: &str, array: &Array) -> Result<()> {
+        Ok(self.dataset::<f64>(path, &array.description, &array.axes)?.write_raw(&array.values)?)
+    }
+
+    pub fn put_record(&mut self, record: &Record) -> Result<()> {
+        record.iter().try_for_each(|(path, array)| self.put(path, array))
+    }
+
+    /// Numbers that are NaN until they are written.
+    pub fn numbers(&mut self, path: &str, description: &str, axes: &[Axis]) -> Result<Rows> {
+        let dataset = self.file.new_dataset::<f64>().fill_value(f64::NAN).shape(shape(axes)).create(path)?;
+        self.annotate(&dataset, description, axes)?;
+        Ok(Rows(dataset))
+    }
+
+    /// Texts that are empty until they are written.
+    pub fn texts(&mut self, path: &str, description: &str, axis: &Axis) -> Result<Rows> {
+        self.dataset::<VarLenUnicode>(path, description, std::slice::from_ref(axis)).map(Rows)
+    }
+
+    /// Sets aside contiguous room without touching it, and returns its offset in the file.
+    pub fn reserve(&self, path: &str, axes: &[Axis]) -> Result<u64> {
+        let untouched = self.file.new_dataset::<f64>().alloc_time(Some(AllocTime::Early)).fill_time(FillTime::Never);
+        Ok(untouched.no_chunk().shape(shape(axes)).create(path)?.offset().unwrap_or(0))
+    }
+
+    /// Completes a reserved dataset.
+    pub fn describe(&mut self, path: &str, description: &str, axes: &[Axis]) -> Result<()> {
+        self.annotate(&self.file.dataset(path)?, description, axes)
+    }
+
+    /// A virtual dataset that shows the `runs` along the first axis of its namesake in the file
+    /// `source`, and NaN elsewhere. `source` is relative to this file's folder.
+    pub fn mirror(&self, path: &str, axes: &[Axis], source: &str, runs: &[Range<usize>]) -> Result<()> {
+        let (shape, source) = (shape(axes), source.replace('%', "%%"));
+        let mut builder = self.file.new_dataset::<f64>().fill_value(f64::NAN);
+        for run in runs {
+            let part = || leading(run.clone(), shape.len());
+            builder = builder.virtual_map(&source, path, &shape, part(), &shape, part());
+        }
+        builder.shape(&shape).create(path)?;
+        Ok(())
+    }
+
+    fn annotate(&mut self, dataset: &Dataset, description: &str, axes: &[Axis]) -> Result<()> {
+        attach(dataset, "description", &unicode(description))?;
+        for (index, axis) in (0..).zip(axes) {
+            let name = CString::new(axis.name.as_str()).expect("axis names have no NUL");
+            if !self.scales.contains_key(&axis.name) {
+                let scale = self.write_scale(axis)?;
+                // SAFETY: the dataset is open, and the name outlives the call.
+                checked(|| unsafe { H5DSset_scale(scale.id(), name.as_ptr()) })?;
+                self.scales.insert(axis.name.clone(), scale);
+            }
+            let scale = &self.scales[&axis.name];
+            assert_eq!(scale.size(), axis.len, "two lengths for the axis {}", axis.name);
+            // SAFETY: both datasets are open, and `index` is below the dataset's rank.
+            checked(|| unsafe { H5DSattach_scale(dataset.id(), scale.id(), index) })?;
+            // SAFETY: as above, and the name outlives the call.
+            checked(|| unsafe { H5DSset_label(dataset.id(), index, name.as_ptr()) })?;
+        }
+        Ok(())
+    }
+
+    fn write_scale(&self, axis: &Axis) -> Result<Dataset> {
+        let scale = match &axis.coordinates {
+            Some(coordinates) => self.file.new_dataset_builder().with_data(coordinates).create(axis.name.as_str())?,
+            None if i32::try_from(axis.len).is_ok() => self.write_indices(axis, |index| index as i32)?,
+            None => self.write_indices(axis, |index| index as i64)?,
+        };
+        attach(&scale, "description", &unicode(&format!("coordinate of the axis {}", axis.name)))?;
+        Ok(scale)
+    }
+
+    fn write_indices<T: H5Type>(&self, axis: &Axis, narrow: impl Fn(usize) -> T) -> Result<Dataset> {
+        let rows = Rows(self.file.new_dataset::<T>().shape(axis.len).create(axis.name.as_str())?);
+        for first in (0..axis.len).step_by(SCALE_BLOCK) {
+            rows.write(first, &(first..axis.len.min(first + SCALE_BLOCK)).map(&narrow).collect::<Vec<_>>())?;
+        }
+        Ok(rows.0)
+    }
+}
+
+/// The HDF5 library's version.
+pub fn library() -> String {
+    let (major, minor, release) = hdf5::library_version();
+    format!("HDF5 {major}.{minor}.{release}")
+}

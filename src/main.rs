@@ -1,0 +1,5 @@
+//! The `semiamp` program.
+
+fn main() -> std::process::ExitCode {
+    semiamp::main()
+}

@@ -1,0 +1,85 @@
+//! Starting and ending MPI.
+#![allow(unsafe_code, reason = "MPI_Abort from a panic hook, and MPI's settings in the environment")]
+
+use super::Comm;
+use crate::error::{Result, require};
+use mpi::Threading;
+use mpi::environment::Universe;
+use std::env;
+
+/// Variables in which launchers give the number of tasks, the innermost launcher first.
+/// `SLURM_NTASKS` is not one: a serial command in a batch script sees it too.
+const TASK_COUNTS: [&str; 4] = ["OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"];
+
+/// Variables through which an MPI library finds the other ranks.
+const WIRING: [&str; 7] =
+    ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PMI_FD", "PMI_PORT", "PALS_RANKID", "ALPS_APP_PE"];
+
+/// All ranks of this program. Dropping it ends MPI, which is collective.
+pub struct World {
+    pub comm: Comm,
+    _universe: Option<Universe>,
+}
+
+/// A whole number in the environment.
+pub fn count_in(variable: &str) -> Option<usize> {
+    env::var(variable).ok()?.parse().ok()
+}
+
+impl World {
+    /// Starts MPI if a launcher started several tasks. Call it once, before any thread is spawned.
+    pub fn start() -> Result<Self> {
+        let announced = TASK_COUNTS.into_iter().find_map(count_in);
+        let wired = WIRING.iter().any(|name| env::var_os(name).is_some());
+        if announced.map_or(!wired, |tasks| tasks <= 1) {
+            return Ok(Self { comm: Comm::solo(), _universe: None });
+        }
+        let tasks = announced.unwrap_or(1);
+        // Without wiring, Open MPI would abort before we could name the cure.
+        let hopeless = !wired && library().starts_with("Open MPI");
+        let world = if hopeless { Self { comm: Comm::solo(), _universe: None } } else { Self::start_mpi() };
+        require!(
+            tasks == 1 || world.comm.size() > 1,
+            "the launcher started {tasks} tasks, but MPI sees one rank, so each task would repeat the whole job. \
+             Launch with `srun --mpi=pmix` (MPICH: `srun --mpi=pmi2`), or with the mpirun of {}",
+            library()
+        );
+        Ok(world)
+    }
+
+    fn start_mpi() -> Self {
+        skip_network_probes();
+        let (universe, _) = mpi::initialize_with_threading(Threading::Funneled).expect("MPI starts once");
+        abort_on_panic();
+        Self { comm: Comm::over(universe.world()), _universe: Some(universe) }
+    }
+}
+
+/// Open MPI spends 0.3 s looking for networks, which a job on one node does not use.
+fn skip_network_probes() {
+    let ranks = count_in("OMPI_COMM_WORLD_SIZE");
+    let chosen = ["OMPI_MCA_pml", "OMPI_MCA_btl", "OMPI_MCA_mtl"].iter().any(|name| env::var_os(name).is_some());
+    if ranks.is_some() && ranks == count_in("OMPI_COMM_WORLD_LOCAL_SIZE") && !chosen {
+        // SAFETY: the only other threads so far are OpenBLAS's, which never read the environment.
+        unsafe {
+            env::set_var("OMPI_MCA_pml", "ob1");
+            env::set_var("OMPI_MCA_btl", "self,vader");
+        }
+    }
+}
+
+/// Unwinding would end in `MPI_Finalize`, and wait there for ranks that wait for this one.
+fn abort_on_panic() {
+    let print = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        print(panic);
+        // SAFETY: MPI has been started, and the call does not return.
+        unsafe { mpi::ffi::MPI_Abort(mpi::ffi::RSMPI_COMM_WORLD, 1) };
+    }));
+}
+
+/// The MPI library's name and version.
+pub fn library() -> String {
+    let text = mpi::environment::library_version().unwrap_or_default();
+    text.split([',', '\n', '\0']).next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,222 @@
+//! Runs the real program, alone or under `mpirun`, and reads what it wrote.
+#![allow(dead_code, reason = "each test binary uses its own part of this module")]
+
+use hdf5::types::VarLenUnicode;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use tempfile::{NamedTempFile, TempDir};
+
+pub const PROGRAM: &str = env!("CARGO_BIN_EXE_semiamp");
+
+/// A run that takes longer hangs.
+const DEADLINE: Duration = Duration::from_secs(150);
+
+/// Lets Open MPI run as root and with more ranks than cores. MPICH needs nothing.
+const MPI_ENVIRONMENT: [(&str, &str); 7] = [
+    ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
+    ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
+    ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
+    ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
+    ("OMPI_MCA_mpi_yield_when_idle", "1"),
+    ("OMPI_MCA_hwloc_base_binding_policy", "none"),
+    ("OMPI_MCA_odls_base_sigkill_timeout", "0"),
+];
+
+/// A temporary folder in which the program runs.
+pub struct Folder(TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    /// The program with `arguments`, split at spaces: alone for one rank, else under `$MPIRUN` or `mpirun`.
+    pub fn command(&self, ranks: usize, arguments: &str) -> Command {
+        let mut command = Command::new(PROGRAM);
+        if ranks > 1 {
+            command = Command::new(std::env::var("MPIRUN").unwrap_or("mpirun".into()));
+            command.args(["-n", &ranks.to_string(), PROGRAM]);
+        }
+        command.args(arguments.split_whitespace()).current_dir(self.0.path()).envs(MPI_ENVIRONMENT);
+        // Two launchers that start together race to make Open MPI's folder in a shared place.
+        command.env("OMPI_MCA_orte_tmpdir_base", self.0.path());
+        command
+    }
+
+    pub fn run(&self, ranks: usize, arguments: &str) -> Finished {
+        run(&mut self.command(ranks, arguments))
+    }
+
+    /// Runs with `-o` added, expects success, and opens the result.
+    pub fn result(&self, ranks: usize, arguments: &str) -> Results {
+        let name = (0..).map(|index| format!("result-{index}.h5")).find(|name| !self.path(name).exists()).unwrap();
+        self.run(ranks, &format!("{arguments} -o {name}")).exits(0);
+        self.open(&name)
+    }
+
+    pub fn open(&self, name: &str) -> Results {
+        Results::open(&self.path(name))
+    }
+
+    /// Runs a script here under `$PYTHON` or `python3`, and expects success.
+    pub fn python(&self, script: &str) -> Finished {
+        let mut python = Command::new(std::env::var("PYTHON").unwrap_or("python3".into()));
+        run(python.args(["-c", script]).env("OPENBLAS_NUM_THREADS", "1").current_dir(self.0.path())).exits(0)
+    }
+}
+
+pub fn run(command: &mut Command) -> Finished {
+    Running::start(command).wait()
+}
+
+/// A process that is ended when the test drops it.
+pub struct Running {
+    child: Child,
+    stdout: NamedTempFile,
+    stderr: NamedTempFile,
+}
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
+        command.stdin(Stdio::null()).stdout(File::create(&stdout).unwrap()).stderr(File::create(&stderr).unwrap());
+        let child = command.spawn().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
+        Self { child, stdout, stderr }
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
+    pub fn wait(mut self) -> Finished {
+        wait_until("the process ends", || self.has_ended());
+        let text = |file| String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned();
+        Finished { code: self.child.wait().unwrap().code(), stdout: text(&self.stdout), stderr: text(&self.stderr) }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if !self.has_ended() {
+            // A launcher passes TERM on to its ranks, which KILL would leave behind.
+            signal(self.id(), "TERM");
+            std::thread::sleep(Duration::from_secs(2));
+            self.child.kill().and_then(|()| self.child.wait()).ok();
+        }
+    }
+}
+
+/// Sends a signal, such as `USR1`, to a process that may have just ended.
+pub fn signal(process: u32, name: &str) {
+    Command::new("sh").args(["-c", &format!("kill -{name} {process}")]).output().unwrap();
+}
+
+#[track_caller]
+pub fn wait_until(event: &str, mut happened: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !happened() {
+        assert!(start.elapsed() < DEADLINE, "waited in vain until {event}");
+        std::thread::sleep(Duration::from_millis(3));
+    }
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    /// `None` if a signal ended the process.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Finished {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "\n{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Expects `text` on either stream.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        let said = self.stdout.contains(text) || self.stderr.contains(text);
+        assert!(said, "`{text}` is not in:\n{}{}", self.stdout, self.stderr);
+        self
+    }
+}
+
+/// A result file, read without the program's own reader.
+pub struct Results(pub hdf5::File);
+
+impl Results {
+    #[track_caller]
+    pub fn open(path: &Path) -> Self {
+        Self(hdf5::File::open(path).unwrap())
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.0.dataset(path).is_ok()
+    }
+
+    #[track_caller]
+    fn dataset(&self, path: &str) -> hdf5::Dataset {
+        self.0.dataset(path).expect(path)
+    }
+
+    /// In row-major order.
+    #[track_caller]
+    pub fn values(&self, path: &str) -> Vec<f64> {
+        self.dataset(path).read_raw().unwrap()
+    }
+
+    /// The dataset's only value.
+    #[track_caller]
+    pub fn scalar(&self, path: &str) -> f64 {
+        let values = self.values(path);
+        assert_eq!(values.len(), 1, "{path}");
+        values[0]
+    }
+
+    #[track_caller]
+    pub fn shape(&self, path: &str) -> Vec<usize> {
+        self.dataset(path).shape()
+    }
+
+    #[track_caller]
+    pub fn texts(&self, path: &str) -> Vec<String> {
+        self.dataset(path).read_raw::<VarLenUnicode>().unwrap().iter().map(ToString::to_string).collect()
+    }
+
+    /// A root attribute that holds text.
+    #[track_caller]
+    pub fn text(&self, name: &str) -> String {
+        self.0.attr(name).expect(name).read_scalar::<VarLenUnicode>().unwrap().to_string()
+    }
+
+    /// A root attribute that holds a whole number.
+    #[track_caller]
+    pub fn count(&self, name: &str) -> usize {
+        self.0.attr(name).expect(name).read_scalar().unwrap()
+    }
+}
+
+/// The largest |a − b|. NaN matches NaN, and is infinitely far from any number.
+#[track_caller]
+pub fn distance(a: &[f64], b: &[f64]) -> f64 {
+    assert_eq!(a.len(), b.len());
+    let differing = a.iter().zip(b).filter(|(a, b)| a != b && !(a.is_nan() && b.is_nan()));
+    differing.map(|(a, b)| (a - b).abs()).map(|gap| if gap.is_nan() { f64::INFINITY } else { gap }).fold(0.0, f64::max)
+}

@@ -1,0 +1,4 @@
+//! The program as a whole: arguments, files, stopping, resuming and sweeps.
+
+#[path = "../common/mod.rs"]
+mod common;
