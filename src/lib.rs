@@ -7,6 +7,7 @@ mod amp;
 mod cli;
 mod error;
 mod io;
+mod linalg;
 mod model;
 mod numeric;
 mod parallel;

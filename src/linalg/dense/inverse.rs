@@ -1,0 +1,116 @@
+//! The resolvent, by one sweep of symmetric block Gauss-Jordan elimination (N³ flops).
+//!
+//! Step k takes the pivot P = Aₖₖ and the panel C = A₍·,ₖ₎, and sets, for i, j ≠ k,
+//!
+//! ```text
+//! Aᵢⱼ ← Aᵢⱼ − Cᵢ P⁻¹ Cⱼᵀ      Aᵢₖ ← Cᵢ P⁻¹      Aₖₖ ← −P⁻¹
+//! ```
+//!
+//! After the last step A has become −A⁻¹. Every step updates the whole triangle, so the ranks stay
+//! balanced, and the pivots are those of Cholesky's method, so they show whether A is definite.
+//!
+//! Here A = I − J/λ, and the ±I on the diagonal is left out of the stored matrix: for large λ it
+//! would round away all the rest.
+
+use super::panel::Panel;
+use super::{Real, RowBlock, SymmetricMatrix};
+use crate::linalg::{Failure, Outcome};
+use crate::parallel::Comm;
+use crate::progress::Progress;
+use ndarray::linalg::general_mat_mul;
+use ndarray::{Array2, ArrayView2, s};
+use ndarray_linalg::InverseC;
+use std::ops::Range;
+
+/// Asking all ranks whether a pivot failed makes them wait for each other, so it is done this rarely.
+const STEPS_PER_CHECK: usize = 8;
+
+impl<T: Real> SymmetricMatrix<T> {
+    /// Turns J into (λ − J)⁻¹ − I/λ, for λ > 0. Collective.
+    pub fn into_resolvent_excess(mut self, comm: &Comm, lambda: f64) -> Outcome<Self> {
+        let blocks = self.blocks;
+        let mut progress = Progress::new("resolvent", blocks.count());
+        self.scale(-1.0 / lambda);
+        let (mut panel, mut next) = (Panel::new(blocks), Panel::new(blocks));
+        panel.load(&self, 0, 1.0);
+        panel.complete(comm);
+        let mut definite = true;
+        for k in 0..blocks.count() {
+            let step = Step::new(panel.view(), blocks.rows(k));
+            definite &= step.definite;
+            let is_last = k + 1 == blocks.count();
+            if (is_last || k % STEPS_PER_CHECK == 0) && comm.any(!definite) {
+                return Err(Failure::inside_spectrum(lambda));
+            }
+            // Block row and column k + 1 come first, so that their panel travels during the rest.
+            let ahead = if is_last { blocks.n()..blocks.n() } else { blocks.rows(k + 1) };
+            let multipliers: Vec<_> = self.own.iter_mut().map(|block| step.begin(block, &ahead)).collect();
+            if !is_last {
+                next.load(&self, k + 1, 1.0);
+            }
+            let mut rest: Vec<_> = self.own.iter_mut().zip(&multipliers).collect();
+            let finish = |blocks: &mut [(&mut RowBlock<T>, &Array2<T>)], poll: &mut dyn FnMut()| {
+                for (block, multiplier) in blocks.iter_mut().filter(|(block, _)| block.rows != ahead) {
+                    poll();
+                    step.finish(block, multiplier.view(), &ahead);
+                }
+            };
+            if is_last {
+                finish(&mut rest, &mut || ())
+            } else {
+                next.complete_during(comm, &mut rest, finish)
+            }
+            std::mem::swap(&mut panel, &mut next);
+            progress.reach(k + 1);
+        }
+        self.scale(-1.0 / lambda);
+        Ok(self)
+    }
+}
+
+/// One elimination step, whose pivot every rank inverts for itself.
+struct Step<'a, T> {
+    panel: ArrayView2<'a, T>,
+    columns: Range<usize>,
+    definite: bool,
+    /// P⁻¹, or zero if P is not positive definite.
+    inverse: Array2<T>,
+}
+
+impl<'a, T: Real> Step<'a, T> {
+    fn new(panel: ArrayView2<'a, T>, columns: Range<usize>) -> Self {
+        let mut pivot: Array2<f64> = panel.slice(s![columns.clone(), ..]).mapv(Into::into);
+        pivot.diag_mut().mapv_inplace(|entry| entry + 1.0);
+        // LAPACK's Cholesky reports success on NaN.
+        let inverse = pivot.invc().ok().filter(|inverse| inverse.iter().all(|entry| entry.is_finite()));
+        let definite = inverse.is_some();
+        let inverse = inverse.map_or_else(|| Array2::zeros(pivot.dim()), |inverse| inverse.mapv(T::round_from));
+        Self { panel, columns, definite, inverse }
+    }
+
+    /// Updates the block's pivot columns, and whatever it holds of the next panel. Returns Cᵢ P⁻¹.
+    fn begin(&self, block: &mut RowBlock<T>, ahead: &Range<usize>) -> Array2<T> {
+        let multiplier = self.panel.slice(s![block.rows.clone(), ..]).dot(&self.inverse);
+        if block.rows.start >= self.columns.start {
+            // For the pivot's own tile this is (P − I)P⁻¹, which is −P⁻¹ with its −I left out.
+            block.tile_mut(self.columns.clone()).assign(&multiplier);
+        }
+        block.add_outer(ahead.clone(), -1.0, multiplier.view(), self.panel);
+        if block.rows == *ahead {
+            self.finish(block, multiplier.view(), ahead);
+        }
+        multiplier
+    }
+
+    /// Updates the block's other columns.
+    fn finish(&self, block: &mut RowBlock<T>, multiplier: ArrayView2<T>, ahead: &Range<usize>) {
+        let before = 0..self.columns.start;
+        if block.rows != self.columns {
+            block.add_outer(before, -1.0, multiplier, self.panel);
+            block.add_outer(ahead.end..block.rows.end, -1.0, multiplier, self.panel);
+        } else if !before.is_empty() {
+            let above = self.panel.slice(s![before.clone(), ..]);
+            general_mat_mul(T::one(), &self.inverse, &above.t(), T::zero(), &mut block.tile_mut(before));
+        }
+    }
+}
