@@ -6,6 +6,7 @@ extern crate openblas_src;
 mod amp;
 mod cli;
 mod error;
+mod inference;
 mod io;
 mod linalg;
 mod model;

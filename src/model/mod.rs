@@ -2,6 +2,8 @@
 
 pub mod channel;
 pub mod draw;
+pub mod gibbs;
+pub mod instance;
 pub mod planted;
 pub mod prior;
 pub mod side;

@@ -1,0 +1,122 @@
+//! Whether the chains have mixed.
+
+use super::{Chain, Schedule, mean_of};
+use crate::linalg::vector::{dot, squared_distance};
+use crate::numeric::statistics::Mean;
+
+pub const R_HAT_LIMIT: f64 = 1.05;
+/// Independent draws that each chain must be worth.
+pub const FEWEST_DRAWS: f64 = 25.0;
+/// Below this, a gap of the ladder lets nothing through.
+const LOWEST_SWAP_RATE: f64 = 0.02;
+/// Sokal's window: autocorrelations are summed up to this many autocorrelation times.
+const WINDOW: f64 = 5.0;
+
+/// The worst of each diagnostic over the watched quantities.
+#[derive(Clone, Copy, Debug)]
+pub struct Mixing {
+    /// Split R-hat: the spread over all half chains, relative to that within one.
+    pub r_hat: f64,
+    /// Sweeps per independent draw, 1 + 2Σρ. It cannot be below the spacing of the kept draws.
+    pub autocorrelation_time: f64,
+    /// The lowest rate of swaps between neighbouring rungs; NaN without tempering.
+    pub swap_rate: f64,
+    /// Walkers that went from the prior to the target, per chain; NaN without tempering.
+    pub ladder_crossings: f64,
+    pub mixed: bool,
+}
+
+/// R-hat of a vector of `width` quantities, whose variances are summed.
+fn r_hat(traces: &[&[f64]], width: usize) -> f64 {
+    let len = traces[0].len() / width / 2;
+    let halves: Vec<&[f64]> = traces.iter().flat_map(|trace| trace.chunks_exact(len * width).take(2)).collect();
+    let means: Vec<_> = halves.iter().map(|half| mean_of(half.chunks(width))).collect();
+    let centre = mean_of(means.iter().map(Vec::as_slice));
+    let between = means.iter().map(|mean| squared_distance(mean, &centre)).sum::<f64>() / (halves.len() - 1) as f64;
+    let deviations =
+        halves.iter().zip(&means).flat_map(|(half, mean)| half.chunks(width).map(|x| squared_distance(x, mean)));
+    let within = deviations.sum::<f64>() / (halves.len() * (len - 1)) as f64;
+    // A quantity that never changes may still differ in its last bits.
+    let rounding = 1e-20 * (1.0 + dot(&centre, &centre));
+    ((within * (len - 1) as f64 / len as f64 + between + rounding) / (within + rounding)).sqrt()
+}
+
+/// 1 + 2Σρ in draws, from the autocorrelation pooled over the chains.
+fn autocorrelation_time(traces: &[&[f64]]) -> f64 {
+    let centred = |trace: &&[f64]| {
+        let mean = trace.iter().sum::<f64>() / trace.len() as f64;
+        trace.iter().map(|value| value - mean).collect::<Vec<_>>()
+    };
+    let (centred, len) = (traces.iter().map(centred).collect::<Vec<_>>(), traces[0].len());
+    let covariance = |lag: usize| centred.iter().map(|trace| dot(&trace[lag..], trace)).sum::<f64>();
+    let (variance, size) = (covariance(0), traces.iter().map(|trace| dot(trace, trace)).sum::<f64>());
+    let mut time = 1.0;
+    if variance > 1e-20 * (len as f64 + size) {
+        for lag in 1..len / 2 {
+            time += 2.0 * covariance(lag) / variance;
+            if lag as f64 >= WINDOW * time {
+                break;
+            }
+        }
+    }
+    time.max(1.0)
+}
+
+impl Mixing {
+    /// Watches the energy, all variables together, and the quantities that `watch` computes from a draw.
+    pub fn of(chains: &[Chain], schedule: &Schedule, watch: impl Fn(&[f64]) -> Vec<f64>) -> Self {
+        let swap_rate = chains.iter().map(|chain| chain.lowest_swap_rate).fold(f64::NAN, f64::min);
+        let crossings: Mean = chains.iter().map(|chain| chain.crossings as f64).collect();
+        let ladder_crossings = if schedule.temperatures > 1 { crossings.value() } else { f64::NAN };
+        let watched: Vec<Vec<Vec<f64>>> = chains.iter().map(|chain| chain.draws().map(&watch).collect()).collect();
+        let series = |quantity| {
+            watched.iter().map(|draws| draws.iter().map(|draw: &Vec<f64>| draw[quantity]).collect()).collect()
+        };
+        let mut quantities: Vec<Vec<Vec<f64>>> = (0..watched[0][0].len()).map(series).collect();
+        let allowed = chains.iter().flat_map(|chain| &chain.energies).all(|energy| energy.is_finite());
+        if allowed {
+            quantities.push(chains.iter().map(|chain| chain.energies.clone()).collect());
+        }
+        let variables: Vec<_> = chains.iter().map(|chain| chain.values.as_slice()).collect();
+        let (mut worst, mut time) = (r_hat(&variables, variables[0].len() / chains[0].energies.len()), 1f64);
+        for traces in &quantities {
+            let traces: Vec<_> = traces.iter().map(Vec::as_slice).collect();
+            (worst, time) = (worst.max(r_hat(&traces, 1)), time.max(autocorrelation_time(&traces)));
+        }
+        let autocorrelation_time = time * schedule.spacing() as f64;
+        let long_enough = schedule.sweeps as f64 >= FEWEST_DRAWS * autocorrelation_time;
+        let connected = swap_rate.is_nan() || swap_rate >= LOWEST_SWAP_RATE;
+        let mixed = allowed && long_enough && connected && worst < R_HAT_LIMIT;
+        Self { r_hat: worst, autocorrelation_time, swap_rate, ladder_crossings, mixed }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Key;
+
+    /// xₜ = ρxₜ₋₁ + noise, for which 1 + 2Σρ = (1 + ρ)/(1 − ρ).
+    fn autoregression(chain: usize, rho: f64, offset: f64) -> Vec<f64> {
+        let mut trace = vec![0.0; 50_000];
+        Key { seed: 1, sample: 0 }.stream("test").lane(chain).normals(0, &mut trace);
+        (1..trace.len()).for_each(|t| trace[t] += rho * trace[t - 1]);
+        trace.into_iter().map(|value| value + offset).collect()
+    }
+
+    #[test]
+    fn diagnostics_match_an_autoregression_and_notice_a_stray_chain() {
+        let (a, b, stray) = (autoregression(0, 0.8, 0.0), autoregression(1, 0.8, 0.0), autoregression(2, 0.8, 2.0));
+        // The relative error of a windowed sum is √(2(2·window + 1)/draws) = 0.043.
+        assert!((autocorrelation_time(&[&a, &b]) / 9.0 - 1.0).abs() < 4.0 * 0.043);
+        assert!(r_hat(&[&a, &b], 1) < 1.001);
+        assert!(r_hat(&[&a, &b, &stray], 1) > R_HAT_LIMIT);
+    }
+
+    #[test]
+    fn frozen_chains_have_mixed_only_if_they_agree() {
+        let (ones, twos) = ([1.0; 8], [2.0; 8]);
+        assert_eq!((r_hat(&[&ones, &ones], 1), autocorrelation_time(&[&ones, &ones])), (1.0, 1.0));
+        assert!(r_hat(&[&ones, &twos], 1) > R_HAT_LIMIT);
+    }
+}

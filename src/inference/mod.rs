@@ -1,0 +1,5 @@
+//! Posteriors by enumeration, sampling and message passing, and their replica theory.
+
+pub mod enumeration;
+pub mod mcmc;
+pub mod truth;

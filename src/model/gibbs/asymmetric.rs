@@ -1,0 +1,58 @@
+//! H₀ = Σ (½u² − yu) of a non-symmetric tensor.
+//!
+//! Given the other factors, the rows of one factor are independent, with energies ½xᵢᵀAxᵢ − bᵢ·xᵢ.
+//! A and b are cached for one factor at a time, so a sweep contracts the tensor once per factor.
+
+use super::Site;
+use super::kernels::{add_contraction, gram, quadratic_change, transposed};
+use crate::linalg::vector::dot;
+
+#[derive(Clone)]
+pub struct AsymmetricTensor<'a> {
+    observations: &'a [f64],
+    strength: f64,
+    rank: usize,
+    /// The factor that `curvature` and `fields` belong to.
+    focus: Option<usize>,
+    /// A = c² Π_{b≠a} xᵇᵀxᵇ, entry by entry.
+    curvature: Vec<f64>,
+    /// b, row-major.
+    fields: Vec<f64>,
+}
+
+impl<'a> AsymmetricTensor<'a> {
+    pub fn new(observations: &'a [f64], strength: f64, rank: usize) -> Self {
+        Self { observations, strength, rank, focus: None, curvature: Vec::new(), fields: Vec::new() }
+    }
+
+    fn focus_on(&mut self, factor: usize, factors: &[Vec<f64>]) {
+        let (rank, rows) = (self.rank, factors[factor].len() / self.rank);
+        self.curvature = vec![self.strength * self.strength; rank * rank];
+        for (_, other) in factors.iter().enumerate().filter(|(other, _)| *other != factor) {
+            self.curvature.iter_mut().zip(gram(other, other, rank)).for_each(|(a, entry)| *a *= entry);
+        }
+        let columns: Vec<_> = factors.iter().map(|values| transposed(values, rank)).collect();
+        let mut fields = vec![0.0; rows * rank];
+        for (k, field) in fields.chunks_mut(rows).enumerate() {
+            let vectors: Vec<_> = columns.iter().map(|all| &all[k * all.len() / rank..][..all.len() / rank]).collect();
+            let (before, after) = (vectors[..factor].iter().copied(), vectors[factor + 1..].iter().copied());
+            add_contraction(field, self.strength, self.observations, before, after);
+        }
+        (self.fields, self.focus) = (transposed(&fields, rows), Some(factor));
+    }
+
+    pub fn reset(&mut self, factors: &[Vec<f64>]) -> f64 {
+        self.focus_on(0, factors);
+        0.5 * dot(&self.curvature, &gram(&factors[0], &factors[0], self.rank)) - dot(&self.fields, &factors[0])
+    }
+
+    /// Accepting the change leaves the cache as it is.
+    #[inline(always)]
+    pub fn change(&mut self, factors: &[Vec<f64>], site: Site, old: &[f64], new: &[f64]) -> f64 {
+        if self.focus != Some(site.group) {
+            self.focus_on(site.group, factors);
+        }
+        let rank = old.len();
+        quadratic_change(&self.curvature[..rank * rank], &self.fields[site.row * rank..][..rank], old, new)
+    }
+}

@@ -1,0 +1,203 @@
+//! H₀ of a stack of generalised linear layers, observed directly or through a spiked matrix.
+//!
+//! A hidden layer with noise is a group of variables: its law, relative to the group's prior,
+//! counts in the energy. One without noise is a function of the block below, and is recomputed
+//! instead of being held by constraints.
+
+use super::Energy;
+use super::layer::CachedLayer;
+use super::symmetric::SymmetricTensor;
+use super::tilt::Tilt;
+use crate::model::channel::Channel;
+use crate::model::prior::Prior;
+use crate::simd::vectorised;
+use std::f64::consts::LN_2;
+
+/// The rows of one block that a proposal alters.
+#[derive(Clone, Default)]
+struct Changes {
+    rows: Vec<usize>,
+    values: Vec<f64>,
+}
+
+impl Changes {
+    #[inline(always)]
+    fn iter(&self, rank: usize) -> impl Iterator<Item = (usize, &[f64])> {
+        self.rows.iter().copied().zip(self.values.chunks_exact(rank))
+    }
+
+    fn clear(&mut self) {
+        self.rows.clear();
+        self.values.clear();
+    }
+}
+
+/// The prior that stands for a noisy hidden layer.
+pub fn hidden_prior(channel: Channel, rank: usize) -> Prior {
+    if matches!(channel, Channel::Linear { .. }) { Prior::gaussian(rank) } else { Prior::rademacher(rank) }
+}
+
+/// The part of −ln(P(x | z)/prior(x)) that does not depend on z.
+fn hidden_offset(channel: Channel, values: &[f64]) -> f64 {
+    match channel {
+        Channel::Linear { noise, .. } => {
+            values.iter().map(|x| 0.5 * (x * x * (noise.recip() - 1.0) + noise.ln())).sum()
+        }
+        _ => -LN_2 * values.len() as f64,
+    }
+}
+
+#[derive(Clone)]
+pub enum Observed<'a> {
+    /// The outputs of the last layer, row-major.
+    Outputs(&'a [f64]),
+    /// The spiked matrix, and a copy on which a change of several rows is tried.
+    Spike(Box<[SymmetricTensor; 2]>),
+}
+
+#[derive(Clone)]
+pub struct Network<'a> {
+    rank: usize,
+    /// Layer l reads block l.
+    layers: Vec<CachedLayer>,
+    observed: Observed<'a>,
+    /// The block that the tilt acts on.
+    studied: usize,
+    changes: Vec<Changes>,
+    /// The last block that the last proposal reached.
+    reach: usize,
+    /// The hidden layers' share of the energy at the last reset.
+    pub hidden_energy: f64,
+}
+
+impl<'a> Network<'a> {
+    pub fn new(layers: Vec<CachedLayer>, observed: Observed<'a>, blocks: usize, studied: usize, rank: usize) -> Self {
+        let changes = vec![Changes::default(); blocks];
+        Self { rank, layers, observed, studied, changes, reach: 0, hidden_energy: 0.0 }
+    }
+
+    pub fn is_pairwise(&self) -> bool {
+        self.changes.len() == 1 && matches!(self.layers[0].channel, Channel::Linear { .. })
+    }
+
+    /// Whether the block after this one is a function of it.
+    fn determines_next(&self, block: usize) -> bool {
+        block + 1 < self.changes.len() && self.layers[block].channel.is_noiseless()
+    }
+
+    /// Fills in the blocks that are functions of others, and returns H₀.
+    pub fn reset(&mut self, blocks: &mut [Vec<f64>]) -> Energy {
+        self.hidden_energy = 0.0;
+        for block in 0..blocks.len() - 1 {
+            let layer = &mut self.layers[block];
+            layer.propose_input(&blocks[block]);
+            let next = &mut blocks[block + 1];
+            if layer.channel.is_noiseless() {
+                next.chunks_mut(self.rank).enumerate().for_each(|(row, output)| layer.emit(row, output));
+            } else {
+                self.hidden_energy += layer.weigh_afresh(next).soft + hidden_offset(layer.channel, next);
+            }
+            layer.accept();
+        }
+        let last = blocks.len() - 1;
+        let observed = match &mut self.observed {
+            Observed::Spike(tensors) => Energy::soft(tensors[0].reset(&blocks[last])),
+            Observed::Outputs(outputs) => {
+                self.layers[last].propose_input(&blocks[last]);
+                let energy = self.layers[last].weigh_afresh(outputs);
+                self.layers[last].accept();
+                energy
+            }
+        };
+        observed + Energy::soft(self.hidden_energy)
+    }
+
+    /// What H₀ and the tilt gain if a row of a block of variables takes this value.
+    pub fn propose(&mut self, blocks: &[Vec<f64>], tilt: &Tilt, block: usize, row: usize, value: &[f64]) -> Energy {
+        let mut gain = Energy::default();
+        if let Some(below) = block.checked_sub(1).map(|layer| &self.layers[layer]) {
+            let old = &blocks[block][row * self.rank..][..self.rank];
+            gain = below.output_change(row, value);
+            gain.soft += hidden_offset(below.channel, value) - hidden_offset(below.channel, old);
+        }
+        self.changes[block].clear();
+        self.changes[block].rows.push(row);
+        self.changes[block].values.extend_from_slice(value);
+        self.reach = block;
+        gain + vectorised(
+            #[inline(always)]
+            || self.propagate(blocks, tilt),
+        )
+    }
+
+    /// Carries the changes of the block `reach` upwards, as far as the first layer with an energy.
+    #[inline(always)]
+    fn propagate(&mut self, blocks: &[Vec<f64>], tilt: &Tilt) -> Energy {
+        let (rank, mut tilted) = (self.rank, Energy::default());
+        loop {
+            let (block, changes) = (self.reach, &self.changes[self.reach]);
+            if block == self.studied {
+                let gain = |(row, new)| tilt.change(row, &blocks[block][row * rank..][..rank], new);
+                tilted.soft = changes.iter(rank).map(gain).sum();
+            }
+            if block == self.layers.len() {
+                return tilted + Energy::soft(self.try_spike(&blocks[block]));
+            }
+            self.layers[block].propose_rows(&blocks[block], changes.iter(rank));
+            if !self.determines_next(block) {
+                return tilted + self.layers[block].weigh();
+            }
+            self.reach += 1;
+            let next = &mut self.changes[block + 1];
+            next.values.clone_from(&blocks[block + 1]);
+            next.rows.clear();
+            for (row, old) in blocks[block + 1].chunks_exact(rank).enumerate() {
+                // Rows that turn out unchanged are overwritten by later ones.
+                let new = &mut next.values[next.rows.len() * rank..][..rank];
+                new.iter_mut().zip(old).for_each(|(new, old)| *new = *old);
+                self.layers[block].emit(row, new);
+                if new != old {
+                    next.rows.push(row);
+                }
+            }
+        }
+    }
+
+    fn try_spike(&mut self, values: &[f64]) -> f64 {
+        let Observed::Spike(tensors) = &mut self.observed else { unreachable!("a block without a layer is a spike's") };
+        let ([tensor, trial], changes) = (&mut **tensors, &self.changes[self.reach]);
+        let old = |row: usize| &values[row * self.rank..][..self.rank];
+        if changes.rows.len() <= 1 {
+            return changes.iter(self.rank).map(|(row, new)| tensor.change(row, old(row), new)).sum();
+        }
+        trial.follow(tensor);
+        let step = |(row, new)| {
+            let gain = trial.change(row, old(row), new);
+            trial.accept(row, old(row), new);
+            gain
+        };
+        changes.iter(self.rank).map(step).sum()
+    }
+
+    /// Makes the last proposal, which began at the block `first`.
+    pub fn accept(&mut self, blocks: &mut [Vec<f64>], first: usize) {
+        let rank = self.rank;
+        if first > 0 {
+            self.layers[first - 1].set_output(self.changes[first].rows[0], &self.changes[first].values);
+        }
+        for (block, values) in blocks.iter_mut().enumerate().take(self.reach + 1).skip(first) {
+            let changes = &self.changes[block];
+            match (self.layers.get_mut(block), &mut self.observed) {
+                (Some(layer), _) => layer.accept(),
+                (None, Observed::Spike(tensors)) if changes.rows.len() > 1 => tensors.swap(0, 1),
+                (None, Observed::Spike(tensors)) => {
+                    changes
+                        .iter(rank)
+                        .for_each(|(row, new)| tensors[0].accept(row, &values[row * rank..][..rank], new));
+                }
+                (None, Observed::Outputs(_)) => unreachable!("outputs come from a layer"),
+            }
+            changes.iter(rank).for_each(|(row, new)| values[row * rank..][..rank].copy_from_slice(new));
+        }
+    }
+}
