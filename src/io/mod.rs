@@ -1,4 +1,5 @@
 //! Files: results, matrices and figures. It knows no physics.
 
+pub mod matrix;
 pub mod result_file;
 pub mod writer;

@@ -1,0 +1,109 @@
+//! Matrix Market: its banner, and its dense `array` format.
+
+use super::coordinate::{Coordinates, require_room};
+use super::lines::{Digits, Lines};
+use super::{Dense, Order, Source, Take, complex, require_size, side};
+use crate::error::{Error, Result, require};
+use std::path::{Path, PathBuf};
+
+/// `None` if the file has no banner.
+pub fn open(path: &Path) -> Result<Option<Source>> {
+    let mut lines = Lines::open(path)?;
+    let Some(banner) = banner(&mut lines)? else { return Ok(None) };
+    let [_, "matrix", format @ ("coordinate" | "array"), field, symmetry] =
+        banner.split_whitespace().collect::<Vec<_>>()[..]
+    else {
+        return Err(Error::input("the banner must read `%%MatrixMarket matrix coordinate|array FIELD SYMMETRY`"));
+    };
+    let pattern = match field {
+        "real" | "double" | "integer" | "unsigned-integer" => false,
+        "pattern" if format == "coordinate" => true,
+        "complex" => return Err(complex()),
+        _ => return Err(Error::input(format!("the banner's field `{field}` is unknown for the {format} format"))),
+    };
+    let mirrored = match symmetry {
+        "general" => false,
+        "symmetric" | "hermitian" => true,
+        "skew-symmetric" => return Err(Error::input("the matrix is skew-symmetric, and a symmetric one is needed")),
+        _ => return Err(Error::input(format!("the banner's symmetry `{symmetry}` is unknown"))),
+    };
+    let line = lines.next()?.ok_or_else(|| Error::input("the file is truncated: it ends before its sizes"))?;
+    let sizes: Option<Vec<_>> = line.fields().map(|field| line.whole(field)).collect();
+    Ok(Some(match (format, sizes.as_deref()) {
+        ("coordinate", Some(&[rows, columns, entries])) => {
+            let mut sparse = Coordinates::new(path, line.number, side(&[rows, columns])?, entries)?;
+            (sparse.mirrored, sparse.pattern) = (mirrored, pattern);
+            Source::Sparse(sparse)
+        }
+        ("array", Some(&[rows, columns])) => {
+            if mirrored { side(&[rows, columns]).map(drop) } else { require_size(rows.max(columns)) }?;
+            let array = Array { path: path.into(), header: line.number, rows, columns, mirrored };
+            require_room(path, line.number, array.entries() as f64)?;
+            Source::Dense(Box::new(array))
+        }
+        ("array", _) => return Err(line.error("expected the sizes `rows columns`")),
+        _ => return Err(line.error("expected the sizes `rows columns entries`")),
+    }))
+}
+
+/// In lower case, if it stands before the first line of data.
+fn banner(lines: &mut Lines) -> Result<Option<String>> {
+    while let Some(line) = lines.next_raw()?.map(str::trim) {
+        if !line.is_empty() && !line.starts_with(['%', '#']) {
+            break;
+        }
+        let words = line.trim_start_matches('%').to_lowercase();
+        if words.starts_with("matrixmarket") {
+            return Ok(Some(words));
+        }
+    }
+    Ok(None)
+}
+
+/// Column by column; from the diagonal down, if `mirrored`.
+struct Array {
+    path: PathBuf,
+    header: usize,
+    rows: usize,
+    columns: usize,
+    mirrored: bool,
+}
+
+impl Array {
+    fn entries(&self) -> usize {
+        if self.mirrored { self.rows * (self.rows + 1) / 2 } else { self.rows * self.columns }
+    }
+}
+
+impl Dense for Array {
+    fn shape(&self) -> Vec<usize> {
+        vec![self.rows, self.columns]
+    }
+
+    fn order(&self) -> Order {
+        if self.mirrored { Order::UpperTriangle } else { Order::Columns }
+    }
+
+    fn scan(&self, take: Take) -> Result<f64> {
+        let (mut lines, mut digits) = (Lines::after(&self.path, self.header)?, Digits::default());
+        let (entries, mut count, mut column, mut finished) = (self.entries(), 0, Vec::new(), 0);
+        while let Some(line) = lines.next()? {
+            for (place, field) in line.fields().enumerate() {
+                if count == entries {
+                    return Err(line.error(format!("one entry more than the {entries} of this matrix")));
+                }
+                column.push(line.value(place, field)?);
+                digits.count(field);
+                count += 1;
+                if column.len() == self.rows {
+                    take(&column)?;
+                    finished += 1;
+                    column.truncate(if self.mirrored { finished } else { 0 });
+                    column.fill(0.0);
+                }
+            }
+        }
+        require!(count == entries, "the file is truncated: it has {count} of {entries} entries");
+        Ok(digits.rounding())
+    }
+}

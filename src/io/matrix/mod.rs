@@ -1,0 +1,201 @@
+//! Users' symmetric matrices and vectors, from the formats that they come in.
+//!
+//! A format is told by its content. Every reader streams the whole file and checks every number,
+//! whichever rows are wanted; only symmetry is checked for the wanted rows alone.
+
+mod coordinate;
+mod hdf5_dataset;
+mod lines;
+mod market;
+mod npy;
+mod symmetric;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use crate::error::{Error, Result, require};
+use coordinate::Coordinates;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+/// The most rows of a matrix, and the most entries of a vector.
+const MAX_SIZE: usize = 1 << 30;
+/// Values read at a time.
+const BLOCK: usize = 1 << 17;
+
+/// Receives an array's values in the order of the file, in pieces of any length.
+type Take<'a> = &'a mut dyn FnMut(&[f64]) -> Result<()>;
+
+/// A file that stores every entry of an array.
+trait Dense: Send + Sync {
+    fn shape(&self) -> Vec<usize>;
+
+    fn order(&self) -> Order {
+        Order::Rows
+    }
+
+    /// Streams the values, and returns the asymmetry that their rounding explains, as a share of
+    /// the largest entry.
+    fn scan(&self, take: Take) -> Result<f64>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Order {
+    Rows,
+    Columns,
+    /// By rows, with nothing but padding left of the diagonal.
+    UpperTriangle,
+}
+
+enum Source {
+    Dense(Box<dyn Dense>),
+    Sparse(Coordinates),
+}
+
+/// A square matrix in a file, of which only the shape has been read.
+pub struct MatrixFile {
+    name: String,
+    n: usize,
+    source: Source,
+}
+
+impl MatrixFile {
+    /// Opens `FILE` or `FILE:/dataset`.
+    pub fn open(spec: &str) -> Result<Self> {
+        let open = || {
+            let source = open_source(spec, 2)?;
+            let n = match &source {
+                Source::Dense(dense) => side(&dense.shape())?,
+                Source::Sparse(sparse) => side(&[sparse.n; 2])?,
+            };
+            Ok(Self { name: spec.into(), n, source })
+        };
+        open().map_err(|error: Error| error.at(spec))
+    }
+
+    pub fn n(&self) -> usize {
+        self.n
+    }
+
+    /// For a sparse format, the entries listed: no fewer than the lower triangle has.
+    pub fn sparse_entries(&self) -> Option<usize> {
+        match &self.source {
+            Source::Dense(_) => None,
+            Source::Sparse(sparse) => Some(sparse.entries),
+        }
+    }
+
+    /// The entries 0..=i of each wanted row i. The other rows are empty.
+    pub fn read_dense(&self, wanted: &dyn Fn(usize) -> bool) -> Result<Vec<Vec<f64>>> {
+        match &self.source {
+            Source::Dense(dense) => symmetric::rows(dense.as_ref(), self.n, wanted).map_err(|e| e.at(&self.name)),
+            Source::Sparse(_) => {
+                let entries = self.read_sparse(wanted)?;
+                let mut rows = symmetric::zero_rows(self.n, wanted);
+                entries.into_iter().for_each(|(i, j, value)| rows[i][j] = value);
+                Ok(rows)
+            }
+        }
+    }
+
+    /// The non-zero entries (i, j, value) with j ≤ i of the wanted rows i, sorted.
+    pub fn read_sparse(&self, wanted: &dyn Fn(usize) -> bool) -> Result<Vec<(usize, usize, f64)>> {
+        let mut entries = match &self.source {
+            Source::Sparse(sparse) => symmetric::entries(sparse, wanted).map_err(|error| error.at(&self.name))?,
+            Source::Dense(_) => (self.read_dense(wanted)?.into_iter().enumerate())
+                .flat_map(|(i, row)| row.into_iter().enumerate().map(move |(j, value)| (i, j, value)))
+                .collect(),
+        };
+        entries.retain(|entry| entry.2 != 0.0);
+        Ok(entries)
+    }
+}
+
+/// The finite numbers of one row or one column, from `FILE` or `FILE:/dataset`.
+pub fn read_vector(spec: &str) -> Result<Vec<f64>> {
+    let read = || {
+        let Source::Dense(dense) = open_source(spec, 1)? else {
+            return Err(Error::input("this is a sparse matrix, but a list of numbers is needed"));
+        };
+        let (shape, mut values) = (dense.shape(), Vec::new());
+        require!(!shape.contains(&0), "the array is empty");
+        require!(
+            shape.iter().filter(|&&length| length > 1).count() <= 1,
+            "one row or one column of numbers is needed, but the shape is {} (in text, a comma separates columns)",
+            describe(&shape)
+        );
+        require_size(shape.iter().product())?;
+        dense.scan(&mut |piece| {
+            values.extend_from_slice(piece);
+            Ok(())
+        })?;
+        match values.iter().position(|value| !value.is_finite()) {
+            Some(at) => Err(Error::input(format!("entry {} (from 1) is {}, which is not finite", at + 1, values[at]))),
+            None => Ok(values),
+        }
+    };
+    read().map_err(|error| error.at(spec))
+}
+
+/// `axes` is 2 for a matrix and 1 for a vector.
+fn open_source(spec: &str, axes: usize) -> Result<Source> {
+    let split = spec.rsplit_once(':').filter(|(file, _)| !Path::new(spec).exists() && Path::new(file).exists());
+    let (path, dataset) = split.map_or((Path::new(spec), None), |(file, dataset)| (Path::new(file), Some(dataset)));
+    let metadata = path.metadata().map_err(unreadable)?;
+    require!(metadata.is_file(), "this is not a regular file");
+    let mut start = Vec::new();
+    File::open(path).and_then(|file| file.take(4096).read_to_end(&mut start)).map_err(unreadable)?;
+    if hdf5_dataset::recognises(&start) {
+        return Ok(Source::Dense(Box::new(hdf5_dataset::Dataset::open(path, dataset, axes)?)));
+    }
+    require!(dataset.is_none(), "only an HDF5 file has datasets, and this is none");
+    if start.starts_with(npy::MAGIC) {
+        return Ok(Source::Dense(Box::new(npy::Npy::open(path, &start, metadata.len())?)));
+    }
+    refuse_foreign(&start)?;
+    if let Some(source) = market::open(path)? {
+        return Ok(source);
+    }
+    Ok(match Coordinates::edge_list(path)? {
+        Some(edges) => Source::Sparse(edges),
+        None => Source::Dense(Box::new(table::Table::open(path, axes)?)),
+    })
+}
+
+fn refuse_foreign(start: &[u8]) -> Result<()> {
+    const FOREIGN: [(&[u8], &str); 3] = [
+        (b"\x1f\x8b", "the file is compressed: unpack it with gunzip"),
+        (b"PK\x03\x04", "this is a zip archive, such as .npz or .xlsx: save the array as .npy, Matrix Market or CSV"),
+        (b"MATLAB 5", "this MATLAB file is not HDF5: save it with -v7.3, or use writematrix"),
+    ];
+    FOREIGN.iter().find(|(magic, _)| start.starts_with(magic)).map_or(Ok(()), |(_, advice)| Err(Error::input(advice)))
+}
+
+/// The side of a square shape, which may have leading axes of length 1.
+fn side(shape: &[usize]) -> Result<usize> {
+    require!(!shape.contains(&0), "the matrix is empty");
+    match shape {
+        [1, rest @ ..] if rest.len() >= 2 => side(rest),
+        &[rows, columns] if rows == columns => require_size(rows).map(|()| rows),
+        [_, _] => Err(Error::input(format!("the matrix is {}, which is not square", describe(shape)))),
+        _ => Err(Error::input(format!("a square matrix has two axes, but this array has {}", shape.len()))),
+    }
+}
+
+fn require_size(size: usize) -> Result<()> {
+    require!(size <= MAX_SIZE, "the size {size} is too large: the limit is {MAX_SIZE}");
+    Ok(())
+}
+
+fn describe(shape: &[usize]) -> String {
+    shape.iter().map(usize::to_string).collect::<Vec<_>>().join(" x ")
+}
+
+fn unreadable(error: std::io::Error) -> Error {
+    Error::input(format!("cannot read the file: {error}"))
+}
+
+fn complex() -> Error {
+    Error::input("the entries are complex, and only real ones can be used")
+}
