@@ -2,4 +2,5 @@
 
 pub mod enumeration;
 pub mod mcmc;
+pub mod moments;
 pub mod truth;

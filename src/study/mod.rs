@@ -2,6 +2,7 @@
 
 pub mod context;
 pub mod job;
+pub mod overlap;
 pub mod registry;
 pub mod report;
 pub mod single;

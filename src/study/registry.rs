@@ -8,6 +8,7 @@ use clap::{ArgMatches, Command};
 
 /// Every job, one a line.
 pub const JOBS: &[Kind] = &[
+    Kind::of::<super::overlap::OverlapSettings>("Measure a Bayesian model's overlap matrix, errors and free energy"),
     // Kind::of::<super::tap::TapSettings>("Solve an Ising model's TAP equations and compare with state evolution"),
 ];
 

@@ -76,10 +76,6 @@ impl<'a> Network<'a> {
         Self { rank, layers, observed, studied, changes, reach: 0, hidden_energy: 0.0 }
     }
 
-    pub fn is_pairwise(&self) -> bool {
-        self.changes.len() == 1 && matches!(self.layers[0].channel, Channel::Linear { .. })
-    }
-
     /// Whether the block after this one is a function of it.
     fn determines_next(&self, block: usize) -> bool {
         block + 1 < self.changes.len() && self.layers[block].channel.is_noiseless()

@@ -33,6 +33,7 @@ pub struct Posterior<'a> {
     /// One per studied block.
     tilts: Vec<Tilt>,
     symmetries: Arc<[Symmetry]>,
+    pairwise: bool,
 }
 
 /// The blocks of a model that are variables, each with its number.
@@ -44,6 +45,13 @@ pub fn groups(model: &Model, n: usize) -> Vec<(usize, Group)> {
     }
     let rows = model.rows(n);
     priors.into_iter().map(|(block, prior)| (block, Group { prior, rows: rows[block] })).collect()
+}
+
+/// See [`Gibbs::is_pairwise`].
+pub fn is_pairwise(model: &Model) -> bool {
+    let Model::Stack(Stack { hidden, top, .. }) = model else { return true };
+    hidden.is_empty()
+        && matches!(top, Top::Spike { order: 2, .. } | Top::Output(Layer { channel: Channel::Linear { .. }, .. }))
 }
 
 /// Whether turning every block of a stack alike leaves its layers and its top unchanged.
@@ -122,6 +130,7 @@ impl<'a> Posterior<'a> {
             studied: model.studied(),
             tilts: tilts.collect(),
             symmetries: symmetries(model).into(),
+            pairwise: is_pairwise(model),
         }
     }
 
@@ -226,10 +235,6 @@ impl Gibbs for Posterior<'_> {
     }
 
     fn is_pairwise(&self) -> bool {
-        match &self.likelihood {
-            Likelihood::Symmetric(tensor) => tensor.order() == 2,
-            Likelihood::Asymmetric(_) => true,
-            Likelihood::Network(network) => network.is_pairwise(),
-        }
+        self.pairwise
     }
 }

@@ -71,10 +71,6 @@ impl SymmetricTensor {
         Self { order, n, weight, entries, diagonal, columns: Vec::new(), fields: Vec::new(), polynomials: Vec::new() }
     }
 
-    pub fn order(&self) -> usize {
-        self.order
-    }
-
     /// Takes the state of another copy of the same tensor, without allocating.
     pub fn follow(&mut self, other: &Self) {
         self.columns.clone_from(&other.columns);
