@@ -1,5 +1,6 @@
 //! Files: results, matrices and figures. It knows no physics.
 
 pub mod matrix;
+pub mod plot;
 pub mod result_file;
 pub mod writer;

@@ -1,0 +1,124 @@
+//! The iterates of `tap` and `amp` beside state evolution.
+
+use super::Request;
+use super::runs::{Run, add_keys};
+use crate::error::{Result, require};
+use crate::io::plot::{Mark, Panel, Scale, Series, superscript};
+use crate::numeric::quadrature::normal_density;
+
+const THEORY: &str = "state evolution";
+/// Histograms span this many standard deviations on either side, or as far as they have mass.
+const REACH: f64 = 4.0;
+
+pub fn steps(request: &Request) -> Result<Vec<Panel>> {
+    let panel = Panel::new("Step size", Scale::whole("iteration t"), Scale::log("‖zᵗ − zᵗ⁻¹‖²/N"));
+    Ok(vec![against_t(panel, request, "step", |values| values.to_vec())])
+}
+
+pub fn variance(request: &Request) -> Result<Vec<Panel>> {
+    let panel = Panel::new("Variance", Scale::whole("iteration t"), Scale::log("‖zᵗ‖²/N"));
+    Ok(vec![against_t(panel, request, "covariance", diagonal)])
+}
+
+fn diagonal(square: &[f64]) -> Vec<f64> {
+    square.iter().copied().step_by(square.len().isqrt() + 1).collect()
+}
+
+/// `by_t` takes one value for each t from the array `name`.
+fn against_t(mut panel: Panel, request: &Request, name: &str, by_t: fn(&[f64]) -> Vec<f64>) -> Panel {
+    let (theory, mean, stderr) = (format!("theory/{name}"), format!("average/{name}"), format!("average/{name}_stderr"));
+    let curve = |run: &Run, mark, path| Series::new(mark, (0..).map(f64::from).zip(by_t(run.summary.values(path))));
+    let (measured, predicted) = (holding(request, &mean), holding(request, &theory));
+    for run in &predicted {
+        // Files that share their prediction share one black line, unless colour already says so.
+        let line = curve(run, Mark::Line, &theory);
+        let shared = predicted.iter().all(|other| agree(run.summary.values(&theory), other.summary.values(&theory)));
+        let label = if run.holds(&mean) { "" } else { &run.label };
+        panel.add(if shared { line } else { line.colour(run.colour).label(label) });
+    }
+    for run in &measured {
+        panel.add(run.styled(curve(run, Mark::Points, &mean).errors(by_t(run.summary.values(&stderr)))));
+    }
+    add_keys(&mut panel, &measured, Mark::Points);
+    if !predicted.is_empty() {
+        panel.add(Series::key(Mark::Line, THEORY));
+    }
+    panel
+}
+
+fn holding<'a>(request: &Request<'a>, path: &str) -> Vec<&'a Run> {
+    request.runs.iter().copied().filter(|run| run.holds(path)).collect()
+}
+
+/// Too close to tell apart in a figure.
+fn agree(a: &[f64], b: &[f64]) -> bool {
+    a.iter().zip(b).all(|(a, b)| a.is_nan() || (a - b).abs() <= 1e-3 * a.abs())
+}
+
+pub fn covariance(request: &Request) -> Result<Vec<Panel>> {
+    let mut panel = Panel::new("Covariance", Scale::linear("predicted Σₛₜ"), Scale::linear("measured zˢ·zᵗ/N"));
+    let (runs, mut ends) = (holding(request, "average/covariance"), [f64::NAN; 2]);
+    let mut clouds = Vec::new();
+    for run in &runs {
+        let [theory, mean, stderr] = ["theory/covariance", "average/covariance", "average/covariance_stderr"].map(|path| {
+            let square = run.summary.values(path);
+            let rows = square.chunks(square.len().isqrt().max(1));
+            rows.enumerate().flat_map(|(t, row)| row.iter().copied().take(t + 1))
+        });
+        ends = theory.clone().fold(ends, |[low, high], value| [low.min(value), high.max(value)]);
+        clouds.push(run.styled(Series::new(Mark::Points, theory.zip(mean)).errors(stderr)));
+    }
+    panel.add(Series::new(Mark::Line, ends.map(|end| (end, end))));
+    panel.series.extend(clouds);
+    add_keys(&mut panel, &runs, Mark::Points);
+    panel.add(Series::key(Mark::Line, THEORY));
+    Ok(vec![panel])
+}
+
+/// One file's histograms: the density of zᵗ/σₜ.
+struct Histograms<'a> {
+    run: &'a Run,
+    centres: &'a [f64],
+    densities: Vec<&'a [f64]>,
+    variances: Vec<f64>,
+}
+
+impl<'a> Histograms<'a> {
+    fn of(run: &'a Run) -> Option<Self> {
+        let array = run.summary.get("average/histogram")?;
+        let centres = array.axes.last()?.coordinates.as_deref().filter(|centres| !centres.is_empty())?;
+        let variances = diagonal(run.summary.values("theory/covariance"));
+        Some(Self { run, centres, densities: array.values.chunks(centres.len()).collect(), variances })
+    }
+
+    fn reaches(&self, t: usize) -> bool {
+        self.densities.get(t).is_some_and(|row| row.iter().any(|&density| density > 0.0))
+            && self.variances.get(t).is_some_and(|&variance| variance > 0.0)
+    }
+}
+
+pub fn histogram(request: &Request) -> Result<Vec<Panel>> {
+    let all: Vec<_> = request.runs.iter().filter_map(|run| Histograms::of(run)).collect();
+    let last = all.first().and_then(|first| (0..first.densities.len()).rfind(|&t| all.iter().all(|one| one.reaches(t))));
+    let Some(last) = last else { return Ok(Vec::new()) };
+    let t = request.options.iterate.unwrap_or(last);
+    require!(all.iter().all(|one| one.reaches(t)), "--iterate {t}: the last iterate with a histogram is {last}");
+    let iterate = format!("z{}", superscript(t as i64));
+    let mut panel = Panel::new(format!("Entries of {iterate}"), Scale::linear(iterate), Scale::linear("density").from(0.0));
+    let mut curves = Vec::new();
+    for one in &all {
+        let sigma = one.variances[t].sqrt();
+        let bars = one.centres.iter().copied().zip(one.densities[t].iter().copied());
+        let reach = bars.clone().filter(|bar| bar.1 > 0.0).fold(REACH, |reach, bar| bar.0.abs().max(reach));
+        let unscaled = |(u, density): (f64, f64)| (sigma * u, density / sigma);
+        panel.add(Series::new(Mark::Histogram, bars.filter(|bar| bar.0.abs() <= reach).map(unscaled)).colour(one.run.colour));
+        let normal = (-100..=100).map(|k| reach * f64::from(k) / 100.0).map(|u| unscaled((u, normal_density(u))));
+        let curve = Series::new(Mark::Line, normal);
+        let shared = all.iter().all(|other| agree(&one.variances[t..=t], &other.variances[t..=t]));
+        curves.push(if shared { curve } else { curve.colour(one.run.colour) });
+    }
+    panel.series.extend(curves);
+    add_keys(&mut panel, &all.iter().map(|one| one.run).collect::<Vec<_>>(), Mark::Histogram);
+    panel.add(Series::key(Mark::Line, THEORY));
+    Ok(vec![panel])
+}

@@ -1,0 +1,47 @@
+//! The deviations from the local law against N.
+
+use super::Request;
+use super::runs::{Run, series_in_n};
+use crate::error::Result;
+use crate::io::plot::{Mark, Panel, Scale, Series};
+
+/// The two deviations: their name in the file, their formula, and the line of their expectation.
+const DEVIATIONS: [(&str, &str, Mark); 2] = [("resolvent", "R − G(λ) I", Mark::Line), ("square", "R² + G′(λ) I", Mark::Dashed)];
+/// How far the lines reach beyond the sizes measured.
+const OVERHANG: f64 = 1.5;
+
+pub fn deviations(request: &Request) -> Result<Vec<Panel>> {
+    let runs: Vec<_> = request.runs.iter().copied().filter(|run| run.holds("average/resolvent_deviation")).collect();
+    let mut panel = Panel::new("Local law", Scale::doubling("N"), Scale::log("largest entry"));
+    let groups = series_in_n(&runs);
+    for (index, (label, group)) in groups.iter().enumerate() {
+        // Where each file is a group, it keeps the colour that it has in the other panels.
+        let colour = if groups.len() == runs.len() { group[0].colour } else { index };
+        for (marker, (name, _, line)) in DEVIATIONS.into_iter().enumerate() {
+            let average = |run: &Run, suffix| run.summary.scalar(&format!("average/{name}_{suffix}"));
+            let largest = group[group.len() - 1];
+            let expected = average(largest, "deviation") / average(largest, "ratio");
+            panel.add(Series::new(line, expectation(size(group[0]), size(largest), expected)).colour(colour));
+            let points = Series::new(Mark::Points, group.iter().map(|run| (size(run), average(run, "deviation"))));
+            let errors = group.iter().map(|run| average(run, "deviation_stderr"));
+            panel.add(points.errors(errors).colour(colour).marker(marker));
+        }
+        panel.add(Series::key(Mark::Histogram, label).colour(colour));
+    }
+    for (marker, (_, formula, line)) in DEVIATIONS.into_iter().enumerate() {
+        panel.add(Series::key(Mark::Points, formula).marker(marker));
+        panel.add(Series::key(line, "expected, ∝ √(ln N/N)"));
+    }
+    Ok(vec![panel])
+}
+
+/// A user's matrix sets N itself, so the settings need not name it.
+fn size(run: &Run) -> f64 {
+    Some(run.number("n")).filter(|n| !n.is_nan()).unwrap_or(run.summary.scalar("theory/n"))
+}
+
+/// The largest of N² Gaussian entries, which is `expected` at N = `largest`.
+fn expectation(smallest: f64, largest: f64, expected: f64) -> impl Iterator<Item = (f64, f64)> {
+    let (first, last, shape) = (smallest / OVERHANG, largest * OVERHANG, |n: f64| (n.ln() / n).sqrt());
+    (0..=32).map(move |k| first * (last / first).powf(f64::from(k) / 32.0)).map(move |n| (n, expected * shape(n) / shape(largest)))
+}

@@ -1,0 +1,117 @@
+//! The `plot` command, and the figures that it knows.
+
+mod iterates;
+mod local_law;
+mod runs;
+
+use crate::error::{Error, Result, require};
+use crate::io::plot::{Figure, Panel};
+use runs::Run;
+use std::path::PathBuf;
+
+const ITERATING: &[&str] = &["tap", "amp"];
+
+/// Every figure, one a line: its name for `--kind`, the commands whose files it draws, those for
+/// which it is drawn unasked, and its function.
+const FIGURES: &[Kind] = &[
+    Kind("steps", ITERATING, ITERATING, iterates::steps),
+    Kind("variance", ITERATING, &["amp"], iterates::variance),
+    Kind("histogram", ITERATING, ITERATING, iterates::histogram),
+    Kind("covariance", ITERATING, ITERATING, iterates::covariance),
+    Kind("local-law", &["tap", "amp", "local-law"], &["tap", "local-law"], local_law::deviations),
+];
+
+/// The function may return empty panels, or none, where the files hold nothing for it.
+struct Kind(&'static str, &'static [&'static str], &'static [&'static str], fn(&Request) -> Result<Vec<Panel>>);
+
+/// What one figure is to show.
+struct Request<'a> {
+    /// At least one, and all of the figure's commands.
+    runs: Vec<&'a Run>,
+    options: &'a PlotArguments,
+}
+
+/// The flags of `plot`.
+#[derive(clap::Args)]
+pub struct PlotArguments {
+    /// Result files; several are drawn over each other
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The figure to write, replacing any of that name
+    #[arg(short, long, value_name = "FIG.svg")]
+    output: PathBuf,
+    #[arg(long, value_name = "KIND[:SETTING=VALUE]", value_delimiter = ',', help = kind_help())]
+    kind: Vec<String>,
+    /// The iterate whose histogram is drawn [default: the last]
+    #[arg(long, value_name = "T")]
+    iterate: Option<usize>,
+    /// The setting along the horizontal axis, for a sweep
+    #[arg(long, value_name = "NAME")]
+    x: Option<String>,
+    /// The quantities to draw, for a sweep
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    y: Vec<String>,
+    /// The heading [default: the settings that the files share]
+    #[arg(long)]
+    title: Option<String>,
+}
+
+fn kind_help() -> String {
+    format!("The panels to draw, each from all files or from those with one setting. Kinds: {}", names(|_| true))
+}
+
+fn names(wanted: impl Fn(&Kind) -> bool) -> String {
+    let mut names: Vec<_> = FIGURES.iter().filter(|kind| wanted(kind)).map(|kind| kind.0).collect();
+    names.dedup();
+    names.join(", ")
+}
+
+impl PlotArguments {
+    /// Not collective.
+    pub fn run(&self) -> Result<()> {
+        let is_svg = self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
+        require!(is_svg, "figures are SVG, so the name {} must end in .svg", self.output.display());
+        let runs = Run::open_all(&self.files)?;
+        let mut panels = Vec::new();
+        if self.kind.is_empty() {
+            for kind in FIGURES {
+                panels.extend(self.draw(kind, runs.iter().filter(|run| kind.2.contains(&run.command.as_str())))?);
+            }
+            require!(!panels.is_empty(), "these files hold nothing that is drawn by default; {}", advice(&runs));
+        }
+        for choice in &self.kind {
+            panels.extend(self.draw_chosen(choice, &runs)?);
+        }
+        let title = self.title.clone().unwrap_or_else(|| runs::shared_title(&runs));
+        let written = std::fs::write(&self.output, Figure { title, panels }.to_svg());
+        written.map_err(|error| Error::system(format!("cannot write {}: {error}", self.output.display())))
+    }
+
+    fn draw_chosen(&self, choice: &str, runs: &[Run]) -> Result<Vec<Panel>> {
+        let (name, filter) = choice.split_once(':').map_or((choice, None), |(name, filter)| (name, Some(filter)));
+        require!(FIGURES.iter().any(|kind| kind.0 == name), "there is no kind of figure `{name}`; {}", advice(runs));
+        let chosen: Vec<_> = runs.iter().filter(|run| filter.is_none_or(|filter| run.has(filter))).collect();
+        require!(!chosen.is_empty(), "--kind {choice}: no file has that SETTING=VALUE");
+        let mut panels = Vec::new();
+        for kind in FIGURES.iter().filter(|kind| kind.0 == name) {
+            panels.extend(self.draw(kind, chosen.iter().copied().filter(|run| kind.1.contains(&run.command.as_str())))?);
+        }
+        require!(!panels.is_empty(), "these files hold nothing for --kind {name}; {}", advice(runs));
+        if let Some((key, _)) = filter.and_then(|filter| filter.split_once('=')) {
+            panels.iter_mut().for_each(|panel| panel.title += &format!(" ({})", chosen[0].describe(&[key])));
+        }
+        Ok(panels)
+    }
+
+    fn draw<'a>(&'a self, kind: &Kind, runs: impl Iterator<Item = &'a Run>) -> Result<Vec<Panel>> {
+        let request = Request { runs: runs.collect(), options: self };
+        let mut panels = if request.runs.is_empty() { Vec::new() } else { kind.3(&request)? };
+        panels.retain(|panel| !panel.is_empty());
+        Ok(panels)
+    }
+}
+
+fn advice(runs: &[Run]) -> String {
+    let kinds = names(|kind| runs.iter().any(|run| kind.1.contains(&run.command.as_str())));
+    format!("the kinds for such files are: {}", if kinds.is_empty() { "none" } else { &kinds })
+}

@@ -1,0 +1,163 @@
+//! Sets the panels on the page, with their axes and titles.
+
+use super::heat::{HeatMap, draw_bar};
+use super::legend::Legend;
+use super::marks::Frame;
+use super::scale::Ruler;
+use super::svg::{Anchor, FONT_SIZE, INK, Rectangle, SMALL_FONT_SIZE, Svg, stroke, text_width, wrap};
+use super::{Figure, Mark, Panel};
+
+/// The size of the area within a panel's axes.
+const WIDTH: f64 = 360.0;
+const HEIGHT: f64 = 270.0;
+const PADDING: f64 = 12.0;
+const LINE_HEIGHT: f64 = 19.0;
+/// Between an axis and its tick labels.
+const LABEL_GAP: f64 = 7.0;
+const BAR_WIDTH: f64 = 12.0;
+const GRID: &str = "#e8e8e8";
+
+impl Figure {
+    pub fn to_svg(&self) -> String {
+        let columns = match self.panels.len() {
+            count @ 0..=3 => count.max(1),
+            4 => 2,
+            _ => 3,
+        };
+        let frames: Vec<_> = self.panels.iter().map(Panel::frame).collect();
+        let left = frames.iter().map(|frame| room_for(&frame.y)).fold(0.0, f64::max) + PADDING;
+        let bars = self.panels.iter().filter_map(|panel| panel.heat.as_ref()?.bar());
+        let right = bars.map(|bar| PADDING + BAR_WIDTH + room_for(&bar)).fold(PADDING, f64::max) + PADDING;
+        let (pitch, mut svg) = (left + WIDTH + right, Svg::default());
+        let width = pitch * columns as f64;
+        let mut top =
+            PADDING + draw_title(&mut svg, &self.title, FONT_SIZE + 1.0, (width / 2.0, PADDING), width - 2.0 * PADDING);
+        let legends: Vec<_> = self.panels.iter().map(Legend::of).collect();
+        let shared = legends.first().filter(|first| legends.len() > 1 && legends.iter().all(|legend| legend == *first));
+        for row in (0..frames.len()).collect::<Vec<_>>().chunks(columns) {
+            let start = |index: usize| (index % columns) as f64 * pitch + left;
+            let titles = row.iter().map(|&index| {
+                draw_title(&mut svg, &self.panels[index].title, FONT_SIZE, (start(index) + WIDTH / 2.0, top), WIDTH)
+            });
+            top += titles.fold(0.0, f64::max);
+            let (below, mut legend_height) = (top + HEIGHT + 2.7 * LINE_HEIGHT, 0f64);
+            for &index in row {
+                let area = Rectangle { left: start(index), top, width: WIDTH, height: HEIGHT };
+                self.panels[index].draw(&mut svg, &Frame { area, ..frames[index] });
+                if shared.is_none() {
+                    let height = legends[index].draw(&mut svg, area.left - 2.0 * PADDING, below, WIDTH + 3.0 * PADDING);
+                    legend_height = legend_height.max(height);
+                }
+            }
+            top = below + legend_height + if legend_height > 0.0 { PADDING } else { 0.0 };
+        }
+        top += shared.map_or(0.0, |legend| legend.draw(&mut svg, PADDING, top, width - 2.0 * PADDING));
+        svg.finish(width, top + PADDING / 2.0)
+    }
+}
+
+/// Returns the height used.
+fn draw_title(svg: &mut Svg, title: &str, size: f64, (x, top): (f64, f64), width: f64) -> f64 {
+    let lines = wrap(title, size, width);
+    for (k, line) in lines.iter().enumerate() {
+        svg.text((x, top + (k as f64 + 0.5) * LINE_HEIGHT), Anchor::Middle, size, line);
+    }
+    lines.len() as f64 * LINE_HEIGHT + PADDING / 2.0
+}
+
+/// The width of an upright axis's tick labels and name.
+fn room_for(ruler: &Ruler) -> f64 {
+    let labels = ruler.ticks().iter().map(|tick| text_width(&tick.label, SMALL_FONT_SIZE)).fold(0.0, f64::max);
+    LABEL_GAP + labels + LABEL_GAP + LINE_HEIGHT
+}
+
+impl Panel {
+    /// With axes that span the data, and not yet a place on the page.
+    fn frame(&self) -> Frame<'_> {
+        let points = self.series.iter().flat_map(|series| {
+            let is_rule = matches!(series.style.mark, Mark::Vertical | Mark::Horizontal);
+            series.points.iter().filter(move |point| is_rule || self.shows(point))
+        });
+        // On a log axis, a bar that reaches almost down to zero must not stretch the range.
+        let heights = points.clone().flat_map(|point| {
+            let low = point.y - point.error;
+            [point.y, point.y + point.error, if self.y.shows(0.0) || low > point.y / 10.0 { low } else { point.y }]
+        });
+        let (x_edges, y_edges) = match &self.heat {
+            Some(heat) => (HeatMap::edges(&heat.x, &self.x), HeatMap::edges(&heat.y, &self.y)),
+            None => Default::default(),
+        };
+        // A heat map sets the range alone, so that lines over it leave no white border.
+        let follows_series = |_: &f64| self.heat.is_none();
+        Frame {
+            area: Rectangle::between((0.0, 0.0), (WIDTH, HEIGHT)),
+            x: self.x.fit(points.map(|point| point.x).filter(follows_series), &x_edges),
+            y: self.y.fit(heights.filter(follows_series), &y_edges),
+        }
+    }
+
+    fn draw(&self, svg: &mut Svg, frame: &Frame) {
+        let area = frame.area;
+        svg.clipped(area, |svg| {
+            match &self.heat {
+                Some(heat) => heat.draw(svg, frame),
+                None => draw_grid(svg, frame),
+            }
+            self.series.iter().for_each(|series| series.draw(svg, frame));
+        });
+        for tick in frame.x.ticks() {
+            let (x, y) = frame.at_fractions(tick.fraction, 0.0);
+            svg.line(&[(x, y), (x, y + tick_length(&tick.label))], &stroke(INK, 0.8));
+            if !tick.label.is_empty() {
+                svg.text(
+                    (x, y + LABEL_GAP + SMALL_FONT_SIZE / 2.0 + 1.0),
+                    Anchor::Middle,
+                    SMALL_FONT_SIZE,
+                    &tick.label,
+                );
+            }
+        }
+        draw_name(svg, (area.centre().0, area.bottom() + 1.8 * LINE_HEIGHT), Anchor::Middle, WIDTH, &self.x.label);
+        draw_upright_axis(svg, &frame.y, area, -1.0);
+        if let Some(ruler) = self.heat.as_ref().and_then(HeatMap::bar) {
+            let bar = Rectangle { left: area.right() + PADDING, width: BAR_WIDTH, ..area };
+            draw_bar(svg, bar);
+            draw_upright_axis(svg, &ruler, bar, 1.0);
+        }
+    }
+}
+
+fn tick_length(label: &str) -> f64 {
+    if label.is_empty() { 2.5 } else { 4.5 }
+}
+
+fn draw_grid(svg: &mut Svg, frame: &Frame) {
+    let labelled = |ruler: &Ruler| ruler.ticks().into_iter().filter(|tick| !tick.label.is_empty());
+    for tick in labelled(&frame.x) {
+        svg.line(&[0.0, 1.0].map(|y| frame.at_fractions(tick.fraction, y)), &stroke(GRID, 0.7));
+    }
+    for tick in labelled(&frame.y) {
+        svg.line(&[0.0, 1.0].map(|x| frame.at_fractions(x, tick.fraction)), &stroke(GRID, 0.7));
+    }
+}
+
+/// Outlines `area`, and marks its left side (`side` −1) or its right (+1).
+fn draw_upright_axis(svg: &mut Svg, ruler: &Ruler, area: Rectangle, side: f64) {
+    let (x, anchor) = if side < 0.0 { (area.left, Anchor::End) } else { (area.right(), Anchor::Start) };
+    svg.rectangle(area, &stroke(INK, 0.8));
+    for tick in ruler.ticks() {
+        let y = area.bottom() - tick.fraction * area.height;
+        svg.line(&[(x, y), (x + side * tick_length(&tick.label), y)], &stroke(INK, 0.8));
+        if !tick.label.is_empty() {
+            svg.text((x + side * LABEL_GAP, y), anchor, SMALL_FONT_SIZE, &tick.label);
+        }
+    }
+    let place = (x + side * (room_for(ruler) - LINE_HEIGHT / 2.0), area.centre().1);
+    draw_name(svg, place, Anchor::Upright, HEIGHT, &ruler.scale.label);
+}
+
+/// An axis's name, in smaller type if it is much longer than the axis.
+fn draw_name(svg: &mut Svg, place: (f64, f64), anchor: Anchor, length: f64, name: &str) {
+    let size = FONT_SIZE * (1.15 * length / text_width(name, FONT_SIZE).max(1.0)).min(1.0);
+    svg.text(place, anchor, (10.0 * size).floor() / 10.0, name);
+}

@@ -1,0 +1,142 @@
+//! Draws series: lines, markers, error bars and histograms.
+
+use super::scale::{Ruler, cell_edges};
+use super::svg::{INK, Rectangle, Svg, stroke};
+use super::{Mark, Point, Series, Style};
+
+/// Okabe and Ito's colours, which the colour-blind can tell apart, with a purple for their pale yellow.
+const PALETTE: [&str; 7] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#4b2e83"];
+/// Outlines around the origin. Five shapes and seven colours give 35 different series.
+const MARKERS: [&str; 5] = [
+    "m-3.6 0a3.6 3.6 0 1 0 7.2 0a3.6 3.6 0 1 0-7.2 0z",
+    "m-3.3-3.3h6.6v6.6h-6.6z",
+    "m0-4.6 4.2 7.2h-8.4z",
+    "m0-4.6 4.2 4.6-4.2 4.6-4.2-4.6z",
+    "m0 4.6 4.2-7.2h-8.4z",
+];
+/// Half the width of an error bar's cap.
+const CAP: f64 = 2.5;
+
+/// Where a panel's data go on the page.
+#[derive(Clone, Copy)]
+pub struct Frame<'a> {
+    pub area: Rectangle,
+    pub x: Ruler<'a>,
+    pub y: Ruler<'a>,
+}
+
+impl Frame<'_> {
+    pub fn at_fractions(&self, x: f64, y: f64) -> (f64, f64) {
+        (self.area.left + x * self.area.width, self.area.bottom() - y * self.area.height)
+    }
+
+    fn at(&self, x: f64, y: f64) -> (f64, f64) {
+        self.at_fractions(self.x.fraction(x), self.y.fraction(y))
+    }
+
+    fn shows(&self, point: &Point) -> bool {
+        self.x.scale.shows(point.x) && self.y.scale.shows(point.y)
+    }
+}
+
+pub fn colour(index: usize) -> &'static str {
+    PALETTE[index % PALETTE.len()]
+}
+
+impl Style {
+    fn ink(self) -> &'static str {
+        self.colour.map_or(INK, colour)
+    }
+
+    /// The attributes of its line or outline.
+    fn pen(self) -> String {
+        let (width, more) = match self.mark {
+            Mark::Line => (1.6, String::new()),
+            Mark::Points | Mark::Joined => (1.0, String::new()),
+            Mark::Dashed => (1.5, r#"stroke-dasharray="6 4""#.into()),
+            Mark::Dotted | Mark::Vertical | Mark::Horizontal => (1.3, r#"stroke-dasharray="1.5 3""#.into()),
+            Mark::Histogram => (0.8, format!(r#"fill="{}" fill-opacity="0.25""#, self.ink())),
+        };
+        format!("{} {more}", stroke(self.ink(), width))
+    }
+
+    /// Translucent, so that markers on top of each other, and the line under them, stay visible.
+    fn draw_marker(self, svg: &mut Svg, (x, y): (f64, f64)) {
+        let (ink, shape) = (self.ink(), MARKERS[self.marker.or(self.colour).unwrap_or(0) % MARKERS.len()]);
+        let outline = stroke(ink, 1.1);
+        svg.element(format_args!(r#"<path d="M{x:.2} {y:.2}{shape}" fill="{ink}" fill-opacity="0.3" {outline}/>"#));
+    }
+
+    /// The legend's sample, within `area`.
+    pub(super) fn draw_key(self, svg: &mut Svg, area: Rectangle) {
+        let (x, y) = area.centre();
+        match self.mark {
+            Mark::Points => {}
+            Mark::Histogram => svg.rectangle(area, &self.pen()),
+            _ => svg.line(&[(area.left, y), (area.right(), y)], &self.pen()),
+        }
+        if matches!(self.mark, Mark::Points | Mark::Joined) {
+            self.draw_marker(svg, (x, y));
+        }
+    }
+}
+
+impl Series {
+    pub(super) fn draw(&self, svg: &mut Svg, frame: &Frame) {
+        match self.style.mark {
+            Mark::Points => self.draw_points(svg, frame),
+            Mark::Joined => {
+                self.draw_line(svg, frame);
+                self.draw_points(svg, frame);
+            }
+            Mark::Line | Mark::Dashed | Mark::Dotted => self.draw_line(svg, frame),
+            Mark::Histogram => self.draw_histogram(svg, frame),
+            Mark::Vertical => {
+                for x in self.points.iter().filter(|point| frame.x.scale.shows(point.x)).map(|point| point.x) {
+                    svg.line(&[0.0, 1.0].map(|y| frame.at_fractions(frame.x.fraction(x), y)), &self.style.pen());
+                }
+            }
+            Mark::Horizontal => {
+                for y in self.points.iter().filter(|point| frame.y.scale.shows(point.y)).map(|point| point.y) {
+                    svg.line(&[0.0, 1.0].map(|x| frame.at_fractions(x, frame.y.fraction(y))), &self.style.pen());
+                }
+            }
+        }
+    }
+
+    fn draw_line(&self, svg: &mut Svg, frame: &Frame) {
+        for run in self.points.split(|point| !frame.shows(point)) {
+            match run.iter().map(|point| frame.at(point.x, point.y)).collect::<Vec<_>>()[..] {
+                [] => {}
+                [(x, y)] => svg.line(&[(x - 3.0 * CAP, y), (x + 3.0 * CAP, y)], &self.style.pen()),
+                ref points => svg.line(points, &self.style.pen()),
+            }
+        }
+    }
+
+    fn draw_points(&self, svg: &mut Svg, frame: &Frame) {
+        for point in self.points.iter().filter(|point| frame.shows(point)) {
+            if point.error > 0.0 {
+                let [(x, low), (_, high)] = [-1.0, 1.0].map(|side| frame.at(point.x, point.y + side * point.error));
+                let (left, right, pen) = (x - CAP, x + CAP, self.style.pen());
+                svg.element(format_args!(
+                    r#"<path d="M{left:.2} {low:.2}H{right:.2}M{x:.2} {low:.2}V{high:.2}M{left:.2} {high:.2}H{right:.2}" {pen}/>"#
+                ));
+            }
+            self.style.draw_marker(svg, frame.at(point.x, point.y));
+        }
+    }
+
+    fn draw_histogram(&self, svg: &mut Svg, frame: &Frame) {
+        let bars: Vec<_> = self.points.iter().filter(|point| frame.x.scale.shows(point.x)).collect();
+        let edges = cell_edges(&bars.iter().map(|bar| frame.x.scale.flatten(bar.x)).collect::<Vec<_>>());
+        let (Some(&first), Some(&last)) = (edges.first(), edges.last()) else { return };
+        let corner = |edge, height| frame.at_fractions(frame.x.fraction_of_flat(edge), frame.y.fraction(height));
+        let tops = bars
+            .iter()
+            .zip(edges.windows(2))
+            .flat_map(|(bar, ends)| ends.iter().map(|&edge| corner(edge, if frame.shows(bar) { bar.y } else { 0.0 })));
+        let outline: Vec<_> = [corner(first, 0.0)].into_iter().chain(tops).chain([corner(last, 0.0)]).collect();
+        svg.line(&outline, &self.style.pen());
+    }
+}

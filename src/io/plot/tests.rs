@@ -1,0 +1,81 @@
+use super::*;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+fn labels(scale: Scale, low: f64, high: f64) -> String {
+    let ticks = scale.fit([low, high].into_iter(), &[]).ticks();
+    ticks.into_iter().map(|tick| tick.label).filter(|label| !label.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+fn drawn(x: Scale, y: Scale, series: Series) -> String {
+    let mut panel = Panel::new("", x, y);
+    panel.add(series);
+    Figure { title: String::new(), panels: vec![panel] }.to_svg()
+}
+
+#[test]
+fn ticks_are_round_numbers() {
+    assert_eq!(labels(Scale::linear(""), -0.21, 0.7), "−0.2 0.0 0.2 0.4 0.6");
+    assert_eq!(labels(Scale::linear(""), 0.0, 3e-7), "0 1×10⁻⁷ 2×10⁻⁷ 3×10⁻⁷");
+    assert_eq!(labels(Scale::whole(""), 1.0, 3.0), "1 2 3");
+    assert_eq!(labels(Scale::log(""), 0.03, 0.6), "0.05 0.1 0.2 0.5");
+    assert_eq!(labels(Scale::log(""), 1e-17, 2.0), "10⁻¹⁵ 10⁻¹⁰ 10⁻⁵ 10⁰");
+    assert_eq!(labels(Scale::doubling(""), 256.0, 2048.0), "256 512 1024 2048");
+}
+
+#[test]
+fn points_land_where_their_values_say() {
+    let (x, y) = (Scale::linear("").from(0.0).to(4.0), Scale::log("").from(1.0).to(1000.0));
+    let svg = drawn(x, y, Series::new(Mark::Dashed, [(0.0, 1.0), (1.0, 100.0), (4.0, 1000.0)]));
+    let points = svg.lines().find(|line| line.contains("dasharray")).unwrap().split('"').nth(1).unwrap();
+    let [x0, y0, x1, y1, x2, y2] = points.split([' ', ',']).map(|n| n.parse().unwrap()).collect::<Vec<f64>>()[..]
+    else {
+        panic!("{points}")
+    };
+    assert!(x0 < x2 && y2 < y0);
+    assert!(((x1 - x0) / (x2 - x0) - 0.25).abs() < 1e-4 && ((y1 - y0) / (y2 - y0) - 2.0 / 3.0).abs() < 1e-4);
+}
+
+#[test]
+fn what_an_axis_cannot_show_breaks_the_line() {
+    let heights = [1.0, 2.0, f64::NAN, 3.0, 4.0, 0.0, 5.0, 6.0];
+    let series = Series::new(Mark::Dashed, (0..).map(f64::from).zip(heights));
+    assert_eq!(drawn(Scale::linear(""), Scale::log(""), series.clone()).matches("dasharray").count(), 3);
+    assert_eq!(drawn(Scale::linear(""), Scale::linear(""), series).matches("dasharray").count(), 2);
+}
+
+#[test]
+fn text_stays_text() {
+    let svg = drawn(Scale::linear("Δₜ"), Scale::linear(""), Series::key(Mark::Line, "<b>&\u{1}"));
+    assert!(svg.contains(">&lt;b&gt;&amp; </text>") && svg.contains(">t</tspan>"), "{svg}");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn every_range_has_a_few_distinct_labels(exponent in -250.0..250.0f64, decades in -12.0..1.6f64, kind in 0..3usize) {
+        let (low, scale) = (10f64.powf(exponent), [Scale::linear(""), Scale::log(""), Scale::whole("")][kind].clone());
+        let text = labels(scale, low, low * 10f64.powf(10f64.powf(decades)));
+        let found: Vec<_> = text.split(' ').collect();
+        prop_assert!(!text.is_empty() || kind == 2);
+        prop_assert!(found.len() <= 9 && found.windows(2).all(|pair| pair[0] != pair[1]), "{}", text);
+    }
+
+    #[test]
+    fn no_data_puts_a_non_number_on_the_page(
+        points in prop::collection::vec([prop::num::f64::ANY; 3], 0..5),
+        mark in prop::sample::select(vec![Mark::Joined, Mark::Histogram, Mark::Vertical, Mark::Horizontal]),
+        x in prop::sample::select(vec![Scale::linear(""), Scale::whole(""), Scale::log(""), Scale::doubling("")]),
+        y in prop::sample::select(vec![Scale::linear("").from(0.0), Scale::log("")]),
+    ) {
+        let mut map = Panel::new("", Scale::linear(""), Scale::log(""));
+        let (values, shading) = (points.concat(), Shading::Bar(x.clone()));
+        map.heat = Some(HeatMap { x: vec![0.0, 1.0, 3.0], y: vec![1.0], values, shading });
+        let series = Series::new(mark, points.iter().map(|point| (point[0], point[1])));
+        let mut panel = Panel::new("", x, y);
+        panel.add(series.errors(points.iter().map(|point| point[2])));
+        let svg = Figure { title: String::new(), panels: vec![panel, map] }.to_svg();
+        prop_assert!(!svg.contains("NaN") && !svg.contains("inf") && svg.len() < 100_000);
+    }
+}
