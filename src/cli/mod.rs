@@ -1,5 +1,7 @@
 //! The command line.
 
+mod plot;
+
 use crate::parallel::launch::World;
 use crate::parallel::threads;
 use crate::study::registry::{JOBS, Kind};

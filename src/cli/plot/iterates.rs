@@ -26,7 +26,8 @@ fn diagonal(square: &[f64]) -> Vec<f64> {
 
 /// `by_t` takes one value for each t from the array `name`.
 fn against_t(mut panel: Panel, request: &Request, name: &str, by_t: fn(&[f64]) -> Vec<f64>) -> Panel {
-    let (theory, mean, stderr) = (format!("theory/{name}"), format!("average/{name}"), format!("average/{name}_stderr"));
+    let (theory, mean, stderr) =
+        (format!("theory/{name}"), format!("average/{name}"), format!("average/{name}_stderr"));
     let curve = |run: &Run, mark, path| Series::new(mark, (0..).map(f64::from).zip(by_t(run.summary.values(path))));
     let (measured, predicted) = (holding(request, &mean), holding(request, &theory));
     for run in &predicted {
@@ -60,11 +61,12 @@ pub fn covariance(request: &Request) -> Result<Vec<Panel>> {
     let (runs, mut ends) = (holding(request, "average/covariance"), [f64::NAN; 2]);
     let mut clouds = Vec::new();
     for run in &runs {
-        let [theory, mean, stderr] = ["theory/covariance", "average/covariance", "average/covariance_stderr"].map(|path| {
-            let square = run.summary.values(path);
-            let rows = square.chunks(square.len().isqrt().max(1));
-            rows.enumerate().flat_map(|(t, row)| row.iter().copied().take(t + 1))
-        });
+        let [theory, mean, stderr] =
+            ["theory/covariance", "average/covariance", "average/covariance_stderr"].map(|path| {
+                let square = run.summary.values(path);
+                let rows = square.chunks(square.len().isqrt().max(1));
+                rows.enumerate().flat_map(|(t, row)| row.iter().copied().take(t + 1))
+            });
         ends = theory.clone().fold(ends, |[low, high], value| [low.min(value), high.max(value)]);
         clouds.push(run.styled(Series::new(Mark::Points, theory.zip(mean)).errors(stderr)));
     }
@@ -99,19 +101,23 @@ impl<'a> Histograms<'a> {
 
 pub fn histogram(request: &Request) -> Result<Vec<Panel>> {
     let all: Vec<_> = request.runs.iter().filter_map(|run| Histograms::of(run)).collect();
-    let last = all.first().and_then(|first| (0..first.densities.len()).rfind(|&t| all.iter().all(|one| one.reaches(t))));
+    let last =
+        all.first().and_then(|first| (0..first.densities.len()).rfind(|&t| all.iter().all(|one| one.reaches(t))));
     let Some(last) = last else { return Ok(Vec::new()) };
     let t = request.options.iterate.unwrap_or(last);
     require!(all.iter().all(|one| one.reaches(t)), "--iterate {t}: the last iterate with a histogram is {last}");
     let iterate = format!("z{}", superscript(t as i64));
-    let mut panel = Panel::new(format!("Entries of {iterate}"), Scale::linear(iterate), Scale::linear("density").from(0.0));
+    let mut panel =
+        Panel::new(format!("Entries of {iterate}"), Scale::linear(iterate), Scale::linear("density").from(0.0));
     let mut curves = Vec::new();
     for one in &all {
         let sigma = one.variances[t].sqrt();
         let bars = one.centres.iter().copied().zip(one.densities[t].iter().copied());
         let reach = bars.clone().filter(|bar| bar.1 > 0.0).fold(REACH, |reach, bar| bar.0.abs().max(reach));
         let unscaled = |(u, density): (f64, f64)| (sigma * u, density / sigma);
-        panel.add(Series::new(Mark::Histogram, bars.filter(|bar| bar.0.abs() <= reach).map(unscaled)).colour(one.run.colour));
+        panel.add(
+            Series::new(Mark::Histogram, bars.filter(|bar| bar.0.abs() <= reach).map(unscaled)).colour(one.run.colour),
+        );
         let normal = (-100..=100).map(|k| reach * f64::from(k) / 100.0).map(|u| unscaled((u, normal_density(u))));
         let curve = Series::new(Mark::Line, normal);
         let shared = all.iter().all(|other| agree(&one.variances[t..=t], &other.variances[t..=t]));

@@ -6,7 +6,8 @@ use crate::error::Result;
 use crate::io::plot::{Mark, Panel, Scale, Series};
 
 /// The two deviations: their name in the file, their formula, and the line of their expectation.
-const DEVIATIONS: [(&str, &str, Mark); 2] = [("resolvent", "R − G(λ) I", Mark::Line), ("square", "R² + G′(λ) I", Mark::Dashed)];
+const DEVIATIONS: [(&str, &str, Mark); 2] =
+    [("resolvent", "R − G(λ) I", Mark::Line), ("square", "R² + G′(λ) I", Mark::Dashed)];
 /// How far the lines reach beyond the sizes measured.
 const OVERHANG: f64 = 1.5;
 
@@ -43,5 +44,7 @@ fn size(run: &Run) -> f64 {
 /// The largest of N² Gaussian entries, which is `expected` at N = `largest`.
 fn expectation(smallest: f64, largest: f64, expected: f64) -> impl Iterator<Item = (f64, f64)> {
     let (first, last, shape) = (smallest / OVERHANG, largest * OVERHANG, |n: f64| (n.ln() / n).sqrt());
-    (0..=32).map(move |k| first * (last / first).powf(f64::from(k) / 32.0)).map(move |n| (n, expected * shape(n) / shape(largest)))
+    (0..=32)
+        .map(move |k| first * (last / first).powf(f64::from(k) / 32.0))
+        .map(move |n| (n, expected * shape(n) / shape(largest)))
 }

@@ -94,7 +94,8 @@ impl PlotArguments {
         require!(!chosen.is_empty(), "--kind {choice}: no file has that SETTING=VALUE");
         let mut panels = Vec::new();
         for kind in FIGURES.iter().filter(|kind| kind.0 == name) {
-            panels.extend(self.draw(kind, chosen.iter().copied().filter(|run| kind.1.contains(&run.command.as_str())))?);
+            panels
+                .extend(self.draw(kind, chosen.iter().copied().filter(|run| kind.1.contains(&run.command.as_str())))?);
         }
         require!(!panels.is_empty(), "these files hold nothing for --kind {name}; {}", advice(runs));
         if let Some((key, _)) = filter.and_then(|filter| filter.split_once('=')) {

@@ -27,9 +27,11 @@ const HEADLINE: &[(&str, &str)] = &[
     ("samples", "samples"),
 ];
 /// Settings that choose the instance more than the theory. They get markers, and the others colours.
-const INSTANCE: &[&str] = &["ensemble", "entries", "matrix", "n", "field", "no-signs", "random-signs", "resolvent", "precision"];
+const INSTANCE: &[&str] =
+    &["ensemble", "entries", "matrix", "n", "field", "no-signs", "random-signs", "resolvent", "precision"];
 /// Settings that a legend names only if nothing else tells two files apart.
-const INCIDENTAL: &[&str] = &["seed", "samples", "iterations", "save-iterates", "save-matrix", "save-instance", "no-local-law"];
+const INCIDENTAL: &[&str] =
+    &["seed", "samples", "iterations", "save-iterates", "save-matrix", "save-instance", "no-local-law"];
 
 pub struct Run {
     pub file: ResultFile,
@@ -47,7 +49,8 @@ pub struct Run {
 
 impl Run {
     pub fn open_all(paths: &[PathBuf]) -> Result<Vec<Self>> {
-        let mut runs = paths.iter().enumerate().map(|(index, path)| Self::open(path, index)).collect::<Result<Vec<_>>>()?;
+        let mut runs =
+            paths.iter().enumerate().map(|(index, path)| Self::open(path, index)).collect::<Result<Vec<_>>>()?;
         let all: Vec<_> = runs.iter().collect();
         let keys = differing_keys(&all);
         let telling: Vec<_> = keys.iter().map(String::as_str).filter(|key| !INCIDENTAL.contains(key)).collect();
@@ -59,7 +62,8 @@ impl Run {
             .find(|labels| distinct(labels).len() == paths.len())
             .unwrap_or_else(|| paths.iter().map(|path| path.display().to_string()).collect());
         let (colour_names, marker_names) = (distinct(&colours), distinct(&markers));
-        let is_grid = colour_names.len().min(marker_names.len()) > 1 && distinct(&describe(&telling)).len() == paths.len();
+        let is_grid =
+            colour_names.len().min(marker_names.len()) > 1 && distinct(&describe(&telling)).len() == paths.len();
         for (index, (run, label)) in runs.iter_mut().zip(labels).enumerate() {
             run.label = if label.is_empty() && paths.len() > 1 { "default".into() } else { label };
             if is_grid && colour_names.len() + marker_names.len() <= paths.len() {
@@ -154,7 +158,8 @@ pub fn series_in_n<'a>(runs: &[&'a Run]) -> Vec<(String, Vec<&'a Run>)> {
     keys.retain(|key| key != "n" && !INCIDENTAL.contains(&key.as_str()));
     let labels: Vec<_> = runs.iter().map(|run| run.describe(&keys)).collect();
     let groups = distinct(&labels).into_iter().map(|label| {
-        let mut group: Vec<_> = runs.iter().zip(&labels).filter(|(_, own)| *own == label).map(|(run, _)| *run).collect();
+        let mut group: Vec<_> =
+            runs.iter().zip(&labels).filter(|(_, own)| *own == label).map(|(run, _)| *run).collect();
         group.sort_by(|a, b| a.number("n").total_cmp(&b.number("n")));
         (label.clone(), group)
     });

@@ -48,6 +48,13 @@ enum Order {
     UpperTriangle,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Wanted {
+    Square,
+    Table,
+    Vector,
+}
+
 enum Source {
     Dense(Box<dyn Dense>),
     Sparse(Coordinates),
@@ -64,7 +71,7 @@ impl MatrixFile {
     /// Opens `FILE` or `FILE:/dataset`.
     pub fn open(spec: &str) -> Result<Self> {
         let open = || {
-            let source = open_source(spec, 2)?;
+            let source = open_source(spec, Wanted::Square)?;
             let n = match &source {
                 Source::Dense(dense) => side(&dense.shape())?,
                 Source::Sparse(sparse) => side(&[sparse.n; 2])?,
@@ -115,31 +122,58 @@ impl MatrixFile {
 /// The finite numbers of one row or one column, from `FILE` or `FILE:/dataset`.
 pub fn read_vector(spec: &str) -> Result<Vec<f64>> {
     let read = || {
-        let Source::Dense(dense) = open_source(spec, 1)? else {
-            return Err(Error::input("this is a sparse matrix, but a list of numbers is needed"));
-        };
-        let (shape, mut values) = (dense.shape(), Vec::new());
-        require!(!shape.contains(&0), "the array is empty");
+        let dense = open_dense(spec, Wanted::Vector)?;
         require!(
-            shape.iter().filter(|&&length| length > 1).count() <= 1,
+            dense.shape().iter().filter(|&&length| length > 1).count() <= 1,
             "one row or one column of numbers is needed, but the shape is {} (in text, a comma separates columns)",
-            describe(&shape)
+            describe(&dense.shape())
         );
-        require_size(shape.iter().product())?;
-        dense.scan(&mut |piece| {
-            values.extend_from_slice(piece);
-            Ok(())
-        })?;
-        match values.iter().position(|value| !value.is_finite()) {
-            Some(at) => Err(Error::input(format!("entry {} (from 1) is {}, which is not finite", at + 1, values[at]))),
-            None => Ok(values),
-        }
+        read_whole(dense.as_ref())
     };
     read().map_err(|error| error.at(spec))
 }
 
-/// `axes` is 2 for a matrix and 1 for a vector.
-fn open_source(spec: &str, axes: usize) -> Result<Source> {
+/// A small rectangular table of finite numbers: its number of columns, and its values row by row.
+pub fn read_table(spec: &str) -> Result<(usize, Vec<f64>)> {
+    let read = || {
+        let dense = open_dense(spec, Wanted::Table)?;
+        let [rows, columns] = dense.shape()[..] else {
+            return Err(Error::input(format!("a table has two axes, but this array has {}", dense.shape().len())));
+        };
+        let values = read_whole(dense.as_ref())?;
+        Ok(match dense.order() {
+            Order::Rows => (columns, values),
+            Order::Columns => {
+                (columns, (0..rows * columns).map(|at| values[at % columns * rows + at / columns]).collect())
+            }
+            Order::UpperTriangle => return Err(Error::input("a table must be stored whole, not as a triangle")),
+        })
+    };
+    read().map_err(|error| error.at(spec))
+}
+
+fn open_dense(spec: &str, wanted: Wanted) -> Result<Box<dyn Dense>> {
+    match open_source(spec, wanted)? {
+        Source::Dense(dense) => Ok(dense),
+        Source::Sparse(_) => Err(Error::input("this is a sparse matrix, but a list of numbers is needed")),
+    }
+}
+
+fn read_whole(dense: &dyn Dense) -> Result<Vec<f64>> {
+    let (count, mut values) = (dense.shape().into_iter().fold(1, usize::saturating_mul), Vec::new());
+    require!(count > 0, "the array is empty");
+    require_size(count)?;
+    dense.scan(&mut |piece| {
+        values.extend_from_slice(piece);
+        Ok(())
+    })?;
+    match values.iter().position(|value| !value.is_finite()) {
+        Some(at) => Err(Error::input(format!("entry {} (from 1) is {}, which is not finite", at + 1, values[at]))),
+        None => Ok(values),
+    }
+}
+
+fn open_source(spec: &str, wanted: Wanted) -> Result<Source> {
     let split = spec.rsplit_once(':').filter(|(file, _)| !Path::new(spec).exists() && Path::new(file).exists());
     let (path, dataset) = split.map_or((Path::new(spec), None), |(file, dataset)| (Path::new(file), Some(dataset)));
     let metadata = path.metadata().map_err(unreadable)?;
@@ -147,6 +181,7 @@ fn open_source(spec: &str, axes: usize) -> Result<Source> {
     let mut start = Vec::new();
     File::open(path).and_then(|file| file.take(4096).read_to_end(&mut start)).map_err(unreadable)?;
     if hdf5_dataset::recognises(&start) {
+        let axes = if wanted == Wanted::Vector { 1 } else { 2 };
         return Ok(Source::Dense(Box::new(hdf5_dataset::Dataset::open(path, dataset, axes)?)));
     }
     require!(dataset.is_none(), "only an HDF5 file has datasets, and this is none");
@@ -157,9 +192,10 @@ fn open_source(spec: &str, axes: usize) -> Result<Source> {
     if let Some(source) = market::open(path)? {
         return Ok(source);
     }
-    Ok(match Coordinates::edge_list(path)? {
+    let is_square = wanted == Wanted::Square;
+    Ok(match if is_square { Coordinates::edge_list(path)? } else { None } {
         Some(edges) => Source::Sparse(edges),
-        None => Source::Dense(Box::new(table::Table::open(path, axes)?)),
+        None => Source::Dense(Box::new(table::Table::open(path, is_square)?)),
     })
 }
 

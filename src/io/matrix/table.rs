@@ -17,7 +17,7 @@ pub struct Table {
 
 impl Table {
     /// Counts the rows without reading their numbers.
-    pub fn open(path: &Path, axes: usize) -> Result<Self> {
+    pub fn open(path: &Path, must_be_square: bool) -> Result<Self> {
         let mut lines = Lines::open(path)?;
         let (mut preamble, mut blank_corner) = (0, false);
         let first = loop {
@@ -36,10 +36,10 @@ impl Table {
         while lines.next()?.is_some() {
             table.rows += 1;
         }
-        if axes == 2 && may_be_heading && table.columns > 1 && table.rows == table.columns + 1 {
+        if must_be_square && may_be_heading && table.columns > 1 && table.rows == table.columns + 1 {
             (table.preamble, table.rows) = (first_number, table.columns);
         }
-        if axes == 2 && table.rows != table.columns {
+        if must_be_square && table.rows != table.columns {
             return Err(table.why_not_square());
         }
         Ok(table)

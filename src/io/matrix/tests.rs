@@ -198,6 +198,14 @@ fn vectors_are_a_row_or_a_column() {
     }
 }
 
+#[test]
+fn tables_come_row_by_row() {
+    let by_columns = npy("<f8", true, "2, 3", doubles(&[1.0, 4.0, 2.0, 5.0, 3.0, 6.0]));
+    for bytes in [by_columns, "a,b,weight\n1,2,3\n4,5,6\n".into()] {
+        assert_eq!(read_table(&spec(&saved(bytes), "")), Ok((3, vec![1.0, 2.0, 3.0, 4.0, 5.0, 6.0])));
+    }
+}
+
 /// The matrix with this lower triangle, in every format but HDF5.
 fn in_every_format(lower: &[Vec<f64>]) -> Vec<Vec<u8>> {
     let n = lower.len();
