@@ -1,0 +1,60 @@
+# Each target installs what it lacks. `make help` lists them.
+
+PROFILE ?= release
+SEMIAMP := $(abspath $(or $(CARGO_TARGET_DIR),target)/$(patsubst dev,debug,$(PROFILE))/semiamp)
+MPIRUN ?= mpirun
+export SEMIAMP MPIRUN
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+# Open MPI otherwise refuses to run as root, or with more ranks than cores.
+export OMPI_ALLOW_RUN_AS_ROOT := 1
+export OMPI_ALLOW_RUN_AS_ROOT_CONFIRM := 1
+export OMPI_MCA_rmaps_base_oversubscribe := 1
+export PRTE_MCA_rmaps_default_mapping_policy := :oversubscribe
+
+BENCHMARKS := bench-compare bench-scaling bench-overlap bench-inference
+
+.PHONY: build demo figure1 test lint bench $(BENCHMARKS) bench-kernels help
+# Benchmarks need the machine to themselves, and apt runs one at a time.
+.NOTPARALLEL:
+
+build: ## Build the program (PROFILE=dev for the tests' profile)
+	@scripts/packages.sh build
+	cargo build --locked --profile $(PROFILE)
+
+demo: N = 8192
+demo: build ## Solve the TAP equations on two ranks, and draw the result
+	@mkdir -p out
+	$(MPIRUN) -n 2 "$(SEMIAMP)" tap --ensemble sk -n $(N) --beta 1.2 --theta 1.5 -o out/demo.h5 --force
+	"$(SEMIAMP)" plot out/demo.h5 -o out/demo.svg
+	@echo "The result is in out/demo.h5, and its picture in out/demo.svg."
+
+figure1: build ## Reproduce Figure 1 of Dudeja, Lu and Sen
+	@scripts/figure1.sh
+
+test: .venv/requirements.installed ## Run the tests
+	@scripts/packages.sh build
+	cargo test --locked
+
+lint: .venv/requirements.installed .venv/requirements-lint.installed ## Check the Rust, shell and Python sources
+	@scripts/packages.sh build lint
+	@scripts/lint.sh
+
+bench: $(BENCHMARKS) bench-kernels ## Run every benchmark; bench-NAME runs benches/NAME.py alone
+
+$(BENCHMARKS): bench-%: build .venv/requirements.installed
+	@scripts/packages.sh bench
+	python3 benches/$*.py
+
+bench-kernels: ## Time the kernels with Criterion
+	@scripts/packages.sh build
+	cargo bench --locked
+
+.venv/%.installed: scripts/%.txt
+	@scripts/packages.sh python
+	test -x .venv/bin/pip || python3 -m venv .venv
+	.venv/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
