@@ -49,7 +49,7 @@ fn autocorrelation_time(traces: &[&[f64]]) -> f64 {
         trace.iter().map(|value| value - mean).collect::<Vec<_>>()
     };
     let (centred, len) = (traces.iter().map(centred).collect::<Vec<_>>(), traces[0].len());
-    let covariance = |lag: usize| centred.iter().map(|trace| dot(&trace[lag..], trace)).sum::<f64>();
+    let covariance = |lag: usize| centred.iter().map(|trace| dot(&trace[lag..], &trace[..len - lag])).sum::<f64>();
     let (variance, size) = (covariance(0), traces.iter().map(|trace| dot(trace, trace)).sum::<f64>());
     let mut time = 1.0;
     if variance > 1e-20 * (len as f64 + size) {
