@@ -130,7 +130,7 @@ impl<'a> Line<'a> {
             None if field.trim_end_matches(')').strip_suffix(['i', 'j']).is_some_and(ends_in_digit) => {
                 format!("is not real: {}", complex())
             }
-            None if self.separator == Some(',') && field.contains([',', ' ', '\t']) && ends_in_digit(field) => {
+            None if field.contains([',', ' ', '\t']) && field.split([',', ' ', '\t']).all(ends_in_digit) => {
                 "is not a number (write decimals with a point, and use one kind of separator)".into()
             }
             None => "is not a number".into(),

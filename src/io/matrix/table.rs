@@ -22,36 +22,44 @@ impl Table {
         let (mut preamble, mut blank_corner) = (0, false);
         let first = loop {
             let line = lines.next()?.ok_or_else(|| Error::input("the file is empty, or holds no numbers"))?;
-            let starts_blank = line.fields().next() == Some("");
-            if !(line.is_heading() || (starts_blank && !blank_corner && counts_columns(line, 1))) {
+            let corner = first_field(line);
+            let has_corner = (corner.is_empty() && !blank_corner) || (must_be_square && line.is_word(corner));
+            if !(line.is_heading() || (has_corner && counts_columns(line, 1))) {
                 break line;
             }
-            (preamble, blank_corner) = (line.number, starts_blank);
+            (preamble, blank_corner) = (line.number, corner.is_empty());
         };
-        let named_row = preamble > 0 && first.fields().next().is_some_and(|field| first.is_word(field));
         let fields = first.fields().count();
-        let labels = usize::from((blank_corner || named_row) && fields > 1);
-        let (first_number, may_be_heading) = (first.number, counts_columns(first, labels));
+        let labels = usize::from(fields > 1 && (blank_corner || (preamble > 0 && first.is_word(first_field(first)))));
+        let (first_number, may_be_heading) = (first.number, fields > 1 && labels == 0 && counts_columns(first, 0));
         let mut table = Self { path: path.into(), preamble, labels, rows: 1, columns: fields - labels };
-        while lines.next()?.is_some() {
+        let (mut row_number, mut second_is_longer) = (first_field(first).parse::<u32>().ok(), false);
+        while let Some(line) = lines.next()? {
+            second_is_longer |= table.rows == 1 && line.fields().count() > fields;
+            row_number = first_field(line)
+                .parse()
+                .ok()
+                .filter(|next: &u32| row_number.is_some() && next.checked_sub(1) == row_number);
             table.rows += 1;
         }
-        if must_be_square && may_be_heading && table.columns > 1 && table.rows == table.columns + 1 {
-            (table.preamble, table.rows) = (first_number, table.columns);
+        // Numbers that label columns or rows look like values, until the shape gives them away.
+        if must_be_square && may_be_heading && table.rows == table.columns + 1 {
+            (table.preamble, table.rows, table.labels) = (first_number, table.columns, second_is_longer.into());
+        } else if must_be_square && preamble > 0 && row_number.is_some() && table.rows > 1 && fields == table.rows + 1 {
+            (table.labels, table.columns) = (1, table.rows);
         }
-        if must_be_square && table.rows != table.columns {
-            return Err(table.why_not_square());
-        }
-        Ok(table)
+        if must_be_square && table.rows != table.columns { Err(table.why_not_square()) } else { Ok(table) }
     }
 
     /// A damaged line is the likelier cause, and the more useful one to name.
     fn why_not_square(&self) -> Error {
         self.scan(&mut |_| Ok(())).err().unwrap_or_else(|| {
             let Self { rows, columns, .. } = *self;
-            let labels = if self.labels == 1 { " after the row labels" } else { "" };
+            let labels = if self.labels == 1 { " without its first column, which reads as labels" } else { "" };
             let hint = match columns {
-                2 | 3 if rows > columns => "; an edge list needs a first line `n m`, then lines `i j weight`",
+                2 | 3 if rows > columns && self.labels == 0 => {
+                    "; an edge list needs a first line `n m`, then lines `i j weight`"
+                }
                 _ if rows < columns => "; is the file truncated?",
                 _ => "",
             };
@@ -60,9 +68,17 @@ impl Table {
     }
 }
 
-/// Whether the fields after the first `skipped` run 0, 1, 2, … or 1, 2, 3, …
+fn first_field(line: Line<'_>) -> &str {
+    line.fields().next().unwrap_or_default()
+}
+
+/// Whether fields follow the first `skipped`, and run 0, 1, 2, … or 1, 2, 3, …
 fn counts_columns(line: Line, skipped: usize) -> bool {
-    (0..=1).any(|first| line.fields().skip(skipped).zip(first..).all(|(field, k)| field.parse::<usize>() == Ok(k)))
+    let numbers = line.fields().skip(skipped).map(|field| field.parse::<usize>().ok());
+    match numbers.clone().next() {
+        Some(Some(first @ (0 | 1))) => numbers.zip(first..).all(|(number, k)| number == Some(k)),
+        _ => false,
+    }
 }
 
 impl Dense for Table {

@@ -60,6 +60,9 @@ fn text_reads_alike_however_it_was_saved() {
         "sep=;\n0;-1,5\n-1,5;2\n",
         "Couplings\n\na,b\n\"0\",\"-1.5\"\n\"-1.5\",\"2\"\n",
         ",0,1\n0,0,-1.5\n1,-1.5,2\n",
+        "\t0\t1\n0\t0\t-1.5\n1\t-1.5\t2\n",
+        "id,0,1\n0,0,-1.5\n1,-1.5,2\n",
+        "\"V1\" \"V2\"\n\"1\" 0 -1.5\n\"2\" -1.5 2\n",
         "0,1\n0,-1.5\n-1.5,2\n",
         "\"\",\"V1\",\"V2\"\n\"1\",0,-1.5\n\"2\",-1.5,2\n",
         "name,a,b\n\"a, left\",0,-1.5\nb,-1.5,2\n",
@@ -193,7 +196,7 @@ fn vectors_are_a_row_or_a_column() {
     assert_eq!(vector(npy("<f8", false, "2,", doubles(&[1.0, -2.5]))), Ok(vec![1.0, -2.5]));
     assert_refused(vector(npy("<f8", false, "2,", doubles(&[1.0, f64::INFINITY]))), "entry 2");
     assert_refused(vector("1,5\n2,5\n"), "a comma separates columns");
-    for missing in ["NA", "#DIV/0!", "1.5x"] {
+    for missing in ["NA", "#DIV/0!", "1.5x", "\"\""] {
         assert_refused(vector(format!("{missing}\n1\n")), "line 1");
     }
 }
