@@ -13,32 +13,27 @@ const MAX_STEPS: usize = 20_000;
 pub struct ShiftedSolver<'a> {
     space: Space<'a>,
     lambda: f64,
+    tolerance: f64,
     /// Orthonormal vectors (λ − J)·solutionsₖ.
     images: Vec<Buffer>,
     solutions: Vec<Buffer>,
 }
 
 impl<'a> ShiftedSolver<'a> {
-    pub fn new(space: Space<'a>, lambda: f64) -> Self {
-        Self { space, lambda, images: Vec::new(), solutions: Vec::new() }
+    /// A solve brings the residual down to `tolerance`·‖b‖.
+    pub fn new(space: Space<'a>, lambda: f64, tolerance: f64) -> Self {
+        Self { space, lambda, tolerance, images: Vec::new(), solutions: Vec::new() }
     }
 
-    /// Brings the residual down to `tolerance`·‖b‖. Collective.
-    pub fn solve(
-        &mut self,
-        product: impl Fn(&[f64], &mut [f64]),
-        b: &[f64],
-        y: &mut [f64],
-        tolerance: f64,
-    ) -> Outcome<()> {
-        let goal = tolerance.powi(2) * self.space.dot(b, b);
+    /// `product` applies J. Collective.
+    pub fn solve(&mut self, product: impl Fn(&[f64], &mut [f64]), b: &[f64], y: &mut [f64]) -> Outcome<()> {
+        let goal = self.tolerance.powi(2) * self.space.dot(b, b);
         let (mut new_part, mut correction) = (self.space.zeros(), self.space.zeros());
         new_part.copy_from_slice(b);
         y.fill(0.0);
         self.remove_known(&mut new_part, y);
-        update_all(y, &correction, |y, _| -y);
         let residual = self.iterate(product, &new_part, &mut correction, goal)?;
-        update_all(y, &correction, |y, correction| y + correction);
+        update_all(y, &correction, |minus_known, correction| correction - minus_known);
         if self.images.len() == REMEMBERED {
             self.images.clear();
             self.solutions.clear();
@@ -114,18 +109,18 @@ mod tests {
             products.set(products.get() + 1);
             (0..300).for_each(|k| y[k] = eigenvalue(k) * x[k]);
         };
-        let (mut solver, mut y) = (ShiftedSolver::new(Space::new(300, &comm), 2.5), [0.0; 300]);
+        let (mut solver, mut y) = (ShiftedSolver::new(Space::new(300, &comm), 2.5, 1e-12), [0.0; 300]);
         let mut counts = Vec::new();
         for t in 0..2 * REMEMBERED as i32 {
             let noise = test_vector(300, t as u64);
             let b: Vec<f64> = noise.iter().map(|x| 1.0 + 0.5f64.powi(t) * x).collect();
-            solver.solve(product, &b, &mut y, 1e-12).unwrap();
+            solver.solve(product, &b, &mut y).unwrap();
             counts.push(products.replace(0));
             let exact: Vec<f64> = (0..300).map(|k| b[k] / (2.5 - eigenvalue(k))).collect();
             assert_near(&y, &exact, 1e-12 * 25.0 / 0.5);
         }
         assert!(2 * counts[counts.len() - 1] < counts[0], "{counts:?}");
-        let mut inside = ShiftedSolver::new(Space::new(300, &comm), 1.99);
-        assert_eq!(inside.solve(product, &[1.0; 300], &mut y, 1e-10), Err(Failure::inside_spectrum(1.99)));
+        let mut inside = ShiftedSolver::new(Space::new(300, &comm), 1.99, 1e-10);
+        assert_eq!(inside.solve(product, &[1.0; 300], &mut y), Err(Failure::inside_spectrum(1.99)));
     }
 }

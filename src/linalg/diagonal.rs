@@ -44,6 +44,15 @@ impl Diagonal {
         }
     }
 
+    pub fn largest_magnitude(&self) -> f64 {
+        let values = match self {
+            Self::Constant(value) => std::slice::from_ref(value),
+            Self::Binary { values, .. } => values,
+            Self::General(values) => &values[..],
+        };
+        super::vector::largest_of(values, values, |value, _| value)
+    }
+
     /// xᵢ ← f(xᵢ, d at `first + i`).
     #[inline(always)]
     pub fn combine(&self, first: usize, x: &mut [f64], f: impl Fn(f64, f64) -> f64) {

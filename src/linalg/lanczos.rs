@@ -1,8 +1,10 @@
 //! The Lanczos process: extreme eigenvalues and spectral measures from products alone.
 
 use super::buffer::Buffer;
+use super::summand::Summand;
 use super::vector::{Space, update_all};
 use crate::numeric::quadrature::Rule;
+use crate::random::Key;
 use ndarray::Array2;
 use ndarray_linalg::{Eigh, UPLO};
 
@@ -47,6 +49,15 @@ pub fn spectral_measure(
     let tridiagonal = Array2::from_shape_fn((diagonal.len(), diagonal.len()), entry);
     let (nodes, vectors) = tridiagonal.eigh(UPLO::Lower).expect("a finite symmetric matrix has eigenvalues");
     nodes.into_iter().zip(vectors.row(0).iter().map(|first| first * first)).collect()
+}
+
+/// The lowest and the highest eigenvalue, from within. Products are dear for a large matrix, so the
+/// steps fall from 200 to 24 as N grows; the error falls like their inverse square or faster. Collective.
+pub fn extreme_eigenvalues(space: Space, matrix: &dyn Summand) -> (f64, f64) {
+    let steps = ((1 << 29) / space.n() / space.n()).clamp(24, 200).min(2 * space.n());
+    let start = space.normals(Key { seed: 0, sample: 0 }.stream("extremes"));
+    let nodes = spectral_measure(space, &start, steps, |x, y| matrix.product(space, x, y)).nodes;
+    nodes.first().zip(nodes.last()).map_or((f64::NAN, f64::NAN), |(&lowest, &highest)| (lowest, highest))
 }
 
 #[cfg(test)]

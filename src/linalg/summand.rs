@@ -9,10 +9,16 @@ pub trait Summand {
 
     /// y ← (the sum of all parts)·x, on this rank's shares. Collective.
     fn product(&self, space: Space, x: &[f64], y: &mut [f64]) {
+        y.copy_from_slice(x);
+        self.multiply(space, y);
+    }
+
+    /// As [`Self::product`], in place.
+    fn multiply(&self, space: Space, x: &mut [f64]) {
         let mut whole = vec![0.0; space.n()];
         self.add_product(&space.gather(x), &mut whole);
         space.comm.sum_each(&mut whole);
-        y.copy_from_slice(&whole[space.sites()]);
+        x.copy_from_slice(&whole[space.sites()]);
     }
 }
 

@@ -50,6 +50,17 @@ pub fn sum_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     std::hint::black_box(sums).iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum::<f64>()
 }
 
+/// The largest |term(aᵢ, bᵢ)|, or 0.
+#[inline(always)]
+pub fn largest_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    // The bits of non-negative numbers order as integers, whose maximum vectorises.
+    let bits = vectorised(
+        #[inline(always)]
+        || a.iter().zip(b).fold(0, |largest, (&a, &b)| i64::max(largest, term(a, b).abs().to_bits() as i64)),
+    );
+    f64::from_bits(bits as u64)
+}
+
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     vectorised(
         #[inline(always)]

@@ -14,7 +14,6 @@
 
 use super::panel::Panel;
 use super::{Real, RowBlock, SymmetricMatrix};
-use crate::linalg::{Failure, Outcome};
 use crate::parallel::Comm;
 use crate::progress::Progress;
 use ndarray::linalg::general_mat_mul;
@@ -26,13 +25,15 @@ use std::ops::Range;
 const STEPS_PER_CHECK: usize = 8;
 
 impl<T: Real> SymmetricMatrix<T> {
-    /// Turns J into (λ − J)⁻¹ − I/λ, for λ > 0. Collective.
-    pub fn into_resolvent_excess(mut self, comm: &Comm, lambda: f64) -> Outcome<Self> {
+    /// Turns J into (λ − J)⁻¹ − I/λ, for λ > 0. Returns whether λ − J is positive definite; if it is
+    /// not, the entries mean nothing. Collective.
+    #[must_use]
+    pub fn make_resolvent_excess(&mut self, comm: &Comm, lambda: f64) -> bool {
         let blocks = self.blocks;
         let mut progress = Progress::new("resolvent", blocks.count());
         self.scale(-1.0 / lambda);
         let (mut panel, mut next) = (Panel::new(blocks), Panel::new(blocks));
-        panel.load(&self, 0, 1.0);
+        panel.load(self, 0, 1.0);
         panel.complete(comm);
         let mut definite = true;
         for k in 0..blocks.count() {
@@ -40,13 +41,13 @@ impl<T: Real> SymmetricMatrix<T> {
             definite &= step.definite;
             let is_last = k + 1 == blocks.count();
             if (is_last || k % STEPS_PER_CHECK == 0) && comm.any(!definite) {
-                return Err(Failure::inside_spectrum(lambda));
+                return false;
             }
             // Block row and column k + 1 come first, so that their panel travels during the rest.
             let ahead = if is_last { blocks.n()..blocks.n() } else { blocks.rows(k + 1) };
             let multipliers: Vec<_> = self.own.iter_mut().map(|block| step.begin(block, &ahead)).collect();
             if !is_last {
-                next.load(&self, k + 1, 1.0);
+                next.load(self, k + 1, 1.0);
             }
             let mut rest: Vec<_> = self.own.iter_mut().zip(&multipliers).collect();
             let finish = |blocks: &mut [(&mut RowBlock<T>, &Array2<T>)], poll: &mut dyn FnMut()| {
@@ -64,7 +65,7 @@ impl<T: Real> SymmetricMatrix<T> {
             progress.reach(k + 1);
         }
         self.scale(-1.0 / lambda);
-        Ok(self)
+        true
     }
 }
 

@@ -16,6 +16,10 @@ fn wigner<T: Real>(n: usize, seed: u64) -> (Array2<f64>, SymmetricMatrix<T>) {
     (plain, matrix)
 }
 
+fn excess_of<T: Real>(mut matrix: SymmetricMatrix<T>, lambda: f64) -> Option<SymmetricMatrix<T>> {
+    matrix.make_resolvent_excess(&Comm::solo(), lambda).then_some(matrix)
+}
+
 #[track_caller]
 fn assert_lower_triangle<T: Real>(matrix: &SymmetricMatrix<T>, want: &Array2<f64>, tolerance: f64) {
     assert_eq!(matrix.rows().count(), want.nrows());
@@ -40,8 +44,8 @@ proptest! {
         });
         assert_lower_triangle(&matrix.scaled_square(&comm, 0.5), &(plain.dot(&plain) / 4.0), single);
         let excess = (4.0 * Array2::<f64>::eye(n) - &plain).inv().unwrap() - Array2::<f64>::eye(n) / 4.0;
-        assert_lower_triangle(&matrix.into_resolvent_excess(&comm, 4.0).unwrap(), &excess, double);
-        assert_lower_triangle(&wigner::<f32>(n, seed).1.into_resolvent_excess(&comm, 4.0).unwrap(), &excess, single);
+        assert_lower_triangle(&excess_of(matrix, 4.0).unwrap(), &excess, double);
+        assert_lower_triangle(&excess_of(wigner::<f32>(n, seed).1, 4.0).unwrap(), &excess, single);
     }
 
     #[test]
@@ -58,14 +62,14 @@ proptest! {
 #[test]
 fn a_huge_lambda_keeps_the_digits_of_the_excess() {
     let (plain, matrix) = wigner::<f64>(40, 1);
-    assert_lower_triangle(&matrix.into_resolvent_excess(&Comm::solo(), 1e20).unwrap(), &(plain / 1e40), 1e-54);
+    assert_lower_triangle(&excess_of(matrix, 1e20).unwrap(), &(plain / 1e40), 1e-54);
 }
 
 #[test]
 fn lambda_inside_the_spectrum_and_nan_are_failures() {
-    assert!(wigner::<f64>(100, 1).1.into_resolvent_excess(&Comm::solo(), 1.7).is_err());
+    assert!(excess_of(wigner::<f64>(100, 1).1, 1.7).is_none());
     let poisoned = SymmetricMatrix::<f64>::from_rows(Blocks::new(20, 1, 0), |i, row| {
         row[0] = if i == 19 { f64::NAN } else { 0.0 }
     });
-    assert!(poisoned.into_resolvent_excess(&Comm::solo(), 3.0).is_err());
+    assert!(excess_of(poisoned, 3.0).is_none());
 }
