@@ -5,6 +5,7 @@ extern crate openblas_src;
 
 mod amp;
 mod cli;
+mod ensemble;
 mod error;
 mod inference;
 mod io;
@@ -18,6 +19,9 @@ mod record;
 mod simd;
 mod study;
 
+pub use amp::custom::{Iterates, MessagePassing};
+pub use amp::nonlinearity::Nonlinearity;
+pub use amp::state_evolution::{Form, Start};
 pub use cli::main;
 pub use error::{Error, ErrorKind};
 pub use io::result_file::ResultFile;

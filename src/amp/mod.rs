@@ -1,4 +1,10 @@
 //! Memory-free approximate message passing and its theory.
 
+pub mod custom;
+pub mod iteration;
+pub mod local_law;
 pub mod nonlinearity;
 pub mod state_evolution;
+pub mod statistics;
+pub mod tap;
+pub mod trajectory;

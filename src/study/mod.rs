@@ -5,4 +5,5 @@ pub mod job;
 pub mod overlap;
 pub mod registry;
 pub mod report;
+mod semirandom;
 pub mod single;

@@ -8,8 +8,10 @@ use clap::{ArgMatches, Command};
 
 /// Every job, one a line.
 pub const JOBS: &[Kind] = &[
+    Kind::of::<super::semirandom::TapSettings>("Solve an Ising model's TAP equations and compare with state evolution"),
+    Kind::of::<super::semirandom::AmpSettings>("Run memory-free message passing with any non-linearity"),
+    Kind::of::<super::semirandom::LocalLawSettings>("Check a resolvent's local law, and whether it is semi-random"),
     Kind::of::<super::overlap::OverlapSettings>("Measure a Bayesian model's overlap matrix, errors and free energy"),
-    // Kind::of::<super::tap::TapSettings>("Solve an Ising model's TAP equations and compare with state evolution"),
 ];
 
 /// A job's subcommand.

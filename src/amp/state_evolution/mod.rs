@@ -84,6 +84,11 @@ impl StateEvolution {
         }
         Ok(Self { covariance, step, extinct: (1..size).find(|&t| sigmas[t] == 0.0) })
     }
+
+    /// Σₜₜ for each t.
+    pub fn variances(&self) -> Vec<f64> {
+        self.covariance.iter().copied().step_by(self.step.len() + 1).collect()
+    }
 }
 
 impl Start {
