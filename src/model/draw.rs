@@ -81,3 +81,31 @@ impl Spike<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::prior::Prior;
+
+    const KEY: Key = Key { seed: 3, sample: 1 };
+
+    #[test]
+    fn rows_drawn_apart_are_those_of_the_whole() {
+        let (n, signal) = (21, Prior::gaussian(2).draw(KEY, 0, 21));
+        let spike = Spike { key: KEY, factors: vec![&signal; 2], rank: 2, strength: 0.3 };
+        let draw = |rows: Range<usize>| {
+            let (mut matrix, mut design) = (vec![0.0; rows.len() * n], vec![0.0; rows.len() * n]);
+            spike.symmetric_rows(rows.clone(), &mut matrix);
+            design_rows(KEY, 1, n, rows.start, &mut design);
+            let channel = Channel::Linear { snr: 2.0, noise: 0.5 };
+            (matrix, layer_outputs(KEY, 1, channel, (rows.start, &design), &signal, 2))
+        };
+        let (matrix, outputs) = draw(0..n);
+        assert!((0..n * n).all(|entry| matrix[entry] == matrix[entry % n * n + entry / n]));
+        for rows in [0..5, 5..5, 5..18, 18..21] {
+            let wanted =
+                (matrix[rows.start * n..rows.end * n].to_vec(), outputs[rows.start * 2..rows.end * 2].to_vec());
+            assert_eq!(draw(rows), wanted);
+        }
+    }
+}

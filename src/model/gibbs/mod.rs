@@ -101,3 +101,6 @@ pub trait Gibbs: Clone + Send + Sync {
         (0..self.groups().len()).map(|group| self.values(group).to_vec()).collect()
     }
 }
+
+#[cfg(test)]
+mod tests;
