@@ -2,6 +2,7 @@
 
 mod iterates;
 mod local_law;
+mod overlap;
 mod runs;
 
 use crate::error::{Error, Result, require};
@@ -19,6 +20,8 @@ const FIGURES: &[Kind] = &[
     Kind("histogram", ITERATING, ITERATING, iterates::histogram),
     Kind("covariance", ITERATING, ITERATING, iterates::covariance),
     Kind("local-law", &["tap", "amp", "local-law"], &["tap", "local-law"], local_law::deviations),
+    Kind("fluctuations", &["overlap"], &["overlap"], overlap::fluctuations),
+    Kind("distribution", &["overlap"], &["overlap"], overlap::distribution),
 ];
 
 /// The function may return empty panels, or none, where the files hold nothing for it.

@@ -23,7 +23,9 @@ const HEADLINE: &[(&str, &str)] = &[
     ("lambda", "λ"),
     ("phi", "φ"),
     ("alpha", "α"),
+    ("rank", "K"),
     ("snr", "snr"),
+    ("side", "sₙ"),
     ("samples", "samples"),
 ];
 /// Settings that choose the instance more than the theory. They get markers, and the others colours.

@@ -1,6 +1,7 @@
 //! The flags that describe a planted model and its side channel.
 
 use crate::error::{Error, Result, require};
+use crate::io::matrix::read_table;
 use crate::model::channel::Channel;
 use crate::model::planted::{Factor, Layer, Model, Stack, Top};
 use crate::model::prior::{Atoms, Prior};
@@ -259,10 +260,4 @@ impl ModelFlags {
         let shape = (!self.side_shape.is_empty()).then(|| side_matrix(&self.side_shape, rank));
         Ok(SideChannel { strength, exponent, shape: shape.transpose().map_err(|error| error.at("--side-shape"))? })
     }
-}
-
-fn read_table(path: &str) -> Result<(usize, Vec<f64>)> {
-    let mut reader = csv::ReaderBuilder::new().has_headers(false).from_path(path).map_err(Error::input)?;
-    let rows: Vec<Vec<f64>> = reader.deserialize().collect::<csv::Result<_>>().map_err(Error::input)?;
-    Ok((rows.first().map_or(0, Vec::len), rows.concat()))
 }

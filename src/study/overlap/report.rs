@@ -3,7 +3,6 @@
 use super::OverlapSettings;
 use super::flags::ModelName;
 use super::observables::suffix;
-use super::summary::SCORE_LIMIT;
 use crate::inference::mcmc::mixing::{FEWEST_DRAWS, R_HAT_LIMIT};
 use crate::record::Record;
 use crate::study::report::{Report, significant};
@@ -67,10 +66,12 @@ fn add_checks(report: &mut Report, summary: &Record) {
         ("conjugate", "Mean of L, E⟨L⟩ = −E⟨Q⟩ with the diagonal halved"),
         ("lemma_3", &lemma),
     ] {
-        let score = summary.scalar(&format!("checks/{name}_score"));
-        if score < SCORE_LIMIT {
+        let [score, passed] = ["score", "passed"].map(|part| summary.scalar(&format!("checks/{name}_{part}")));
+        if name == "lemma_3" && summary.scalar("average/side_energy") == 0.0 {
+            continue;
+        } else if passed == 1.0 {
             report.notes.push(format!("{statement}: holds (off by {score:.1}σ)."));
-        } else if score >= SCORE_LIMIT {
+        } else if passed == 0.0 {
             report.warnings.push(format!("{statement}: fails (off by {score:.1}σ); {suspects}"));
         }
     }

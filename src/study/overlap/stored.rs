@@ -201,7 +201,7 @@ impl InstanceFile {
     /// One sample of a dataset. `None` if it is absent, or is a signal that is all NaN.
     fn values(&self, part: Part, array: &Streamed, sample: usize) -> Result<Option<Vec<f64>>> {
         let Ok(dataset) = self.file.dataset(&array.path) else { return Ok(None) };
-        let values = if dataset.size() == array.axes.iter().map(|axis| axis.len).product() {
+        let values = if dataset.size() == array.axes.iter().map(|axis| axis.len).product::<usize>() {
             dataset.read_raw()
         } else {
             let rest = std::iter::repeat_n(SliceOrIndex::from(..), dataset.ndim() - 1);

@@ -9,10 +9,11 @@ use crate::numeric::statistics::Mean;
 use crate::record::{Array, Averages, Record};
 use crate::study::job::Sample;
 
-/// A gap fails at this many standard errors of a normal variable: by chance, once in 16000 times.
-pub const SCORE_LIMIT: f64 = 4.0;
+/// A check of one number fails at this many standard errors: by chance, once in 16000 times.
+const SCORE_LIMIT: f64 = 4.0;
 /// The fewest observations whose spread means anything.
 const FEWEST: f64 = 4.0;
+const ROUNDING: f64 = 1e-12;
 
 /// Adds the differences that vanish on average, as `posterior/NAME_gap`.
 fn add_gaps(record: &mut Record, suffix: &str) {
@@ -66,42 +67,43 @@ fn normal_score(t: f64, freedom: f64) -> f64 {
     (8.0 * freedom + 1.0) / (8.0 * freedom + 3.0) * (freedom * (t * t / freedom).ln_1p()).sqrt()
 }
 
-/// The largest score among the entries of `average/GAP`, for a quantity of the size of `average/SIZE`.
-fn score(summary: &Record, gap: &str, size: &str, instances: f64, observations: f64) -> f64 {
+/// The entries of `average/GAP` in standard errors, for a quantity of the size of `average/SIZE`.
+fn deviations(summary: &Record, gap: &str, size: &str, instances: f64) -> Vec<f64> {
+    let average = |name: &str| summary.values(&format!("average/{name}"));
     // An event too rare to have been seen could still shift the mean by about this much.
-    let size = summary.values(&format!("average/{size}")).iter().fold(0.0, |most, value| value.abs().max(most));
-    let unseen = size / (2.0 * instances) + 1e-12;
-    let entries =
-        summary.values(&format!("average/{gap}")).iter().zip(summary.values(&format!("average/{gap}_stderr")));
-    let scores = entries.map(|(mean, error)| normal_score(mean / error.hypot(unseen), observations - 1.0));
-    if observations < FEWEST { f64::NAN } else { scores.fold(f64::NAN, f64::max) }
+    let unseen = average(size).iter().fold(0.0, |most, value| value.abs().max(most)) / (2.0 * instances) + ROUNDING;
+    average(gap).iter().zip(average(&format!("{gap}_stderr"))).map(|(mean, error)| mean / error.hypot(unseen)).collect()
+}
+
+/// How far f(0) − f(λ) lies outside [0, ½Tr λΩ], in standard errors.
+fn lemma_deviation(summary: &Record) -> f64 {
+    let average = |name: &str| summary.scalar(&format!("average/{name}"));
+    let (shift, error) = (average("free_energy_shift"), average("free_energy_shift_stderr"));
+    let excess = shift - shift.max(0.0).min(average("side_energy"));
+    excess / (error.hypot(average("side_energy_stderr")) + ROUNDING)
 }
 
 fn put_checks(summary: &mut Record, blocks: usize, instances: f64, observations: f64) {
-    let worst = |gaps: &[(&str, &str)]| {
-        let of = |suffix: String, (gap, size): &(&str, &str)| {
-            score(summary, &format!("{gap}_gap{suffix}"), &format!("{size}{suffix}"), instances, observations)
-        };
-        (0..blocks).flat_map(|block| gaps.iter().map(move |gap| of(suffix(block), gap))).fold(f64::NAN, f64::max)
+    let in_all_blocks = |gap: &str, size: &str| -> Vec<f64> {
+        let of = |end: String| deviations(summary, &format!("{gap}_gap{end}"), &format!("{size}{end}"), instances);
+        (0..blocks).map(suffix).flat_map(of).collect()
     };
-    let nishimori = worst(&[("nishimori", "overlap"), ("nishimori_square", "overlap_square")]);
-    let conjugate = worst(&[("conjugate", "overlap")]);
-    let (shift, error) =
-        (summary.scalar("average/free_energy_shift"), summary.scalar("average/free_energy_shift_stderr"));
-    let ceiling = summary.scalar("average/side_energy");
-    let excess = (shift - shift.max(0.0).min(ceiling)) / error.hypot(summary.scalar("average/side_energy_stderr"));
-    let lemma = if observations < FEWEST { f64::NAN } else { normal_score(excess, observations - 1.0) };
-    for (name, statement, score) in [
-        ("nishimori", "the Nishimori identities", nishimori),
-        ("conjugate", "the mean of L", conjugate),
-        ("lemma_3", "0 ≤ f(0) − f(λ) ≤ ½Tr λΩ", lemma),
+    let nishimori = [in_all_blocks("nishimori", "overlap"), in_all_blocks("nishimori_square", "overlap_square")];
+    for (name, statement, deviations) in [
+        ("nishimori", "the Nishimori identities", nishimori.concat()),
+        ("conjugate", "the mean of L", in_all_blocks("conjugate", "overlap")),
+        ("lemma_3", "0 ≤ f(0) − f(λ) ≤ ½Tr λΩ", vec![lemma_deviation(summary)]),
     ] {
+        let scores = deviations.iter().filter(|_| observations >= FEWEST).map(|&t| normal_score(t, observations - 1.0));
+        let score = scores.fold(f64::NAN, f64::max);
+        // The largest of m normal scores passes this no more often than a single one passes the limit.
+        let limit = (SCORE_LIMIT.powi(2) + 2.0 * (deviations.len() as f64).ln()).sqrt();
+        let passed = if score.is_nan() { f64::NAN } else { f64::from(score < limit) };
         summary.put_scalar(
             &format!("checks/{name}_score"),
             &format!("largest deviation from {statement}, in σ"),
             score,
         );
-        let passed = if score.is_nan() { f64::NAN } else { f64::from(score < SCORE_LIMIT) };
         summary.put_scalar(&format!("checks/{name}_passed"), &format!("1 if the data agree with {statement}"), passed);
     }
     summary.put_scalar("checks/instances", "instances that were averaged", instances);

@@ -1,0 +1,79 @@
+//! The fluctuations of the overlap against n, and its distribution.
+
+use super::Request;
+use super::runs::{Run, series_in_n};
+use crate::error::Result;
+use crate::io::plot::{Mark, Panel, Scale, Series};
+
+/// Bins over the range that all the histograms of a panel cover.
+const BINS: f64 = 60.0;
+
+pub fn fluctuations(request: &Request) -> Result<Vec<Panel>> {
+    let groups = series_in_n(&request.runs);
+    let panel = |(matrix, ending): (&str, &str)| {
+        let mut panel = Panel::new(format!("Fluctuations of {matrix}"), Scale::doubling("n"), Scale::log("variance"));
+        for (marker, (kind, centre)) in [("thermal", ""), ("total", "E")].into_iter().enumerate() {
+            for (colour, (label, group)) in groups.iter().enumerate().filter(|(_, (_, group))| group.len() > 1) {
+                let average = |run: &Run, error| run.summary.scalar(&format!("average/{kind}{ending}{error}"));
+                let points = Series::new(Mark::Joined, group.iter().map(|run| (run.number("n"), average(run, ""))));
+                panel.add(points.errors(group.iter().map(|run| average(run, "_stderr"))).colour(colour).marker(marker));
+                if marker == 1 && group.iter().any(|run| !average(run, "").is_nan()) {
+                    panel.add(Series::key(Mark::Histogram, label).colour(colour));
+                }
+            }
+            panel.add(Series::key(Mark::Points, format!("{kind}, about {centre}⟨{matrix}⟩")).marker(marker));
+        }
+        panel
+    };
+    Ok([("Q", ""), ("L", "_conjugate")].map(panel).into())
+}
+
+/// The density at the centre of each bin. A finite prior puts Q on a lattice, and bins that held
+/// unequal numbers of its points would draw a comb.
+fn density(mut values: Vec<f64>, least_width: f64) -> Vec<(f64, f64)> {
+    values.sort_by(f64::total_cmp);
+    let gaps = values.windows(2).map(|pair| pair[1] - pair[0]).filter(|gap| *gap > 1e-6 * least_width);
+    let spacing = gaps.reduce(f64::min).unwrap_or(least_width);
+    let (start, width) = (values[0] - spacing / 2.0, spacing * (least_width / spacing).ceil());
+    let bin = |value: f64| ((value - start) / width) as usize;
+    let mut heights = vec![0.0; bin(values[values.len() - 1]) + 1];
+    values.iter().for_each(|&value| heights[bin(value)] += 1.0 / (values.len() as f64 * width));
+    (0..).zip(heights).map(|(bin, height)| (start + width * (f64::from(bin) + 0.5), height)).collect()
+}
+
+/// The finite entries of the stored draws of Q, on its diagonal or off it.
+fn entries(run: &Run, diagonal: bool) -> Result<Vec<f64>> {
+    let Ok(shape) = run.file.shape("draws/overlap") else { return Ok(Vec::new()) };
+    let rank = shape.last().copied().unwrap_or(1);
+    let wanted = |(entry, value): &(usize, f64)| (entry / rank % rank == entry % rank) == diagonal && value.is_finite();
+    Ok(run.file.values("draws/overlap")?.into_iter().enumerate().filter(wanted).map(|(_, value)| value).collect())
+}
+
+pub fn distribution(request: &Request) -> Result<Vec<Panel>> {
+    let groups = series_in_n(&request.runs);
+    let panel = |(title, symbol, diagonal): (&str, &str, bool)| {
+        let mut panel = Panel::new(title, Scale::linear(symbol), Scale::linear("density").from(0.0));
+        let largest = groups.iter().map(|(_, group)| group[group.len() - 1]);
+        let samples = largest.clone().map(|run| entries(run, diagonal)).collect::<Result<Vec<_>>>()?;
+        let extreme = |pick: fn(f64, f64) -> f64| samples.iter().flatten().copied().fold(0.0, pick);
+        let least_width = (extreme(f64::max) - extreme(f64::min)).max(1e-9) / BINS;
+        for (colour, (run, values)) in largest.zip(samples).enumerate().filter(|(_, (_, values))| !values.is_empty()) {
+            let label = if run.label.is_empty() { "posterior draws" } else { &run.label };
+            panel.add(Series::new(Mark::Histogram, density(values, least_width)).colour(colour).label(label));
+        }
+        Ok(panel)
+    };
+    [("Diagonal of Q", "Qₖₖ", true), ("Off the diagonal", "Qₖₗ", false)].into_iter().map(panel).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flat_lattice_gives_a_flat_histogram() {
+        let bars = density((0..30).map(|k| f64::from(k) / 10.0).collect(), 0.25);
+        assert_eq!(bars.len(), 10);
+        assert!(bars.iter().all(|(_, height)| (height - 1.0 / 3.0).abs() < 1e-12));
+    }
+}
