@@ -3,4 +3,5 @@
 pub mod enumeration;
 pub mod mcmc;
 pub mod moments;
+pub mod replica;
 pub mod truth;

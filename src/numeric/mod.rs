@@ -1,9 +1,12 @@
 //! Mathematics that knows no physics and no ranks.
 
+pub mod cubature;
 pub mod elementary;
 pub mod formula;
 pub mod normal;
+pub mod orthant;
 pub mod quadrature;
 pub mod roots;
+pub mod small;
 pub mod statistics;
 pub mod threshold;

@@ -2,12 +2,20 @@
 
 use super::roots::root_between;
 
-/// A place at which a predicate changes, or a function changes its sign.
+/// A place at which a function changes its sign.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Crossing {
     pub at: f64,
-    /// Whether the predicate holds, or the function is positive, just above `at`.
+    /// Whether the function is positive just above `at`.
     pub rising: bool,
+}
+
+/// A place at which a state changes, with the states on its two sides.
+#[derive(Clone, Debug)]
+pub struct Change<S> {
+    pub at: f64,
+    pub below: S,
+    pub above: S,
 }
 
 /// `cells` equal steps from `from` up to `to`. Two changes within one cell hide each other.
@@ -37,17 +45,30 @@ impl Scan {
             root_between(&mut f, low, high).map(|at| Crossing { at, rising: value > 0.0 })
         })
     }
-}
 
-/// Halves the interval between a place where `holds` is true and one where it is false, in either
-/// order, down to `tolerance`. Returns its ends in the same order.
-pub fn narrow(mut holds: impl FnMut(f64) -> bool, mut inside: f64, mut outside: f64, tolerance: f64) -> (f64, f64) {
-    loop {
-        let middle = inside + (outside - inside) / 2.0;
-        if (outside - inside).abs() <= tolerance || middle == inside || middle == outside {
-            return (inside, outside);
+    /// Halves every cell whose end states `differ`, and its halves in turn, down to `width`.
+    /// Returns the narrow cells that are left, in order.
+    pub fn changes<S: Clone, E>(
+        self,
+        width: f64,
+        mut state_at: impl FnMut(f64) -> Result<S, E>,
+        differ: impl Fn(&S, &S) -> bool,
+    ) -> Result<Vec<Change<S>>, E> {
+        let mut ahead = self.points().map(|at| Ok((at, state_at(at)?))).collect::<Result<Vec<_>, E>>()?;
+        ahead.reverse();
+        let mut changes = Vec::new();
+        while let (Some((low, below)), Some((high, above))) = (ahead.pop(), ahead.last()) {
+            if !differ(&below, above) {
+                continue;
+            }
+            let middle = low + (high - low) / 2.0;
+            if high - low <= width || middle == low || middle == *high {
+                changes.push(Change { at: middle, below, above: above.clone() });
+            } else {
+                ahead.extend([(middle, state_at(middle)?), (low, below)]);
+            }
         }
-        if holds(middle) { inside = middle } else { outside = middle }
+        Ok(changes)
     }
 }
 
@@ -69,8 +90,10 @@ mod tests {
     }
 
     #[test]
-    fn narrowing_keeps_each_end_on_its_side() {
-        let (inside, outside) = narrow(|x| x > 0.3, 1.0, 0.0, 1e-6);
-        assert!(outside <= 0.3 && 0.3 < inside && inside - outside <= 1e-6);
+    fn steps_within_one_cell_are_told_apart_and_a_slope_is_none() {
+        let staircase = |x: f64| Ok::<_, ()>(x + f64::from(u8::from(x > 0.31) + u8::from(x > 0.32)));
+        let found = Scan { from: 0.0, to: 1.0, cells: 2 }.changes(1e-6, staircase, |a, b| b - a > 0.1).unwrap();
+        assert_eq!(found.len(), 2);
+        assert!(found.iter().zip([0.31, 0.32]).all(|(change, at)| (change.at - at).abs() < 1e-6));
     }
 }

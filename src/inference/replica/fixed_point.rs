@@ -1,0 +1,86 @@
+//! The fixed point that state evolution reaches from a start.
+//!
+//! Near a threshold one mode is slow. Once the steps line up with it, the solver takes many of them
+//! at a time, but never so many that it could leave the basin which plain iteration stays in.
+
+use super::evolution::{Evolution, Overlaps, Step};
+use crate::numeric::small::{Matrix, function_of, inner, trace};
+
+/// The distance from the fixed point, in units of Ω, at which the iteration stops.
+pub const TOLERANCE: f64 = 1e-11;
+/// A step as short as this is rounding noise.
+const NOISE: f64 = 1e-13;
+const MOST_ROUNDS: usize = 1500;
+/// A jump changes Q and Ω − Q by at most this share of themselves, and by at most `LONGEST` of Ω.
+const TRUST: f64 = 0.7;
+const LONGEST: f64 = 0.02;
+
+pub struct FixedPoint {
+    pub step: Step,
+    pub converged: bool,
+}
+
+/// The inner product of two changes of the overlaps, in units of each block's Ω.
+fn product(moments: &[Matrix], a: &[Matrix], b: &[Matrix]) -> f64 {
+    (0..moments.len()).map(|block| inner(&a[block], &b[block]) / inner(&moments[block], &moments[block])).sum()
+}
+
+/// a + factor·b, block by block.
+pub fn combined(a: &[Matrix], factor: f64, b: &[Matrix]) -> Overlaps {
+    a.iter().zip(b).map(|(a, b)| a + b * factor).collect()
+}
+
+/// The distance between two sets of overlaps, in units of Ω.
+pub fn distance(moments: &[Matrix], a: &[Matrix], b: &[Matrix]) -> f64 {
+    let difference = combined(a, -1.0, b);
+    product(moments, &difference, &difference).sqrt()
+}
+
+/// The largest change of a Q or an Ω − Q, relative to itself.
+fn relative_size(moments: &[Matrix], overlaps: &[Matrix], change: &[Matrix]) -> f64 {
+    let of_block = |block: usize| {
+        let least = 1e-12 * trace(&moments[block]);
+        [overlaps[block].clone(), &moments[block] - &overlaps[block]].map(|matrix| {
+            let whitener = function_of(&matrix, |value| (value + least).sqrt().recip());
+            let whitened = whitener.dot(&change[block]).dot(&whitener);
+            inner(&whitened, &whitened).sqrt()
+        })
+    };
+    (0..moments.len()).flat_map(of_block).fold(0.0, f64::max)
+}
+
+pub fn solve(evolution: &Evolution, sides: &[Matrix], mut overlaps: Overlaps, tolerance: f64) -> FixedPoint {
+    let moments = &evolution.network.moments;
+    // Blocks that feed each other give modes that alternate in sign, which two steps turn into slow ones.
+    let round = |overlaps: &[Matrix]| match evolution.step(overlaps, sides) {
+        step if moments.len() == 1 => step,
+        step => evolution.step(&step.overlaps, sides),
+    };
+    let mut previous: Option<Overlaps> = None;
+    for _ in 0..MOST_ROUNDS {
+        let step = round(&overlaps);
+        let change = combined(&step.overlaps, -1.0, &overlaps);
+        let size = product(moments, &change, &change).sqrt();
+        if size <= NOISE || size.is_nan() {
+            return FixedPoint { step, converged: !size.is_nan() };
+        }
+        overlaps.clone_from(&step.overlaps);
+        let Some(before) = previous.replace(change.clone()) else { continue };
+        let ratio = product(moments, &change, &before) / product(moments, &before, &before);
+        if size <= tolerance * (1.0 - ratio.abs()) {
+            return FixedPoint { step, converged: true };
+        }
+        // The steps to come sum to ratio/(1 − ratio) of this one. What is out of line grows with the jump.
+        let out_of_line = distance(moments, &change, &before.iter().map(|block| block * ratio).collect::<Vec<_>>());
+        let wanted = ratio / (1.0 - ratio).abs();
+        let allowed = (0.3 * size / out_of_line).min(LONGEST / size);
+        if wanted > 0.0 && allowed >= wanted.min(2.0) {
+            let steps = wanted.min(allowed).min(TRUST / relative_size(moments, &overlaps, &change));
+            if steps >= wanted.min(2.0) {
+                overlaps = combined(&overlaps, steps, &change);
+                previous = None;
+            }
+        }
+    }
+    FixedPoint { step: round(&overlaps), converged: false }
+}

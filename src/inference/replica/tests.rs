@@ -1,0 +1,240 @@
+//! The theory against reference values, published values and its own identities.
+
+use super::branches::{Branches, Problem};
+use super::evolution::Evolution;
+use super::network::Network;
+use super::thresholds::{KINDS, Phase, locate};
+use crate::model::channel::Channel;
+use crate::model::planted::{Factor, Layer, Model, Stack, Top};
+use crate::model::prior::{Atoms, Prior};
+use crate::numeric::small::{Matrix, inner, trace};
+use ndarray::array;
+use serde_json::Value;
+use std::f64::consts::{FRAC_2_PI, LN_2, PI};
+
+const SIGN: Channel = Channel::Probit { snr: 1.0, noise: 0.0 };
+const EXACT_LINEAR: Channel = Channel::Linear { snr: 1.0, noise: 0.0 };
+
+fn stack(prior: Prior, hidden: &[(f64, Channel)], top: Top) -> Model {
+    let hidden: Vec<Layer> = hidden.iter().map(|&(alpha, channel)| Layer { alpha, channel }).collect();
+    Model::Stack(Stack { prior, studied: hidden.len(), hidden, top })
+}
+
+fn spiked(prior: Prior, order: usize, snr: f64) -> Model {
+    stack(prior, &[], Top::Spike { order, snr })
+}
+
+fn glm(prior: Prior, alpha: f64, channel: Channel) -> Model {
+    stack(prior, &[], Top::Output(Layer { alpha, channel }))
+}
+
+fn no_sides(model: &Model) -> Vec<Matrix> {
+    vec![Matrix::zeros((model.rank(), model.rank())); model.ratios().len()]
+}
+
+fn solve(model: &Model, sides: &[Matrix]) -> Branches {
+    let branches = Problem::new(model, sides).unwrap().branches().unwrap();
+    assert!(branches.found.iter().all(|branch| branch.converged), "{model:?}");
+    branches
+}
+
+/// Looks a threshold up by its name.
+fn thresholds(from: f64, to: f64, model_at: impl Fn(f64) -> Model) -> impl Fn(&str) -> f64 {
+    let phase_at = |value: f64| {
+        let model = model_at(value);
+        Ok::<_, String>(Phase::new(&model, Problem::new(&model, &no_sides(&model))?.branches()?))
+    };
+    let found = locate(from, to, phase_at).unwrap();
+    move |name| found[KINDS.iter().position(|kind| kind.0 == name).unwrap()]
+}
+
+#[track_caller]
+fn assert_near(got: f64, want: f64, tolerance: f64) {
+    assert!((got - want).abs() <= tolerance, "{got} against {want}");
+}
+
+fn reference(name: &str) -> Value {
+    let all: Value = serde_json::from_str(include_str!("../../../tests/reference/overlap.json")).unwrap();
+    all["replica_symmetric"][name].clone()
+}
+
+fn matrix(rows: &Value) -> Matrix {
+    let rank = rows.as_array().unwrap().len();
+    Matrix::from_shape_fn((rank, rank), |(k, l)| rows[k][l].as_f64().unwrap())
+}
+
+#[test]
+fn fixed_points_match_the_reference() {
+    for family in ["wigner_K1", "wigner_K2_side_channel", "tensor_p3_K1"] {
+        for case in reference(family).as_array().unwrap() {
+            let lambda = matrix(&case["lambda"]);
+            let order = case["p"].as_u64().unwrap() as usize;
+            let model = spiked(Prior::rademacher(lambda.nrows()), order, case["snr"].as_f64().unwrap());
+            let branches = solve(&model, &[lambda]);
+            for (branch, name) in branches.found.iter().zip(["uninformed", "informed"]) {
+                branch.overlaps[0]
+                    .iter()
+                    .zip(matrix(&case[name]["Q"]))
+                    .for_each(|(got, want)| assert_near(*got, want, 1e-6));
+                assert_near(branch.information, case[name]["mutual_information"].as_f64().unwrap(), 1e-6);
+            }
+            assert_eq!(branches.optimal == 1, case["optimal"] == "informed");
+        }
+    }
+}
+
+#[test]
+fn tensor_thresholds_match_the_reference() {
+    let (found, want) =
+        (thresholds(4.0, 10.0, |snr| spiked(Prior::rademacher(1), 3, snr)), reference("tensor_p3_thresholds"));
+    assert_near(found("spinodal"), want["snr_spinodal"].as_f64().unwrap(), 1e-4);
+    assert_near(found("information"), want["snr_information"].as_f64().unwrap(), 1e-4);
+    assert!(found("algorithmic").is_nan());
+
+    let found = thresholds(0.0, 3.0, |snr| spiked(Prior::rademacher(1), 2, snr));
+    ["information", "algorithmic", "detection"].into_iter().for_each(|name| assert_near(found(name), 1.0, 1e-4));
+    assert!(found("spinodal").is_nan());
+}
+
+#[test]
+fn perceptron_and_committee_thresholds_match_the_reference() {
+    let want = |name: &str| reference("glm_thresholds")[name].as_f64().unwrap();
+    let found = thresholds(0.5, 2.0, |alpha| glm(Prior::rademacher(1), alpha, SIGN));
+    assert_near(found("information"), want("binary_perceptron_alpha_information"), 1e-4);
+    assert_near(found("algorithmic"), want("binary_perceptron_alpha_amp"), 1e-4);
+
+    let found = thresholds(1.4, 2.2, |alpha| glm(Prior::rademacher(2), alpha, Channel::Committee));
+    assert_near(found("information"), want("binary_committee_K2_alpha_information"), 1e-3);
+    assert_near(found("specialisation"), want("binary_committee_K2_alpha_specialisation"), 1e-3);
+    assert_near(found("algorithmic"), want("binary_committee_K2_alpha_amp"), 1e-3);
+
+    let found = thresholds(1.9, 2.2, |alpha| glm(Prior::gaussian(2), alpha, Channel::Committee));
+    assert_near(found("specialisation"), want("gaussian_committee_K2_alpha_specialisation"), 1e-3);
+}
+
+/// The values are those of Tree-AMP (Baker, Krzakala, Aubin and Zdeborová).
+#[test]
+fn perceptron_and_sensing_match_published_values() {
+    let model = glm(Prior::rademacher(1), 0.98, SIGN);
+    let branches = solve(&model, &no_sides(&model));
+    let overlap = branches.best().overlaps[0][[0, 0]];
+    assert_near(1.0 - overlap, 0.449892, 1e-6);
+    assert_near(branches.best().generalisation_error, 1.0 - FRAC_2_PI * overlap.asin(), 1e-9);
+    assert_near(branches.found[1].information, LN_2, 1e-6);
+
+    for (density, algorithmic) in [(0.1, 0.2075), (0.2, 0.356), (0.3, 0.481), (0.5, 0.686)] {
+        let found = thresholds(0.05, 0.9, |alpha| glm(Prior::gauss_bernoulli(1, density), alpha, EXACT_LINEAR));
+        assert_near(found("algorithmic"), algorithmic, 0.005);
+        assert_near(found("information"), density, 1e-3);
+    }
+}
+
+/// Aubin, Loureiro, Maillard, Krzakala and Zdeborová.
+#[test]
+fn generative_spikes_are_detected_from_the_published_snr() {
+    for (channel, alpha, gain) in [(EXACT_LINEAR, 2.0, 1.0), (SIGN, 2.0, 4.0 / (PI * PI)), (SIGN, 0.5, 4.0 / (PI * PI))]
+    {
+        let found =
+            thresholds(0.2, 1.0, |snr| stack(Prior::gaussian(1), &[(alpha, channel)], Top::Spike { order: 2, snr }));
+        assert_near(found("detection"), 1.0 / (1.0 + gain * alpha), 1e-4);
+    }
+}
+
+/// Linear stability gives snr·ρ² = 1 for a sparse spike, snr = K² for Potts, and snr²α₁α₂ = 1 for two factors.
+#[test]
+fn detection_sits_where_the_trivial_point_turns_unstable() {
+    let found = thresholds(500.0, 1500.0, |snr| spiked(Prior::sparse(1, 0.03), 2, snr));
+    assert_near(found("algorithmic") * 0.03 * 0.03, 1.0, 1e-3);
+    assert!(found("spinodal") < found("information") && found("information") < found("algorithmic"));
+
+    assert_near(thresholds(3.5, 4.4, |snr| spiked(Prior::one_hot(2), 2, snr))("detection"), 4.0, 1e-3);
+
+    let factors = || [1.0, 4.0].map(|alpha| Factor { alpha, prior: Prior::rademacher(1) }).to_vec();
+    assert_near(thresholds(0.3, 0.8, |snr| Model::Asymmetric { factors: factors(), snr })("detection"), 0.5, 1e-4);
+}
+
+/// A model of every family.
+fn families(rank: usize) -> Vec<Model> {
+    let noisy = Channel::Probit { snr: 2.0, noise: 0.5 };
+    let linear = Channel::Linear { snr: 1.5, noise: 0.4 };
+    let table = Atoms::new(&[1.0, -0.5, 0.3, 2.0, -1.0, 0.0, 0.2, 0.7, -1.2][..3 * rank], &[0.5, 0.2, 0.3]).unwrap();
+    let factor = |alpha, prior| Factor { alpha, prior };
+    let factors = vec![
+        factor(0.7, Prior::rademacher(rank)),
+        factor(1.5, Prior::gaussian(rank)),
+        factor(1.0, Prior::one_hot(rank)),
+    ];
+    vec![
+        spiked(Prior::table(table), 4, 3.0),
+        Model::Asymmetric { factors, snr: 1.5 },
+        glm(Prior::gauss_bernoulli(rank, 0.4), 0.6, linear),
+        glm(Prior::sparse(rank, 0.5), 1.0, noisy),
+        glm(Prior::gaussian(rank), 1.2, Channel::Committee),
+        stack(
+            Prior::rademacher(rank),
+            &[(1.5, noisy), (1.2, linear)],
+            Top::Output(Layer { alpha: 0.9, channel: noisy }),
+        ),
+        stack(Prior::gaussian(rank), &[(2.0, SIGN)], Top::Spike { order: 2, snr: 0.8 }),
+    ]
+}
+
+/// dΦ/dλ = ½(Ω − Q) per row holds only if Φ is stationary where state evolution stands still, so it
+/// ties every term of the potential to the maps.
+#[test]
+fn the_information_grows_with_the_side_channel_by_half_the_error() {
+    const STEP: f64 = 1e-3;
+    for (side, direction, tolerance) in
+        [(array![[0.3]], array![[1.0]], 1e-6), (array![[0.4, 0.1], [0.1, 0.3]], array![[1.0, 0.6], [0.6, -0.3]], 2e-4)]
+    {
+        for model in families(side.nrows()) {
+            let block = model.studied().start;
+            let at = |step: f64| {
+                let mut sides = no_sides(&model);
+                sides[block] = &side + &direction * step;
+                solve(&model, &sides)
+            };
+            let [below, above] = [-STEP, STEP].map(at);
+            let overlap = (&below.best().overlaps[block] + &above.best().overlaps[block]) / 2.0;
+            let slope = (above.best().information - below.best().information) / (2.0 * STEP);
+            let error = inner(&(&below.moments[block] - overlap), &direction);
+            assert_near(slope, 0.5 * model.ratios()[block] * error, tolerance);
+        }
+    }
+}
+
+/// Without the shortcut, independent columns go through the K-dimensional rules.
+#[test]
+fn many_dimensions_agree_with_one_within_the_stated_error() {
+    let probit = Channel::Probit { snr: 3.0, noise: 1.0 };
+    let cases: [(usize, &dyn Fn(usize) -> Model); 6] = [
+        (3, &|rank| spiked(Prior::rademacher(rank), 2, 2.0)),
+        (5, &|rank| spiked(Prior::rademacher(rank), 2, 2.0)),
+        (2, &|rank| glm(Prior::gauss_bernoulli(rank, 0.3), 0.4, Channel::Linear { snr: 100.0, noise: 1.0 })),
+        (3, &|rank| glm(Prior::gaussian(rank), 1.5, probit)),
+        (4, &|rank| glm(Prior::gaussian(rank), 0.5, probit)),
+        (2, &|rank| stack(Prior::gaussian(rank), &[(2.0, SIGN)], Top::Spike { order: 2, snr: 1.5 })),
+    ];
+    for (rank, model_of) in cases {
+        let (single, model) = (model_of(1), model_of(rank));
+        let mut sides = no_sides(&model);
+        sides[0][[0, 0]] = 1e-14;
+        let problem = Problem::new(&model, &sides).unwrap();
+        assert_eq!(problem.dimension(), rank);
+        let (many, one) = (problem.branches().unwrap(), solve(&single, &no_sides(&single)));
+        let stated = problem.integration_error(many.best()).unwrap();
+        assert!(stated < if rank == 2 { 1e-3 } else { 3e-2 }, "{stated} for {model:?}");
+        assert_near(many.best().information, rank as f64 * one.best().information, 2.0 * stated + 1e-9);
+        assert_near(trace(&many.best().overlaps[0]) / rank as f64, one.best().overlaps[0][[0, 0]], 2.0 * stated + 1e-9);
+    }
+}
+
+#[test]
+fn what_is_out_of_reach_says_why() {
+    assert!(Network::new(&glm(Prior::gaussian(5), 1.0, Channel::Committee)).unwrap_err().contains("--rank 4"));
+    let network = Network::new(&spiked(Prior::rademacher(10), 2, 1.0)).unwrap();
+    assert!(Evolution::new(&network, 0).is_err_and(|reason| reason.contains("10 dimensions")));
+    // Independent columns cost no more than one.
+    let model = spiked(Prior::rademacher(40), 2, 2.0);
+    assert_near(solve(&model, &no_sides(&model)).best().overlaps[0][[39, 39]], 0.6184475093, 1e-6);
+}
