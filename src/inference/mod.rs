@@ -5,3 +5,4 @@ pub mod mcmc;
 pub mod moments;
 pub mod replica;
 pub mod truth;
+pub mod message_passing;

@@ -10,6 +10,8 @@ use crate::numeric::small::{Matrix, trace};
 /// Q/Ω at the uninformed start, and 1 − Q/Ω at the informed one.
 const SEED: f64 = 1e-6;
 const DOUBT: f64 = 1e-9;
+/// Larger, since it has to stand out beside an overlap that is not small.
+const SPECIALISATION_SEED: f64 = 1e-4;
 /// Fixed points closer than this, in units of Ω, are one.
 const SAME: f64 = 1e-4;
 /// A block with less than this share of Ω left as error is recovered exactly.
@@ -19,6 +21,23 @@ const BETWEEN: [f64; 2] = [0.5, 0.85];
 
 /// The names of the starts, in the order of [`Branches::found`].
 pub const STARTS: [&str; 3] = ["uninformed", "informed", "intermediate"];
+
+/// Where message passing, and the state evolution that predicts it, begin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Start {
+    /// The prior mean, given the side channel
+    Prior,
+    /// The leading eigenvectors of the observed matrix, scaled and turned to fit the prior
+    Spectral,
+    /// A slightly noisy copy of the signal, to follow the informed branch
+    Informed,
+}
+
+/// The precision of the copy of a block, of second moment `moment`, that the informed start sees.
+pub fn oracle_precision(moment: &Matrix) -> Matrix {
+    Matrix::eye(moment.nrows()) * (1e4 * moment.nrows() as f64 / trace(moment))
+}
 
 /// A fixed point of state evolution.
 #[derive(Clone, Debug)]
@@ -137,7 +156,8 @@ impl Problem {
         let mut start: Overlaps = moments.iter().map(|moment| moment * SEED).collect();
         if self.dimension() > 1 {
             let near = solve(evolution, &self.sides, start, 1e-3).step.overlaps;
-            start = combined(&near, SEED, &combined(moments, -1.0, &near));
+            let seed = if self.network.is_committee() { SPECIALISATION_SEED } else { SEED };
+            start = combined(&near, seed, &combined(moments, -1.0, &near));
         }
         self.branch(solve(evolution, &self.sides, start, TOLERANCE))
     }
@@ -164,6 +184,29 @@ impl Problem {
         let optimal = (1..found.len()).fold(0, |best, other| if better(best, other) { other } else { best });
         found.iter_mut().for_each(|branch| branch.overlaps = self.widen(&branch.overlaps));
         Ok(Branches { found, optimal, moments: self.widen(moments) })
+    }
+
+    /// The overlaps that message passing has at t = 0…`steps`.
+    pub fn trajectory(&self, start: Start, steps: usize) -> Result<Vec<Overlaps>, String> {
+        let (evolution, moments) = (Evolution::new(&self.network, 0)?, &self.network.moments);
+        let mut overlaps = match start {
+            Start::Prior => evolution.start(&self.sides),
+            Start::Spectral => self.uninformed(&Evolution::new(&self.network.linearised(), 0)?).overlaps,
+            Start::Informed => {
+                evolution.start(&combined(&self.sides, 1.0, &moments.iter().map(oracle_precision).collect::<Vec<_>>()))
+            }
+        };
+        // Only a fluctuation tells alike columns apart, so state evolution is given one.
+        let alike = self.network.is_committee() && self.sides.iter().flatten().all(|&entry| entry == 0.0);
+        let mut path = vec![self.widen(&overlaps)];
+        while path.len() <= steps {
+            let seed = if alike && path.len() <= 2 { SPECIALISATION_SEED } else { 0.0 };
+            let seeded = combined(&overlaps, seed, &combined(moments, -1.0, &overlaps));
+            let before = std::mem::replace(&mut overlaps, evolution.step(&seeded, &self.sides).overlaps);
+            let at_rest = distance(moments, &before, &overlaps) < TOLERANCE && path.len() > 2;
+            path.resize(if at_rest { steps + 1 } else { path.len() + 1 }, self.widen(&overlaps));
+        }
+        Ok(path)
     }
 
     /// How far other quadrature nodes move a branch: the largest change in an entry of Q or in Φ.

@@ -8,8 +8,10 @@ use crate::numeric::small::{Matrix, function_of, inner, trace};
 
 /// The distance from the fixed point, in units of Ω, at which the iteration stops.
 pub const TOLERANCE: f64 = 1e-11;
-/// A step as short as this is rounding noise.
+/// Rounding hides where steps lead that are shorter than `NOISE`, plus `CREEP` times the distance
+/// from the nearer of Q = 0 and Q = Ω.
 const NOISE: f64 = 1e-13;
+const CREEP: f64 = 2e-10;
 const MOST_ROUNDS: usize = 1500;
 /// A jump changes Q and Ω − Q by at most this share of themselves, and by at most `LONGEST` of Ω.
 const TRUST: f64 = 0.7;
@@ -56,12 +58,13 @@ pub fn solve(evolution: &Evolution, sides: &[Matrix], mut overlaps: Overlaps, to
         step if moments.len() == 1 => step,
         step => evolution.step(&step.overlaps, sides),
     };
-    let mut previous: Option<Overlaps> = None;
+    let (mut previous, mut in_line_before): (Option<Overlaps>, f64) = (None, 0.0);
     for _ in 0..MOST_ROUNDS {
         let step = round(&overlaps);
         let change = combined(&step.overlaps, -1.0, &overlaps);
         let size = product(moments, &change, &change).sqrt();
-        if size <= NOISE || size.is_nan() {
+        let known = product(moments, &overlaps, moments) / moments.len() as f64;
+        if size <= NOISE + CREEP * known.min(1.0 - known) || size.is_nan() {
             return FixedPoint { step, converged: !size.is_nan() };
         }
         overlaps.clone_from(&step.overlaps);
@@ -72,14 +75,14 @@ pub fn solve(evolution: &Evolution, sides: &[Matrix], mut overlaps: Overlaps, to
         }
         // The steps to come sum to ratio/(1 − ratio) of this one. What is out of line grows with the jump.
         let out_of_line = distance(moments, &change, &before.iter().map(|block| block * ratio).collect::<Vec<_>>());
-        let wanted = ratio / (1.0 - ratio).abs();
-        let allowed = (0.3 * size / out_of_line).min(LONGEST / size);
-        if wanted > 0.0 && allowed >= wanted.min(2.0) {
-            let steps = wanted.min(allowed).min(TRUST / relative_size(moments, &overlaps, &change));
-            if steps >= wanted.min(2.0) {
-                overlaps = combined(&overlaps, steps, &change);
-                previous = None;
-            }
+        let in_line = 0.3 * size / out_of_line;
+        let wanted = (ratio / (1.0 - ratio).abs()).min(LONGEST / size);
+        let wanted = wanted.min(TRUST / relative_size(moments, &overlaps, &change));
+        // While the fast modes are still dying out, waiting earns a longer jump.
+        let settled = in_line > 2.0 && in_line < 1.05 * std::mem::replace(&mut in_line_before, in_line);
+        if wanted > 0.0 && (in_line >= wanted || settled) {
+            overlaps = combined(&overlaps, wanted.min(in_line), &change);
+            (previous, in_line_before) = (None, 0.0);
         }
     }
     FixedPoint { step: round(&overlaps), converged: false }

@@ -144,8 +144,10 @@ fn generative_spikes_are_detected_from_the_published_snr() {
 #[test]
 fn detection_sits_where_the_trivial_point_turns_unstable() {
     let found = thresholds(500.0, 1500.0, |snr| spiked(Prior::sparse(1, 0.03), 2, snr));
-    assert_near(found("algorithmic") * 0.03 * 0.03, 1.0, 1e-3);
-    assert!(found("spinodal") < found("information") && found("information") < found("algorithmic"));
+    assert_near(found("detection") * 0.03 * 0.03, 1.0, 1e-3);
+    assert!(found("spinodal") < found("information") && found("information") < found("detection"));
+    // A symmetric prior detects continuously, if only just, before its overlap jumps.
+    assert!(found("detection") < found("algorithmic") && found("algorithmic") < 1.01 * found("detection"));
 
     assert_near(thresholds(3.5, 4.4, |snr| spiked(Prior::one_hot(2), 2, snr))("detection"), 4.0, 1e-3);
 

@@ -51,13 +51,18 @@ impl TiltedPrior {
         Self { shares: vec![0.0; terms.len()], terms }
     }
 
-    /// ln ζ(A, B), with its derivatives in B.
-    pub fn at(&mut self, field: &[f64], out: &mut Derivatives) -> f64 {
+    /// ln ζ(A, B).
+    pub fn ln_mass(&mut self, field: &[f64]) -> f64 {
         for (share, term) in self.shares.iter_mut().zip(&self.terms) {
             let quadratic = term.covariance.as_ref().map_or(0.0, |covariance| half_form(covariance, field));
             *share = term.constant + dot(field, &term.centre) + quadratic;
         }
-        let ln_mass = normalise_exponentials(&mut self.shares);
+        normalise_exponentials(&mut self.shares)
+    }
+
+    /// ln ζ(A, B), with its derivatives in B.
+    pub fn at(&mut self, field: &[f64], out: &mut Derivatives) -> f64 {
+        let ln_mass = self.ln_mass(field);
         out.clear();
         for (share, term) in self.shares.iter().zip(&self.terms) {
             out.gradient.iter_mut().enumerate().for_each(|(k, mean)| *mean += share * term.mean(k, field));
