@@ -2,7 +2,7 @@
 
 pub mod enumeration;
 pub mod mcmc;
+pub mod message_passing;
 pub mod moments;
 pub mod replica;
 pub mod truth;
-pub mod message_passing;

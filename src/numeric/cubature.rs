@@ -1,5 +1,5 @@
 //! Gaussian integrals in K dimensions: trapezoid rules for a small K, which converge exponentially,
-//! and a shifted Kronecker sequence beyond.
+//! and a quasi-random sequence beyond.
 
 use super::quadrature::{Rule, normal_density};
 use super::small::{Matrix, cholesky, function_of};
@@ -60,13 +60,23 @@ impl SmoothRule {
     }
 }
 
-/// Normal points from the multiples of (1/g, 1/g², …), where g is the root of g^(d+1) = g + 1.
-/// Their first two moments are made exact.
+/// The digits of `index` in a prime `base`, each multiplied by `scramble`, mirrored behind the point.
+fn mirrored(index: usize, base: usize, scramble: usize) -> f64 {
+    if index == 0 {
+        0.0
+    } else {
+        ((index * scramble % base) as f64 + mirrored(index / base, base, scramble)) / base as f64
+    }
+}
+
+/// Normal points from a scrambled and shifted Halton sequence. Their first two moments are made exact.
 fn sequence(dimension: usize, variant: usize) -> Matrix {
     let mut shift = vec![0.0; dimension.next_multiple_of(2)];
     Key { seed: 0, sample: variant as u64 }.stream("cubature").uniforms(0, &mut shift);
-    let root = (0..60).fold(1.0f64, |g, _| (1.0 + g).powf(1.0 / (shift.len() + 1) as f64));
-    let uniform = |k: usize, index: usize| (shift[k] + index as f64 * root.powi(-1 - k as i32)).fract();
+    let bases: Vec<usize> =
+        (2..).filter(|&base| (2..base).all(|factor| base % factor != 0)).take(shift.len()).collect();
+    let scramble = |k: usize| 1 + (shift[k] * (bases[k] - 1) as f64) as usize;
+    let uniform = |k: usize, index: usize| (shift[k] + mirrored(index, bases[k], scramble(k))).fract();
     let points = Matrix::from_shape_fn((dimension, SEQUENCE_LEN), |(k, node)| {
         let radius = (-2.0 * (1.0 - uniform(k & !1, node / 2)).ln()).sqrt();
         let turn = uniform(k | 1, node / 2) + (k % 2) as f64 / 4.0 + (node % 2) as f64 / 2.0;

@@ -73,7 +73,8 @@ impl TensorShape {
         if !self.symmetric {
             return indices.fold(0, |position, (axis, index)| position * self.lengths[axis] + index);
         }
-        let from = |index: usize, axis: usize| sorted_tuples(self.lengths[0] - index, self.lengths.len() - axis) as usize;
+        let from =
+            |index: usize, axis: usize| sorted_tuples(self.lengths[0] - index, self.lengths.len() - axis) as usize;
         indices.map(|(axis, index)| from(if axis == 0 { 0 } else { fibre[axis - 1] }, axis) - from(index, axis)).sum()
     }
 }
@@ -88,13 +89,15 @@ fn design_shapes(model: &Model, n: usize) -> Vec<(usize, usize)> {
 /// Upper bounds on the values that the panels of all ranks hold, and on the rows that they have.
 pub fn extent(model: &Model, n: usize) -> (f64, f64) {
     let padded = |length: usize| (length + HEIGHT.max(LANES) - 1) as f64;
-    let designs = design_shapes(model, n).into_iter().map(|(rows, columns)| (padded(rows) * padded(columns), padded(rows)));
+    let designs =
+        design_shapes(model, n).into_iter().map(|(rows, columns)| (padded(rows) * padded(columns), padded(rows)));
     let tensor = TensorShape::of(model, n).map(|TensorShape { lengths, symmetric, .. }| {
         let order = lengths.len();
         if symmetric {
             return (sorted_tuples(n + HEIGHT + LANES, order), sorted_tuples(n + HEIGHT, order - 1));
         }
-        let rows = lengths[..order - 2].iter().map(|&length| length as f64).product::<f64>() * padded(lengths[order - 2]);
+        let rows =
+            lengths[..order - 2].iter().map(|&length| length as f64).product::<f64>() * padded(lengths[order - 2]);
         (rows * padded(lengths[order - 1]), rows)
     });
     designs.chain(tensor).fold((0.0, 0.0), |sum, part| (sum.0 + part.0, sum.1 + part.1))
@@ -137,7 +140,8 @@ impl Data {
         let labels = signal.split_off(rows.len()).concat();
         let tensor = TensorShape::of(model, n).map(|shape| {
             let order = shape.lengths.len();
-            let factors = (0..order).map(|axis| &signal[if shape.symmetric { rows.len() - 1 } else { axis }][..]).collect();
+            let factors =
+                (0..order).map(|axis| &signal[if shape.symmetric { rows.len() - 1 } else { axis }][..]).collect();
             let spike = Spike { key, factors, rank, strength: spike_strength(shape.snr, order, n) };
             shape.deal(comm, |fibre, first, out| spike.run(fibre, first, out))
         });
@@ -149,12 +153,15 @@ impl Data {
     pub fn deal(model: &Model, instance: Instance, comm: &Comm) -> Self {
         let Instance { n, signal, designs, observations, sides } = instance;
         let design = |(values, (rows, columns)): (Vec<f64>, (usize, usize))| {
-            let fill = |_: &Panel, row: usize, out: &mut [f64]| out.copy_from_slice(&values[row * columns..][..columns]);
+            let fill =
+                |_: &Panel, row: usize, out: &mut [f64]| out.copy_from_slice(&values[row * columns..][..columns]);
             Panels::new(Panel::over(&[], 0..rows, false), columns, comm, fill)
         };
         let designs = designs.into_iter().zip(design_shapes(model, n)).map(design).collect();
         let tensor = TensorShape::of(model, n).map(|shape| {
-            shape.deal(comm, |fibre, first, out| out.copy_from_slice(&observations[shape.position(fibre, first)..][..out.len()]))
+            shape.deal(comm, |fibre, first, out| {
+                out.copy_from_slice(&observations[shape.position(fibre, first)..][..out.len()])
+            })
         });
         let labels = if tensor.is_some() { Vec::new() } else { observations };
         Self { designs, labels, tensor, ..Self::around(model, n, signal, &sides) }

@@ -67,8 +67,14 @@ impl State {
         let rank = network.rank();
         let block = |(index, (precision, field)): (usize, &(Matrix, Array2<f64>))| {
             let (rows, square) = (|| Array2::zeros(field.dim()), || Matrix::zeros((rank, rank)));
-            let mut block =
-                Block { mean: rows(), variance: square(), precision: square(), field: rows(), memory: rows(), omega: rows() };
+            let mut block = Block {
+                mean: rows(),
+                variance: square(),
+                precision: square(),
+                field: rows(),
+                memory: rows(),
+                omega: rows(),
+            };
             if let Some(source) = network.sources.get(index) {
                 let mut prior = TiltedPrior::new(source, precision);
                 estimate(&mut block, |row, own| _ = prior.at(row_of(field, row), own));
@@ -88,6 +94,8 @@ pub struct Iteration<'a> {
     pub data: &'a Data,
     pub comm: &'a Comm,
     pub damping: f64,
+    /// The one of two factors that is updated, if they take turns.
+    pub only: Option<usize>,
 }
 
 impl Iteration<'_> {
@@ -100,7 +108,9 @@ impl Iteration<'_> {
             state.scores = outputs.map(|rows| Array2::zeros((rows, network.rank()))).collect();
         }
         match (&network.observation, &self.data.tensor) {
-            (Observation::Symmetric { order, snr }, Some(y)) => self.symmetric(y, *order, *snr, &mut state.blocks[last]),
+            (Observation::Symmetric { order, snr }, Some(y)) => {
+                self.symmetric(y, *order, *snr, &mut state.blocks[last])
+            }
             (Observation::Asymmetric { snr }, Some(y)) => self.asymmetric(y, *snr, &mut state.blocks),
             (Observation::Output { link, .. }, _) => self.observed_layer(link, state),
             _ => unreachable!("the data are of the network's model"),
@@ -135,18 +145,26 @@ impl Iteration<'_> {
         let starts: Vec<usize> = (0..=last).map(|axis| means[..axis].iter().map(|mean| mean.len()).sum()).collect();
         let index = |panel: &Panel, row: usize, axis: usize| panel.prefix.get(axis).copied().unwrap_or(row);
         let weight_without = |skipped: usize, panel: &Panel, row: usize, k: usize| {
-            (0..last).filter(|&axis| axis != skipped).map(|axis| means[axis][[index(panel, row, axis), k]]).product::<f64>()
+            (0..last)
+                .filter(|&axis| axis != skipped)
+                .map(|axis| means[axis][[index(panel, row, axis), k]])
+                .product::<f64>()
         };
         let collect = |panel: &Panel, row: usize, k: usize, product: f64, sums: &mut [f64]| {
             for axis in 0..last {
-                sums[starts[axis] + index(panel, row, axis) * rank + k] += product * weight_without(axis, panel, row, k);
+                sums[starts[axis] + index(panel, row, axis) * rank + k] +=
+                    product * weight_without(axis, panel, row, k);
             }
         };
         let weight = |panel: &Panel, row: usize, k: usize| weight_without(last, panel, row, k);
         let pass = tensor.pass_at_once(means[last], starts[last], self.comm, weight, collect);
         let leading = (0..last).map(|axis| ArrayView2::from_shape(means[axis].dim(), &pass.extra[starts[axis]..]));
         let strength = spike_strength(snr, means.len(), self.data.n);
-        leading.map(|sums| sums.expect("a block of sums")).chain([pass.transposed.view()]).map(|sums| &sums * strength).collect()
+        leading
+            .map(|sums| sums.expect("a block of sums"))
+            .chain([pass.transposed.view()])
+            .map(|sums| &sums * strength)
+            .collect()
     }
 
     /// aᵀb/n.
@@ -157,9 +175,11 @@ impl Iteration<'_> {
     /// A = snr·R^∘(p−1)/(p−1)!,  B = c·Y[m, …, m] − snr/(p−2)!·(V∘D^∘(p−2))m⁻.
     fn symmetric(&self, tensor: &Panels, order: usize, snr: f64, block: &mut Block) {
         let power = order as i32;
-        let reaction = &block.variance * &self.gram(&block.mean, &block.memory).powi(power - 2) * (snr / factorial(order - 2));
+        let reaction =
+            &block.variance * &self.gram(&block.mean, &block.memory).powi(power - 2) * (snr / factorial(order - 2));
         let contractions = self.contract(tensor, snr, &vec![&block.mean; order]);
-        let field = contractions.iter().fold(-super::times(&block.memory, &reaction.reversed_axes()), |sum, part| sum + part);
+        let field =
+            contractions.iter().fold(-super::times(&block.memory, &reaction.reversed_axes()), |sum, part| sum + part);
         let precision = self.gram(&block.mean, &block.mean).powi(power - 1) * (snr / factorial(order - 1));
         self.receive(block, &precision, &field);
     }
@@ -172,6 +192,12 @@ impl Iteration<'_> {
         let variances = each(&|block| &block.variance * (block.mean.nrows() as f64 / self.data.n as f64));
         let contractions = self.contract(tensor, snr, &blocks.iter().map(|block| &block.mean).collect::<Vec<_>>());
         for (a, (block, contraction)) in blocks.iter_mut().zip(contractions).enumerate() {
+            match self.only {
+                Some(only) if only != a => continue,
+                // The other factor was last made from this one's present mean.
+                Some(_) => block.memory.assign(&block.mean),
+                None => {}
+            }
             let terms = (0..lagged.len()).filter(|&b| b != a).map(|b| product_except(&lagged, &[a, b]) * &variances[b]);
             let reaction = terms.fold(Matrix::zeros(block.variance.dim()), |sum, term| sum + term) * snr;
             let field = contraction - super::times(&block.memory, &reaction.reversed_axes());
@@ -227,14 +253,17 @@ impl Iteration<'_> {
         let (input, width, labels) = (state.blocks.len() - 1, self.label_width(link), &self.data.labels);
         let link = self.softened(link, input, state);
         let likelihood = Likelihood::new(&link, &state.blocks[input].variance);
-        self.through_layer(input, state, |row, omega, _, below| _ = likelihood.at(&labels[row * width..][..width], omega, below));
+        self.through_layer(input, state, |row, omega, _, below| {
+            _ = likelihood.at(&labels[row * width..][..width], omega, below)
+        });
     }
 
     fn hidden_layer(&self, input: usize, state: &mut State) {
         let link = self.softened(&self.network.hidden[input], input, state);
         let (precision, field) = self.with_side_channel(input + 1, &state.blocks[input + 1]);
         let layer = TiltedLayer::new(&link, &precision, &state.blocks[input].variance);
-        let found = self.through_layer(input, state, |row, omega, own, below| _ = layer.at(row_of(&field, row), omega, own, below));
+        let found = self
+            .through_layer(input, state, |row, omega, own, below| _ = layer.at(row_of(&field, row), omega, own, below));
         let Block { mean, omega, variance, .. } = &mut state.blocks[input + 1];
         [*mean, *omega, *variance] = found;
     }

@@ -6,7 +6,7 @@ mod panels;
 mod symmetry;
 
 use crate::inference::replica::branches::{Start, oracle_precision};
-use crate::inference::replica::network::{Network, Observation};
+use crate::inference::replica::network::Network;
 use crate::numeric::small::{Matrix, inner, trace};
 use crate::parallel::Comm;
 use crate::progress::Progress;
@@ -20,8 +20,6 @@ const BLOW_UP: f64 = 1e6;
 /// The spectral start stops at this change per step, or after so many steps.
 const SPECTRAL_TOLERANCE: f64 = 1e-4;
 const SPECTRAL_STEPS: usize = 300;
-/// Two factors that update together form two separate chains. Damping ties their signs.
-const SPECTRAL_DAMPING: f64 = 0.2;
 
 /// aᵀb for two n×K arrays. BLAS is left out, since its threads would compete with the passes'.
 fn cross_product(a: &Array2<f64>, b: &Array2<f64>) -> Matrix {
@@ -106,12 +104,21 @@ impl Solver<'_> {
     }
 
     /// Iterates, showing every good iterate and its change to `observe`. Ends with the last good one.
-    fn iterate(&self, network: &Network, plan: Plan, state: &mut State, mut observe: impl FnMut(&State, f64)) -> Status {
-        let iteration = Iteration { network, data: self.data, comm: self.comm, damping: plan.damping };
+    ///
+    /// Two factors that update together form two separate chains, which would settle on different
+    /// symmetric copies. With `in_turn` they form one.
+    fn iterate(
+        &self,
+        (network, in_turn): (&Network, bool),
+        plan: Plan,
+        state: &mut State,
+        mut observe: impl FnMut(&State, f64),
+    ) -> Status {
         let mut progress = Progress::new("message passing", plan.steps);
         for step in 1..=plan.steps {
             let before = state.clone();
-            iteration.step(state);
+            let only = in_turn.then_some(step % 2);
+            Iteration { network, data: self.data, comm: self.comm, damping: plan.damping, only }.step(state);
             let (mut change, mut sound) = (0.0f64, true);
             for ((block, old), moment) in state.blocks.iter().zip(&before.blocks).zip(&network.moments) {
                 let (scale, difference) = (block.mean.nrows() as f64 * trace(moment), &block.mean - &old.mean);
@@ -156,9 +163,8 @@ impl Solver<'_> {
         let (linear, mut steps) = (network.linearised(), 0);
         let mut state = State::seeing(&linear, &channels);
         self.shake(&mut state, 0.1);
-        let damping = if matches!(network.observation, Observation::Asymmetric { .. }) { SPECTRAL_DAMPING } else { 0.0 };
-        let plan = Plan { start, steps: SPECTRAL_STEPS, damping, tolerance: SPECTRAL_TOLERANCE };
-        self.iterate(&linear, plan, &mut state, |_, _| steps += 1);
+        let plan = Plan { start, steps: SPECTRAL_STEPS, damping: 0.0, tolerance: SPECTRAL_TOLERANCE };
+        self.iterate((&linear, true), plan, &mut state, |_, _| steps += 1);
         if data.has_no_side_channel() {
             symmetry::fit_to_laws(network, &mut state, self.comm);
         }
@@ -188,7 +194,7 @@ impl Solver<'_> {
 
     pub fn run(&self, plan: Plan, Beginning { mut state, .. }: Beginning) -> Run {
         let (mut history, mut changes) = (vec![self.measure(&state)], Vec::new());
-        let status = self.iterate(self.network, plan, &mut state, |state, change| {
+        let status = self.iterate((self.network, false), plan, &mut state, |state, change| {
             history.push(self.measure(state));
             changes.push(change);
         });

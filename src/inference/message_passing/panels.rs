@@ -153,7 +153,8 @@ impl Panels {
         let panels: Vec<_> = all.skip(comm.rank()).step_by(comm.size()).map(place).collect();
         let mut tiles = Buffer::<Tile>::zeros(total.max(1));
         let mut rest = &mut tiles[..];
-        let pieces = panels.iter().map(|(panel, range)| (panel, rest.split_off_mut(..range.len()).expect("counted above")));
+        let pieces =
+            panels.iter().map(|(panel, range)| (panel, rest.split_off_mut(..range.len()).expect("counted above")));
         map_on_threads(pieces, |(panel, tiles)| {
             let mut values = vec![0.0; row_tiles * LANES];
             for (place, row) in panel.rows.clone().enumerate() {
@@ -246,16 +247,20 @@ mod tests {
 
     #[test]
     fn both_passes_match_dense_products_at_ragged_sizes() {
-        let random = |shape: (usize, usize), seed| Array2::from_shape_vec(shape, test_vector(shape.0 * shape.1, seed)).unwrap();
+        let random =
+            |shape: (usize, usize), seed| Array2::from_shape_vec(shape, test_vector(shape.0 * shape.1, seed)).unwrap();
         let flat = |matrix: Array2<f64>| matrix.into_iter().collect::<Vec<_>>();
-        for (rows, columns, rank, triangle) in [(1, 1, 1, false), (7, 13, 2, false), (10, 6, 5, false), (11, 11, 3, true), (4, 4, 1, true)] {
+        for (rows, columns, rank, triangle) in
+            [(1, 1, 1, false), (7, 13, 2, false), (10, 6, 5, false), (11, 11, 3, true), (4, 4, 1, true)]
+        {
             let mut dense = random((rows, columns), 1);
             dense.indexed_iter_mut().filter(|((i, j), _)| triangle && j <= i).for_each(|(_, entry)| *entry = 0.0);
             let (input, weights, comm) = (random((columns, rank), 2), random((rows, rank), 3), Comm::solo());
             let fill = |_: &Panel, row: usize, out: &mut [f64]| out.copy_from_slice(dense.row(row).as_slice().unwrap());
             let panels = Panels::new(Panel::over(&[], 0..rows, triangle), columns, &comm, fill);
 
-            let collect = |_: &Panel, row: usize, k: usize, product: f64, sums: &mut [f64]| sums[row * rank + k] += product;
+            let collect =
+                |_: &Panel, row: usize, k: usize, product: f64, sums: &mut [f64]| sums[row * rank + k] += product;
             let pass = panels.pass_at_once(&input, rows * rank, &comm, |_, row, k| weights[[row, k]], collect);
             assert_near(&pass.extra, &flat(dense.dot(&input)), 1e-13);
             assert_near(&flat(pass.transposed), &flat(dense.t().dot(&weights)), 1e-13);

@@ -60,6 +60,8 @@ pub struct Branches {
     pub optimal: usize,
     /// Each block's Ω.
     pub moments: Vec<Matrix>,
+    /// E H(X)/n, which turns the mutual information into the free energy.
+    pub signal_energy: f64,
 }
 
 impl Branches {
@@ -183,7 +185,8 @@ impl Problem {
             |best: usize, other: usize| found[other].score < found[best].score && differ(&found[other], &found[best]);
         let optimal = (1..found.len()).fold(0, |best, other| if better(best, other) { other } else { best });
         found.iter_mut().for_each(|branch| branch.overlaps = self.widen(&branch.overlaps));
-        Ok(Branches { found, optimal, moments: self.widen(moments) })
+        let signal_energy = evolution.signal_energy(&self.sides) * self.copies as f64;
+        Ok(Branches { found, optimal, moments: self.widen(moments), signal_energy })
     }
 
     /// The overlaps that message passing has at t = 0…`steps`.

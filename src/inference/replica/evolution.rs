@@ -7,8 +7,8 @@
 //! ```
 
 use super::averages::Averages;
-use super::network::{Network, Observation, Readout};
-use crate::numeric::small::{Matrix, inner};
+use super::network::{Link, Network, Observation, Readout};
+use crate::numeric::small::{Matrix, inner, inverse};
 use std::cell::OnceCell;
 
 /// Each block's Q.
@@ -86,6 +86,33 @@ impl<'a> Evolution<'a> {
         Step { overlaps: next, potential, generalisation_error }
     }
 
+    fn noise_entropy(&self, link: &Link) -> f64 {
+        let moment = &self.network.moments[self.network.blocks() - 1];
+        *self.noise_entropy.get_or_init(|| match link.readout {
+            Readout::Signs | Readout::Vote if link.noiseless => 0.0,
+            _ => self.averages.output(link, (moment, &Matrix::zeros(moment.dim()))).entropy,
+        })
+    }
+
+    /// E H(X)/n, without the terms that do not depend on x. NaN if the observations have no density.
+    pub fn signal_energy(&self, sides: &[Matrix]) -> f64 {
+        let Network { observation, ratios, moments, .. } = self.network;
+        let nothing = vec![Matrix::zeros(moments[0].dim()); moments.len()];
+        let observed = match observation {
+            // Where nothing is known, a tensor's Φ is its Σ E u²/2n.
+            Observation::Symmetric { .. } | Observation::Asymmetric { .. } => {
+                -self.observe(&nothing, &mut nothing.clone()).0
+            }
+            Observation::Output { ratio, link } if link.readout != Readout::Linear => ratio * self.noise_entropy(link),
+            Observation::Output { link, .. } if link.noiseless => f64::NAN,
+            Observation::Output { ratio, link } => {
+                -0.5 * ratio * inner(&link.amplify(&moments[moments.len() - 1]), &inverse(&link.noise))
+            }
+        };
+        observed
+            - 0.5 * (0..moments.len()).map(|block| ratios[block] * inner(&sides[block], &moments[block])).sum::<f64>()
+    }
+
     /// Sets the Γ of the observed blocks. Returns the observation's part of Φ, less the ½Tr ΓΩ that
     /// the blocks' information holds, and the generalisation error.
     fn observe(&self, overlaps: &[Matrix], precisions: &mut [Matrix]) -> (f64, f64) {
@@ -113,13 +140,9 @@ impl<'a> Evolution<'a> {
             Observation::Output { ratio, link } => {
                 let variance = &moments[last] - &overlaps[last];
                 let observed = self.averages.output(link, (&overlaps[last], &variance));
-                let noise_entropy = self.noise_entropy.get_or_init(|| match link.readout {
-                    Readout::Signs | Readout::Vote if link.noiseless => 0.0,
-                    _ => self.averages.output(link, (&moments[last], &Matrix::zeros(variance.dim()))).entropy,
-                });
                 precisions[last] = observed.fisher * (ratio / ratios[last]);
                 let shared = 0.5 * ratios[last] * inner(&variance, &precisions[last]);
-                (ratio * (observed.entropy - noise_entropy) - shared, observed.error)
+                (ratio * (observed.entropy - self.noise_entropy(link)) - shared, observed.error)
             }
         }
     }

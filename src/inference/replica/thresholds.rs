@@ -17,6 +17,9 @@ pub const KINDS: [(&str, &str); 6] = [
     ("recovery", "the uninformed branch becomes exact"),
 ];
 
+/// What can be had, in the order of [`Phase::index`].
+pub const PHASES: [&str; 4] = ["undetectable", "hard", "easy", "exact recovery"];
+
 const CELLS: usize = 16;
 /// A threshold is located to this share of the range.
 const RESOLUTION: f64 = 1e-6;
@@ -50,6 +53,16 @@ impl Phase {
             detected: trace(overlap) - trivial > ONSET * trace(moment),
             recovered: is_exact(overlap, moment),
             branches,
+        }
+    }
+
+    /// The place in [`PHASES`]. It is hard wherever AMP misses the optimal branch.
+    pub fn index(&self) -> usize {
+        match self {
+            Self { branches, .. } if branches.optimal > 0 => 1,
+            Self { recovered: true, .. } => 3,
+            Self { detected: true, .. } => 2,
+            _ => 0,
         }
     }
 

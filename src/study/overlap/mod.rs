@@ -4,14 +4,18 @@ mod engine;
 mod flags;
 mod measure;
 mod observables;
+mod passing;
 mod report;
 mod stored;
 mod summary;
+mod theory;
+mod theory_report;
 
 use super::context::Context;
 use super::job::{Cost, Job, Sample, Sampling, Settings, Streamed};
 use super::report::Report;
 use crate::error::{Collective, Error, Result, require};
+use crate::inference::message_passing::data::Data;
 use crate::model::channel::Channel;
 use crate::model::instance::Instance;
 use crate::model::planted::Model;
@@ -21,8 +25,10 @@ use crate::record::Record;
 use engine::{ChainFlags, Engine};
 use flags::ModelFlags;
 use measure::Measurement;
+use passing::{Passing, PassingFlags};
 use serde::Serialize;
 use stored::InstanceFile;
+use theory::TheoryFlags;
 
 /// No block can have more rows than this and fit in memory.
 const MOST_ROWS: usize = 1 << 40;
@@ -35,6 +41,8 @@ enum Method {
     Exact,
     /// Sample independent replicas
     Mcmc,
+    /// Pass messages, which gives the posterior mean at large n outside hard phases
+    Amp,
 }
 
 #[derive(Clone, Debug, clap::Args, Serialize)]
@@ -68,6 +76,12 @@ pub struct OverlapSettings {
     #[command(flatten)]
     #[serde(flatten)]
     chains: ChainFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
+    passing: PassingFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
+    theory: TheoryFlags,
 }
 
 /// What is done with each instance.
@@ -75,6 +89,7 @@ enum Solver {
     /// `--theory-only`.
     Nothing,
     Posterior(Measurement),
+    Passing(Passing),
 }
 
 struct OverlapJob {
@@ -110,6 +125,10 @@ impl OverlapSettings {
         let subset: Vec<_> = (0..rank).filter(|k| self.subset.is_empty() || self.subset.contains(k)).collect();
         require!(subset.len() >= self.subset.len(), "--subset must list different columns from 0 to {}", rank - 1);
         let engine = match self.method.ok_or_else(|| Error::input("choose --method exact, mcmc or amp"))? {
+            Method::Amp => {
+                let whole = self.save_instance || self.instance.is_some();
+                return Passing::new(student, &self.passing, subset, whole).map(Solver::Passing);
+            }
             Method::Exact => Engine::exact(&student, n)?,
             Method::Mcmc => Engine::mcmc(&student, n, &self.chains)?,
         };
@@ -134,6 +153,8 @@ impl Settings for OverlapSettings {
             settings.sampling.n = Some(n);
         }
         let model = settings.model.model()?;
+        self.theory.check(&settings.model, self.sampling.theory_only)?;
+        self.passing.check(&model, self.method == Some(Method::Amp))?;
         let (side, solver) = (settings.model.side(model.rank())?, settings.solver(&model)?);
         let job = OverlapJob { settings, model, side, file, solver };
         job.file.as_ref().map_or(Ok(()), |file| file.check(&job.model, job.n(), self.sampling.samples))?;
@@ -195,6 +216,7 @@ impl Job for OverlapJob {
     fn cost(&self, ranks: usize) -> Cost {
         match &self.solver {
             Solver::Nothing => Cost::default(),
+            Solver::Passing(passing) => passing.cost(self.n(), ranks),
             Solver::Posterior(measurement) => measurement.engine.cost(&self.model, self.n(), ranks),
         }
     }
@@ -202,6 +224,7 @@ impl Job for OverlapJob {
     fn usable_ranks(&self, available: usize) -> usize {
         match &self.solver {
             Solver::Nothing => 1,
+            Solver::Passing(_) => available,
             Solver::Posterior(measurement) => measurement.engine.usable_ranks().min(available),
         }
     }
@@ -210,13 +233,23 @@ impl Job for OverlapJob {
         if self.settings.save_instance { stored::streamed(&self.model, self.n()) } else { Vec::new() }
     }
 
-    fn prepare(&mut self, _comm: &Comm) -> Collective<Record> {
-        Ok(self.premises())
+    fn prepare(&mut self, comm: &Comm) -> Collective<Record> {
+        let mut record = self.premises();
+        record.merge(comm.agree(self.prediction())?);
+        Ok(record)
     }
 
     fn sample(&mut self, context: &Context) -> Collective<Sample> {
         match &self.solver {
             Solver::Nothing => Ok(Sample::default()),
+            Solver::Passing(passing) => {
+                let (whole, comm) = (passing.whole.then(|| self.instance(context)).transpose()?, context.comm);
+                let data = context.phase("instance", 0.0, || match whole {
+                    Some(instance) => Data::deal(&self.model, instance, comm),
+                    None => Data::draw(&self.model, &self.side, self.n(), context.key, comm),
+                });
+                passing.sample(&data, context)
+            }
             Solver::Posterior(measurement) => {
                 let (instance, flops) = (self.instance(context)?, self.cost(context.comm.size()).flops);
                 Ok(context.phase("posterior", flops, || measurement.measure(&instance, context)))

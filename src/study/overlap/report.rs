@@ -119,6 +119,7 @@ pub fn report(settings: &OverlapSettings, summary: &Record) -> Report {
     ] {
         add_row(&mut report, summary, label, name, 0);
     }
+    super::theory_report::add(&mut report, summary, settings);
     add_checks(&mut report, summary);
     add_mixing(&mut report, summary);
     report
