@@ -2,7 +2,7 @@ use super::*;
 use crate::linalg::summand::Summand;
 use crate::linalg::vector::{assert_near, test_vector};
 use ndarray::{Array1, Array2};
-use ndarray_linalg::Inverse;
+use ndarray_linalg::InverseC;
 use proptest::prelude::*;
 
 /// A Wigner matrix, whose spectrum lies well inside (−4, 4), and its distributed form.
@@ -43,7 +43,7 @@ proptest! {
             assert_near(&y, &plain.dot(&Array1::from(x.clone())).to_vec(), 8.0 * double);
         });
         assert_lower_triangle(&matrix.scaled_square(&comm, 0.5), &(plain.dot(&plain) / 4.0), single);
-        let excess = (4.0 * Array2::<f64>::eye(n) - &plain).inv().unwrap() - Array2::<f64>::eye(n) / 4.0;
+        let excess = (4.0 * Array2::<f64>::eye(n) - &plain).invc().unwrap() - Array2::<f64>::eye(n) / 4.0;
         assert_lower_triangle(&excess_of(matrix, 4.0).unwrap(), &excess, double);
         assert_lower_triangle(&excess_of(wigner::<f32>(n, seed).1, 4.0).unwrap(), &excess, single);
     }

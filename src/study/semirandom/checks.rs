@@ -20,7 +20,7 @@ pub fn theory(matrices: &Matrices, profile: &Profile) -> Record {
         record.put_scalar("theory/resolvent_deviation", "the resolvent deviation expected of Gaussian entries", first);
         record.put_scalar("theory/square_deviation", "the square deviation expected of Gaussian entries", second);
         record.put_scalar("theory/checked_columns", "the columns of M that the checks see", columns as f64);
-        record.put_scalar("theory/sites", "N", matrices.n() as f64);
+        record.put_scalar("theory/n", "N", matrices.n() as f64);
     }
     record
 }
@@ -78,7 +78,7 @@ pub fn add_verdict(report: &mut Report, summary: &Record, flags: &MatrixFlags, h
         ));
     }
     let mean = |name: &str| average(summary, name, 0).0;
-    let (columns, n) = (summary.scalar("theory/checked_columns"), summary.scalar("theory/sites"));
+    let (columns, n) = (summary.scalar("theory/checked_columns"), summary.scalar("theory/n"));
     let seen = if columns < n { format!("{columns} probed columns") } else { "all entries".into() };
     let ratios = ["resolvent_ratio", "square_ratio"]
         .map(mean)
