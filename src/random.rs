@@ -3,8 +3,8 @@
 //!
 //! The mapping from bits to values is part of the promise that a seed keeps its instance.
 
-use crate::numeric::elementary::{ln, sin_cos};
-use crate::simd::vectorised;
+use crate::numeric::elementary::{LANES, lanes, ln, ln_lanes, sin_cos_lanes};
+use crate::simd::{keep_iterations_apart, vectorised};
 use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2};
@@ -57,31 +57,43 @@ impl Stream {
         self.generator(first).fill(out);
     }
 
-    /// Writes the values `first..` of a law that makes `PER_WORD` values from each word.
+    /// Writes the values `first..` of a law that makes a group of `VALUES` from each `WORDS` words.
     #[inline(always)]
-    fn values<const PER_WORD: usize>(self, first: usize, mut out: &mut [f64], law: impl Fn(u64) -> [f64; PER_WORD]) {
-        let mut generator = self.generator(first / PER_WORD);
-        let skip = first % PER_WORD;
+    fn values<const WORDS: usize, const VALUES: usize>(
+        self,
+        first: usize,
+        mut out: &mut [f64],
+        law: impl Fn([u64; WORDS]) -> [f64; VALUES],
+    ) {
+        let mut generator = self.generator(first / VALUES * WORDS);
+        let mut fill = |groups: &mut [[f64; VALUES]]| {
+            let mut words = [0u64; BATCH];
+            for batch in groups.chunks_mut(BATCH / WORDS) {
+                generator.fill(&mut words[..batch.len() * WORDS]);
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for (group, &words) in batch.iter_mut().zip(words.as_chunks().0) {
+                            if WORDS > 1 {
+                                keep_iterations_apart();
+                            }
+                            *group = law(words);
+                        }
+                    },
+                );
+            }
+        };
+        let (skip, mut partial) = (first % VALUES, [[0.0; VALUES]]);
         if skip > 0 {
-            let (head, rest) = out.split_at_mut(out.len().min(PER_WORD - skip));
-            head.copy_from_slice(&law(generator.next_u64())[skip..skip + head.len()]);
-            out = rest;
+            let head = out.split_off_mut(..out.len().min(VALUES - skip)).expect("within the length");
+            fill(&mut partial);
+            head.copy_from_slice(&partial[0][skip..skip + head.len()]);
         }
-        let (groups, tail) = out.as_chunks_mut::<PER_WORD>();
-        let mut words = [0u64; BATCH];
-        for batch in groups.chunks_mut(BATCH) {
-            generator.fill(&mut words[..batch.len()]);
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (group, &word) in batch.iter_mut().zip(&words) {
-                        *group = law(word);
-                    }
-                },
-            );
-        }
+        let (groups, tail) = out.as_chunks_mut::<VALUES>();
+        fill(groups);
         if !tail.is_empty() {
-            tail.copy_from_slice(&law(generator.next_u64())[..tail.len()]);
+            fill(&mut partial);
+            tail.copy_from_slice(&partial[0][..tail.len()]);
         }
     }
 
@@ -91,28 +103,28 @@ impl Stream {
             first,
             out,
             #[inline(always)]
-            |word| [unit::<52>(word)],
+            |[word]| [unit::<52>(word)],
         );
     }
 
-    /// N(0, 1).
+    /// N(0, 1), two to a word.
     pub fn normals(self, first: usize, out: &mut [f64]) {
-        self.values(first, out, normal_pair);
+        #[allow(clippy::redundant_closure, reason = "only a closure can be made to inline here")]
+        self.values(
+            first,
+            out,
+            #[inline(always)]
+            |words| normal_pairs(words),
+        );
     }
 
     /// ±1: value i is −1 where bit i mod 64 of word i/64 is set.
     pub fn signs(self, first: usize, out: &mut [f64]) {
-        self.values::<64>(
+        self.values(
             first,
             out,
             #[inline(always)]
-            |word| {
-                let mut signs = [0.0; 64];
-                for (bit, sign) in signs.iter_mut().enumerate() {
-                    *sign = flip(1.0, word >> bit);
-                }
-                signs
-            },
+            |[word]| lanes::<64>(|bit| flip(1.0, word >> bit)),
         );
     }
 
@@ -122,7 +134,7 @@ impl Stream {
             first,
             out,
             #[inline(always)]
-            |word| [flip(FRAC_1_SQRT_2 * ln(unit::<52>(word)), word)],
+            |[word]| [flip(FRAC_1_SQRT_2 * ln(unit::<52>(word)), word)],
         );
     }
 }
@@ -142,10 +154,17 @@ fn unit<const BITS: u32>(word: u64) -> f64 {
 
 /// Box-Muller, with 40 bits for the radius (which reaches 7.5) and 24 for the angle.
 #[inline(always)]
-fn normal_pair(word: u64) -> [f64; 2] {
-    let radius = flip((-2.0 * ln(unit::<40>(word))).sqrt(), word);
-    let (sin, cos) = sin_cos(FRAC_PI_2 * (unit::<22>(word << 40) - 0.5));
-    if word & 2 == 0 { [radius * cos, radius * sin] } else { [radius * sin, radius * cos] }
+fn normal_pairs(words: [u64; LANES]) -> [f64; 2 * LANES] {
+    let logarithm = ln_lanes::<LANES>(lanes(|i| unit::<40>(words[i])));
+    let radius: [f64; LANES] = lanes(|i| flip((-2.0 * logarithm[i]).sqrt(), words[i]));
+    let (sin, cos) = sin_cos_lanes::<LANES>(lanes(|i| FRAC_PI_2 * (unit::<22>(words[i] << 40) - 0.5)));
+    // Bit 1 exchanges the two, by flipping the bits in which they differ.
+    let exchange = |i: usize| (sin[i].to_bits() ^ cos[i].to_bits()) & (words[i] >> 1 & 1).wrapping_neg();
+    let first: [f64; LANES] = lanes(|i| radius[i] * f64::from_bits(cos[i].to_bits() ^ exchange(i)));
+    let second: [f64; LANES] = lanes(|i| radius[i] * f64::from_bits(sin[i].to_bits() ^ exchange(i)));
+    // Without the barrier the compiler interleaves all of the above, lane by lane.
+    let (first, second) = std::hint::black_box((first, second));
+    lanes(|k| if k % 2 == 0 { first[k / 2] } else { second[k / 2] })
 }
 
 #[cfg(test)]

@@ -69,6 +69,13 @@ pub fn on_each_instruction_set(mut test: impl FnMut()) {
     FORCED.set(None);
 }
 
+/// Call this in a loop whose body already works on whole vectors. It emits no instruction, but keeps
+/// the compiler from vectorising across the iterations too, which would only add shuffles.
+#[inline(always)]
+pub fn keep_iterations_apart() {
+    std::hint::black_box(());
+}
+
 /// Runs `kernel` compiled for the current instruction set. Mark the closure, and whatever it
 /// calls, `#[inline(always)]`: only inlined code gets the wider instructions.
 #[inline]

@@ -105,6 +105,7 @@ fn add_powers(sums: &mut [f64], z: &[f64], scale: f64) {
             let mut lanes = [[0.0; LANES]; DEGREES];
             for groups in [groups, &[last]] {
                 for group in groups {
+                    crate::simd::keep_iterations_apart();
                     for lane in 0..LANES {
                         let x = scale * group[lane];
                         let (square, cube) = (x * x, x * x * x);

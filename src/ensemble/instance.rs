@@ -26,6 +26,11 @@ pub trait Instance {
     /// δ in X = M + (m + δ)·I, where m is the law's mean of X.
     fn centring_error(&self) -> f64;
 
+    /// The products with J that solving has taken so far, if M is applied by solving.
+    fn solver_products(&self) -> Option<usize> {
+        None
+    }
+
     /// The largest eigenvalue of M in magnitude.
     fn operator_norm(&mut self) -> f64;
 

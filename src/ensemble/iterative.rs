@@ -46,6 +46,10 @@ impl<E: Explicit> Instance for IterativeInstance<'_, E> {
         0.0
     }
 
+    fn solver_products(&self) -> Option<usize> {
+        self.solver.as_ref().map(ShiftedSolver::products)
+    }
+
     fn operator_norm(&mut self) -> f64 {
         let (lowest, highest) = extreme_eigenvalues(self.space, &*self.coupling);
         let centred = |x: f64| (self.profile.excess(x) - self.profile.mean_excess).abs();

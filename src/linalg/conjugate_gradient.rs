@@ -17,12 +17,18 @@ pub struct ShiftedSolver<'a> {
     /// Orthonormal vectors (λ − J)·solutionsₖ.
     images: Vec<Buffer>,
     solutions: Vec<Buffer>,
+    products: usize,
 }
 
 impl<'a> ShiftedSolver<'a> {
     /// A solve brings the residual down to `tolerance`·‖b‖.
     pub fn new(space: Space<'a>, lambda: f64, tolerance: f64) -> Self {
-        Self { space, lambda, tolerance, images: Vec::new(), solutions: Vec::new() }
+        Self { space, lambda, tolerance, images: Vec::new(), solutions: Vec::new(), products: 0 }
+    }
+
+    /// The products with J so far.
+    pub fn products(&self) -> usize {
+        self.products
     }
 
     /// `product` applies J. Collective.
@@ -63,7 +69,13 @@ impl<'a> ShiftedSolver<'a> {
     }
 
     /// Plain conjugate gradients from y = 0, until ‖residual‖² ≤ `goal`. Returns the residual.
-    fn iterate(&self, product: impl Fn(&[f64], &mut [f64]), b: &[f64], y: &mut [f64], goal: f64) -> Outcome<Buffer> {
+    fn iterate(
+        &mut self,
+        product: impl Fn(&[f64], &mut [f64]),
+        b: &[f64],
+        y: &mut [f64],
+        goal: f64,
+    ) -> Outcome<Buffer> {
         let (space, lambda) = (self.space, self.lambda);
         let [mut residual, mut direction, mut image]: [Buffer; 3] = std::array::from_fn(|_| space.zeros());
         residual.copy_from_slice(b);
@@ -77,6 +89,7 @@ impl<'a> ShiftedSolver<'a> {
                 return Ok(residual);
             }
             product(&direction, &mut image);
+            self.products += 1;
             update_all(&mut image, &direction, move |product, x| lambda * x - product);
             let curvature = space.dot(&direction, &image);
             if curvature <= 0.0 {
@@ -99,14 +112,12 @@ mod tests {
     use super::*;
     use crate::linalg::vector::{assert_near, test_vector};
     use crate::parallel::Comm;
-    use std::cell::Cell;
 
     #[test]
     fn solves_warm_starts_and_detects_an_eigenvalue_above_lambda() {
-        let (comm, products) = (Comm::solo(), Cell::new(0));
+        let comm = Comm::solo();
         let eigenvalue = |k: usize| k as f64 / 150.0;
         let product = |x: &[f64], y: &mut [f64]| {
-            products.set(products.get() + 1);
             (0..300).for_each(|k| y[k] = eigenvalue(k) * x[k]);
         };
         let (mut solver, mut y) = (ShiftedSolver::new(Space::new(300, &comm), 2.5, 1e-12), [0.0; 300]);
@@ -115,7 +126,7 @@ mod tests {
             let noise = test_vector(300, t as u64);
             let b: Vec<f64> = noise.iter().map(|x| 1.0 + 0.5f64.powi(t) * x).collect();
             solver.solve(product, &b, &mut y).unwrap();
-            counts.push(products.replace(0));
+            counts.push(solver.products() - counts.iter().sum::<usize>());
             let exact: Vec<f64> = (0..300).map(|k| b[k] / (2.5 - eigenvalue(k))).collect();
             assert_near(&y, &exact, 1e-12 * 25.0 / 0.5);
         }

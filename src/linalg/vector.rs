@@ -42,6 +42,7 @@ pub fn sum_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     let ((a_groups, a_rest), (b_groups, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut sums = [0.0; LANES];
     for (a, b) in a_groups.iter().zip(b_groups) {
+        crate::simd::keep_iterations_apart();
         for lane in 0..LANES {
             sums[lane] += term(a[lane], b[lane]);
         }

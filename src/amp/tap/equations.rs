@@ -8,7 +8,7 @@ use crate::linalg::diagonal::Diagonal;
 use crate::linalg::lanczos::spectral_measure;
 use crate::linalg::vector::{BLOCK, Space, dot, for_each_block, squared_distance, sum_of, update};
 use crate::linalg::{Failure, Outcome};
-use crate::numeric::elementary::{ln, tanh};
+use crate::numeric::elementary::{ln, tanh_each};
 use crate::random::Key;
 use crate::simd::vectorised;
 
@@ -18,14 +18,7 @@ pub const CURVATURE_STEPS: usize = 100;
 /// z ← tanh(θh + z), for the sites from `first` on.
 fn respond(theta: f64, field: &Diagonal, first: usize, z: &mut [f64]) {
     field.combine(first, z, move |z, h| z + theta * h);
-    vectorised(
-        #[inline(always)]
-        || {
-            for z in z {
-                *z = tanh(*z);
-            }
-        },
-    );
+    tanh_each(z);
 }
 
 /// Methods that take the instance or return a number are collective.

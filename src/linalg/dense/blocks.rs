@@ -16,8 +16,7 @@ pub struct Blocks {
 
 impl Blocks {
     pub fn new(n: usize, ranks: usize, rank: usize) -> Self {
-        let tallest = std::env::var("NB").map_or(TALLEST, |x| x.parse().unwrap());
-        let rounds = n.div_ceil(2 * ranks * tallest).max(2);
+        let rounds = n.div_ceil(2 * ranks * TALLEST).max(2);
         Self { n, height: n.div_ceil(2 * ranks * rounds).next_multiple_of(8), ranks, rank }
     }
 

@@ -26,10 +26,9 @@ impl<'a> Hadamard<'a> {
     /// N and the number of ranks are powers of two, with N the larger. `signs` is this rank's share of S.
     pub fn new(space: Space<'a>, signs: Diagonal) -> Self {
         let (n, share) = (space.n(), space.sites().len());
-        let tune = |name: &str, default: usize| std::env::var(name).map_or(default, |x| x.parse().unwrap());
-        let row_len = tune("ROW", CACHED).max(n >> 10).min(share);
+        let row_len = CACHED.max(n >> 10).min(share);
         let rows = n / row_len;
-        let width = (tune("STRIP", CACHED) / rows).max(64).min(row_len / space.comm.size()).max(1);
+        let width = (CACHED / rows).max(64).min(row_len / space.comm.size()).max(1);
         let strips = Strips::new(space.comm, |rank| rank * share, row_len, width);
         Self { space, signs, row_len, width, strips, strip: Buffer::zeros(rows * width) }
     }

@@ -1,5 +1,6 @@
 //! Orthogonal matrices that are applied without being stored.
 
+mod butterflies;
 pub mod chirp;
 pub mod fourier;
 pub mod haar;

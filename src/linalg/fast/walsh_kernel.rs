@@ -1,109 +1,109 @@
 //! The unnormalised Walsh-Hadamard transform of a slice, in place.
 
+use super::butterflies::{Butterflies, Portable};
+use crate::linalg::vector::map_on_threads;
 use crate::simd::vectorised;
+use bytemuck::Zeroable;
 
 /// A slice this short stays in the first-level cache through all its passes.
 const LEAF: usize = 1 << 11;
 /// A slice this long is worth splitting between threads.
-const THREADED: usize = 1 << 15;
-
-type Lanes = [f64; 4];
+const THREADED: usize = 1 << 17;
 
 /// x ← (H ⊗ I)x, where I has the size `width`: the transform of each column of a row-major matrix.
 /// The length and `width` are powers of two.
 pub fn transform(x: &mut [f64], width: usize) {
-    let rows = x.len() / width;
-    if rows <= 1 {
-        return;
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = super::butterflies::Avx2::if_chosen() {
+        return recurse(avx2, x, width);
     }
+    recurse(Portable, x, width);
+}
+
+/// Depth first, so that each part is finished while it is in cache.
+fn recurse<B: Butterflies>(butterflies: B, x: &mut [f64], width: usize) {
     if x.len() <= LEAF {
         return vectorised(
             #[inline(always)]
-            || leaf(x, width),
+            move || leaf(butterflies, x, width),
         );
     }
-    // Depth first, so that each part is finished while it is in cache.
-    let levels = (x.len() / LEAF.max(width)).ilog2();
-    let part = x.len() >> ((levels - 1) % 3 + 1);
-    if x.len() >= THREADED {
-        crate::linalg::vector::map_on_threads(x.chunks_mut(part), |part| transform(part, width));
-    } else {
-        x.chunks_mut(part).for_each(|part| transform(part, width));
+    let part = width.max(x.len() / 8);
+    if part > width && x.len() >= THREADED {
+        map_on_threads(x.chunks_mut(part), |part| recurse(butterflies, part, width));
+    } else if part > width {
+        x.chunks_mut(part).for_each(|part| recurse(butterflies, part, width));
     }
     vectorised(
         #[inline(always)]
-        || passes(x, part),
+        move || passes(butterflies, x, part),
     );
 }
 
 #[inline(always)]
-fn leaf(x: &mut [f64], mut width: usize) {
+fn leaf<B: Butterflies>(butterflies: B, x: &mut [f64], mut width: usize) {
     if width == 1 && x.len() >= 32 {
         for group in x.as_chunks_mut::<4>().0.as_chunks_mut::<8>().0 {
-            let mut rows = *group;
-            for row in &mut rows {
-                *row = within_lanes(*row);
+            let mut rows = [B::Register::zeroed(); 8];
+            for r in 0..8 {
+                rows[r] = butterflies.within(&group[r]);
             }
-            *group = across_rows(rows);
+            *group = bytemuck::cast(across(butterflies, rows));
         }
         width = 32;
     }
-    while width < 4.min(x.len()) {
+    while width < x.len().min(4) {
         for pair in x.chunks_exact_mut(2 * width) {
-            for k in 0..width {
-                (pair[k], pair[k + width]) = (pair[k] + pair[k + width], pair[k] - pair[k + width]);
-            }
+            (0..width)
+                .for_each(|k| (pair[k], pair[k + width]) = (pair[k] + pair[k + width], pair[k] - pair[k + width]));
         }
         width *= 2;
     }
-    passes(x, width);
+    passes(butterflies, x, width);
 }
 
 /// All levels from `width` ≥ 4 up, three to a pass.
 #[inline(always)]
-fn passes(x: &mut [f64], mut width: usize) {
+fn passes<B: Butterflies>(butterflies: B, x: &mut [f64], mut width: usize) {
     while width < x.len() {
-        match x.len() / width {
-            2 => pass::<2>(x, width),
-            4 => pass::<4>(x, width),
-            _ => pass::<8>(x, width),
+        let radix = if x.len() == 16 * width { 4 } else { (x.len() / width).min(8) };
+        match radix {
+            2 => pass::<B, 2>(butterflies, x, width),
+            4 => pass::<B, 4>(butterflies, x, width),
+            _ => pass::<B, 8>(butterflies, x, width),
         }
-        width *= 8;
+        width *= radix;
     }
 }
 
 #[inline(always)]
-fn pass<const RADIX: usize>(x: &mut [f64], width: usize) {
+fn pass<B: Butterflies, const RADIX: usize>(butterflies: B, x: &mut [f64], width: usize) {
     let len = width / 4;
     for mut group in x.as_chunks_mut::<4>().0.chunks_exact_mut(RADIX * len) {
-        let rows: [&mut [Lanes]; RADIX] = std::array::from_fn(|_| group.split_off_mut(..len).expect("RADIX rows"));
+        let mut rows: [&mut [[f64; 4]]; RADIX] = std::array::from_fn(|_| Default::default());
+        for row in &mut rows {
+            (*row, group) = group.split_at_mut(len);
+        }
         for k in 0..len {
-            let mut column = [[0.0; 4]; RADIX];
+            let mut column = [B::Register::zeroed(); RADIX];
             for r in 0..RADIX {
-                column[r] = rows[r][k];
+                column[r] = bytemuck::cast(rows[r][k]);
             }
-            column = across_rows(column);
+            column = across(butterflies, column);
             for r in 0..RADIX {
-                rows[r][k] = column[r];
+                rows[r][k] = bytemuck::cast(column[r]);
             }
         }
     }
 }
 
 #[inline(always)]
-fn within_lanes([a, b, c, d]: Lanes) -> Lanes {
-    let [a, b, c, d] = [b + a, a - b, d + c, c - d];
-    [c + a, d + b, a - c, b - d]
-}
-
-#[inline(always)]
-fn across_rows<const RADIX: usize>(mut rows: [Lanes; RADIX]) -> [Lanes; RADIX] {
+fn across<B: Butterflies, const RADIX: usize>(butterflies: B, mut rows: [B::Register; RADIX]) -> [B::Register; RADIX] {
     for level in 0..RADIX.ilog2() {
         for pair in 0..RADIX / 2 {
             let low = pair + (pair >> level << level);
-            let (a, b) = (rows[low], rows[low + (1 << level)]);
-            rows[low] = [a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]];
-            rows[low + (1 << level)] = [a[0] - b[0], a[1] - b[1], a[2] - b[2], a[3] - b[3]];
+            let high = low + (1 << level);
+            (rows[low], rows[high]) = butterflies.between(rows[low], rows[high]);
         }
     }
     rows

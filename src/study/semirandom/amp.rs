@@ -140,6 +140,7 @@ impl Amp {
         let followed =
             iteration.follow(context, setting, start, |trajectory| iterate(trajectory, &self.formula, form, apply));
         record.merge(followed.record);
+        drawn.count_products(record);
         drop(followed.last);
         let checked =
             if iteration.no_local_law { Ok(()) } else { checks::measure(context, &self.matrices, drawn, record) };

@@ -170,6 +170,17 @@ impl Drawn<'_> {
     pub fn centre(&mut self, context: &Context) -> Outcome<()> {
         context.phase("resolvent", self.work.centre_flops, || self.instance.centre())
     }
+
+    /// Notes what the iterative resolvent has cost so far.
+    pub fn count_products(&self, record: &mut Record) {
+        if let Some(products) = self.instance.solver_products().filter(|&products| products > 0) {
+            record.put_scalar(
+                "statistics/solver_products",
+                "products with J that the iterative resolvent took",
+                products as f64,
+            );
+        }
+    }
 }
 
 /// The ensemble's law, and the number of eigenvalues if they come from a file.

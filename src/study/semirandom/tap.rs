@@ -248,6 +248,7 @@ impl Tap {
         let equations = Equations { space: drawn.space, theory, theta: self.theta, field };
         let (Followed { record: statistics, last: mut m, outcome }, search) = self.solve(context, drawn, &equations);
         record.merge(statistics);
+        drawn.count_products(record);
         context.phase("solution", 0.0, || {
             equations.magnetize(&mut m);
             record.merge(self.assess(context, drawn, &equations, &m, search));
