@@ -3,6 +3,7 @@
 mod iterates;
 mod local_law;
 mod overlap;
+mod replica;
 mod runs;
 
 use crate::error::{Error, Result, require};
@@ -22,6 +23,9 @@ const FIGURES: &[Kind] = &[
     Kind("local-law", &["tap", "amp", "local-law"], &["tap", "local-law"], local_law::deviations),
     Kind("fluctuations", &["overlap"], &["overlap"], overlap::fluctuations),
     Kind("distribution", &["overlap"], &["overlap"], overlap::distribution),
+    Kind("state-evolution", &["overlap"], &["overlap"], replica::state_evolution),
+    Kind("branches", &["overlap"], &["overlap"], replica::branches),
+    Kind("phase-diagram", &["overlap"], &["overlap"], replica::phase_diagram),
 ];
 
 /// The function may return empty panels, or none, where the files hold nothing for it.

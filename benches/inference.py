@@ -1,0 +1,104 @@
+"""The speed of the replica theory and of message passing.
+
+A step of message passing is bound by memory, so it is set beside the fastest plain read of an array
+of the same size that OpenBLAS manages on the same cores, in the same run.
+"""
+
+import argparse
+import os
+import shlex
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+SEMIAMP = os.environ.get("SEMIAMP", "target/release/semiamp")
+MPIRUN = shlex.split(os.environ.get("MPIRUN", "mpirun"))
+STEPS = 12
+
+THEORIES = {
+    "spiked Wigner, snr = 2": "--snr 2",
+    "spiked Wigner, at the threshold": "--snr 1",
+    "tensor, p = 3, two branches": "--order 3 --snr 6.8",
+    "binary perceptron, two branches": "--model probit --noise 0 --alpha 1.3",
+    "Gauss-Bernoulli sensing": "--model linear --prior gauss-bernoulli --density 0.3 --noise 0 --alpha 0.4",
+    "generative spike, sign layer": "--model generative --prior gaussian --alpha 2 --channel sign",
+    "spiked Wigner, K = 2, random λ": "--rank 2 --snr 2 --side 0.05",
+    "committee, K = 2": "--model committee --rank 2 --alpha 1.7",
+}
+
+# The flags, and the share of an n × n matrix that is stored.
+PASSES = {
+    "spiked, K = 1": ("--snr 1.5 --side 0.01", 0.5),
+    "spiked, K = 2": ("--snr 1.5 --side 0.01 --rank 2", 0.5),
+    "asymmetric, K = 2": ("--model asymmetric --snr 1.5 --side 0.01 --rank 2", 1.0),
+    "probit, K = 1": ("--model probit", 1.0),
+    "linear, K = 2": ("--model linear --rank 2", 1.0),
+    "committee, K = 2": ("--model committee --rank 2", 1.0),
+}
+
+
+def wall_time(flags: str) -> float:
+    """The best of three whole runs of `semiamp overlap`."""
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        subprocess.run([SEMIAMP, "overlap", *flags.split()], check=True, capture_output=True)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def theory_times() -> None:
+    # One Gaussian fixed point in closed form stands for the cost of starting the program.
+    start_up = wall_time("--theory-only --prior gaussian --snr 0")
+    print(f"{'all branches, with the integration error':<42}{'ms':>8}")
+    for name, flags in THEORIES.items():
+        print(f"{name:<42}{1e3 * max(wall_time(f'--theory-only {flags}') - start_up, 0):>8.1f}")
+
+
+def bandwidth(matrix: np.ndarray) -> float:
+    """Bytes per second of the faster of a matrix-vector product and a dot product."""
+    vector, flat = np.ones(len(matrix)), matrix.ravel()
+    best = np.inf
+    for _ in range(4):
+        for left, right in [(matrix, vector), (flat, flat)]:
+            start = time.perf_counter()
+            left @ right
+            best = min(best, time.perf_counter() - start)
+    return float(matrix.nbytes / best)
+
+
+def step_time(flags: str, n: int, ranks: int) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        result = Path(folder) / "result.h5"
+        launcher = [*MPIRUN, "-n", str(ranks)] if ranks > 1 else []
+        arguments = f"overlap --method amp -n {n} --iterations {STEPS} --no-theory {flags}".split()
+        subprocess.run([*launcher, SEMIAMP, *arguments, "-o", str(result)], check=True, capture_output=True)
+        with h5py.File(result) as file:
+            return float(file["timing/iterate"][0] / file["posterior/steps"][0])
+
+
+def pass_times(n: int, ranks: int) -> None:
+    peak = bandwidth(np.ones((n, n)))
+    print(f"\nn = {n}; memory is read at {peak / 1e9:.1f} GB/s")
+    print(f"{'one step':<22}{'threads: ms':>14}{'share':>8}{f'{ranks} ranks: ms':>16}{'share':>8}")
+    for name, (flags, stored) in PASSES.items():
+        threads, spread = (step_time(flags, n, count) for count in (1, ranks))
+        ideal = 8 * stored * n * n / peak
+        print(f"{name:<22}{1e3 * threads:>14.1f}{ideal / threads:>8.0%}{1e3 * spread:>16.1f}{ideal / spread:>8.0%}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("-n", type=int, default=16384)
+    parser.add_argument("--ranks", type=int, default=len(os.sched_getaffinity(0)), help="default: one per core")
+    arguments = parser.parse_args()
+    theory_times()
+    pass_times(arguments.n, arguments.ranks)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,193 @@
+//! Figures of the replica theory: state evolution, its branches and phase diagrams.
+//!
+//! Theory and measurements may come from different files, such as the points of a `--theory-only`
+//! sweep and those of a coarser one with `--method amp`.
+
+use super::Request;
+use super::runs::{Run, add_keys, distinct, symbol};
+use crate::error::{Result, require};
+use crate::inference::replica::thresholds::{KINDS, PHASES};
+use crate::io::plot::{HeatMap, Mark, Panel, Scale, Series, Shading};
+use toml::Value;
+
+/// The settings on which the theory depends smoothly, and those that tell its curves apart.
+const PARAMETERS: [&str; 5] = ["snr", "alpha", "noise", "density", "side"];
+const STRUCTURE: [&str; 6] = ["model", "prior", "rank", "order", "channel", "layer"];
+/// A measured error within this share of the signal's power, plus three standard errors, is optimal.
+const CLOSE: f64 = 0.05;
+
+/// A parameter's value; of a list, the last.
+fn parameter(run: &Run, key: &str) -> f64 {
+    let last = run.settings.get(key).and_then(Value::as_array).and_then(|values| values.last());
+    last.and_then(Value::as_float).unwrap_or(run.number(key))
+}
+
+/// The parameter along which a run looked for thresholds.
+fn searched(run: &Run) -> Option<&str> {
+    run.settings.get("thresholds").and_then(Value::as_str)
+}
+
+/// The values that a parameter takes, in rising order.
+fn values(runs: &[&Run], key: &str) -> Vec<f64> {
+    let mut values: Vec<f64> = runs.iter().map(|run| parameter(run, key)).filter(|value| !value.is_nan()).collect();
+    values.sort_by(f64::total_cmp);
+    values.dedup();
+    values
+}
+
+/// The parameters that vary or are searched: `--x` first, and then by their number of values.
+fn axes<'a>(request: &'a Request) -> Result<Vec<&'a str>> {
+    let runs = &request.runs;
+    let chosen = request.options.x.as_deref();
+    require!(chosen.is_none_or(|x| PARAMETERS.contains(&x)), "--x must be one of {} here", PARAMETERS.join(", "));
+    let mut keys = PARAMETERS.to_vec();
+    keys.retain(|key| values(runs, key).len() > 1 || runs.iter().any(|run| searched(run) == Some(key)));
+    keys.sort_by_key(|key| (chosen != Some(key), std::cmp::Reverse(values(runs, key).len())));
+    Ok(keys)
+}
+
+/// The value of `path` against a parameter, over the runs that have it.
+fn curve(runs: &[&Run], key: &str, path: &str) -> Vec<(f64, f64)> {
+    let having = runs.iter().filter(|run| run.summary.get(path).is_some());
+    let mut points: Vec<_> = having.map(|run| (parameter(run, key), run.summary.scalar(path))).collect();
+    points.sort_by(|a, b| a.0.total_cmp(&b.0));
+    points
+}
+
+/// The trace of each K×K matrix of an array.
+fn traces(run: &Run, path: &str, of: fn(f64) -> f64) -> Vec<f64> {
+    let rank = run.summary.get(path).and_then(|array| array.axes.last()).map_or(1, |axis| axis.len.max(1));
+    run.summary
+        .values(path)
+        .chunks(rank * rank)
+        .map(|matrix| matrix.iter().step_by(rank + 1).map(|&x| of(x)).sum())
+        .collect()
+}
+
+/// AMP's overlap step by step, beside state evolution.
+pub fn state_evolution(request: &Request) -> Result<Vec<Panel>> {
+    const MOST_RUNS: usize = 8;
+    let mut panel = Panel::new("AMP and state evolution", Scale::whole("step t"), Scale::linear("overlap Tr Q"));
+    let mut runs = request.runs.clone();
+    runs.retain(|run| run.holds("theory/overlap_by_step") || run.holds("average/overlap_by_step"));
+    if runs.len() > MOST_RUNS && request.options.kind.is_empty() {
+        return Ok(Vec::new());
+    }
+    let paths = |run: &Run| ["average", "theory"].map(|group| traces(run, &format!("{group}/overlap_by_step"), |x| x));
+    // The flat end of a path says nothing.
+    let moving =
+        |path: Vec<f64>| path.iter().rposition(|q| (q - path[path.len() - 1]).abs() > 2e-3 * q.abs()).unwrap_or(0);
+    let shown = runs.iter().flat_map(|run| paths(run)).map(moving).max().unwrap_or(0) + 5;
+    for run in &runs {
+        let [measured, predicted] = paths(run).map(|path| (0..shown).map(|t| t as f64).zip(path));
+        let errors = traces(run, "average/overlap_by_step_stderr", |x| x * x).into_iter().map(f64::sqrt);
+        panel.add(Series::new(Mark::Line, predicted).colour(run.colour));
+        panel.add(run.styled(Series::new(Mark::Points, measured).errors(errors)));
+    }
+    add_keys(&mut panel, &runs, Mark::Points);
+    panel.add(Series::key(Mark::Line, "state evolution"));
+    Ok(vec![panel])
+}
+
+fn add_branches(panel: &mut Panel, runs: &[&Run], (key, quantity): (&str, &str), colour: usize) {
+    for (mark, prefix) in [(Mark::Line, ""), (Mark::Dashed, "uninformed_"), (Mark::Dotted, "informed_")] {
+        panel.add(Series::new(mark, curve(runs, key, &format!("theory/{prefix}{quantity}"))).colour(colour));
+    }
+    let measured = format!("average/{quantity}");
+    for (marker, method) in ["amp", "mcmc", "exact"].into_iter().enumerate() {
+        let own: Vec<_> =
+            runs.iter().copied().filter(|run| run.has(&format!("method={method}")) && run.holds(&measured)).collect();
+        let errors = curve(&own, key, &format!("{measured}_stderr")).into_iter().map(|(_, error)| error);
+        if !own.is_empty() {
+            panel.add(
+                Series::new(Mark::Points, curve(&own, key, &measured)).errors(errors).colour(colour).marker(marker),
+            );
+            panel.add(Series::key(Mark::Points, method).marker(marker));
+        }
+    }
+}
+
+/// The branches along one parameter, with the measurements on top.
+pub fn branches(request: &Request) -> Result<Vec<Panel>> {
+    const MOST_CURVES: usize = 6;
+    let (keys, runs) = (axes(request)?, &request.runs);
+    let Some(&key) = keys.first().filter(|key| values(runs, key).len() > 2) else { return Ok(Vec::new()) };
+    let differs = |key: &&str| runs.iter().any(|run| run.settings.get(*key) != runs[0].settings.get(*key));
+    let others: Vec<_> =
+        STRUCTURE.into_iter().chain(PARAMETERS).filter(|other| *other != key).filter(differs).collect();
+    let labels: Vec<_> = runs.iter().map(|run| run.describe(&others)).collect();
+    if distinct(&labels).len() > MOST_CURVES && request.options.kind.is_empty() {
+        return Ok(Vec::new());
+    }
+    let panel_of = |quantity: &str| {
+        let name = if quantity == "mmse" { "MMSE".into() } else { quantity.replace('_', " ") };
+        let mut panel = Panel::new("Branches of state evolution", Scale::linear(symbol(key)), Scale::linear(name));
+        for (colour, label) in distinct(&labels).into_iter().enumerate() {
+            let group: Vec<_> =
+                runs.iter().zip(&labels).filter(|(_, own)| *own == label).map(|(run, _)| *run).collect();
+            add_branches(&mut panel, &group, (key, quantity), colour);
+            panel.add(Series::key(Mark::Histogram, label).colour(colour));
+        }
+        for (mark, label) in [(Mark::Line, "optimal"), (Mark::Dashed, "uninformed"), (Mark::Dotted, "informed")] {
+            panel.add(Series::key(mark, label));
+        }
+        panel
+    };
+    let quantities = &request.options.y;
+    Ok(if quantities.is_empty() {
+        vec![panel_of("mmse")]
+    } else {
+        quantities.iter().map(|name| panel_of(name)).collect()
+    })
+}
+
+/// The phases of the runs without measurements, if they fill a grid.
+fn phases(runs: &[&Run], [x, y]: [&str; 2]) -> Option<HeatMap> {
+    let mut runs = runs.to_vec();
+    runs.retain(|run| run.holds("theory/phase") && !run.holds("average/mmse") && searched(run).is_none());
+    let (columns, rows) = (values(&runs, x), values(&runs, y));
+    let phase_at = |column: f64, row: f64| {
+        let here = runs.iter().find(|run| parameter(run, x) == column && parameter(run, y) == row);
+        here.map_or(f64::NAN, |run| run.summary.scalar("theory/phase"))
+    };
+    let values = rows.iter().flat_map(|&row| columns.iter().map(move |&column| phase_at(column, row))).collect();
+    let shading = Shading::Phases(PHASES.map(String::from).to_vec());
+    (columns.len() > 1 && rows.len() > 1).then_some(HeatMap { x: columns, y: rows, values, shading })
+}
+
+fn reaches_the_optimum(run: &Run) -> bool {
+    let (optimal, error) = (run.summary.scalar("theory/mmse"), run.summary.scalar("average/mmse_stderr").max(0.0));
+    let power = optimal + traces(run, "theory/overlap", |x| x).iter().sum::<f64>();
+    run.summary.scalar("average/mmse") <= optimal + CLOSE * power + 3.0 * error
+}
+
+/// Phases and threshold lines in the plane of two parameters, with the measurements on top.
+pub fn phase_diagram(request: &Request) -> Result<Vec<Panel>> {
+    let (&[x, y, ..], runs) = (&axes(request)?[..], &request.runs) else { return Ok(Vec::new()) };
+    let mut panel = Panel::new("Phase diagram", Scale::linear(symbol(x)), Scale::linear(symbol(y)));
+    panel.heat = phases(runs, [x, y]);
+    let mut drawn = Vec::new();
+    for (colour, (name, _)) in KINDS.iter().enumerate().cycle().skip(1).take(KINDS.len()) {
+        for (along, across) in [(y, x), (x, y)] {
+            let own: Vec<_> = runs.iter().copied().filter(|run| searched(run) == Some(along)).collect();
+            let mut line = curve(&own, across, &format!("theory/{name}_threshold"));
+            line.iter_mut().filter(|_| along == x).for_each(|point| *point = (point.1, point.0));
+            // Two kinds of threshold are often the same transition.
+            if line.iter().any(|point| (point.0 + point.1).is_finite() && !drawn.contains(point)) {
+                drawn.extend(line.clone());
+                panel.add(Series::new(Mark::Line, line).colour(colour).label(*name));
+            }
+        }
+    }
+    let measured = runs.iter().filter(|run| run.holds("average/mmse") && run.holds("theory/mmse"));
+    let (good, bad): (Vec<&&Run>, Vec<_>) = measured.partition(|run| reaches_the_optimum(run));
+    for (marker, (group, label)) in
+        [(good, "measured: optimal error"), (bad, "measured: larger error")].into_iter().enumerate()
+    {
+        if !group.is_empty() {
+            let series = Series::new(Mark::Points, group.iter().map(|run| (parameter(run, x), parameter(run, y))));
+            panel.add(if marker == 0 { series } else { series.colour(3) }.marker(marker).label(label));
+        }
+    }
+    Ok(vec![panel])
+}
