@@ -19,12 +19,12 @@ pub fn deviations(request: &Request) -> Result<Vec<Panel>> {
         // Where each file is a group, it keeps the colour that it has in the other panels.
         let colour = if groups.len() == runs.len() { group[0].colour } else { index };
         for (marker, (name, _, line)) in DEVIATIONS.into_iter().enumerate() {
-            let average = |run: &Run, suffix| run.summary.scalar(&format!("average/{name}_{suffix}"));
+            let average = |run: &Run, suffix| run.summary.scalar(&format!("average/{name}_deviation{suffix}"));
             let largest = group[group.len() - 1];
-            let expected = average(largest, "deviation") / average(largest, "ratio");
+            let expected = largest.summary.scalar(&format!("theory/{name}_deviation"));
             panel.add(Series::new(line, expectation(size(group[0]), size(largest), expected)).colour(colour));
-            let points = Series::new(Mark::Points, group.iter().map(|run| (size(run), average(run, "deviation"))));
-            let errors = group.iter().map(|run| average(run, "deviation_stderr"));
+            let points = Series::new(Mark::Points, group.iter().map(|run| (size(run), average(run, ""))));
+            let errors = group.iter().map(|run| average(run, "_stderr"));
             panel.add(points.errors(errors).colour(colour).marker(marker));
         }
         panel.add(Series::key(Mark::Histogram, label).colour(colour));
@@ -38,7 +38,7 @@ pub fn deviations(request: &Request) -> Result<Vec<Panel>> {
 
 /// A user's matrix sets N itself, so the settings need not name it.
 fn size(run: &Run) -> f64 {
-    Some(run.number("n")).filter(|n| !n.is_nan()).unwrap_or(run.summary.scalar("theory/n"))
+    run.summary.scalar("theory/sites")
 }
 
 /// The largest of N² Gaussian entries, which is `expected` at N = `largest`.
