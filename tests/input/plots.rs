@@ -10,7 +10,7 @@ fn plot(folder: &Folder, arguments: &str) -> (Vec<String>, usize) {
     let script = "import xml.etree.ElementTree as tree
 for text in tree.parse('figure.svg').iterfind('.//{*}text'): print(ascii(''.join(text.itertext()))[1:-1])";
     let texts = folder.python(script).stdout.lines().map(String::from).collect();
-    (texts, std::fs::read_to_string(folder.path("figure.svg")).unwrap().matches(r#"fill-opacity="0.3""#).count())
+    (texts, std::fs::read_to_string(folder.path("figure.svg")).unwrap().matches(" scale(").count())
 }
 
 #[track_caller]

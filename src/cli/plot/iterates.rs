@@ -7,8 +7,13 @@ use crate::io::plot::{Mark, Panel, Scale, Series, superscript};
 use crate::numeric::quadrature::normal_density;
 
 const THEORY: &str = "state evolution";
-/// Histograms span this many standard deviations on either side, or as far as they have mass.
+/// Histograms span this many standard deviations on either side, or as far as their density is visible.
 const REACH: f64 = 4.0;
+const VISIBLE: f64 = 1e-3;
+/// Histograms whose widths differ by more than this are each drawn in units of their own σ.
+const WIDEST_RATIO: f64 = 6.0;
+/// The covariance is drawn for this many iterates, as the number of its entries grows with the square.
+const COVARIANCE_ITERATES: usize = 51;
 
 pub fn steps(request: &Request) -> Result<Vec<Panel>> {
     let panel = Panel::new("Step size", Scale::whole("iteration t"), Scale::log("‖zᵗ − zᵗ⁻¹‖²/N"));
@@ -65,7 +70,7 @@ pub fn covariance(request: &Request) -> Result<Vec<Panel>> {
             ["theory/covariance", "average/covariance", "average/covariance_stderr"].map(|path| {
                 let square = run.summary.values(path);
                 let rows = square.chunks(square.len().isqrt().max(1));
-                rows.enumerate().flat_map(|(t, row)| row.iter().copied().take(t + 1))
+                rows.take(COVARIANCE_ITERATES).enumerate().flat_map(|(t, row)| row.iter().copied().take(t + 1))
             });
         ends = theory.clone().fold(ends, |[low, high], value| [low.min(value), high.max(value)]);
         clouds.push(run.styled(Series::new(Mark::Points, theory.zip(mean)).errors(stderr)));
@@ -106,22 +111,27 @@ pub fn histogram(request: &Request) -> Result<Vec<Panel>> {
     let Some(last) = last else { return Ok(Vec::new()) };
     let t = request.options.iterate.unwrap_or(last);
     require!(all.iter().all(|one| one.reaches(t)), "--iterate {t}: the last iterate with a histogram is {last}");
+    let sigmas: Vec<_> = all.iter().map(|one| one.variances[t].sqrt()).collect();
+    let standardised = sigmas.iter().any(|a| sigmas.iter().any(|b| *a > WIDEST_RATIO * b));
+    let scales = if standardised { vec![1.0; all.len()] } else { sigmas };
     let iterate = format!("z{}", superscript(t as i64));
-    let mut panel =
-        Panel::new(format!("Entries of {iterate}"), Scale::linear(iterate), Scale::linear("density").from(0.0));
+    let x = Scale::linear(if standardised { format!("{iterate}/σ") } else { iterate.clone() });
+    let mut panel = Panel::new(format!("Entries of {iterate}"), x, Scale::linear("density").from(0.0));
     let mut curves = Vec::new();
-    for one in &all {
-        let sigma = one.variances[t].sqrt();
+    for (one, &scale) in all.iter().zip(&scales) {
         let bars = one.centres.iter().copied().zip(one.densities[t].iter().copied());
-        let reach = bars.clone().filter(|bar| bar.1 > 0.0).fold(REACH, |reach, bar| bar.0.abs().max(reach));
-        let unscaled = |(u, density): (f64, f64)| (sigma * u, density / sigma);
+        let reach = bars.clone().filter(|bar| bar.1 > VISIBLE).fold(REACH, |reach, bar| bar.0.abs().max(reach));
+        let scaled = |(u, density): (f64, f64)| (scale * u, density / scale);
         panel.add(
-            Series::new(Mark::Histogram, bars.filter(|bar| bar.0.abs() <= reach).map(unscaled)).colour(one.run.colour),
+            Series::new(Mark::Histogram, bars.filter(|bar| bar.0.abs() <= reach).map(scaled)).colour(one.run.colour),
         );
-        let normal = (-100..=100).map(|k| reach * f64::from(k) / 100.0).map(|u| unscaled((u, normal_density(u))));
+        let normal = (-100..=100).map(|k| reach * f64::from(k) / 100.0).map(|u| scaled((u, normal_density(u))));
         let curve = Series::new(Mark::Line, normal);
-        let shared = all.iter().all(|other| agree(&one.variances[t..=t], &other.variances[t..=t]));
-        curves.push(if shared { curve } else { curve.colour(one.run.colour) });
+        curves.push(if scales.iter().all(|&other| agree(&[scale], &[other])) {
+            curve
+        } else {
+            curve.colour(one.run.colour)
+        });
     }
     panel.series.extend(curves);
     add_keys(&mut panel, &all.iter().map(|one| one.run).collect::<Vec<_>>(), Mark::Histogram);

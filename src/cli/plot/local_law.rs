@@ -9,7 +9,7 @@ use crate::io::plot::{Mark, Panel, Scale, Series};
 const DEVIATIONS: [(&str, &str, Mark); 2] =
     [("resolvent", "R − G(λ) I", Mark::Line), ("square", "R² + G′(λ) I", Mark::Dashed)];
 /// How far the lines reach beyond the sizes measured.
-const OVERHANG: f64 = 1.5;
+const OVERHANG: f64 = 2.0;
 
 pub fn deviations(request: &Request) -> Result<Vec<Panel>> {
     let runs: Vec<_> = request.runs.iter().copied().filter(|run| run.holds("average/resolvent_deviation")).collect();
@@ -36,7 +36,6 @@ pub fn deviations(request: &Request) -> Result<Vec<Panel>> {
     Ok(vec![panel])
 }
 
-/// A user's matrix sets N itself, so the settings need not name it.
 fn size(run: &Run) -> f64 {
     run.summary.scalar("theory/sites")
 }

@@ -35,6 +35,11 @@ const INSTANCE: &[&str] =
 const INCIDENTAL: &[&str] =
     &["seed", "samples", "iterations", "save-iterates", "save-matrix", "save-instance", "no-local-law"];
 
+/// Sizes at which a circle, a square and a triangle fit inside each other, for runs that agree.
+const NESTED: [f64; 3] = [1.8, 1.15, 0.65];
+/// A title leaves these out, since they go without saying.
+const UNREMARKABLE: [&str; 3] = ["solver=memory-free", "phi=1", "samples=1"];
+
 pub struct Run {
     pub file: ResultFile,
     pub command: String,
@@ -44,7 +49,8 @@ pub struct Run {
     /// What tells it from the other files; empty if it is alone.
     pub label: String,
     pub colour: usize,
-    pub marker: usize,
+    marker: usize,
+    marker_size: f64,
     /// What its colour and its marker stand for, if the legend explains them apart.
     meanings: Option<(String, String)>,
 }
@@ -71,6 +77,7 @@ impl Run {
             if is_grid && colour_names.len() + marker_names.len() <= paths.len() {
                 run.colour = colour_names.iter().take_while(|name| ***name != colours[index]).count();
                 run.marker = marker_names.iter().take_while(|name| ***name != markers[index]).count();
+                run.marker_size = if marker_names.len() <= NESTED.len() { NESTED[run.marker] } else { 1.0 };
                 run.meanings = Some((colours[index].clone(), markers[index].clone()));
             }
         }
@@ -88,6 +95,7 @@ impl Run {
             label: String::new(),
             colour: index,
             marker: index,
+            marker_size: 1.0,
             meanings: None,
         })
     }
@@ -117,7 +125,7 @@ impl Run {
 
     /// Gives a series this file's colour and marker.
     pub fn styled(&self, series: Series) -> Series {
-        series.colour(self.colour).marker(self.marker)
+        series.colour(self.colour).marker(self.marker).size(self.marker_size)
     }
 
     /// Whether the file has anything but NaN under `path`.
@@ -171,7 +179,9 @@ pub fn series_in_n<'a>(runs: &[&'a Run]) -> Vec<(String, Vec<&'a Run>)> {
 pub fn shared_title(runs: &[Run]) -> String {
     let differing = differing_keys(&runs.iter().collect::<Vec<_>>());
     let mut keys: Vec<_> = HEADLINE.iter().map(|(key, _)| *key).collect();
-    keys.retain(|key| !differing.iter().any(|other| other == key) && (*key != "samples" || runs[0].number(key) > 1.0));
+    let is_unremarkable =
+        |key: &str| UNREMARKABLE.iter().any(|usual| usual.starts_with(&format!("{key}=")) && runs[0].has(usual));
+    keys.retain(|key| !differing.iter().any(|other| other == key) && !is_unremarkable(key));
     runs[0].describe(&keys)
 }
 
@@ -185,7 +195,11 @@ pub fn add_keys(panel: &mut Panel, runs: &[&Run], mark: Mark) {
     }
     for run in runs.iter().filter(|_| matches!(mark, Mark::Points | Mark::Joined)) {
         if let Some((_, marker)) = &run.meanings {
-            panel.add(Series::key(mark, if marker.is_empty() { "default" } else { marker }).marker(run.marker));
+            panel.add(
+                Series::key(mark, if marker.is_empty() { "default" } else { marker })
+                    .marker(run.marker)
+                    .size(run.marker_size),
+            );
         }
     }
 }

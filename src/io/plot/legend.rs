@@ -33,8 +33,9 @@ impl Legend {
         let column_widths = |count: usize| -> Vec<f64> {
             (0..count).map(|column| widths.iter().skip(column).step_by(count).copied().fold(0.0, f64::max)).collect()
         };
-        let fitting =
-            (1..=widths.len()).rev().map(column_widths).find(|columns| columns.iter().sum::<f64>() <= width + GAP);
+        // Of the tables with the fewest rows, the narrowest has the most even ones.
+        let tables = (1..=widths.len()).map(column_widths).filter(|columns| columns.iter().sum::<f64>() <= width + GAP);
+        let fitting = tables.min_by_key(|columns| widths.len().div_ceil(columns.len()));
         let columns = fitting.unwrap_or(vec![width + GAP]);
         let (start, mut y) = (left + (width + GAP - columns.iter().sum::<f64>()) / 2.0, top + LINE_HEIGHT / 2.0);
         for row in self.0.chunks(columns.len()) {

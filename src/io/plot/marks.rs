@@ -63,8 +63,11 @@ impl Style {
     /// Translucent, so that markers on top of each other, and the line under them, stay visible.
     fn draw_marker(self, svg: &mut Svg, (x, y): (f64, f64)) {
         let (ink, shape) = (self.ink(), MARKERS[self.marker.or(self.colour).unwrap_or(0) % MARKERS.len()]);
-        let outline = stroke(ink, 1.1);
-        svg.element(format_args!(r#"<path d="M{x:.2} {y:.2}{shape}" fill="{ink}" fill-opacity="0.3" {outline}/>"#));
+        let (size, outline) = (self.size, stroke(ink, (110.0 / self.size).round() / 100.0));
+        let place = format!("translate({x:.2} {y:.2}) scale({size})");
+        svg.element(format_args!(
+            r#"<path d="{shape}" transform="{place}" fill="{ink}" fill-opacity="0.15" {outline}/>"#
+        ));
     }
 
     /// The legend's sample, within `area`.

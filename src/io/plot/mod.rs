@@ -85,18 +85,19 @@ pub struct Series {
     points: Vec<Point>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct Style {
     mark: Mark,
     colour: Option<usize>,
     marker: Option<usize>,
+    size: f64,
 }
 
 impl Series {
     /// Black, and without a label.
     pub fn new(mark: Mark, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
         let points = points.into_iter().map(|(x, y)| Point { x, y, error: f64::NAN }).collect();
-        Self { label: String::new(), style: Style { mark, colour: None, marker: None }, points }
+        Self { label: String::new(), style: Style { mark, colour: None, marker: None, size: 1.0 }, points }
     }
 
     /// An entry of the legend alone.
@@ -116,6 +117,11 @@ impl Series {
     /// Chooses the marker's shape apart from the colour.
     pub fn marker(self, index: usize) -> Self {
         Self { style: Style { marker: Some(index), ..self.style }, ..self }
+    }
+
+    /// Scales the marker.
+    pub fn size(self, size: f64) -> Self {
+        Self { style: Style { size, ..self.style }, ..self }
     }
 
     /// One standard error for each point.
