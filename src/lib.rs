@@ -25,3 +25,4 @@ pub use amp::state_evolution::{Form, Start};
 pub use cli::main;
 pub use error::{Error, ErrorKind};
 pub use io::result_file::ResultFile;
+pub use study::run::single::run_alone as run;

@@ -54,6 +54,12 @@ impl Record {
         self.put(&format!("{path}_stderr"), &format!("standard error of /{path}"), axes, errors);
     }
 
+    /// Replaces all values, which come array after array in the order of [`Self::iter`].
+    pub fn refill(&mut self, values: &[f64]) {
+        let slots = self.arrays.values_mut().flat_map(|array| &mut array.values);
+        slots.zip(values).for_each(|(slot, value)| *slot = *value);
+    }
+
     pub fn merge(&mut self, other: Self) {
         self.arrays.extend(other.arrays);
     }

@@ -1,46 +1,152 @@
 //! The command line.
 
+mod job;
+mod options;
 mod plot;
+mod scaling;
+mod show;
+mod sweep;
 
-use crate::parallel::launch::World;
-use crate::parallel::threads;
+use crate::error::{Collective, Error, ErrorKind, Result};
+use crate::parallel::Comm;
+use crate::parallel::launch::{self, World};
 use crate::study::registry::{JOBS, Kind};
-use crate::{Error, ErrorKind};
-use clap::{Command, arg, value_parser};
+use crate::study::run::plan;
+use crate::study::session::{self, Session};
+use crate::study::store::publish::{FAILED, INTERRUPTED};
+use clap::{Command, FromArgMatches, Subcommand};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-fn run(world: &World) -> Result<u8, Error> {
-    let jobs = JOBS.iter().map(|kind| {
-        kind.command().arg(arg!(-o --output <FILE>).value_parser(value_parser!(PathBuf))).arg(arg!(--force))
-    });
-    let jobs = jobs.map(|job| job.allow_negative_numbers(true));
-    let matches = Command::new("semiamp").subcommand_required(true).subcommands(jobs).try_get_matches();
-    let matches = matches.map_err(Error::input)?;
-    let (name, matches) = matches.subcommand().expect("required");
-    let settings = Kind::named(name)?.settings(matches)?;
-    threads::set(threads::available(&world.comm.split_by_node()));
-    let output = matches.get_one::<PathBuf>("output").map(PathBuf::as_path);
-    let (summary, failures) = crate::study::single::run(&world.comm, &*settings, output).map_err(|e| e.into_inner())?;
-    if world.comm.is_root() {
-        let report = settings.report(&summary);
-        print!("{report}");
-        report.warnings.iter().chain(&failures).for_each(|warning| log::warn!("{warning}"));
-    }
-    Ok(if failures.is_empty() { 0 } else { 3 })
+const EXIT_CODES: &str = "Exit codes: 0 done; 1 the system failed; 2 bad arguments or input; \
+                          3 a sample failed numerically; 75 stopped on request, and resumable.";
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+enum Exit {
+    Done = 0,
+    System = 1,
+    Input = 2,
+    Failed = 3,
+    Stopped = 75,
 }
 
-/// Runs the `semiamp` program with this process's arguments.
-pub fn main() -> ExitCode {
-    let world = World::start().expect("a proper launch");
-    if world.comm.is_root() {
-        env_logger::Builder::from_env(env_logger::Env::new().filter_or("SEMIAMP_LOG", "info"))
-            .format(|out, record| writeln!(out, "{}: {}", record.level().as_str().to_lowercase(), record.args()))
-            .init();
+impl Exit {
+    fn of(status: &str, kept: bool) -> Self {
+        match status {
+            FAILED => Self::Failed,
+            INTERRUPTED => Self::stopped(kept),
+            _ => Self::Done,
+        }
     }
-    ExitCode::from(run(&world).unwrap_or_else(|error| {
+
+    fn stopped(kept: bool) -> Self {
+        log::warn!(
+            "stopped before the end; {}",
+            if kept { "--resume goes on from here" } else { "without -o nothing is kept" }
+        );
+        Self::Stopped
+    }
+
+    fn after(error: &Error) -> Self {
         log::error!("{error}");
-        if error.kind() == ErrorKind::Input { 2 } else { 1 }
-    }))
+        if error.kind() == ErrorKind::Input { Self::Input } else { Self::System }
+    }
+}
+
+#[derive(Subcommand)]
+enum Tool {
+    /// Run a job over a grid of settings
+    Sweep(sweep::SweepArguments),
+    /// Run or collect a strong- or weak-scaling study
+    Scaling(scaling::ScalingArguments),
+    /// Summarise a result file
+    Show {
+        /// A result file, or a sweep's folder
+        file: PathBuf,
+    },
+    /// Draw results as SVG
+    Plot(plot::PlotArguments),
+    /// Print the MPI, BLAS and HDF5 in use, and the resources of this launch
+    Info,
+}
+
+/// Prints to standard output. A reader that has gone, such as `head`, is no error.
+fn print(text: &str) {
+    std::io::stdout().write_all(text.as_bytes()).ok();
+}
+
+/// Does something on the root alone, and gives every rank its outcome. Collective.
+fn on_root<T: Serialize + DeserializeOwned>(world: &Comm, work: impl FnOnce() -> Result<T>) -> Collective<T> {
+    world.share(0, work).map_err(Error::on_every_rank)
+}
+
+fn start_logging() {
+    env_logger::Builder::from_env(env_logger::Env::new().filter_or("SEMIAMP_LOG", "info"))
+        .format(|out, record| match record.level() {
+            log::Level::Error => writeln!(out, "error: {}", record.args()),
+            log::Level::Warn => writeln!(out, "warning: {}", record.args()),
+            _ => writeln!(out, "{}", record.args()),
+        })
+        .try_init()
+        .ok();
+}
+
+/// Collective.
+fn info(world: &Comm) {
+    let machine = Session::new(world, None).machine;
+    let resources = [
+        ("ranks", format!("{}, at most {} on a node", machine.ranks, machine.ranks_per_node)),
+        ("threads", format!("{} per rank", machine.threads)),
+        ("memory", format!("{} per node", plan::bytes(machine.node_memory))),
+    ];
+    if world.is_root() {
+        session::software().into_iter().chain(resources).for_each(|(name, text)| print(&format!("{name:<9}{text}\n")));
+    }
+}
+
+/// Collective.
+fn dispatch(world: &Comm) -> Collective<Exit> {
+    let mut line: Vec<_> = std::env::args_os().collect();
+    line.extend(job::configured(world, &line)?.into_iter().map(OsString::from));
+    let program = Tool::augment_subcommands(Command::new("semiamp").subcommands(JOBS.iter().map(job::command)));
+    let program =
+        program.version(env!("CARGO_PKG_VERSION")).about(env!("CARGO_PKG_DESCRIPTION")).after_help(EXIT_CODES);
+    let matches = match program.subcommand_required(true).arg_required_else_help(true).try_get_matches_from(line) {
+        Ok(matches) => matches,
+        Err(error) => {
+            world.share(0, || error.print().ok());
+            return Ok(if error.use_stderr() { Exit::Input } else { Exit::Done });
+        }
+    };
+    let (name, flags) = matches.subcommand().expect("a subcommand is required");
+    if let Ok(kind) = Kind::named(name) {
+        return job::run(world, kind, flags);
+    }
+    match world.agree(Tool::from_arg_matches(&matches).map_err(Error::input))? {
+        Tool::Sweep(arguments) => return arguments.run(world),
+        Tool::Scaling(arguments) => return on_root(world, || arguments.run(world)),
+        Tool::Show { file } => on_root(world, || show::any(&file))?,
+        Tool::Plot(arguments) => on_root(world, || arguments.run())?,
+        Tool::Info => info(world),
+    }
+    Ok(Exit::Done)
+}
+
+/// Runs the `semiamp` program with this process's arguments. Call it at most once, and first.
+pub fn main() -> ExitCode {
+    session::catch_signals();
+    let world = World::start();
+    if world.as_ref().map_or_else(|_| launch::is_first_task(), |world| world.comm.is_root()) {
+        start_logging();
+    }
+    let exit = match &world {
+        Ok(world) => dispatch(&world.comm).unwrap_or_else(|error| Exit::after(&error.into_inner())),
+        Err(error) => Exit::after(error),
+    };
+    // A launcher kills the job when one rank exits with an error, so the root must have spoken.
+    world.inspect(|world| world.comm.barrier()).ok();
+    ExitCode::from(exit as u8)
 }

@@ -2,6 +2,7 @@
 
 pub mod cubature;
 pub mod elementary;
+pub mod fit;
 pub mod formula;
 pub mod normal;
 pub mod orthant;

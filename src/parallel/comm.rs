@@ -17,6 +17,11 @@ static MESSAGE_LIMIT: LazyLock<usize> = LazyLock::new(|| {
     chosen.unwrap_or(usize::MAX).clamp(size_of::<f64>(), 1 << 30)
 });
 
+/// The most bytes in one message, or in one write to a file.
+pub fn message_limit() -> usize {
+    *MESSAGE_LIMIT
+}
+
 /// What this rank has received, and how long it has spent inside MPI.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Traffic {

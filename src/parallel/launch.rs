@@ -26,6 +26,11 @@ pub fn count_in(variable: &str) -> Option<usize> {
     env::var(variable).ok()?.parse().ok()
 }
 
+/// Whether this is the task that speaks for a launch in which MPI sees no others.
+pub fn is_first_task() -> bool {
+    ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"].into_iter().find_map(count_in).is_none_or(|task| task == 0)
+}
+
 impl World {
     /// Starts MPI if a launcher started several tasks. Call it once, before any thread is spawned.
     pub fn start() -> Result<Self> {

@@ -3,7 +3,8 @@
 mod comm;
 pub mod launch;
 mod layout;
+pub mod memory;
 pub mod threads;
 
-pub use comm::{Comm, Traffic};
+pub use comm::{Comm, message_limit};
 pub use layout::Layout;

@@ -12,6 +12,11 @@ use std::time::Instant;
 pub trait Sink {
     /// Stores `values` from `column` on, in the row that counts over all axes but the last.
     fn write(&self, path: &str, row: usize, column: usize, values: &[f64]);
+
+    /// The time spent writing so far, which counts towards no phase.
+    fn seconds(&self) -> f64 {
+        0.0
+    }
 }
 
 /// What one named part of a sample took on this rank.
@@ -40,12 +45,12 @@ impl<'a> Context<'a> {
     /// Times `work`, which does `flops` operations over all ranks. Every rank of the group goes
     /// through the same phases; they do not nest, and those of one name add up.
     pub fn phase<R>(&self, name: &'static str, flops: f64, work: impl FnOnce() -> R) -> R {
-        let (start, before) = (Instant::now(), self.comm.traffic());
+        let (start, before, writing) = (Instant::now(), self.comm.traffic(), self.sink.seconds());
         let result = work();
         let after = self.comm.traffic();
         self.phases.borrow_mut().push(Phase {
             name,
-            seconds: start.elapsed().as_secs_f64(),
+            seconds: start.elapsed().as_secs_f64() - (self.sink.seconds() - writing),
             communication_seconds: after.seconds - before.seconds,
             bytes_received: after.bytes - before.bytes,
             flops,

@@ -69,6 +69,13 @@ pub struct Streamed {
     pub axes: Vec<Axis>,
 }
 
+impl Streamed {
+    /// The size of one sample's part.
+    pub fn bytes(&self) -> f64 {
+        self.axes.iter().map(|axis| axis.len as f64).product::<f64>() * size_of::<f64>() as f64
+    }
+}
+
 /// One instance's results, alike on every rank of its group. In the file, each array gains a
 /// leading `sample` axis; one that a sample leaves out is NaN there.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

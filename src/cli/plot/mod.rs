@@ -5,6 +5,8 @@ mod local_law;
 mod overlap;
 mod replica;
 mod runs;
+mod scaling;
+mod sweep;
 
 use crate::error::{Error, Result, require};
 use crate::io::plot::{Figure, Panel};
@@ -26,6 +28,9 @@ const FIGURES: &[Kind] = &[
     Kind("state-evolution", &["overlap"], &["overlap"], replica::state_evolution),
     Kind("branches", &["overlap"], &["overlap"], replica::branches),
     Kind("phase-diagram", &["overlap"], &["overlap"], replica::phase_diagram),
+    Kind("curves", &["sweep"], &["sweep"], sweep::curves),
+    Kind("map", &["sweep"], &["sweep"], sweep::maps),
+    Kind("scaling", &["scaling"], &["scaling"], scaling::phases),
 ];
 
 /// The function may return empty panels, or none, where the files hold nothing for it.
@@ -39,7 +44,7 @@ struct Request<'a> {
 }
 
 /// The flags of `plot`.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct PlotArguments {
     /// Result files; several are drawn over each other
     #[arg(required = true, value_name = "FILE")]
@@ -74,6 +79,11 @@ fn names(wanted: impl Fn(&Kind) -> bool) -> String {
 }
 
 impl PlotArguments {
+    /// The figure of one file, with nothing chosen.
+    pub fn by_default(file: &std::path::Path, output: &std::path::Path) -> Self {
+        Self { files: vec![file.into()], output: output.into(), ..Self::default() }
+    }
+
     /// Not collective.
     pub fn run(&self) -> Result<()> {
         let is_svg = self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));

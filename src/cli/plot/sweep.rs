@@ -1,0 +1,179 @@
+//! Figures of a sweep's summary: curves along one axis, and maps over two.
+
+use super::Request;
+use super::runs::{Run, symbol};
+use crate::error::{Error, Result, require};
+use crate::io::plot::{HeatMap, Mark, Panel, Scale, Series, Shading};
+use crate::study::sweep::grid::Grid;
+use std::collections::BTreeMap;
+
+/// What is drawn unasked, where a summary has it; failing these, its first quantities.
+const USUAL: [&str; 12] = [
+    "step_last",
+    "rate",
+    "converged",
+    "tap_residual",
+    "resolvent_deviation",
+    "square_deviation",
+    "variance_last",
+    "mmse",
+    "thermal",
+    "total",
+    "free_energy",
+    "mutual_information",
+];
+const MOST_PANELS: usize = 4;
+
+/// Positive values that span more than this ratio get a logarithmic scale.
+const WIDE: f64 = 100.0;
+
+/// An axis of the grid, and each point's value on it.
+struct Coordinate<'a> {
+    key: String,
+    values: &'a [f64],
+}
+
+impl Coordinate<'_> {
+    fn levels(&self) -> Vec<f64> {
+        let mut levels = self.values.to_vec();
+        levels.sort_by(f64::total_cmp);
+        levels.dedup();
+        levels
+    }
+
+    fn scale(&self) -> Scale {
+        let label = Some(symbol(&self.key)).filter(|symbol| !symbol.is_empty()).unwrap_or(&self.key);
+        if self.key == "n" { Scale::doubling(label) } else { scale_for(label, self.values) }
+    }
+}
+
+fn scale_for(label: &str, values: &[f64]) -> Scale {
+    let (low, high) = values.iter().fold((f64::INFINITY, 0.0f64), |(low, high), &x| (low.min(x), high.max(x)));
+    if low > 0.0 && high > WIDE * low { Scale::log(label) } else { Scale::linear(label) }
+}
+
+struct Summary<'a> {
+    run: &'a Run,
+    grid: Grid,
+}
+
+impl<'a> Summary<'a> {
+    fn of(run: &'a Run) -> Result<Self> {
+        Ok(Self { run, grid: Grid::parse(&run.file.attribute("config").unwrap_or_default())? })
+    }
+
+    /// One number for each point; empty if the summary has no such column.
+    fn column(&self, group: &str, name: &str) -> &'a [f64] {
+        let array = self.run.summary.get(&format!("{group}/{name}"));
+        array
+            .filter(|array| array.axes.len() == 1 && array.values.len() == self.grid.points())
+            .map_or(&[], |array| &array.values)
+    }
+
+    /// The numeric axes: the chosen one first, else `n`, and then by falling length.
+    fn coordinates(&self, chosen: Option<&str>) -> Result<Vec<Coordinate<'a>>> {
+        let mut axes: Vec<_> =
+            self.grid.axes.iter().filter(|(key, _)| !self.column("settings", key).is_empty()).collect();
+        axes.sort_by_key(|(key, values)| (Some(key.as_str()) != chosen, std::cmp::Reverse(values.len()), key != "n"));
+        let keys: Vec<_> = axes.iter().map(|(key, _)| key.as_str()).collect();
+        require!(!keys.is_empty(), "this sweep has no numeric axis to draw along");
+        require!(
+            chosen.is_none_or(|key| key == keys[0]),
+            "--x must be a numeric axis of the sweep: {}",
+            keys.join(", ")
+        );
+        Ok(keys.into_iter().map(|key| Coordinate { key: key.into(), values: self.column("settings", key) }).collect())
+    }
+
+    /// The points, by their settings on the axes that are not drawn.
+    fn slices(&self, drawn: &[Coordinate]) -> BTreeMap<String, Vec<usize>> {
+        let mut slices = BTreeMap::<_, Vec<_>>::new();
+        for point in 0..self.grid.points() {
+            let others = self.grid.coordinates(point).filter(|(key, _)| drawn.iter().all(|axis| axis.key != **key));
+            let parts: Vec<_> =
+                others.map(|(key, value)| format!("{key} = {}", crate::study::config::plain(value))).collect();
+            slices.entry(parts.join(", ")).or_default().push(point);
+        }
+        slices
+    }
+
+    fn quantities(&self, chosen: &[String]) -> Result<Vec<String>> {
+        let paths = self.run.summary.iter().filter_map(|(path, _)| path.split_once('/'));
+        let known = paths.filter(|(group, name)| {
+            ["average", "theory"].contains(group) && !name.ends_with("_stderr") && !self.column(group, name).is_empty()
+        });
+        let known: Vec<_> =
+            known.map(|(_, name)| name).collect::<std::collections::BTreeSet<_>>().into_iter().collect();
+        let chosen: Vec<_> = chosen.iter().map(|path| path.rsplit('/').next().unwrap_or(path)).collect();
+        if let Some(name) = chosen.iter().find(|name| !known.contains(name)) {
+            return Err(Error::input(format!("the summary has no quantity `{name}`; it has {}", known.join(", "))));
+        }
+        let usual: Vec<_> = USUAL.into_iter().filter(|name| known.contains(name)).collect();
+        let limit = if chosen.is_empty() { MOST_PANELS } else { usize::MAX };
+        let names = [chosen, usual, known].into_iter().find(|names| !names.is_empty()).unwrap_or_default();
+        Ok(names.into_iter().take(limit).map(String::from).collect())
+    }
+}
+
+/// Each quantity along one axis: means as points and theory as a line, for each value of the other axes.
+pub fn curves(request: &Request) -> Result<Vec<Panel>> {
+    let summaries = request.runs.iter().map(|run| Summary::of(run)).collect::<Result<Vec<_>>>()?;
+    let along = summaries[0].coordinates(request.options.x.as_deref())?.swap_remove(0);
+    let mut panels = Vec::new();
+    for name in summaries[0].quantities(&request.options.y)? {
+        let drawn = [summaries[0].column("average", &name), summaries[0].column("theory", &name)].concat();
+        let power_law = along.key == "n" && !drawn.iter().any(|&value| value <= 0.0);
+        let y = if power_law { Scale::log(&name) } else { scale_for(&name, &drawn) };
+        let (mut panel, mut colours) = (Panel::new(name.replace('_', " "), along.scale(), y), 0..);
+        for summary in &summaries {
+            let axes = summary.coordinates(Some(&along.key))?;
+            for ((label, mut points), colour) in summary.slices(&axes[..1]).into_iter().zip(&mut colours) {
+                points.sort_by(|&a, &b| axes[0].values[a].total_cmp(&axes[0].values[b]));
+                let pick =
+                    |column: &[f64]| points.iter().filter_map(|&point| column.get(point).copied()).collect::<Vec<_>>();
+                let pairs = |group| pick(axes[0].values).into_iter().zip(pick(summary.column(group, &name)));
+                let label = format!("{} {label}", if summaries.len() > 1 { &summary.run.label } else { "" });
+                let (measured, predicted) = (pairs("average").len() > 0, pairs("theory").len() > 0);
+                let theory = Series::new(Mark::Line, pairs("theory")).colour(colour);
+                let means = Series::new(if predicted { Mark::Points } else { Mark::Joined }, pairs("average"));
+                let means = means.errors(pick(summary.column("average", &format!("{name}_stderr")))).colour(colour);
+                panel.series.extend(if measured {
+                    [theory, means.label(label.trim())]
+                } else {
+                    [theory.label(label.trim()), means]
+                });
+            }
+        }
+        panels.push(panel);
+    }
+    Ok(panels)
+}
+
+/// Each quantity over two axes, measured if it was and else predicted, for each value of the other axes.
+pub fn maps(request: &Request) -> Result<Vec<Panel>> {
+    let mut panels = Vec::new();
+    for run in &request.runs {
+        let summary = Summary::of(run)?;
+        let mut axes = summary.coordinates(request.options.x.as_deref())?;
+        // Sizes make curves, and a map only on request.
+        axes.retain(|axis| axis.key != "n" || !request.options.kind.is_empty());
+        let Some(plane @ [across, up]) = axes.first_chunk() else { continue };
+        let (x, y) = (across.levels(), up.levels());
+        for name in summary.quantities(&request.options.y)? {
+            let group = if summary.column("average", &name).is_empty() { "theory" } else { "average" };
+            for (label, points) in summary.slices(plane) {
+                let mut values = vec![f64::NAN; x.len() * y.len()];
+                for point in points {
+                    let level =
+                        |levels: &[f64], axis: &Coordinate| levels.partition_point(|&level| level < axis.values[point]);
+                    values[level(&y, up) * x.len() + level(&x, across)] = summary.column(group, &name)[point];
+                }
+                let mut panel = Panel::new(format!("{group}/{name} {label}").trim(), across.scale(), up.scale());
+                let shading = Shading::Bar(scale_for(&name, &values));
+                panel.heat = Some(HeatMap { x: x.clone(), y: y.clone(), values, shading });
+                panels.push(panel);
+            }
+        }
+    }
+    Ok(panels)
+}

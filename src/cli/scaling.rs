@@ -1,0 +1,131 @@
+//! The `scaling` command: launches a job on each number of ranks and threads, and collects the timings.
+
+use super::options::one_to;
+use super::plot::PlotArguments;
+use super::{Exit, show};
+use crate::error::{Error, Result, require};
+use crate::io::result_file::ResultFile;
+use crate::parallel::Comm;
+use crate::study::run::plan::Work;
+use crate::study::run::single::{Existing, check_output};
+use crate::study::session::Session;
+use crate::study::store::files::{self, Lock, writing};
+use crate::study::{config, scaling};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use toml::Table;
+
+#[derive(clap::Args)]
+pub struct ScalingArguments {
+    /// The job to time: its `command` and flags as keys
+    #[arg(value_name = "JOB.toml", required_unless_present = "collect")]
+    job: Option<PathBuf>,
+    /// Take the timings from these result files, and launch nothing
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["job", "ranks", "threads", "weak"])]
+    collect: Vec<PathBuf>,
+    /// The HDF5 file to write; its figure gets the same name with .svg
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// The numbers of ranks
+    #[arg(long, value_delimiter = ',', default_value = "1,2", value_parser = one_to(1 << 24))]
+    ranks: Vec<usize>,
+    /// The numbers of threads per rank
+    #[arg(long, value_delimiter = ',', default_value = "1", value_parser = one_to(1024))]
+    threads: Vec<usize>,
+    /// Raise N with the cores, so that each keeps the same work
+    #[arg(long)]
+    weak: bool,
+    /// Samples of each run that are timed
+    #[arg(long, default_value_t = 3, value_parser = one_to(1 << 20))]
+    repeats: usize,
+    /// Samples at the start of each run that are left out
+    #[arg(long, default_value_t = 1)]
+    warm_up: u16,
+    /// The words before the program's name, in which {ranks} and {threads} are filled in
+    #[arg(long, default_value = "mpirun -n {ranks} --bind-to none")]
+    launcher: String,
+    /// Replace an earlier study
+    #[arg(long)]
+    force: bool,
+    /// Keep the runs that an unfinished study has made
+    #[arg(long, conflicts_with = "force")]
+    resume: bool,
+}
+
+impl ScalingArguments {
+    /// Not collective.
+    pub fn run(&self, world: &Comm) -> Result<Exit> {
+        require!(world.size() == 1, "start `scaling` without mpirun or srun: it launches the ranks itself");
+        let figure = self.output.with_extension("svg");
+        require!(figure != self.output, "the output is an HDF5 file; its figure is written beside it");
+        for path in [&self.output, &figure] {
+            check_output(path, if self.force || self.resume { Existing::Replace } else { Existing::Refuse })?;
+        }
+        let runs =
+            self.job.as_deref().map(|job| self.plan(job).map_err(|error| error.at(job.display()))).transpose()?;
+        let (session, folder) = (Session::new(world, None), files::with_suffix(&self.output, ".partial"));
+        std::fs::create_dir_all(&folder).map_err(writing(&self.output))?;
+        let lock = Lock::open(&folder.join("lock"))?;
+        require!(lock.try_exclusive()?, "another job is writing {}", self.output.display());
+        let mut results = self.collect.clone();
+        for (ranks, threads, table) in runs.unwrap_or_default() {
+            if session.should_stop() {
+                return Ok(Exit::stopped(true));
+            }
+            results.push(folder.join(format!("{ranks}x{threads}.h5")));
+            if !self.launch(ranks, threads, &table, &results[results.len() - 1])? {
+                return Ok(Exit::stopped(true));
+            }
+        }
+        let collected = scaling::collect(&session, &results, self.warm_up.into(), &self.output);
+        if collected.is_ok() || self.job.is_none() {
+            std::fs::remove_dir_all(&folder).ok();
+        }
+        collected?;
+        show::scaling(&ResultFile::open(&self.output)?)?;
+        PlotArguments::by_default(&self.output, &figure).run().map(|()| Exit::Done)
+    }
+
+    /// Each run's ranks, threads and checked settings.
+    fn plan(&self, job: &Path) -> Result<Vec<(usize, usize, Table)>> {
+        let mut table = config::parse(&config::read(job)?)?;
+        table.insert("samples".into(), (self.repeats as i64 + i64::from(self.warm_up)).into());
+        let pairs = self.ranks.iter().flat_map(|&ranks| self.threads.iter().map(move |&threads| (ranks, threads)));
+        let pairs: std::collections::BTreeSet<_> = pairs.collect();
+        let fewest = pairs.first().map_or(1, |(ranks, threads)| ranks * threads);
+        let run = |(ranks, threads): (usize, usize)| {
+            let table = if self.weak {
+                scaling::enlarged(&table, (ranks * threads) as f64 / fewest as f64)?
+            } else {
+                table.clone()
+            };
+            require!(Work::of(&*config::settings(&table)?)?.samples > 0, "a prediction alone has no timings");
+            Ok((ranks, threads, table))
+        };
+        pairs.into_iter().map(run).collect()
+    }
+
+    /// Returns false if the run was stopped.
+    fn launch(&self, ranks: usize, threads: usize, table: &Table, result: &Path) -> Result<bool> {
+        let settings = result.with_extension("toml");
+        files::replace_with(&settings, table.to_string())?;
+        let launcher = self.launcher.replace("{ranks}", &ranks.to_string()).replace("{threads}", &threads.to_string());
+        let mut words: Vec<_> = launcher.split_whitespace().map(PathBuf::from).collect();
+        require!(ranks == 1 || !words.is_empty(), "{ranks} ranks need a --launcher");
+        words.push(std::env::current_exe().map_err(Error::system)?);
+        log::info!("timing ranks × threads = {ranks} × {threads}");
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).arg(config::kind(table)?.name).arg("--config").arg(settings).arg("-o").arg(result);
+        command.args([format!("--threads={threads}"), format!("--group-size={ranks}")]);
+        command.arg(if self.resume { "--resume" } else { "--force" }).stdin(Stdio::null()).stdout(Stdio::null());
+        let status =
+            command.status().map_err(|error| Error::system(format!("cannot start {}: {error}", words[0].display())))?;
+        match status.code() {
+            Some(code) if code == Exit::Done as i32 || code == Exit::Failed as i32 => Ok(true),
+            Some(code) if code == Exit::Stopped as i32 => Ok(false),
+            _ => Err(Error::system(format!(
+                "the run under `{launcher}` ended with {status}; --resume keeps the earlier ones"
+            ))),
+        }
+    }
+}

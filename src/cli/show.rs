@@ -1,0 +1,87 @@
+//! What is printed of a result file, at the end of a run and by `show`.
+
+use super::print;
+use crate::error::Result;
+use crate::io::result_file::ResultFile;
+use crate::study::config;
+use crate::study::report::{columns, significant};
+use crate::study::scaling::TOTAL;
+use crate::study::store::publish::{COMPLETE, FAILED, INTERRUPTED};
+use std::path::Path;
+
+/// Failures and series that are listed before the rest is left to the file.
+const LISTED: usize = 6;
+
+pub fn any(path: &Path) -> Result<()> {
+    let summary = path.join("summary.h5");
+    let file = ResultFile::open(if summary.exists() { &summary } else { path })?;
+    let text = |name| file.attribute(name).unwrap_or_default();
+    match text("command").as_str() {
+        "sweep" => sweep(&file),
+        "scaling" => scaling(&file),
+        _ => job(&file).map_err(|error| error.at(path.display())),
+    }?;
+    let [status, version, ranks, threads] = ["status", "version", "ranks", "threads"].map(text);
+    print(&format!("Status: {status}. Written by semiamp {version}; ranks: {ranks}, threads per rank: {threads}.\n"));
+    Ok(())
+}
+
+fn warn_of_failures(what: &str, causes: &[String]) {
+    let failed = || causes.iter().enumerate().filter(|(_, cause)| !cause.is_empty());
+    failed().take(LISTED).for_each(|(index, cause)| log::warn!("{what} {index} failed: {cause}"));
+    if failed().count() > LISTED {
+        log::warn!("{} of {} {what}s failed in all", failed().count(), causes.len());
+    }
+}
+
+pub fn job(file: &ResultFile) -> Result<()> {
+    let text = |name| file.attribute(name).unwrap_or_default();
+    let settings = config::settings(&config::parse(&text("config"))?)?;
+    let finished = text("samples_finished");
+    if finished != "0" || settings.sampling().theory_only {
+        let report = settings.report(&file.summary()?);
+        print(&report.to_string());
+        report.warnings.iter().for_each(|warning| log::warn!("{warning}"));
+    }
+    warn_of_failures("sample", &file.texts("samples/failure").unwrap_or_default());
+    if text("status") == INTERRUPTED {
+        log::warn!("only {finished} of {} samples are finished", settings.sampling().samples);
+    }
+    Ok(())
+}
+
+pub fn sweep(file: &ResultFile) -> Result<()> {
+    let statuses = file.texts("points/status")?;
+    let counts = [COMPLETE, FAILED, INTERRUPTED, "pending"].into_iter().filter_map(|status| {
+        let count = statuses.iter().filter(|stored| *stored == status).count();
+        (count > 0).then(|| format!("{count} {status}"))
+    });
+    let axes = file.attribute("axes").unwrap_or_default().replace(' ', ", ");
+    print(&format!("Sweep over {axes}: {} points ({})\n", statuses.len(), counts.collect::<Vec<_>>().join(", ")));
+    let reports = file.texts("series/report").unwrap_or_default();
+    reports.iter().take(LISTED).for_each(|report| print(report));
+    if reports.len() > LISTED {
+        print(&format!("All {} series are in /exponent and /series/report.\n", reports.len()));
+    }
+    warn_of_failures("point", &file.texts("points/cause")?);
+    Ok(())
+}
+
+pub fn scaling(file: &ResultFile) -> Result<()> {
+    let record = file.summary()?;
+    let headings = ["phase", "ranks", "threads", "N", "seconds", "in MPI", "GFLOP/s", "speed-up", "efficiency"];
+    let mut lines = vec![headings.map(String::from).to_vec()];
+    let phases = record.iter().filter_map(|(path, _)| path.strip_prefix("timing/"));
+    for phase in phases.filter(|&phase| phase != TOTAL).chain([TOTAL]) {
+        let measured =
+            ["timing", "communication", "gflops", "speedup", "efficiency"].map(|group| format!("{group}/{phase}"));
+        let paths = || ["runs/ranks", "runs/threads", "runs/n"].into_iter().chain(measured.iter().map(String::as_str));
+        for run in 0..record.values("runs/ranks").len() {
+            let cells =
+                paths().map(|path| record.values(path).get(run).map_or(String::new(), |value| significant(*value, 3)));
+            lines.push(std::iter::once(phase.to_owned()).chain(cells).collect());
+        }
+    }
+    print(&format!("Scaling study, {}\n{}", file.attribute("scaling").unwrap_or_default(), columns(&lines)));
+    Ok(())
+}

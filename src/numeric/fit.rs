@@ -1,0 +1,80 @@
+//! Power laws through measurements.
+
+use super::roots::root_between;
+use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
+
+/// The two-sided 95% point of the normal law.
+const NORMAL_95: f64 = 1.959_963_984_540_054;
+
+/// The least-squares line through (ln N, ln |y|).
+#[derive(Clone, Copy, Debug)]
+pub struct Line {
+    pub slope: f64,
+    /// Half the width of the slope's 95% interval; NaN for two points without errors.
+    pub half_width: f64,
+}
+
+/// The two-sided 95% point of Student's law. With t = √ν tan θ, the angle has the density cos^(ν−1) θ.
+fn student_95(freedom: usize) -> f64 {
+    let within = |angle: f64| {
+        let (sin, cos) = angle.sin_cos();
+        let odd = freedom % 2 == 1;
+        let (mut sum, mut term) = if odd { (FRAC_2_PI * angle, FRAC_2_PI * sin * cos) } else { (0.0, sin) };
+        for power in (freedom % 2..freedom - 1).step_by(2) {
+            sum += term;
+            term *= cos * cos * (power + 1) as f64 / (power + 2) as f64;
+        }
+        sum
+    };
+    (freedom as f64).sqrt() * root_between(|angle| within(angle) - 0.95, 0.0, FRAC_PI_2).expect("a law").tan()
+}
+
+/// Fits y ∝ N^slope to (N, y, standard error of y), passing over values that were not measured.
+/// `None` unless two are left, all of one sign.
+///
+/// The interval comes from the standard errors, widened by √(χ²/ν) if the points scatter more than
+/// these allow. Without standard errors it comes from the scatter alone.
+pub fn power_law(points: impl IntoIterator<Item = (f64, f64, f64)>) -> Option<Line> {
+    let points: Vec<_> = points.into_iter().filter(|point| point.1.is_finite()).collect();
+    if points.len() < 2 || !points.iter().all(|point| point.1 * points[0].1.signum() > 0.0) {
+        return None;
+    }
+    let weighted = points.iter().all(|point| point.2 > 0.0);
+    let sum = |term: &dyn Fn(f64, f64) -> f64| -> f64 {
+        let weight = |y: f64, error: f64| if weighted { (y / error).powi(2) } else { 1.0 };
+        points.iter().map(|&(n, y, error)| weight(y, error) * term(n.ln(), y.abs().ln())).sum()
+    };
+    let total = sum(&|_, _| 1.0);
+    let (mean_x, mean_y) = (sum(&|x, _| x) / total, sum(&|_, y| y) / total);
+    let spread = sum(&|x, _| (x - mean_x).powi(2));
+    let slope = sum(&|x, y| (x - mean_x) * (y - mean_y)) / spread;
+    let freedom = points.len() - 2;
+    let scatter = sum(&|x, y| (y - mean_y - slope * (x - mean_x)).powi(2)) / freedom as f64;
+    let half_width = match (weighted, freedom) {
+        (true, 0) => NORMAL_95 / spread.sqrt(),
+        (true, _) => NORMAL_95 * (scatter.max(1.0) / spread).sqrt(),
+        (false, 0) => f64::NAN,
+        (false, _) => student_95(freedom) * (scatter / spread).sqrt(),
+    };
+    slope.is_finite().then_some(Line { slope, half_width })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn students_points_match_the_tables() {
+        for (freedom, point) in [(1, 12.706), (2, 4.303), (5, 2.571), (30, 2.042)] {
+            assert!((student_95(freedom) - point).abs() < 1e-3, "{freedom}");
+        }
+    }
+
+    #[test]
+    fn a_power_law_gives_its_exponent_and_a_change_of_sign_none() {
+        // ln N = 0, 1, 2 with relative errors of 0.1: the slope has the variance 0.01/2.
+        let line = power_law([0.0, 1.0, 2.0f64].map(|x| (x.exp(), (-x / 2.0).exp(), 0.1 * (-x / 2.0).exp()))).unwrap();
+        assert!((line.slope + 0.5).abs() < 1e-12 && (line.half_width - NORMAL_95 * 0.005f64.sqrt()).abs() < 1e-12);
+        assert!(power_law([(1.0, 1.0, 0.1), (2.0, -1.0, 0.1)]).is_none());
+    }
+}

@@ -1,0 +1,107 @@
+//! The columns of a summary: the arrays of all its points, padded to common shapes.
+
+use crate::record::{Axis, Record};
+use std::collections::BTreeMap;
+
+/// A larger array stays in its point's file.
+const LARGEST_ARRAY: usize = 4096;
+
+/// A larger array stays out of the CSV file.
+const LARGEST_IN_CSV: usize = 16;
+
+/// The arrays of a point's file that enter the summary. One along `t` also gives its last value, as `NAME_last`.
+pub fn selection(summary: &Record) -> Record {
+    let mut selected = Record::default();
+    for (path, array) in summary.iter().filter(|(path, _)| path.starts_with("average/") || path.starts_with("theory/"))
+    {
+        if array.values.len() <= LARGEST_ARRAY {
+            selected.put(path, &array.description, &array.axes, array.values.clone());
+        }
+        let (name, suffix) = path.strip_suffix("_stderr").map_or((path, ""), |name| (name, "_stderr"));
+        let last = summary.values(name).iter().rposition(|value| !value.is_nan());
+        if let (Some(last), [Axis { name: axis, .. }]) = (last, &array.axes[..])
+            && axis == "t"
+        {
+            let description = format!("{}, at the last t reached", array.description);
+            selected.put_scalar(&format!("{name}_last{suffix}"), &description, array.values[last]);
+        }
+    }
+    selected
+}
+
+/// The index on each axis of an array's `flat`-th value.
+fn unravel(flat: usize, axes: &[Axis]) -> impl Iterator<Item = usize> {
+    axes.iter().scan(size(axes), move |stride, axis| {
+        *stride /= axis.len;
+        Some(flat / *stride % axis.len)
+    })
+}
+
+fn size(axes: &[Axis]) -> usize {
+    axes.iter().map(|axis| axis.len).product()
+}
+
+#[derive(Default)]
+pub struct Layout {
+    /// Each array's description and axis names.
+    arrays: BTreeMap<String, (String, Vec<String>)>,
+    /// The longest form of each axis; `None` if its coordinates differ between points.
+    axes: BTreeMap<String, Option<Axis>>,
+}
+
+impl Layout {
+    /// No arrays yet, for others in the same file.
+    pub fn axes_alone(&self) -> Self {
+        Self { arrays: BTreeMap::new(), axes: self.axes.clone() }
+    }
+
+    pub fn include(&mut self, record: &Record) {
+        for (path, array) in record.iter() {
+            let names = || array.axes.iter().map(|axis| axis.name.clone()).collect();
+            self.arrays.entry(path.into()).or_insert_with(|| (array.description.clone(), names()));
+            for axis in &array.axes {
+                let known = self.axes.entry(axis.name.clone()).or_insert_with(|| Some(axis.clone()));
+                let agreeing = known.take().filter(|known| known.coordinates == axis.coordinates);
+                *known = agreeing.map(|known| Axis { len: known.len.max(axis.len), ..known });
+            }
+        }
+    }
+
+    /// Every column, with this record's values and NaN where it has none.
+    pub fn pad(&self, record: &Record) -> Record {
+        let mut padded = Record::default();
+        for (path, (description, names)) in &self.arrays {
+            let Some(axes) = names.iter().map(|name| self.axes[name].clone()).collect::<Option<Vec<_>>>() else {
+                continue;
+            };
+            let mut values = vec![f64::NAN; size(&axes)];
+            if let Some(array) = record.get(path).filter(|array| array.axes.iter().map(|axis| &axis.name).eq(names)) {
+                for (flat, value) in array.values.iter().enumerate() {
+                    values[unravel(flat, &array.axes).zip(&axes).fold(0, |at, (index, axis)| at * axis.len + index)] =
+                        *value;
+                }
+            }
+            padded.put(path, description, &axes, values);
+        }
+        padded
+    }
+}
+
+/// The heading and the text of each CSV cell that a padded record gives.
+pub fn cells(padded: &Record) -> impl Iterator<Item = (String, String)> {
+    padded.iter().filter(|(_, array)| array.values.len() <= LARGEST_IN_CSV).flat_map(|(path, array)| {
+        array.values.iter().enumerate().map(move |(flat, value)| {
+            let indices: String = unravel(flat, &array.axes).map(|index| format!("[{index}]")).collect();
+            (format!("{path}{indices}"), if value.is_nan() { String::new() } else { format!("{value:?}") })
+        })
+    })
+}
+
+/// Marks text that a spreadsheet would evaluate, such as the formula `-x^2`, as text.
+pub fn inert(text: String) -> String {
+    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err() {
+        format!("'{text}")
+    } else {
+        text
+    }
+}
