@@ -54,9 +54,7 @@ impl<'a, G: Gibbs> Enumeration<'a, G> {
     pub fn new(model: &'a G, comm: &Comm) -> Self {
         let space = Space::new(model.groups(), model.is_pairwise());
         let new = || (Walk::new(model.clone(), &space), Tally::new(&space));
-        let workers = deal(&space, comm, new, |(walk, tally), run| {
-            walk.each_tile(run, |tile, digits, energies| tally.add(tile, digits, energies));
-        });
+        let workers = deal(&space, comm, new, |(walk, tally), run| walk.count_run(run, tally));
         let tallies = workers.into_iter().map(|(_, tally)| tally).collect();
         let (log_partition, marginals, tiles) = Tally::join(tallies, comm);
         Self { model, space, log_partition, marginals, tiles }
@@ -82,14 +80,15 @@ impl<'a, G: Gibbs> Enumeration<'a, G> {
 
     /// The observed variables of `count` independent draws. Not collective, and alike on all ranks.
     pub fn draws(&self, key: Key, count: usize) -> Vec<Vec<f64>> {
+        if count == 0 {
+            return Vec::new();
+        }
         let mut uniforms = vec![0.0; 2 * count];
         key.stream("exact draws").uniforms(0, &mut uniforms);
         let mut walk = Walk::new(self.model.clone(), &self.space);
         let draw = |uniforms: &[f64]| {
-            let tile = quantile(&self.tiles, uniforms[0]);
-            let weights = walk.tile_weights(tile);
             let mut observed = Vec::new();
-            walk.go_to(tile * weights.len() + quantile(&weights, uniforms[1])).observe(&mut observed);
+            walk.draw_from(quantile(&self.tiles, uniforms[0]), uniforms[1]).observe(&mut observed);
             observed
         };
         uniforms.chunks(2).map(draw).collect()

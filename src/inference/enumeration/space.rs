@@ -9,7 +9,7 @@ const MOST_STATES: f64 = (1u64 << 32) as f64;
 /// The pair marginals take the square of this, at 8 bytes each.
 const MOST_SLOTS: f64 = 4096.0;
 /// A tile, its fixed part and its sum over tiles stay in the second-level cache.
-const TILE: usize = 2048;
+const TILE: usize = 4096;
 /// Energies are computed afresh after at most this many steps of the Gray code, which keeps their
 /// rounding error near 1e-14 of their size.
 const STEPS_PER_RUN: usize = 1 << 14;
@@ -59,7 +59,7 @@ impl Space {
         for (group, atoms) in atoms.iter().enumerate() {
             let energies: Vec<_> = atoms.weights.iter().map(|weight| -weight.ln()).collect();
             for row in 0..groups[group].rows {
-                let (site, radix) = (Site { group, row }, atoms.count());
+                let (site, radix) = (Site { group, row, column: 0 }, atoms.count());
                 places.push(Place { site, radix, slot: prior_energies.len(), stride: states });
                 prior_energies.extend(&energies);
                 states *= radix;

@@ -1,8 +1,7 @@
-//! Sums of weights, kept relative to the heaviest state so far.
+//! Sums of weights, kept relative to the lowest energy so far.
 
 use super::space::{Place, Space};
-use crate::linalg::vector::sum_of;
-use crate::numeric::elementary::exp;
+use crate::numeric::elementary::{exp, ln};
 use crate::parallel::Comm;
 use crate::simd::vectorised;
 
@@ -26,30 +25,36 @@ impl PairMarginals {
     }
 }
 
+/// Adds `slab` to `sums`, and returns the slab's total.
+#[inline(always)]
+fn fold_in(sums: &mut [f64], slab: &[f64]) -> f64 {
+    let ((sum_chunks, sum_rest), (chunks, rest)) = (sums.as_chunks_mut::<8>(), slab.as_chunks::<8>());
+    let (mut low, mut high) = ([0.0; 4], [0.0; 4]);
+    for (sums, chunk) in sum_chunks.iter_mut().zip(chunks) {
+        *sums = std::array::from_fn(|lane| sums[lane] + chunk[lane]);
+        low = std::array::from_fn(|lane| low[lane] + chunk[lane]);
+        high = std::array::from_fn(|lane| high[lane] + chunk[lane + 4]);
+    }
+    sum_rest.iter_mut().zip(rest).for_each(|(sum, weight)| *sum += weight);
+    // Without the barrier the compiler shapes the loop's lanes after this last sum.
+    let lanes: [f64; 4] = std::hint::black_box(std::array::from_fn(|lane| low[lane] + high[lane]));
+    (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]) + rest.iter().sum::<f64>()
+}
+
 /// Sums `weights`, which `places` span, into the weight of each slot, and returns their total.
 /// Each place in turn is summed out, so this takes two additions per weight and overwrites them.
 #[inline(always)]
 fn marginalise(places: &[Place], weights: &mut [f64], slots: &mut [f64]) -> f64 {
     for place in places.iter().rev() {
         let (first, rest) = weights[..place.stride * place.radix].split_at_mut(place.stride);
-        slots[place.slot] = sum_of(first, first, |weight, _| weight);
         for (slab, slot) in rest.chunks_exact(place.stride).zip(&mut slots[place.slot + 1..]) {
-            *slot = sum_of(slab, slab, |weight, _| weight);
-            first.iter_mut().zip(slab).for_each(|(sum, weight)| *sum += weight);
+            *slot = fold_in(first, slab);
         }
     }
-    weights[0]
-}
-
-#[inline(always)]
-fn lowest(energies: &[f64]) -> f64 {
-    let less = |a: f64, b: f64| if b < a { b } else { a };
-    let (chunks, rest) = energies.as_chunks::<16>();
-    let mut lanes = [f64::INFINITY; 16];
-    for chunk in chunks {
-        lanes.iter_mut().zip(chunk).for_each(|(lane, &energy)| *lane = less(*lane, energy));
+    for place in places {
+        slots[place.slot] = (weights[0] - slots[place.slot..][1..place.radix].iter().sum::<f64>()).max(0.0);
     }
-    lanes.iter().chain(rest).copied().fold(f64::INFINITY, less)
+    weights[0]
 }
 
 pub struct Tally<'a> {
@@ -62,7 +67,10 @@ pub struct Tally<'a> {
     overlay: Vec<f64>,
     /// The number and the free energy of each tile that counts.
     tiles: Vec<(usize, f64)>,
+    pub lowest_free_energy: f64,
+    /// The present tile: the weights of its own slots, and the slots of the other places.
     slot_weights: Vec<f64>,
+    taken: Vec<usize>,
 }
 
 impl<'a> Tally<'a> {
@@ -73,6 +81,8 @@ impl<'a> Tally<'a> {
             pairs: vec![0.0; space.slots(space.places.len()).pow(2)],
             overlay: vec![0.0; space.span(space.tile_places)],
             tiles: Vec::new(),
+            lowest_free_energy: f64::INFINITY,
+            taken: Vec::new(),
             slot_weights: vec![0.0; space.slots(space.tile_places)],
         }
     }
@@ -85,27 +95,24 @@ impl<'a> Tally<'a> {
         }
     }
 
-    /// Counts a tile, whose energies it overwrites.
-    pub fn add(&mut self, tile: usize, digits: &[usize], energies: &mut [f64]) {
+    /// Counts a tile in which weight 1 has the energy `floor`. It overwrites the weights.
+    pub fn add(&mut self, tile: usize, digits: &[usize], floor: f64, weights: &mut [f64]) {
+        if floor < self.reference - SLACK {
+            self.lower_reference(floor);
+        }
+        let scale = exp(self.reference - floor);
         vectorised(
             #[inline(always)]
             || {
-                let lowest = lowest(energies);
-                if lowest >= self.reference + NEGLIGIBLE {
-                    return;
+                for (sum, weight) in self.overlay.iter_mut().zip(&*weights) {
+                    *sum += scale * weight;
                 }
-                if lowest < self.reference - SLACK {
-                    self.lower_reference(lowest);
-                }
-                for (value, sum) in energies.iter_mut().zip(&mut self.overlay) {
-                    // A weight that is merely tiny would make its sums subnormal, and slow.
-                    let exponent = self.reference - *value;
-                    *value = if exponent < -2.0 * NEGLIGIBLE { 0.0 } else { exp(exponent) };
-                    *sum += *value;
-                }
-                let total = marginalise(&self.space.places[..self.space.tile_places], energies, &mut self.slot_weights);
-                self.tiles.push((tile, self.reference - total.ln()));
-                self.add_outer_pairs(digits, total);
+                let total = marginalise(&self.space.places[..self.space.tile_places], weights, &mut self.slot_weights);
+                let free_energy = floor - ln(total);
+                self.tiles.push((tile, free_energy));
+                self.lowest_free_energy = self.lowest_free_energy.min(free_energy);
+                self.slot_weights.iter_mut().for_each(|weight| *weight *= scale);
+                self.add_outer_pairs(digits, scale * total);
             },
         );
     }
@@ -113,11 +120,17 @@ impl<'a> Tally<'a> {
     #[inline(always)]
     fn add_outer_pairs(&mut self, digits: &[usize], total: f64) {
         let (inner, slots) = (self.space.tile_places, self.space.prior_energies.len());
-        let taken = self.space.places[inner..].iter().zip(&digits[inner..]).map(|(place, digit)| place.slot + digit);
-        for (count, slot) in taken.clone().enumerate() {
+        self.taken.clear();
+        self.taken
+            .extend(self.space.places[inner..].iter().zip(&digits[inner..]).map(|(place, digit)| place.slot + digit));
+        for (count, slot) in self.taken.iter().enumerate() {
             let row = &mut self.pairs[slot * slots..][..slots];
-            row.iter_mut().zip(&self.slot_weights).for_each(|(sum, weight)| *sum += weight);
-            taken.clone().take(count + 1).for_each(|other| row[other] += total);
+            for (sum, weight) in row.iter_mut().zip(&self.slot_weights) {
+                *sum += weight;
+            }
+            for &other in &self.taken[..=count] {
+                row[other] += total;
+            }
         }
     }
 

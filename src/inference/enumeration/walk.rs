@@ -1,9 +1,26 @@
 //! Energies along a reflected Gray code. Here they include −ln P₀.
 
-use super::space::Space;
+use super::quantile;
+use super::space::{Place, Space};
+use super::tally::{NEGLIGIBLE, Tally};
 use crate::model::gibbs::{Energy, Gibbs};
+use crate::numeric::elementary::exp;
 use crate::simd::vectorised;
 use std::ops::Range;
+
+/// A tile whose energies span less than this is filled with products of weights, none of which can
+/// underflow. That saves an exponential per state.
+const NARROW: f64 = 200.0;
+
+/// For a pairwise model: what the sites of a tile add to its energies by acting on each other.
+#[derive(Default)]
+struct Interaction {
+    energies: Vec<f64>,
+    lowest: f64,
+    highest: f64,
+    /// Relative to the lowest energy.
+    weights: Vec<f64>,
+}
 
 pub struct Walk<'a, G> {
     model: G,
@@ -14,29 +31,83 @@ pub struct Walk<'a, G> {
     rising: Vec<bool>,
     energy: Energy,
     tile: Vec<f64>,
-    /// For a pairwise model: what the sites of a tile add to its energies by acting on each other.
-    interaction: Vec<f64>,
-    /// What each slot of the tile's places adds alone.
+    interaction: Interaction,
+    /// What each slot of the tile's places adds alone, to the energy of the tile's first state.
     gains: Vec<f64>,
+}
+
+#[inline(always)]
+fn lowest(energies: &[f64]) -> f64 {
+    let less = |a: f64, b: f64| if b < a { b } else { a };
+    let (chunks, rest) = energies.as_chunks::<16>();
+    let mut lanes = [f64::INFINITY; 16];
+    for chunk in chunks {
+        lanes.iter_mut().zip(chunk).for_each(|(lane, &energy)| *lane = less(*lane, energy));
+    }
+    lanes.iter().chain(rest).copied().fold(f64::INFINITY, less)
+}
+
+/// Turns energies into weights relative to the lowest one, which it returns.
+fn exponentiate(energies: &mut [f64]) -> f64 {
+    vectorised(
+        #[inline(always)]
+        || {
+            let lowest = lowest(energies);
+            for value in energies {
+                // A weight that is merely tiny would make its sums subnormal, and slow.
+                *value = if *value - lowest < NARROW { exp(lowest - *value) } else { 0.0 };
+            }
+            lowest
+        },
+    )
+}
+
+/// Fills the tile from its first value, with one `join` per state for the slots' own `terms` and
+/// one for the `shared` ones.
+#[inline(always)]
+fn expand(tile: &mut [f64], places: &[Place], terms: &[f64], shared: &[f64], join: impl Fn(f64, f64) -> f64) {
+    vectorised(
+        #[inline(always)]
+        || {
+            for place in places {
+                let (known, rest) = tile.split_at_mut(place.stride);
+                for (slab, &term) in rest.chunks_exact_mut(place.stride).zip(&terms[place.slot..][1..place.radix]) {
+                    for (value, &known) in slab.iter_mut().zip(&*known) {
+                        *value = join(known, term);
+                    }
+                }
+            }
+            for (value, &shared) in tile.iter_mut().zip(shared) {
+                *value = join(*value, shared);
+            }
+        },
+    );
 }
 
 impl<'a, G: Gibbs> Walk<'a, G> {
     pub fn new(model: G, space: &'a Space) -> Self {
         let (digits, rising) = (vec![0; space.places.len()], vec![true; space.places.len()]);
         let (tile, gains) = (vec![0.0; space.span(space.tile_places)], vec![0.0; space.slots(space.tile_places)]);
-        let energy = Energy::default();
-        let mut walk = Self { model, space, number: 0, digits, rising, energy, tile, interaction: Vec::new(), gains };
+        let (energy, interaction) = Default::default();
+        let mut walk = Self { model, space, number: 0, digits, rising, energy, tile, interaction, gains };
         if space.pairwise {
-            walk.go_to(0);
-            walk.add_up_tile();
-            let separate = walk.tile.clone();
-            walk.step_through_tile();
-            walk.interaction = walk.tile.iter().zip(separate).map(|(whole, separate)| whole - separate).collect();
+            walk.find_interaction();
         }
         walk
     }
 
-    pub fn go_to(&mut self, number: usize) -> &G {
+    fn find_interaction(&mut self) {
+        self.go_to(0);
+        self.find_gains();
+        self.add_up_tile();
+        let separate = self.tile.clone();
+        self.step_through_tile();
+        let energies: Vec<_> = self.tile.iter().zip(separate).map(|(whole, separate)| whole - separate).collect();
+        let (mut weights, highest) = (energies.clone(), energies.iter().copied().fold(0.0, f64::max));
+        self.interaction = Interaction { lowest: exponentiate(&mut weights), highest, energies, weights };
+    }
+
+    fn go_to(&mut self, number: usize) -> &G {
         let (mut state, mut prior) = (vec![Vec::new(); self.space.atoms.len()], 0.0);
         for (place, digit) in self.space.places.iter().zip(&mut self.digits) {
             *digit = number / place.stride % place.radix;
@@ -49,7 +120,6 @@ impl<'a, G: Gibbs> Walk<'a, G> {
         &self.model
     }
 
-    #[inline(always)]
     fn propose(&mut self, index: usize, digit: usize) -> Energy {
         let (place, priors) = (&self.space.places[index], &self.space.prior_energies);
         let prior = priors[place.slot + digit] - priors[place.slot + self.digits[index]];
@@ -86,40 +156,61 @@ impl<'a, G: Gibbs> Walk<'a, G> {
         }
     }
 
-    /// Fills the tile from its first state with one addition per state, and the interaction.
-    fn add_up_tile(&mut self) {
-        let places = &self.space.places[..self.space.tile_places];
-        for (index, place) in places.iter().enumerate() {
+    /// Returns the least and the most that the gains can add up to.
+    fn find_gains(&mut self) -> (f64, f64) {
+        let (mut least, mut most) = (0.0, 0.0);
+        for (index, place) in self.space.places[..self.space.tile_places].iter().enumerate() {
+            let (mut low, mut high) = (0f64, 0f64);
             for digit in 1..place.radix {
-                self.gains[place.slot + digit] = self.propose(index, digit).soft;
+                let gain = self.propose(index, digit).soft;
+                (self.gains[place.slot + digit], low, high) = (gain, low.min(gain), high.max(gain));
             }
+            (least, most) = (least + low, most + high);
         }
+        (least, most)
+    }
+
+    fn add_up_tile(&mut self) {
         self.tile[0] = self.energy.soft;
+        let places = &self.space.places[..self.space.tile_places];
+        expand(&mut self.tile, places, &self.gains, &self.interaction.energies, |a, b| a + b);
+    }
+
+    /// Fills the tile with weights of at most 1, and returns the energy of weight 1. If that is
+    /// `ceiling` or more, the tile may be left as it was.
+    fn weigh_tile(&mut self, ceiling: f64) -> f64 {
+        if !self.space.pairwise {
+            self.step_through_tile();
+            return exponentiate(&mut self.tile);
+        }
+        let (least, most) = self.find_gains();
+        let floor = self.energy.soft + least + self.interaction.lowest;
+        if floor >= ceiling {
+            return floor;
+        }
+        if most - least + self.interaction.highest - self.interaction.lowest >= NARROW {
+            self.add_up_tile();
+            return exponentiate(&mut self.tile);
+        }
         vectorised(
             #[inline(always)]
-            || {
-                for place in places {
-                    let (known, rest) = self.tile.split_at_mut(place.stride);
-                    let gains = &self.gains[place.slot + 1..place.slot + place.radix];
-                    for (slab, gain) in rest.chunks_exact_mut(place.stride).zip(gains) {
-                        slab.iter_mut().zip(&*known).for_each(|(energy, known)| *energy = known + gain);
-                    }
-                }
-                self.tile.iter_mut().zip(&self.interaction).for_each(|(energy, interaction)| *energy += interaction);
-            },
+            || self.gains.iter_mut().for_each(|gain| *gain = exp(-*gain)),
         );
+        self.tile[0] = exp(least);
+        let places = &self.space.places[..self.space.tile_places];
+        expand(&mut self.tile, places, &self.gains, &self.interaction.weights, |a, b| a * b);
+        floor
     }
 
-    fn fill_tile(&mut self) {
-        if self.space.pairwise { self.add_up_tile() } else { self.step_through_tile() }
-    }
-
-    /// Hands over the number, the digits and the energies of each tile of a run.
-    pub fn each_tile(&mut self, run: usize, mut take: impl FnMut(usize, &[usize], &mut [f64])) {
+    /// Counts each tile of a run that is not negligible beside those counted before.
+    pub fn count_run(&mut self, run: usize, tally: &mut Tally) {
         self.go_to(run * self.space.span(self.space.run_places));
         loop {
-            self.fill_tile();
-            take(self.number / self.tile.len(), &self.digits, &mut self.tile);
+            let ceiling = tally.lowest_free_energy + NEGLIGIBLE;
+            let floor = self.weigh_tile(ceiling);
+            if floor < ceiling {
+                tally.add(self.number / self.tile.len(), &self.digits, floor, &mut self.tile);
+            }
             if !self.step(self.space.tile_places..self.space.run_places) {
                 return;
             }
@@ -137,11 +228,10 @@ impl<'a, G: Gibbs> Walk<'a, G> {
         }
     }
 
-    /// The weights of a tile's states, relative to the heaviest.
-    pub fn tile_weights(&mut self, tile: usize) -> Vec<f64> {
+    /// A state of this tile, chosen by its weight.
+    pub fn draw_from(&mut self, tile: usize, uniform: f64) -> &G {
         self.go_to(tile * self.tile.len());
-        self.fill_tile();
-        let lowest = self.tile.iter().copied().fold(f64::INFINITY, f64::min);
-        self.tile.iter().map(|energy| (lowest - energy).exp()).collect()
+        self.weigh_tile(f64::INFINITY);
+        self.go_to(tile * self.tile.len() + quantile(&self.tile, uniform))
     }
 }

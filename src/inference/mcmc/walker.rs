@@ -70,7 +70,7 @@ pub struct Walker<G> {
     pub energy: Energy,
     /// Per group; empty for a continuous one.
     choices: Vec<Choices>,
-    row: Vec<f64>,
+    rank: usize,
 }
 
 impl<G: Gibbs> Walker<G> {
@@ -84,7 +84,7 @@ impl<G: Gibbs> Walker<G> {
             Law::GaussBernoulli { .. } => Choices { atoms: Vec::new(), prior_energies: Vec::new() },
         };
         let choices = model.groups().iter().zip(state).map(choose).collect();
-        Self { energy: model.reset(state), row: vec![0.0; model.groups()[0].prior.rank], model, choices }
+        Self { energy: model.reset(state), rank: model.groups()[0].prior.rank, model, choices }
     }
 
     /// Discards the rounding error that the updates have gathered.
@@ -96,12 +96,12 @@ impl<G: Gibbs> Walker<G> {
     /// which is allowed only during burn-in.
     pub fn sweep(&mut self, groups: &[Group], rung: &mut Rung, tune: bool, dice: &mut Dice) {
         for (index, group) in groups.iter().enumerate() {
-            match (&group.prior.law, group.prior.rank) {
-                (Law::Finite(atoms), _) if atoms.count() == 1 => {}
-                (Law::Finite(atoms), 1) => self.sweep_finite(index, (1, 1), atoms, rung, dice),
-                (Law::Finite(atoms), 2) if atoms.width() == 1 => self.sweep_finite(index, (2, 1), atoms, rung, dice),
-                (Law::Finite(atoms), rank) => self.sweep_finite(index, (rank, atoms.width()), atoms, rung, dice),
-                (Law::GaussBernoulli { density }, _) => {
+            match &group.prior.law {
+                Law::Finite(atoms) if atoms.count() == 1 => {}
+                // With their shape known to the compiler, spins take much less work.
+                Law::Finite(atoms) if atoms.values.len() == 2 => self.sweep_finite(index, &atoms.values, (2, 1), rung, dice),
+                Law::Finite(atoms) => self.sweep_finite(index, &atoms.values, (atoms.count(), atoms.width()), rung, dice),
+                Law::GaussBernoulli { density } => {
                     let acceptance = self.sweep_continuous(index, *density, rung, dice);
                     if let Some(acceptance) = acceptance.filter(|_| tune) {
                         let step = &mut rung.steps[index];
@@ -113,31 +113,21 @@ impl<G: Gibbs> Walker<G> {
         self.energy.soft += self.model.jump(rung.beta, dice);
     }
 
-    /// The heat bath between each part's atom and a random other one.
+    /// The heat bath between each part's atom and a random other one, for `count` atoms of this `width`.
     #[inline(always)]
-    fn sweep_finite(
-        &mut self,
-        group: usize,
-        (rank, width): (usize, usize),
-        atoms: &Atoms,
-        rung: &Rung,
-        dice: &mut Dice,
-    ) {
-        let (choices, value, count) = (&mut self.choices[group], &mut self.row[..rank], atoms.count());
-        for (row, held) in choices.atoms.chunks_exact_mut(rank / width).enumerate() {
-            let site = Site { group, row };
-            value.copy_from_slice(&self.model.values(group)[row * rank..][..rank]);
-            for (part, held) in held.iter_mut().enumerate() {
+    fn sweep_finite(&mut self, group: usize, atoms: &[f64], (count, width): (usize, usize), rung: &Rung, dice: &mut Dice) {
+        let Choices { atoms: held, prior_energies } = &mut self.choices[group];
+        for (row, held) in held.chunks_exact_mut(self.rank / width).enumerate() {
+            for (column, held) in held.iter_mut().enumerate() {
                 let other = dice.below(count - 1);
                 let other = other + usize::from(other >= *held);
-                value[part * width..][..width].copy_from_slice(&atoms.values[other * width..][..width]);
+                let (site, value) = (Site { group, row, column }, &atoms[other * width..][..width]);
+                let allowance = dice.logistic() + (prior_energies[*held] - prior_energies[other]);
                 let gain = self.model.propose(site, value);
-                if rung.cost(gain) + choices.prior_energies[other] - choices.prior_energies[*held] < dice.logistic() {
+                if rung.cost(gain) < allowance {
                     self.model.accept(site, value);
                     self.energy += gain;
                     *held = other;
-                } else {
-                    value[part * width..][..width].copy_from_slice(&atoms.values[*held * width..][..width]);
                 }
             }
         }
@@ -146,28 +136,28 @@ impl<G: Gibbs> Walker<G> {
     /// Metropolis, with proposals that preserve the prior: x → √(1 − s²)·x + s·N(0, 1) within the
     /// slab, and half of the time a fresh draw if there is a spike. Returns the former's acceptance.
     fn sweep_continuous(&mut self, group: usize, density: f64, rung: &Rung, dice: &mut Dice) -> Option<f64> {
-        let (step, rank) = (rung.steps[group], self.row.len());
+        let (step, rank) = (rung.steps[group], self.rank);
         let (kept, mut tried, mut accepted) = ((1.0 - step * step).sqrt(), 0, 0);
         for row in 0..self.model.values(group).len() / rank {
-            self.row.copy_from_slice(&self.model.values(group)[row * rank..][..rank]);
-            for k in 0..rank {
-                let (old, fresh) = (self.row[k], density < 1.0 && dice.uniform() < 0.5);
-                if fresh {
-                    self.row[k] = spike_or_slab(density, dice);
+            for column in 0..rank {
+                let (old, fresh) = (self.model.values(group)[row * rank + column], density < 1.0 && dice.uniform() < 0.5);
+                let new = if fresh {
+                    spike_or_slab(density, dice)
                 } else if old != 0.0 || density == 1.0 {
-                    self.row[k] = kept * old + step * dice.normal();
                     tried += 1;
-                }
-                if self.row[k] == old {
+                    kept * old + step * dice.normal()
+                } else {
+                    old
+                };
+                if new == old {
                     continue;
                 }
-                let gain = self.model.propose(Site { group, row }, &self.row);
+                let site = Site { group, row, column };
+                let gain = self.model.propose(site, &[new]);
                 if rung.cost(gain) < dice.exponential() {
-                    self.model.accept(Site { group, row }, &self.row);
+                    self.model.accept(site, &[new]);
                     self.energy += gain;
                     accepted += u32::from(!fresh);
-                } else {
-                    self.row[k] = old;
                 }
             }
         }

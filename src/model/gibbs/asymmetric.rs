@@ -4,7 +4,7 @@
 //! A and b are cached for one factor at a time, so a sweep contracts the tensor once per factor.
 
 use super::Site;
-use super::kernels::{add_contraction, gram, quadratic_change, transposed};
+use super::kernels::{add_contraction, gram, transposed};
 use crate::linalg::vector::dot;
 
 #[derive(Clone)]
@@ -46,13 +46,12 @@ impl<'a> AsymmetricTensor<'a> {
         0.5 * dot(&self.curvature, &gram(&factors[0], &factors[0], self.rank)) - dot(&self.fields, &factors[0])
     }
 
-    /// Accepting the change leaves the cache as it is.
+    /// A, and b for one row. Changing that row leaves them as they are.
     #[inline(always)]
-    pub fn change(&mut self, factors: &[Vec<f64>], site: Site, old: &[f64], new: &[f64]) -> f64 {
+    pub fn terms(&mut self, factors: &[Vec<f64>], site: Site) -> (&[f64], &[f64]) {
         if self.focus != Some(site.group) {
             self.focus_on(site.group, factors);
         }
-        let rank = old.len();
-        quadratic_change(&self.curvature[..rank * rank], &self.fields[site.row * rank..][..rank], old, new)
+        (&self.curvature, &self.fields[site.row * self.rank..][..self.rank])
     }
 }

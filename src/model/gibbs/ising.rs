@@ -58,7 +58,7 @@ impl Gibbs for Ising<'_> {
     fn propose(&mut self, Site { row, .. }: Site, value: &[f64]) -> Energy {
         let (old, new) = (self.spins[0][row], value[0]);
         let coupled = (new - old) * (self.local_fields[row] + 0.5 * (new - old) * self.diagonal[row]);
-        Energy::soft(self.tilt[0].change(row, &[old], &[new]) - self.beta * coupled)
+        Energy::soft(self.tilt[0].coordinate_change(row, &[old], 0, new) - self.beta * coupled)
     }
 
     #[inline]

@@ -37,12 +37,19 @@ pub fn gram(a: &[f64], b: &[f64], rank: usize) -> Vec<f64> {
 /// What ½xᵀAx − b·x gains from x = `old` to x = `new`, for a symmetric A.
 #[inline(always)]
 pub fn quadratic_change(a: &[f64], b: &[f64], old: &[f64], new: &[f64]) -> f64 {
-    let mut change = 0.0;
-    for (k, row) in a.chunks_exact(old.len()).enumerate() {
-        let pull: f64 = row.iter().zip(old).zip(new).map(|((a, old), new)| a * (old + new)).sum();
+    let (rank, mut change) = (old.len(), 0.0);
+    for k in (0..rank).filter(|&k| new[k] != old[k]) {
+        let pull: f64 = (0..rank).map(|l| a[k * rank + l] * (old[l] + new[l])).sum();
         change += (new[k] - old[k]) * (0.5 * pull - b[k]);
     }
     change
+}
+
+/// The same if only xₖ changes, given row k of A and entry k of b.
+#[inline(always)]
+pub fn coordinate_change(a: &[f64], b: f64, old: &[f64], k: usize, new: f64) -> f64 {
+    let step = new - old[k];
+    step * old.iter().zip(a).fold(0.5 * step * a[k] - b, |pull, (x, a)| pull + a * x)
 }
 
 /// A row-major tensor contracted with one vector per axis.

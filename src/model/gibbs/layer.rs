@@ -2,44 +2,19 @@
 
 use super::Energy;
 use super::kernels::transposed;
+use super::probit::log_likelihood;
 use crate::linalg::vector::{add_scaled, sum_of};
 use crate::model::channel::{Channel, sign};
-use crate::numeric::normal::{ln_cdf, ln_cdf_derivatives};
 use crate::simd::vectorised;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-/// ln Φ is tabulated from here to `LAST_NODE`, beyond which it is below rounding error.
-const FIRST_NODE: f64 = -32.0;
-const LAST_NODE: f64 = 9.0;
-const NODES_PER_UNIT: f64 = 8.0;
-
-/// Eight Taylor coefficients of ln Φ per node, from the equation r′ = −r(x + r) of its slope r.
-static LN_CDF: LazyLock<Vec<[f64; 8]>> = LazyLock::new(|| {
-    let nodes = (0..=((LAST_NODE - FIRST_NODE) * NODES_PER_UNIT) as u32).map(f64::from);
-    let expand = |x: f64| {
-        let (slope, curvature) = ln_cdf_derivatives(x);
-        let mut r = vec![slope, -curvature];
-        for j in 1..6 {
-            let square: f64 = (0..=j).map(|i| r[i] * r[j - i]).sum();
-            r.push(-(x * r[j] + r[j - 1] + square) / (j + 1) as f64);
-        }
-        std::array::from_fn(|j| if j == 0 { ln_cdf(x) } else { r[j - 1] / j as f64 })
-    };
-    nodes.map(|node| expand(FIRST_NODE + node / NODES_PER_UNIT)).collect()
-});
-
-/// ln Φ(x) to an absolute error near rounding, ten times faster than through erfc.
 #[inline(always)]
-fn tabulated_ln_cdf(table: &[[f64; 8]], x: f64) -> f64 {
-    if x < FIRST_NODE {
-        return ln_cdf(x);
+fn mismatches(y: &[f64], z: &[f64], gain: f64) -> Energy {
+    let mut count = 0u64;
+    for (&y, &z) in y.iter().zip(z) {
+        count += u64::from(sign(gain * z) != y);
     }
-    let x = if x < LAST_NODE { x } else { LAST_NODE };
-    let node = ((x - FIRST_NODE) * NODES_PER_UNIT + 0.5) as u32;
-    let (t, c) = (x - (FIRST_NODE + f64::from(node) / NODES_PER_UNIT), &table[node as usize]);
-    let square = t * t;
-    let (low, high) = ((c[0] + t * c[1]) + square * (c[2] + t * c[3]), (c[4] + t * c[5]) + square * (c[6] + t * c[7]));
-    low + square * square * high
+    Energy { soft: 0.0, violations: count as i64 as f64 }
 }
 
 /// −Σ ln P(y | z) over one column, without the linear channel's terms that lack z.
@@ -51,17 +26,9 @@ fn column_energy(channel: Channel, y: &[f64], z: &[f64]) -> Energy {
             let gain = snr.sqrt();
             Energy::soft(gain / noise * sum_of(y, z, |y, z| z * (0.5 * gain * z - y)))
         }
-        Channel::Probit { snr, noise } if noise > 0.0 => {
-            let (table, gain) = (LN_CDF.as_slice(), (snr / noise).sqrt());
-            Energy::soft(-y.iter().zip(z).map(|(y, z)| tabulated_ln_cdf(table, gain * y * z)).sum::<f64>())
-        }
-        Channel::Probit { snr, .. } => {
-            let gain = snr.sqrt();
-            Energy { soft: 0.0, violations: sum_of(y, z, |y, z| if sign(gain * z) == y { 0.0 } else { 1.0 }) }
-        }
-        Channel::Committee => {
-            Energy { soft: 0.0, violations: sum_of(y, z, |y, z| if sign(z) == y { 0.0 } else { 1.0 }) }
-        }
+        Channel::Probit { snr, noise } if noise > 0.0 => Energy::soft(-log_likelihood(y, z, (snr / noise).sqrt())),
+        Channel::Probit { snr, .. } => mismatches(y, z, snr.sqrt()),
+        Channel::Committee => mismatches(y, z, 1.0),
     }
 }
 
@@ -124,20 +91,30 @@ impl CachedLayer {
             for ((column, new), old) in self.columns.iter_mut().zip(new).zip(&input[row * rank..]) {
                 let step = new - old;
                 if step != 0.0 && std::mem::replace(&mut column.touched, true) {
-                    column.trial.iter_mut().zip(weights).for_each(|(trial, weight)| *trial += step * weight);
+                    for (trial, weight) in column.trial.iter_mut().zip(weights) {
+                        *trial += step * weight;
+                    }
                 } else if step != 0.0 {
-                    let shifted = column.z.iter().zip(weights).map(|(z, weight)| z + step * weight);
-                    column.trial.iter_mut().zip(shifted).for_each(|(trial, z)| *trial = z);
+                    let (trial, z) = (&mut column.trial[..weights.len()], &column.z[..weights.len()]);
+                    for entry in 0..weights.len() {
+                        trial[entry] = z[entry] + step * weights[entry];
+                    }
                 }
             }
         }
     }
 
-    /// The proposal's output at `row`, for a layer without noise. `output` holds the present one.
+    /// Brings `outputs`, row-major, up to date with the proposal, for a hidden layer without noise.
     #[inline(always)]
-    pub fn emit(&self, row: usize, output: &mut [f64]) {
-        for (column, output) in self.columns.iter().zip(output.chunks_exact_mut(1)).filter(|(c, _)| c.touched) {
-            self.channel.emit(&column.trial[row..=row], output);
+    pub fn emit(&self, outputs: &mut [f64]) {
+        let (Channel::Linear { snr, .. } | Channel::Probit { snr, .. }) = self.channel else {
+            unreachable!("a committee is never hidden")
+        };
+        let (gain, is_linear) = (snr.sqrt(), matches!(self.channel, Channel::Linear { .. }));
+        for (k, column) in self.columns.iter().enumerate().filter(|(_, column)| column.touched) {
+            for (row, z) in outputs.chunks_exact_mut(self.columns.len()).zip(&column.trial) {
+                row[k] = if is_linear { gain * z } else { sign(gain * z) };
+            }
         }
     }
 
@@ -145,18 +122,18 @@ impl CachedLayer {
     #[inline(always)]
     pub fn weigh(&mut self) -> Energy {
         if self.channel == Channel::Committee {
-            self.votes.fill(0.0);
-            for column in &self.columns {
+            for (k, column) in self.columns.iter().enumerate() {
                 let z = if column.touched { &column.trial } else { &column.z };
-                self.votes.iter_mut().zip(z).for_each(|(votes, &z)| *votes += sign(z));
+                for (votes, &z) in self.votes.iter_mut().zip(z) {
+                    *votes = sign(z) + if k == 0 { 0.0 } else { *votes };
+                }
             }
             self.energies[0][1] = column_energy(self.channel, &self.outputs, &self.votes);
             return self.energies[0][1] - self.energies[0][0];
         }
         let mut gain = Energy::default();
-        for ((column, y), [now, trial]) in
-            self.columns.iter().zip(self.outputs.chunks(self.rows)).zip(&mut self.energies)
-        {
+        for (k, (column, [now, trial])) in self.columns.iter().zip(&mut self.energies).enumerate() {
+            let y = &self.outputs[k * self.rows..][..self.rows];
             *trial = if column.touched { column_energy(self.channel, y, &column.trial) } else { *now };
             gain += *trial - *now;
         }
@@ -195,19 +172,6 @@ impl CachedLayer {
             let gain = self.entry_change(row, k, value);
             self.energies[k][0] += gain;
             self.outputs[k * self.rows + row] = value;
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_table_matches_the_error_function() {
-        for x in (-5000..2000).map(|k| f64::from(k) * 0.00713) {
-            let error = tabulated_ln_cdf(&LN_CDF, x) - ln_cdf(x);
-            assert!(error.abs() < 1e-13 * (1.0 + ln_cdf(x).abs()), "{error} at {x}");
         }
     }
 }

@@ -7,6 +7,7 @@ pub mod kernels;
 mod layer;
 mod network;
 pub mod posterior;
+mod probit;
 mod symmetric;
 mod tilt;
 
@@ -62,11 +63,13 @@ pub struct Group {
     pub rows: usize,
 }
 
-/// One row of one group.
+/// The place of a value: a whole row of a group, or one coordinate of it.
 #[derive(Clone, Copy, Debug)]
 pub struct Site {
     pub group: usize,
     pub row: usize,
+    /// 0 for a whole row.
+    pub column: usize,
 }
 
 /// The measure P₀(x)·e^(−H(x)) on the states that violate no constraint, together with a current

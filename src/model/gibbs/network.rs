@@ -23,7 +23,20 @@ struct Changes {
 impl Changes {
     #[inline(always)]
     fn iter(&self, rank: usize) -> impl Iterator<Item = (usize, &[f64])> {
-        self.rows.iter().copied().zip(self.values.chunks_exact(rank))
+        self.rows.iter().enumerate().map(move |(index, &row)| (row, &self.values[index * rank..][..rank]))
+    }
+
+    /// `values` holds a whole block; keeps those of its rows that are not as in `old`.
+    #[inline(always)]
+    fn keep_differing(&mut self, old: &[f64], rank: usize) {
+        self.rows.clear();
+        let mut next = 0;
+        while let Some(offset) = self.values[next..].iter().zip(&old[next..]).position(|(new, old)| new != old) {
+            let row = (next + offset) / rank;
+            next = (row + 1) * rank;
+            self.values.copy_within(row * rank..next, self.rows.len() * rank);
+            self.rows.push(row);
+        }
     }
 
     fn clear(&mut self) {
@@ -89,7 +102,7 @@ impl<'a> Network<'a> {
             layer.propose_input(&blocks[block]);
             let next = &mut blocks[block + 1];
             if layer.channel.is_noiseless() {
-                next.chunks_mut(self.rank).enumerate().for_each(|(row, output)| layer.emit(row, output));
+                layer.emit(next);
             } else {
                 self.hidden_energy += layer.weigh_afresh(next).soft + hidden_offset(layer.channel, next);
             }
@@ -118,7 +131,7 @@ impl<'a> Network<'a> {
         }
         self.changes[block].clear();
         self.changes[block].rows.push(row);
-        self.changes[block].values.extend_from_slice(value);
+        self.changes[block].values.extend(value.iter().copied());
         self.reach = block;
         gain + vectorised(
             #[inline(always)]
@@ -133,8 +146,9 @@ impl<'a> Network<'a> {
         loop {
             let (block, changes) = (self.reach, &self.changes[self.reach]);
             if block == self.studied {
-                let gain = |(row, new)| tilt.change(row, &blocks[block][row * rank..][..rank], new);
-                tilted.soft = changes.iter(rank).map(gain).sum();
+                for (row, new) in changes.iter(rank) {
+                    tilted.soft += tilt.change(row, &blocks[block][row * rank..][..rank], new);
+                }
             }
             if block == self.layers.len() {
                 return tilted + Energy::soft(self.try_spike(&blocks[block]));
@@ -146,16 +160,8 @@ impl<'a> Network<'a> {
             self.reach += 1;
             let next = &mut self.changes[block + 1];
             next.values.clone_from(&blocks[block + 1]);
-            next.rows.clear();
-            for (row, old) in blocks[block + 1].chunks_exact(rank).enumerate() {
-                // Rows that turn out unchanged are overwritten by later ones.
-                let new = &mut next.values[next.rows.len() * rank..][..rank];
-                new.iter_mut().zip(old).for_each(|(new, old)| *new = *old);
-                self.layers[block].emit(row, new);
-                if new != old {
-                    next.rows.push(row);
-                }
-            }
+            self.layers[block].emit(&mut next.values);
+            next.keep_differing(&blocks[block + 1], rank);
         }
     }
 

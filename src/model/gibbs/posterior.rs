@@ -2,6 +2,7 @@
 
 use super::asymmetric::AsymmetricTensor;
 use super::dice::Dice;
+use super::kernels::{coordinate_change, quadratic_change};
 use super::layer::CachedLayer;
 use super::network::{Network, Observed, hidden_prior};
 use super::symmetric::SymmetricTensor;
@@ -26,6 +27,8 @@ pub struct Posterior<'a> {
     rank: usize,
     /// The current rows of every block.
     blocks: Vec<Vec<f64>>,
+    /// Room for a proposed row.
+    row: Vec<f64>,
     groups: Arc<[Group]>,
     /// The block that each group is. The other blocks are functions of these.
     free: Vec<usize>,
@@ -125,6 +128,7 @@ impl<'a> Posterior<'a> {
             likelihood,
             rank,
             blocks: rows.iter().map(|rows| vec![0.0; rows * rank]).collect(),
+            row: vec![0.0; rank],
             groups: groups.into(),
             free,
             studied: model.studied(),
@@ -157,32 +161,45 @@ impl<'a> Posterior<'a> {
         if let Likelihood::Network(network) = &copy.likelihood { energy - network.hidden_energy } else { energy }
     }
 
-    /// `rank` is a parameter so that the compiler can unroll the loops over the common ones.
+    /// Puts the site's row, as it is with this value, in `self.row`.
     #[inline(always)]
-    fn propose_at(&mut self, rank: usize, site: Site, value: &[f64]) -> Energy {
-        let (Site { group, row }, new) = (site, &value[..rank]);
-        if let Likelihood::Network(network) = &mut self.likelihood {
-            return network.propose(&self.blocks, &self.tilts[0], self.free[group], row, new);
+    fn fill_row(&mut self, site: Site, value: &[f64]) {
+        let old = &self.blocks[self.free[site.group]][site.row * self.rank..][..self.rank];
+        for (k, (new, old)) in self.row.iter_mut().zip(old).enumerate() {
+            *new = *value.get(k.wrapping_sub(site.column)).unwrap_or(old);
         }
-        let old = &self.blocks[group][row * rank..][..rank];
-        let gain = match &mut self.likelihood {
-            Likelihood::Symmetric(tensor) => tensor.change(row, old, new),
-            Likelihood::Asymmetric(tensor) => tensor.change(&self.blocks, site, old, new),
-            Likelihood::Network(_) => unreachable!("handled above"),
-        };
-        Energy::soft(gain + self.tilts[group].change(row, old, new))
     }
 
+    fn propose_row(&mut self, site: Site, value: &[f64]) -> Energy {
+        self.fill_row(site, value);
+        let (block, row, new) = (self.free[site.group], site.row, &self.row);
+        let old = &self.blocks[block][row * self.rank..][..self.rank];
+        let gain = match &mut self.likelihood {
+            Likelihood::Network(network) => return network.propose(&self.blocks, &self.tilts[0], block, row, new),
+            Likelihood::Symmetric(tensor) => tensor.change(row, old, new),
+            Likelihood::Asymmetric(tensor) => {
+                let (curvature, field) = tensor.terms(&self.blocks, site);
+                quadratic_change(curvature, field, old, new)
+            }
+        };
+        Energy::soft(gain + self.tilts[block].change(row, old, new))
+    }
+
+    /// The shortcut for one coordinate, where a model has one. It is inlined once for each common
+    /// `rank`, so that its loops unroll.
     #[inline(always)]
-    fn accept_at(&mut self, rank: usize, Site { group, row }: Site, value: &[f64]) {
-        if let Likelihood::Network(network) = &mut self.likelihood {
-            return network.accept(&mut self.blocks, self.free[group]);
-        }
-        let (old, new) = (&mut self.blocks[group][row * rank..][..rank], &value[..rank]);
-        if let Likelihood::Symmetric(tensor) = &mut self.likelihood {
-            tensor.accept(row, old, new);
-        }
-        old.copy_from_slice(new);
+    fn propose_coordinate(&mut self, rank: usize, site: Site, new: f64) -> Option<f64> {
+        let Site { group, row, column } = site;
+        let old = || &self.blocks[group][row * rank..][..rank];
+        let gain = match &mut self.likelihood {
+            Likelihood::Symmetric(tensor) if tensor.is_matrix() => tensor.matrix_change(row, old(), column, new),
+            Likelihood::Asymmetric(tensor) => {
+                let (curvature, field) = tensor.terms(&self.blocks, site);
+                coordinate_change(&curvature[column * rank..][..rank], field[column], old(), column, new)
+            }
+            _ => return None,
+        };
+        Some(gain + self.tilts[group].coordinate_change(row, old(), column, new))
     }
 }
 
@@ -207,21 +224,29 @@ impl Gibbs for Posterior<'_> {
         energy + Energy::soft(tilted.map(|(tilt, values)| tilt.energy(values)).sum())
     }
 
-    #[inline]
+    #[inline(always)]
     fn propose(&mut self, site: Site, value: &[f64]) -> Energy {
-        match self.rank {
-            1 => self.propose_at(1, site, value),
-            2 => self.propose_at(2, site, value),
-            rank => self.propose_at(rank, site, value),
-        }
+        let quick = match (value, self.rank) {
+            (&[new], 1) => self.propose_coordinate(1, site, new),
+            (&[new], 2) => self.propose_coordinate(2, site, new),
+            (&[new], rank) => self.propose_coordinate(rank, site, new),
+            _ => None,
+        };
+        quick.map_or_else(|| self.propose_row(site, value), Energy::soft)
     }
 
-    #[inline]
     fn accept(&mut self, site: Site, value: &[f64]) {
-        match self.rank {
-            1 => self.accept_at(1, site, value),
-            2 => self.accept_at(2, site, value),
-            rank => self.accept_at(rank, site, value),
+        if let Likelihood::Network(network) = &mut self.likelihood {
+            return network.accept(&mut self.blocks, self.free[site.group]);
+        }
+        self.fill_row(site, value);
+        let old = &mut self.blocks[site.group][site.row * self.rank..][..self.rank];
+        if let Likelihood::Symmetric(tensor) = &mut self.likelihood {
+            tensor.accept(site.row, old, &self.row);
+        }
+        match value {
+            &[new] => old[site.column] = new,
+            _ => old.copy_from_slice(value),
         }
     }
 

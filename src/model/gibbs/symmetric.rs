@@ -58,6 +58,12 @@ fn replace_variable(order: usize, old: f64, new: f64, mut exchange: impl FnMut(u
     gain
 }
 
+/// The index of the columns l ≤ k among all pairs.
+#[inline(always)]
+fn pair(k: usize, l: usize) -> usize {
+    k * (k + 1) / 2 + l
+}
+
 fn binomial(n: usize, k: usize) -> f64 {
     (0..k).fold(1, |product, j| product * (n - j) / (j + 1)) as f64
 }
@@ -114,18 +120,19 @@ impl SymmetricTensor {
         (2..self.order).map(|r| binomial(self.order, r) * step.powi(r as i32) * term(r)).sum()
     }
 
-    #[inline(always)]
-    fn change_at(&self, order: usize, row: usize, old: &[f64], new: &[f64]) -> f64 {
-        let rank = old.len();
-        let mut polynomials = self.polynomials[..order * rank * (rank + 1) / 2].chunks_exact(order);
+    /// What H₀ gains if a row changes: O(K² + nᵖ⁻²).
+    pub fn change(&self, row: usize, old: &[f64], new: &[f64]) -> f64 {
+        let (order, rank) = (self.order, old.len());
         let (mut squares, mut fit) = (0.0, 0.0);
         for k in 0..rank {
-            for (l, h) in polynomials.by_ref().take(k + 1).enumerate() {
+            for l in 0..k + 1 {
+                let h = &self.polynomials[order * pair(k, l)..][..order];
                 let gain = replace_variable(order, old[k] * old[l], new[k] * new[l], |r, _| h[r]);
                 squares += if k == l { 0.5 * gain } else { gain };
             }
             let step = new[k] - old[k];
-            fit += order as f64 * step * self.fields[k * self.n + row] + step.powi(order as i32) * self.diagonal[row];
+            let power = (1..order).fold(step, |power, _| power * step);
+            fit += order as f64 * step * self.fields[k * self.n + row] + power * self.diagonal[row];
             if order > 2 && step != 0.0 {
                 fit += self.middle_terms(row, k, step);
             }
@@ -133,19 +140,27 @@ impl SymmetricTensor {
         self.weight * squares - fit
     }
 
-    /// O(K² + nᵖ⁻²).
+    pub fn is_matrix(&self) -> bool {
+        self.order == 2
+    }
+
+    /// The same for one coordinate of a matrix's row, in O(K): h₂ gains (a′ − a)(h₁ + a′).
     #[inline(always)]
-    pub fn change(&self, row: usize, old: &[f64], new: &[f64]) -> f64 {
-        if self.order == 2 { self.change_at(2, row, old, new) } else { self.change_at(self.order, row, old, new) }
+    pub fn matrix_change(&self, row: usize, old: &[f64], k: usize, new: f64) -> f64 {
+        let (step, mut squares) = (new - old[k], 0.0);
+        for (l, &x) in old.iter().enumerate() {
+            let (gain, partner) = if l == k { (0.5 * (new + x), new) } else { (x, x) };
+            squares += gain * (self.polynomials[2 * pair(k.max(l), k.min(l))] + new * partner);
+        }
+        step * (self.weight * squares - (2.0 * self.fields[k * self.n + row] + step * self.diagonal[row]))
     }
 
     /// O(K² + nᵖ⁻¹) per column that changes.
-    #[inline(always)]
     pub fn accept(&mut self, row: usize, old: &[f64], new: &[f64]) {
-        let (order, n) = (self.order, self.n);
-        let mut polynomials = self.polynomials.chunks_exact_mut(order);
-        for k in 0..old.len() {
-            for (l, h) in polynomials.by_ref().take(k + 1).enumerate() {
+        let (order, rank, n) = (self.order, old.len(), self.n);
+        for k in 0..rank {
+            for l in (0..k + 1).filter(|&l| old[k] != new[k] || old[l] != new[l]) {
+                let h = &mut self.polynomials[order * pair(k, l)..][..order];
                 replace_variable(order, old[k] * old[l], new[k] * new[l], |r, gain| {
                     let before = h[r];
                     h[r] += gain;
@@ -153,7 +168,7 @@ impl SymmetricTensor {
                 });
             }
         }
-        for k in (0..old.len()).filter(|&k| old[k] != new[k]) {
+        for k in (0..rank).filter(|&k| old[k] != new[k]) {
             if order == 2 {
                 add_scaled(&mut self.fields[k * n..][..n], new[k] - old[k], &self.entries[row * n..][..n]);
             } else {

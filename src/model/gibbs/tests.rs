@@ -49,9 +49,11 @@ proptest! {
         prop_assert_eq!(energy.violations, 0.0);
         for step in 1..60 {
             let group = dice.below(posterior.groups().len());
-            let site = Site { group, row: dice.below(posterior.groups()[group].rows) };
-            let value = posterior.groups()[group].prior.draw(Key { seed, sample: step }, 0, 1);
-            let gain = posterior.propose(site, &value[..rank]);
+            let (row, column) = (dice.below(posterior.groups()[group].rows), dice.below(rank));
+            let mut value = posterior.groups()[group].prior.draw(Key { seed, sample: step }, 0, 1);
+            let site = Site { group, row, column: if step % 2 == 0 { 0 } else { column } };
+            value.truncate(if step % 2 == 0 { rank } else { 1 });
+            let gain = posterior.propose(site, &value);
             if dice.uniform() < 0.6 {
                 posterior.accept(site, &value);
                 energy += gain;

@@ -5,7 +5,7 @@
 //! ones times a *frame*.
 
 use super::dice::Dice;
-use super::kernels::{gram, quadratic_change, transposed};
+use super::kernels::{coordinate_change, gram, quadratic_change, transposed};
 use crate::linalg::vector::dot;
 use crate::model::prior::{Law, Prior};
 use std::f64::consts::PI;
@@ -110,6 +110,12 @@ impl Tilt {
     pub fn change(&self, row: usize, old: &[f64], new: &[f64]) -> f64 {
         let rank = old.len();
         quadratic_change(&self.turned_lambda[..rank * rank], &self.turned_field[row * rank..][..rank], old, new)
+    }
+
+    #[inline(always)]
+    pub fn coordinate_change(&self, row: usize, old: &[f64], k: usize, new: f64) -> f64 {
+        let rank = old.len();
+        coordinate_change(&self.turned_lambda[k * rank..][..rank], self.turned_field[row * rank + k], old, k, new)
     }
 
     /// Appends the true rows.
