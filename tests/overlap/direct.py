@@ -56,7 +56,9 @@ def asymmetric(data):
 def multilayer(data):
     inputs = signs(*data["signal"].shape)
     x, hidden = every_pair(inputs, signs(*data["signal_layer1"].shape))
-    weights = probit(hidden, data["design"] @ x, SNR) + probit(data["observations"], data["design_layer2"] @ hidden, SNR)
+    weights = probit(hidden, data["design"] @ x, SNR) + probit(
+        data["observations"], data["design_layer2"] @ hidden, SNR
+    )
     return weights + side(data, hidden) - np.log(len(inputs)), hidden, data["signal_layer1"]
 
 
@@ -76,7 +78,9 @@ def gauss_bernoulli(data):
     signal, design, strength = data["signal"][:, 0], data["design"], data["lambda"].item()
     n = len(signal)
     precision = SNR / NOISE * design.T @ design + (1 + strength) * np.eye(n)
-    field = (np.sqrt(SNR) / NOISE * design.T @ data["observations"] + np.sqrt(strength) * data["side_observations"])[:, 0]
+    field = (np.sqrt(SNR) / NOISE * design.T @ data["observations"] + np.sqrt(strength) * data["side_observations"])[
+        :, 0
+    ]
     rows = []
     for support in map(np.array, itertools.product([False, True], repeat=n)):
         covariance = np.linalg.inv(precision[np.ix_(support, support)])

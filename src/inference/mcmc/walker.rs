@@ -99,8 +99,12 @@ impl<G: Gibbs> Walker<G> {
             match &group.prior.law {
                 Law::Finite(atoms) if atoms.count() == 1 => {}
                 // With their shape known to the compiler, spins take much less work.
-                Law::Finite(atoms) if atoms.values.len() == 2 => self.sweep_finite(index, &atoms.values, (2, 1), rung, dice),
-                Law::Finite(atoms) => self.sweep_finite(index, &atoms.values, (atoms.count(), atoms.width()), rung, dice),
+                Law::Finite(atoms) if atoms.values.len() == 2 => {
+                    self.sweep_finite(index, &atoms.values, (2, 1), rung, dice)
+                }
+                Law::Finite(atoms) => {
+                    self.sweep_finite(index, &atoms.values, (atoms.count(), atoms.width()), rung, dice)
+                }
                 Law::GaussBernoulli { density } => {
                     let acceptance = self.sweep_continuous(index, *density, rung, dice);
                     if let Some(acceptance) = acceptance.filter(|_| tune) {
@@ -115,7 +119,14 @@ impl<G: Gibbs> Walker<G> {
 
     /// The heat bath between each part's atom and a random other one, for `count` atoms of this `width`.
     #[inline(always)]
-    fn sweep_finite(&mut self, group: usize, atoms: &[f64], (count, width): (usize, usize), rung: &Rung, dice: &mut Dice) {
+    fn sweep_finite(
+        &mut self,
+        group: usize,
+        atoms: &[f64],
+        (count, width): (usize, usize),
+        rung: &Rung,
+        dice: &mut Dice,
+    ) {
         let Choices { atoms: held, prior_energies } = &mut self.choices[group];
         for (row, held) in held.chunks_exact_mut(self.rank / width).enumerate() {
             for (column, held) in held.iter_mut().enumerate() {
@@ -140,7 +151,8 @@ impl<G: Gibbs> Walker<G> {
         let (kept, mut tried, mut accepted) = ((1.0 - step * step).sqrt(), 0, 0);
         for row in 0..self.model.values(group).len() / rank {
             for column in 0..rank {
-                let (old, fresh) = (self.model.values(group)[row * rank + column], density < 1.0 && dice.uniform() < 0.5);
+                let (old, fresh) =
+                    (self.model.values(group)[row * rank + column], density < 1.0 && dice.uniform() < 0.5);
                 let new = if fresh {
                     spike_or_slab(density, dice)
                 } else if old != 0.0 || density == 1.0 {
