@@ -57,7 +57,7 @@ def rate(case: Case, ranks: int) -> float:
     program = os.environ.get("SEMIAMP", "target/release/semiamp")
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "result.h5"
-        command = [*launcher, program, "overlap", *case.flags.split(), "-o", str(output)]
+        command = [*launcher, program, "overlap", "--no-theory", *case.flags.split(), "-o", str(output)]
         subprocess.run(command, check=True, capture_output=True)
         with h5py.File(output) as result:
             return case.work / float(result["timing/posterior"][0])

@@ -9,6 +9,7 @@ use crate::model::gibbs::Gibbs;
 use crate::model::gibbs::kernels::{gram, transposed};
 use crate::model::side::SideData;
 use crate::parallel::Comm;
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 /// Computes Q and L. Both are sums over the rows.
@@ -25,7 +26,7 @@ pub struct Probe<'a> {
 }
 
 /// The mean of a matrix, and of its squared norm.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spread {
     pub mean: Vec<f64>,
     pub square: f64,
@@ -43,7 +44,7 @@ impl Spread {
 }
 
 /// Unbiased estimates of posterior means.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Moments {
     /// ⟨x⟩ and ⟨‖x‖²⟩.
     pub rows: Spread,

@@ -88,7 +88,7 @@ impl Truth {
                 let chains = mcmc::run(&model, &schedule, None, key, comm);
                 let landmark = chains[0].draws().next_back().expect("a chain keeps a draw");
                 let overlaps = |draw: &[f64]| vec![dot(draw, landmark), dot(draw, landmark).abs(), dot(draw, field)];
-                let mixing = Mixing::of(&chains, &schedule, overlaps);
+                let mixing = Mixing::of(&chains, &schedule, comm, overlaps);
                 (
                     chains.iter().map(|chain| mean_of(chain.draws())).collect(),
                     mcmc::log_partition(&chains),

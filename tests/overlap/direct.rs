@@ -5,7 +5,7 @@ use crate::common::{Folder, Results, distance};
 /// The run's result, and ln Z, ⟨Q⟩ and ⟨‖Q‖²⟩ from the definitions.
 fn beside_definition(case: &str, flags: &str) -> (Results, Vec<f64>) {
     let folder = Folder::new();
-    folder.run(1, &format!("overlap --snr 2 --side 0.05 --save-instance -o saved.h5 {flags}")).exits(0);
+    folder.run(1, &format!("overlap --no-theory --snr 2 --side 0.05 --save-instance -o saved.h5 {flags}")).exits(0);
     let script = format!("import sys\nsys.argv = ['', '{case}', 'saved.h5']\n{}", include_str!("direct.py"));
     let printed = folder.python(&script).stdout;
     (folder.open("saved.h5"), printed.split_whitespace().map(|number| number.parse().unwrap()).collect())

@@ -11,7 +11,7 @@ fn a_saved_instance_gives_the_same_results_with_its_sizes_left_out() {
         ("--model multilayer --layer 0", "-n 3 --alpha 2,1.4"),
         ("--model generative --channel sign", "-n 9 --alpha 1.8 --rank 2"),
     ] {
-        let (folder, flags) = (Folder::new(), format!("overlap --method exact --samples 3 {model}"));
+        let (folder, flags) = (Folder::new(), format!("overlap --no-theory --method exact --samples 3 {model}"));
         folder.run(1, &format!("{flags} {sizes} --side 0.1 --save-instance -o saved.h5")).exits(0);
         let (saved, read) = (folder.open("saved.h5"), folder.result(1, &format!("{flags} --instance saved.h5")));
         for path in ["posterior/log_partition", "posterior/conjugate", "estimate/mean", "average/total"] {
@@ -24,7 +24,10 @@ fn a_saved_instance_gives_the_same_results_with_its_sizes_left_out() {
 fn own_data(edit: &str) -> Folder {
     let folder = Folder::new();
     folder
-        .run(1, "overlap --method exact --model probit -n 9 --alpha 2 --noise 0 --save-instance -o saved.h5")
+        .run(
+            1,
+            "overlap --no-theory --method exact --model probit -n 9 --alpha 2 --noise 0 --save-instance -o saved.h5",
+        )
         .exits(0);
     folder.python(&format!(
         "import h5py, numpy\n\
@@ -36,7 +39,7 @@ fn own_data(edit: &str) -> Folder {
     folder
 }
 
-const OWN: &str = "overlap --model probit --noise 0 --instance own.h5 --method";
+const OWN: &str = "overlap --no-theory --model probit --noise 0 --instance own.h5 --method";
 
 #[test]
 fn data_without_a_signal_give_what_replicas_can() {
@@ -90,6 +93,6 @@ fn impossible_requests_are_refused_with_their_cause() {
         ("--method exact -n 4 --prior pairs.csv --rank 3", "2 coordinates, but K = 3"),
         ("--method exact --instance pairs.csv", "as HDF5"),
     ] {
-        folder.run(1, &format!("overlap {flags}")).exits(2).says(message);
+        folder.run(1, &format!("overlap --no-theory {flags}")).exits(2).says(message);
     }
 }

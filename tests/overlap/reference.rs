@@ -50,8 +50,8 @@ fn the_seven_instances_agree() {
             _ => "rademacher",
         };
         for prior in [prior, "prior.csv"] {
-            let result =
-                folder.result(1, &format!("overlap --method exact --instance data.h5 --prior {prior} {flags}"));
+            let result = folder
+                .result(1, &format!("overlap --no-theory --method exact --instance data.h5 --prior {prior} {flags}"));
             let shift = result.scalar("posterior/free_energy_shift") * instance["data"]["n"].as_f64().unwrap();
             let unperturbed = vec![result.scalar("posterior/log_partition") - shift];
             let stored = [
@@ -83,7 +83,7 @@ fn disorder_averages_agree_within_four_standard_errors() {
             String::new()
         };
         let flags = format!("-n 6 --rank 2 --snr 2 --side {} {shape} --samples 10000 --draws 0", case["s_n"]);
-        let result = Folder::new().result(1, &format!("overlap --method exact {flags}"));
+        let result = Folder::new().result(1, &format!("overlap --no-theory --method exact {flags}"));
         for (key, path, scale) in [
             ("mean_Q", "overlap", 1.0),
             ("mean_Q12", "replica_overlap", 1.0),

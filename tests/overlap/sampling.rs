@@ -33,8 +33,9 @@ fn paired_scores(a: &Results, b: &Results, path: &str) -> Vec<f64> {
 #[test]
 fn chains_agree_with_enumeration_in_every_model() {
     for model in FINITE_MODELS {
-        let run =
-            |method| Folder::new().result(1, &format!("overlap {model} --side 0.03 --samples 24 --method {method}"));
+        let run = |method| {
+            Folder::new().result(1, &format!("overlap --no-theory {model} --side 0.03 --samples 24 --method {method}"))
+        };
         let (exact, sampled) = (run("exact"), run("mcmc --free-energy --sweeps 600"));
         for name in [
             "overlap",
@@ -72,7 +73,7 @@ fn the_identities_hold_in_every_model() {
     for flags in
         enumerated.into_iter().chain(sampled.map(|model| format!("{model} --method mcmc --sweeps 300 --samples 200")))
     {
-        let result = Folder::new().result(1, &format!("overlap {flags} --side 0.05"));
+        let result = Folder::new().result(1, &format!("overlap --no-theory {flags} --side 0.05"));
         assert_eq!(result.scalar("checks/nishimori_passed"), 1.0, "{flags}");
         assert_eq!(result.scalar("checks/conjugate_passed"), 1.0, "{flags}");
         assert_ne!(result.scalar("checks/lemma_3_passed"), 0.0, "{flags}");
@@ -82,8 +83,9 @@ fn the_identities_hold_in_every_model() {
 #[test]
 fn a_student_with_the_wrong_snr_fails_nishimori() {
     for method in ["exact", "mcmc --sweeps 200"] {
-        let flags =
-            format!("overlap -n 10 --snr 1 --student-snr 6 --side 0.05 --samples 300 --method {method} -o out.h5");
+        let flags = format!(
+            "overlap --no-theory -n 10 --snr 1 --student-snr 6 --side 0.05 --samples 300 --method {method} -o out.h5"
+        );
         let folder = Folder::new();
         folder.run(1, &flags).exits(0).says("fails");
         assert_eq!(folder.open("out.h5").scalar("checks/nishimori_passed"), 0.0);
@@ -93,11 +95,12 @@ fn a_student_with_the_wrong_snr_fails_nishimori() {
 #[test]
 fn chains_that_have_not_mixed_are_flagged() {
     let folder = Folder::new();
-    let spiked = "overlap --method mcmc -n 64 --rank 2 --snr 2 --side 0.05 --samples 4";
+    let spiked = "overlap --no-theory --method mcmc -n 64 --rank 2 --snr 2 --side 0.05 --samples 4";
     folder.run(1, spiked).exits(0).says("The chains have mixed");
     folder.run(1, &format!("{spiked} --sweeps 30")).exits(0).says("4 of 4 instances have not mixed");
     // Without tempering, single flips do not connect the states that the committee allows.
-    let committee = "overlap --method mcmc --model committee -n 8 --rank 2 --alpha 2 --side 0.05 --samples 6";
+    let committee =
+        "overlap --no-theory --method mcmc --model committee -n 8 --rank 2 --alpha 2 --side 0.05 --samples 6";
     assert!(folder.result(1, &format!("{committee} --temperatures 1 --sweeps 2000")).scalar("checks/unmixed") >= 5.0);
     assert_eq!(folder.result(1, committee).scalar("checks/unmixed"), 0.0);
 }
@@ -105,7 +108,8 @@ fn chains_that_have_not_mixed_are_flagged() {
 #[test]
 fn only_the_side_channel_makes_the_overlap_concentrate() {
     let thermal = |n: usize, side: f64| {
-        let flags = format!("overlap --method mcmc -n {n} --rank 2 --snr 2 --side {side} --samples 6 --sweeps 600");
+        let flags =
+            format!("overlap --no-theory --method mcmc -n {n} --rank 2 --snr 2 --side {side} --samples 6 --sweeps 600");
         Folder::new().result(1, &flags).scalar("average/thermal")
     };
     // At λ = 0 it tends to 2q² = 0.76, with the replica value q = 0.618.
@@ -116,7 +120,8 @@ fn only_the_side_channel_makes_the_overlap_concentrate() {
 #[test]
 fn stored_draws_have_the_posterior_moments() {
     for model in ["--model spiked -n 7 --rank 2 --snr 3", "--model committee -n 6 --rank 2"] {
-        let result = Folder::new().result(1, &format!("overlap {model} --side 0.05 --method exact --draws 4000"));
+        let result =
+            Folder::new().result(1, &format!("overlap --no-theory {model} --side 0.05 --method exact --draws 4000"));
         let (draws, error) = (result.values("draws/overlap"), (result.scalar("posterior/thermal") / 4000.0).sqrt());
         let mean: Vec<_> = (0..4).map(|entry| draws[entry..].iter().step_by(4).sum::<f64>() / 4000.0).collect();
         assert!(distance(&mean, &result.values("posterior/overlap")) < 4.0 * error, "{model}");
@@ -130,7 +135,8 @@ fn results_do_not_depend_on_the_ranks() {
         ("--method exact --model generative -n 9 --alpha 0.5 --channel sign", 1e-12),
         ("--method mcmc --model probit -n 12 --noise 0 --replicas 5 --sweeps 200 --samples 3", 0.0),
     ] {
-        let [alone, shared] = [1, 3].map(|ranks| Folder::new().result(ranks, &format!("overlap --side 0.05 {flags}")));
+        let [alone, shared] =
+            [1, 3].map(|ranks| Folder::new().result(ranks, &format!("overlap --no-theory --side 0.05 {flags}")));
         for path in
             ["posterior/log_partition", "posterior/overlap", "posterior/thermal", "average/mmse", "draws/overlap"]
         {

@@ -1,8 +1,10 @@
 //! Whether the chains have mixed.
 
-use super::{Chain, Schedule, mean_of};
+use super::{Chain, Schedule, for_each_chain, mean_of};
 use crate::linalg::vector::{dot, squared_distance};
+use crate::model::gibbs::kernels::transposed;
 use crate::numeric::statistics::Mean;
+use crate::parallel::Comm;
 use crate::record::Record;
 
 pub const R_HAT_LIMIT: f64 = 1.05;
@@ -27,19 +29,31 @@ pub struct Mixing {
     pub mixed: bool,
 }
 
-/// R-hat of a vector of `width` quantities, whose variances are summed.
-fn r_hat(traces: &[&[f64]], width: usize) -> f64 {
-    let len = traces[0].len() / width / 2;
-    let halves: Vec<&[f64]> = traces.iter().flat_map(|trace| trace.chunks_exact(len * width).take(2)).collect();
-    let means: Vec<_> = halves.iter().map(|half| mean_of(half.chunks(width))).collect();
-    let centre = mean_of(means.iter().map(Vec::as_slice));
-    let between = means.iter().map(|mean| squared_distance(mean, &centre)).sum::<f64>() / (halves.len() - 1) as f64;
-    let deviations =
-        halves.iter().zip(&means).flat_map(|(half, mean)| half.chunks(width).map(|x| squared_distance(x, mean)));
-    let within = deviations.sum::<f64>() / (halves.len() * (len - 1)) as f64;
+/// Half a chain of a vector of quantities: its mean, and its variance summed over the vector.
+type Half = (Vec<f64>, f64);
+
+fn halves(trace: &[f64], width: usize) -> [Half; 2] {
+    let len = trace.len() / width / 2;
+    [0, 1].map(|half| {
+        let draws = trace.chunks(width).skip(half * len).take(len);
+        let mean = mean_of(draws.clone());
+        let variance = draws.map(|draw| squared_distance(draw, &mean)).sum::<f64>() / (len - 1) as f64;
+        (mean, variance)
+    })
+}
+
+/// R-hat from the halves of chains of `draws` draws each.
+fn split_r_hat(halves: &[Half], draws: usize) -> f64 {
+    let (centre, count) = (mean_of(halves.iter().map(|(mean, _)| mean.as_slice())), halves.len() as f64);
+    let between = halves.iter().map(|(mean, _)| squared_distance(mean, &centre)).sum::<f64>() / (count - 1.0);
+    let within = halves.iter().map(|(_, variance)| variance).sum::<f64>() / count;
     // A quantity that never changes may still differ in its last bits.
     let rounding = 1e-20 * (1.0 + dot(&centre, &centre));
-    ((within * (len - 1) as f64 / len as f64 + between + rounding) / (within + rounding)).sqrt()
+    ((within * (1.0 - ((draws / 2) as f64).recip()) + between + rounding) / (within + rounding)).sqrt()
+}
+
+fn r_hat(traces: &[&[f64]]) -> f64 {
+    split_r_hat(&traces.iter().flat_map(|trace| halves(trace, 1)).collect::<Vec<_>>(), traces[0].len())
 }
 
 /// 1 + 2Σρ in draws, from the autocorrelation pooled over the chains.
@@ -64,25 +78,26 @@ fn autocorrelation_time(traces: &[&[f64]]) -> f64 {
 }
 
 impl Mixing {
-    /// Watches the energy, all variables together, and the quantities that `watch` computes from a draw.
-    pub fn of(chains: &[Chain], schedule: &Schedule, watch: impl Fn(&[f64]) -> Vec<f64>) -> Self {
+    /// Watches the energy, all variables together, and the quantities that `watch` computes from a
+    /// draw. Collective.
+    pub fn of(chains: &[Chain], schedule: &Schedule, comm: &Comm, watch: impl Fn(&[f64]) -> Vec<f64> + Sync) -> Self {
         let swap_rate = chains.iter().map(|chain| chain.lowest_swap_rate).fold(f64::NAN, f64::min);
         let crossings: Mean = chains.iter().map(|chain| chain.crossings as f64).collect();
         let ladder_crossings = if schedule.temperatures > 1 { crossings.value() } else { f64::NAN };
-        let watched: Vec<Vec<Vec<f64>>> = chains.iter().map(|chain| chain.draws().map(&watch).collect()).collect();
-        let series = |quantity| {
-            watched.iter().map(|draws| draws.iter().map(|draw: &Vec<f64>| draw[quantity]).collect()).collect()
+        let allowed = chains.iter().all(Chain::is_allowed);
+        let draws = chains[0].energies.len();
+        let examine = |index: usize| {
+            let chain = &chains[index];
+            let watched: Vec<f64> = chain.draws().flat_map(&watch).collect();
+            let mut traces = transposed(&watched, watched.len() / draws);
+            traces.extend(chain.energies.iter().filter(|_| allowed));
+            (traces, halves(&chain.values, chain.values.len() / draws))
         };
-        let mut quantities: Vec<Vec<Vec<f64>>> = (0..watched[0][0].len()).map(series).collect();
-        let allowed = chains.iter().flat_map(|chain| &chain.energies).all(|energy| energy.is_finite());
-        if allowed {
-            quantities.push(chains.iter().map(|chain| chain.energies.clone()).collect());
-        }
-        let variables: Vec<_> = chains.iter().map(|chain| chain.values.as_slice()).collect();
-        let (mut worst, mut time) = (r_hat(&variables, variables[0].len() / chains[0].energies.len()), 1f64);
-        for traces in &quantities {
-            let traces: Vec<_> = traces.iter().map(Vec::as_slice).collect();
-            (worst, time) = (worst.max(r_hat(&traces, 1)), time.max(autocorrelation_time(&traces)));
+        let (traces, variables): (Vec<_>, Vec<_>) = for_each_chain(chains.len(), comm, examine).into_iter().unzip();
+        let (mut worst, mut time) = (split_r_hat(variables.as_flattened(), draws), 1f64);
+        for start in (0..traces[0].len()).step_by(draws) {
+            let quantity: Vec<_> = traces.iter().map(|traces| &traces[start..start + draws]).collect();
+            (worst, time) = (worst.max(r_hat(&quantity)), time.max(autocorrelation_time(&quantity)));
         }
         let autocorrelation_time = time * schedule.spacing() as f64;
         let long_enough = schedule.sweeps as f64 >= FEWEST_DRAWS * autocorrelation_time;
@@ -123,14 +138,14 @@ mod tests {
         let (a, b, stray) = (autoregression(0, 0.8, 0.0), autoregression(1, 0.8, 0.0), autoregression(2, 0.8, 2.0));
         // The relative error of a windowed sum is √(2(2·window + 1)/draws) = 0.043.
         assert!((autocorrelation_time(&[&a, &b]) / 9.0 - 1.0).abs() < 4.0 * 0.043);
-        assert!(r_hat(&[&a, &b], 1) < 1.001);
-        assert!(r_hat(&[&a, &b, &stray], 1) > R_HAT_LIMIT);
+        assert!(r_hat(&[&a, &b]) < 1.001);
+        assert!(r_hat(&[&a, &b, &stray]) > R_HAT_LIMIT);
     }
 
     #[test]
     fn frozen_chains_have_mixed_only_if_they_agree() {
         let (ones, twos) = ([1.0; 8], [2.0; 8]);
-        assert_eq!((r_hat(&[&ones, &ones], 1), autocorrelation_time(&[&ones, &ones])), (1.0, 1.0));
-        assert!(r_hat(&[&ones, &twos], 1) > R_HAT_LIMIT);
+        assert_eq!((r_hat(&[&ones, &ones]), autocorrelation_time(&[&ones, &ones])), (1.0, 1.0));
+        assert!(r_hat(&[&ones, &twos]) > R_HAT_LIMIT);
     }
 }

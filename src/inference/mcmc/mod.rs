@@ -12,7 +12,7 @@ use crate::progress::Progress;
 use crate::random::Key;
 use ladder::Ladder;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 /// Parts of a run between which progress is reported.
 const STAGES: usize = 16;
@@ -67,6 +67,10 @@ pub struct Chain {
 }
 
 impl Chain {
+    fn is_allowed(&self) -> bool {
+        self.energies.iter().all(|energy| energy.is_finite())
+    }
+
     pub fn draws(&self) -> std::slice::ChunksExact<'_, f64> {
         self.values.chunks_exact(self.values.len() / self.energies.len())
     }
@@ -85,11 +89,33 @@ pub fn mean_of<'a>(draws: impl ExactSizeIterator<Item = &'a [f64]>) -> Vec<f64> 
 /// ln Z and its standard error, from the spread of the chains. NaN without tempering, or if a
 /// chain was outside the allowed set.
 pub fn log_partition(chains: &[Chain]) -> (f64, f64) {
-    if chains.iter().flat_map(|chain| &chain.energies).any(|energy| energy.is_infinite()) {
+    if !chains.iter().all(Chain::is_allowed) {
         return (f64::NAN, f64::NAN);
     }
     let estimates: Mean = chains.iter().map(|chain| chain.log_partition).collect();
     (estimates.value(), estimates.stderr())
+}
+
+/// This rank's chains, of `count`.
+fn own_chains(count: usize, comm: &Comm) -> Vec<usize> {
+    (comm.rank()..count).step_by(comm.size()).collect()
+}
+
+/// One value per chain, from those of each rank's own chains. Collective.
+fn gather<T: Serialize + DeserializeOwned>(count: usize, mut own: impl Iterator<Item = T>, comm: &Comm) -> Vec<T> {
+    (0..count)
+        .map(|index| comm.share(index % comm.size(), || own.next().expect("this rank's chains, in order")))
+        .collect()
+}
+
+/// What `work` gives for each of `count` chains, shared out like the chains themselves. Collective.
+pub fn for_each_chain<T: Serialize + DeserializeOwned + Send>(
+    count: usize,
+    comm: &Comm,
+    work: impl Fn(usize) -> T + Send + Sync,
+) -> Vec<T> {
+    let own: Vec<T> = own_chains(count, comm).into_par_iter().map(work).collect();
+    gather(count, own.into_iter(), comm)
 }
 
 fn advance<G: Gibbs>(ladder: &mut Ladder<G>, chain: &mut Chain, schedule: &Schedule, sweep: usize) {
@@ -122,8 +148,7 @@ pub fn run<G: Gibbs>(
             Ladder::new(model, schedule.temperatures, planted.filter(|_| index % 2 == 1), Dice::new(key, index));
         (ladder, Chain::default())
     };
-    let own: Vec<usize> = (comm.rank()..schedule.chains).step_by(comm.size()).collect();
-    let mut running: Vec<_> = own.into_par_iter().map(start).collect();
+    let mut running: Vec<_> = own_chains(schedule.chains, comm).into_par_iter().map(start).collect();
     let total = schedule.burn_in() + schedule.sweeps;
     let mut progress = Progress::new("sampling", total);
     for stage in 0..STAGES {
@@ -133,12 +158,11 @@ pub fn run<G: Gibbs>(
         });
         progress.reach(goal);
     }
-    let mut finished = running.into_iter().map(|(ladder, chain)| Chain {
+    let finished = running.into_iter().map(|(ladder, chain)| Chain {
         log_partition: ladder.log_partition(),
         lowest_swap_rate: ladder.swap_rates().fold(f64::NAN, f64::min),
         crossings: ladder.crossings,
         ..chain
     });
-    let share = |index| comm.share(index % comm.size(), || finished.next().expect("this rank's chains, in order"));
-    (0..schedule.chains).map(share).collect()
+    gather(schedule.chains, finished, comm)
 }

@@ -86,14 +86,16 @@ impl Measurement {
                 };
                 probes.iter().zip(&spans).flat_map(block).collect()
             };
-            (Mixing::of(&chains, &schedule, overlaps), chains)
+            (Mixing::of(&chains, &schedule, context.comm, overlaps), chains)
         };
         let longer =
             |last: (Mixing, Vec<Chain>), factor| if last.0.mixed || !lengthen { last } else { attempt(factor) };
         let (mixing, chains) = LENGTHENINGS.into_iter().fold(attempt(1), longer);
         let estimate = |(probe, span): (&Probe, &Range<usize>)| {
             let of = |chain: usize| chains[chain % chains.len()].draws().map(|draw| &draw[span.clone()]);
-            (0..chains.len()).map(|chain| Moments::sampled(probe, of(chain).zip(of(chain + 1)))).collect()
+            mcmc::for_each_chain(chains.len(), context.comm, |chain| {
+                Moments::sampled(probe, of(chain).zip(of(chain + 1)))
+            })
         };
         let kept = chains[0].draws().len();
         let draw =
