@@ -48,7 +48,7 @@ $(BENCHMARKS): bench-%: build .venv/requirements.installed
 
 bench-kernels: ## Time the kernels with Criterion
 	@scripts/packages.sh build
-	cargo bench --locked
+	OPENBLAS_NUM_THREADS=1 cargo bench --locked --bench kernels
 
 .venv/%.installed: scripts/%.txt
 	@scripts/packages.sh python

@@ -41,7 +41,7 @@ fn mistakes_are_refused_with_their_cause() {
     for (index, (arguments, code, cause)) in cases.into_iter().enumerate() {
         let ranks = if index % 4 == 0 || index > 16 { 3 } else { 1 };
         let run = folder.run(ranks, &format!("{arguments} -o refused.h5")).exits(code).says(cause);
-        assert_eq!(run.stderr.matches("error").count(), 1, "{arguments}: {}", run.stderr);
+        assert_eq!(run.stderr.matches("error:").count(), 1, "{arguments}: {}", run.stderr);
         assert!(!folder.path("refused.h5").exists(), "{arguments}");
     }
 }

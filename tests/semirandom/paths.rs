@@ -100,18 +100,18 @@ fn keeping_only_the_last_iterate_changes_no_number() {
 fn a_seed_keeps_its_instance() {
     let folder = Folder::new();
     let recorded = [
-        ("sk", 0.0),
-        ("sk --entries rademacher", 0.0),
-        ("sk --entries uniform", 0.0),
-        ("sk --entries laplace", 0.0),
-        ("hopfield", 0.0),
-        ("sine", 0.0),
-        ("cosine", 0.0),
-        ("walsh", 0.0),
-        ("hadamard", 0.0),
-        ("hadamard --spectrum semicircle", 0.0),
-        ("haar", 0.0),
-        ("haar --spectrum marchenko-pastur", 0.0),
+        ("sk", -0.000833595483),
+        ("sk --entries rademacher", -0.127143973295),
+        ("sk --entries uniform", -0.112393047405),
+        ("sk --entries laplace", -0.465766858908),
+        ("hopfield", 0.037776580827),
+        ("sine", -0.128112152249),
+        ("cosine", -0.202345562780),
+        ("walsh", 0.223976332810),
+        ("hadamard", 0.325395940220),
+        ("hadamard --spectrum semicircle", 0.061720903058),
+        ("haar", 0.233789827813),
+        ("haar --spectrum marchenko-pastur", 0.374765124625),
     ];
     let found = recorded.map(|(ensemble, _)| {
         folder

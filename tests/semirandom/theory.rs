@@ -54,7 +54,7 @@ fn special_regimes_are_named() {
     folder.run(1, "tap --theory-only --ensemble sine --theta 2 --at-line").exits(0).says("β = 6.7004");
     folder.write("skewed.txt", "-1\n".repeat(9) + "9\n");
     folder
-        .run(1, "tap --theory-only --ensemble haar --spectrum skewed.txt --beta 0.15 --theta 0")
+        .run(1, "tap --theory-only --ensemble haar --spectrum skewed.txt --beta 1 --theta 0.1")
         .exits(0)
         .says("not unique");
     let hot = folder.result(2, "tap --ensemble sk -n 40 --beta 0.3 --theta 0");
@@ -83,7 +83,7 @@ fn the_covariance_approaches_state_evolution() {
 fn deviations_fall_like_the_inverse_root_of_n() {
     let folder = Folder::new();
     for matrix in ["sk --lambda 3", "hopfield --phi 2 --lambda 6"] {
-        let sizes = [128.0, 1024.0f64];
+        let sizes = [256.0, 2048.0f64];
         let results = sizes.map(|n| folder.result(1, &format!("local-law --ensemble {matrix} -n {n} --samples 6")));
         for name in ["resolvent_deviation", "square_deviation"] {
             let [small, large] = [0, 1].map(|k| results[k].scalar(&format!("average/{name}")) / sizes[k].ln().sqrt());

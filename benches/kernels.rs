@@ -1,0 +1,111 @@
+//! The kernels on one core, with dgemm and a plain read of memory beside them as limits.
+//!
+//! The kernels are private to the library, so their sources are compiled in here.
+#![allow(dead_code, unused_imports, unused_macros, reason = "only part of each included module is timed")]
+
+extern crate openblas_src;
+
+#[path = "../src/error.rs"]
+mod error;
+#[path = "../src/linalg/mod.rs"]
+mod linalg;
+#[path = "../src/numeric"]
+mod numeric {
+    pub mod elementary;
+    pub mod quadrature;
+    pub mod statistics;
+}
+#[path = "../src/parallel"]
+mod parallel {
+    mod comm;
+    mod layout;
+    pub use {comm::Comm, layout::Layout};
+}
+#[path = "../src/progress.rs"]
+mod progress;
+#[path = "../src/random.rs"]
+mod random;
+#[path = "../src/simd.rs"]
+mod simd;
+
+use criterion::{BatchSize, Criterion, Throughput};
+use linalg::bits::{Pattern, SignMatrix};
+use linalg::dense::{Blocks, SymmetricMatrix};
+use linalg::diagonal::Diagonal;
+use linalg::fast::chirp::{Chirp, Wave};
+use linalg::fast::haar::LazyHaar;
+use linalg::fast::walsh_kernel;
+use linalg::summand::Summand;
+use linalg::vector::{Space, dot};
+use ndarray::Array2;
+use parallel::Comm;
+use random::{Key, Stream};
+use std::time::Duration;
+
+fn stream() -> Stream {
+    Key { seed: 0, sample: 0 }.stream("benchmark")
+}
+
+fn wigner(n: usize) -> SymmetricMatrix<f64> {
+    let mut matrix = SymmetricMatrix::from_rows(Blocks::new(n, 1, 0), |i, row| stream().lane(i).normals(0, row));
+    matrix.scale((n as f64).sqrt().recip());
+    matrix
+}
+
+/// Throughput counts flops.
+fn cubic(criterion: &mut Criterion, comm: &Comm) {
+    let (n, mut group) = (2000, criterion.benchmark_group("flops"));
+    group.throughput(Throughput::Elements((n * n * n) as u64));
+    let (half, other) = (Array2::<f64>::ones((n, n / 2)), Array2::ones((n / 2, n)));
+    group.bench_function("dgemm", |bench| bench.iter(|| half.dot(&other)));
+    group.bench_function("resolvent", |bench| {
+        bench.iter_batched_ref(|| wigner(n), |matrix| matrix.make_resolvent_excess(comm, 3.0), BatchSize::PerIteration);
+    });
+    let matrix = wigner(n);
+    group.bench_function("square", |bench| bench.iter(|| matrix.scaled_square(comm, 1.0)));
+}
+
+/// Throughput counts entries of the whole matrix.
+fn products(criterion: &mut Criterion, comm: &Comm) {
+    let (n, mut group) = (8192, criterion.benchmark_group("entries"));
+    group.throughput(Throughput::Elements((n * n) as u64));
+    let (x, mut y) = (vec![1.0; n], vec![0.0; n]);
+    let triangle = Space::new(n * n / 2, comm).normals(stream());
+    let (first, second) = triangle.split_at(n * n / 4);
+    group.bench_function("reading a triangle", |bench| bench.iter(|| dot(first, second)));
+    let matrix = wigner(n);
+    group.bench_function("symmetric product", |bench| bench.iter(|| matrix.add_product(&x, &mut y)));
+    let signs = SignMatrix::draw(stream(), Pattern::Symmetric, 0..n, 0..n);
+    group.bench_function("bit product", |bench| bench.iter(|| signs.add_product(1.0, &x, &mut y)));
+}
+
+/// Throughput counts sites.
+fn vectors(criterion: &mut Criterion, comm: &Comm) {
+    let mut group = criterion.benchmark_group("sites");
+    for bits in [24, 20] {
+        let mut x = Space::new(1 << bits, comm).zeros();
+        group.throughput(Throughput::Elements(1 << bits));
+        group.bench_function(format!("hadamard 2^{bits}"), |bench| bench.iter(|| walsh_kernel::transform(&mut x, 1)));
+    }
+    let space = Space::new(1 << 20, comm);
+    let (mut x, signs) = (space.zeros(), Diagonal::signs(stream(), space.sites()));
+    group.bench_function("normals", |bench| bench.iter(|| stream().normals(0, &mut x)));
+    let mut sine = Chirp::new(space, Wave::Sine, &signs);
+    group.bench_function("sine", |bench| bench.iter(|| sine.reflect(&mut x)));
+    group.bench_function("first haar product", |bench| {
+        bench.iter(|| LazyHaar::new(space, stream()).conjugate(&signs, &mut x))
+    });
+    group.bench_function("tanh", |bench| bench.iter(|| numeric::elementary::tanh_each(&mut x)));
+}
+
+fn main() {
+    let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build_global();
+    one_thread.expect("nothing has used the pool yet");
+    let (comm, second) = (Comm::solo(), Duration::from_secs(1));
+    let mut criterion =
+        Criterion::default().sample_size(10).warm_up_time(second).measurement_time(3 * second).configure_from_args();
+    cubic(&mut criterion, &comm);
+    products(&mut criterion, &comm);
+    vectors(&mut criterion, &comm);
+    criterion.final_summary();
+}
