@@ -49,7 +49,7 @@ pub struct Run {
     /// What tells it from the other files; empty if it is alone.
     pub label: String,
     pub colour: usize,
-    marker: usize,
+    pub marker: usize,
     marker_size: f64,
     /// What its colour and its marker stand for, if the legend explains them apart.
     meanings: Option<(String, String)>,
