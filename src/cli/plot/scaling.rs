@@ -28,7 +28,7 @@ pub fn phases(request: &Request) -> Result<Vec<Panel>> {
                 let errors = record.values(&format!("{group}_stderr/{phase}")).iter().copied();
                 let label = if request.runs.len() > 1 { format!("{}: {phase}", run.label) } else { phase.into() };
                 panel.add(
-                    Series::new(Mark::Joined, points).errors(errors).colour(colour).marker(run.marker).label(label),
+                    Series::new(Mark::Joined, points).errors(errors).colour(colour).marker(run.colour).label(label),
                 );
             }
             if group == "speedup" {
