@@ -4,10 +4,13 @@ use crate::assert_near;
 use crate::common::{Folder, Results, distance};
 
 /// Every model, with n and its other flags.
-const MODELS: [(usize, &str); 12] = [
+const MODELS: [(usize, &str); 15] = [
     (1201, "--snr 3"),
     (1001, "--snr 2 --rank 2 --side 0.05 --side-shape 4.2,1.3,1.3,4.8"),
     (1001, "--snr 4 --rank 2"),
+    (801, "--snr 4 --rank 3 --prior gaussian"),
+    (1001, "--snr 12 --rank 2 --prior one-hot"),
+    (401, "--model committee --rank 3 --alpha 1 --side 0.05 --side-shape 6,1,1,1,6,1,1,1,7"),
     (181, "--order 3 --snr 2 --side 0.2"),
     (61, "--order 4 --snr 4 --side 0.5"),
     (801, "--model asymmetric --alpha 1.5 --snr 3 --rank 2"),
@@ -61,7 +64,7 @@ fn sampling_passing_and_theory_agree_without_a_hard_phase() {
     for flags in
         ["--snr 2 --side 0.1", "--model probit --alpha 1.5 --noise 0.5", "--model linear --prior sparse --density 0.4"]
     {
-        let [sampled, passed] = ["mcmc --sweeps 400 --temperatures 1", "amp"]
+        let [sampled, passed] = ["mcmc --sweeps 300 --replicas 2 --temperatures 1", "amp"]
             .map(|method| folder.result(1, &format!("overlap -n 200 --samples 16 {flags} --method {method}")));
         let error = sampled.scalar("average/mmse_stderr");
         assert_near(sampled.scalar("average/mmse"), sampled.scalar("theory/mmse"), 4.0 * error, flags);

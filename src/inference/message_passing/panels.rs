@@ -7,11 +7,13 @@
 use crate::linalg::buffer::Buffer;
 use crate::linalg::vector::{add_scaled, map_on_threads};
 use crate::parallel::Comm;
-use crate::simd::vectorised;
+use crate::simd::{prefetch, vectorised};
 use ndarray::{Array2, ArrayViewMut1};
 
 pub const HEIGHT: usize = 4;
 pub const LANES: usize = 4;
+/// With two columns the processor's own prefetcher falls behind, so the kernel asks this many tiles ahead.
+const AHEAD: usize = 12;
 type Lane = [f64; LANES];
 /// The same few columns of each row. A panel is a run of these, so it is one stream in memory.
 type Tile = [Lane; HEIGHT];
@@ -76,6 +78,7 @@ fn kernel<const WIDTH: usize>(
     let mut products = [[Lane::default(); WIDTH]; HEIGHT];
     let vectors = input.as_chunks::<WIDTH>().0.iter().zip(sums.as_chunks_mut::<WIDTH>().0);
     for ((read, spread), (input, sums)) in read.iter().zip(spread).zip(vectors) {
+        prefetch(read, AHEAD);
         let (read, spread, input, mut totals) = (*read, *spread, *input, *sums);
         for row in 0..HEIGHT {
             for k in 0..WIDTH {

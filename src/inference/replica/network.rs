@@ -73,7 +73,7 @@ pub struct Link {
     pub readout: Readout,
     pub gain: Array1<f64>,
     pub noise: Matrix,
-    /// Whether `noise` only stands in for none.
+    /// Whether there is a signal, and `noise` only stands in for none.
     pub noiseless: bool,
 }
 
@@ -87,7 +87,7 @@ impl Link {
         };
         let rank = moment.nrows();
         let (gain, noise) = (Array1::from_elem(rank, snr.sqrt()), Matrix::eye(rank) * noise);
-        Self { readout, gain, noise, noiseless: channel.is_noiseless() }.with_least_noise(least, moment)
+        Self { readout, gain, noise, noiseless: channel.is_noiseless() && snr > 0.0 }.with_least_noise(least, moment)
     }
 
     /// Raises the noise to `share` of the variance of the signal in v.
@@ -171,6 +171,9 @@ impl Network {
                 }
                 for (block, layer) in stack.hidden.iter().enumerate() {
                     hidden.push(Link::new(layer.channel, &moments[block]));
+                    if layer.channel.is_noiseless() && !hidden[block].noiseless {
+                        return Err("a hidden layer has neither signal nor noise".into());
+                    }
                     moments.push(hidden[block].output_moment(&moments[block]));
                 }
                 match stack.top {

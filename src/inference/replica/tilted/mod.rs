@@ -70,6 +70,7 @@ fn half_form(matrix: &Matrix, x: &[f64]) -> f64 {
     0.5 * x.iter().enumerate().map(|(k, value)| value * row_times(matrix, k, x)).sum::<f64>()
 }
 
+/// For rows of K entries, which are too short for the vector kernels.
 fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
