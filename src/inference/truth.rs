@@ -52,7 +52,7 @@ impl TruthMethod {
     /// Refuses a size that the method cannot take.
     pub fn check(self, n: usize) -> Result<()> {
         match self {
-            Self::Exact => enumeration::limit(&spins(n)).map(drop),
+            Self::Exact => enumeration::check(&spins(n)),
             Self::Mcmc { .. } => Ok(()),
         }
     }
@@ -61,7 +61,7 @@ impl TruthMethod {
     pub fn cost(self, n: usize) -> (f64, f64) {
         let size = n as f64;
         match self {
-            Self::Exact => (32.0 * size.exp2() / 2048.0, 40.0 * size.exp2()),
+            Self::Exact => (48.0 * size.exp2() / 4096.0, 20.0 * size.exp2()),
             Self::Mcmc { sweeps, temperatures } => {
                 let schedule = schedule(n, sweeps, temperatures);
                 let vectors = (CHAINS + 2) * sweeps.min(schedule.most_draws) + 5 * CHAINS * schedule.temperatures;

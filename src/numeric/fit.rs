@@ -4,7 +4,7 @@ use super::roots::root_between;
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 
 /// The two-sided 95% point of the normal law.
-const NORMAL_95: f64 = 1.959_963_984_540_054;
+pub const NORMAL_95: f64 = 1.959_963_984_540_054;
 
 /// The least-squares line through (ln N, ln |y|).
 #[derive(Clone, Copy, Debug)]

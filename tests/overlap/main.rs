@@ -6,3 +6,4 @@ mod direct;
 mod input;
 mod reference;
 mod sampling;
+mod study;

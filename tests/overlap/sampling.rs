@@ -135,8 +135,9 @@ fn results_do_not_depend_on_the_ranks() {
         ("--method exact --model generative -n 9 --alpha 0.5 --channel sign", 1e-12),
         ("--method mcmc --model probit -n 12 --noise 0 --replicas 5 --sweeps 200 --samples 3", 0.0),
     ] {
-        let [alone, shared] =
-            [1, 3].map(|ranks| Folder::new().result(ranks, &format!("overlap --no-theory --side 0.05 {flags}")));
+        let [alone, shared] = [1, 3].map(|ranks| {
+            Folder::new().result(ranks, &format!("overlap --no-theory --side 0.05 --group-size {ranks} {flags}"))
+        });
         for path in
             ["posterior/log_partition", "posterior/overlap", "posterior/thermal", "average/mmse", "draws/overlap"]
         {

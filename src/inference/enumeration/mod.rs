@@ -8,7 +8,7 @@ mod space;
 mod tally;
 mod walk;
 
-pub use space::{Space, limit};
+pub use space::{Space, check};
 pub use tally::PairMarginals;
 
 use crate::model::gibbs::Gibbs;
@@ -50,7 +50,7 @@ fn deal<W: Send>(space: &Space, comm: &Comm, new: impl Fn() -> W, work: impl Fn(
 }
 
 impl<'a, G: Gibbs> Enumeration<'a, G> {
-    /// The model's groups must be within the [`limit`]. Collective.
+    /// The model's groups must have passed the [`check`]. Collective.
     pub fn new(model: &'a G, comm: &Comm) -> Self {
         let space = Space::new(model.groups(), model.is_pairwise());
         let new = || (Walk::new(model.clone(), &space), Tally::new(&space));

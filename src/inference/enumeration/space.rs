@@ -16,8 +16,8 @@ const STEPS_PER_RUN: usize = 1 << 14;
 /// A pairwise model takes a step per tile. Its runs are kept short enough to share out evenly.
 const TILES_PER_RUN: usize = 128;
 
-/// The number of states, and of values summed over the sites, or why they cannot be enumerated.
-pub fn limit(groups: &[Group]) -> Result<(f64, f64)> {
+/// Says why the groups cannot be enumerated, if they cannot.
+pub fn check(groups: &[Group]) -> Result<()> {
     let atoms = |group: &Group| group.prior.atom_count();
     let continuous = groups.iter().any(|group| group.prior.bound().is_infinite());
     require!(!continuous, "a continuous variable cannot be enumerated");
@@ -25,7 +25,7 @@ pub fn limit(groups: &[Group]) -> Result<(f64, f64)> {
     let slots: f64 = groups.iter().map(|group| group.rows as f64 * atoms(group)).sum();
     require!(bits <= MOST_STATES.log2(), "there are 2^{bits:.1} states, and enumeration stops at 2^32");
     require!(slots <= MOST_SLOTS, "the rows take {slots} values between them, and enumeration stops at {MOST_SLOTS}");
-    Ok((bits.exp2(), slots))
+    Ok(())
 }
 
 /// A site, as a digit.
@@ -53,7 +53,8 @@ pub struct Space {
 }
 
 impl Space {
-    pub(super) fn new(groups: &[Group], pairwise: bool) -> Self {
+    /// The groups must have passed the [`check`].
+    pub fn new(groups: &[Group], pairwise: bool) -> Self {
         let atoms: Vec<_> = groups.iter().map(|group| group.prior.atoms().expect("a finite prior")).collect();
         let (mut places, mut prior_energies, mut states) = (Vec::new(), Vec::new(), 1);
         for (group, atoms) in atoms.iter().enumerate() {
@@ -79,8 +80,21 @@ impl Space {
         self.places[..end].last().map_or(1, |place| place.stride * place.radix)
     }
 
-    pub(super) fn runs(&self) -> usize {
-        self.span(self.places.len()) / self.span(self.run_places)
+    pub fn states(&self) -> usize {
+        self.span(self.places.len())
+    }
+
+    pub fn tiles(&self) -> usize {
+        self.states() / self.span(self.tile_places)
+    }
+
+    pub fn runs(&self) -> usize {
+        self.states() / self.span(self.run_places)
+    }
+
+    /// The values that one rank holds to enumerate on so many threads.
+    pub fn memory(&self, threads: usize) -> f64 {
+        ((threads + 1) * self.prior_energies.len().pow(2) + 6 * self.tiles()) as f64
     }
 
     /// The number of slots of the places below `end`.

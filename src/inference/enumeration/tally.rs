@@ -157,7 +157,7 @@ impl<'a> Tally<'a> {
         }
         let total = comm.sum(tallies.iter().map(|tally| tally.overlay[0]).sum());
         let (space, log_partition) = (tallies[0].space, total.ln() - reference);
-        let mut tiles = vec![0.0; space.span(space.places.len()) / space.span(space.tile_places)];
+        let mut tiles = vec![0.0; space.tiles()];
         for &(tile, free_energy) in tallies.iter().flat_map(|tally| &tally.tiles) {
             tiles[tile] = (-free_energy - log_partition).exp();
         }

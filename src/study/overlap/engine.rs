@@ -1,7 +1,7 @@
 //! The choice between enumeration and sampling, with its limits, defaults and cost.
 
 use crate::error::{Error, Result, require};
-use crate::inference::enumeration;
+use crate::inference::enumeration::{self, Space};
 use crate::inference::mcmc::Schedule;
 use crate::model::channel::Channel;
 use crate::model::gibbs::{Group, posterior};
@@ -33,9 +33,8 @@ pub struct ChainFlags {
     free_energy: bool,
 }
 
-#[derive(Clone, Copy)]
 pub enum Engine {
-    Exact { states: f64, slots: f64 },
+    Exact(Space),
     Mcmc { schedule: Schedule, lengthen: bool, free_energy: bool },
 }
 
@@ -69,7 +68,9 @@ impl Engine {
     pub fn exact(model: &Model, n: usize) -> Result<Self> {
         check_density(model)?;
         let refusal = |error| Error::input(format!("--method exact: {error}; use --method mcmc"));
-        enumeration::limit(&groups(model, n)).map(|(states, slots)| Self::Exact { states, slots }).map_err(refusal)
+        let groups = groups(model, n);
+        enumeration::check(&groups).map_err(refusal)?;
+        Ok(Self::Exact(Space::new(&groups, posterior::is_pairwise(model))))
     }
 
     pub fn mcmc(model: &Model, n: usize, flags: &ChainFlags) -> Result<Self> {
@@ -101,17 +102,20 @@ impl Engine {
         let variables = rank * rows.iter().map(|&rows| rows as f64).sum::<f64>();
         // A sweep reads the data about once per column.
         let sweep = 2.0 * rank * data.max(dense) + 100.0 * variables;
-        let (held, flops, traffic) = match *self {
-            Engine::Exact { states, slots } => {
-                let sums = slots * slots + states.sqrt().max(states / 2048.0) + (observed / rank).powi(2);
-                let pairwise = posterior::is_pairwise(model);
-                let per_state = if pairwise { 40.0 } else { 10.0 * sweep / variables };
-                ((2 + rayon::current_num_threads()) as f64 * (sums + caches), states * per_state, sums)
+        let (held, flops, traffic) = match self {
+            Self::Exact(space) => {
+                let (threads, slots) = (rayon::current_num_threads(), space.prior_energies.len() as f64);
+                let moments = 2.0 * slots * rank * rank + (observed / rank).powi(2);
+                let per_state = if space.pairwise { 20.0 } else { 20.0 * sweep / variables };
+                let flops = space.states() as f64 * per_state + space.tiles() as f64 * sweep;
+                (space.memory(threads) + (2 + threads) as f64 * (moments + caches), flops, space.memory(0))
             }
-            Engine::Mcmc { schedule, .. } => {
-                let kept = (schedule.chains * schedule.sweeps.min(schedule.most_draws)) as f64 * observed;
+            Self::Mcmc { schedule, lengthen, .. } => {
+                let draws = if *lengthen { schedule.most_draws } else { schedule.sweeps.min(schedule.most_draws) };
+                // Each draw comes with its Q, for the diagnostics.
+                let kept = (schedule.chains * draws) as f64 * (observed + rows.len() as f64 * rank * rank);
                 let walkers = (schedule.chains.div_ceil(ranks) * schedule.temperatures) as f64;
-                (2.0 * kept + walkers * caches, schedule.work() * sweep, kept)
+                (3.0 * kept + walkers * caches, schedule.work() * sweep, kept)
             }
         };
         let memory = 8.0 * (data + dense + held);
@@ -119,8 +123,8 @@ impl Engine {
     }
 
     pub fn usable_ranks(&self) -> usize {
-        match *self {
-            Self::Exact { states, .. } => (states as usize >> 16).max(1),
+        match self {
+            Self::Exact(space) => space.runs(),
             Self::Mcmc { schedule, .. } => schedule.chains,
         }
     }

@@ -6,6 +6,7 @@ mod measure;
 mod observables;
 mod passing;
 mod report;
+mod statements;
 mod stored;
 mod summary;
 mod theory;
@@ -164,6 +165,10 @@ impl Settings for OverlapSettings {
     fn report(&self, summary: &Record) -> Report {
         report::report(self, summary)
     }
+
+    fn series(&self, points: &[(usize, Record)]) -> Option<(Report, Record)> {
+        matches!(self.method, Some(Method::Exact | Method::Mcmc)).then(|| statements::against_n(self, points))
+    }
 }
 
 impl OverlapJob {
@@ -217,7 +222,12 @@ impl Job for OverlapJob {
         match &self.solver {
             Solver::Nothing => Cost::default(),
             Solver::Passing(passing) => passing.cost(self.n(), ranks),
-            Solver::Posterior(measurement) => measurement.engine.cost(&self.model, self.n(), ranks),
+            Solver::Posterior(measurement) => {
+                let passing = Passing::new(self.model.clone(), &self.settings.passing, Vec::new(), false);
+                let memory = |passing: Passing| ("--method amp".into(), passing.cost(self.n(), ranks).memory);
+                let alternatives = passing.into_iter().map(memory).collect();
+                Cost { alternatives, ..measurement.engine.cost(&self.model, self.n(), ranks) }
+            }
         }
     }
 
@@ -251,7 +261,8 @@ impl Job for OverlapJob {
                 passing.sample(&data, context)
             }
             Solver::Posterior(measurement) => {
-                let (instance, flops) = (self.instance(context)?, self.cost(context.comm.size()).flops);
+                let (instance, flops) =
+                    (self.instance(context)?, measurement.engine.cost(&self.model, self.n(), 1).flops);
                 Ok(context.phase("posterior", flops, || measurement.measure(&instance, context)))
             }
         }

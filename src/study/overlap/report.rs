@@ -32,10 +32,19 @@ pub fn add_row(report: &mut Report, summary: &Record, label: &str, name: &str, e
     }
 }
 
+/// The number of studied blocks.
+pub fn blocks(settings: &OverlapSettings) -> usize {
+    if settings.model.model == ModelName::Asymmetric { settings.model.order } else { 1 }
+}
+
+/// What starts the labels of a studied block's rows.
+pub fn block_prefix(settings: &OverlapSettings, index: usize) -> String {
+    if blocks(settings) > 1 { format!("factor {}: ", index + 1) } else { String::new() }
+}
+
 fn add_block(report: &mut Report, summary: &Record, settings: &OverlapSettings, index: usize) {
     let suffix = suffix(index);
-    let prefix =
-        if settings.model.model == ModelName::Asymmetric { format!("factor {}: ", index + 1) } else { String::new() };
+    let prefix = block_prefix(settings, index);
     let entries = |group: &str| summary.values(&format!("{group}/overlap{suffix}")).len();
     let rank = entries("average").max(entries("theory")).isqrt();
     let known = !summary.scalar(&format!("average/overlap{suffix}")).is_nan();
@@ -109,13 +118,12 @@ pub fn report(settings: &OverlapSettings, summary: &Record) -> Report {
         }
     }
     let mut report = Report { title, ..Report::default() };
-    let blocks = if flags.model == ModelName::Asymmetric { flags.order } else { 1 };
-    (0..blocks).for_each(|index| add_block(&mut report, summary, settings, index));
+    (0..blocks(settings)).for_each(|index| add_block(&mut report, summary, settings, index));
     for (name, label) in [
         ("free_energy", "free energy"),
         ("free_energy_variance", "variance of the free energy"),
         ("mutual_information", "mutual information / n"),
-        ("nishimori_square_gap", "Nishimori gap of |Q|^2"),
+        ("nishimori_square_gap", "Nishimori gap of ‖Q‖²"),
     ] {
         add_row(&mut report, summary, label, name, 0);
     }
