@@ -5,11 +5,13 @@ use super::nonlinearity::Nonlinearity;
 use super::state_evolution::{Form, Start, StateEvolution};
 use super::trajectory::{MOST_ITERATIONS, Trajectory, Watch};
 use crate::error::{Error, require};
+use crate::linalg::buffer::Buffer;
 use crate::linalg::diagonal::Diagonal;
 use crate::linalg::vector::Space;
 use crate::parallel::Comm;
 use crate::random::Key;
 use std::cell::RefCell;
+use std::sync::Arc;
 
 /// Memory-free message passing with your own matrix M and non-linearity, in this process.
 ///
@@ -73,7 +75,7 @@ impl MessagePassing {
         let evolution = StateEvolution::new(f, self.form, self.start, self.sigma_psi2, self.iterations)?;
         let (comm, iterates) = (Comm::solo(), RefCell::new(Vec::new()));
         let space = Space::new(self.n, &comm);
-        let store = &|_: usize, z: &[f64]| iterates.borrow_mut().push(z.to_vec());
+        let store = &|_: usize, z: Arc<Buffer>| iterates.borrow_mut().push(z.to_vec());
         let watch =
             Watch { space, field: &Diagonal::Constant(1.0), variances: &evolution.variances(), hold_all: false, store };
         let start = first_iterate(space, Key { seed: self.seed, sample: 0 }.stream("start"), self.start);

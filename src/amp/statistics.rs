@@ -1,6 +1,5 @@
 //! What is measured of the iterates, in one pass through them.
 
-use crate::linalg::buffer::Buffer;
 use crate::linalg::diagonal::Diagonal;
 use crate::linalg::vector::{BLOCK, Space, dot};
 use crate::simd::vectorised;
@@ -46,7 +45,7 @@ impl Statistics {
         space: Space,
         field: &Diagonal,
         variances: &[f64],
-        iterates: &[Buffer],
+        iterates: &[&[f64]],
         first: usize,
         known: usize,
     ) {
@@ -163,7 +162,7 @@ mod tests {
     fn the_fused_pass_matches_plain_sums() {
         let (comm, n, stream) = (Comm::solo(), 2 * BLOCK + 7, Key { seed: 1, sample: 0 }.stream("test"));
         let space = Space::new(n, &comm);
-        let iterates = [space.normals(stream), space.normals(stream.lane(1))];
+        let iterates = [&space.normals(stream)[..], &space.normals(stream.lane(1))[..]];
         let mean = |f: &dyn Fn(usize) -> f64| (0..n).map(f).sum::<f64>() / n as f64;
         // The predicted variance is too small, so both tails fall outside the bins.
         let x = |i: usize| iterates[1][i] / 0.4;

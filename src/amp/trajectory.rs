@@ -6,6 +6,7 @@ use crate::linalg::diagonal::Diagonal;
 use crate::linalg::vector::{Space, dot, squared_distance};
 use crate::linalg::{Failure, Outcome};
 use crate::progress::Progress;
+use std::sync::Arc;
 
 /// The covariance grows as the square of the steps.
 pub const MOST_ITERATIONS: usize = 2000;
@@ -23,14 +24,14 @@ pub struct Watch<'a> {
     /// Whether to hold all iterates. Otherwise the covariance is known only for neighbours.
     pub hold_all: bool,
     /// Takes each good iterate as it appears.
-    pub store: &'a dyn Fn(usize, &[f64]),
+    pub store: &'a dyn Fn(usize, Arc<Buffer>),
 }
 
 /// z⁰, z¹, …, zᵗ. Methods that change it are collective.
 pub struct Trajectory<'a> {
     watch: Watch<'a>,
     /// The latest iterates, or all.
-    held: Vec<Buffer>,
+    held: Vec<Arc<Buffer>>,
     spare: Option<Buffer>,
     t: usize,
     statistics: Statistics,
@@ -89,17 +90,19 @@ impl<'a> Trajectory<'a> {
     }
 
     fn accept(&mut self, iterate: Buffer) {
-        (self.watch.store)(self.t, &iterate);
+        let iterate = Arc::new(iterate);
+        (self.watch.store)(self.t, Arc::clone(&iterate));
         self.held.push(iterate);
         if !self.watch.hold_all {
             self.measure(self.held.len() - 1);
-            self.spare = (self.held.len() > 1).then(|| self.held.remove(0));
+            self.spare = (self.held.len() > 1).then(|| self.held.remove(0)).and_then(Arc::into_inner);
         }
     }
 
     fn measure(&mut self, known: usize) {
         let Watch { space, field, variances, .. } = self.watch;
-        self.statistics.measure(space, field, variances, &self.held, self.t + 1 - self.held.len(), known);
+        let iterates: Vec<&[f64]> = self.held.iter().map(|iterate| &iterate[..]).collect();
+        self.statistics.measure(space, field, variances, &iterates, self.t + 1 - self.held.len(), known);
     }
 
     /// The statistics and the last good iterate.
@@ -107,6 +110,9 @@ impl<'a> Trajectory<'a> {
         if self.watch.hold_all {
             self.measure(0);
         }
-        (self.statistics, self.held.pop().expect("there is always a latest iterate"))
+        let last = self.held.pop().expect("there is always a latest iterate");
+        drop(self.held);
+        // Whoever stores the iterate may not have finished with it.
+        (self.statistics, Arc::try_unwrap(last).unwrap_or_else(|last| Buffer::copy_of(&last)))
     }
 }

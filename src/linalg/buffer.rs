@@ -20,6 +20,12 @@ impl<T: Pod> Buffer<T> {
         let _ = pages.advise(memmap2::Advice::HugePage);
         Self { pages, values: PhantomData }
     }
+
+    pub fn copy_of(values: &[T]) -> Self {
+        let mut copy = Self::zeros(values.len());
+        copy.copy_from_slice(values);
+        copy
+    }
 }
 
 impl<T: Pod> Deref for Buffer<T> {

@@ -1,8 +1,10 @@
 //! What the runner lends a job for one sample.
 
+use crate::linalg::buffer::Buffer;
 use crate::parallel::Comm;
 use crate::random::Key;
 use std::cell::RefCell;
+use std::sync::Arc;
 use std::time::Instant;
 
 /// Takes the pieces of one sample's streamed arrays. Not collective.
@@ -12,6 +14,11 @@ use std::time::Instant;
 pub trait Sink {
     /// Stores `values` from `column` on, in the row that counts over all axes but the last.
     fn write(&self, path: &str, row: usize, column: usize, values: &[f64]);
+
+    /// As [`Self::write`], but it may return at once and write while the caller computes.
+    fn write_behind(&self, path: &str, row: usize, column: usize, values: Arc<Buffer>) {
+        self.write(path, row, column, &values);
+    }
 
     /// The time spent writing so far, which counts towards no phase.
     fn seconds(&self) -> f64 {

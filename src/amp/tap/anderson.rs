@@ -51,7 +51,7 @@ pub fn iterate(
             return out_of_steps("the TAP residual", residual, tolerance, trajectory);
         }
         if converged {
-            saddle.get_or_insert_with(|| space.zeros()).copy_from_slice(trajectory.latest());
+            saddle = Some(Buffer::copy_of(trajectory.latest()));
         }
         let is_last = trajectory.steps_left() == 1;
         trajectory.advance(|z, next| {
@@ -116,8 +116,7 @@ impl<'a> Mixer<'a> {
     }
 
     fn mix(&mut self, z: &[f64], image: Buffer, next: &mut [f64]) {
-        let mut residual = self.space.zeros();
-        residual.copy_from_slice(&image);
+        let mut residual = Buffer::copy_of(&image);
         update_all(&mut residual, z, |image, z| image - z);
         let size = self.space.dot(&residual, &residual);
         // A residual at rounding level cannot fall further, and that is no stall.

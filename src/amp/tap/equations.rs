@@ -49,8 +49,7 @@ impl Equations<'_> {
     }
 
     pub fn magnetization(&self, z: &[f64]) -> Buffer {
-        let mut m = self.space.zeros();
-        m.copy_from_slice(z);
+        let mut m = Buffer::copy_of(z);
         self.magnetize(&mut m);
         m
     }
@@ -68,8 +67,7 @@ impl Equations<'_> {
 
     /// Jm.
     pub fn coupled(&self, instance: &mut dyn Instance, m: &[f64]) -> Buffer {
-        let mut coupled = self.space.zeros();
-        coupled.copy_from_slice(m);
+        let mut coupled = Buffer::copy_of(m);
         instance.couple(&mut coupled);
         coupled
     }

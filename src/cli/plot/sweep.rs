@@ -163,7 +163,7 @@ pub fn maps(request: &Request) -> Result<Vec<Panel>> {
             let group = if summary.column("average", &name).is_empty() { "theory" } else { "average" };
             for (label, points) in summary.slices(plane) {
                 let mut values = vec![f64::NAN; x.len() * y.len()];
-                for point in points {
+                for &point in &points {
                     let level =
                         |levels: &[f64], axis: &Coordinate| levels.partition_point(|&level| level < axis.values[point]);
                     values[level(&y, up) * x.len() + level(&x, across)] = summary.column(group, &name)[point];
@@ -171,9 +171,24 @@ pub fn maps(request: &Request) -> Result<Vec<Panel>> {
                 let mut panel = Panel::new(format!("{group}/{name} {label}").trim(), across.scale(), up.scale());
                 let shading = Shading::Bar(scale_for(&name, &values));
                 panel.heat = Some(HeatMap { x: x.clone(), y: y.clone(), values, shading });
+                panel.series.extend(at_line(summary.column("theory", "rate"), plane, &points));
                 panels.push(panel);
             }
         }
     }
     Ok(panels)
+}
+
+/// Where the rate of `tap` passes 1, interpolated along the first axis for each level of the second.
+fn at_line(rates: &[f64], [across, up]: &[Coordinate; 2], points: &[usize]) -> Option<Series> {
+    let crossing = |level: f64| {
+        let row = points.iter().filter(|&&point| up.values[point] == level);
+        let mut row: Vec<(f64, f64)> =
+            row.filter_map(|&point| Some((across.values[point], *rates.get(point)?))).collect();
+        row.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let pair = row.windows(2).find(|pair| (pair[0].1 - 1.0) * (pair[1].1 - 1.0) <= 0.0)?;
+        Some((pair[0].0 + (pair[1].0 - pair[0].0) * (1.0 - pair[0].1) / (pair[1].1 - pair[0].1), level))
+    };
+    let line: Vec<_> = up.levels().into_iter().filter_map(crossing).collect();
+    (line.len() > 1).then(|| Series::new(Mark::Line, line).colour(1).label("AT line"))
 }

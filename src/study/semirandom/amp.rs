@@ -66,6 +66,10 @@ impl Settings for AmpSettings {
         Ok(Box::new(Amp { settings: self.clone(), formula, start, matrices, prepared: None }))
     }
 
+    fn series(&self, points: &[(usize, Record)]) -> Option<(Report, Record)> {
+        checks::series(points)
+    }
+
     fn report(&self, summary: &Record) -> Report {
         let matrix = self.lambda.map_or("centred J".into(), |lambda| format!("λ = {lambda}"));
         let parameters =

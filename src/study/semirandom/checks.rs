@@ -7,6 +7,7 @@ use crate::amp::local_law::{LARGEST_RATIO, LARGEST_SHARE, LocalLaw, typical_devi
 use crate::ensemble::Profile;
 use crate::ensemble::user::{SPECTRUM_PROBES, SPECTRUM_STEPS};
 use crate::linalg::Outcome;
+use crate::numeric::fit::{Line, power_law};
 use crate::record::Record;
 use crate::study::context::Context;
 use crate::study::report::{Report, significant};
@@ -120,4 +121,31 @@ fn diagnosis(summary: &Record, n: f64) -> Vec<String> {
         (n < 256.0 || near_edge, "this check is unreliable for N below 256, or λ within 0.1 of the spectrum"),
     ];
     findings.into_iter().filter(|finding| finding.0).map(|finding| finding.1.to_string()).collect()
+}
+
+/// The test of the lemmas themselves: the slopes of the deviations against N, once the logarithm
+/// that any maximum of many entries has is divided out.
+pub fn series(points: &[(usize, Record)]) -> Option<(Report, Record)> {
+    let title = "Slopes of the local-law deviations over √ln N, against N".into();
+    let (mut report, mut record) = (Report { title, ..Report::default() }, Record::default());
+    for name in ["resolvent", "square"] {
+        let reduced = points.iter().map(|(n, summary)| {
+            let (n, (mean, stderr)) = (*n as f64, average(summary, &format!("{name}_deviation"), 0));
+            let logarithm = (n * summary.scalar("theory/checked_columns")).ln().sqrt();
+            (n, mean / logarithm, stderr / logarithm)
+        });
+        let Line { slope, half_width } = power_law(reduced)?;
+        record.put_scalar(
+            &format!("{name}_slope"),
+            &format!("slope of ln({name} deviation/√ln N) against ln N"),
+            slope,
+        );
+        record.put_scalar(
+            &format!("{name}_slope_half_width"),
+            "half the width of the slope's 95% interval",
+            half_width,
+        );
+        report.row(format!("{name} deviation"), slope, half_width / 2.0, -0.5);
+    }
+    Some((report, record))
 }

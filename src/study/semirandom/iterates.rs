@@ -13,6 +13,7 @@ use crate::study::context::Context;
 use crate::study::job::{Cost, Streamed};
 use crate::study::report::Report;
 use serde::Serialize;
+use std::sync::Arc;
 
 /// Up to so many values in all, the iterates are held for the full covariance even if they are not saved.
 const SMALL_HISTORY: f64 = (1 << 24) as f64;
@@ -102,10 +103,9 @@ impl IterationFlags {
         solve: impl FnOnce(&mut Trajectory) -> Outcome<()>,
     ) -> Followed {
         let Setting { space, field, variances, step_flops } = setting;
-        let write = |row: usize, z: &[f64]| context.sink.write(ITERATES, row, space.sites().start, z);
-        let store = |t: usize, z: &[f64]| {
+        let store = |t: usize, z: Arc<Buffer>| {
             if self.save_iterates == SaveIterates::All {
-                write(t, z);
+                context.sink.write_behind(ITERATES, t, space.sites().start, z);
             }
         };
         let watch = Watch { space, field, variances, hold_all: self.holds_all(space.n()), store: &store };
@@ -117,7 +117,7 @@ impl IterationFlags {
         let steps = trajectory.t();
         let (statistics, last) = context.phase("statistics", 0.0, || trajectory.finish());
         if self.save_iterates == SaveIterates::Last {
-            write(0, &last);
+            context.sink.write(ITERATES, 0, space.sites().start, &last);
         }
         Followed { record: self.record(statistics, steps), last, outcome }
     }

@@ -41,6 +41,10 @@ impl Settings for LocalLawSettings {
         Ok(Box::new(Checks { lambda, matrices: Matrices::new(&self.matrix, &self.sampling, None)?, profile: None }))
     }
 
+    fn series(&self, points: &[(usize, Record)]) -> Option<(Report, Record)> {
+        checks::series(points)
+    }
+
     fn report(&self, summary: &Record) -> Report {
         let parameters = format!("λ = {}", self.lambda.unwrap_or_default());
         let mut report =

@@ -110,6 +110,10 @@ impl Settings for TapSettings {
         Ok(Box::new(Tap { settings: self.clone(), theta, matrices, field, prepared: None }))
     }
 
+    fn series(&self, points: &[(usize, Record)]) -> Option<(Report, Record)> {
+        checks::series(points)
+    }
+
     fn report(&self, summary: &Record) -> Report {
         tap_report::report(self, summary)
     }

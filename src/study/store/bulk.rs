@@ -2,20 +2,27 @@
 
 use super::files::writing;
 use crate::error::{Error, Result};
+use crate::linalg::buffer::Buffer;
 use crate::parallel::message_limit;
 use crate::study::context::Sink;
 use crate::study::job::Streamed;
 use std::cell::{Cell, RefCell};
 use std::fs::File;
+use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread::JoinHandle;
 use std::time::Instant;
 
 const VALUE: usize = size_of::<f64>();
 
 /// Adjacent pieces are joined into writes of up to this many bytes.
 const JOINED: usize = 1 << 16;
+
+/// Fewer bytes than this are written sooner than a thread starts.
+const WORTH_A_THREAD: usize = 1 << 20;
 
 /// Adds a range to a list, joining it to the last one if they touch.
 pub fn extend_runs(runs: &mut Vec<Range<usize>>, run: Range<usize>) {
@@ -51,11 +58,13 @@ struct Pending {
     bytes: Vec<u8>,
     rows: Vec<Range<usize>>,
     error: Option<Error>,
+    /// The write that is going on in the background.
+    behind: Option<JoinHandle<io::Result<()>>>,
 }
 
 /// One rank's access to the streamed arrays. It drops those for which no room was set aside.
 pub struct Bulk {
-    file: File,
+    file: Arc<File>,
     path: PathBuf,
     places: Vec<Place>,
     pub sample: usize,
@@ -72,7 +81,7 @@ impl Bulk {
             sample: array.bytes() as usize,
         };
         Ok(Self {
-            file: File::options().write(true).open(path).map_err(writing(path))?,
+            file: File::options().write(true).open(path).map_err(writing(path))?.into(),
             path: path.into(),
             places: arrays.iter().zip(offsets).map(place).collect(),
             sample: 0,
@@ -82,13 +91,32 @@ impl Bulk {
     }
 
     fn write_at(&self, offset: usize, bytes: &[u8]) -> Result<()> {
-        let mut pieces = bytes.chunks(message_limit()).zip((offset..).step_by(message_limit()));
-        pieces.try_for_each(|(piece, at)| self.file.write_all_at(piece, at as u64)).map_err(writing(&self.path))
+        write_in_pieces(&self.file, offset, bytes).map_err(writing(&self.path))
+    }
+
+    /// Waits for the write in the background, if there is one.
+    fn catch_up(&self, pending: &mut Pending) {
+        if let Some(Err(error)) = pending.behind.take().map(|thread| thread.join().expect("writing does not panic")) {
+            pending.error.get_or_insert(writing(&self.path)(error));
+        }
+    }
+
+    /// Notes that a piece's row is written, and lets `write` store it at its offset, on the clock.
+    fn place(&self, path: &str, (row, column): (usize, usize), len: usize, write: impl FnOnce(usize, &mut Pending)) {
+        let (began, pending) = (Instant::now(), &mut *self.pending.borrow_mut());
+        let place = self.places.iter().find(|place| place.path == path);
+        let Some(place) = place.filter(|_| pending.error.is_none() && len > 0) else { return };
+        assert!(row * place.row < place.sample && VALUE * (column + len) <= place.row, "a piece outside {path}");
+        let row_start = place.offset + self.sample * place.sample + row * place.row;
+        extend_runs(&mut pending.rows, row_start..row_start + place.row);
+        write(row_start + VALUE * column, pending);
+        self.seconds.set(self.seconds.get() + began.elapsed().as_secs_f64());
     }
 
     /// Ends this rank's part of a sample, and returns the whole rows into which it wrote.
     pub fn finish(&mut self) -> Result<Vec<Range<usize>>> {
-        let Pending { offset, bytes, rows, error } = self.pending.take();
+        self.catch_up(&mut self.pending.borrow_mut());
+        let Pending { offset, bytes, rows, error, .. } = self.pending.take();
         error.map_or_else(|| self.write_at(offset, &bytes), Err)?;
         // Closing a descriptor is what makes a network file system send the data, and report on it.
         if !rows.is_empty() {
@@ -112,27 +140,38 @@ impl Bulk {
     }
 }
 
+fn write_in_pieces(file: &File, offset: usize, bytes: &[u8]) -> io::Result<()> {
+    let mut pieces = bytes.chunks(message_limit()).zip((offset..).step_by(message_limit()));
+    pieces.try_for_each(|(piece, at)| file.write_all_at(piece, at as u64))
+}
+
 impl Sink for Bulk {
     fn write(&self, path: &str, row: usize, column: usize, values: &[f64]) {
-        let (began, pending) = (Instant::now(), &mut *self.pending.borrow_mut());
-        let place = self.places.iter().find(|place| place.path == path);
-        let Some(place) = place.filter(|_| pending.error.is_none() && !values.is_empty()) else { return };
-        let bytes: &[u8] = bytemuck::cast_slice(values);
-        assert!(row * place.row < place.sample && VALUE * column + bytes.len() <= place.row, "a piece outside {path}");
-        let row_start = place.offset + self.sample * place.sample + row * place.row;
-        let offset = row_start + VALUE * column;
-        extend_runs(&mut pending.rows, row_start..row_start + place.row);
-        if offset != pending.offset + pending.bytes.len() || pending.bytes.len() + bytes.len() > JOINED {
-            pending.error = self.write_at(pending.offset, &pending.bytes).err();
-            pending.bytes.clear();
-            pending.offset = offset;
+        self.place(path, (row, column), values.len(), |offset, pending| {
+            let bytes: &[u8] = bytemuck::cast_slice(values);
+            if offset != pending.offset + pending.bytes.len() || pending.bytes.len() + bytes.len() > JOINED {
+                pending.error = self.write_at(pending.offset, &pending.bytes).err();
+                pending.bytes.clear();
+                pending.offset = offset;
+            }
+            if bytes.len() <= JOINED {
+                pending.bytes.extend_from_slice(bytes);
+            } else if let Err(error) = self.write_at(offset, bytes) {
+                pending.error = Some(error);
+            }
+        });
+    }
+
+    fn write_behind(&self, path: &str, row: usize, column: usize, values: Arc<Buffer>) {
+        if VALUE * values.len() < WORTH_A_THREAD {
+            return self.write(path, row, column, &values);
         }
-        if bytes.len() <= JOINED {
-            pending.bytes.extend_from_slice(bytes);
-        } else if let Err(error) = self.write_at(offset, bytes) {
-            pending.error = Some(error);
-        }
-        self.seconds.set(self.seconds.get() + began.elapsed().as_secs_f64());
+        self.place(path, (row, column), values.len(), |offset, pending| {
+            self.catch_up(pending);
+            let file = Arc::clone(&self.file);
+            pending.behind =
+                Some(std::thread::spawn(move || write_in_pieces(&file, offset, bytemuck::cast_slice(&values))));
+        });
     }
 
     fn seconds(&self) -> f64 {
