@@ -14,7 +14,7 @@ export PRTE_MCA_rmaps_default_mapping_policy := :oversubscribe
 
 BENCHMARKS := bench-compare bench-scaling bench-overlap bench-inference
 
-.PHONY: build demo figure1 test lint bench $(BENCHMARKS) bench-kernels help
+.PHONY: build demo figure1 test test-slurm lint bench $(BENCHMARKS) bench-kernels help
 # Benchmarks need the machine to themselves, and apt runs one at a time.
 .NOTPARALLEL:
 
@@ -35,6 +35,10 @@ figure1: build ## Reproduce Figure 1 of Dudeja, Lu and Sen
 test: .venv/requirements.installed ## Run the tests
 	@scripts/packages.sh build
 	cargo test --locked
+
+test-slurm: build .venv/requirements.installed ## Submit every script in jobs/ to a private one-node Slurm
+	@scripts/packages.sh slurm
+	@scripts/test-slurm.sh
 
 lint: .venv/requirements.installed .venv/requirements-lint.installed ## Check the Rust, shell and Python sources
 	@scripts/packages.sh build lint

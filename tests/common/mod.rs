@@ -24,6 +24,10 @@ const MPI_ENVIRONMENT: [(&str, &str); 7] = [
     ("OMPI_MCA_odls_base_sigkill_timeout", "0"),
 ];
 
+pub fn launcher() -> String {
+    std::env::var("MPIRUN").unwrap_or("mpirun".into())
+}
+
 /// A temporary folder in which the program runs.
 pub struct Folder(TempDir);
 
@@ -40,14 +44,20 @@ impl Folder {
         fs::write(self.path(name), contents).unwrap();
     }
 
-    /// The program with `arguments`, split at spaces: alone for one rank, else under `$MPIRUN` or `mpirun`.
+    /// The program with `arguments`, split at spaces: alone for one rank, else under the launcher.
     pub fn command(&self, ranks: usize, arguments: &str) -> Command {
-        let mut command = Command::new(PROGRAM);
+        let mut command = self.launch(ranks, &[PROGRAM]);
+        command.args(arguments.split_whitespace());
+        command
+    }
+
+    /// Any command, on so many ranks.
+    pub fn launch(&self, ranks: usize, words: &[&str]) -> Command {
+        let mut command = Command::new(if ranks > 1 { launcher() } else { words[0].into() });
         if ranks > 1 {
-            command = Command::new(std::env::var("MPIRUN").unwrap_or("mpirun".into()));
-            command.args(["-n", &ranks.to_string(), PROGRAM]);
+            command.args(["-n", &ranks.to_string(), words[0]]);
         }
-        command.args(arguments.split_whitespace()).current_dir(self.0.path()).envs(MPI_ENVIRONMENT);
+        command.args(&words[1..]).current_dir(self.0.path()).envs(MPI_ENVIRONMENT);
         // Two launchers that start together race to make Open MPI's folder in a shared place.
         command.env("OMPI_MCA_orte_tmpdir_base", self.0.path());
         command

@@ -2,3 +2,31 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+
+mod arguments;
+mod format;
+mod scaling;
+mod survival;
+mod sweeps;
+
+use common::{Results, distance};
+
+const TAP: &str = "tap --ensemble sk --beta 0.8 --theta 1";
+
+/// Expects the same datasets with the same numbers, apart from those that measure the machine.
+#[track_caller]
+fn assert_same(a: &Results, b: &Results) {
+    let paths = |file: &Results| {
+        let groups = file.0.groups().unwrap().into_iter();
+        let groups =
+            groups.filter(|group| !["/timing", "/communication", "/traffic", "/flops"].contains(&&*group.name()));
+        let datasets = groups.flat_map(|group| group.datasets().unwrap());
+        datasets.filter(|set| set.dtype().unwrap().is::<f64>()).map(|set| set.name()).collect::<Vec<_>>()
+    };
+    assert_eq!(paths(a), paths(b));
+    assert!(paths(a).len() > 5);
+    assert_eq!(a.text("status"), b.text("status"));
+    for path in paths(a) {
+        assert!(distance(&a.values(&path), &b.values(&path)) < 1e-9, "{path}");
+    }
+}

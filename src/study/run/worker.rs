@@ -79,6 +79,7 @@ impl<'a> Worker<'a> {
     /// Runs one sample and stores it: the streamed arrays first, then the entry that vouches for them. Collective.
     pub fn sample(&mut self, index: usize) -> Collective<()> {
         self.bulk.sample = index;
+        self.group.agree(if self.group.is_root() { self.bulk.allocate() } else { Ok(()) })?;
         let before = self.bulk.seconds();
         let key = Key { seed: self.point.settings.sampling().seed, sample: index as u64 };
         let context = Context::new(self.group, key, &self.bulk);

@@ -1,6 +1,6 @@
 //! The streamed arrays, which every rank writes straight to their place in the HDF5 file.
 
-use super::files::writing;
+use super::files::{allocate, writing};
 use crate::error::{Error, Result};
 use crate::linalg::buffer::Buffer;
 use crate::parallel::message_limit;
@@ -111,6 +111,13 @@ impl Bulk {
         extend_runs(&mut pending.rows, row_start..row_start + place.row);
         write(row_start + VALUE * column, pending);
         self.seconds.set(self.seconds.get() + began.elapsed().as_secs_f64());
+    }
+
+    /// Claims the disk for the sample's large arrays, so that a full one shows before the work is done.
+    pub fn allocate(&self) -> Result<()> {
+        let mut large = self.places.iter().filter(|place| place.sample > JOINED);
+        let claim = |place: &Place| allocate(&self.file, place.offset + self.sample * place.sample, place.sample);
+        large.try_for_each(claim).map_err(writing(&self.path))
     }
 
     /// Ends this rank's part of a sample, and returns the whole rows into which it wrote.

@@ -35,6 +35,21 @@ pub fn replace_with(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     replace(path, |draft| fs::write(draft, contents).map_err(Error::system))
 }
 
+/// Has the file system set blocks aside, which also speeds up writing them. One that cannot is no error.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "the standard library has no fallocate")]
+pub fn allocate(file: &File, offset: usize, length: usize) -> std::io::Result<()> {
+    // SAFETY: the descriptor is open, and the call touches no memory of ours.
+    let failed = unsafe { libc::fallocate(std::os::fd::AsRawFd::as_raw_fd(file), 0, offset as _, length as _) } != 0;
+    let error = std::io::Error::last_os_error();
+    if failed && matches!(error.raw_os_error(), Some(libc::ENOSPC | libc::EDQUOT)) { Err(error) } else { Ok(()) }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn allocate(_file: &File, _offset: usize, _length: usize) -> std::io::Result<()> {
+    Ok(())
+}
+
 /// A lock file. The system releases the lock when the file is dropped or its process dies.
 pub struct Lock {
     file: File,

@@ -1,0 +1,62 @@
+"""Speed-up of two ranks over one, and growth of time and memory with samples and points.
+
+Usage: SEMIAMP=path/to/semiamp python3 benches/scaling.py [dense] [sweep] [samples] [points]
+Every time is that of the whole process, with one thread per rank. Exits with 1 if a goal is missed.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import h5py
+
+PROGRAM = str(Path(os.environ.get("SEMIAMP", "target/release/semiamp")).resolve())
+TAP = ["tap", "--ensemble", "sk", "--beta", "1.2", "--theta", "1.5"]
+
+
+def measure(ranks: int, arguments: list[str], study: str = "") -> tuple[float, float]:
+    """The seconds of a run in a fresh folder, and the peak megabytes of the rank that finishes it."""
+    launcher = [os.environ.get("MPIRUN", "mpirun"), "-n", str(ranks)] if ranks > 1 else []
+    with tempfile.TemporaryDirectory(dir="out") as folder:
+        Path(folder, "study.toml").write_text(f'command = "tap"\nensemble = "sk"\ntheta = 1.5\n{study}')
+        command = [*launcher, PROGRAM, *arguments, "--threads", "1", "--quiet", "-o", "result"]
+        start = time.perf_counter()
+        subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        seconds = time.perf_counter() - start
+        with h5py.File(Path(folder, "result", "summary.h5" if study else "")) as result:
+            return seconds, float(result.attrs["peak_memory"]) / 1e6
+
+
+def speedup(name: str, goal: float, arguments: list[str], study: str = "") -> bool:
+    one, two = (measure(ranks, arguments, study)[0] for ranks in (1, 2))
+    print(f"{name}: {one:.2f} s on one rank, {two:.2f} s on two; speed-up {one / two:.2f} (goal {goal})")
+    return one / two >= goal
+
+
+def growth(name: str, count: int, run: Callable[[int], tuple[float, float]]) -> bool:
+    (short, small), (long, large) = run(count), run(10 * count)
+    print(f"{count} and {10 * count} {name}: {short:.2f} and {long:.2f} s, {small:.1f} and {large:.1f} MB")
+    return long / short < 12 and large / small < 1.1
+
+
+def grid(points: int) -> str:
+    return f"n = 128\n[sweep]\nbeta = {{ from = 0.5, to = 1.2, count = {points} }}"
+
+
+SWEEP = ["sweep", "study.toml"]
+UNEVEN = "samples = 4\n[sweep]\nbeta = [0.4, 0.6, 0.8, 1.0, 1.2]\nn = [512, 1024, 2048]"
+CASES: dict[str, Callable[[], bool]] = {
+    "dense": lambda: speedup("dense job, N = 8192", 1.7, [*TAP, "-n", "8192"]),
+    "sweep": lambda: speedup("sweep of 15 uneven points", 1.85, SWEEP, UNEVEN),
+    "samples": lambda: growth("samples", 5000, lambda count: measure(1, [*TAP, "-n", "8", "--samples", str(count)])),
+    "points": lambda: growth("points", 100, lambda count: measure(1, SWEEP, grid(count))),
+}
+
+if __name__ == "__main__":
+    Path("out").mkdir(exist_ok=True)
+    met = [CASES[name]() for name in sys.argv[1:] or CASES]
+    sys.exit(0 if all(met) else 1)

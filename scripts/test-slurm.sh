@@ -1,0 +1,107 @@
+#!/usr/bin/env bash
+# Submits every script in jobs/ to a private Slurm, at small sizes, and checks what they leave.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+# shellcheck source=private-slurm.sh
+source "$root/scripts/private-slurm.sh"
+
+# Root can give this script a machine name of its own, which is on loopback.
+if [[ -z $(loopback_address) && $(uname -n) != localhost ]] && ((EUID == 0)); then
+    # shellcheck disable=SC2016 # The inner shell expands it.
+    exec unshare --uts bash -c 'hostname localhost && exec "$0"' "$0"
+fi
+
+export SEMIAMP=${SEMIAMP:-$root/target/release/semiamp}
+# The node declares four processors, whatever the machine has.
+export OMPI_MCA_mpi_yield_when_idle=1
+folder=$(mktemp -d)
+export RESULTS=$folder/results
+
+finish() {
+    local status=$?
+    stop_slurm
+    ((status == 0)) || tail -n 30 "$folder"/*.out "$folder"/*.log >&2 || true
+    rm -rf "$folder"
+}
+trap finish EXIT
+cd "$folder"
+ln -s "$root/jobs" "$root/examples" .
+mpi_type=${SLURM_MPI_TYPE:-pmix}
+start_slurm "$folder"
+export SLURM_MPI_TYPE=$mpi_type
+
+# submit [SBATCH FLAGS] jobs/SCRIPT [ARGUMENTS]; prints the job's number.
+submit() {
+    printf '%s\n' "$@" | grep '^jobs/' >>submitted
+    sbatch --parsable --nodes=1 --ntasks-per-node=2 --cpus-per-task=1 "$@"
+}
+
+# job_has JOB FIELD=VALUE, in every task of an array.
+job_has() {
+    local tasks
+    tasks=$(scontrol --oneliner show job "$1") && ! grep -qv " $2 " <<<"$tasks"
+}
+
+expect_exit() {
+    wait_until "job $1 ends" queue_is_empty
+    job_has "$1" "ExitCode=$2:0" || { scontrol show job "$1" >&2 && return 1; }
+}
+
+check() { python3 "$root/tests/slurm/check.py" "$@"; }
+
+dense=(tap --ensemble sk -n 600 --beta 1.2 --theta 1.5)
+
+echo "run.sbatch: two ranks of two threads give the numbers of one rank"
+job=$(submit --cpus-per-task=2 jobs/run.sbatch "${dense[@]}")
+"$SEMIAMP" "${dense[@]}" -o alone.h5 &>alone.log
+expect_exit "$job" 0
+check same "$RESULTS/run-$job.h5" alone.h5
+check ranks "$RESULTS/run-$job.h5" 2
+
+echo "run.sbatch: a launch in which MPI sees one rank is refused"
+job=$(SLURM_MPI_TYPE=none submit jobs/run.sbatch "${dense[@]}")
+expect_exit "$job" 2
+grep -q 'srun --mpi=pmix' "slurm-$job.out"
+
+echo "sweep.sbatch and summary.sbatch: three shards give the summary of one process"
+cat >study.toml <<'TOML'
+command = "tap"
+ensemble = "sine"
+theta = 2
+samples = 3
+[sweep]
+beta = [2, 3, 4]
+n = [500, 1000]
+TOML
+array=$(submit --array=1-3 jobs/sweep.sbatch study.toml)
+job=$(submit --ntasks-per-node=1 --dependency="afterany:$array" jobs/summary.sbatch study.toml)
+"$SEMIAMP" sweep study.toml -o alone &>>alone.log
+expect_exit "$array" 0
+expect_exit "$job" 0
+check same "$RESULTS/study/summary.h5" alone/summary.h5
+test -s "$RESULTS/study/summary.svg"
+
+echo "requeue.sbatch: a signalled job queues itself again, and ends with the unbroken run's numbers"
+many=("${dense[@]}" --samples 200 --save-iterates last)
+job=$(submit jobs/requeue.sbatch "${many[@]}")
+has_begun() { [[ -n $(find "$RESULTS" -path "*requeue-$job*" -type f -size +8k) ]]; }
+wait_until "a sample is stored" has_begun
+scancel --signal=USR1 "$job"
+is_requeued() { job_has "$job" Restarts=1 && job_has "$job" JobState=PENDING; }
+wait_until "the job is queued again" is_requeued
+check status "$RESULTS/requeue-$job.h5" interrupted
+# Slurm would hold it for two minutes.
+scontrol update JobId="$job" StartTime=now
+expect_exit "$job" 0
+"$SEMIAMP" "${many[@]}" -o unbroken.h5 &>>alone.log
+check same "$RESULTS/requeue-$job.h5" unbroken.h5
+
+echo "scaling.sbatch: one and two ranks are timed and drawn"
+job=$(submit jobs/scaling.sbatch "${dense[@]}")
+expect_exit "$job" 0
+check ranks "$RESULTS/scaling-$job/ranks-1.h5" 1
+check ranks "$RESULTS/scaling-$job/ranks-2.h5" 2
+test -s "$RESULTS/scaling-$job/scaling.svg"
+
+diff <(sort -u submitted) <(printf '%s\n' jobs/*.sbatch | sort)
+echo "Every script in jobs/ works."
