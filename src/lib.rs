@@ -1,5 +1,4 @@
 //! Message passing on semi-random matrices and overlap concentration, with theory beside simulation.
-#![allow(dead_code)]
 
 extern crate openblas_src;
 

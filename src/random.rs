@@ -5,7 +5,7 @@
 
 use crate::numeric::elementary::{LANES, lanes, ln, ln_lanes, sin_cos_lanes};
 use crate::simd::{keep_iterations_apart, vectorised};
-use rand::{Rng, RngExt, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2};
 

@@ -2,7 +2,7 @@
 
 use crate::ensemble::{Instance, Profile};
 use crate::linalg::Outcome;
-use crate::linalg::vector::{Space, largest_of};
+use crate::linalg::vector::{Space, dot, largest_of};
 
 /// The rule of thumb: a deviation may be this many times that of Gaussian entries,
 pub const LARGEST_RATIO: f64 = 2.5;
@@ -34,35 +34,90 @@ pub fn typical_deviations(profile: &Profile, n: usize, columns: usize) -> [f64; 
     [profile.variance, profile.square_variance].map(|variance| largest * variance.sqrt())
 }
 
+/// The largest entries, in magnitude, that the checks have seen.
+struct Extremes<'a> {
+    profile: &'a Profile,
+    /// δ in X = M + (m₁ + δ)I.
+    delta: f64,
+    /// Of X − m₁I and M, and then those that need the square: X² − m₂I, and M² − σ_ψ²I off and on the diagonal.
+    largest: [f64; 5],
+    /// The row or column in which each lies.
+    lines: [usize; 5],
+}
+
+impl Extremes<'_> {
+    fn raise(&mut self, line: usize, values: [f64; 5]) {
+        for (k, value) in values.map(f64::abs).into_iter().enumerate() {
+            if value > self.largest[k] {
+                (self.largest[k], self.lines[k]) = (value, line);
+            }
+        }
+    }
+
+    /// Takes a stretch of a line of M and of M², with the place of the diagonal entry in it.
+    fn see(&mut self, line: usize, m: &[f64], square: &[f64], diagonal: Option<usize>) {
+        // X = M + cI, so X² − m₂ = M² + 2cM + δ(m₁ + c) − σ_ψ², where c = m₁ + δ.
+        let (Profile { mean, variance, .. }, delta) = (*self.profile, self.delta);
+        let (centre, place) = (mean + delta, diagonal.unwrap_or(m.len()));
+        for part in [0..place, m.len().min(place + 1)..m.len()] {
+            let (m, square) = (&m[part.clone()], &square[part]);
+            let entry = largest_of(m, square, |m, _| m);
+            let deviation = largest_of(m, square, move |m, square| square + 2.0 * centre * m);
+            self.raise(line, [entry, entry, deviation, largest_of(m, square, |_, square| square), 0.0]);
+        }
+        if let Some(i) = diagonal {
+            let gram = square[i] - variance;
+            self.raise(line, [m[i] + delta, m[i], gram + 2.0 * centre * m[i] + delta * (mean + centre), 0.0, gram]);
+        }
+    }
+
+    /// Forgets the extremes that need the square, and returns the lines that hold them. Collective.
+    fn take_square_lines(&mut self, space: Space) -> Vec<usize> {
+        let mut overall = self.largest;
+        space.comm.max_each(&mut overall);
+        let mut lines = [2, 3, 4].map(|k| if self.largest[k] == overall[k] { self.lines[k] as f64 } else { 0.0 });
+        space.comm.max_each(&mut lines);
+        self.largest[2..].fill(0.0);
+        lines.map(|line| line as usize).into()
+    }
+
+    /// Sees these columns exactly, and returns this rank's part of their diagonal entries of M². Collective.
+    fn probe(&mut self, instance: &mut dyn Instance, space: Space, columns: &[usize]) -> Outcome<f64> {
+        let mut diagonal_sum = 0.0;
+        for &site in columns {
+            let (mut column, mut square) = (space.unit(site), space.zeros());
+            instance.apply(&mut column)?;
+            square.copy_from_slice(&column);
+            instance.apply(&mut square)?;
+            let diagonal = space.sites().contains(&site).then(|| site - space.sites().start);
+            self.see(site, &column, &square, diagonal);
+            diagonal_sum += diagonal.map_or(0.0, |i| square[i]);
+        }
+        Ok(diagonal_sum)
+    }
+}
+
 impl LocalLaw {
     /// Looks at `columns` evenly spaced columns, which must be all N for a stored M. Collective.
     pub fn measure(instance: &mut dyn Instance, space: Space, profile: &Profile, columns: usize) -> Outcome<Self> {
         let n = space.n();
-        let probed: Vec<usize> =
-            (0..columns).map(|k| ((2 * k + 1) as u128 * n as u128 / (2 * columns) as u128) as usize).collect();
-        // X = M + cI, so X² − m₂ = M² + 2cM + δ(m₁ + c) − σ_ψ², where c = m₁ + δ.
-        let delta = instance.centring_error();
-        let centre = profile.mean + delta;
-        let (mut largest, mut trace) = ([0.0f64; 5], 0.0);
-        let mut raise = |values: [f64; 5]| {
-            largest.iter_mut().zip(values).for_each(|(largest, value)| *largest = largest.max(value.abs()))
-        };
-        instance.visit_square(space, &probed, &mut |m, square, diagonal| {
-            let place = diagonal.unwrap_or(m.len());
-            for part in [0..place, m.len().min(place + 1)..m.len()] {
-                let (m, square) = (&m[part.clone()], &square[part]);
-                let entry = largest_of(m, square, |m, _| m);
-                let deviation = largest_of(m, square, move |m, square| square + 2.0 * centre * m);
-                raise([entry, deviation, entry, largest_of(m, square, |_, square| square), 0.0]);
-            }
-            if let Some(i) = diagonal {
-                let gram = square[i] - profile.variance;
-                raise([m[i] + delta, gram + 2.0 * centre * m[i] + delta * (profile.mean + centre), m[i], 0.0, gram]);
-                trace += square[i] * n as f64 / columns as f64;
-            }
-        })?;
-        space.comm.max_each(&mut largest);
-        let [first, second, max_entry, gram_off_diagonal, gram_diagonal] = largest;
+        let mut extremes = Extremes { profile, delta: instance.centring_error(), largest: [0.0; 5], lines: [0; 5] };
+        let mut trace = 0.0;
+        let is_stored = instance.visit_rough_square(&mut |m, square| {
+            let i = m.len() - 1;
+            extremes.see(i, m, square, Some(i));
+            trace += 2.0 * dot(m, m) - m[i] * m[i];
+        });
+        if is_stored {
+            // Single precision only says where the largest entries are; their values are found anew.
+            let lines = extremes.take_square_lines(space);
+            extremes.probe(instance, space, &lines)?;
+        } else {
+            let spaced = (0..columns).map(|k| ((2 * k + 1) as u128 * n as u128 / (2 * columns) as u128) as usize);
+            trace = extremes.probe(instance, space, &spaced.collect::<Vec<_>>())? * n as f64 / columns as f64;
+        }
+        space.comm.max_each(&mut extremes.largest);
+        let [first, max_entry, second, gram_off_diagonal, gram_diagonal] = extremes.largest;
         let typical = typical_deviations(profile, n, columns);
         // Where the law allows no deviation, as for J² = I, only the centring makes one.
         let ratio = |deviation: f64, typical: f64| {

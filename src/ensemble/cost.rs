@@ -5,6 +5,7 @@ use super::{Eigenvalues, Ensemble, Entries, Family, Method, Use};
 use crate::linalg::conjugate_gradient::REMEMBERED;
 use crate::linalg::dense::Blocks;
 use crate::linalg::fast::fourier::convolution_shape;
+use crate::linalg::lanczos::steps_for_extremes;
 
 /// Products with J in a typical iterative solve. The true number depends on λ.
 const PRODUCTS_PER_SOLVE: f64 = 30.0;
@@ -72,7 +73,8 @@ impl Ensemble {
         let rows = if_so(demand.rows, 8.0 * (triangle + 2.0 * panel));
         let whole_vectors = 8.0 * n * if is_user { 6.0 } else { 2.0 };
         // A product gathers x and sums y.
-        let mut traffic = if_so(ranks > 1, demand.products as f64 * 8.0 * n * (1.0 + foreign));
+        let products = demand.products as f64 + if_so(demand.local_law, steps_for_extremes(self.n) as f64);
+        let mut traffic = if_so(ranks > 1, products * 8.0 * n * (1.0 + foreign));
         if !self.is_dense() {
             let per_product = if demand.resolvent { PRODUCTS_PER_SOLVE } else { 1.0 };
             let solver = if_so(demand.resolvent, (2 * REMEMBERED.min(demand.products) + 4) as f64 * 8.0 * n / p);

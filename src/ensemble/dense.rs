@@ -60,8 +60,7 @@ impl<E: Explicit, T: Real> Instance for DenseInstance<'_, E, T> {
         highest.max(-lowest)
     }
 
-    /// Shows every entry on and below the diagonal.
-    fn visit_square(&mut self, _: Space, _: &[usize], visit: SquareVisitor) -> Outcome<()> {
+    fn visit_rough_square(&mut self, visit: SquareVisitor) -> bool {
         let unit = if self.profile.variance > 0.0 { self.profile.variance } else { 1.0 };
         let square = self.matrix.scaled_square(self.space.comm, unit.sqrt().recip());
         let (mut row, mut square_row) = (Vec::new(), Vec::new());
@@ -70,9 +69,9 @@ impl<E: Explicit, T: Real> Instance for DenseInstance<'_, E, T> {
             row.extend(entries.iter().map(|&entry| entry.into()));
             square_row.clear();
             square_row.extend(square_entries.iter().map(|&entry| unit * f64::from(entry)));
-            visit(&row, &square_row, Some(row.len() - 1));
+            visit(&row, &square_row);
         }
-        Ok(())
+        true
     }
 
     fn visit_rows(&mut self, space: Space, visit: RowVisitor) {

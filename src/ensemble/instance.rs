@@ -3,8 +3,8 @@
 use crate::linalg::Outcome;
 use crate::linalg::vector::Space;
 
-/// Takes a stretch of a row of M, the same stretch of M², and the place of the diagonal entry in it.
-pub type SquareVisitor<'v> = &'v mut dyn FnMut(&[f64], &[f64], Option<usize>);
+/// Takes a row of M and the same row of M².
+pub type SquareVisitor<'v> = &'v mut dyn FnMut(&[f64], &[f64]);
 
 /// Takes a row's number, a first column, and the entries from there on.
 pub type RowVisitor<'v> = &'v mut dyn FnMut(usize, usize, &[f64]);
@@ -34,16 +34,10 @@ pub trait Instance {
     /// The largest eigenvalue of M in magnitude.
     fn operator_norm(&mut self) -> f64;
 
-    /// Shows the `probed` columns of M and M², or more, spread over the ranks.
-    fn visit_square(&mut self, space: Space, probed: &[usize], visit: SquareVisitor) -> Outcome<()> {
-        for &site in probed {
-            let (mut column, mut square) = (space.unit(site), space.zeros());
-            self.apply(&mut column)?;
-            square.copy_from_slice(&column);
-            self.apply(&mut square)?;
-            visit(&column, &square, space.sites().contains(&site).then(|| site - space.sites().start));
-        }
-        Ok(())
+    /// If M is stored, shows this rank's rows of M and of a single-precision M², each up to its
+    /// diagonal entry, and returns true.
+    fn visit_rough_square(&mut self, _visit: SquareVisitor) -> bool {
+        false
     }
 
     /// Shows each rank its own columns of every row of J.

@@ -51,10 +51,15 @@ pub fn spectral_measure(
     nodes.into_iter().zip(vectors.row(0).iter().map(|first| first * first)).collect()
 }
 
-/// The lowest and the highest eigenvalue, from within. Products are dear for a large matrix, so the
-/// steps fall from 200 to 24 as N grows; the error falls like their inverse square or faster. Collective.
+/// The steps of [`extreme_eigenvalues`]. Products are dear for a large matrix, so they fall from 200
+/// to 24 as N grows; the error falls like their inverse square or faster.
+pub fn steps_for_extremes(n: usize) -> usize {
+    ((1 << 29) / n / n).clamp(24, 200).min(2 * n)
+}
+
+/// The lowest and the highest eigenvalue, from within. Collective.
 pub fn extreme_eigenvalues(space: Space, matrix: &dyn Summand) -> (f64, f64) {
-    let steps = ((1 << 29) / space.n() / space.n()).clamp(24, 200).min(2 * space.n());
+    let steps = steps_for_extremes(space.n());
     let start = space.normals(Key { seed: 0, sample: 0 }.stream("extremes"));
     let nodes = spectral_measure(space, &start, steps, |x, y| matrix.product(space, x, y)).nodes;
     nodes.first().zip(nodes.last()).map_or((f64::NAN, f64::NAN), |(&lowest, &highest)| (lowest, highest))

@@ -2,7 +2,6 @@
 
 use super::channel::Channel;
 use crate::random::Key;
-use std::ops::Range;
 
 /// Fills `out` with whole rows of θ from `first_row` on. `layer` reads the block of that number,
 /// which has `columns` rows; the entries are N(0, 1/`columns`).
@@ -59,33 +58,13 @@ impl Spike<'_> {
             out.iter_mut().zip(last).for_each(|(y, row)| *y += weight * row[k]);
         }
     }
-
-    /// Fills `out` with whole rows of a symmetric matrix, diagonal included.
-    pub fn symmetric_rows(&self, rows: Range<usize>, out: &mut [f64]) {
-        let n = self.factors[0].len() / self.rank;
-        for (i, row) in rows.clone().zip(out.chunks_mut(n)) {
-            self.run(&[i], i, &mut row[i..]);
-        }
-        // Below the diagonal, column j is a run of row j. A band of them fills whole cache lines.
-        const BAND: usize = 8;
-        let mut band = vec![0.0; BAND * rows.len()];
-        for start in (0..rows.end).step_by(BAND) {
-            for (j, column) in (start..rows.end).zip(band.chunks_mut(rows.len().max(1))) {
-                self.run(&[j], j.max(rows.start), &mut column[j.saturating_sub(rows.start)..]);
-            }
-            for (local, (i, row)) in rows.clone().zip(out.chunks_mut(n)).enumerate() {
-                for j in start..i.min(start + BAND) {
-                    row[j] = band[(j - start) * rows.len() + local];
-                }
-            }
-        }
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::model::prior::Prior;
+    use std::ops::Range;
 
     const KEY: Key = Key { seed: 3, sample: 1 };
 
@@ -94,17 +73,15 @@ mod tests {
         let (n, signal) = (21, Prior::gaussian(2).draw(KEY, 0, 21));
         let spike = Spike { key: KEY, factors: vec![&signal; 2], rank: 2, strength: 0.3 };
         let draw = |rows: Range<usize>| {
-            let (mut matrix, mut design) = (vec![0.0; rows.len() * n], vec![0.0; rows.len() * n]);
-            spike.symmetric_rows(rows.clone(), &mut matrix);
+            let (mut run, mut design) = (vec![0.0; rows.len()], vec![0.0; rows.len() * n]);
+            spike.run(&[0], rows.start, &mut run);
             design_rows(KEY, 1, n, rows.start, &mut design);
             let channel = Channel::Linear { snr: 2.0, noise: 0.5 };
-            (matrix, layer_outputs(KEY, 1, channel, (rows.start, &design), &signal, 2))
+            (run, layer_outputs(KEY, 1, channel, (rows.start, &design), &signal, 2))
         };
-        let (matrix, outputs) = draw(0..n);
-        assert!((0..n * n).all(|entry| matrix[entry] == matrix[entry % n * n + entry / n]));
+        let (run, outputs) = draw(0..n);
         for rows in [0..5, 5..5, 5..18, 18..21] {
-            let wanted =
-                (matrix[rows.start * n..rows.end * n].to_vec(), outputs[rows.start * 2..rows.end * 2].to_vec());
+            let wanted = (run[rows.clone()].to_vec(), outputs[rows.start * 2..rows.end * 2].to_vec());
             assert_eq!(draw(rows), wanted);
         }
     }

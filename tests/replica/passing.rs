@@ -64,7 +64,7 @@ fn sampling_passing_and_theory_agree_without_a_hard_phase() {
     for flags in
         ["--snr 2 --side 0.1", "--model probit --alpha 1.5 --noise 0.5", "--model linear --prior sparse --density 0.4"]
     {
-        let [sampled, passed] = ["mcmc --sweeps 300 --replicas 2 --temperatures 1", "amp"]
+        let [sampled, passed] = ["mcmc --sweeps 300 --temperatures 1", "amp"]
             .map(|method| folder.result(1, &format!("overlap -n 200 --samples 16 {flags} --method {method}")));
         let error = sampled.scalar("average/mmse_stderr");
         assert_near(sampled.scalar("average/mmse"), sampled.scalar("theory/mmse"), 4.0 * error, flags);

@@ -56,7 +56,7 @@ fn memory_decides_the_groups_and_refuses_what_cannot_fit() {
     let within = |ranks, arguments: &str| {
         common::run(folder.command(ranks, &format!("{TAP} {arguments}")).env("SEMIAMP_MEMORY_LIMIT", "800000000"))
     };
-    within(2, "-n 16384").exits(1).says("GB per rank").says("800 MB are available").says("iterative");
+    within(2, "-n 16384").exits(1).says("MB per rank").says("800 MB are available").says("iterative");
     within(2, "-n 8192 --samples 4 --dry-run").exits(0).says("1 × 2");
     within(2, "-n 1024 --samples 4 --dry-run").exits(0).says("2 × 1");
 }

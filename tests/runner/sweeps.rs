@@ -69,9 +69,13 @@ fn shards_that_run_together_cover_the_grid_once() {
         Running::start(&mut folder.command(1, &format!("sweep study.toml -o grid --threads 1 --shard {shard}")))
     });
     signal(ids[0], "CONT");
-    clashes.map(|clash| clash.exits(2).says("another job"));
+    for clash in clashes {
+        clash.exits(2).says("another job");
+    }
     first.wait().exits(0).says("5 of 5 points");
-    others.map(|shard| shard.wait().exits(0));
+    for shard in others {
+        shard.wait().exits(0);
+    }
     assert_same(&folder.open("whole/summary.h5"), &folder.open("grid/summary.h5"));
 }
 

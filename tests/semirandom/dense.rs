@@ -12,11 +12,11 @@ fn assert_checks_match(results: &Results, x: &Array2<f64>) {
     let spectrum = eigenvalues(&m);
     let expected = [
         ("resolvent_deviation", largest(&shifted(x, -mean)), 1e-6),
-        ("square_deviation", largest(&shifted(&x.dot(x), -variance - mean * mean)), 1e-4),
+        ("square_deviation", largest(&shifted(&x.dot(x), -variance - mean * mean)), 1e-6),
         ("max_entry", largest(&m), 1e-6),
         ("operator_norm", spectrum[spectrum.len() - 1].max(-spectrum[0]), 1e-6),
-        ("gram_off_diagonal", largest(&(&gram - Array2::from_diag(&gram.diag()))), 1e-4),
-        ("gram_diagonal", largest(&shifted(&Array2::from_diag(&gram.diag()), -variance)), 1e-4),
+        ("gram_off_diagonal", largest(&(&gram - Array2::from_diag(&gram.diag()))), 1e-6),
+        ("gram_diagonal", largest(&shifted(&Array2::from_diag(&gram.diag()), -variance)), 1e-6),
     ];
     for (name, want, tolerance) in expected {
         let got = results.scalar(&format!("local_law/{name}"));
@@ -83,7 +83,7 @@ fn a_seed_gives_the_same_run_on_any_rank_count() {
             let shared = folder.result(ranks, &arguments);
             let gap = |path: &str| distance(&alone.values(path), &shared.values(path));
             assert!(gap("matrix/coupling") <= tolerance && gap("iterates/z") < 1e-9, "{arguments} on {ranks}");
-            assert!(gap("statistics/covariance") < 1e-9 && gap("local_law/square_deviation") < 1e-6);
+            assert!(gap("statistics/covariance") < 1e-9 && gap("local_law/square_deviation") < 1e-9);
             assert!(shared.scalar("traffic/resolvent") > 0.0 || n < 8, "the ranks must share the matrix");
         }
         assert_ne!(matrix(&alone), matrix(&folder.result(1, &arguments.replace("--seed 7", "--seed 8"))));

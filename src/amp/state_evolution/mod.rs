@@ -53,9 +53,6 @@ pub struct StateEvolution {
     pub covariance: Vec<f64>,
     /// Δₜ = lim ‖zᵗ − zᵗ⁻¹‖²/N, which is NaN at t = 0.
     pub step: Vec<f64>,
-    /// The first t at which Σₜₜ is 0, because fₜ is linear to rounding error at the scale of zᵗ⁻¹.
-    /// A measured iterate is rounding noise there.
-    pub extinct: Option<usize>,
 }
 
 impl StateEvolution {
@@ -82,7 +79,7 @@ impl StateEvolution {
                 covariance[s * size + t] = covariance[t * size + s];
             }
         }
-        Ok(Self { covariance, step, extinct: (1..size).find(|&t| sigmas[t] == 0.0) })
+        Ok(Self { covariance, step })
     }
 
     /// Σₜₜ for each t.

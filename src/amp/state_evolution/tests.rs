@@ -119,11 +119,10 @@ fn a_constant_start_acts_as_a_constant_function() {
 fn iterates_that_die_out_are_a_result() {
     for text in ["tanh(x)", "tanh(x) - x", "soft(x, 1)", "exp(x/2) - 1", "x^2/4", "log(cosh(x))", "sigmoid(x) - 0.5"] {
         let got = projected(text, 12);
-        let extinct = got.extinct.unwrap_or_else(|| panic!("{text}: {:?}", got.step));
-        assert!(extinct > 2 && got.covariance.iter().all(|value| value.is_finite()), "{text}");
+        assert!(got.covariance[2 * 13 + 2] > 0.0 && got.covariance.iter().all(|value| value.is_finite()), "{text}");
         assert_eq!(got.covariance.last(), Some(&0.0));
     }
-    assert_eq!(projected("relu(x)", 12).extinct, None);
+    assert!(projected("relu(x)", 12).covariance[13 * 13 - 1] > 0.0);
 }
 
 #[test]

@@ -37,7 +37,7 @@ pub fn deviations(request: &Request) -> Result<Vec<Panel>> {
 }
 
 fn size(run: &Run) -> f64 {
-    run.summary.scalar("theory/sites")
+    run.summary.scalar("theory/n")
 }
 
 /// The largest of N² Gaussian entries, which is `expected` at N = `largest`.

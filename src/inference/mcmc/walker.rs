@@ -2,7 +2,7 @@
 
 use crate::model::gibbs::dice::Dice;
 use crate::model::gibbs::{Energy, Gibbs, Group, Site};
-use crate::model::prior::{Atoms, Law};
+use crate::model::prior::Law;
 
 /// The cost of a violated constraint at the top of the ladder. It is finite so that a walker which
 /// starts outside the allowed set can descend into it.

@@ -38,7 +38,8 @@ impl Coordinates {
             let sizes = [(); 2].map(|()| fields.next().and_then(|field| line.whole(field)));
             let labelled = line.is_spaced() && fields.clone().next().is_some_and(|field| line.is_word(field));
             match sizes {
-                [Some(n), Some(entries)] if labelled || fields.next().is_none() => {
+                // `0 1` is no size, but how pandas heads two columns.
+                [Some(n @ 1..), Some(entries)] if labelled || fields.next().is_none() => {
                     header = Some((line.number, n, entries))
                 }
                 _ => break,

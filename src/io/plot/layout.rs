@@ -5,7 +5,7 @@ use super::legend::Legend;
 use super::marks::Frame;
 use super::scale::Ruler;
 use super::svg::{Anchor, FONT_SIZE, INK, Rectangle, SMALL_FONT_SIZE, Svg, stroke, text_width, wrap};
-use super::{Figure, Mark, Panel};
+use super::{Figure, Panel};
 
 /// The size of the area within a panel's axes.
 const WIDTH: f64 = 360.0;
@@ -74,10 +74,7 @@ fn room_for(ruler: &Ruler) -> f64 {
 impl Panel {
     /// With axes that span the data, and not yet a place on the page.
     fn frame(&self) -> Frame<'_> {
-        let points = self.series.iter().flat_map(|series| {
-            let is_rule = matches!(series.style.mark, Mark::Vertical | Mark::Horizontal);
-            series.points.iter().filter(move |point| is_rule || self.shows(point))
-        });
+        let points = self.series.iter().flat_map(|series| &series.points).filter(|point| self.shows(point));
         // On a log axis, a bar that reaches almost down to zero must not stretch the range.
         let heights = points.clone().flat_map(|point| {
             let low = point.y - point.error;

@@ -54,7 +54,7 @@ impl Style {
             Mark::Line => (1.6, String::new()),
             Mark::Points | Mark::Joined => (1.0, String::new()),
             Mark::Dashed => (1.5, r#"stroke-dasharray="6 4""#.into()),
-            Mark::Dotted | Mark::Vertical | Mark::Horizontal => (1.3, r#"stroke-dasharray="1.5 3""#.into()),
+            Mark::Dotted => (1.3, r#"stroke-dasharray="1.5 3""#.into()),
             Mark::Histogram => (0.8, format!(r#"fill="{}" fill-opacity="0.25""#, self.ink())),
         };
         format!("{} {more}", stroke(self.ink(), width))
@@ -94,16 +94,6 @@ impl Series {
             }
             Mark::Line | Mark::Dashed | Mark::Dotted => self.draw_line(svg, frame),
             Mark::Histogram => self.draw_histogram(svg, frame),
-            Mark::Vertical => {
-                for x in self.points.iter().filter(|point| frame.x.scale.shows(point.x)).map(|point| point.x) {
-                    svg.line(&[0.0, 1.0].map(|y| frame.at_fractions(frame.x.fraction(x), y)), &self.style.pen());
-                }
-            }
-            Mark::Horizontal => {
-                for y in self.points.iter().filter(|point| frame.y.scale.shows(point.y)).map(|point| point.y) {
-                    svg.line(&[0.0, 1.0].map(|x| frame.at_fractions(x, frame.y.fraction(y))), &self.style.pen());
-                }
-            }
         }
     }
 

@@ -64,10 +64,6 @@ pub enum Mark {
     Dotted,
     /// Bars centred on the points.
     Histogram,
-    /// A dotted line across the panel at each point's x, whose y is NaN.
-    Vertical,
-    /// The same at each point's y.
-    Horizontal,
 }
 
 #[derive(Clone, Copy, Debug)]

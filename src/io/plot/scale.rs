@@ -24,13 +24,13 @@ enum Spacing {
 pub struct Scale {
     pub label: String,
     spacing: Spacing,
-    /// The ends that do not follow the data.
-    limits: [Option<f64>; 2],
+    /// The lower end, if it does not follow the data.
+    floor: Option<f64>,
 }
 
 impl Scale {
     pub fn linear(label: impl Into<String>) -> Self {
-        Self { label: label.into(), spacing: Spacing::Linear, limits: [None; 2] }
+        Self { label: label.into(), spacing: Spacing::Linear, floor: None }
     }
 
     /// Linear, with ticks at whole numbers alone.
@@ -49,12 +49,7 @@ impl Scale {
 
     /// Fixes the lower end.
     pub fn from(self, low: f64) -> Self {
-        Self { limits: [Some(low), self.limits[1]], ..self }
-    }
-
-    /// Fixes the upper end.
-    pub fn to(self, high: f64) -> Self {
-        Self { limits: [self.limits[0], Some(high)], ..self }
+        Self { floor: Some(low), ..self }
     }
 
     fn is_log(&self) -> bool {
@@ -74,8 +69,8 @@ impl Scale {
     pub(super) fn fit(&self, values: impl Iterator<Item = f64>, exact: &[f64]) -> Ruler<'_> {
         let flat = values.filter(|&value| self.shows(value)).map(|value| self.flatten(value));
         let (mut low, mut high) = extent(flat.chain(exact.iter().copied())).unwrap_or((0.0, 1.0));
-        let limits = self.limits.map(|limit| limit.filter(|&value| self.shows(value)).map(|value| self.flatten(value)));
-        (low, high) = (limits[0].unwrap_or(low), limits[1].unwrap_or(high));
+        let floor = self.floor.filter(|&value| self.shows(value)).map(|value| self.flatten(value));
+        low = floor.unwrap_or(low);
         let size = low.abs().max(high.abs());
         if high - low <= NARROWEST * size.max(if self.is_log() { 1.0 } else { 1e-280 }) {
             let half = match self.spacing {
@@ -83,10 +78,10 @@ impl Scale {
                 Spacing::Linear if size > 1e-280 => size / 10.0,
                 _ => (size / 10.0).max(1.0),
             };
-            (low, high) = (limits[0].unwrap_or(high - half), limits[0].unwrap_or(high) + half);
+            (low, high) = (floor.unwrap_or(high - half), floor.unwrap_or(high) + half);
         } else if exact.is_empty() {
             let margin = MARGIN * (high - low);
-            (low, high) = (limits[0].unwrap_or(low - margin), limits[1].unwrap_or(high + margin));
+            (low, high) = (floor.unwrap_or(low - margin), high + margin);
         }
         Ruler { scale: self, low, high }
     }

@@ -25,7 +25,7 @@ fn ticks_are_round_numbers() {
 
 #[test]
 fn points_land_where_their_values_say() {
-    let (x, y) = (Scale::linear("").from(0.0).to(4.0), Scale::log("").from(1.0).to(1000.0));
+    let (x, y) = (Scale::linear("").from(0.0), Scale::log("").from(1.0));
     let svg = drawn(x, y, Series::new(Mark::Dashed, [(0.0, 1.0), (1.0, 100.0), (4.0, 1000.0)]));
     let points = svg.lines().find(|line| line.contains("dasharray")).unwrap().split('"').nth(1).unwrap();
     let [x0, y0, x1, y1, x2, y2] = points.split([' ', ',']).map(|n| n.parse().unwrap()).collect::<Vec<f64>>()[..]
@@ -65,7 +65,7 @@ proptest! {
     #[test]
     fn no_data_puts_a_non_number_on_the_page(
         points in prop::collection::vec([prop::num::f64::ANY; 3], 0..5),
-        mark in prop::sample::select(vec![Mark::Joined, Mark::Histogram, Mark::Vertical, Mark::Horizontal]),
+        mark in prop::sample::select(vec![Mark::Joined, Mark::Histogram, Mark::Dotted]),
         x in prop::sample::select(vec![Scale::linear(""), Scale::whole(""), Scale::log(""), Scale::doubling("")]),
         y in prop::sample::select(vec![Scale::linear("").from(0.0), Scale::log("")]),
     ) {

@@ -97,10 +97,6 @@ impl<T: Real> SymmetricMatrix<T> {
         matrix
     }
 
-    pub fn blocks(&self) -> Blocks {
-        self.blocks
-    }
-
     /// This rank's rows, each up to its diagonal entry.
     pub fn rows(&self) -> impl Iterator<Item = &[T]> {
         let blocks = self.own.iter();

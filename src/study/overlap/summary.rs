@@ -62,9 +62,10 @@ fn midpoint(a: &Record, b: &Record) -> Record {
     middle
 }
 
-/// The normal deviate with the tail probability of Student's `t` (Wallace's approximation).
+/// The normal deviate with the tail probability of Student's `t` (Bailey's approximation).
 fn normal_score(t: f64, freedom: f64) -> f64 {
-    (8.0 * freedom + 1.0) / (8.0 * freedom + 3.0) * (freedom * (t * t / freedom).ln_1p()).sqrt()
+    let logarithm = (t * t / (freedom + 1.0 / 12.0)).ln_1p();
+    (8.0 * freedom + 1.0) / (8.0 * freedom + 9.0) * ((freedom + 19.0 / 12.0) * logarithm).sqrt()
 }
 
 /// The entries of `average/GAP` in standard errors, for a quantity of the size of `average/SIZE`.

@@ -34,7 +34,7 @@ pub fn extend_runs(runs: &mut Vec<Range<usize>>, run: Range<usize>) {
 
 /// The parts of `whole` that no run covers.
 pub fn gaps(whole: Range<usize>, runs: impl IntoIterator<Item = Range<usize>>) -> Vec<Range<usize>> {
-    let mut runs: Vec<_> = runs.into_iter().filter(|run| whole.contains(&run.start)).collect();
+    let mut runs: Vec<_> = runs.into_iter().filter(|run| run.start < whole.end).collect();
     runs.sort_by_key(|run| run.start);
     let (mut gaps, mut reached) = (Vec::new(), whole.start);
     for run in runs.into_iter().chain(std::iter::once(whole.end..whole.end)) {
@@ -194,5 +194,7 @@ mod tests {
     fn gaps_are_what_overlapping_runs_leave() {
         assert_eq!(gaps(10..30, [18..20, 0..10, 12..16, 13..15, 12..16, 30..40]), [10..12, 16..18, 20..30]);
         assert!(gaps(0..4, [2..4, 0..2]).is_empty());
+        // Arrays lie side by side in the file, so a run can start in one and end in another.
+        assert_eq!(gaps(10..30, [0..12, 14..16, 28..40]), [12..14, 16..28]);
     }
 }

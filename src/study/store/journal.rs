@@ -101,8 +101,9 @@ impl Reader {
     fn next(&mut self) -> Result<Option<Entry>> {
         let header = self.bytes(HEADER as u64)?;
         let Some((length, checksum)) = header.split_first_chunk() else { return Ok(None) };
-        let payload = self.bytes(u64::from_le_bytes(*length))?;
-        let whole = crc32fast::hash(&payload).to_le_bytes() == checksum;
+        let length = u64::from_le_bytes(*length);
+        let payload = self.bytes(length)?;
+        let whole = payload.len() as u64 == length && crc32fast::hash(&payload).to_le_bytes() == checksum;
         let Some(frame) = postcard::from_bytes::<Frame>(&payload).ok().filter(|_| whole) else { return Ok(None) };
         match frame.arrays {
             Arrays::Described(record) => self.described = record,
