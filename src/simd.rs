@@ -57,6 +57,10 @@ impl InstructionSet {
     pub fn has_avx2(self) -> bool {
         self.0 >= Kind::Avx2
     }
+
+    pub fn has_avx512(self) -> bool {
+        self.0 >= Kind::Avx512
+    }
 }
 
 /// Runs `test` once with each instruction set forced on this thread.

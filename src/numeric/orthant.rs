@@ -175,9 +175,9 @@ impl Law {
 /// The path's nodes lie in the angle with sin(angle) = t·R, where R is the multiple correlation of the
 /// first coordinate. S(t) turns singular at a right angle, so the panels shrink towards it.
 fn path(covariance: &Matrix) -> Vec<(f64, Slice)> {
-    let correlation = (1.0 - 1.0 / (covariance[[0, 0]] * inverse(covariance)[[0, 0]])).sqrt();
+    let square = 1.0 - 1.0 / (covariance[[0, 0]] * inverse(covariance)[[0, 0]]);
     // With a small R the formula above cancels, and any scale serves.
-    let correlation = correlation.max(0.01).min(1.0 - f64::EPSILON);
+    let correlation = square.max(1e-4).sqrt().min(1.0 - f64::EPSILON);
     let (mut terms, mut high) = (Vec::new(), correlation.asin());
     while high > 0.0 {
         let low = (FRAC_PI_2 - 3.0 * (FRAC_PI_2 - high)).max(0.0);

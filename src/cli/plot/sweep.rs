@@ -168,7 +168,9 @@ pub fn maps(request: &Request) -> Result<Vec<Panel>> {
                         |levels: &[f64], axis: &Coordinate| levels.partition_point(|&level| level < axis.values[point]);
                     values[level(&y, up) * x.len() + level(&x, across)] = summary.column(group, &name)[point];
                 }
-                let mut panel = Panel::new(format!("{group}/{name} {label}").trim(), across.scale(), up.scale());
+                let source = if group == "theory" { " (theory)" } else { "" };
+                let title = format!("{}{source}, {label}", name.replace('_', " "));
+                let mut panel = Panel::new(title.trim_end_matches(", "), across.scale(), up.scale());
                 let shading = Shading::Bar(scale_for(&name, &values));
                 panel.heat = Some(HeatMap { x: x.clone(), y: y.clone(), values, shading });
                 panel.series.extend(at_line(summary.column("theory", "rate"), plane, &points));

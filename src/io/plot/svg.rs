@@ -9,7 +9,7 @@ pub const SMALL_FONT_SIZE: f64 = 12.0;
 const SCRIPT_SIZE: f64 = 0.72;
 /// Unicode's characters, the plain ones that they stand for, and how far down they sit.
 const SCRIPTS: [(&str, &str, f64); 2] =
-    [("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ᐟⁿᵗˢᵏᵀ", "0123456789+−/ntskT", -0.38), ("₀₁₂₃₄₅₆₇₈₉₊₋ₙₜₛₖᵢⱼ", "0123456789+−ntskij", 0.22)];
+    [("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ᐟⁿᵗˢᵏᵀ", "0123456789+−/ntskT", -0.38), ("₀₁₂₃₄₅₆₇₈₉₊₋ₙₜₛₖₗᵢⱼ", "0123456789+−ntsklij", 0.22)];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Rectangle {

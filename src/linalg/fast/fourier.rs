@@ -8,7 +8,6 @@ use crate::simd::vectorised;
 use num_complex::Complex64;
 use rustfft::{Fft, FftPlanner};
 use std::f64::consts::TAU;
-use std::ops::Range;
 use std::sync::Arc;
 
 /// Columns in a strip.
@@ -38,10 +37,16 @@ pub fn multiply(values: &mut [Complex64], factors: &[Complex64], f: impl Fn(Comp
     );
 }
 
+fn fine_len(columns: usize) -> usize {
+    columns.isqrt().next_power_of_two()
+}
+
 /// The four-step FFT of a matrix whose rows are shared out. The spectrum stays in transposed order.
 pub struct Fourier<'a> {
     shape: (usize, usize),
-    own_rows: Range<usize>,
+    /// For each of this rank's rows, the twiddles of the first few columns and then of every multiple
+    /// of that many. Any other is the product of two.
+    twiddles: Vec<Vec<Complex64>>,
     matrix: Buffer<Complex64>,
     strips: Strips<'a, Complex64>,
     strip: Buffer<Complex64>,
@@ -59,9 +64,12 @@ impl<'a> Fourier<'a> {
         let layout = Layout::new(rows, space.comm);
         let mut planner = FftPlanner::new();
         let mut plan = |len: usize| [planner.plan_fft_forward(len), planner.plan_fft_inverse(len)];
+        let stored = (0..fine_len(columns)).chain((0..columns).step_by(fine_len(columns)));
+        let twiddles_of =
+            |row: usize| stored.clone().map(|column| turn((row * column) as u128, rows * columns).conj()).collect();
         Self {
             shape: (rows, columns),
-            own_rows: layout.local(),
+            twiddles: map_on_threads(layout.local(), twiddles_of),
             matrix: Buffer::zeros(layout.local().len() * columns),
             strips: Strips::new(space.comm, |rank| layout.share(rank).start.min(rows) * columns, columns, WIDTH),
             strip: Buffer::zeros(rows * WIDTH),
@@ -116,28 +124,25 @@ impl<'a> Fourier<'a> {
     /// if that returns true.
     pub fn for_each_row(&mut self, work: impl Fn(usize, &mut [Complex64]) -> bool + Sync) {
         const ROWS_PER_TASK: usize = 16;
-        let ((rows, columns), first, [forward, inverse]) = (self.shape, self.own_rows.start, &self.row_ffts);
-        let fine_len = columns.isqrt().next_power_of_two();
-        let tasks = pieces(0..self.own_rows.len(), ROWS_PER_TASK).zip(self.matrix.chunks_mut(ROWS_PER_TASK * columns));
+        let (columns, twiddles, [forward, inverse]) = (self.shape.1, &self.twiddles, &self.row_ffts);
+        let fine_len = fine_len(columns);
+        let tasks = pieces(0..twiddles.len(), ROWS_PER_TASK).zip(self.matrix.chunks_mut(ROWS_PER_TASK * columns));
         map_on_threads(tasks, |(task, values)| {
             let mut scratch =
                 vec![Complex64::ZERO; forward.get_inplace_scratch_len().max(inverse.get_inplace_scratch_len())];
             for (row, values) in task.zip(values.chunks_mut(columns)) {
-                // The twiddle of column c is the product of a coarse and a fine one.
-                let twiddle = |column: usize| turn(((first + row) * column) as u128, rows * columns).conj();
-                let fine: Vec<_> = (0..fine_len).map(twiddle).collect();
-                let coarse: Vec<_> = (0..columns).step_by(fine_len).map(twiddle).collect();
+                let (fine, coarse) = twiddles[row].split_at(fine_len);
                 values
                     .chunks_mut(fine_len)
-                    .zip(&coarse)
-                    .for_each(|(run, &coarse)| multiply(run, &fine, move |fine| fine * coarse));
+                    .zip(coarse)
+                    .for_each(|(run, &coarse)| multiply(run, fine, move |fine| fine * coarse));
                 forward.process_with_scratch(values, &mut scratch);
                 if work(row, values) {
                     inverse.process_with_scratch(values, &mut scratch);
                     let undo = |(run, &coarse): (&mut [Complex64], _)| {
-                        multiply(run, &fine, move |fine| (fine * coarse as Complex64).conj())
+                        multiply(run, fine, move |fine| (fine * coarse as Complex64).conj())
                     };
-                    values.chunks_mut(fine_len).zip(&coarse).for_each(undo);
+                    values.chunks_mut(fine_len).zip(coarse).for_each(undo);
                 }
             }
         });

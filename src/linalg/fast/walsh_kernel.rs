@@ -84,6 +84,7 @@ fn pass<B: Butterflies, const RADIX: usize>(butterflies: B, x: &mut [f64], width
         for row in &mut rows {
             (*row, group) = group.split_at_mut(len);
         }
+        #[allow(clippy::needless_range_loop, reason = "k runs along all the rows at once")]
         for k in 0..len {
             let mut column = [B::Register::zeroed(); RADIX];
             for r in 0..RADIX {
@@ -119,10 +120,10 @@ mod tests {
         for (bits, width) in (0..=17).flat_map(|bits| [1, 2, 8, 4096].map(|width| (bits, width))) {
             let x = test_vector(1 << bits, 1);
             let entry = |i: usize| -> f64 {
-                let sign = |j: usize| if ((i & j) / width).count_ones() % 2 == 0 { 1.0 } else { -1.0 };
+                let sign = |j: usize| if ((i & j) / width).count_ones().is_multiple_of(2) { 1.0 } else { -1.0 };
                 (i % width..x.len()).step_by(width).map(|j| sign(j) * x[j]).sum()
             };
-            let probes = (0..x.len()).step_by(x.len() / 40 | 1);
+            let probes = (0..x.len()).step_by((x.len() / 40) | 1);
             let want: Vec<f64> = probes.clone().map(entry).collect();
             crate::simd::on_each_instruction_set(|| {
                 let mut y = x.clone();

@@ -28,7 +28,8 @@ fn add_gaps(record: &mut Record, suffix: &str) {
     gap("nishimori_square", "⟨‖Q‖²⟩ − ⟨‖Q12‖²⟩", ["overlap_square", "replica_square"], &|_, _| {
         -1.0
     });
-    let halved_diagonal = |entry: usize, array: &Array| if entry % (array.axes[0].len + 1) == 0 { 0.5 } else { 1.0 };
+    let halved_diagonal =
+        |entry: usize, array: &Array| if entry.is_multiple_of(array.axes[0].len + 1) { 0.5 } else { 1.0 };
     gap("conjugate", "⟨L⟩ + ⟨Q⟩, with half of ⟨Q⟩ on the diagonal", ["conjugate", "overlap"], &halved_diagonal);
 }
 

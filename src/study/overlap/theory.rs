@@ -321,14 +321,13 @@ mod tests {
     #[test]
     fn strouds_rule_integrates_cubics_inside_the_cube() {
         for dimension in 1..=MOST_RANDOM_ENTRIES {
-            let mean = |f: &dyn Fn(&dyn Fn(usize) -> f64) -> f64| {
-                (0..2 * dimension).map(|node| f(&|entry| stroud(dimension, node, entry))).sum::<f64>()
-                    / (2 * dimension) as f64
-            };
+            let point = |node| (0..dimension).map(|entry| stroud(dimension, node, entry)).collect();
+            let points: Vec<Vec<f64>> = (0..2 * dimension).map(point).collect();
+            let mean = |f: &dyn Fn(&[f64]) -> f64| points.iter().map(|x| f(x)).sum::<f64>() / points.len() as f64;
             for k in 0..dimension {
-                assert!((mean(&|x| x(k).powi(3)) - 0.25).abs() < 1e-14);
-                assert_eq!(mean(&|x| f64::from((0.0..1.0).contains(&x(k)))), 1.0);
-                (0..k).for_each(|l| assert!((mean(&|x| x(k) * x(l) * x(l)) - 1.0 / 6.0).abs() < 1e-14));
+                assert!((mean(&|x| x[k].powi(3)) - 0.25).abs() < 1e-14);
+                assert_eq!(mean(&|x| f64::from((0.0..1.0).contains(&x[k]))), 1.0);
+                (0..k).for_each(|l| assert!((mean(&|x| x[k] * x[l] * x[l]) - 1.0 / 6.0).abs() < 1e-14));
             }
         }
     }

@@ -19,6 +19,9 @@ use grid::Grid;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+/// A point that cannot run, and why.
+type Rejected = (usize, Error);
+
 /// One of `count` shares of a sweep.
 #[derive(Clone, Copy, Debug)]
 pub struct Shard {
@@ -107,7 +110,7 @@ impl Sweep {
     }
 
     /// The orders for the points with work left, and the points that cannot run. It changes no file.
-    fn plan(&self, share: &[usize], machine: &Machine) -> Result<(Vec<Order>, Vec<(usize, Error)>)> {
+    fn plan(&self, share: &[usize], machine: &Machine) -> Result<(Vec<Order>, Vec<Rejected>)> {
         let (mut backlog, mut open, mut rejected) = (Backlog::default(), Vec::new(), Vec::new());
         for &index in share {
             match self.work(index) {

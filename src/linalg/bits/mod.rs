@@ -1,9 +1,10 @@
 //! Matrices of ±1 at one bit an entry, multiplied by looking up partial sums.
 
+mod look_up;
+
 use super::buffer::Buffer;
 use super::vector::{map_on_threads, pieces};
 use crate::random::Stream;
-use crate::simd::vectorised;
 use std::ops::Range;
 
 /// Rows that share one set of tables. Their sums stay in the second-level cache.
@@ -45,10 +46,9 @@ impl SignMatrix {
     /// y ← y + scale·(this window)·x.
     pub fn add_product(&self, scale: f64, x: &[f64], y: &mut [f64]) {
         map_on_threads(self.bands.iter().zip(y.chunks_mut(BAND)), |(band, y)| {
-            let mut tables = [[0.0; 256]; 8];
             for (words, x) in band.chunks(y.len()).zip(x.chunks(64)) {
-                fill_tables(&mut tables, scale, x);
-                look_up(&tables, bytemuck::cast_slice(words), y);
+                let scaled = std::array::from_fn(|j| x.get(j).map_or(0.0, |x| scale * x));
+                look_up::add_signed_sums(&scaled, words, y);
             }
         });
     }
@@ -114,34 +114,6 @@ fn transpose(mut tile: [u64; 64]) -> [u64; 64] {
         }
     }
     tile
-}
-
-/// Table k holds scale·Σ ±x over the k-th eight values, for each byte of signs.
-fn fill_tables(tables: &mut [[f64; 256]; 8], scale: f64, x: &[f64]) {
-    let mut padded = [0.0; 64];
-    padded.iter_mut().zip(x).for_each(|(padded, x)| *padded = scale * x);
-    vectorised(
-        #[inline(always)]
-        || {
-            for (table, x) in tables.iter_mut().zip(padded.as_chunks::<8>().0) {
-                table[0] = 0.0;
-                for (bit, x) in x.iter().enumerate() {
-                    let (plus, minus) = table.split_at_mut(1 << bit);
-                    for (plus, minus) in plus.iter_mut().zip(minus) {
-                        (*plus, *minus) = (*plus + x, *plus - x);
-                    }
-                }
-            }
-        },
-    );
-}
-
-/// Scalar on purpose: gather instructions are slower than plain loads on most processors.
-fn look_up(tables: &[[f64; 256]; 8], words: &[u64], y: &mut [f64]) {
-    for (word, y) in words.iter().zip(y) {
-        let term = |k: usize| tables[k][usize::from((word >> (8 * k)) as u8)];
-        *y += ((term(0) + term(1)) + (term(2) + term(3))) + ((term(4) + term(5)) + (term(6) + term(7)));
-    }
 }
 
 #[cfg(test)]
