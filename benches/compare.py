@@ -129,10 +129,14 @@ def compare_with_scalapack(repeats: int) -> None:
     subprocess.run(["mpicc", "-O2", str(HERE / "scalapack.c"), "-lscalapack-openmpi", "-lm", "-o", program], check=True)
     one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     shapes = [(block, grid_rows) for block in ("128", "256") for grid_rows in ("1", "2")]
-    times = {s: float(subprocess.check_output([*TWO_RANKS, program, "8192", *s], env=one_thread)) for s in shapes}
-    run_semiamp(JOBS["sk"], repeats)
-    with h5py.File(RESULT) as result:
-        own = seconds(result, "resolvent")
+    own, times = math.inf, dict.fromkeys(shapes, math.inf)
+    for _ in range(repeats):
+        for shape in shapes:
+            printed = subprocess.check_output([*TWO_RANKS, program, "8192", *shape], env=one_thread)
+            times[shape] = min(times[shape], float(printed))
+        run_semiamp(JOBS["sk"], 1)
+        with h5py.File(RESULT) as result:
+            own = min(own, seconds(result, "resolvent"))
     print(f"\nResolvent, N = 8192: {own:.2f} s. ScaLAPACK's pdpotrf and pdpotri:")
     for (block, grid_rows), peer in times.items():
         print(f"  blocks of {block}, {grid_rows} process rows: {peer:.2f} s, ratio {peer / own:.2f} (goal 1.7)")

@@ -18,6 +18,8 @@ import numpy as np
 SEMIAMP = os.environ.get("SEMIAMP", "target/release/semiamp")
 MPIRUN = shlex.split(os.environ.get("MPIRUN", "mpirun"))
 STEPS = 12
+# Open MPI starts ten times sooner if it looks for no network.
+ALONE = os.environ | {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self", "OMPI_MCA_ess_singleton_isolated": "1"}
 
 THEORIES = {
     "spiked Wigner, snr = 2": "--snr 2",
@@ -42,11 +44,11 @@ PASSES = {
 
 
 def wall_time(flags: str) -> float:
-    """The best of three whole runs of `semiamp overlap`."""
+    """The best of ten whole runs of `semiamp overlap`."""
     times = []
-    for _ in range(3):
+    for _ in range(10):
         start = time.perf_counter()
-        subprocess.run([SEMIAMP, "overlap", *flags.split()], check=True, capture_output=True)
+        subprocess.run([SEMIAMP, "overlap", *flags.split()], check=True, capture_output=True, env=ALONE)
         times.append(time.perf_counter() - start)
     return min(times)
 
@@ -86,7 +88,7 @@ def pass_times(n: int, ranks: int) -> None:
     print(f"\nn = {n}; memory is read at {peak / 1e9:.1f} GB/s")
     print(f"{'one step':<22}{'threads: ms':>14}{'share':>8}{f'{ranks} ranks: ms':>16}{'share':>8}")
     for name, (flags, stored) in PASSES.items():
-        threads, spread = (step_time(flags, n, count) for count in (1, ranks))
+        threads, spread = (min(step_time(flags, n, count) for _ in range(2)) for count in (1, ranks))
         ideal = 8 * stored * n * n / peak
         print(f"{name:<22}{1e3 * threads:>14.1f}{ideal / threads:>8.0%}{1e3 * spread:>16.1f}{ideal / spread:>8.0%}")
 

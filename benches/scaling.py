@@ -1,7 +1,7 @@
 """Speed-up of two ranks over one, and growth of time and memory with samples and points.
 
 Usage: SEMIAMP=path/to/semiamp python3 benches/scaling.py [dense] [sweep] [samples] [points]
-Every time is that of the whole process, with one thread per rank.
+Every time is that of the whole process, with one thread per rank; a speed-up takes the best of REPEATS.
 """
 
 import os
@@ -15,6 +15,8 @@ from pathlib import Path
 import h5py
 
 PROGRAM = str(Path(os.environ.get("SEMIAMP", "target/release/semiamp")).resolve())
+REPEATS = 2
+TINY = ["tap", "--ensemble", "sk", "--beta", "0.2", "--theta", "1.5", "-n", "8"]
 TAP = ["tap", "--ensemble", "sk", "--beta", "1.2", "--theta", "1.5"]
 
 
@@ -32,7 +34,8 @@ def measure(ranks: int, arguments: list[str], study: str = "") -> tuple[float, f
 
 
 def speedup(name: str, goal: float, arguments: list[str], study: str = "") -> None:
-    one, two = (measure(ranks, arguments, study)[0] for ranks in (1, 2))
+    rounds = [[measure(ranks, arguments, study)[0] for ranks in (1, 2)] for _ in range(REPEATS)]
+    one, two = map(min, zip(*rounds, strict=True))
     print(f"{name}: {one:.2f} s on one rank, {two:.2f} s on two; speed-up {one / two:.2f} (goal {goal})")
 
 
@@ -50,7 +53,7 @@ UNEVEN = "samples = 4\n[sweep]\nbeta = [0.4, 0.6, 0.8, 1.0, 1.2]\nn = [512, 1024
 CASES: dict[str, Callable[[], None]] = {
     "dense": lambda: speedup("dense job, N = 8192", 1.7, [*TAP, "-n", "8192"]),
     "sweep": lambda: speedup("sweep of 15 uneven points", 1.85, SWEEP, UNEVEN),
-    "samples": lambda: growth("samples", 5000, lambda count: measure(1, [*TAP, "-n", "8", "--samples", str(count)])),
+    "samples": lambda: growth("samples", 2000, lambda count: measure(1, [*TINY, "--samples", str(count)])),
     "points": lambda: growth("points", 100, lambda count: measure(1, SWEEP, grid(count))),
 }
 
