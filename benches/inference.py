@@ -61,16 +61,15 @@ def theory_times() -> None:
         print(f"{name:<42}{1e3 * max(wall_time(f'--theory-only {flags}') - start_up, 0):>8.1f}")
 
 
-def bandwidth(matrix: np.ndarray) -> float:
-    """Bytes per second of the faster of a matrix-vector product and a dot product."""
-    vector, flat = np.ones(len(matrix)), matrix.ravel()
-    best = np.inf
-    for _ in range(4):
-        for left, right in [(matrix, vector), (flat, flat)]:
-            start = time.perf_counter()
+def bandwidth(n: int) -> float:
+    """Bytes per second over STEPS reads, by the faster of a matrix-vector product and a dot product."""
+    matrix, best = np.ones((n, n)), np.inf
+    for left, right in [(matrix, np.ones(n)), (matrix.ravel(), matrix.ravel())]:
+        start = time.perf_counter()
+        for _ in range(STEPS):
             left @ right
-            best = min(best, time.perf_counter() - start)
-    return float(matrix.nbytes / best)
+        best = min(best, time.perf_counter() - start)
+    return float(STEPS * matrix.nbytes / best)
 
 
 def step_time(flags: str, n: int, ranks: int) -> float:
@@ -84,13 +83,14 @@ def step_time(flags: str, n: int, ranks: int) -> float:
 
 
 def pass_times(n: int, ranks: int) -> None:
-    peak = bandwidth(np.ones((n, n)))
-    print(f"\nn = {n}; memory is read at {peak / 1e9:.1f} GB/s")
-    print(f"{'one step':<22}{'threads: ms':>14}{'share':>8}{f'{ranks} ranks: ms':>16}{'share':>8}")
+    print(f"\n| one step at n = {n} | memory, GB/s | threads, ms | share | {ranks} ranks, ms | share |")
+    print("|---|--:|--:|--:|--:|--:|")
     for name, (flags, stored) in PASSES.items():
-        threads, spread = (min(step_time(flags, n, count) for _ in range(2)) for count in (1, ranks))
-        ideal = 8 * stored * n * n / peak
-        print(f"{name:<22}{1e3 * threads:>14.1f}{ideal / threads:>8.0%}{1e3 * spread:>16.1f}{ideal / spread:>8.0%}")
+        # The bandwidth of a shared machine drifts, so it is measured anew beside each case.
+        rounds = [(1 / bandwidth(n), step_time(flags, n, 1), step_time(flags, n, ranks)) for _ in range(2)]
+        per_byte, *times = np.min(rounds, axis=0)
+        cells = (f"{1e3 * seconds:.0f} | {8 * stored * n * n * per_byte / seconds:.0%}" for seconds in times)
+        print(f"| {name} | {1e-9 / per_byte:.1f} | {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:
