@@ -22,6 +22,7 @@ STEPS = 12
 ALONE = os.environ | {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self", "OMPI_MCA_ess_singleton_isolated": "1"}
 
 THEORIES = {
+    "start-up: a Gaussian prior, in closed form": "--prior gaussian --snr 0",
     "spiked Wigner, snr = 2": "--snr 2",
     "spiked Wigner, at the threshold": "--snr 1",
     "tensor, p = 3, two branches": "--order 3 --snr 6.8",
@@ -54,16 +55,15 @@ def wall_time(flags: str) -> float:
 
 
 def theory_times() -> None:
-    # One Gaussian fixed point in closed form stands for the cost of starting the program.
-    start_up = wall_time("--theory-only --prior gaussian --snr 0")
-    print(f"{'all branches, with the integration error':<42}{'ms':>8}")
+    print("| all branches and the integration error, whole process | ms |\n|---|--:|")
     for name, flags in THEORIES.items():
-        print(f"{name:<42}{1e3 * max(wall_time(f'--theory-only {flags}') - start_up, 0):>8.1f}")
+        print(f"| {name} | {1e3 * wall_time(f'--theory-only {flags}'):.0f} |")
 
 
 def bandwidth(n: int) -> float:
     """Bytes per second over STEPS reads, by the faster of a matrix-vector product and a dot product."""
-    matrix, best = np.ones((n, n)), np.inf
+    # A constant array can be read far faster than real data, as where a virtual machine merges equal pages.
+    matrix, best = np.arange(n * n, dtype=float).reshape(n, n), np.inf
     for left, right in [(matrix, np.ones(n)), (matrix.ravel(), matrix.ravel())]:
         start = time.perf_counter()
         for _ in range(STEPS):

@@ -105,7 +105,7 @@ pub fn vectorised<R>(kernel: impl FnOnce() -> R) -> R {
     kernel()
 }
 
-/// Asks the cache for the value that lies `ahead` places after `value`, whether or not there is one.
+/// Asks the second-level cache for the value that lies `ahead` places after `value`, whether or not there is one.
 #[inline(always)]
 pub fn prefetch<T>(value: &T, ahead: usize) {
     const CACHE_LINE: usize = 64;
@@ -114,7 +114,7 @@ pub fn prefetch<T>(value: &T, ahead: usize) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: a prefetch never faults, and every x86-64 processor has the instruction.
         unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address);
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address);
         }
     }
 }

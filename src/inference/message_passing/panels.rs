@@ -13,7 +13,7 @@ use ndarray::{Array2, ArrayViewMut1};
 pub const HEIGHT: usize = 4;
 pub const LANES: usize = 4;
 /// With two columns the processor's own prefetcher falls behind, so the kernel asks this many tiles ahead.
-const AHEAD: usize = 24;
+const AHEAD: usize = 64;
 type Lane = [f64; LANES];
 /// The same few columns of each row. A panel is a run of these, so it is one stream in memory.
 type Tile = [Lane; HEIGHT];
