@@ -62,7 +62,6 @@ def theory_times() -> None:
 
 def bandwidth(n: int) -> float:
     """Bytes per second over STEPS reads, by the faster of a matrix-vector product and a dot product."""
-    # A constant array can be read far faster than real data, as where a virtual machine merges equal pages.
     matrix, best = np.arange(n * n, dtype=float).reshape(n, n), np.inf
     for left, right in [(matrix, np.ones(n)), (matrix.ravel(), matrix.ravel())]:
         start = time.perf_counter()
