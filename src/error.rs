@@ -41,6 +41,11 @@ impl Error {
         Self { kind: self.kind, message: format!("{place}: {}", self.message) }
     }
 
+    /// Puts what the user can do after the message.
+    pub(crate) fn with_advice(self, advice: &str) -> Self {
+        Self { kind: self.kind, message: format!("{}; {advice}", self.message) }
+    }
+
     /// For an error that follows from values which every rank holds alike.
     /// Any other must go through `Comm::agree`.
     pub(crate) fn on_every_rank(self) -> SharedError {

@@ -31,7 +31,7 @@ impl Progress {
     /// `done` of the total steps are finished.
     pub fn reach(&mut self, done: usize) {
         if let Some(bar) = &self.bar {
-            return bar.set_position(done as u64);
+            return bar.set_position(bar.position().max(done as u64));
         }
         let elapsed = self.start.elapsed();
         if !log::log_enabled!(log::Level::Info) || elapsed < self.next_line || done >= self.total {

@@ -1,7 +1,7 @@
 //! The subcommand of each job.
 
 use super::options::RunOptions;
-use super::{Exit, on_root, print, show};
+use super::{Exit, print, show};
 use crate::error::{Collective, Error, Result, require};
 use crate::parallel::Comm;
 use crate::study::config;
@@ -38,7 +38,7 @@ pub fn configured(world: &Comm, line: &[OsString]) -> Collective<Vec<String>> {
     // Required flags may yet come from the file; the second parse reports what is wrong.
     let Ok(given) = command(kind).ignore_errors(true).try_get_matches_from(&line[1..]) else { return Ok(Vec::new()) };
     let Some(path) = given.get_one::<PathBuf>("config") else { return Ok(Vec::new()) };
-    on_root(world, || {
+    world.on_root(|| {
         let text = config::read(path)?;
         arguments(kind, &text, &given).map_err(|error| error.at(path.display()))
     })
@@ -64,14 +64,14 @@ pub fn run(world: &Comm, kind: &Kind, matches: &ArgMatches) -> Collective<Exit> 
     let settings = world.agree(kind.settings(matches))?;
     let session = run.session(world);
     if run.dry_run {
-        on_root(world, || {
+        world.on_root(|| {
             plan::describe(&Work::of(&*settings)?, &session.machine, run.group_size).map(|text| print(&text))
         })?;
         return Ok(Exit::Done);
     }
     let table = world.agree(settings.table())?;
     let result = single::run(&session, &table, output.as_deref(), run.existing(), run.group_size)?;
-    on_root(world, || {
+    world.on_root(|| {
         let result = result.expect("the root holds the result");
         show::job(&result)?;
         Ok(Exit::of(&result.attribute("status").unwrap_or_default(), output.is_some()))

@@ -6,25 +6,26 @@ mod plot;
 mod scaling;
 mod show;
 mod sweep;
+mod verify;
 
-use crate::error::{Collective, Error, ErrorKind, Result};
-use crate::parallel::Comm;
+use crate::error::{Collective, Error, ErrorKind};
+use crate::io::result_file::{FAILED, INTERRUPTED};
 use crate::parallel::launch::{self, World};
+use crate::parallel::{Comm, blas};
 use crate::study::registry::{JOBS, Kind};
 use crate::study::run::plan;
 use crate::study::session::{self, Session};
-use crate::study::store::publish::{FAILED, INTERRUPTED};
 use clap::{Command, FromArgMatches, Subcommand};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-const EXIT_CODES: &str = "Exit codes: 0 done; 1 the system failed; 2 bad arguments or input; \
+const EXIT_CODES: &str = "Exit codes: 0 done; 1 the system failed, or a file is damaged; 2 bad arguments or input; \
                           3 a sample failed numerically; 75 stopped on request, and resumable.";
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Exit {
     Done = 0,
     System = 1,
@@ -67,6 +68,8 @@ enum Tool {
         /// A result file, or a sweep's folder
         file: PathBuf,
     },
+    /// Check each finished sample of result files against its checksum
+    Verify(verify::VerifyArguments),
     /// Draw results as SVG
     Plot(plot::PlotArguments),
     /// Print the MPI, BLAS and HDF5 in use, and the resources of this launch
@@ -76,11 +79,6 @@ enum Tool {
 /// Prints to standard output. A reader that has gone, such as `head`, is no error.
 fn print(text: &str) {
     std::io::stdout().write_all(text.as_bytes()).ok();
-}
-
-/// Does something on the root alone, and gives every rank its outcome. Collective.
-fn on_root<T: Serialize + DeserializeOwned>(world: &Comm, work: impl FnOnce() -> Result<T>) -> Collective<T> {
-    world.share(0, work).map_err(Error::on_every_rank)
 }
 
 fn start_logging() {
@@ -98,7 +96,7 @@ fn start_logging() {
 fn info(world: &Comm) {
     let machine = Session::new(world, None).machine;
     let resources = [
-        ("ranks", format!("{}, at most {} on a node", machine.ranks, machine.ranks_per_node)),
+        ("ranks", format!("{}, at most {} on a node", machine.ranks(), machine.ranks_per_node())),
         ("threads", format!("{} per rank", machine.threads)),
         ("memory", format!("{} per node", plan::bytes(machine.node_memory))),
     ];
@@ -121,15 +119,17 @@ fn dispatch(world: &Comm) -> Collective<Exit> {
             return Ok(if error.use_stderr() { Exit::Input } else { Exit::Done });
         }
     };
+    world.agree(blas::check_integer_width())?;
     let (name, flags) = matches.subcommand().expect("a subcommand is required");
     if let Ok(kind) = Kind::named(name) {
         return job::run(world, kind, flags);
     }
     match world.agree(Tool::from_arg_matches(&matches).map_err(Error::input))? {
         Tool::Sweep(arguments) => return arguments.run(world),
-        Tool::Scaling(arguments) => return on_root(world, || arguments.run(world)),
-        Tool::Show { file } => on_root(world, || show::any(&file))?,
-        Tool::Plot(arguments) => on_root(world, || arguments.run())?,
+        Tool::Scaling(arguments) => return world.on_root(|| arguments.run(world)),
+        Tool::Show { file } => world.on_root(|| show::any(&file))?,
+        Tool::Verify(arguments) => return Ok(world.share(0, || arguments.run())),
+        Tool::Plot(arguments) => world.on_root(|| arguments.run())?,
         Tool::Info => info(world),
     }
     Ok(Exit::Done)

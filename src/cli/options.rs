@@ -1,7 +1,7 @@
 //! The flags that say how to run, and leave the results as they are.
 
 use crate::parallel::Comm;
-use crate::study::run::single::Existing;
+use crate::study::run::Existing;
 use crate::study::session::{Machine, Session};
 use clap::builder::RangedU64ValueParser;
 use std::time::Duration;
@@ -26,7 +26,7 @@ pub struct RunOptions {
     /// Start afresh, replacing earlier results
     #[arg(long, conflicts_with = "resume")]
     force: bool,
-    /// Go on from the samples that are finished, if there are any
+    /// Go on from the samples that are finished and intact, if there are any
     #[arg(long, requires = "output")]
     resume: bool,
     /// Print the memory per rank and the work, and compute nothing
@@ -66,7 +66,7 @@ impl RunOptions {
         let mut session = Session::new(world, self.threads);
         session.max_time = self.max_time;
         if let Some(ranks) = self.ranks {
-            session.machine = Machine { ranks, node_memory: f64::INFINITY, ..session.machine };
+            session.machine = Machine { nodes: vec![ranks], node_memory: f64::INFINITY, ..session.machine };
         }
         session
     }

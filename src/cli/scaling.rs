@@ -1,15 +1,17 @@
 //! The `scaling` command: launches a job on each number of ranks and threads, and collects the timings.
 
 use super::options::one_to;
-use super::plot::PlotArguments;
+use super::plot::{self, PlotArguments};
 use super::{Exit, show};
 use crate::error::{Error, Result, require};
 use crate::io::result_file::ResultFile;
 use crate::parallel::Comm;
+use crate::study::run::Existing;
 use crate::study::run::plan::Work;
-use crate::study::run::single::{Existing, check_output};
+use crate::study::run::single::{self, check_output};
 use crate::study::session::Session;
-use crate::study::store::files::{self, Lock, writing};
+use crate::study::store::files::{self, writing};
+use crate::study::store::workspace::Workspace;
 use crate::study::{config, scaling};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -52,6 +54,23 @@ pub struct ScalingArguments {
     resume: bool,
 }
 
+/// Whether a name in the work folder is that of a run's file, such as `4x2.h5` for 4 ranks of 2 threads.
+fn is_file_of_run(name: &str) -> bool {
+    let Some((launch, extension)) = name.split_once('.') else { return false };
+    let is_launch =
+        launch.split_once('x').is_some_and(|(a, b)| [a, b].iter().all(|count| count.parse::<usize>().is_ok()));
+    is_launch && ["h5", "toml", "h5.partial"].contains(&extension)
+}
+
+/// Removes the files of a study's runs from its work folder, and nothing else.
+fn remove_runs(folder: &Path) -> Result<()> {
+    for path in files::names_in(folder)?.iter().filter(|name| is_file_of_run(name)).map(|name| folder.join(name)) {
+        if path.is_dir() { std::fs::remove_dir_all(&path) } else { std::fs::remove_file(&path) }
+            .map_err(writing(&path))?;
+    }
+    Ok(())
+}
+
 impl ScalingArguments {
     /// Not collective.
     pub fn run(&self, world: &Comm) -> Result<Exit> {
@@ -63,10 +82,17 @@ impl ScalingArguments {
         }
         let runs =
             self.job.as_deref().map(|job| self.plan(job).map_err(|error| error.at(job.display()))).transpose()?;
+        if self.resume && self.output.exists() {
+            scaling::check_is_own(&self.output, runs.iter().flatten().next().map(|(_, _, table)| table))?;
+        }
+        if !self.force {
+            plot::check_is_own(&figure)?;
+        }
         let (session, folder) = (Session::new(world, None), files::with_suffix(&self.output, ".partial"));
-        std::fs::create_dir_all(&folder).map_err(writing(&self.output))?;
-        let lock = Lock::open(&folder.join("lock"))?;
-        require!(lock.try_exclusive()?, "another job is writing {}", self.output.display());
+        let (claim, unfinished_job) = (single::claim(&session, &self.output)?, Workspace::beside(&self.output));
+        if !self.force {
+            single::check_no_samples(&unfinished_job)?;
+        }
         let mut results = self.collect.clone();
         for (ranks, threads, table) in runs.unwrap_or_default() {
             if session.should_stop() {
@@ -77,13 +103,13 @@ impl ScalingArguments {
                 return Ok(Exit::stopped(true));
             }
         }
-        let collected = scaling::collect(&session, &results, self.warm_up.into(), &self.output);
-        if collected.is_ok() || self.job.is_none() {
-            std::fs::remove_dir_all(&folder).ok();
+        scaling::collect(&session, &results, self.warm_up.into(), &self.output, &claim.scratch().join("study"))?;
+        unfinished_job.clear()?;
+        if self.job.is_some() {
+            remove_runs(&folder)?;
         }
-        collected?;
         show::scaling(&ResultFile::open(&self.output)?)?;
-        PlotArguments::by_default(&self.output, &figure).run().map(|()| Exit::Done)
+        PlotArguments::by_default(&self.output, &figure, self.force).run().map(|()| Exit::Done)
     }
 
     /// Each run's ranks, threads and checked settings.
@@ -108,7 +134,7 @@ impl ScalingArguments {
     /// Returns false if the run was stopped.
     fn launch(&self, ranks: usize, threads: usize, table: &Table, result: &Path) -> Result<bool> {
         let settings = result.with_extension("toml");
-        files::replace_with(&settings, table.to_string())?;
+        std::fs::write(&settings, table.to_string()).map_err(writing(&settings))?;
         let launcher = self.launcher.replace("{ranks}", &ranks.to_string()).replace("{threads}", &threads.to_string());
         let mut words: Vec<_> = launcher.split_whitespace().map(PathBuf::from).collect();
         require!(ranks == 1 || !words.is_empty(), "{ranks} ranks need a --launcher");

@@ -3,10 +3,13 @@
 use super::print;
 use crate::error::Result;
 use crate::io::result_file::ResultFile;
+use crate::io::result_file::{COMPLETE, FAILED, INTERRUPTED};
 use crate::study::config;
 use crate::study::report::{columns, significant};
 use crate::study::scaling::TOTAL;
-use crate::study::store::publish::{COMPLETE, FAILED, INTERRUPTED};
+use crate::study::sweep::share::Shard;
+use crate::study::sweep::state::{PENDING, State};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 /// Failures and series that are listed before the rest is left to the file.
@@ -26,12 +29,24 @@ pub fn any(path: &Path) -> Result<()> {
     Ok(())
 }
 
-fn warn_of_failures(what: &str, causes: &[String]) {
-    let failed = || causes.iter().enumerate().filter(|(_, cause)| !cause.is_empty());
-    failed().take(LISTED).for_each(|(index, cause)| log::warn!("{what} {index} failed: {cause}"));
-    if failed().count() > LISTED {
-        log::warn!("{} of {} {what}s failed in all", failed().count(), causes.len());
+/// Takes the number and the cause of each sample or point. The cause is empty unless it failed.
+fn warn_of_failures<'a>(what: &str, causes: impl ExactSizeIterator<Item = (usize, &'a String)>) {
+    let all = causes.len();
+    let failed: Vec<_> = causes.filter(|(_, cause)| !cause.is_empty()).collect();
+    failed.iter().take(LISTED).for_each(|(index, cause)| log::warn!("{what} {index} failed: {cause}"));
+    if failed.len() > LISTED {
+        log::warn!("{} of {all} {what}s failed in all", failed.len());
     }
+}
+
+/// Such as "4 points (3 complete, 1 failed)".
+fn count_points(statuses: &[String]) -> String {
+    let counts = [COMPLETE, FAILED, INTERRUPTED, PENDING].into_iter().filter_map(|status| {
+        let count = statuses.iter().filter(|stored| *stored == status).count();
+        (count > 0).then(|| format!("{count} {status}"))
+    });
+    let counts = counts.collect::<Vec<_>>().join(", ");
+    if statuses.is_empty() { "no points".into() } else { format!("{} points ({counts})", statuses.len()) }
 }
 
 pub fn job(file: &ResultFile) -> Result<()> {
@@ -43,7 +58,7 @@ pub fn job(file: &ResultFile) -> Result<()> {
         print(&report.to_string());
         report.warnings.iter().for_each(|warning| log::warn!("{warning}"));
     }
-    warn_of_failures("sample", &file.texts("samples/failure").unwrap_or_default());
+    warn_of_failures("sample", file.texts("samples/failure").unwrap_or_default().iter().enumerate());
     if text("status") == INTERRUPTED {
         log::warn!("only {finished} of {} samples are finished", settings.sampling().samples);
     }
@@ -51,20 +66,23 @@ pub fn job(file: &ResultFile) -> Result<()> {
 }
 
 pub fn sweep(file: &ResultFile) -> Result<()> {
-    let statuses = file.texts("points/status")?;
-    let counts = [COMPLETE, FAILED, INTERRUPTED, "pending"].into_iter().filter_map(|status| {
-        let count = statuses.iter().filter(|stored| *stored == status).count();
-        (count > 0).then(|| format!("{count} {status}"))
-    });
     let axes = file.attribute("axes").unwrap_or_default().replace(' ', ", ");
-    print(&format!("Sweep over {axes}: {} points ({})\n", statuses.len(), counts.collect::<Vec<_>>().join(", ")));
+    print(&format!("Sweep over {axes}: {}\n", count_points(&file.texts("points/status")?)));
     let reports = file.texts("series/report").unwrap_or_default();
     reports.iter().take(LISTED).for_each(|report| print(report));
     if reports.len() > LISTED {
         print(&format!("All {} series are in /exponent and /series/report.\n", reports.len()));
     }
-    warn_of_failures("point", &file.texts("points/cause")?);
+    warn_of_failures("point", file.texts("points/cause")?.iter().enumerate());
     Ok(())
+}
+
+/// For a shard that has not written the summary.
+pub fn shard(Shard { index, count }: Shard, states: &BTreeMap<usize, State>) {
+    let statuses: Vec<_> = states.values().map(|state| state.status.clone()).collect();
+    print(&format!("Shard {index}/{count}: {}\n", count_points(&statuses)));
+    print("The shard that finishes last writes the summary; --summary-only writes it at any time.\n");
+    warn_of_failures("point", states.iter().map(|(index, state)| (*index, &state.cause)));
 }
 
 pub fn scaling(file: &ResultFile) -> Result<()> {

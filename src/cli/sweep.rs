@@ -1,13 +1,14 @@
 //! The `sweep` command.
 
 use super::options::RunOptions;
-use super::{Exit, on_root, print, show};
+use super::{Exit, print, show};
 use crate::error::Collective;
 use crate::io::result_file::ResultFile;
 use crate::parallel::Comm;
 use crate::study::config;
+use crate::study::sweep::Sweep;
 use crate::study::sweep::grid::Grid;
-use crate::study::sweep::{Shard, Sweep};
+use crate::study::sweep::share::Shard;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -22,7 +23,7 @@ pub struct SweepArguments {
     #[arg(long, value_name = "I/N", default_value = "0/1")]
     shard: Shard,
     /// Summarise the points that are there, and run none
-    #[arg(long, conflicts_with = "force")]
+    #[arg(long)]
     summary_only: bool,
     /// Compute the predictions alone, drawing no instance
     #[arg(long)]
@@ -34,7 +35,7 @@ pub struct SweepArguments {
 impl SweepArguments {
     /// Collective.
     pub fn run(&self, world: &Comm) -> Collective<Exit> {
-        let mut text = on_root(world, || config::read(&self.study))?;
+        let mut text = world.on_root(|| config::read(&self.study))?;
         if self.theory_only {
             let mut table = world.agree(config::parse(&text))?;
             table.insert("theory-only".into(), true.into());
@@ -45,11 +46,18 @@ impl SweepArguments {
         let sweep = Sweep { grid, folder: self.output.clone(), shard: self.shard, existing, group_size };
         let session = self.run.session(world);
         if self.run.dry_run {
-            on_root(world, || sweep.describe(&session.machine).map(|text| print(&text)))?;
+            world.on_root(|| sweep.describe(&session.machine).map(|text| print(&text)))?;
             return Ok(Exit::Done);
         }
-        let status = sweep.run(&session, self.summary_only)?;
-        on_root(world, || show::sweep(&ResultFile::open(self.output.join("summary.h5"))?))?;
-        Ok(Exit::of(&status, true))
+        let outcome =
+            if self.summary_only { world.on_root(|| sweep.summarise(&session))? } else { sweep.run(&session)? };
+        world.on_root(|| {
+            if outcome.wrote_summary {
+                return show::sweep(&ResultFile::open(sweep.summary())?);
+            }
+            show::shard(self.shard, &outcome.states);
+            Ok(())
+        })?;
+        Ok(Exit::of(outcome.status(), true))
     }
 }

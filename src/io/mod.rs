@@ -3,4 +3,5 @@
 pub mod matrix;
 pub mod plot;
 pub mod result_file;
+pub mod row_reader;
 pub mod writer;

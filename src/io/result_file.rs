@@ -1,5 +1,7 @@
 //! Reads the files that the program writes.
 
+use super::row_reader::RowReader;
+use super::writer::without_locks;
 use crate::error::{Error, Result, require};
 use crate::record::{Array, Axis, Record};
 use hdf5::types::{VarLenAscii, VarLenUnicode};
@@ -8,6 +10,11 @@ use std::path::{Path, PathBuf};
 
 /// The layout of result files that this version writes and reads.
 pub const FORMAT_VERSION: usize = 1;
+
+// The values of the attribute `status`.
+pub const COMPLETE: &str = "complete";
+pub const FAILED: &str = "failed";
+pub const INTERRUPTED: &str = "interrupted";
 
 /// The result of a job, a sweep or a scaling study, open for reading.
 ///
@@ -34,16 +41,30 @@ fn datasets_under(group: &Group, found: &mut Vec<Dataset>) -> hdf5::Result<()> {
     group.groups()?.iter().try_for_each(|group| datasets_under(group, found))
 }
 
+/// Locks come first only because HDF5 wants all handles that a process has of a file to be alike.
+fn open_hdf5(path: &Path) -> hdf5::Result<File> {
+    File::open(path).or_else(|_| without_locks().open(path))
+}
+
 impl ResultFile {
     /// Opens a file, refusing one that is no result or has a later format.
     pub fn open(path: impl AsRef<Path>) -> std::result::Result<Self, Error> {
         let (path, name) = (path.as_ref(), path.as_ref().display());
         std::fs::metadata(path).map_err(|error| Error::input(error).at(&name))?;
-        let file = File::open(path).map_err(|error| Error::input(format!("cannot read {name} as HDF5: {error}")))?;
+        let file = open_hdf5(path).map_err(|error| Error::input(format!("cannot read {name} as HDF5: {error}")))?;
         let version = text_of(&file, "format_version").unwrap_or_default();
         require!(!version.is_empty(), "{name} is not a result of semiamp: it has no format_version");
         require!(version == FORMAT_VERSION.to_string(), "{name} has format {version}, which needs a later semiamp");
         Ok(Self { file, path: path.into() })
+    }
+
+    pub(crate) fn opens_as_hdf5(path: &Path) -> bool {
+        open_hdf5(path).is_ok()
+    }
+
+    /// The command that wrote a file, if it is a result at all.
+    pub(crate) fn command_of(path: &Path) -> Option<String> {
+        Self::open(path.is_file().then_some(path)?).ok()?.attribute("command")
     }
 
     /// A root attribute as text, such as `command`, `status` or `config`.
@@ -75,11 +96,32 @@ impl ResultFile {
 
     /// A dataset with its description and axes.
     pub(crate) fn array(&self, path: &str) -> Result<Array> {
-        self.read(path, |dataset| {
-            let axes = axis_names(dataset).iter().map(|name| self.axis(name)).collect::<hdf5::Result<_>>()?;
-            let description = text_of(dataset, "description").unwrap_or_default();
-            Ok(Array { description, axes, values: dataset.read_raw()? })
-        })
+        self.read(path, |dataset| Ok(Array { values: dataset.read_raw()?, ..self.form(dataset, 0)? }))
+    }
+
+    /// The description of a dataset with a leading axis, and its other axes. The values are left out.
+    pub(crate) fn row_form(&self, path: &str) -> Result<Array> {
+        self.read(path, |dataset| self.form(dataset, 1))
+    }
+
+    pub(crate) fn rows(&self, path: &str) -> Result<RowReader> {
+        self.read(path, |dataset| Ok(RowReader::new(dataset.clone(), format!("/{path} in {}", self.path.display()))))
+    }
+
+    /// One entry of a dataset of texts.
+    pub(crate) fn text_at(&self, path: &str, index: usize) -> Result<String> {
+        self.read(path, |dataset| Ok(dataset.read_slice_1d::<VarLenUnicode, _>(index..index + 1)?[0].to_string()))
+    }
+
+    /// The names of a group's members.
+    pub(crate) fn names_in(&self, group: &str) -> Result<Vec<String>> {
+        self.file.group(group).and_then(|group| group.member_names()).map_err(|error| self.unreadable(group, error))
+    }
+
+    fn form(&self, dataset: &Dataset, first_axis: usize) -> hdf5::Result<Array> {
+        let axes =
+            axis_names(dataset).iter().skip(first_axis).map(|name| self.axis(name)).collect::<hdf5::Result<_>>()?;
+        Ok(Array { description: text_of(dataset, "description").unwrap_or_default(), axes, values: Vec::new() })
     }
 
     fn axis(&self, name: &str) -> hdf5::Result<Axis> {

@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::record::{Array, Axis, Record};
 use hdf5::dataset::{AllocTime, FillTime};
 use hdf5::types::VarLenUnicode;
-use hdf5::{Dataset, File, H5Type, Hyperslab, Location, SliceOrIndex};
+use hdf5::{Dataset, File, FileBuilder, H5Type, Hyperslab, Location, SliceOrIndex};
 use hdf5_sys::{h5::herr_t, h5i::hid_t};
 use ndarray::ArrayViewD;
 use std::collections::BTreeMap;
@@ -19,6 +19,9 @@ unsafe extern "C" {
     fn H5DSset_label(dataset: hid_t, axis: c_uint, label: *const c_char) -> herr_t;
 }
 
+/// The group for reserved datasets that are written only in part.
+const RESERVED: &str = "reserved";
+
 /// Indices of a counting scale that are held in memory at a time.
 const SCALE_BLOCK: usize = 1 << 16;
 
@@ -29,6 +32,22 @@ impl From<hdf5::Error> for Error {
         let cause = text.split("error message = '").nth(1).and_then(|rest| rest.split('\'').next());
         Self::system(cause.unwrap_or(&text))
     }
+}
+
+/// HDF5 locks the files that it opens, and fails where the file system has no locks. Our files need
+/// none: they have one writer, and get their names only when they are whole.
+pub(super) fn without_locks() -> FileBuilder {
+    #[allow(unused_mut, reason = "HDF5 before 1.10.7 has no such switch")]
+    let mut builder = File::with_options();
+    #[cfg(hdf5_locking_switch)]
+    builder.with_fapl(|access| access.file_locking(false));
+    builder
+}
+
+/// Where each of these reserved datasets starts in the file.
+pub fn offsets<'a>(path: &Path, datasets: impl Iterator<Item = &'a str>) -> Result<Vec<usize>> {
+    let file = without_locks().open(path)?;
+    datasets.map(|name| Ok(file.dataset(name)?.offset().unwrap_or(0) as usize)).collect()
 }
 
 fn unicode(text: &str) -> VarLenUnicode {
@@ -85,12 +104,12 @@ pub struct Writer {
 
 impl Writer {
     pub fn create(path: &Path) -> Result<Self> {
-        Ok(Self { file: File::create(path)?, scales: BTreeMap::new() })
+        Ok(Self { file: without_locks().create(path)?, scales: BTreeMap::new() })
     }
 
     /// Goes on with a file that holds reserved datasets only.
     pub fn reopen(path: &Path) -> Result<Self> {
-        Ok(Self { file: File::open_rw(path)?, scales: BTreeMap::new() })
+        Ok(Self { file: without_locks().open_rw(path)?, scales: BTreeMap::new() })
     }
 
     pub fn close(self) -> Result<()> {
@@ -121,9 +140,9 @@ impl Writer {
         record.iter().try_for_each(|(path, array)| self.put(path, array))
     }
 
-    /// Numbers that are NaN until they are written.
-    pub fn numbers(&mut self, path: &str, description: &str, axes: &[Axis]) -> Result<Rows> {
-        let dataset = self.file.new_dataset::<f64>().fill_value(f64::NAN).shape(shape(axes)).create(path)?;
+    /// Numbers of the type of `blank`, which they equal until they are written.
+    pub fn numbers<T: H5Type>(&mut self, path: &str, description: &str, axes: &[Axis], blank: T) -> Result<Rows> {
+        let dataset = self.file.new_dataset::<T>().fill_value(blank).shape(shape(axes)).create(path)?;
         self.annotate(&dataset, description, axes)?;
         Ok(Rows(dataset))
     }
@@ -133,10 +152,11 @@ impl Writer {
         self.dataset::<VarLenUnicode>(path, description, std::slice::from_ref(axis)).map(Rows)
     }
 
-    /// Sets aside contiguous room without touching it, and returns its offset in the file.
-    pub fn reserve(&self, path: &str, axes: &[Axis]) -> Result<u64> {
+    /// Sets aside contiguous room without touching it.
+    pub fn reserve(&self, path: &str, axes: &[Axis]) -> Result<()> {
         let untouched = self.file.new_dataset::<f64>().alloc_time(Some(AllocTime::Early)).fill_time(FillTime::Never);
-        Ok(untouched.no_chunk().shape(shape(axes)).create(path)?.offset().unwrap_or(0))
+        untouched.no_chunk().shape(shape(axes)).create(path)?;
+        Ok(())
     }
 
     /// Completes a reserved dataset.
@@ -144,14 +164,24 @@ impl Writer {
         self.annotate(&self.file.dataset(path)?, description, axes)
     }
 
-    /// A virtual dataset that shows the `runs` along the first axis of its namesake in the file
-    /// `source`, and NaN elsewhere. `source` is relative to this file's folder.
-    pub fn mirror(&self, path: &str, axes: &[Axis], source: &str, runs: &[Range<usize>]) -> Result<()> {
-        let (shape, source) = (shape(axes), source.replace('%', "%%"));
+    /// Makes a reserved dataset read as NaN outside the `written` ranges of its first axis, without
+    /// filling it. It moves to another group, and a virtual dataset shows those ranges in its place.
+    pub fn mask(&mut self, path: &str, axes: &[Axis], written: &[Range<usize>]) -> Result<()> {
+        const THIS_FILE: &str = ".";
+        let (shape, moved) = (shape(axes), format!("{RESERVED}/{}", path.replace('/', "_")));
+        if !self.file.link_exists(RESERVED) {
+            self.file.create_group(RESERVED)?;
+        }
+        self.file.relink(path, &moved)?;
+        self.describe(
+            &moved,
+            &format!("room for /{path}, where unfinished samples are not NaN; read that instead"),
+            axes,
+        )?;
         let mut builder = self.file.new_dataset::<f64>().fill_value(f64::NAN);
-        for run in runs {
-            let part = || leading(run.clone(), shape.len());
-            builder = builder.virtual_map(&source, path, &shape, part(), &shape, part());
+        for range in written {
+            let part = || leading(range.clone(), shape.len());
+            builder = builder.virtual_map(THIS_FILE, &moved, &shape, part(), &shape, part());
         }
         builder.shape(&shape).create(path)?;
         Ok(())

@@ -1,7 +1,7 @@
 //! A group of ranks and its collective operations.
 
 use super::Layout;
-use crate::error::{Collective, Result};
+use crate::error::{Collective, Error, Result};
 use bytemuck::Pod;
 use mpi::collective::SystemOperation;
 use mpi::topology::{Color, SimpleCommunicator};
@@ -153,12 +153,28 @@ impl Comm {
         postcard::from_bytes(&bytes).expect("every rank runs the same program")
     }
 
-    /// Every rank's value, in rank order.
-    pub fn collect<T: Serialize + DeserializeOwned>(&self, own: &T) -> Vec<T> {
-        (0..self.size())
-            .map(|from| self.share(from, || postcard::to_stdvec(own).expect("plain data can be serialised")))
-            .map(|bytes| postcard::from_bytes(&bytes).expect("every rank runs the same program"))
-            .collect()
+    /// Does something on the root alone, and gives every rank its outcome.
+    pub fn on_root<T: Serialize + DeserializeOwned>(&self, work: impl FnOnce() -> Result<T>) -> Collective<T> {
+        self.share(0, work).map_err(Error::on_every_rank)
+    }
+
+    /// Gives the root every rank's value, in rank order. The others get none.
+    pub fn gather<T: Serialize + DeserializeOwned>(&self, own: T) -> Vec<T> {
+        if self.size() == 1 {
+            return vec![own];
+        }
+        let own = postcard::to_stdvec(&own).expect("plain data can be serialised");
+        let mut lengths = vec![0; if self.is_root() { self.size() } else { 0 }];
+        self.exchange(vec![(0, &[own.len()])], lengths.chunks_mut(1).enumerate().collect());
+        let mut messages: Vec<Vec<u8>> = lengths.into_iter().map(|length| vec![0; length]).collect();
+        self.exchange(vec![(0, &own)], messages.iter_mut().map(Vec::as_mut_slice).enumerate().collect());
+        messages.iter().map(|bytes| postcard::from_bytes(bytes).expect("every rank runs the same program")).collect()
+    }
+
+    /// As [`Self::gather`], for every rank.
+    pub fn gather_on_all<T: Serialize + DeserializeOwned>(&self, own: T) -> Vec<T> {
+        let gathered = self.gather(own);
+        self.share(0, || gathered)
     }
 
     /// Makes the error of the lowest failing rank everybody's.

@@ -1,11 +1,12 @@
 //! Starting and ending MPI.
-#![allow(unsafe_code, reason = "MPI_Abort from a panic hook, and MPI's settings in the environment")]
+#![allow(unsafe_code, reason = "MPI_Abort from a panic hook, MPI's settings in the environment, and signal handlers")]
 
 use super::Comm;
 use crate::error::{Result, require};
 use mpi::Threading;
 use mpi::environment::Universe;
 use std::env;
+use std::fs::File;
 
 /// Variables in which launchers give the number of tasks, the innermost launcher first.
 /// `SLURM_NTASKS` is not one: a serial command in a batch script sees it too.
@@ -31,12 +32,43 @@ pub fn is_first_task() -> bool {
     ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"].into_iter().find_map(count_in).is_none_or(|task| task == 0)
 }
 
+/// The name of this node.
+pub fn host() -> String {
+    std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().into()
+}
+
+/// Whether this is a command typed in the shell of `srun --pty`. It inherits the variables of that
+/// step's first task, but the step's other tasks do not run it.
+///
+/// The tasks of a step that is started from there inherit `SLURM_PTY_PORT` too. But a task has no
+/// terminal or else leads its process group, whereas a shell gives each command a group of its own.
+fn is_typed_under_srun() -> bool {
+    // SAFETY: the call has no arguments and cannot fail.
+    let process_group = unsafe { libc::getpgrp() } as usize;
+    let is_task =
+        count_in("SLURM_TASK_PID").is_some_and(|task| task == process_group || File::open("/dev/tty").is_err());
+    env::var_os("SLURM_PTY_PORT").is_some() && env::var_os("OMPI_COMM_WORLD_SIZE").is_none() && !is_task
+}
+
+/// MPICH installs a handler of USR1 that calls the earlier one with too few arguments, so the
+/// earlier one is put back after `start`.
+fn keeping_usr1_handler<T>(start: impl FnOnce() -> T) -> T {
+    // SAFETY: an all-zero action is valid, and the one that is installed is the one that was there.
+    unsafe {
+        let mut earlier: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGUSR1, std::ptr::null(), &mut earlier);
+        let started = start();
+        libc::sigaction(libc::SIGUSR1, &earlier, std::ptr::null_mut());
+        started
+    }
+}
+
 impl World {
     /// Starts MPI if a launcher started several tasks. Call it once, before any thread is spawned.
     pub fn start() -> Result<Self> {
         let announced = TASK_COUNTS.into_iter().find_map(count_in);
         let wired = WIRING.iter().any(|name| env::var_os(name).is_some());
-        if announced.map_or(!wired, |tasks| tasks <= 1) {
+        if announced.map_or(!wired, |tasks| tasks <= 1) || is_typed_under_srun() {
             return Ok(Self { comm: Comm::solo(), _universe: None });
         }
         let tasks = announced.unwrap_or(1);
@@ -46,7 +78,8 @@ impl World {
         require!(
             tasks == 1 || world.comm.size() > 1,
             "the launcher started {tasks} tasks, but MPI sees one rank, so each task would repeat the whole job. \
-             Launch with `srun --mpi=pmix` (MPICH: `srun --mpi=pmi2`), or with the mpirun of {}",
+             Launch with `srun --mpi=pmix` (MPICH and Intel MPI: `--mpi=pmi2`; Cray: `--mpi=cray_shasta`), \
+             or with the mpirun of {}",
             library()
         );
         Ok(world)
@@ -54,7 +87,8 @@ impl World {
 
     fn start_mpi() -> Self {
         skip_network_probes();
-        let (universe, _) = mpi::initialize_with_threading(Threading::Funneled).expect("MPI starts once");
+        let (universe, _) =
+            keeping_usr1_handler(|| mpi::initialize_with_threading(Threading::Funneled)).expect("MPI starts once");
         abort_on_panic();
         Self { comm: Comm::over(universe.world()), _universe: Some(universe) }
     }

@@ -1,5 +1,6 @@
 //! Ranks and how data is dealt to them. No other module names the `mpi` crate.
 
+pub mod blas;
 mod comm;
 pub mod launch;
 mod layout;

@@ -1,18 +1,11 @@
 //! The threads of one rank: OpenBLAS's and rayon's.
-#![allow(unsafe_code, reason = "OpenBLAS's own controls and the affinity mask are C calls")]
+#![allow(unsafe_code, reason = "the affinity mask is a C call")]
 
-use super::Comm;
 use super::launch::count_in;
-use std::ffi::{CStr, c_char, c_int};
+use super::{Comm, blas};
 
-unsafe extern "C" {
-    safe fn openblas_set_num_threads(threads: c_int);
-    safe fn openblas_get_config() -> *const c_char;
-    safe fn openblas_get_corename() -> *const c_char;
-}
-
-/// Kernels that OpenBLAS falls back to on an x86 processor that it does not know.
-const GENERIC_KERNELS: [&str; 6] = ["prescott", "katmai", "core2", "nehalem", "generic", "unknown"];
+/// Variables with which a user or a site's module caps the threads.
+const THREAD_CAPS: [&str; 2] = ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"];
 
 /// The most processors that an affinity mask can name.
 const PROCESSORS: usize = 1024;
@@ -40,44 +33,45 @@ fn fair_share(own: &[f64], users: &[f64], allowed: usize) -> usize {
     ((share * quota + 1e-9) as usize).max(1)
 }
 
-/// The cores that this rank has to itself, within the limits that the environment sets. Collective.
-pub fn available(node: &Comm) -> usize {
-    let own = affinity();
-    let mut users = own.clone();
-    node.sum_each(&mut users);
-    let share = fair_share(&own, &users, std::thread::available_parallelism().map_or(1, usize::from));
-    let limits = ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK"].into_iter().filter_map(count_in);
-    limits.filter(|&limit| limit > 0).fold(share, usize::min)
+/// How many threads a rank may run.
+pub struct Allowance {
+    /// Those that it has to itself, within its Slurm allocation.
+    cores: usize,
+    /// The variable that allows the fewest threads, with its value, if that is below the cores.
+    cap: Option<(&'static str, usize)>,
+}
+
+impl Allowance {
+    /// Collective over the node.
+    pub fn of_rank(node: &Comm) -> Self {
+        let own = affinity();
+        let mut users = own.clone();
+        node.sum_each(&mut users);
+        let share = fair_share(&own, &users, std::thread::available_parallelism().map_or(1, usize::from));
+        let positive = |variable: &str| count_in(variable).filter(|&count| count > 0);
+        let cores = positive("SLURM_CPUS_PER_TASK").map_or(share, |allocated| allocated.min(share));
+        let caps = THREAD_CAPS.into_iter().filter_map(|variable| Some((variable, positive(variable)?)));
+        Self { cores, cap: caps.filter(|&(_, cap)| cap < cores).min_by_key(|&(_, cap)| cap) }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.cap.map_or(self.cores, |(_, cap)| cap)
+    }
+
+    pub fn warn_of_idle_cores(&self) {
+        if let Some((variable, cap)) = self.cap {
+            let (cores, idle) = (self.cores, self.cores - cap);
+            log::warn!(
+                "{variable}={cap} leaves {idle} of a rank's {cores} cores idle; unset it, or choose with --threads"
+            );
+        }
+    }
 }
 
 /// Sizes both pools. rayon's can be sized only once, so one that is already running stays as it is.
 pub fn set(threads: usize) {
-    openblas_set_num_threads(c_int::try_from(threads).unwrap_or(c_int::MAX));
+    blas::set_threads(threads);
     rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().ok();
-}
-
-fn text_of(query: extern "C" fn() -> *const c_char) -> String {
-    // SAFETY: OpenBLAS returns a static string that ends in NUL.
-    unsafe { CStr::from_ptr(query()) }.to_string_lossy().trim().to_owned()
-}
-
-/// OpenBLAS's version, build options and kernel.
-pub fn blas_library() -> String {
-    text_of(openblas_get_config)
-}
-
-/// Warns if OpenBLAS leaves this processor's vector units unused.
-pub fn check_blas_kernel() {
-    #[cfg(target_arch = "x86_64")]
-    let cure = [(is_x86_feature_detected!("avx512vl"), "SkylakeX"), (is_x86_feature_detected!("avx2"), "Haswell")]
-        .into_iter()
-        .find_map(|(present, kernel)| present.then_some(kernel));
-    #[cfg(not(target_arch = "x86_64"))]
-    let cure: Option<&str> = None;
-    let kernel = text_of(openblas_get_corename);
-    if let Some(cure) = cure.filter(|_| GENERIC_KERNELS.contains(&kernel.to_lowercase().as_str())) {
-        log::warn!("OpenBLAS runs its generic {kernel} kernel, several times slower: set OPENBLAS_CORETYPE={cure}");
-    }
 }
 
 #[cfg(test)]

@@ -15,6 +15,9 @@ pub trait Settings: clap::Args + Serialize + Sized {
 
     fn sampling(&self) -> &Sampling;
 
+    /// Every file that the job reads, and no other.
+    fn inputs(&self) -> Vec<Input>;
+
     /// Checks the settings. Quick and not collective: it allocates nothing large.
     fn job(&self) -> Result<Box<dyn Job>>;
 
@@ -26,6 +29,20 @@ pub trait Settings: clap::Args + Serialize + Sized {
     /// with a leading axis over the series, so their shapes must not depend on the points.
     fn series(&self, _points: &[(usize, Record)]) -> Option<(Report, Record)> {
         None
+    }
+}
+
+/// A setting that names a file to read.
+pub struct Input {
+    /// The setting's TOML key, with a number after it if the setting has several values.
+    pub key: String,
+    /// `FILE` or `FILE:/dataset`.
+    pub name: String,
+}
+
+impl Input {
+    pub fn new(key: &str, name: &str) -> Self {
+        Self { key: key.into(), name: name.into() }
     }
 }
 

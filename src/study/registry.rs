@@ -1,6 +1,6 @@
 //! The jobs that the program knows, and one job's settings whatever their type.
 
-use super::job::{Job, Sampling, Settings};
+use super::job::{Input, Job, Sampling, Settings};
 use super::report::Report;
 use crate::error::{Error, Result};
 use crate::record::Record;
@@ -53,6 +53,7 @@ impl Kind {
 pub trait AnySettings {
     fn command(&self) -> &'static str;
     fn sampling(&self) -> &Sampling;
+    fn inputs(&self) -> Vec<Input>;
     fn job(&self) -> Result<Box<dyn Job>>;
     fn report(&self, summary: &Record) -> Report;
     fn series(&self, points: &[(usize, Record)]) -> Option<(Report, Record)>;
@@ -67,6 +68,10 @@ impl<S: Settings> AnySettings for S {
 
     fn sampling(&self) -> &Sampling {
         Settings::sampling(self)
+    }
+
+    fn inputs(&self) -> Vec<Input> {
+        Settings::inputs(self)
     }
 
     fn job(&self) -> Result<Box<dyn Job>> {

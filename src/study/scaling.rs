@@ -4,9 +4,9 @@ use super::config;
 use super::run::plan::Work;
 use super::session::Session;
 use super::store::files;
-use super::store::publish::{COMPLETE, INTERRUPTED};
 use crate::error::{Error, Result, require};
 use crate::io::result_file::ResultFile;
+use crate::io::result_file::{COMPLETE, INTERRUPTED};
 use crate::io::writer::Writer;
 use crate::numeric::statistics::Mean;
 use crate::record::{Axis, Record};
@@ -78,8 +78,25 @@ impl Run {
     }
 
     fn shared_settings(&self) -> Table {
-        self.settings.clone().into_iter().filter(|(key, _)| !FREE_SETTINGS.contains(&key.as_str())).collect()
+        shared_settings(&self.settings)
     }
+}
+
+fn shared_settings(settings: &Table) -> Table {
+    settings.clone().into_iter().filter(|(key, _)| !FREE_SETTINGS.contains(&key.as_str())).collect()
+}
+
+/// Refuses to resume into a file that is not a study of this `job`, or of any if there is none.
+pub fn check_is_own(output: &Path, job: Option<&Table>) -> Result<()> {
+    let name = output.display();
+    let is_study = ResultFile::command_of(output).as_deref() == Some("scaling");
+    require!(is_study, "{name} is not a scaling study, so it cannot be resumed; --force replaces it");
+    let Some(job) = job else { return Ok(()) };
+    let before = config::parse(&ResultFile::open(output)?.attribute("config").unwrap_or_default())?;
+    let now = config::settings(job)?.table()?;
+    let differences = config::differences(&shared_settings(&before), &shared_settings(&now)).join("; ");
+    require!(differences.is_empty(), "{name} is the study of another job: {differences}. --force replaces it");
+    Ok(())
 }
 
 fn tabulate(runs: &[Run]) -> Record {
@@ -105,7 +122,7 @@ fn tabulate(runs: &[Run]) -> Record {
 }
 
 /// Writes the study that these result files make, leaving out the first samples of each. Not collective.
-pub fn collect(session: &Session, paths: &[PathBuf], warm_up: usize, output: &Path) -> Result<()> {
+pub fn collect(session: &Session, paths: &[PathBuf], warm_up: usize, output: &Path, draft: &Path) -> Result<()> {
     let mut runs = paths.iter().map(|path| Run::read(path, warm_up)).collect::<Result<Vec<_>>>()?;
     for (run, path) in runs.iter().zip(paths) {
         let differences = config::differences(&runs[0].shared_settings(), &run.shared_settings()).join("; ");
@@ -113,7 +130,7 @@ pub fn collect(session: &Session, paths: &[PathBuf], warm_up: usize, output: &Pa
     }
     runs.sort_by_key(|run| (run.cores(), run.ranks));
     let strong = runs.iter().all(|run| run.n.total_cmp(&runs[0].n).is_eq());
-    files::replace(output, |draft| {
+    files::replace(output, draft, |draft| {
         let mut writer = Writer::create(draft)?;
         writer.put_record(&tabulate(&runs))?;
         session.stamp(&writer, "scaling", COMPLETE, &runs[0].settings.to_string())?;

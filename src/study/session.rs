@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::io::result_file::FORMAT_VERSION;
 use crate::io::writer::{self, Writer};
-use crate::parallel::{Comm, launch, memory, threads};
+use crate::parallel::{Comm, blas, launch, memory, threads};
 use signal_hook::consts::{SIGTERM, SIGUSR1, SIGXFSZ};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -24,21 +24,46 @@ pub fn signalled() -> bool {
 }
 
 /// What the work is planned for. Unequal nodes count as the poorest.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Machine {
-    pub ranks: usize,
+    /// The number of ranks on each node.
+    pub nodes: Vec<usize>,
     pub threads: usize,
-    pub ranks_per_node: usize,
     pub node_memory: f64,
+}
+
+impl Machine {
+    pub fn ranks(&self) -> usize {
+        self.nodes.iter().sum()
+    }
+
+    /// On the fullest node.
+    pub fn ranks_per_node(&self) -> usize {
+        self.nodes.iter().copied().max().unwrap_or(0)
+    }
+
+    /// The ranks that work if each node uses no more than so many.
+    pub fn ranks_with_at_most(&self, per_node: usize) -> usize {
+        self.nodes.iter().map(|&ranks| ranks.min(per_node)).sum()
+    }
+}
+
+/// Where a rank runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Seat {
+    /// An index into [`Machine::nodes`].
+    pub node: usize,
+    pub rank_on_node: usize,
 }
 
 pub struct Session<'a> {
     pub world: &'a Comm,
     pub machine: Machine,
+    pub seat: Seat,
     /// Sets this launch's files apart from those that earlier ones left.
     pub id: String,
     pub max_time: Option<Duration>,
-    start: Instant,
+    pub start: Instant,
 }
 
 fn since_1970() -> Duration {
@@ -52,7 +77,7 @@ pub fn software() -> [(&'static str, String); 6] {
         ("commit", env!("SEMIAMP_COMMIT").into()),
         ("compiler", env!("SEMIAMP_COMPILER").into()),
         ("mpi", launch::library()),
-        ("blas", threads::blas_library()),
+        ("blas", blas::library()),
         ("hdf5", writer::library()),
     ]
 }
@@ -62,17 +87,27 @@ impl<'a> Session<'a> {
     pub fn new(world: &'a Comm, threads: Option<usize>) -> Self {
         let node = world.split_by_node();
         let least = |value: f64| -world.max(-value);
-        let available = least(threads::available(&node) as f64) as usize;
+        let allowance = threads::Allowance::of_rank(&node);
+        let node_memory = least(memory::node_limit(node.size()));
+        let pretended = launch::count_in("SEMIAMP_RANKS_PER_NODE").filter(|&ranks| ranks > 0);
+        let node = node.split(pretended.map_or(0, |ranks| node.rank() / ranks));
+        // A node is known by its first rank.
+        let first_rank = node.share(0, || world.rank());
+        let node_sizes = world.gather_on_all(if node.is_root() { node.size() } else { 0 });
+        let nodes_before = node_sizes[..first_rank].iter().filter(|&&ranks| ranks > 0).count();
+        let seat = Seat { node: nodes_before, rank_on_node: node.rank() };
         let machine = Machine {
-            ranks: world.size(),
-            threads: threads.unwrap_or(available),
-            ranks_per_node: world.max(node.size() as f64) as usize,
-            node_memory: least(memory::node_limit(node.size())),
+            nodes: node_sizes.into_iter().filter(|&ranks| ranks > 0).collect(),
+            threads: threads.unwrap_or(least(allowance.threads() as f64) as usize),
+            node_memory,
         };
+        if threads.is_none() {
+            allowance.warn_of_idle_cores();
+        }
         threads::set(machine.threads);
-        threads::check_blas_kernel();
+        blas::warn_if_slow(machine.threads);
         let id = world.share(0, || format!("{:x}-{}", since_1970().as_nanos(), std::process::id()));
-        Self { world, machine, id, max_time: None, start: Instant::now() }
+        Self { world, machine, seat, id, max_time: None, start: Instant::now() }
     }
 
     /// Whether this rank has been signalled or has used up its time. Not collective.
@@ -82,20 +117,15 @@ impl<'a> Session<'a> {
 
     /// Writes the root attributes that all files have. Not collective.
     pub fn stamp(&self, writer: &Writer, command: &str, status: &str, config: &str) -> Result<()> {
-        let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
+        let host = launch::host();
         let slurm_job = std::env::var("SLURM_JOB_ID").unwrap_or_default();
-        let texts = [
-            ("command", command),
-            ("status", status),
-            ("config", config),
-            ("host", host.trim()),
-            ("slurm_job", &slurm_job),
-        ];
+        let texts =
+            [("command", command), ("status", status), ("config", config), ("host", &host), ("slurm_job", &slurm_job)];
         let counts = [
             ("format_version", FORMAT_VERSION),
-            ("ranks", self.machine.ranks),
+            ("ranks", self.machine.ranks()),
             ("threads", self.machine.threads),
-            ("ranks_per_node", self.machine.ranks_per_node),
+            ("ranks_per_node", self.machine.ranks_per_node()),
             ("peak_memory", memory::peak() as usize),
             ("created", since_1970().as_secs() as usize),
         ];

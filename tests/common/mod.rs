@@ -44,6 +44,35 @@ impl Folder {
         fs::write(self.path(name), contents).unwrap();
     }
 
+    /// The files under a folder, at any depth, whose names start so.
+    pub fn find(&self, folder: &str, prefix: &str) -> Vec<PathBuf> {
+        let (mut found, mut open) = (Vec::new(), vec![self.path(folder)]);
+        while let Some(folder) = open.pop() {
+            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+                if entry.path().is_dir() {
+                    open.push(entry.path());
+                } else if entry.file_name().to_string_lossy().starts_with(prefix) {
+                    found.push(entry.path());
+                }
+            }
+        }
+        found.sort();
+        found
+    }
+
+    /// Runs a shell command here, and expects success.
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> Finished {
+        run(&mut self.launch(1, &["sh", "-ec", script])).exits(0)
+    }
+
+    /// Compiles C functions into a library that replaces their namesakes when it is in `LD_PRELOAD`.
+    pub fn preloadable(&self, source: &str) -> PathBuf {
+        self.write("preload.c", source);
+        self.shell("cc -shared -fPIC -o preload.so preload.c -ldl");
+        self.path("preload.so")
+    }
+
     /// The program with `arguments`, split at spaces: alone for one rank, else under the launcher.
     pub fn command(&self, ranks: usize, arguments: &str) -> Command {
         let mut command = self.launch(ranks, &[PROGRAM]);

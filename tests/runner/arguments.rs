@@ -104,11 +104,3 @@ fn groups_and_small_messages_change_no_number() {
     common::run(command.env("SEMIAMP_MESSAGE_LIMIT", "104")).exits(0).says("1 of 5 ranks stay idle");
     assert_same(&alone, &folder.open("pieces.h5"));
 }
-
-#[cfg(target_arch = "x86_64")]
-#[test]
-fn a_generic_blas_kernel_is_noticed() {
-    let info = common::run(Folder::new().command(1, "info").env("OPENBLAS_CORETYPE", "Prescott")).exits(0).says("HDF5");
-    let slow = info.stdout.to_lowercase().contains("prescott") && is_x86_feature_detected!("avx2");
-    assert_eq!(info.stderr.contains("OPENBLAS_CORETYPE"), slow);
-}

@@ -4,14 +4,24 @@
 mod common;
 
 mod arguments;
+mod damage;
+mod fixtures;
 mod format;
+mod nodes;
+mod ownership;
 mod scaling;
+mod sites;
 mod survival;
 mod sweeps;
 
-use common::{Results, distance};
+use common::{Finished, Folder, Results, distance};
 
 const TAP: &str = "tap --ensemble sk --beta 0.8 --theta 1";
+
+/// Runs as if each `ranks_per_node` ranks had a node of their own.
+fn on_nodes(folder: &Folder, ranks: usize, ranks_per_node: usize, arguments: &str) -> Finished {
+    common::run(folder.command(ranks, arguments).env("SEMIAMP_RANKS_PER_NODE", ranks_per_node.to_string()))
+}
 
 /// Expects the same datasets with the same numbers, apart from those that measure the machine.
 #[track_caller]

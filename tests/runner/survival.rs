@@ -3,18 +3,16 @@
 use crate::common::{self, Folder, PROGRAM, Running, signal, wait_until};
 use crate::{TAP, assert_same};
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-fn job(extra: &str) -> String {
+pub fn job(extra: &str) -> String {
     format!("{TAP} -n 160 --samples 300 --threads 1 {extra}")
 }
 
 fn journal_bytes(folder: &Folder) -> u64 {
-    let files = fs::read_dir(folder.path("run.h5.partial/run")).into_iter().flatten().flatten();
-    let journals = files.filter(|file| file.file_name().to_string_lossy().starts_with("journal"));
-    journals.filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum()
+    let journals = folder.find("run.h5.partial", "journal");
+    journals.iter().filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum()
 }
 
 /// Starts a run, and returns its ranks' process ids once it has advanced.
@@ -31,16 +29,23 @@ pub fn start(
     (running, fs::read_to_string(folder.path("ranks")).unwrap().lines().map(|id| id.parse().unwrap()).collect())
 }
 
-fn resume(folder: &Folder, ranks: usize, extra: &str) -> (Running, Vec<u32>) {
+pub fn resume(folder: &Folder, ranks: usize, extra: &str) -> (Running, Vec<u32>) {
     let before = journal_bytes(folder);
     start(folder, ranks, &job(&format!("-o run.h5 --resume {extra}")), || journal_bytes(folder) > before + 30_000)
 }
 
-/// Waits until a killed job's root has let go of its lock.
-pub fn wait_for_lock(path: &Path) {
-    if let Ok(lock) = fs::File::open(path) {
-        wait_until("the lock is free", || lock.try_lock().is_ok());
-    }
+/// Waits until the ranks of a killed job have ended, which the launcher does not.
+pub fn wait_for_end(ids: &[u32]) {
+    let runs = |id| fs::read_to_string(format!("/proc/{id}/stat")).is_ok_and(|state| !state.contains(") Z "));
+    wait_until("the ranks end", || !ids.iter().any(runs));
+}
+
+/// Leaves the work folder of a run that was killed after some samples.
+pub fn kill_midway(folder: &Folder, ranks: usize, extra: &str) {
+    let (running, ids) = resume(folder, ranks, extra);
+    ids.iter().for_each(|&id| signal(id, "KILL"));
+    assert_ne!(running.wait().code, Some(0));
+    wait_for_end(&ids);
 }
 
 #[test]
@@ -81,7 +86,7 @@ fn kills_of_one_rank_or_all_lose_no_sample() {
         done.extend(
             log.split("resuming with ").nth(1).map(|rest| rest.split(' ').next().unwrap().parse::<usize>().unwrap()),
         );
-        wait_for_lock(&folder.path("run.h5.partial/lock"));
+        wait_for_end(&ids);
         if folder.path("run.h5").exists() {
             break;
         }
@@ -97,7 +102,7 @@ fn a_disk_that_fills_at_any_stage_loses_no_sample() {
     let job = format!("{TAP} -n 8 --samples 60 --iterations 3");
     let whole = folder.result(1, &job);
     let size = fs::metadata(folder.path("result-0.h5")).unwrap().len();
-    // Limits on a file's size, which strike in the skeleton, in the journal and twice while finishing.
+    // Limits on a file's size, which strike in the new data file, in a journal and while finishing.
     let mut resumed_from = Vec::new();
     for limit in [1024, 40_000, size - 40_000, size - 1024] {
         let script = format!("ulimit -f {}; exec \"$0\" {job} -o run.h5 --resume", limit / 512);
@@ -106,7 +111,8 @@ fn a_disk_that_fills_at_any_stage_loses_no_sample() {
         resumed_from.push(log.contains("resuming with"));
         assert!(!folder.path("run.h5").exists());
     }
-    assert_eq!(resumed_from, [false, false, true, true]);
+    // Whether a batch is whole before the journal's limit strikes depends on the machine's speed.
+    assert!(matches!(resumed_from[..], [false, false, _, true]), "{resumed_from:?}");
     folder.run(3, &format!("{job} -o run.h5 --resume")).exits(0).says("60 of 60 samples done");
     assert_same(&whole, &folder.open("run.h5"));
 }

@@ -1,8 +1,8 @@
 //! Grids, shards and summaries.
 
 use crate::common::{Folder, Running, distance, signal};
-use crate::survival::{start, wait_for_lock};
-use crate::{TAP, assert_same};
+use crate::survival::{start, wait_for_end};
+use crate::{TAP, assert_same, on_nodes};
 use std::fs;
 
 fn study(folder: &Folder, rest: &str) {
@@ -60,9 +60,8 @@ fn shards_that_run_together_cover_the_grid_once() {
     let folder = Folder::new();
     study(&folder, LONG);
     folder.run(1, "sweep study.toml -o whole --threads 1").exits(0);
-    let (first, ids) = start(&folder, 1, "sweep study.toml -o grid --threads 1 --shard 1/3", || {
-        folder.path("grid/.partial/shard-1").exists() && point_files(&folder) > 0
-    });
+    let (first, ids) =
+        start(&folder, 1, "sweep study.toml -o grid --threads 1 --shard 1/3", || point_files(&folder) > 0);
     signal(ids[0], "STOP");
     let clashes = ["1/3", "0/2"].map(|shard| folder.run(1, &format!("sweep study.toml -o grid --shard {shard}")));
     let others = ["2/3", "3/3"].map(|shard| {
@@ -92,7 +91,7 @@ fn a_sweep_survives_a_stop_and_kills() {
             start(&folder, ranks, "sweep study.toml -o grid --threads 1 --resume", || point_files(&folder) > before);
         signal(ids[ranks - 1], "KILL");
         running.wait();
-        wait_for_lock(&folder.path("grid/.partial/running"));
+        wait_for_end(&ids);
     }
     folder.run(2, "sweep study.toml -o grid --resume").exits(0);
     assert_same(&folder.open("whole/summary.h5"), &folder.open("grid/summary.h5"));
@@ -132,4 +131,40 @@ fn a_formula_stays_text_in_a_spreadsheet() {
     );
     folder.run(1, "sweep study.toml -o grid").exits(0);
     assert!(fs::read_to_string(folder.path("grid/summary.csv")).unwrap().contains("\n'-tanh(x),"));
+}
+
+#[test]
+fn a_shard_touches_only_its_own_points_and_the_last_one_summarises() {
+    let folder = Folder::new();
+    study(&folder, "n = 8\n[sweep]\nbeta = { from = 0.2, to = 0.9, count = 6 }");
+    let shard = |index: usize| folder.run(1, &format!("sweep study.toml -o grid --shard {index}/3"));
+    shard(0).exits(0).says("2 points (2 complete)");
+    let own = folder.find("grid", "tap-");
+    shard(1).exits(0);
+    assert!(!folder.path("grid/summary.h5").exists());
+    shard(2).exits(0).says("6 points (6 complete)");
+    let summary = fs::read(folder.path("grid/summary.h5")).unwrap();
+    // A shard that read another's point would now fail on it.
+    for other in folder.find("grid", "tap-").into_iter().filter(|file| !own.contains(file)) {
+        fs::write(other, "unreadable").unwrap();
+    }
+    shard(0).exits(0).says("0 of 2 points to run");
+    assert_eq!(fs::read(folder.path("grid/summary.h5")).unwrap(), summary);
+    folder.run(1, "sweep study.toml -o grid --summary-only").exits(3).says("2 complete, 4 failed");
+}
+
+#[test]
+fn a_sweep_on_several_nodes_gives_the_same_points() {
+    let folder = Folder::new();
+    study(&folder, "samples = 9\n[sweep]\nbeta = [0.3, 0.6, -1]\nn = [16, 40]");
+    folder.run(1, "sweep study.toml -o whole").exits(3);
+    for (extra, code) in [("--max-time 0 --group-size 1", 75), ("--max-time 0 --group-size 2", 75), ("--resume", 3)] {
+        on_nodes(&folder, 4, 2, &format!("sweep study.toml -o grid {extra}")).exits(code);
+    }
+    let points = folder.open("whole/summary.h5").texts("points/file");
+    for name in points[..4].iter().map(String::as_str).chain(["summary.h5"]) {
+        assert_same(&folder.open(&format!("whole/{name}")), &folder.open(&format!("grid/{name}")));
+    }
+    folder.run(1, "verify grid").exits(0).says("9 of 9 samples");
+    assert_eq!(folder.find("grid/.partial", ""), [folder.path("grid/.partial/study.toml")]);
 }

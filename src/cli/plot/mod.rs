@@ -9,9 +9,12 @@ mod scaling;
 mod sweep;
 
 use crate::error::{Error, Result, require};
-use crate::io::plot::{Figure, Panel};
+use crate::io::plot::{self, Figure, Panel};
+use crate::study::store::files::reading;
 use runs::Run;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 const ITERATING: &[&str] = &["tap", "amp"];
 
@@ -49,7 +52,7 @@ pub struct PlotArguments {
     /// Result files; several are drawn over each other
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// The figure to write, replacing any of that name
+    /// The figure to write; it replaces an earlier figure of semiamp
     #[arg(short, long, value_name = "FIG.svg")]
     output: PathBuf,
     #[arg(long, value_name = "KIND[:SETTING=VALUE]", value_delimiter = ',', help = kind_help())]
@@ -66,6 +69,20 @@ pub struct PlotArguments {
     /// The heading [default: the settings that the files share]
     #[arg(long)]
     title: Option<String>,
+    /// Replace the output even if semiamp has not drawn it
+    #[arg(long)]
+    force: bool,
+}
+
+/// Refuses to draw over a file that holds anything but one of our figures.
+pub fn check_is_own(output: &Path) -> Result<()> {
+    let mut start = Vec::new();
+    if output.is_file() {
+        File::open(output).and_then(|file| file.take(1024).read_to_end(&mut start)).map_err(reading(output))?;
+    }
+    let is_own = start.is_empty() || plot::is_figure(&String::from_utf8_lossy(&start));
+    require!(is_own, "{} is not a figure that semiamp has drawn; --force replaces it", output.display());
+    Ok(())
 }
 
 fn kind_help() -> String {
@@ -80,14 +97,17 @@ fn names(wanted: impl Fn(&Kind) -> bool) -> String {
 
 impl PlotArguments {
     /// The figure of one file, with nothing chosen.
-    pub fn by_default(file: &std::path::Path, output: &std::path::Path) -> Self {
-        Self { files: vec![file.into()], output: output.into(), ..Self::default() }
+    pub fn by_default(file: &Path, output: &Path, force: bool) -> Self {
+        Self { files: vec![file.into()], output: output.into(), force, ..Self::default() }
     }
 
     /// Not collective.
     pub fn run(&self) -> Result<()> {
         let is_svg = self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
         require!(is_svg, "figures are SVG, so the name {} must end in .svg", self.output.display());
+        if !self.force {
+            check_is_own(&self.output)?;
+        }
         let runs = Run::open_all(&self.files)?;
         let mut panels = Vec::new();
         if self.kind.is_empty() {

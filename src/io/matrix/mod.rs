@@ -173,9 +173,19 @@ fn read_whole(dense: &dyn Dense) -> Result<Vec<f64>> {
     }
 }
 
-fn open_source(spec: &str, wanted: Wanted) -> Result<Source> {
+/// The file and the dataset of `FILE` or `FILE:/dataset`.
+fn split_name(spec: &str) -> (&Path, Option<&str>) {
     let split = spec.rsplit_once(':').filter(|(file, _)| !Path::new(spec).exists() && Path::new(file).exists());
-    let (path, dataset) = split.map_or((Path::new(spec), None), |(file, dataset)| (Path::new(file), Some(dataset)));
+    split.map_or((Path::new(spec), None), |(file, dataset)| (Path::new(file), Some(dataset)))
+}
+
+/// The file that `FILE` or `FILE:/dataset` is read from.
+pub fn file_named_in(spec: &str) -> &Path {
+    split_name(spec).0
+}
+
+fn open_source(spec: &str, wanted: Wanted) -> Result<Source> {
+    let (path, dataset) = split_name(spec);
     let metadata = path.metadata().map_err(unreadable)?;
     require!(metadata.is_file(), "this is not a regular file");
     let mut start = Vec::new();

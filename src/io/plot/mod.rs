@@ -14,7 +14,7 @@ mod tests;
 
 pub use heat::{HeatMap, Shading};
 pub use scale::Scale;
-pub use svg::superscript;
+pub use svg::{is_figure, superscript};
 
 #[derive(Clone, Debug, Default)]
 pub struct Figure {

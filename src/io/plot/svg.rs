@@ -97,12 +97,20 @@ impl Svg {
 
     pub fn finish(self, width: f64, height: f64) -> String {
         format!(
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" xml:space=\"preserve\" width=\"{width:.0}\" height=\"{height:.0}\" \
-             viewBox=\"0 0 {width:.0} {height:.0}\" font-family=\"Helvetica, Arial, 'DejaVu Sans', sans-serif\" \
-             fill=\"none\" stroke-linejoin=\"round\">\n<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n{}</svg>\n",
+            "{OPENING}width=\"{width:.0}\" height=\"{height:.0}\" viewBox=\"0 0 {width:.0} {height:.0}\" {STYLE}{}</svg>\n",
             self.body
         )
     }
+}
+
+/// What stands before and after the size at the start of every figure.
+const OPENING: &str = "<svg xmlns=\"http://www.w3.org/2000/svg\" xml:space=\"preserve\" ";
+const STYLE: &str = "font-family=\"Helvetica, Arial, 'DejaVu Sans', sans-serif\" fill=\"none\" stroke-linejoin=\"round\">\n\
+                     <rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n";
+
+/// Whether a file that starts so was drawn here. An editor that saves it writes another start.
+pub fn is_figure(start: &str) -> bool {
+    start.starts_with(OPENING) && start.contains(STYLE)
 }
 
 pub fn stroke(colour: &str, width: f64) -> String {

@@ -6,6 +6,7 @@ use crate::model::channel::Channel;
 use crate::model::planted::{Factor, Layer, Model, Stack, Top};
 use crate::model::prior::{Atoms, Prior};
 use crate::model::side::{SideChannel, SideData};
+use crate::study::job::Input;
 use clap::ValueEnum;
 use ndarray::Array2;
 use serde::Serialize;
@@ -171,17 +172,30 @@ impl ModelFlags {
         })
     }
 
-    fn priors(&self) -> Result<Vec<Prior>> {
-        let named = |name: &str, rank| match name {
+    /// `None` if the name is that of a file.
+    fn named_prior(&self, name: &str, rank: usize) -> Option<Prior> {
+        match name {
             "rademacher" => Some(Prior::rademacher(rank)),
             "sparse" => Some(Prior::sparse(rank, self.density)),
             "one-hot" | "potts" => Some(Prior::one_hot(rank)),
             "gaussian" => Some(Prior::gaussian(rank)),
             "gauss-bernoulli" => Some(Prior::gauss_bernoulli(rank, self.density)),
             _ => None,
-        };
+        }
+    }
+
+    fn prior_files(&self) -> impl Iterator<Item = &String> {
+        self.prior.iter().filter(|name| self.named_prior(name, 1).is_none())
+    }
+
+    pub fn inputs(&self) -> Vec<Input> {
+        let key = |number: usize| if number == 1 { "prior".into() } else { format!("prior-{number}") };
+        self.prior_files().zip(1..).map(|(name, number)| Input { key: key(number), name: name.clone() }).collect()
+    }
+
+    fn priors(&self) -> Result<Vec<Prior>> {
         let mut tables = Vec::new();
-        for name in self.prior.iter().filter(|name| named(name, 1).is_none()) {
+        for name in self.prior_files() {
             require!(
                 name.contains(":/") || std::path::Path::new(name).exists(),
                 "--prior {name} is not rademacher, sparse, one-hot, gaussian or gauss-bernoulli, nor a file"
@@ -191,7 +205,7 @@ impl ModelFlags {
         let rank = self.rank.or(tables.first().map(|table| table.rank)).unwrap_or(1);
         let mut tables = tables.into_iter();
         let prior = |name: &String| {
-            let prior = named(name, rank).or_else(|| tables.next()).expect("a table per file");
+            let prior = self.named_prior(name, rank).or_else(|| tables.next()).expect("a table per file");
             require!(prior.rank == rank, "{name}: its atoms have {} coordinates, but K = {rank}", prior.rank);
             Ok(prior)
         };

@@ -13,7 +13,7 @@ mod theory;
 mod theory_report;
 
 use super::context::Context;
-use super::job::{Cost, Job, Sample, Sampling, Settings, Streamed};
+use super::job::{Cost, Input, Job, Sample, Sampling, Settings, Streamed};
 use super::report::Report;
 use crate::error::{Collective, Error, Result, require};
 use crate::inference::message_passing::data::Data;
@@ -143,6 +143,11 @@ impl Settings for OverlapSettings {
 
     fn sampling(&self) -> &Sampling {
         &self.sampling
+    }
+
+    fn inputs(&self) -> Vec<Input> {
+        let instance = self.instance.as_deref().map(|name| Input::new("instance", name));
+        self.model.inputs().into_iter().chain(instance).collect()
     }
 
     fn job(&self) -> Result<Box<dyn Job>> {

@@ -4,7 +4,7 @@ use crate::error::{Error, Result, require};
 use crate::study::job::{Cost, Job};
 use crate::study::registry::AnySettings;
 use crate::study::report::significant;
-use crate::study::session::Machine;
+use crate::study::session::{Machine, Seat};
 use std::collections::BTreeMap;
 
 /// Bytes that the program takes before any job does: code, MPI, HDF5 and BLAS's buffers.
@@ -103,38 +103,62 @@ impl Backlog {
     }
 }
 
-/// The first `size · groups` ranks work, in groups of neighbours.
+/// So many groups of `size` ranks work. They are made of neighbours among the first
+/// `ranks_per_node` ranks of each node, which are those that the memory allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Grouping {
     pub size: usize,
     pub groups: usize,
+    pub ranks_per_node: usize,
+}
+
+impl Grouping {
+    /// The group of the rank in this seat; `None` if it stays idle.
+    pub fn group_of(&self, seat: Seat, machine: &Machine) -> Option<usize> {
+        let before: usize = machine.nodes[..seat.node].iter().map(|&ranks| ranks.min(self.ranks_per_node)).sum();
+        let group = (before + seat.rank_on_node) / self.size;
+        (seat.rank_on_node < self.ranks_per_node && group < self.groups).then_some(group)
+    }
+}
+
+/// How many ranks, each taking `memory`, a node has room for.
+fn fitting_per_node(machine: &Machine, memory: f64) -> usize {
+    ((machine.node_memory / memory) as usize).min(machine.ranks_per_node())
 }
 
 /// How many groups of `size` ranks, each rank taking `memory`, the machine has room for.
 fn room(machine: &Machine, size: usize, memory: f64) -> usize {
-    let per_node = (machine.node_memory / memory) as usize;
-    (if per_node >= machine.ranks_per_node { machine.ranks } else { per_node }) / size
+    machine.ranks_with_at_most(fitting_per_node(machine, memory)) / size
 }
 
 /// The grouping that gets through the backlog soonest and fits in memory. A lone sample gets all
 /// the ranks that it can use.
 pub fn choose(work: &Work, backlog: &Backlog, machine: &Machine, fixed: Option<usize>) -> Result<Grouping> {
-    let most = fixed.unwrap_or(machine.ranks);
-    require!(most <= machine.ranks, "--group-size {most} is more than the {} ranks of this launch", machine.ranks);
-    let splits = if fixed.is_some() { 1 } else { machine.ranks.min(backlog.samples()).max(1) };
-    let mut sizes: Vec<_> = (1..=splits).map(|groups| most / groups).collect();
-    sizes.dedup();
-    let fitting = sizes.into_iter().map(|size| work.usable_ranks(size)).filter_map(|size| {
-        let groups = room(machine, size, work.cost(size).memory).min(backlog.samples());
-        (groups > 0)
-            .then(|| (backlog.rounds(work, groups) * work.seconds(size, machine.threads), Grouping { size, groups }))
-    });
-    let best = fitting.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, grouping)| grouping);
-    best.ok_or_else(|| refusal(work, work.usable_ranks(most), machine))
+    let ranks = machine.ranks();
+    let most = fixed.unwrap_or(ranks);
+    require!(most <= ranks, "--group-size {most} is more than the {ranks} ranks of this launch");
+    let splits = if fixed.is_some() { 1 } else { ranks.min(backlog.samples()).max(1) };
+    let best_with = |most: usize| {
+        let mut sizes: Vec<_> = (1..=splits.min(most)).map(|groups| most / groups).collect();
+        sizes.dedup();
+        let fitting = sizes.into_iter().map(|size| work.usable_ranks(size)).filter_map(|size| {
+            let memory = work.cost(size).memory;
+            let groups = room(machine, size, memory).min(backlog.samples());
+            let grouping = Grouping { size, groups, ranks_per_node: fitting_per_node(machine, memory) };
+            (groups > 0).then(|| (backlog.rounds(work, groups) * work.seconds(size, machine.threads), grouping))
+        });
+        fitting.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, grouping)| grouping)
+    };
+    // Each rank has costs of its own, so what does not fit with all ranks may fit with fewer on each node.
+    let with_fewer = || {
+        let fewer_per_node = (1..machine.ranks_per_node()).rev().filter(|_| fixed.is_none());
+        fewer_per_node.map(|per_node| machine.ranks_with_at_most(per_node)).find_map(best_with)
+    };
+    best_with(most).or_else(with_fewer).ok_or_else(|| refusal(work, work.usable_ranks(most), machine))
 }
 
 fn refusal(work: &Work, size: usize, machine: &Machine) -> Error {
-    let (cost, sharing) = (work.cost(size), size.min(machine.ranks_per_node));
+    let (cost, sharing) = (work.cost(size), size.min(machine.ranks_per_node()));
     let fitting = cost.alternatives.iter().filter(|(_, memory)| room(machine, size, *memory) > 0);
     let mut cures: Vec<_> =
         fitting.map(|(settings, memory)| format!("{settings} ({} per rank)", bytes(*memory))).collect();
@@ -154,8 +178,8 @@ pub fn describe(work: &Work, machine: &Machine, fixed: Option<usize>) -> Result<
     let mut backlog = Backlog::default();
     backlog.add(work, work.samples);
     let chosen = choose(work, &backlog, machine, fixed);
-    let unlimited = || choose(work, &backlog, &Machine { node_memory: f64::INFINITY, ..*machine }, fixed);
-    let Grouping { size, groups } = chosen.clone().or_else(|_| unlimited())?;
+    let unlimited = || choose(work, &backlog, &Machine { node_memory: f64::INFINITY, ..machine.clone() }, fixed);
+    let Grouping { size, groups, .. } = chosen.clone().or_else(|_| unlimited())?;
     let cost = work.cost(size);
     if let Err(error) = chosen {
         log::warn!("{error}");
@@ -166,7 +190,7 @@ pub fn describe(work: &Work, machine: &Machine, fixed: Option<usize>) -> Result<
          work per sample:  {:.3e} flops, and {} received by a rank\n\
          samples:          {}\n\
          large arrays:     {} on disk\n",
-        machine.ranks,
+        machine.ranks(),
         bytes(cost.memory),
         cost.memory,
         cost.flops,
@@ -174,4 +198,33 @@ pub fn describe(work: &Work, machine: &Machine, fixed: Option<usize>) -> Result<
         work.samples,
         bytes(work.streamed_bytes())
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::study::config;
+
+    /// The node of each working rank, group by group.
+    fn nodes_of_groups(job: &str, nodes: &[usize], node_memory: f64) -> Vec<Vec<usize>> {
+        let table = config::parse(&format!("command = 'tap'\nensemble = 'sk'\nbeta = 1\ntheta = 1\n{job}")).unwrap();
+        let (work, mut backlog) = (Work::of(&*config::settings(&table).unwrap()).unwrap(), Backlog::default());
+        backlog.add(&work, work.samples);
+        let machine = Machine { nodes: nodes.to_vec(), threads: 1, node_memory };
+        let grouping = choose(&work, &backlog, &machine, None).unwrap();
+        let mut groups = vec![Vec::new(); grouping.groups];
+        for (node, &ranks) in nodes.iter().enumerate() {
+            let seats = (0..ranks).map(|rank_on_node| Seat { node, rank_on_node });
+            seats.filter_map(|seat| grouping.group_of(seat, &machine)).for_each(|group| groups[group].push(node));
+        }
+        groups
+    }
+
+    #[test]
+    fn every_node_works_with_the_ranks_that_its_memory_allows() {
+        let room_for_two = 2.5 * FOOTPRINT;
+        assert_eq!(nodes_of_groups("n = 16\nsamples = 1000", &[4, 1, 4], room_for_two), [[0], [0], [1], [2], [2]]);
+        assert_eq!(nodes_of_groups("n = 16", &[4, 4], room_for_two), [[0, 0, 1, 1]]);
+        assert_eq!(nodes_of_groups("n = 16", &[3, 1], f64::INFINITY), [[0, 0, 0, 1]]);
+    }
 }

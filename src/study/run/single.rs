@@ -1,25 +1,25 @@
 //! One job into one file.
 
+use super::earlier::{self, Begun};
 use super::plan::{self, Backlog, Work};
-use super::queue::Order;
-use super::{Point, Points, execute};
+use super::tasks::Order;
+use super::{Existing, Launch, Point, Points};
 use crate::error::{Collective, Error, Result, require};
+use crate::io::result_file::INTERRUPTED;
 use crate::io::result_file::ResultFile;
-use crate::parallel::Comm;
+use crate::parallel::{Comm, blas};
 use crate::study::config;
 use crate::study::session::Session;
-use crate::study::store::files::{Lock, with_suffix, writing};
+use crate::study::store::claim::Claim;
+use crate::study::store::files::{Stamp, with_suffix};
+use crate::study::store::inputs::Fingerprints;
+use crate::study::store::ranges;
+use crate::study::store::shared_folder::SharedFolder;
+use crate::study::store::survey::Earlier;
+use crate::study::store::survey::Verify;
 use crate::study::store::workspace::Workspace;
 use std::fs;
 use std::path::{Path, PathBuf};
-
-/// What to do about results that are already there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Existing {
-    Refuse,
-    Replace,
-    Resume,
-}
 
 /// Refuses to write over what is no plain file, or over a file without leave.
 pub fn check_output(output: &Path, existing: Existing) -> Result<()> {
@@ -30,85 +30,118 @@ pub fn check_output(output: &Path, existing: Existing) -> Result<()> {
     Ok(())
 }
 
+/// Claims the right to write `output`, in the work folder beside it.
+pub fn claim(session: &Session, output: &Path) -> Result<Claim> {
+    Claim::take(&with_suffix(output, ".partial").join("claim"), &session.id, &output.display().to_string())
+}
+
+/// Refuses to start another run beside the samples of an unfinished one.
+pub fn check_no_samples(workspace: &Workspace) -> Result<()> {
+    require!(
+        !workspace.holds_samples()?,
+        "an unfinished {} exists; its own command with --resume goes on with it, and --force starts afresh",
+        workspace.output.display()
+    );
+    Ok(())
+}
+
 struct Single<'a> {
     table: &'a toml::Table,
-    output: PathBuf,
-    keeps_streamed: bool,
+    workspace: Workspace,
+    /// False without `-o`.
+    is_kept: bool,
+    existing: Existing,
+    group_size: Option<usize>,
 }
 
 impl Points for Single<'_> {
     fn point(&self, _: usize) -> Result<Point> {
         Ok(Point {
             settings: config::settings(self.table)?,
-            workspace: self.workspace(),
-            keeps_streamed: self.keeps_streamed,
+            workspace: self.workspace.clone(),
+            keeps_streamed: self.is_kept,
         })
     }
 
-    fn reject(&self, _: usize, error: Error) -> Result<()> {
+    fn reject(&self, _: &Launch, _: usize, error: Error) -> Result<()> {
         Err(error)
     }
 }
 
 impl Single<'_> {
-    fn folder(&self) -> PathBuf {
-        with_suffix(&self.output, ".partial")
+    /// Refuses to touch what is there, unless a flag says what to do with it.
+    fn check_existing(&self) -> Result<()> {
+        let output = &self.workspace.output;
+        if self.existing == Existing::Refuse {
+            check_no_samples(&self.workspace)?;
+            let status = output.is_file().then(|| ResultFile::open(output).ok()?.attribute("status")).flatten();
+            require!(
+                status.as_deref() != Some(INTERRUPTED),
+                "an unfinished {} exists; --resume goes on with it, and --force starts afresh",
+                output.display()
+            );
+        }
+        check_output(output, self.existing)
     }
 
-    fn workspace(&self) -> Workspace {
-        Workspace { folder: self.folder().join("run"), output: self.output.clone() }
+    /// Gives the root what earlier launches have done: `None` if the result is whole. Collective.
+    fn earlier(&self, launch: &Launch) -> Collective<Option<Earlier>> {
+        let (world, workspace) = (launch.session.world, &self.workspace);
+        let (result, holds_samples) = world.on_root(|| {
+            self.check_existing()?;
+            Ok((Stamp::of(&workspace.output), workspace.holds_samples()?))
+        })?;
+        if self.existing != Existing::Resume || !(result.is_some() || holds_samples) {
+            return Ok(Some(Earlier { kept: Vec::new(), result, is_forced: self.existing == Existing::Replace }));
+        }
+        let found = earlier::survey(world, self, &launch.inputs, &[Begun { point: 0, result }], Verify::Everything)?;
+        Ok(found.into_iter().next().flatten())
     }
 
-    fn holds_samples(&self) -> bool {
-        self.workspace().finished().map_or(true, |finished| !finished.is_empty())
-    }
-
-    fn lock(&self) -> Result<Lock> {
-        let folder = self.folder();
-        fs::create_dir(&folder)
-            .or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })
-            .map_err(writing(&self.output))?;
-        let lock = Lock::open(&folder.join("lock"))?;
-        require!(lock.try_exclusive()?, "another job is writing {}", self.output.display());
-        Ok(lock)
-    }
-
-    fn orders(&self, session: &Session, existing: Existing, group_size: Option<usize>) -> Result<Vec<Order>> {
-        let unfinished = existing == Existing::Refuse && self.holds_samples();
-        require!(
-            !unfinished,
-            "an unfinished {} exists; --resume goes on with it, and --force starts afresh",
-            self.output.display()
-        );
-        check_output(&self.output, existing)?;
-        let (point, afresh) = (self.point(0)?, existing != Existing::Resume);
-        let work = Work::of(&*point.settings)?;
-        let Some(waiting) = point.waiting(work.samples, afresh)? else { return Ok(Vec::new()) };
-        let (mut backlog, left) = (Backlog::default(), waiting.iter().map(|run| run.len()).sum());
+    /// Plans the work, and only then clears away what it does not build on.
+    fn order(&self, session: &Session, work: &Work, earlier: Option<Earlier>) -> Result<Option<Order>> {
+        let Some(earlier) = earlier else { return self.workspace.clear().map(|()| None) };
+        let waiting = earlier.waiting(work.samples);
+        let (mut backlog, left) = (Backlog::default(), ranges::count(&waiting));
         if left < work.samples {
             log::info!("resuming with {} of {} samples done", work.samples - left, work.samples);
         }
-        backlog.add(&work, left);
-        let grouping = plan::choose(&work, &backlog, &session.machine, group_size)?;
-        point.tidy(afresh)?;
-        Ok(vec![Order { point: 0, waiting, grouping, seconds: work.seconds(1, 1) }])
+        backlog.add(work, left);
+        let grouping = plan::choose(work, &backlog, &session.machine, self.group_size)?;
+        earlier.tidy(&self.workspace)?;
+        Ok(Some(Order { point: 0, earlier, waiting, grouping, seconds: work.seconds(1, 1) }))
     }
 
-    /// Removes the work folder, unless it holds something to go on from.
-    fn clean_up(&self, lock: Lock, stopped: bool) {
-        if self.keeps_streamed && (stopped || self.holds_samples()) {
-            return;
+    /// Gives the root the result. Collective.
+    fn run(&self, launch: &Launch, work: &Work) -> Collective<Option<ResultFile>> {
+        let (session, world) = (launch.session, launch.session.world);
+        let earlier = self.earlier(launch)?;
+        let order = world.on_root(|| self.order(session, work, earlier))?;
+        launch.execute(self, order.into_iter().collect())?;
+        world.agree(world.is_root().then(|| ResultFile::open(&self.workspace.output)).transpose())
+    }
+
+    /// Leaves only what somebody can go on from.
+    fn clean_up(&self) {
+        if self.is_kept {
+            self.workspace.remove_fruitless().ok();
+        } else {
+            self.workspace.clear().ok();
+            fs::remove_file(&self.workspace.output).ok();
         }
-        fs::remove_dir_all(self.folder()).ok();
-        drop(lock);
-        fs::remove_dir(self.folder()).ok();
     }
 }
 
-/// A name for a result that nobody keeps, in a folder that all ranks see.
-fn scratch(session: &Session) -> PathBuf {
-    let one_node = session.machine.ranks_per_node == session.machine.ranks;
-    (if one_node { std::env::temp_dir() } else { PathBuf::new() }).join(format!("semiamp-{}.h5", session.id))
+/// The result's name. A link is followed, so that the rename replaces its target. A result that nobody
+/// keeps goes to a folder that all ranks are likely to see.
+fn destination(session: &Session, output: Option<&Path>) -> PathBuf {
+    match output {
+        Some(path) => path.canonicalize().ok().filter(|_| path.is_symlink()).unwrap_or(path.into()),
+        None => {
+            let folder = if session.machine.nodes.len() == 1 { std::env::temp_dir() } else { PathBuf::new() };
+            folder.join(format!("semiamp-{}.h5", session.id))
+        }
+    }
 }
 
 /// Runs the job that `table` describes. The root gets the result, which is open even if it is
@@ -121,24 +154,22 @@ pub fn run(
     group_size: Option<usize>,
 ) -> Collective<Option<ResultFile>> {
     let world = session.world;
-    world.agree(config::settings(table).and_then(|settings| Work::of(&*settings)))?;
-    // A link is followed, so that the rename replaces its target.
-    let followed = |path: &Path| path.canonicalize().ok().filter(|_| path.is_symlink()).unwrap_or(path.into());
+    let settings = world.agree(config::settings(table))?;
+    let input_names: Vec<_> = settings.inputs().into_iter().map(|input| input.name).collect();
+    let inputs = Fingerprints::agree(world, &input_names)?;
+    let work = world.agree(Work::of(&*settings))?;
+    let destination = PathBuf::from(world.share(0, || destination(session, output).into_os_string()));
+    let take_claim = || check_output(&destination, Existing::Replace).and_then(|()| claim(session, &destination));
+    let claim = world.agree(world.is_root().then(take_claim).transpose())?;
+    let folder = SharedFolder::agree(session, claim.as_ref(), &destination.display().to_string())?;
+    let launch = Launch { session, folder, inputs };
     let single =
-        Single { table, output: output.map_or_else(|| scratch(session), followed), keeps_streamed: output.is_some() };
-    let claim = || check_output(&single.output, Existing::Replace).and_then(|()| single.lock());
-    let lock = world.agree(world.is_root().then(claim).transpose())?;
-    let orders = world.agree(world.share(0, || single.orders(session, existing, group_size)));
-    let finished = orders.and_then(|orders| execute(session, &single, orders, &single.folder()));
-    let result = (finished.is_ok() && world.is_root()).then(|| ResultFile::open(&single.output));
-    if let Some(lock) = lock {
-        single.clean_up(lock, matches!(finished, Ok(false)));
-        if output.is_none() {
-            fs::remove_file(&single.output).ok();
-        }
+        Single { table, workspace: Workspace::beside(&destination), is_kept: output.is_some(), existing, group_size };
+    let result = single.run(&launch, &work);
+    if world.is_root() && launch.folder.check_claim().is_ok() {
+        single.clean_up();
     }
-    finished?;
-    world.agree(result.transpose())
+    result
 }
 
 /// Runs a job in this process, writes its result to a new file, and opens that.
@@ -154,6 +185,7 @@ pub fn run(
 /// # Ok::<(), semiamp::Error>(())
 /// ```
 pub fn run_alone(config: &str, output: impl AsRef<Path>) -> std::result::Result<ResultFile, Error> {
+    blas::check_integer_width()?;
     let alone = Comm::solo();
     let result =
         run(&Session::new(&alone, None), &config::parse(config)?, Some(output.as_ref()), Existing::Refuse, None);

@@ -1,35 +1,25 @@
 //! One group's work on one point.
 
-use super::Point;
 use super::plan::Work;
-use crate::error::{Collective, Result, require};
+use super::{Launch, Point};
+use crate::error::{Collective, Result};
 use crate::parallel::Comm;
 use crate::random::Key;
 use crate::record::Record;
-use crate::study::context::{Context, Phase, Sink};
-use crate::study::job::Streamed;
-use crate::study::session::Session;
-use crate::study::store::bulk::Bulk;
-use crate::study::store::files::fetch_add;
-use crate::study::store::identity::Identity;
-use crate::study::store::journal::{Entry, Journal, Timing};
-use crate::study::store::publish::Publication;
-use crate::study::store::workspace::Manifest;
-
-/// No file system takes more, and offsets stay exact below it.
-const LARGEST_FILE: f64 = (1u64 << 53) as f64;
+use crate::study::context::{Context, Phase};
+use crate::study::store::array_writer::{ArrayWriter, Target};
+use crate::study::store::data_file;
+use crate::study::store::identity::Request;
+use crate::study::store::journal::{Header, Journal, Timing};
+use crate::study::store::recorder::Recorder;
+use crate::study::store::survey::Earlier;
+use crate::study::store::workspace::LaunchFiles;
 
 pub struct Worker<'a> {
-    session: &'a Session<'a>,
     group: &'a Comm,
-    point: Point,
-    work: Work,
-    theory: Record,
-    streamed: Vec<Streamed>,
-    manifest: Manifest,
-    bulk: Bulk,
-    /// On the group's root.
-    journal: Option<Journal>,
+    pub point: Point,
+    pub work: Work,
+    recorder: Recorder<'a>,
 }
 
 /// Adds up the phases of one name, and the time in the sink as `output`.
@@ -57,77 +47,52 @@ fn join(group: &Comm, timings: &mut [Timing]) {
 }
 
 impl<'a> Worker<'a> {
-    /// Prepares the job and opens the point's files. Collective.
-    pub fn enter(session: &'a Session<'a>, group: &'a Comm, point: Result<Point>) -> Collective<Self> {
-        let point = group.agree(point)?;
+    /// Prepares the job and the point's files, and returns the prediction too. The streamed arrays
+    /// are written `in_place`, or else to spool files. Collective.
+    pub fn enter(
+        launch: &Launch,
+        group: &'a Comm,
+        point: Point,
+        earlier: &Earlier,
+        in_place: bool,
+    ) -> Collective<(Self, Record)> {
         let mut work = group.agree(Work::of(&*point.settings))?;
         let theory = work.job.prepare(group)?;
-        let streamed = if point.keeps_streamed && work.samples > 0 { work.job.streamed() } else { Vec::new() };
-        let workspace = &point.workspace;
-        let begin = || {
-            let fits = streamed.is_empty() || work.streamed_bytes() < LARGEST_FILE;
-            require!(fits, "the file would take {}; save less", super::plan::bytes(work.streamed_bytes()));
-            workspace.begin(Identity::of(&*point.settings)?, work.samples, &streamed)
+        group.agree(launch.inputs.check_unchanged(&point.settings.inputs()))?;
+        let arrays = group.agree(point.arrays(&work))?;
+        let (session, workspace) = (launch.session, &point.workspace);
+        let (files, rank) = (LaunchFiles::of(&session.id), session.world.rank());
+        let target = if in_place {
+            let begin = || -> Result<Vec<usize>> {
+                workspace.begin_with_data(&files, rank, work.samples, &arrays)?;
+                data_file::offsets(&workspace.folder.join(files.data()), &arrays)
+            };
+            Target::InPlace { offsets: group.on_root(begin)?, file: files.data() }
+        } else {
+            group.on_root(|| workspace.begin(&files))?;
+            Target::Spool { file: files.spool(rank) }
         };
-        let manifest = group.agree(group.share(0, begin))?;
-        let bulk = group.agree(Bulk::open(&workspace.data(), &streamed, &manifest.offsets))?;
-        let writer = format!("{}-{}", session.id, session.world.rank());
-        let journal = group.agree(group.is_root().then(|| Journal::create(&workspace.journal(&writer))).transpose())?;
-        Ok(Self { session, group, point, work, theory, streamed, manifest, bulk, journal })
+        let identity = group.agree(Request::of(&*point.settings, &launch.inputs))?.identity();
+        let header = Header { identity, replaces: earlier.result.filter(|_| earlier.is_forced) };
+        let journal = Journal { path: workspace.folder.join(files.journal(rank)), header };
+        let arrays = ArrayWriter::new(&workspace.folder, arrays.into(), target);
+        Ok((Self { group, recorder: Recorder::new(group, arrays, journal, session.start), point, work }, theory))
     }
 
-    /// Runs one sample and stores it: the streamed arrays first, then the entry that vouches for them. Collective.
+    /// Runs one sample and stores it. Collective.
     pub fn sample(&mut self, index: usize) -> Collective<()> {
-        self.bulk.sample = index;
-        self.group.agree(if self.group.is_root() { self.bulk.allocate() } else { Ok(()) })?;
-        let before = self.bulk.seconds();
+        let sink = self.recorder.begin(index)?;
+        let before = sink.seconds();
         let key = Key { seed: self.point.settings.sampling().seed, sample: index as u64 };
-        let context = Context::new(self.group, key, &self.bulk);
+        let context = Context::new(self.group, key, sink);
         let sample = self.work.job.sample(&context)?;
-        let mut timings = timings(context.into_phases(), self.bulk.seconds() - before);
+        let mut timings = timings(context.into_phases(), sink.seconds() - before);
         join(self.group, &mut timings);
-        let mut written = self.group.agree(self.bulk.finish())?;
-        if self.group.size() > 1 && !self.streamed.is_empty() {
-            written = self.group.collect(&written).concat();
-        }
-        let store = |journal: &mut Journal| {
-            self.bulk.fill_around(&written)?;
-            journal.append(Entry { index, sample, timings })
-        };
-        self.group.agree(self.journal.as_mut().map_or(Ok(()), store))
+        self.recorder.finish(index, sample, timings)
     }
 
-    /// Counts a finished task. The group that counts the last of `tasks` writes the result. Collective.
-    pub fn complete_task(&self, tasks: usize) -> Collective<()> {
-        self.publish_at("tasks", tasks - 1, Publication::finish)
-    }
-
-    /// Writes an interrupted result, once all groups have stopped. Collective.
-    pub fn interrupt(&self) -> Collective<()> {
-        self.publish_at("stops", 0, Publication::interrupt)
-    }
-
-    /// Publishes if so many groups came to this counter before, and the point is not yet finished.
-    fn publish_at<'b>(
-        &'b self,
-        counter: &str,
-        earlier: usize,
-        publish: fn(&Publication<'b>) -> Result<()>,
-    ) -> Collective<()> {
-        let workspace = &self.point.workspace;
-        let publication = Publication {
-            session: self.session,
-            workspace,
-            manifest: &self.manifest,
-            command: self.point.settings.command(),
-            job: &*self.work.job,
-            theory: &self.theory,
-            streamed: &self.streamed,
-            samples: self.work.samples,
-            group_size: self.group.size(),
-        };
-        let counter = workspace.folder.join(format!("{counter}-{}", self.session.id));
-        let attempt = || if fetch_add(&counter, 1)? == earlier { publish(&publication) } else { Ok(()) };
-        self.group.agree(if self.group.is_root() && workspace.data().exists() { attempt() } else { Ok(()) })
+    /// Makes the samples so far count. Collective.
+    pub fn commit(&mut self) -> Collective<()> {
+        self.recorder.commit()
     }
 }

@@ -15,7 +15,7 @@ use crate::numeric::formula::Formula;
 use crate::parallel::Comm;
 use crate::record::Record;
 use crate::study::context::Context;
-use crate::study::job::{Cost, Job, Sample, Sampling, Settings, Streamed};
+use crate::study::job::{Cost, Input, Job, Sample, Sampling, Settings, Streamed};
 use crate::study::report::{Report, significant};
 use serde::Serialize;
 
@@ -53,6 +53,10 @@ impl Settings for AmpSettings {
 
     fn sampling(&self) -> &Sampling {
         &self.sampling
+    }
+
+    fn inputs(&self) -> Vec<Input> {
+        self.matrix.inputs()
     }
 
     fn job(&self) -> Result<Box<dyn Job>> {

@@ -28,6 +28,11 @@ impl Field {
         })
     }
 
+    /// Whether this value of `--field` names a file.
+    pub fn is_file(flag: &str) -> bool {
+        ![UNIFORM, RANDOM].contains(&flag)
+    }
+
     pub fn given(&self) -> Option<&[f64]> {
         if let Self::Given(values) = self { Some(values) } else { None }
     }

@@ -3,9 +3,11 @@
 use super::flag_value;
 use crate::ensemble::{Entries, Method};
 use crate::error::{Result, require};
+use crate::study::job::Input;
 use serde::Serialize;
 
 pub const PLUS_MINUS_ONE: &str = "plus-minus-one";
+pub const SEMICIRCLE: &str = "semicircle";
 pub const MARCHENKO_PASTUR: &str = "marchenko-pastur";
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Serialize)]
@@ -101,6 +103,12 @@ impl MatrixFlags {
         require!(tolerance > 0.0 && tolerance < 1.0, "--solve-tolerance must be between 0 and 1, not {tolerance}");
         require!(self.probes > 0, "--probes must be at least 1");
         Ok(())
+    }
+
+    pub fn inputs(&self) -> Vec<Input> {
+        let is_named = [PLUS_MINUS_ONE, SEMICIRCLE, MARCHENKO_PASTUR].contains(&self.spectrum.as_str());
+        let spectrum = (self.has_spectrum() && !is_named).then(|| Input::new("spectrum", &self.spectrum));
+        self.matrix.iter().map(|name| Input::new("matrix", name)).chain(spectrum).collect()
     }
 
     pub fn method(&self) -> Method {

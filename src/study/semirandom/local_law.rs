@@ -8,7 +8,7 @@ use crate::error::{Collective, Error, Result, require};
 use crate::parallel::Comm;
 use crate::record::Record;
 use crate::study::context::Context;
-use crate::study::job::{Cost, Job, Sample, Sampling, Settings, Streamed};
+use crate::study::job::{Cost, Input, Job, Sample, Sampling, Settings, Streamed};
 use crate::study::report::{Report, significant};
 use serde::Serialize;
 
@@ -33,6 +33,10 @@ impl Settings for LocalLawSettings {
 
     fn sampling(&self) -> &Sampling {
         &self.sampling
+    }
+
+    fn inputs(&self) -> Vec<Input> {
+        self.matrix.inputs()
     }
 
     fn job(&self) -> Result<Box<dyn Job>> {

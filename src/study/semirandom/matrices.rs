@@ -1,6 +1,6 @@
 //! A job's source of matrices: its checks, its cost, and the steps that every sample goes through.
 
-use super::flags::{EnsembleName, MARCHENKO_PASTUR, MatrixFlags, PLUS_MINUS_ONE};
+use super::flags::{EnsembleName, MARCHENKO_PASTUR, MatrixFlags, PLUS_MINUS_ONE, SEMICIRCLE};
 use crate::ensemble::user::{Spectrum, Stored, UserMatrix};
 use crate::ensemble::{Demand, Eigenvalues, Ensemble, Entries, Family, Instance, Law, Method, Profile, Work};
 use crate::error::{Collective, Error, Result, require};
@@ -186,18 +186,18 @@ impl Drawn<'_> {
 /// The ensemble's law, and the number of eigenvalues if they come from a file.
 fn named_law(flags: &MatrixFlags) -> Result<(Law, Option<usize>)> {
     let spectrum = match flags.ensemble {
-        Some(EnsembleName::Sk) => "semicircle",
+        Some(EnsembleName::Sk) => SEMICIRCLE,
         Some(EnsembleName::Hopfield) => MARCHENKO_PASTUR,
         Some(EnsembleName::Hadamard | EnsembleName::Haar) => &flags.spectrum,
         _ => PLUS_MINUS_ONE,
     };
     Ok(match spectrum {
         PLUS_MINUS_ONE => (Law::plus_minus_one(), None),
-        "semicircle" => (Law::Semicircle, None),
+        SEMICIRCLE => (Law::Semicircle, None),
         MARCHENKO_PASTUR => (Law::MarchenkoPastur { a: flags.phi.sqrt() }, None),
         file => {
             let place = format!(
-                "--spectrum is not {PLUS_MINUS_ONE}, semicircle or {MARCHENKO_PASTUR}, so it is read as a file"
+                "--spectrum is not {PLUS_MINUS_ONE}, {SEMICIRCLE} or {MARCHENKO_PASTUR}, so it is read as a file"
             );
             let eigenvalues = read_vector(file).map_err(|error| error.at(place))?;
             let count = eigenvalues.len();

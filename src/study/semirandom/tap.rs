@@ -18,7 +18,7 @@ use crate::linalg::{Failure, Outcome};
 use crate::parallel::Comm;
 use crate::record::{Axis, Record};
 use crate::study::context::Context;
-use crate::study::job::{Cost, Job, Sample, Sampling, Settings, Streamed};
+use crate::study::job::{Cost, Input, Job, Sample, Sampling, Settings, Streamed};
 use crate::study::report::Report;
 use serde::Serialize;
 
@@ -77,6 +77,11 @@ impl Settings for TapSettings {
 
     fn sampling(&self) -> &Sampling {
         &self.sampling
+    }
+
+    fn inputs(&self) -> Vec<Input> {
+        let field = Field::is_file(&self.field).then(|| Input::new("field", &self.field));
+        self.matrix.inputs().into_iter().chain(field).collect()
     }
 
     fn job(&self) -> Result<Box<dyn Job>> {

@@ -11,6 +11,8 @@ const BLOCK: usize = 1 << 12;
 struct Column {
     rows: Rows,
     width: usize,
+    /// The value of rows that are left out.
+    blank: f64,
     first: usize,
     held: Vec<f64>,
 }
@@ -35,18 +37,31 @@ impl<'a> Columns<'a> {
         Self { writer, leading, columns: BTreeMap::new() }
     }
 
+    /// Makes a dataset of one whole number a row, which is `blank` where none is put.
+    pub fn declare_whole_numbers(&mut self, path: &str, description: &str, blank: i64) -> Result<()> {
+        let rows = self.writer.numbers(path, description, std::slice::from_ref(&self.leading), blank)?;
+        self.columns.insert(path.into(), Column { rows, width: 1, blank: blank as f64, first: 0, held: Vec::new() });
+        Ok(())
+    }
+
     pub fn put(&mut self, row: usize, path: &str, description: &str, axes: &[Axis], values: &[f64]) -> Result<()> {
         if !self.columns.contains_key(path) {
-            let rows = self.writer.numbers(path, description, &[std::slice::from_ref(&self.leading), axes].concat())?;
-            self.columns.insert(path.into(), Column { rows, width: values.len(), first: row, held: Vec::new() });
+            let (axes, blank) = ([std::slice::from_ref(&self.leading), axes].concat(), f64::NAN);
+            let rows = self.writer.numbers(path, description, &axes, blank)?;
+            self.columns.insert(path.into(), Column { rows, width: values.len(), blank, first: row, held: Vec::new() });
         }
-        let column = self.columns.get_mut(path).expect("just made");
+        self.put_declared(row, path, values)
+    }
+
+    /// Adds a row to a dataset that exists.
+    pub fn put_declared(&mut self, row: usize, path: &str, values: &[f64]) -> Result<()> {
+        let column = self.columns.get_mut(path).expect("the dataset has been made");
         assert_eq!(values.len(), column.width, "{path} changes its shape");
         if (row - column.first) * column.width >= BLOCK {
             column.flush()?;
             column.first = row;
         }
-        column.held.resize((row - column.first) * column.width, f64::NAN);
+        column.held.resize((row - column.first) * column.width, column.blank);
         column.held.extend_from_slice(values);
         Ok(())
     }

@@ -1,8 +1,10 @@
-//! Locks, counters and whole-file replacement on a file system that all ranks share.
+//! Listing, syncing and replacing files on a file system that several nodes share.
 
 use crate::error::{Error, Result};
-use std::fs::{self, File, TryLockError};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use serde::{Deserialize, Serialize};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 /// Names the file that could not be written.
@@ -21,80 +23,91 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
-/// Has `write` make the file under another name, so that `path` never holds a part of it.
-pub fn replace<T>(path: &Path, write: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
-    let draft = with_suffix(path, ".draft");
-    let written = write(&draft).and_then(|made| fs::rename(&draft, path).map(|()| made).map_err(Error::system));
-    if written.is_err() {
-        fs::remove_file(&draft).ok();
-    }
-    written.map_err(writing(path))
+/// The folder that holds `path`, which is `.` for a bare name.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-pub fn replace_with(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    replace(path, |draft| fs::write(draft, contents).map_err(Error::system))
+/// The folders that a launch may have made on the way to `path` and the one that holds them, outermost first.
+pub fn folders_above(path: &Path) -> Vec<&Path> {
+    let mut folders: Vec<_> = path.ancestors().take(4).map(folder_of).collect();
+    folders.dedup();
+    folders.reverse();
+    folders
 }
 
-/// Has the file system set blocks aside, which also speeds up writing them. One that cannot is no error.
-#[cfg(target_os = "linux")]
-#[allow(unsafe_code, reason = "the standard library has no fallocate")]
-pub fn allocate(file: &File, offset: usize, length: usize) -> std::io::Result<()> {
-    // SAFETY: the descriptor is open, and the call touches no memory of ours.
-    let failed = unsafe { libc::fallocate(std::os::fd::AsRawFd::as_raw_fd(file), 0, offset as _, length as _) } != 0;
-    let error = std::io::Error::last_os_error();
-    if failed && matches!(error.raw_os_error(), Some(libc::ENOSPC | libc::EDQUOT)) { Err(error) } else { Ok(()) }
+/// Makes a folder in one that exists, unless it is there.
+pub fn ensure_folder(folder: &Path) -> io::Result<()> {
+    fs::create_dir(folder).or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })
 }
 
-#[cfg(not(target_os = "linux"))]
-pub fn allocate(_file: &File, _offset: usize, _length: usize) -> std::io::Result<()> {
-    Ok(())
-}
-
-/// A lock file. The system releases the lock when the file is dropped or its process dies.
-pub struct Lock {
-    file: File,
-    path: PathBuf,
-}
-
-impl Lock {
-    pub fn open(path: &Path) -> Result<Self> {
-        let file = File::options().read(true).write(true).create(true).truncate(false).open(path);
-        Ok(Self { file: file.map_err(writing(path))?, path: path.into() })
-    }
-
-    pub fn wait_for(path: &Path) -> Result<Self> {
-        let lock = Self::open(path)?;
-        lock.file.lock().map_err(|error| lock.unsupported(error))?;
-        Ok(lock)
-    }
-
-    /// False if another process holds the lock, or has just finished and removed it.
-    pub fn try_exclusive(&self) -> Result<bool> {
-        let inode = |metadata: std::io::Result<fs::Metadata>| metadata.map(|metadata| metadata.ino()).ok();
-        match self.file.try_lock() {
-            Ok(()) => Ok(inode(self.file.metadata()) == inode(fs::metadata(&self.path))),
-            Err(TryLockError::WouldBlock) => Ok(false),
-            Err(TryLockError::Error(error)) => Err(self.unsupported(error)),
-        }
-    }
-
-    pub fn share(&self) -> Result<()> {
-        self.file.lock_shared().map_err(|error| self.unsupported(error))
-    }
-
-    fn unsupported(&self, error: std::io::Error) -> Error {
-        Error::system(format!("cannot lock {}: {error}; write to a file system with flock", self.path.display()))
-    }
-}
-
-/// Adds to the counter that a file holds, and returns what it held before.
+/// The names in a folder, in order; none if it does not exist.
 ///
-/// Groups share out work through this and not through MPI, whose one-sided operations may wait
-/// until the rank that holds the counter next calls the library.
-pub fn fetch_add(path: &Path, amount: usize) -> Result<usize> {
-    let (lock, mut bytes) = (Lock::wait_for(path)?, [0; size_of::<usize>()]);
-    lock.file.read_at(&mut bytes, 0).map_err(reading(path))?;
-    let before = usize::from_le_bytes(bytes);
-    lock.file.write_all_at(&(before + amount).to_le_bytes(), 0).map_err(writing(path))?;
-    Ok(before)
+/// To learn whether another node has made a file, look here and do not ask for the file: an NFS
+/// client remembers for up to a minute that a name did not exist.
+pub fn names_in(folder: &Path) -> Result<Vec<String>> {
+    let list = || -> io::Result<Vec<String>> {
+        fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+    };
+    let mut names = match list() {
+        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+        listed => listed.map_err(reading(folder))?,
+    };
+    names.sort();
+    Ok(names)
+}
+
+/// Whether a file or folder that was there still is. Unlike `stat`, opening it asks an NFS server.
+pub fn is_still_there(path: &Path) -> bool {
+    File::open(path).is_ok()
+}
+
+/// Makes the names in a folder survive a crash, where the file system has a way to.
+pub fn sync_folder(folder: &Path) -> Result<()> {
+    const NO_WAY: [ErrorKind; 3] = [ErrorKind::InvalidInput, ErrorKind::Unsupported, ErrorKind::PermissionDenied];
+    match File::open(folder).and_then(|folder| folder.sync_all()) {
+        Err(error) if !NO_WAY.contains(&error.kind()) => Err(writing(folder)(error)),
+        _ => Ok(()),
+    }
+}
+
+pub fn sync_file(path: &Path) -> io::Result<()> {
+    File::options().write(true).open(path)?.sync_all()
+}
+
+/// Gives a synced file its final name, for good.
+pub fn rename(draft: &Path, path: &Path) -> Result<()> {
+    fs::rename(draft, path).map_err(writing(path))?;
+    sync_folder(folder_of(path))
+}
+
+/// Has `write` make the file at `draft`, a name that nobody else uses, and then moves it to `path`,
+/// which thus never holds a part of it.
+pub fn replace(path: &Path, draft: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    write(draft).and_then(|()| sync_file(draft).map_err(Error::system)).map_err(writing(path))?;
+    rename(draft, path)
+}
+
+pub fn replace_with(path: &Path, draft: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    replace(path, draft, |draft| fs::write(draft, contents).map_err(Error::system))
+}
+
+/// The size and date of a file, which change when it is written or replaced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub bytes: u64,
+    /// Since 1970.
+    pub seconds: i64,
+    pub nanoseconds: i64,
+}
+
+impl Stamp {
+    /// `None` if there is no such file.
+    pub fn of(path: &Path) -> Option<Self> {
+        // Opening a pipe would wait for its writer.
+        let found = fs::metadata(path).ok()?;
+        let fresh = found.is_file().then(|| File::open(path).and_then(|file| file.metadata()).ok()).flatten();
+        let metadata = fresh.unwrap_or(found);
+        Some(Self { bytes: metadata.len(), seconds: metadata.mtime(), nanoseconds: metadata.mtime_nsec() })
+    }
 }

@@ -1,76 +1,72 @@
 //! What must stay the same for a run to be resumed: its settings and its input files.
 
-use super::files::reading;
+use super::inputs::{Fingerprint, Fingerprints};
 use crate::error::{Result, require};
 use crate::io::result_file::ResultFile;
 use crate::study::config;
 use crate::study::registry::AnySettings;
 use serde::{Deserialize, Serialize};
-use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use toml::Table;
 
-/// A larger input is known by its size and date, since a checksum would read it once more.
-const LARGEST_SUMMED: u64 = 1 << 25;
-
-thread_local! {
-    /// The points of a sweep share their inputs. The key holds all that changes when a file does.
-    static CHECKSUMS: RefCell<BTreeMap<(u64, u64, i64, i64), u32>> = RefCell::default();
-}
-
-/// Both fields are TOML.
+/// What a result file or a journal stores of its run. Both fields are TOML.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Identity {
     pub config: String,
-    /// A fingerprint for each setting that names a file.
+    /// A fingerprint for each setting that names an input file.
     pub inputs: String,
 }
 
-/// `None` unless the setting names a file, as `FILE` or `FILE:/dataset`.
-fn fingerprint(setting: &str) -> Result<Option<String>> {
-    let names = [Some(setting), setting.rsplit_once(':').map(|(file, _)| file)];
-    let Some(path) = names.into_iter().flatten().map(Path::new).find(|path| path.is_file()) else { return Ok(None) };
-    let metadata = path.metadata().map_err(reading(path))?;
-    let size = metadata.len();
-    if size > LARGEST_SUMMED {
-        return Ok(Some(format!("{size} bytes modified at {}", metadata.mtime())));
-    }
-    let key = (metadata.ino(), size, metadata.ctime(), metadata.ctime_nsec());
-    // An unreadable input is for the job to report.
-    let sum = || std::fs::read(path).map_or(0, |bytes| crc32fast::hash(&bytes));
-    let checksum = CHECKSUMS.with_borrow_mut(|known| *known.entry(key).or_insert_with(sum));
-    Ok(Some(format!("{size} bytes with CRC-32 {checksum:08x}")))
-}
-
 impl Identity {
-    pub fn of(settings: &dyn AnySettings) -> Result<Self> {
-        let (table, mut inputs) = (settings.table()?, toml::Table::new());
-        for (key, value) in table.iter().filter(|(key, _)| *key != "command") {
-            inputs.extend(fingerprint(value.as_str().unwrap_or_default())?.map(|print| (key.clone(), print.into())));
-        }
-        Ok(Self { config: table.to_string(), inputs: inputs.to_string() })
-    }
-
     pub fn stored_in(file: &ResultFile) -> Self {
         let text = |name| file.attribute(name).unwrap_or_default();
         Self { config: text("config"), inputs: text("inputs") }
     }
+}
+
+/// The run that this launch was asked for.
+pub struct Request {
+    settings: Table,
+    /// By the key of its setting.
+    inputs: Vec<(String, Fingerprint)>,
+}
+
+impl Request {
+    pub fn of(settings: &dyn AnySettings, fingerprints: &Fingerprints) -> Result<Self> {
+        let inputs =
+            settings.inputs().into_iter().filter_map(|input| Some((input.key.clone(), fingerprints.get(&input)?)));
+        Ok(Self { settings: settings.table()?, inputs: inputs.collect() })
+    }
+
+    pub fn identity(&self) -> Identity {
+        let inputs: Table = self.inputs.iter().map(|(key, file)| (key.clone(), file.text().into())).collect();
+        Identity { config: self.settings.to_string(), inputs: inputs.to_string() }
+    }
 
     /// Refuses to go on with the run in `output`, which was begun as `before`, if anything differs.
-    pub fn check_against(&self, before: &Self, output: &Path) -> Result<()> {
+    pub fn check_against(&self, before: &Identity, output: &Path) -> Result<()> {
         let compared = [
-            ("its settings differ", &before.config, &self.config),
-            ("an input file has changed", &before.inputs, &self.inputs),
+            ("its settings differ", config::differences(&config::parse(&before.config)?, &self.settings)),
+            ("an input file has changed", self.changed_inputs(&config::parse(&before.inputs)?)),
         ];
-        for (cause, before, now) in compared {
-            let differences = config::differences(&config::parse(before)?, &config::parse(now)?).join("; ");
+        for (cause, differences) in compared {
             require!(
                 differences.is_empty(),
-                "cannot resume {}, as {cause}: {differences}. --force starts afresh",
-                output.display()
+                "cannot resume {}, as {cause}: {}. --force starts afresh",
+                output.display(),
+                differences.join("; ")
             );
         }
         Ok(())
+    }
+
+    /// Only the inputs that both know are compared: the first release left out the tables of priors,
+    /// and took in any file that happened to bear the name of a setting's value.
+    fn changed_inputs(&self, before: &Table) -> Vec<String> {
+        let change = |(key, now): &(String, Fingerprint)| {
+            let stored = before.get(key).map(config::plain).filter(|stored| !now.matches(stored))?;
+            Some(format!("`{key}` was {stored} and is now {}", now.text()))
+        };
+        self.inputs.iter().filter_map(change).collect()
     }
 }

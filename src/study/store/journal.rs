@@ -1,42 +1,68 @@
-//! Append-only files of finished samples. A frame is a length, a checksum and a postcard payload;
-//! a journal ends at the first frame that a kill or a full disk left incomplete.
+//! The files in which a group lists its finished samples: a header, then a frame for each batch.
 
-use super::files::{reading, writing};
-use crate::error::Result;
+use super::arrays::Location;
+use super::files::{self, Stamp, writing};
+use super::frames::{self, FrameReader};
+use super::identity::Identity;
+use crate::error::{Result, require};
 use crate::record::Record;
 use crate::study::job::Sample;
 use serde::{Deserialize, Serialize};
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
-use std::os::unix::fs::FileExt;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-const HEADER: usize = 12;
+/// The layout of work folders. That of the first release counts as 1.
+const WORK_FORMAT: u32 = 2;
 
 /// A phase's name, with its seconds, seconds in MPI, bytes received and operations.
 pub type Timing = (String, [f64; 4]);
 
+/// A finished sample.
 pub struct Entry {
     pub index: usize,
     pub sample: Sample,
     pub timings: Vec<Timing>,
+    /// Of the streamed arrays.
+    pub location: Location,
+    /// Of the streamed arrays.
+    pub checksum: u32,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Frame {
-    index: usize,
-    failure: Option<String>,
-    timings: Vec<Timing>,
-    arrays: Arrays,
+/// Says whose samples a journal holds.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Header {
+    pub identity: Identity,
+    /// The file under the result's name that `--force` allowed this run to replace.
+    pub replaces: Option<Stamp>,
 }
 
+/// A sample's record in a journal.
 #[derive(Serialize, Deserialize)]
-enum Arrays {
+pub enum StoredRecord {
     Described(Record),
     /// The values alone, of the arrays that were last described.
     Alike(Vec<f64>),
+}
+
+impl StoredRecord {
+    /// Turns the record of the sample before into this one.
+    pub fn update(self, record: &mut Record) {
+        match self {
+            Self::Described(described) => *record = described,
+            Self::Alike(values) => record.refill(&values),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredEntry {
+    index: usize,
+    record: StoredRecord,
+    failure: Option<String>,
+    timings: Vec<Timing>,
+    location: Location,
+    checksum: u32,
 }
 
 fn alike(a: &Record, b: &Record) -> bool {
@@ -44,156 +70,99 @@ fn alike(a: &Record, b: &Record) -> bool {
     form(a).eq(form(b))
 }
 
-/// Takes entries by rising index.
-pub struct Journal {
-    file: File,
-    path: PathBuf,
+/// Entries that enter a journal together. The first describes its record, so a reader can start at any batch.
+#[derive(Default)]
+pub struct Batch {
+    entries: Vec<StoredEntry>,
     described: Record,
+    values: usize,
+}
+
+impl Batch {
+    pub fn push(&mut self, Entry { index, sample, timings, location, checksum }: Entry) {
+        self.values += sample.record.iter().map(|(_, array)| array.values.len()).sum::<usize>();
+        let record = if !self.entries.is_empty() && alike(&sample.record, &self.described) {
+            StoredRecord::Alike(sample.record.iter().flat_map(|(_, array)| &array.values).copied().collect())
+        } else {
+            self.described = sample.record.clone();
+            StoredRecord::Described(sample.record)
+        };
+        self.entries.push(StoredEntry { index, record, failure: sample.failure, timings, location, checksum });
+    }
+
+    /// The numbers in its records.
+    pub fn values(&self) -> usize {
+        self.values
+    }
+}
+
+/// The writing end of a journal. The file exists from the first batch on.
+pub struct Journal {
+    pub path: PathBuf,
+    pub header: Header,
 }
 
 impl Journal {
-    pub fn create(path: &Path) -> Result<Self> {
-        Ok(Self { file: File::create(path).map_err(writing(path))?, path: path.into(), described: Record::default() })
-    }
-
-    pub fn append(&mut self, Entry { index, sample, timings }: Entry) -> Result<()> {
-        let arrays = if alike(&sample.record, &self.described) {
-            Arrays::Alike(sample.record.iter().flat_map(|(_, array)| &array.values).copied().collect())
-        } else {
-            self.described = sample.record.clone();
-            Arrays::Described(sample.record)
-        };
-        let frame = Frame { index, failure: sample.failure, timings, arrays };
-        let mut bytes = postcard::to_extend(&frame, vec![0; HEADER]).expect("plain data can be serialised");
-        let (header, payload) = bytes.split_at_mut(HEADER);
-        header[..8].copy_from_slice(&(payload.len() as u64).to_le_bytes());
-        header[8..].copy_from_slice(&crc32fast::hash(payload).to_le_bytes());
-        self.file.write_all(&bytes).map_err(writing(&self.path))
-    }
-}
-
-/// A file that is open only while it is read, since there may be more journals than descriptors.
-struct Reopened {
-    path: PathBuf,
-    offset: u64,
-}
-
-impl Read for Reopened {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = File::open(&self.path)?.read_at(buffer, self.offset)?;
-        self.offset += read as u64;
-        Ok(read)
-    }
-}
-
-struct Reader {
-    source: BufReader<Reopened>,
-    described: Record,
-}
-
-impl Reader {
-    fn bytes(&mut self, count: u64) -> Result<Vec<u8>> {
-        let mut bytes = Vec::with_capacity(count.min(1 << 16) as usize);
-        let read = self.source.by_ref().take(count).read_to_end(&mut bytes);
-        read.map(|_| bytes).map_err(reading(&self.source.get_ref().path))
-    }
-
-    fn next(&mut self) -> Result<Option<Entry>> {
-        let header = self.bytes(HEADER as u64)?;
-        let Some((length, checksum)) = header.split_first_chunk() else { return Ok(None) };
-        let length = u64::from_le_bytes(*length);
-        let payload = self.bytes(length)?;
-        let whole = payload.len() as u64 == length && crc32fast::hash(&payload).to_le_bytes() == checksum;
-        let Some(frame) = postcard::from_bytes::<Frame>(&payload).ok().filter(|_| whole) else { return Ok(None) };
-        match frame.arrays {
-            Arrays::Described(record) => self.described = record,
-            Arrays::Alike(values) => self.described.refill(&values),
+    /// Returns once the batch is on the disk.
+    pub fn append(&self, batch: &Batch) -> Result<()> {
+        if batch.entries.is_empty() {
+            return Ok(());
         }
-        let sample = Sample { record: self.described.clone(), failure: frame.failure };
-        Ok(Some(Entry { index: frame.index, sample, timings: frame.timings }))
+        let mut file = File::options().append(true).create(true).open(&self.path).map_err(writing(&self.path))?;
+        let is_new = file.metadata().map_err(writing(&self.path))?.len() == 0;
+        let mut bytes =
+            if is_new { [frames::encode(&WORK_FORMAT), frames::encode(&self.header)].concat() } else { Vec::new() };
+        bytes.extend(frames::encode(&batch.entries));
+        file.write_all(&bytes).and_then(|()| file.sync_data()).map_err(writing(&self.path))?;
+        if is_new { files::folders_above(&self.path).into_iter().try_for_each(files::sync_folder) } else { Ok(()) }
     }
 }
 
-/// The entries of several journals by rising index, each index once.
-#[derive(Default)]
-pub struct Merged {
-    readers: Vec<(Reader, Option<Entry>)>,
-    /// Each waiting entry's index, and its reader.
-    order: BinaryHeap<Reverse<(usize, usize)>>,
-    last: Option<usize>,
+pub struct JournalReader {
+    frames: FrameReader,
+    batch: std::vec::IntoIter<StoredEntry>,
+    /// Where the batch of the last entry starts.
+    batch_offset: u64,
+    record: Record,
 }
 
-impl Merged {
-    pub fn open(paths: impl IntoIterator<Item = PathBuf>) -> Result<Self> {
-        let mut merged = Self::default();
-        for path in paths {
-            let source = BufReader::with_capacity(1 << 16, Reopened { path, offset: 0 });
-            merged.readers.push((Reader { source, described: Record::default() }, None));
-            merged.advance(merged.readers.len() - 1)?;
+impl JournalReader {
+    /// Starts at the first batch. `None` if the header is damaged.
+    pub fn open(path: &Path) -> Result<Option<(Header, Self)>> {
+        let mut frames = FrameReader::open(path)?;
+        let Some(format) = frames.next::<u32>()? else { return Ok(None) };
+        require!(format == WORK_FORMAT, "{} was written by a later semiamp; --force starts afresh", path.display());
+        Ok(frames.next()?.map(|header| (header, Self::over(frames))))
+    }
+
+    /// Starts at the batch that [`Self::batch_offset`] named.
+    pub fn open_at(path: &Path, batch_offset: u64) -> Result<Self> {
+        let mut frames = FrameReader::open(path)?;
+        frames.seek(batch_offset)?;
+        Ok(Self::over(frames))
+    }
+
+    fn over(frames: FrameReader) -> Self {
+        Self { frames, batch: Vec::new().into_iter(), batch_offset: 0, record: Record::default() }
+    }
+
+    pub fn batch_offset(&self) -> u64 {
+        self.batch_offset
+    }
+
+    /// After the last entry: whether the file ends there, and not in damage.
+    pub fn is_at_end(&self) -> bool {
+        self.frames.is_at_end()
+    }
+
+    pub fn next(&mut self) -> Result<Option<Entry>> {
+        if self.batch.len() == 0 {
+            self.batch_offset = self.frames.offset();
+            self.batch = self.frames.next::<Vec<StoredEntry>>()?.unwrap_or_default().into_iter();
         }
-        Ok(merged)
-    }
-
-    /// Returns the entry that was waiting in this reader.
-    fn advance(&mut self, position: usize) -> Result<Option<Entry>> {
-        let (reader, waiting) = &mut self.readers[position];
-        let next = reader.next()?;
-        self.order.extend(next.as_ref().map(|entry| Reverse((entry.index, position))));
-        Ok(std::mem::replace(waiting, next))
-    }
-}
-
-impl Iterator for Merged {
-    type Item = Result<Entry>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        loop {
-            let Reverse((index, position)) = self.order.pop()?;
-            let entry = self.advance(position);
-            if self.last.replace(index) != Some(index) || entry.is_err() {
-                return entry.transpose();
-            }
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn write(path: &Path, indices: &[usize]) {
-        let mut journal = Journal::create(path).unwrap();
-        for &index in indices {
-            let mut sample = Sample::default();
-            sample.record.put_scalar(if index < 4 { "early" } else { "late" }, "a number", index as f64);
-            journal.append(Entry { index, sample, timings: Vec::new() }).unwrap();
-        }
-    }
-
-    fn read(paths: &[PathBuf]) -> Vec<usize> {
-        let entries = Merged::open(paths.to_vec()).unwrap().map(Result::unwrap);
-        let checked = entries.inspect(|Entry { index, sample, .. }| {
-            assert_eq!(sample.record.scalar(if *index < 4 { "early" } else { "late" }), *index as f64);
-        });
-        checked.map(|entry| entry.index).collect()
-    }
-
-    #[test]
-    fn journals_merge_in_order_and_end_at_any_damage() {
-        let folder = tempfile::tempdir().unwrap();
-        let paths = ["a", "b"].map(|name| folder.path().join(name));
-        write(&paths[0], &[0, 2, 3, 5, 6]);
-        write(&paths[1], &[1, 3, 4]);
-        assert_eq!(read(&paths), [0, 1, 2, 3, 4, 5, 6]);
-        let whole = std::fs::read(&paths[0]).unwrap();
-        for position in 0..whole.len() {
-            let mut flipped = whole.clone();
-            flipped[position] ^= 0x40;
-            for damaged in [&whole[..position], &flipped] {
-                std::fs::write(&paths[0], damaged).unwrap();
-                let kept = read(&paths[..1]);
-                assert!([0, 2, 3, 5].starts_with(&kept) && (kept.len() == 4 || position + HEADER < whole.len()));
-            }
-        }
+        Ok(self.batch.next().map(|StoredEntry { index, record, failure, timings, location, checksum }| {
+            record.update(&mut self.record);
+            Entry { index, sample: Sample { record: self.record.clone(), failure }, timings, location, checksum }
+        }))
     }
 }

@@ -1,41 +1,50 @@
-//! The work folder of one unfinished run.
+//! The work folder of one unfinished run. Each launch that has worked on it has a folder in there:
+//!
+//! ```text
+//! launch-ID/journal-RANK    the samples of the group that this rank leads
+//! launch-ID/data.h5         their streamed arrays, if one node wrote them all
+//! launch-ID/spool-RANK      otherwise, this rank's pieces of them
+//! ```
 
-use super::bulk::{extend_runs, gaps};
-use super::files::{self, Lock, reading, writing};
-use super::identity::Identity;
-use super::journal::Merged;
-use crate::error::{Result, require};
-use crate::io::writer::Writer;
-use crate::record::Axis;
-use crate::study::job::Streamed;
-use serde::{Deserialize, Serialize};
-use std::fs::{self, File};
-use std::ops::Range;
-use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use super::arrays::Arrays;
+use super::files::{self, with_suffix, writing};
+use super::{data_file, first_release};
+use crate::error::Result;
+use std::fs;
+use std::path::{Path, PathBuf};
 
+const LAUNCH: &str = "launch-";
 const JOURNAL: &str = "journal-";
+const DATA: &str = "data.h5";
 
-/// Journals and manifests are private to a version of the program.
-const VERSION: &str = env!("CARGO_PKG_VERSION");
-
-#[derive(Serialize, Deserialize)]
-pub struct Manifest {
-    version: String,
-    pub identity: Identity,
-    /// Where each streamed array starts in the data file.
-    pub offsets: Vec<usize>,
-    /// The data file as it was made: its length, and the bytes around the arrays with their offsets.
-    length: usize,
-    skeleton: Vec<(usize, Vec<u8>)>,
+/// Whether a name is `prefix` and then a launch's id, which a user's file is not likely to be.
+pub fn is_named_after_launch(name: &str, prefix: &str) -> bool {
+    let is_id = |id: &str| id.len() > 16 && id.chars().all(|letter| letter.is_ascii_hexdigit() || letter == '-');
+    name.strip_prefix(prefix).is_some_and(is_id)
 }
 
-/// `axes` after a leading `sample`.
-pub fn per_sample(samples: usize, axes: &[Axis]) -> Vec<Axis> {
-    [&[Axis::counting("sample", samples)], axes].concat()
+/// The files of one launch. Their paths start at the work folder.
+pub struct LaunchFiles(PathBuf);
+
+impl LaunchFiles {
+    pub fn of(launch: &str) -> Self {
+        Self(format!("{LAUNCH}{launch}").into())
+    }
+
+    pub fn data(&self) -> PathBuf {
+        self.0.join(DATA)
+    }
+
+    pub fn journal(&self, rank: usize) -> PathBuf {
+        self.0.join(format!("{JOURNAL}{rank}"))
+    }
+
+    pub fn spool(&self, rank: usize) -> PathBuf {
+        self.0.join(format!("spool-{rank}"))
+    }
 }
 
-/// None of its methods is collective.
+/// It removes nothing but what a launch has made. None of its methods is collective.
 #[derive(Clone)]
 pub struct Workspace {
     pub folder: PathBuf,
@@ -44,87 +53,75 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn data(&self) -> PathBuf {
-        self.folder.join("data.h5")
+    /// The workspace of a run that is no point of a sweep.
+    pub fn beside(output: &Path) -> Self {
+        Self { folder: with_suffix(output, ".partial").join("run"), output: output.into() }
     }
 
-    pub fn journal(&self, writer: &str) -> PathBuf {
-        self.folder.join(format!("{JOURNAL}{writer}"))
+    /// Makes the launch's folder, unless another group has.
+    pub fn begin(&self, launch: &LaunchFiles) -> Result<()> {
+        let folder = self.folder.join(&launch.0);
+        fs::create_dir_all(&folder).map_err(writing(&folder))
     }
 
-    /// `None` if no run has begun here, or its data file has already become the result.
-    pub fn manifest(&self) -> Result<Option<Manifest>> {
-        let path = self.folder.join("manifest");
-        if !(path.exists() && self.data().exists()) {
-            return Ok(None);
+    /// Makes the launch's folder with a data file in it, unless another group of this node has.
+    /// Renaming fails if the folder is there with its file, so of several groups one succeeds.
+    pub fn begin_with_data(&self, launch: &LaunchFiles, rank: usize, samples: usize, arrays: &Arrays) -> Result<()> {
+        let folder = self.folder.join(&launch.0);
+        if folder.exists() {
+            return Ok(());
         }
-        let manifest = postcard::from_bytes::<Manifest>(&fs::read(&path).map_err(reading(&path))?).ok();
-        let manifest = manifest.filter(|manifest| manifest.version == VERSION);
-        require!(manifest.is_some(), "{} is damaged, or is another version's; --force starts afresh", path.display());
-        Ok(manifest)
-    }
-
-    /// Makes the folder and the data file, unless another group has.
-    pub fn begin(&self, identity: Identity, samples: usize, arrays: &[Streamed]) -> Result<Manifest> {
-        fs::create_dir_all(&self.folder).map_err(writing(&self.folder))?;
-        let _lock = Lock::wait_for(&self.folder.join("lock"))?;
-        if let Some(manifest) = self.manifest()? {
-            return Ok(manifest);
+        let draft = with_suffix(&folder, &format!("-{rank}"));
+        fs::create_dir_all(&draft).map_err(writing(&draft))?;
+        data_file::create(&draft.join(DATA), samples, arrays)?;
+        match fs::rename(&draft, &folder) {
+            Err(_) if folder.is_dir() => fs::remove_dir_all(&draft).map_err(writing(&draft)),
+            renamed => renamed.map_err(writing(&folder)),
         }
-        let data = self.data();
-        let reserve = || -> Result<Vec<usize>> {
-            let writer = Writer::create(&data)?;
-            let offsets = arrays.iter().map(|array| writer.reserve(&array.path, &per_sample(samples, &array.axes)));
-            let offsets = offsets.map(|offset| Ok(offset? as usize)).collect::<Result<_>>()?;
-            writer.close().map(|()| offsets)
-        };
-        let offsets = reserve().map_err(writing(&data))?;
-        let file = File::open(&data).map_err(reading(&data))?;
-        let length = file.metadata().map_err(reading(&data))?.len() as usize;
-        let reserved = arrays.iter().zip(&offsets).map(|(array, &at)| at..at + samples * array.bytes() as usize);
-        let mut skeleton = Vec::new();
-        for gap in gaps(0..length, reserved) {
-            let mut bytes = vec![0; gap.len()];
-            file.read_exact_at(&mut bytes, gap.start as u64).map_err(reading(&data))?;
-            skeleton.push((gap.start, bytes));
-        }
-        let manifest = Manifest { version: VERSION.into(), identity, offsets, length, skeleton };
-        let bytes = postcard::to_stdvec(&manifest).expect("plain data can be serialised");
-        files::replace_with(&self.folder.join("manifest"), bytes).map(|()| manifest)
     }
 
-    /// Undoes whatever an attempt to finish has done to the data file, keeping the streamed arrays.
-    pub fn restore(&self, manifest: &Manifest) -> Result<()> {
-        let restore = |file: File| {
-            file.set_len(manifest.length as u64)?;
-            manifest.skeleton.iter().try_for_each(|(offset, bytes)| file.write_all_at(bytes, *offset as u64))
-        };
-        File::options().write(true).open(self.data()).and_then(restore).map_err(writing(&self.data()))
+    fn launches(&self) -> Result<Vec<LaunchFiles>> {
+        let names = files::names_in(&self.folder)?.into_iter();
+        Ok(names.filter(|name| is_named_after_launch(name, LAUNCH)).map(|name| LaunchFiles(name.into())).collect())
     }
 
-    pub fn entries(&self) -> Result<Merged> {
-        let names = fs::read_dir(&self.folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
-        let names = names.map_err(reading(&self.folder))?.into_iter();
-        Merged::open(
-            names.filter(|name| name.file_name().to_string_lossy().starts_with(JOURNAL)).map(|name| name.path()),
-        )
+    pub fn journals_of(&self, launch: &LaunchFiles) -> Result<Vec<PathBuf>> {
+        let names = files::names_in(&self.folder.join(&launch.0))?.into_iter();
+        Ok(names.filter(|name| name.starts_with(JOURNAL)).map(|name| launch.0.join(name)).collect())
     }
 
-    /// The runs of samples that are in a journal.
-    pub fn finished(&self) -> Result<Vec<Range<usize>>> {
-        let mut runs = Vec::new();
-        if self.manifest()?.is_some() {
-            for entry in self.entries()? {
-                let index = entry?.index;
-                extend_runs(&mut runs, index..index + 1);
+    /// The journals of all launches.
+    pub fn journals(&self) -> Result<Vec<PathBuf>> {
+        let lists = self.launches()?.iter().map(|launch| self.journals_of(launch)).collect::<Result<Vec<_>>>()?;
+        Ok(lists.concat())
+    }
+
+    /// Whether there is something to go on from.
+    pub fn holds_samples(&self) -> Result<bool> {
+        Ok(!self.journals()?.is_empty() || !first_release::journals(&self.folder)?.is_empty())
+    }
+
+    fn remove(&self, launch: &LaunchFiles) -> Result<()> {
+        let folder = self.folder.join(&launch.0);
+        fs::remove_dir_all(&folder).map_err(writing(&folder))
+    }
+
+    /// Removes the folders of launches that ended before they had stored a sample.
+    pub fn remove_fruitless(&self) -> Result<()> {
+        for launch in self.launches()? {
+            if self.journals_of(&launch)?.is_empty() {
+                self.remove(&launch)?;
             }
         }
-        Ok(runs)
+        fs::remove_dir(&self.folder).ok();
+        Ok(())
     }
 
-    /// Removes the folder. The manifest goes first, so that a kill leaves nothing to be trusted.
+    /// Removes all that launches have left, and the folder if that was all.
     pub fn clear(&self) -> Result<()> {
-        fs::remove_file(self.folder.join("manifest")).ok();
-        if self.folder.exists() { fs::remove_dir_all(&self.folder).map_err(writing(&self.folder)) } else { Ok(()) }
+        self.launches()?.iter().try_for_each(|launch| self.remove(launch))?;
+        first_release::clear(&self.folder)?;
+        fs::remove_dir(&self.folder).ok();
+        Ok(())
     }
 }

@@ -106,12 +106,23 @@ impl Grid {
         self.axes.last().filter(|(key, _)| key == "n").map(|(_, values)| values.len())
     }
 
+    /// The index of a point's value on each axis, in the axes' order.
+    pub fn indices(&self, point: usize) -> impl Iterator<Item = usize> {
+        self.axes.iter().scan(self.points(), move |stride, (_, values)| {
+            *stride /= values.len();
+            Some(point / *stride % values.len())
+        })
+    }
+
+    /// The point that differs from this one in having the value with the index `to` on one axis.
+    pub fn moved(&self, point: usize, axis: usize, to: usize) -> usize {
+        let indices = self.indices(point).enumerate().map(|(own, index)| if own == axis { to } else { index });
+        indices.zip(&self.axes).fold(0, |moved, (index, (_, values))| moved * values.len() + index)
+    }
+
     /// A point's value on each axis, in the axes' order.
     pub fn coordinates(&self, point: usize) -> impl Iterator<Item = (&String, &Value)> {
-        self.axes.iter().scan(self.points(), move |stride, (key, values)| {
-            *stride /= values.len();
-            Some((key, &values[point / *stride % values.len()]))
-        })
+        self.axes.iter().zip(self.indices(point)).map(|((key, values), index)| (key, &values[index]))
     }
 
     pub fn table(&self, point: usize) -> Table {

@@ -1,64 +1,63 @@
 //! `summary.h5` and `summary.csv`: a row for each point of the grid, whatever has become of it.
 //!
-//! The points' files are read once into a journal, which is then replayed for each thing to be
+//! The points' files are read once into a file of rows, which is then replayed for each thing to be
 //! written, so that memory does not grow with the grid.
 
+use super::state::{Listing, State, overall};
 use super::table::{self, Layout};
-use super::{Sweep, claim, rejection, series};
-use crate::error::{Error, Result};
-use crate::io::result_file::ResultFile;
+use super::{Sweep, series};
+use crate::error::{Error, Result, require};
+use crate::io::result_file::{FAILED, ResultFile};
 use crate::io::writer::Writer;
 use crate::record::{Axis, Record};
 use crate::study::config;
-use crate::study::job::Sample;
-use crate::study::run::{Point, Points};
+use crate::study::run::{Existing, Point, Points};
 use crate::study::session::Session;
 use crate::study::store::columns::{Columns, put_texts};
-use crate::study::store::files;
-use crate::study::store::journal::{Entry, Journal, Merged};
-use crate::study::store::publish::{COMPLETE, FAILED, INTERRUPTED};
+use crate::study::store::files::{self, writing};
+use crate::study::store::frames::{self, FrameReader};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use toml::Value;
 
-const PENDING: &str = "pending";
+/// The columns of the CSV file between the settings and the numbers.
+const STATE_HEADINGS: [&str; 3] = ["status", "cause", "file"];
 
-/// A point's status, the cause if it failed, and its arrays.
-fn inspect(point: &Point) -> (&'static str, Option<String>, Record) {
-    let read = || -> Result<_> {
-        let file = ResultFile::open(&point.workspace.output)?;
-        let stored = file.attribute("status");
-        let status = [COMPLETE, FAILED].into_iter().find(|&status| stored.as_deref() == Some(status));
-        let cause = file.texts("samples/failure").unwrap_or_default().into_iter().find(|cause| !cause.is_empty());
-        let mut record = file.summary()?;
-        for (name, description) in
-            [("samples_finished", "samples that have run"), ("samples_failed", "samples that failed")]
-        {
-            let count = file.attribute(name).and_then(|count| count.parse().ok());
-            record.put_scalar(&format!("points/{name}"), description, count.unwrap_or(f64::NAN));
+/// What the summary takes from a point's file.
+#[derive(Serialize, Deserialize)]
+struct Row {
+    index: usize,
+    state: State,
+    /// The arrays without a sample axis.
+    record: Record,
+}
+
+impl Row {
+    fn of(index: usize, point: &Point, listing: &Listing) -> Self {
+        let (state, file) = listing.inspect(point);
+        match file.map_or(Ok(Record::default()), |file| arrays_of(&file)) {
+            Ok(record) => Self { index, state, record },
+            Err(error) => Self { index, state: State::new(FAILED, error), record: Record::default() },
         }
-        Ok((status.unwrap_or(INTERRUPTED), cause, record))
-    };
-    if point.workspace.output.exists() {
-        return read().unwrap_or_else(|error| (FAILED, Some(error.to_string()), Record::default()));
     }
-    let cause = std::fs::read_to_string(rejection(point)).ok();
-    let begun = point.workspace.data().exists();
-    (
-        if cause.is_some() {
-            FAILED
-        } else if begun {
-            INTERRUPTED
-        } else {
-            PENDING
-        },
-        cause,
-        Record::default(),
-    )
+}
+
+fn arrays_of(file: &ResultFile) -> Result<Record> {
+    let mut record = file.summary()?;
+    for (name, description) in
+        [("samples_finished", "samples that have run"), ("samples_failed", "samples that failed")]
+    {
+        let count = file.attribute(name).and_then(|count| count.parse().ok());
+        record.put_scalar(&format!("points/{name}"), description, count.unwrap_or(f64::NAN));
+    }
+    Ok(record)
 }
 
 /// A point's numbers in the summary.
-fn row(summary: &Record) -> Record {
+fn numbers(summary: &Record) -> Record {
     let mut row = table::selection(summary);
     for (path, array) in summary.iter().filter(|(path, _)| path.starts_with("points/")) {
         row.put(path, &array.description, &[], array.values.clone());
@@ -70,64 +69,76 @@ fn number(value: &Value) -> Option<f64> {
     value.as_float().or(value.as_integer().map(|whole| whole as f64))
 }
 
-/// The status of some points together.
-fn overall<'a>(statuses: impl Iterator<Item = &'a str> + Clone) -> &'static str {
-    let any = |wanted| statuses.clone().any(|status| status == wanted);
-    if any(PENDING) || any(INTERRUPTED) {
-        INTERRUPTED
-    } else if any(FAILED) {
-        FAILED
-    } else {
-        COMPLETE
-    }
-}
-
 struct Summary<'a> {
     sweep: &'a Sweep,
-    spool: PathBuf,
+    listing: Listing,
+    rows: PathBuf,
     layout: Layout,
-    statuses: Vec<&'static str>,
+    statuses: Vec<String>,
     /// Every setting, and whether it is a number at all points.
     settings: BTreeMap<String, bool>,
 }
 
-/// Writes both files, and returns the status of the points in `share`. Not collective.
-pub fn write(sweep: &Sweep, session: &Session, share: &[usize]) -> Result<String> {
-    let _turn = claim::take_turn(sweep)?;
-    let summary = Summary::gather(sweep)?;
-    files::replace(&sweep.folder.join("summary.h5"), |draft| summary.write_hdf5(draft, session))?;
-    files::replace(&sweep.folder.join("summary.csv"), |draft| summary.write_csv(draft))?;
-    std::fs::remove_file(&summary.spool).ok();
-    Ok(overall(share.iter().map(|&index| summary.statuses[index])).into())
+fn csv_path(sweep: &Sweep) -> PathBuf {
+    sweep.summary().with_extension("csv")
+}
+
+fn is_summary_table(path: &Path) -> bool {
+    let headings = path.is_file().then(|| csv::Reader::from_path(path).ok()?.headers().ok().cloned()).flatten();
+    headings.is_some_and(|headings| Vec::from_iter(&headings).windows(3).any(|three| three == STATE_HEADINGS))
+}
+
+/// Refuses, without `--force`, to go on where the summary would replace a file that is none.
+pub fn check_is_own(sweep: &Sweep) -> Result<()> {
+    let (hdf5, csv) = (sweep.summary(), csv_path(sweep));
+    let is_own = [ResultFile::command_of(&hdf5).as_deref() == Some("sweep"), is_summary_table(&csv)];
+    for (path, is_own) in [hdf5, csv].iter().zip(is_own) {
+        require!(
+            is_own || !path.exists() || sweep.existing == Existing::Replace,
+            "{} is not the summary of a sweep; move it away, or replace it with --summary-only --force",
+            path.display()
+        );
+    }
+    Ok(())
+}
+
+/// Writes both files, with their drafts in `scratch`. Not collective.
+pub fn write(sweep: &Sweep, session: &Session, scratch: &Path) -> Result<()> {
+    let (summary, draft) = (Summary::gather(sweep, scratch.join("rows"))?, scratch.join("summary"));
+    check_is_own(sweep)?;
+    files::replace(&sweep.summary(), &draft, |draft| summary.write_hdf5(draft, session))?;
+    files::replace(&csv_path(sweep), &draft, |draft| summary.write_csv(draft))
 }
 
 impl<'a> Summary<'a> {
-    fn gather(sweep: &'a Sweep) -> Result<Self> {
-        let spool = sweep.work_folder().join("rows");
-        let mut journal = Journal::create(&spool)?;
+    fn gather(sweep: &'a Sweep, rows: PathBuf) -> Result<Self> {
+        let (mut file, listing) = (File::create(&rows).map_err(writing(&rows))?, Listing::of(sweep)?);
         let mut summary =
-            Self { sweep, spool, layout: Layout::default(), statuses: Vec::new(), settings: BTreeMap::new() };
+            Self { sweep, listing, rows, layout: Layout::default(), statuses: Vec::new(), settings: BTreeMap::new() };
         for index in 0..sweep.grid.points() {
             let point = sweep.point(index)?;
-            let (status, failure, record) = inspect(&point);
-            summary.statuses.push(status);
-            summary.layout.include(&row(&record));
+            let row = Row::of(index, &point, &summary.listing);
+            summary.layout.include(&numbers(&row.record));
             for (key, value) in point.settings.table()? {
                 *summary.settings.entry(key).or_insert(true) &= number(&value).is_some();
             }
-            journal.append(Entry { index, sample: Sample { record, failure }, timings: Vec::new() })?;
+            file.write_all(&frames::encode(&row)).map_err(writing(&summary.rows))?;
+            summary.statuses.push(row.state.status);
         }
         Ok(summary)
     }
 
-    fn entries(&self) -> Result<Merged> {
-        Merged::open([self.spool.clone()])
+    /// One for each point of the grid.
+    fn rows(&self) -> Result<impl Iterator<Item = Result<Row>>> {
+        let mut frames = FrameReader::open(&self.rows)?;
+        let cut_short = || Error::system(format!("{} is cut short", self.rows.display()));
+        Ok((0..self.statuses.len()).map(move |_| frames.next()?.ok_or_else(cut_short)))
     }
 
     /// A point's settings with their defaults, and the name of its file if it has one.
     fn identify(&self, index: usize) -> Result<(toml::Table, String)> {
         let point = self.sweep.point(index)?;
-        let name = point.workspace.output.file_name().filter(|_| point.workspace.output.exists());
+        let name = point.workspace.output.file_name().filter(|_| self.listing.has(&point.workspace.output));
         Ok((point.settings.table()?, name.unwrap_or_default().to_string_lossy().into()))
     }
 
@@ -144,9 +155,9 @@ impl<'a> Summary<'a> {
         let (grid, mut writer) = (&self.sweep.grid, Writer::create(path)?);
         let axis = Axis::counting("point", grid.points());
         let mut columns = Columns::new(&mut writer, axis.clone());
-        for entry in self.entries()? {
-            let Entry { index, sample, .. } = entry?;
-            columns.put_record(index, &self.layout.pad(&row(&sample.record)))?;
+        for row in self.rows()? {
+            let Row { index, record, .. } = row?;
+            columns.put_record(index, &self.layout.pad(&numbers(&record)))?;
             for (key, value) in self.identify(index)?.0.iter().filter(|(key, _)| self.settings[*key]) {
                 columns.put(
                     index,
@@ -167,29 +178,29 @@ impl<'a> Summary<'a> {
                 self.setting_texts(key)?,
             )?;
         }
-        let mut entries = self.entries()?;
-        let cause = |_| Ok(entries.next().transpose()?.and_then(|entry| entry.sample.failure).unwrap_or_default());
+        let mut rows = self.rows()?;
+        let cause = |_| Ok(rows.next().transpose()?.map(|row| row.state.cause).unwrap_or_default());
         put_texts(&mut writer, "points/cause", "why the point, or its first failed sample, failed", &axis, cause)?;
-        let status = |index: usize| Ok(self.statuses[index].into());
+        let status = |index: usize| Ok(self.statuses[index].clone());
         put_texts(&mut writer, "points/status", "complete, failed, interrupted or pending", &axis, status)?;
         put_texts(&mut writer, "points/file", "the point's result file", &axis, |index| Ok(self.identify(index)?.1))?;
         if let Some(sizes) = grid.sizes() {
             self.write_series(&mut writer, sizes)?;
         }
-        session.stamp(&writer, "sweep", overall(self.statuses.iter().copied()), &grid.text)?;
+        session.stamp(&writer, "sweep", overall(self.statuses.iter().map(String::as_str)), &grid.text)?;
         writer.set_text("axes", &grid.axes.iter().map(|(key, _)| key.as_str()).collect::<Vec<_>>().join(" "))?;
         writer.close()
     }
 
     /// The arrays and the text of each series in turn.
     fn series(&self, sizes: usize) -> Result<impl Iterator<Item = Result<(Record, String)>>> {
-        let (grid, mut entries) = (&self.sweep.grid, self.entries()?);
+        let (grid, mut rows) = (&self.sweep.grid, self.rows()?);
         Ok((0..grid.points()).step_by(sizes).map(move |first| {
             let mut points = Vec::new();
-            for entry in entries.by_ref().take(sizes) {
-                let Entry { index, sample, .. } = entry?;
+            for row in rows.by_ref().take(sizes) {
+                let Row { index, record, .. } = row?;
                 let n = self.sweep.point(index)?.settings.sampling().n;
-                points.extend(n.filter(|_| sample.record.iter().next().is_some()).map(|n| (n, sample.record)));
+                points.extend(n.filter(|_| record.iter().next().is_some()).map(|n| (n, record)));
             }
             points.sort_by_key(|(n, _)| *n);
             Ok(series::analyse(&*self.sweep.point(first)?.settings, &grid.label(first, grid.axes.len() - 1), &points))
@@ -216,17 +227,13 @@ impl<'a> Summary<'a> {
         let mut csv = csv::Writer::from_path(path).map_err(Error::system)?;
         let axes: Vec<_> = self.sweep.grid.axes.iter().map(|(key, _)| key).collect();
         let keys: Vec<_> = axes.iter().copied().chain(self.settings.keys().filter(|key| !axes.contains(key))).collect();
-        for entry in self.entries()? {
-            let Entry { index, sample, .. } = entry?;
+        for row in self.rows()? {
+            let Row { index, state, record } = row?;
             let (settings, file) = self.identify(index)?;
             let setting = |key: &&String| ((*key).clone(), settings.get(*key).map(config::plain).unwrap_or_default());
-            let state = [
-                ("status", self.statuses[index].into()),
-                ("cause", sample.failure.unwrap_or_default()),
-                ("file", file),
-            ];
-            let texts = keys.iter().map(setting).chain(state.map(|(heading, text)| (heading.into(), text)));
-            let padded = self.layout.pad(&row(&sample.record));
+            let state = STATE_HEADINGS.map(String::from).into_iter().zip([state.status, state.cause, file]);
+            let texts = keys.iter().map(setting).chain(state);
+            let padded = self.layout.pad(&numbers(&record));
             let (headings, cells): (Vec<_>, Vec<_>) = texts.chain(table::cells(&padded)).unzip();
             if index == 0 {
                 csv.write_record(headings).map_err(Error::system)?;

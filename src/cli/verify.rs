@@ -1,0 +1,81 @@
+//! The `verify` command.
+
+use super::{Exit, print};
+use crate::error::{Error, Result, require};
+use crate::io::result_file::ResultFile;
+use crate::study::store::{files, published, ranges};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct VerifyArguments {
+    /// Result files, or the folders of sweeps
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+}
+
+impl VerifyArguments {
+    /// Goes through all files whatever it finds. Damage decides the exit code before a wrong name does.
+    pub fn run(&self) -> Exit {
+        let mut exit = Exit::Done;
+        for given in &self.files {
+            let outcomes = match results_in(given) {
+                Ok(paths) => {
+                    paths.iter().map(|path| verify(path).unwrap_or_else(|error| Exit::after(&error))).collect()
+                }
+                Err(error) => vec![Exit::after(&error)],
+            };
+            for outcome in outcomes.into_iter().filter(|&outcome| outcome != Exit::Done) {
+                exit = if exit == Exit::System { exit } else { outcome };
+            }
+        }
+        exit
+    }
+}
+
+/// A file itself, or the points of a sweep.
+fn results_in(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    let names = files::names_in(path)?.into_iter().filter(|name| name.ends_with(".h5") && name != "summary.h5");
+    let results: Vec<_> = names.map(|name| path.join(name)).collect();
+    require!(!results.is_empty(), "{} holds no result files", path.display());
+    Ok(results)
+}
+
+/// A file that begins as HDF5 does, and that HDF5 cannot open, has been damaged.
+fn open(path: &Path) -> Result<ResultFile> {
+    const SIGNATURE: [u8; 8] = *b"\x89HDF\r\n\x1a\n";
+    require!(path.is_file() || !path.exists(), "{} is not a plain file", path.display());
+    ResultFile::open(path).map_err(|error| {
+        let mut start = [0; SIGNATURE.len()];
+        let is_hdf5 =
+            std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == SIGNATURE;
+        if is_hdf5 && !ResultFile::opens_as_hdf5(path) {
+            Error::system(format!("damaged as a whole: {error}"))
+        } else {
+            error
+        }
+    })
+}
+
+/// Prints what it finds in one file. Damage is an error.
+fn verify(path: &Path) -> Result<Exit> {
+    let (file, name) = (open(path)?, path.display());
+    if !published::has_checksums(&file) {
+        print(&format!("{name}: not checked, since it has no checksums\n"));
+        return Ok(Exit::Done);
+    }
+    let samples = published::samples(&file).map_err(|error| Error::system(format!("{name} is damaged: {error}")))?;
+    let verified = published::verify(&file, 0..samples, true);
+    let in_samples = (!verified.damaged.is_empty()).then(|| ranges::name_samples(&verified.damaged));
+    let in_summary = (!published::summary_is_intact(&file)).then(|| "the predictions or averages".to_owned());
+    let damage: Vec<_> = in_samples.into_iter().chain(in_summary).collect();
+    if !damage.is_empty() {
+        let found = Error::system(format!("{name}: found damage in {}", damage.join(", and in ")));
+        return Err(found.with_advice("the command that made it, with --resume, computes that again"));
+    }
+    print(&format!("{name}: intact, with {} of {samples} samples finished\n", ranges::count(&verified.intact)));
+    Ok(Exit::Done)
+}

@@ -1,0 +1,68 @@
+//! Unfinished work that earlier versions have left still resumes, and is reused.
+
+use crate::assert_same;
+use crate::common::{Folder, distance};
+
+const JOB: &str = "tap --ensemble sk --beta 0.8 --theta 1 --field h.txt --iterations 3 --samples 6 --no-local-law";
+
+fn copy_of(fixture: &str) -> Folder {
+    let folder = Folder::new();
+    folder.shell(&format!("cp -r '{}/tests/fixtures/{fixture}/.' .", env!("CARGO_MANIFEST_DIR")));
+    folder
+}
+
+#[test]
+fn an_interrupted_run_of_the_first_release_opens_and_resumes() {
+    for (ranks, preparation) in [(1, "true"), (3, "rm run.h5")] {
+        let folder = copy_of("format-1-unfinished");
+        let whole = folder.result(1, JOB);
+        folder.run(1, "show run.h5").exits(0).says("only 3 of 6");
+        folder.run(1, "verify run.h5").exits(0).says("no checksums");
+        let shown = folder.open("run.h5").values("iterates/z");
+        assert!(distance(&shown[..3 * 4 * 12], &whole.values("iterates/z")[..3 * 4 * 12]) < 1e-9);
+        let times = folder.open("run.h5").values("timing/iterate");
+        folder.shell(preparation);
+        folder.run(1, &format!("{JOB} -o run.h5")).exits(2).says("--resume");
+        folder.run(1, &format!("{JOB} -o run.h5 --resume --seed 1")).exits(2).says("`seed`");
+        folder.run(1, &format!("{JOB} -o run.h5 --resume --max-time 0")).exits(75).says("3 of 6 samples done");
+        folder.run(ranks, &format!("{JOB} -o run.h5 --resume")).exits(0).says("4 of 6 samples done");
+        assert_same(&whole, &folder.open("run.h5"));
+        assert_eq!(folder.open("run.h5").values("timing/iterate")[..3], times[..3]);
+        folder.run(1, "verify run.h5").exits(0).says("6 of 6");
+        assert!(!folder.path("run.h5.partial").exists());
+    }
+}
+
+#[test]
+fn what_the_first_release_has_lost_runs_again() {
+    let data = "run.h5.partial/run/data.h5";
+    for harm in [format!("truncate -s 4096 {data}"), format!("truncate -s 4096 {data}; truncate -s 7608 {data}")] {
+        let folder = copy_of("format-1-unfinished");
+        folder.shell(&harm);
+        folder.run(2, &format!("{JOB} -o run.h5 --resume")).exits(0).says("found damage in samples 0–2");
+        assert_same(&folder.result(1, JOB), &folder.open("run.h5"));
+    }
+    let folder = copy_of("format-1-unfinished");
+    folder.shell("truncate -s 900 run.h5.partial/run/manifest");
+    let before = folder.find("", "");
+    folder.run(2, &format!("{JOB} -o run.h5 --resume")).exits(2).says("manifest is damaged");
+    assert_eq!(folder.find("", ""), before);
+    let folder = copy_of("format-1-unfinished");
+    folder.write("h.txt", "1 1 1 1 1 1 1 1 1 1 1 1\n");
+    folder.run(1, &format!("{JOB} -o run.h5 --resume")).exits(2).says("`field`");
+}
+
+#[test]
+fn a_sweep_folder_of_the_first_release_is_reused() {
+    let folder = copy_of("format-1-unfinished");
+    let finished = std::fs::read(folder.path("grid/tap-2bc3881601575bfe.h5")).unwrap();
+    let begun = folder.open("grid/tap-ca19f25bd133e52c.h5").values("timing/iterate")[0];
+    folder.run(1, "show grid").exits(0).says("1 complete, 1 failed, 1 interrupted, 1 pending");
+    folder.run(2, "sweep study.toml -o grid --resume").exits(3).says("2 of 4 points to run");
+    folder.run(1, "sweep study.toml -o whole").exits(3);
+    for name in ["summary.h5", "tap-ca19f25bd133e52c.h5"] {
+        assert_same(&folder.open(&format!("whole/{name}")), &folder.open(&format!("grid/{name}")));
+    }
+    assert_eq!(std::fs::read(folder.path("grid/tap-2bc3881601575bfe.h5")).unwrap(), finished);
+    assert_eq!(folder.open("grid/tap-ca19f25bd133e52c.h5").values("timing/iterate")[0], begun);
+}
