@@ -14,7 +14,7 @@ export PRTE_MCA_rmaps_default_mapping_policy := :oversubscribe
 
 BENCHMARKS := bench-compare bench-scaling bench-overlap bench-inference
 
-.PHONY: build demo figure1 test test-slurm lint bench $(BENCHMARKS) bench-kernels help
+.PHONY: build demo figure1 test test-slurm test-cluster test-nfs lint bench $(BENCHMARKS) bench-kernels help
 # Benchmarks need the machine to themselves, and apt runs one at a time.
 .NOTPARALLEL:
 
@@ -39,6 +39,13 @@ test: .venv/requirements.installed ## Run the tests
 test-slurm: build .venv/requirements.installed ## Submit every script in jobs/ to a private one-node Slurm
 	@scripts/packages.sh slurm
 	@scripts/test-slurm.sh
+
+test-cluster: build .venv/requirements.installed ## Run, kill and resume jobs on four virtual nodes (needs root)
+	@scripts/packages.sh cluster
+	@scripts/test-cluster.sh
+
+test-nfs: build .venv/requirements.installed ## The same on two NFS clients in an emulator (slow)
+	@scripts/test-nfs.sh
 
 lint: .venv/requirements.installed .venv/requirements-lint.installed ## Check the Rust, shell and Python sources
 	@scripts/packages.sh build lint

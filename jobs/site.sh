@@ -13,8 +13,24 @@ export SEMIAMP=${SEMIAMP:-$PWD/target/release/semiamp}
 # A folder that all nodes see.
 export RESULTS=${RESULTS:-$PWD/out}
 
-# pmix for Open MPI, pmi2 for MPICH and Intel MPI. `srun --mpi=list` shows what the cluster has.
-export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmix}
+# How srun lets the ranks find each other, by the MPI that the program was built with. To choose
+# another of those that `srun --mpi=list` shows, export SLURM_MPI_TYPE above.
+case $("$SEMIAMP" info 2>/dev/null | grep '^mpi' || true) in
+*"Open MPI"*) export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmix} ;;
+*CRAY*) export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-cray_shasta} ;;
+*Intel*)
+    export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmi2}
+    # Intel MPI also needs the path of Slurm's PMI-2 library. Export it above if it is in none of these places.
+    slurm_prefix=$(dirname "$(command -v srun || echo /usr/bin/srun)")/..
+    for library in {"$slurm_prefix",/usr}/{lib64,lib,lib/*-linux-gnu}/{,slurm/}libpmi2.so{,.0}; do
+        [[ ! -e $library ]] || export I_MPI_PMI_LIBRARY=${I_MPI_PMI_LIBRARY:-$library}
+    done
+    ;;
+?*) export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmi2} ;;
+esac
+
+# When one rank is killed, srun ends the others, which would otherwise wait for it until the time limit.
+export SLURM_KILL_BAD_EXIT=1
 
 if [[ -n ${SLURM_JOB_ID:-} ]]; then
     # Some versions of srun do not take --cpus-per-task over from sbatch.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the missing system packages of the named groups: build, python, lint, slurm, bench.
+# Installs the missing system packages of the named groups: build, python, lint, slurm, cluster, bench.
 # It looks for the tool and not the package, so a cluster's modules or MPICH count as installed.
 set -euo pipefail
 PATH=$PATH:/usr/sbin
@@ -18,7 +18,11 @@ need() {
 }
 
 has_compiler() { command -v cc && command -v make; }
-has_mpi() { command -v "${MPICC:-mpicc}" && "${MPICC:-mpicc}" -E -x c - <<<'#include <mpi.h>'; }
+has_mpi() {
+    # A Cray has no mpicc, and the build finds its MPI through this variable.
+    [[ -z ${CRAY_MPICH_DIR:-}${MPI_PKG_CONFIG:-} ]] || return 0
+    command -v "${MPICC:-mpicc}" && "${MPICC:-mpicc}" -E -x c - <<<'#include <mpi.h>'
+}
 has_hdf5() { [[ -n ${HDF5_DIR:-} ]] || pkg-config --exists hdf5; }
 has_libclang() {
     [[ -n ${LIBCLANG_PATH:-} ]] || compgen -G '/usr/lib/llvm-*/lib/libclang.so' || compgen -G '/usr/lib*/libclang.so'
@@ -40,6 +44,10 @@ for group in "$@"; do
     python) need python3-venv "Python 3 with venv" python3 -c 'import ensurepip, venv' ;;
     lint) need shellcheck "ShellCheck" command -v shellcheck ;;
     slurm) need "slurmctld slurmd slurm-client munge" "Slurm's daemons and MUNGE" has_slurm ;;
+    cluster)
+        need iproute2 "ip, for network namespaces" command -v ip
+        need bindfs "bindfs, for a mount on each node" command -v bindfs
+        ;;
     bench) need libscalapack-openmpi-dev "ScaLAPACK, as a peer" has_scalapack ;;
     *)
         echo "unknown group of packages: $group" >&2

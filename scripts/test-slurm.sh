@@ -26,9 +26,7 @@ finish() {
 trap finish EXIT
 cd "$folder"
 ln -s "$root/jobs" "$root/examples" .
-mpi_type=${SLURM_MPI_TYPE:-pmix}
 start_slurm "$folder"
-export SLURM_MPI_TYPE=$mpi_type
 
 # submit [SBATCH FLAGS] jobs/SCRIPT [ARGUMENTS]; prints the job's number.
 submit() {
@@ -47,7 +45,7 @@ expect_exit() {
     job_has "$1" "ExitCode=$2:0" || { scontrol show job "$1" >&2 && return 1; }
 }
 
-check() { python3 "$root/tests/slurm/check.py" "$@"; }
+check() { python3 "$root/tests/cluster/check.py" "$@"; }
 
 dense=(tap --ensemble sk -n 600 --beta 1.2 --theta 1.5)
 
@@ -84,17 +82,54 @@ test -s "$RESULTS/study/summary.svg"
 echo "requeue.sbatch: a signalled job queues itself again, and ends with the unbroken run's numbers"
 many=("${dense[@]}" --samples 200 --save-iterates last)
 job=$(submit jobs/requeue.sbatch "${many[@]}")
-has_begun() { [[ -n $(find "$RESULTS" -path "*requeue-$job*" -type f -size +8k) ]]; }
+has_begun() { [[ -n $(find "$RESULTS" -path "*-$job.h5.partial/*" -name 'journal-*') ]]; }
 wait_until "a sample is stored" has_begun
 scancel --signal=USR1 "$job"
 is_requeued() { job_has "$job" Restarts=1 && job_has "$job" JobState=PENDING; }
 wait_until "the job is queued again" is_requeued
 check status "$RESULTS/requeue-$job.h5" interrupted
-# Slurm would hold it for two minutes.
+# Slurm would hold it for two minutes, of which the last step needs a few seconds to go.
+step_is_gone() { [[ -z $(find spool -name "*$job.0") ]]; }
+wait_until "the step has gone" step_is_gone
 scontrol update JobId="$job" StartTime=now
 expect_exit "$job" 0
 "$SEMIAMP" "${many[@]}" -o unbroken.h5 &>>alone.log
 check same "$RESULTS/requeue-$job.h5" unbroken.h5
+
+echo "run.sbatch: the job ends when one rank is killed"
+# shellcheck disable=SC2016 # The ranks' shell expands it.
+printf '#!/bin/sh\necho $$ >"%s/rank-$SLURM_PROCID"\nexec "%s" "$@"\n' "$folder" "$SEMIAMP" >noting
+chmod +x noting
+job=$(SEMIAMP=$folder/noting submit jobs/run.sbatch "${dense[@]}" --samples 1000000 --save-iterates none)
+wait_until "a sample is stored" has_begun
+kill -KILL "$(<rank-1)"
+wait_until "job $job ends" queue_is_empty
+job_has "$job" JobState=FAILED
+
+echo "srun: an exit code of 75 survives the killing of ranks that are slower to end"
+status=0
+# shellcheck disable=SC2016 # The ranks' shell expands it.
+SLURM_KILL_BAD_EXIT=1 srun --ntasks=2 sh -c '[ "$SLURM_PROCID" = 0 ] || sleep 60; exit 75' 2>>alone.log || status=$?
+((status == 75))
+
+echo "srun --pty: a command in its shell runs alone, and a step started from there has all its ranks"
+python3 - <<'PYTHON'
+import os, pty, re, time
+child, terminal = pty.fork()
+if child == 0:
+    os.execvp("bash", ["bash", "-c", "source jobs/site.sh; srun --ntasks=2 --pty bash --norc"])
+os.write(terminal, b'"$SEMIAMP" info; srun --overlap --ntasks=2 "$SEMIAMP" info </dev/null; exit\n')
+os.set_blocking(terminal, False)
+shown, deadline = b"", time.time() + 60
+while len(ranks := re.findall(rb"ranks +(\d)", shown)) < 2 and time.time() < deadline:
+    time.sleep(0.1)
+    try:
+        shown += os.read(terminal, 4096)
+    except OSError:
+        pass
+assert ranks == [b"1", b"2"], shown.decode()
+PYTHON
+wait_until "the shell has ended" queue_is_empty
 
 echo "scaling.sbatch: one and two ranks are timed and drawn"
 job=$(submit jobs/scaling.sbatch "${dense[@]}")

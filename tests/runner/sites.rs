@@ -52,3 +52,23 @@ fn a_command_in_the_shell_of_srun_pty_runs_alone() {
         folder.launch(1, &["setsid", "-w", "sh", "-c", "SLURM_TASK_PID=$$ exec \"$0\" info", common::PROGRAM]);
     common::run(task.envs(step)).exits(2).says("srun --mpi=pmix");
 }
+
+#[test]
+fn the_batch_scripts_choose_the_launch_that_the_mpi_library_needs() {
+    let folder = Folder::new();
+    folder.shell("mkdir bin lib64; touch bin/srun lib64/libpmi2.so.0; chmod +x bin/srun");
+    for (library, expected) in [
+        ("Open MPI v4.1.4", "pmix 1 \n"),
+        ("MPICH Version: 4.0.2", "pmi2 1 \n"),
+        ("MPI VERSION : CRAY MPICH version 8.1.28.15 (ANL base 3.4a2)", "cray_shasta 1 \n"),
+        ("Intel(R) MPI Library 2021.14 for Linux* OS", "pmi2 1 bin/../lib64/libpmi2.so.0\n"),
+    ] {
+        folder.write("bin/semiamp", format!("#!/bin/sh\necho 'mpi      {library}'\n"));
+        let site = concat!(env!("CARGO_MANIFEST_DIR"), "/jobs/site.sh");
+        let show = "echo \"$SLURM_MPI_TYPE $SLURM_KILL_BAD_EXIT ${I_MPI_PMI_LIBRARY:-}\"";
+        let script = format!(
+            "chmod +x bin/semiamp; env -i PATH=bin:$PATH SEMIAMP=bin/semiamp bash -euc 'source \"{site}\"; {show}'"
+        );
+        assert_eq!(folder.shell(&script).stdout, expected);
+    }
+}

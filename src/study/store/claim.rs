@@ -188,10 +188,11 @@ impl Claim {
     }
 
     fn hold(folder: PathBuf) -> Self {
-        let ((sender, receiver), own) = (mpsc::channel(), folder.clone());
+        let ((sender, receiver), entry) = (mpsc::channel(), folder.join("heartbeat"));
         let beat = move || {
             while receiver.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
-                File::open(&own).and_then(|own| own.set_modified(SystemTime::now())).ok();
+                // Some file systems ignore a date that is set, but all renew it when an entry comes or goes.
+                fs::create_dir(&entry).and_then(|()| fs::remove_dir(&entry)).ok();
             }
         };
         Self { folder, heartbeat: Some((sender, std::thread::spawn(beat))) }

@@ -1,0 +1,61 @@
+#!/usr/bin/env bash
+# Runs the scenarios of tests/cluster on four virtual nodes, each with its own network, cache and
+# locks. Needs root. RUNS is the number of runs that are killed and resumed, and SEED chooses how.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+SEMIAMP=${SEMIAMP:-$root/target/release/semiamp}
+PATH=$PATH:/usr/sbin
+((EUID == 0)) || exec sudo --preserve-env=RUNS,SEED env PATH="$PATH" SEMIAMP="$SEMIAMP" "$0"
+if [[ ! -c /dev/fuse ]]; then
+    echo "There is no FUSE here, so the nodes share one cache, and only their networks are apart."
+    export PLAIN=1
+fi
+
+LOCAL=$(mktemp -d)
+SHARED=$LOCAL/shared NODES=4 RANKS_PER_NODE_MOST=2 SAMPLES=400 RANDOM=${SEED:-1}
+mkdir "$SHARED" "$LOCAL/small"
+finish() {
+    local rank
+    for rank in "${ranks[@]}"; do ! is_running "$rank" || kill -KILL "$rank"; done
+    wait
+    umount --lazy "$LOCAL/small" 2>/dev/null || true
+    rm -rf "$LOCAL"
+}
+ranks=()
+trap finish EXIT
+# shellcheck source=../tests/cluster/scenarios.sh
+source "$root/tests/cluster/scenarios.sh"
+
+on_cluster() {
+    # Launchers that start together would race to make Open MPI's folder in one place.
+    RANKS_PER_NODE=$RANKS_PER_NODE timeout 300 "$root/scripts/virtual-cluster.sh" "$NODES" "$SHARED" \
+        --mca orte_tmpdir_base "$(mktemp -d "$LOCAL/mpi.XXXXXX")" --mca odls_base_sigkill_timeout 0 "$LOCAL/rank" "$@"
+}
+
+bad_folders() {
+    local job
+    echo "a missing, unshared, full or read-only folder gives one message"
+    read -ra job <<<"${JOBS[1]} --samples 100"
+    RANKS_PER_NODE=2
+    expect_exit 1 "^error: .*No such file" "${job[@]}" -o missing/run.h5
+    mount -t tmpfs -o size=4m tmpfs "$LOCAL/small"
+    SHARED=$LOCAL/small expect_exit 1 "^error: .*No space left" "${job[@]}" -o full.h5
+    mount -o remount,ro "$LOCAL/small"
+    SHARED=$LOCAL/small expect_exit 1 "^error: .*Read-only" "${job[@]}" -o full.h5 --resume
+    cp -r "$LOCAL/small/." "$SHARED"
+    expect_exit 0 "" "${job[@]}" -o full.h5 --resume
+    expect_result full.h5 "${job[@]}"
+    write_rank_script "unshare --mount sh -c 'mount -t tmpfs tmpfs $LOCAL/small && exec \"\$0\" \"\$@\"' $SEMIAMP"
+    expect_exit 2 "^error: .*all nodes share" "${job[@]}" -o "$LOCAL/small/unshared.h5"
+}
+
+write_rank_script "$SEMIAMP"
+every_job
+killed_runs "${RUNS:-5}"
+sharded_sweep
+bad_folders
+# With process ids of its own, a job cannot tell whether another still runs, as on a real second node.
+write_rank_script "unshare --pid --mount-proc --kill-child $SEMIAMP"
+double_submission
+grep -q "takes over" "$LOCAL/run.log" || fail "the dead job's silence was not waited for"
+python3 "$root/tests/cluster/check.py" expected "$SHARED" "$SEMIAMP"
