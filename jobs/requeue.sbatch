@@ -4,7 +4,7 @@
 #     sbatch jobs/requeue.sbatch [JOB FLAGS...]
 #
 # The result is $RESULTS/requeue-JOBID.h5. The signal must come earlier before the limit than one
-# sample takes.
+# sample and the writing of the file take.
 #SBATCH --job-name=semiamp-requeue
 #SBATCH --nodes=1
 #SBATCH --ntasks-per-node=16

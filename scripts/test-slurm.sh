@@ -106,10 +106,10 @@ kill -KILL "$(<rank-1)"
 wait_until "job $job ends" queue_is_empty
 job_has "$job" JobState=FAILED
 
-echo "srun: an exit code of 75 survives the killing of ranks that are slower to end"
+echo "srun: an exit code of 75 survives the TERM that ranks get when they are slower to end than the first"
 status=0
 # shellcheck disable=SC2016 # The ranks' shell expands it.
-SLURM_KILL_BAD_EXIT=1 srun --ntasks=2 sh -c '[ "$SLURM_PROCID" = 0 ] || sleep 60; exit 75' 2>>alone.log || status=$?
+SLURM_KILL_BAD_EXIT=1 srun --ntasks=2 sh -c 'trap "" TERM; sleep $((1 + 2 * SLURM_PROCID)); exit 75' 2>>alone.log || status=$?
 ((status == 75))
 
 echo "srun --pty: a command in its shell runs alone, and a step started from there has all its ranks"
