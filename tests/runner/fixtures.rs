@@ -66,3 +66,14 @@ fn a_sweep_folder_of_the_first_release_is_reused() {
     assert_eq!(std::fs::read(folder.path("grid/tap-2bc3881601575bfe.h5")).unwrap(), finished);
     assert_eq!(folder.open("grid/tap-ca19f25bd133e52c.h5").values("timing/iterate")[0], begun);
 }
+
+/// Sample 0 is in the interrupted file, sample 1 in the data file of one node, and sample 2 in the spools of two.
+#[test]
+fn a_work_folder_of_format_2_resumes() {
+    let folder = copy_of("work-format-2");
+    folder.run(1, "verify run.h5").exits(0).says("1 of 6");
+    folder.run(1, &format!("{JOB} -o run.h5 --resume")).exits(0).says("resuming with 3 of 6 samples done");
+    assert_same(&folder.result(1, JOB), &folder.open("run.h5"));
+    folder.run(1, "verify run.h5").exits(0).says("6 of 6");
+    assert!(!folder.path("run.h5.partial").exists());
+}
