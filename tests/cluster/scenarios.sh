@@ -134,7 +134,7 @@ sharded_sweep() {
 double_submission() {
     local job
     echo "a second job on the same output is refused, and the first goes on"
-    read -ra job <<<"${JOBS[0]} --samples 1000000"
+    job=(tap --ensemble sk -n 500 --beta 0.6 --theta 0.5 --samples 20000 --save-iterates last)
     RANKS_PER_NODE=1
     start "${job[@]}" -o twice.h5
     expect_exit 2 "another job" "${job[@]}" -o twice.h5 --force
