@@ -12,7 +12,7 @@ if [[ ! -c /dev/fuse ]]; then
 fi
 
 LOCAL=$(mktemp -d)
-SHARED=$LOCAL/shared NODES=4 RANKS_PER_NODE_MOST=2 SAMPLES=400 RANDOM=${SEED:-1}
+SHARED=$LOCAL/shared NODES=4 RANKS_PER_NODE_MOST=2 SAMPLES=400 POLL=0.02 RANDOM=${SEED:-1}
 mkdir "$SHARED" "$LOCAL/small"
 finish() {
     local rank
@@ -51,6 +51,7 @@ bad_folders() {
 
 write_rank_script "$SEMIAMP"
 every_job
+stop_and_resume
 killed_runs "${RUNS:-5}"
 sharded_sweep
 bad_folders

@@ -10,12 +10,13 @@ trap 'rm -rf "$folder"' EXIT
 {
     echo "set -euo pipefail; RUNS=${RUNS:-10} RANDOM=${SEED:-1}"
     cat "$root/tests/cluster/scenarios.sh" - <<'GUEST'
-SHARED=/srv/export LOCAL=$(mktemp -d) NODES=2 RANKS_PER_NODE_MOST=2 SAMPLES=60
+SHARED=/srv/export LOCAL=$(mktemp -d) NODES=2 RANKS_PER_NODE_MOST=2 SAMPLES=32 POLL=0.5
 on_cluster() {
     mpirun --bind-to none --mca orte_tmpdir_base "$(mktemp -d)" \
         -n "$RANKS_PER_NODE" -wdir /mnt/a "$LOCAL/rank" "$@" : -n "$RANKS_PER_NODE" -wdir /mnt/b "$LOCAL/rank" "$@"
 }
 write_rank_script "$BINARY"
+stop_and_resume
 every_job
 killed_runs "$RUNS"
 sharded_sweep

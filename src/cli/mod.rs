@@ -10,6 +10,7 @@ mod verify;
 
 use crate::error::{Collective, Error, ErrorKind};
 use crate::io::result_file::{FAILED, INTERRUPTED};
+use crate::io::watchdog;
 use crate::parallel::launch::{self, World};
 use crate::parallel::{Comm, blas};
 use crate::study::registry::{JOBS, Kind};
@@ -19,7 +20,7 @@ use clap::{Command, FromArgMatches, Subcommand};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 const EXIT_CODES: &str = "Exit codes: 0 done; 1 the system failed, or a file is damaged; 2 bad arguments or input; \
@@ -92,6 +93,12 @@ fn start_logging() {
         .ok();
 }
 
+/// Ends this rank, and with it the job. The exit handlers are skipped, since HDF5's would wait for the stuck call.
+fn give_up_on(file: &Path) -> ! {
+    eprintln!("error: {} is so damaged that HDF5 cannot read it; move it away, and compute it again", file.display());
+    signal_hook::low_level::exit(Exit::System as i32)
+}
+
 /// Collective.
 fn info(world: &Comm) {
     let machine = Session::new(world, None).machine;
@@ -139,6 +146,7 @@ fn dispatch(world: &Comm) -> Collective<Exit> {
 pub fn main() -> ExitCode {
     session::catch_signals();
     let world = World::start();
+    watchdog::start(give_up_on);
     if world.as_ref().map_or_else(|_| launch::is_first_task(), |world| world.comm.is_root()) {
         start_logging();
     }

@@ -7,6 +7,7 @@ use crate::io::result_file::{COMPLETE, FAILED, INTERRUPTED};
 use crate::study::config;
 use crate::study::report::{columns, significant};
 use crate::study::scaling::TOTAL;
+use crate::study::store::published;
 use crate::study::sweep::share::Shard;
 use crate::study::sweep::state::{PENDING, State};
 use std::collections::BTreeMap;
@@ -54,7 +55,7 @@ pub fn job(file: &ResultFile) -> Result<()> {
     let settings = config::settings(&config::parse(&text("config"))?)?;
     let finished = text("samples_finished");
     if finished != "0" || settings.sampling().theory_only {
-        let report = settings.report(&file.summary()?);
+        let report = settings.report(&published::summary(file)?);
         print(&report.to_string());
         report.warnings.iter().for_each(|warning| log::warn!("{warning}"));
     }

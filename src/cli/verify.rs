@@ -3,7 +3,9 @@
 use super::{Exit, print};
 use crate::error::{Error, Result, require};
 use crate::io::result_file::ResultFile;
+use crate::study::session;
 use crate::study::store::{files, published, ranges};
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -17,6 +19,7 @@ pub struct VerifyArguments {
 impl VerifyArguments {
     /// Goes through all files whatever it finds. Damage decides the exit code before a wrong name does.
     pub fn run(&self) -> Exit {
+        session::end_on_term();
         let mut exit = Exit::Done;
         for given in &self.files {
             let outcomes = match results_in(given) {
@@ -33,13 +36,15 @@ impl VerifyArguments {
     }
 }
 
-/// A file itself, or the points of a sweep.
+/// A file itself, or the points of a sweep: those that are there, and those that its summary names.
 fn results_in(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.into()]);
     }
     let names = files::names_in(path)?.into_iter().filter(|name| name.ends_with(".h5") && name != "summary.h5");
-    let results: Vec<_> = names.map(|name| path.join(name)).collect();
+    let summarised = ResultFile::open(path.join("summary.h5")).and_then(|summary| summary.texts("points/file"));
+    let names: BTreeSet<_> = names.chain(summarised.unwrap_or_default()).filter(|name| !name.is_empty()).collect();
+    let results: Vec<_> = names.iter().map(|name| path.join(name)).collect();
     require!(!results.is_empty(), "{} holds no result files", path.display());
     Ok(results)
 }
@@ -63,18 +68,23 @@ fn open(path: &Path) -> Result<ResultFile> {
 /// Prints what it finds in one file. Damage is an error.
 fn verify(path: &Path) -> Result<Exit> {
     let (file, name) = (open(path)?, path.display());
-    if !published::has_checksums(&file) {
-        print(&format!("{name}: not checked, since it has no checksums\n"));
+    if matches!(file.attribute("command").as_deref(), Some("sweep" | "scaling")) {
+        print(&format!("{name}: skipped, since it holds no samples\n"));
         return Ok(Exit::Done);
+    }
+    require!(published::has_checksums(&file), "{name} cannot be checked, since it has no checksums");
+    if !published::layout_is_intact(&file) {
+        let found = Error::system(format!("{name}: found damage in its settings or dimension scales"));
+        return Err(found.with_advice("compute it again"));
     }
     let samples = published::samples(&file).map_err(|error| Error::system(format!("{name} is damaged: {error}")))?;
     let verified = published::verify(&file, 0..samples, true);
     let in_samples = (!verified.damaged.is_empty()).then(|| ranges::name_samples(&verified.damaged));
-    let in_summary = (!published::summary_is_intact(&file)).then(|| "the predictions or averages".to_owned());
+    let in_summary = (!published::summary_is_intact(&file)).then(|| "the predictions, averages or indices".to_owned());
     let damage: Vec<_> = in_samples.into_iter().chain(in_summary).collect();
     if !damage.is_empty() {
         let found = Error::system(format!("{name}: found damage in {}", damage.join(", and in ")));
-        return Err(found.with_advice("the command that made it, with --resume, computes that again"));
+        return Err(found.with_advice(published::MEND));
     }
     print(&format!("{name}: intact, with {} of {samples} samples finished\n", ranges::count(&verified.intact)));
     Ok(Exit::Done)

@@ -4,4 +4,5 @@ pub mod matrix;
 pub mod plot;
 pub mod result_file;
 pub mod row_reader;
+pub mod watchdog;
 pub mod writer;

@@ -1,6 +1,7 @@
 //! Reads the files that the program writes.
 
 use super::row_reader::RowReader;
+use super::watchdog::watch;
 use super::writer::without_locks;
 use crate::error::{Error, Result, require};
 use crate::record::{Array, Axis, Record};
@@ -25,17 +26,6 @@ pub struct ResultFile {
     path: PathBuf,
 }
 
-fn text_of(place: &Location, name: &str) -> Option<String> {
-    let attribute = place.attr(name).ok()?;
-    let text = attribute.read_scalar::<VarLenUnicode>().map(|text| text.to_string());
-    text.or_else(|_| attribute.read_scalar::<i64>().map(|count| count.to_string())).ok()
-}
-
-fn axis_names(dataset: &Dataset) -> Vec<String> {
-    let labels = dataset.attr("DIMENSION_LABELS").and_then(|labels| labels.read_raw::<VarLenAscii>());
-    labels.unwrap_or_default().iter().map(ToString::to_string).collect()
-}
-
 fn datasets_under(group: &Group, found: &mut Vec<Dataset>) -> hdf5::Result<()> {
     found.extend(group.datasets()?);
     group.groups()?.iter().try_for_each(|group| datasets_under(group, found))
@@ -52,10 +42,11 @@ impl ResultFile {
         let (path, name) = (path.as_ref(), path.as_ref().display());
         std::fs::metadata(path).map_err(|error| Error::input(error).at(&name))?;
         let file = open_hdf5(path).map_err(|error| Error::input(format!("cannot read {name} as HDF5: {error}")))?;
-        let version = text_of(&file, "format_version").unwrap_or_default();
+        let file = Self { file, path: path.into() };
+        let version = file.attribute("format_version").unwrap_or_default();
         require!(!version.is_empty(), "{name} is not a result of semiamp: it has no format_version");
         require!(version == FORMAT_VERSION.to_string(), "{name} has format {version}, which needs a later semiamp");
-        Ok(Self { file, path: path.into() })
+        Ok(file)
     }
 
     pub(crate) fn opens_as_hdf5(path: &Path) -> bool {
@@ -69,13 +60,13 @@ impl ResultFile {
 
     /// A root attribute as text, such as `command`, `status` or `config`.
     pub fn attribute(&self, name: &str) -> Option<String> {
-        text_of(&self.file, name)
+        self.text_of(&self.file, name)
     }
 
     /// The paths of all datasets.
     pub fn datasets(&self) -> std::result::Result<Vec<String>, Error> {
         let mut found = Vec::new();
-        datasets_under(&self.file, &mut found).map_err(|error| self.unreadable("", error))?;
+        watch(&self.path, 0, || datasets_under(&self.file, &mut found)).map_err(|error| self.unreadable("", error))?;
         Ok(found.iter().map(|dataset| dataset.name().trim_start_matches('/').to_owned()).collect())
     }
 
@@ -91,7 +82,9 @@ impl ResultFile {
 
     /// A dataset of texts, such as `samples/failure`.
     pub fn texts(&self, path: &str) -> std::result::Result<Vec<String>, Error> {
-        self.read(path, |dataset| Ok(dataset.read_raw::<VarLenUnicode>()?.iter().map(ToString::to_string).collect()))
+        let texts =
+            self.read(path, |dataset| watch(&self.path, dataset.size(), || dataset.read_raw::<VarLenUnicode>()))?;
+        Ok(texts.iter().map(ToString::to_string).collect())
     }
 
     /// A dataset with its description and axes.
@@ -110,7 +103,9 @@ impl ResultFile {
 
     /// One entry of a dataset of texts.
     pub(crate) fn text_at(&self, path: &str, index: usize) -> Result<String> {
-        self.read(path, |dataset| Ok(dataset.read_slice_1d::<VarLenUnicode, _>(index..index + 1)?[0].to_string()))
+        let read =
+            |dataset: &Dataset| watch(&self.path, 1, || dataset.read_slice_1d::<VarLenUnicode, _>(index..index + 1));
+        Ok(self.read(path, read)?[0].to_string())
     }
 
     /// The names of a group's members.
@@ -118,10 +113,34 @@ impl ResultFile {
         self.file.group(group).and_then(|group| group.member_names()).map_err(|error| self.unreadable(group, error))
     }
 
+    /// The dimension scale of this name.
+    pub(crate) fn scale(&self, name: &str) -> Result<Axis> {
+        self.axis(name).map_err(|error| self.unreadable(name, error))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    fn text_of(&self, place: &Location, name: &str) -> Option<String> {
+        let attribute = place.attr(name).ok()?;
+        let text = watch(&self.path, 1, || attribute.read_scalar::<VarLenUnicode>()).map(|text| text.to_string());
+        text.or_else(|_| attribute.read_scalar::<i64>().map(|count| count.to_string())).ok()
+    }
+
+    fn axis_names(&self, dataset: &Dataset) -> Vec<String> {
+        let read = || dataset.attr("DIMENSION_LABELS")?.read_raw::<VarLenAscii>();
+        watch(&self.path, 1, read).unwrap_or_default().iter().map(ToString::to_string).collect()
+    }
+
     fn form(&self, dataset: &Dataset, first_axis: usize) -> hdf5::Result<Array> {
-        let axes =
-            axis_names(dataset).iter().skip(first_axis).map(|name| self.axis(name)).collect::<hdf5::Result<_>>()?;
-        Ok(Array { description: text_of(dataset, "description").unwrap_or_default(), axes, values: Vec::new() })
+        let axes = self
+            .axis_names(dataset)
+            .iter()
+            .skip(first_axis)
+            .map(|name| self.axis(name))
+            .collect::<hdf5::Result<_>>()?;
+        Ok(Array { description: self.text_of(dataset, "description").unwrap_or_default(), axes, values: Vec::new() })
     }
 
     fn axis(&self, name: &str) -> hdf5::Result<Axis> {
@@ -138,7 +157,7 @@ impl ResultFile {
         let mut record = Record::default();
         for path in self.datasets()? {
             let wanted = self.read(&path, |dataset| {
-                let axes = axis_names(dataset);
+                let axes = self.axis_names(dataset);
                 let per_sample = axes.first().is_some_and(|name| name == "sample");
                 Ok(axes.len() == dataset.ndim() && !per_sample && dataset.dtype()?.is::<f64>())
             })?;
@@ -153,7 +172,9 @@ impl ResultFile {
     }
 
     fn read<T>(&self, path: &str, read: impl FnOnce(&Dataset) -> hdf5::Result<T>) -> Result<T> {
-        self.file.dataset(path).and_then(|dataset| read(&dataset)).map_err(|error| self.unreadable(path, error))
+        // A virtual dataset keeps its layout among the texts.
+        let dataset = watch(&self.path, 1, || self.file.dataset(path));
+        dataset.and_then(|dataset| read(&dataset)).map_err(|error| self.unreadable(path, error))
     }
 
     fn unreadable(&self, path: &str, error: hdf5::Error) -> Error {

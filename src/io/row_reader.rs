@@ -52,7 +52,12 @@ impl RowReader {
 
     /// The value at one index of a dataset with one axis.
     pub fn scalar(&mut self, row: usize) -> Result<f64> {
-        Ok(self.row(row)?.first().copied().unwrap_or(f64::NAN))
+        let mut value = f64::NAN;
+        self.scan(row, &mut |values| {
+            value = values[0];
+            Ok(())
+        })?;
+        Ok(value)
     }
 
     /// Reads the largest box that starts at `position`, is contiguous in row-major order, and fits a block.

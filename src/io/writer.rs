@@ -99,7 +99,7 @@ impl Rows {
 /// An HDF5 file open for writing. Only [`Self::close`] tells whether everything reached it.
 pub struct Writer {
     file: File,
-    scales: BTreeMap<String, Dataset>,
+    scales: BTreeMap<String, (Axis, Dataset)>,
 }
 
 impl Writer {
@@ -116,6 +116,11 @@ impl Writer {
         self.file.flush()?;
         drop(self.scales);
         Ok(self.file.close()?)
+    }
+
+    /// The axes that have a dimension scale so far, in the order of their names.
+    pub fn scales(&self) -> Vec<Axis> {
+        self.scales.values().map(|(axis, _)| axis.clone()).collect()
     }
 
     pub fn set_text(&self, name: &str, text: &str) -> Result<()> {
@@ -195,9 +200,9 @@ impl Writer {
                 let scale = self.write_scale(axis)?;
                 // SAFETY: the dataset is open, and the name outlives the call.
                 checked(|| unsafe { H5DSset_scale(scale.id(), name.as_ptr()) })?;
-                self.scales.insert(axis.name.clone(), scale);
+                self.scales.insert(axis.name.clone(), (axis.clone(), scale));
             }
-            let scale = &self.scales[&axis.name];
+            let (_, scale) = &self.scales[&axis.name];
             assert_eq!(scale.size(), axis.len, "two lengths for the axis {}", axis.name);
             // SAFETY: both datasets are open, and `index` is below the dataset's rank.
             checked(|| unsafe { H5DSattach_scale(dataset.id(), scale.id(), index) })?;

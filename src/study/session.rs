@@ -18,6 +18,11 @@ pub fn catch_signals() {
     }
 }
 
+/// Lets TERM end the process again, for a long command that has nothing to save.
+pub fn end_on_term() {
+    signal_hook::flag::register_conditional_default(SIGTERM, Arc::new(true.into())).expect("TERM can be caught");
+}
+
 /// Whether this process has been asked to stop.
 pub fn signalled() -> bool {
     SIGNALLED.load(Ordering::Relaxed)

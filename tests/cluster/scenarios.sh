@@ -4,6 +4,7 @@
 #     SHARED              the shared folder, as its server sees it
 #     LOCAL               a folder of its own
 #     SAMPLES             how many samples keep a job busy for a few seconds
+#     POLL                the seconds between two looks at a running job
 #     RANKS_PER_NODE_MOST and NODES
 #     on_cluster ARGS...  which runs $LOCAL/rank on RANKS_PER_NODE ranks of each node, in the shared folder
 #
@@ -51,14 +52,14 @@ start() {
     : >"$LOCAL/ranks"
     on_cluster "$@" &>"$LOCAL/started.log" &
     launcher=$!
-    while is_running "$launcher" && (($(journal_bytes) <= before)); do sleep 0.02; done
+    while is_running "$launcher" && (($(journal_bytes) <= before)); do sleep "$POLL"; done
     mapfile -t ranks <"$LOCAL/ranks"
 }
 
 wait_for_ranks() {
     local rank
     for rank in "${ranks[@]}"; do
-        while is_running "$rank"; do sleep 0.05; done
+        while is_running "$rank"; do sleep "$POLL"; done
     done
 }
 
@@ -96,6 +97,17 @@ every_job() {
         expect_exit 0 "" "${job[@]}" --samples 16 --group-size 1 -o "many-$number.h5"
         expect_result "many-$number.h5" "${job[@]}" --samples 16
     done
+}
+
+# A stop removes the work folder. The nodes then look for it in vain, just before one of them makes it again.
+stop_and_resume() {
+    local job
+    echo "a run on all nodes is stopped and resumed"
+    read -ra job <<<"${JOBS[2]} --samples 3"
+    RANKS_PER_NODE=1
+    expect_exit 75 "" "${job[@]}" --group-size "$NODES" -o stopped.h5 --max-time 0
+    expect_exit 0 "resuming with 1 of 3" "${job[@]}" --group-size "$NODES" -o stopped.h5 --resume
+    expect_result stopped.h5 "${job[@]}"
 }
 
 # killed_runs COUNT

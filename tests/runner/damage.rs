@@ -8,7 +8,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 /// Flips the lowest bit of one value of a contiguous dataset.
-fn flip(file: &Path, dataset: &str, index: u64) {
+pub fn flip(file: &Path, dataset: &str, index: u64) {
     let offset = hdf5::File::open(file).unwrap().dataset(dataset).unwrap().offset().unwrap() + 8 * index;
     let (file, mut byte) = (File::options().read(true).write(true).open(file).unwrap(), [0]);
     file.read_exact_at(&mut byte, offset).unwrap();
@@ -66,6 +66,8 @@ fn verify_names_damaged_samples_and_resume_mends_them() {
     folder.run(3, &format!("{job} --resume")).exits(3).says("samples 1, 4–5").says("3 of 6 samples done");
     flip(&file, "average/q", 0);
     folder.run(1, "verify run.h5").exits(1).says("averages");
+    folder.run(1, "show run.h5").exits(1).says("is damaged");
+    folder.run(1, "plot run.h5 -o run.svg").exits(1).says("is damaged");
     folder.run(1, &format!("{job} --resume")).exits(3).says("6 of 6 samples done");
     folder.run(1, "verify run.h5").exits(0);
     assert_same(&whole, &folder.open("run.h5"));
@@ -92,6 +94,43 @@ fn a_damaged_sample_of_an_interrupted_file_runs_again() {
 }
 
 #[test]
+fn damage_beside_the_samples_is_found_and_costs_only_what_it_must() {
+    let (folder, job) = (Folder::new(), format!("{TAP} -n 16 --samples 4"));
+    let whole = folder.result(1, &job);
+    folder.run(1, &format!("{job} -o stopped.h5 --max-time 0")).exits(75);
+    for (harm, verdict, recovery) in [
+        ("file['bin'][3] = 0", 1, "damage in sample 0"),
+        ("file['t'][3] = 0", 1, "1 of 4 samples done"),
+        ("del file.attrs['checksum']", 1, "1 of 4 samples done"),
+        ("del file['statistics/step'].attrs['DIMENSION_LABELS']", 1, "damage in sample 0"),
+        ("del file['flops/iterate']", 0, "1 of 4 samples done"),
+    ] {
+        folder.shell("cp stopped.h5 run.h5");
+        folder.python(&format!("import h5py\nwith h5py.File('run.h5', 'r+') as file: {harm}"));
+        folder.run(1, "verify run.h5").exits(verdict);
+        folder.run(1, &format!("{job} -o run.h5 --resume")).exits(0).says(recovery);
+        assert_same(&whole, &folder.open("run.h5"));
+        assert_eq!(folder.open("run.h5").values("bin"), whole.values("bin"));
+        folder.run(1, "verify run.h5").exits(0);
+    }
+    folder.python("import h5py\nwith h5py.File('run.h5', 'r+') as file: file.attrs['config'] = file.attrs['config'].replace('samples = 4', 'samples = 2')");
+    folder.run(1, "verify run.h5").exits(1).says("its settings");
+}
+
+/// Some versions of HDF5 loop for ever on such a heap, and others report it.
+#[test]
+fn a_zeroed_heap_of_texts_ends_in_an_error() {
+    let folder = Folder::new();
+    folder.run(1, &format!("{TAP} -n 16 -o run.h5")).exits(0);
+    let mut bytes = fs::read(folder.path("run.h5")).unwrap();
+    let heap = bytes.windows(4).position(|signature| signature == b"GCOL").unwrap();
+    bytes[heap + 16..heap + 528].fill(0);
+    folder.write("run.h5", bytes);
+    let finished = folder.run(1, "verify run.h5").says("error: run.h5");
+    assert!(matches!(finished.code, Some(1 | 2)));
+}
+
+#[test]
 fn no_damage_to_a_work_folder_reaches_the_result() {
     let folder = Folder::new();
     let whole = folder.result(1, &job(""));
@@ -114,7 +153,7 @@ fn no_damage_to_a_work_folder_reaches_the_result() {
 }
 
 /// Fails each sync of a file whose name holds `$FAILING`.
-const FAILING_SYNC: &str = r#"
+pub const FAILING_SYNC: &str = r#"
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -17,7 +17,7 @@ fn an_interrupted_run_of_the_first_release_opens_and_resumes() {
         let folder = copy_of("format-1-unfinished");
         let whole = folder.result(1, JOB);
         folder.run(1, "show run.h5").exits(0).says("only 3 of 6");
-        folder.run(1, "verify run.h5").exits(0).says("no checksums");
+        folder.run(1, "verify run.h5").exits(2).says("no checksums");
         let shown = folder.open("run.h5").values("iterates/z");
         assert!(distance(&shown[..3 * 4 * 12], &whole.values("iterates/z")[..3 * 4 * 12]) < 1e-9);
         let times = folder.open("run.h5").values("timing/iterate");
@@ -50,6 +50,15 @@ fn what_the_first_release_has_lost_runs_again() {
     let folder = copy_of("format-1-unfinished");
     folder.write("h.txt", "1 1 1 1 1 1 1 1 1 1 1 1\n");
     folder.run(1, &format!("{JOB} -o run.h5 --resume")).exits(2).says("`field`");
+}
+
+#[test]
+fn a_copied_work_folder_of_the_first_release_replaces_no_other_result() {
+    let folder = copy_of("format-1-unfinished");
+    folder.run(1, &format!("{JOB} -o other.h5 --seed 1")).exits(0);
+    folder.shell("cp other.h5 run.h5; touch run.h5.partial/run/manifest");
+    folder.run(1, &format!("{JOB} -o run.h5 --resume")).exits(2).says("move run.h5 away");
+    assert_same(&folder.open("other.h5"), &folder.open("run.h5"));
 }
 
 #[test]

@@ -127,6 +127,21 @@ fn every_input_is_fingerprinted_and_nothing_else() {
 }
 
 #[test]
+fn the_file_behind_an_external_link_is_an_input() {
+    let (folder, job) = (Folder::new(), "tap --beta 0.1 --theta 1 --matrix data/top.h5:/J --samples 3 -o run.h5");
+    let store = |entry: f64| {
+        folder.python(&format!("import h5py\nh5py.File('data/raw.h5', 'w')['J'] = [[0, {entry}], [{entry}, 0]]"))
+    };
+    folder.shell("mkdir data");
+    folder.python("import h5py\nh5py.File('data/top.h5', 'w')['J'] = h5py.ExternalLink('raw.h5', '/J')");
+    store(0.5);
+    folder.run(1, &format!("{job} --max-time 0")).exits(75);
+    folder.run(2, &format!("{job} --max-time 0 --resume --group-size 2")).exits(75);
+    store(0.25);
+    folder.run(1, &format!("{job} --resume")).exits(2).says("has changed: `matrix`");
+}
+
+#[test]
 fn memory_that_limits_the_ranks_of_a_node_leaves_no_node_idle() {
     let folder = Folder::new();
     // Each node has room for one rank's 30 MB, and not for two.

@@ -19,6 +19,26 @@ fn an_interrupted_file_keeps_its_own_arrays_wherever_it_goes() {
 }
 
 #[test]
+fn an_interrupted_file_that_is_moved_during_its_resumption_is_asked_for() {
+    let folder = Folder::new();
+    folder.run(1, &job("-o run.h5 --resume --max-time 0")).exits(75).says("starts from the first sample");
+    let (running, _) = resume(&folder, 1, "");
+    fs::rename(folder.path("run.h5"), folder.path("moved.h5")).unwrap();
+    running.wait().exits(1).says("held the earlier samples");
+    fs::rename(folder.path("moved.h5"), folder.path("run.h5")).unwrap();
+    folder.run(1, &job("-o run.h5 --resume")).exits(0).says("300 of 300 samples done");
+}
+
+#[test]
+fn a_link_to_a_result_that_is_not_there_yet_stays_a_link() {
+    let folder = Folder::new();
+    folder.shell("mkdir links; ln -s ../target.h5 links/run.h5");
+    folder.run(1, &format!("{TAP} -n 16 -o links/run.h5")).exits(0);
+    assert!(folder.path("links/run.h5").is_symlink() && folder.path("target.h5").is_file());
+    folder.run(2, &format!("{TAP} -n 16 -o absent/run.h5")).exits(1).says("its folder absent: No such file");
+}
+
+#[test]
 fn a_reader_of_the_interrupted_file_does_not_hold_up_its_end() {
     let (folder, job) = (Folder::new(), format!("{TAP} -n 16 --samples 4"));
     folder.run(1, &format!("{job} -o run.h5 --max-time 0")).exits(75);

@@ -1,6 +1,7 @@
 //! Grids, shards and summaries.
 
-use crate::common::{Folder, Running, distance, signal};
+use crate::common::{self, Folder, Running, distance, signal};
+use crate::damage::flip;
 use crate::survival::{start, wait_for_end};
 use crate::{TAP, assert_same, on_nodes};
 use std::fs;
@@ -151,6 +152,71 @@ fn a_shard_touches_only_its_own_points_and_the_last_one_summarises() {
     shard(0).exits(0).says("0 of 2 points to run");
     assert_eq!(fs::read(folder.path("grid/summary.h5")).unwrap(), summary);
     folder.run(1, "sweep study.toml -o grid --summary-only").exits(3).says("2 complete, 4 failed");
+}
+
+#[test]
+fn a_summary_that_the_last_shard_failed_to_write_is_made_up_for() {
+    let folder = Folder::new();
+    study(&folder, "n = 8\n[sweep]\nbeta = [0.2, 0.4]");
+    folder.run(1, "sweep study.toml -o grid --shard 0/2").exits(0);
+    folder.run(1, "sweep study.toml -o grid --summary-only").exits(75);
+    let mut command = folder.command(1, "sweep study.toml -o grid --shard 1/2");
+    command.env("LD_PRELOAD", folder.preloadable(crate::damage::FAILING_SYNC)).env("FAILING", "/summary");
+    common::run(&mut command).exits(1);
+    folder.run(1, "sweep study.toml -o grid --shard 0/2").exits(0).says("2 points (2 complete)");
+}
+
+#[test]
+fn no_summary_mixes_two_versions_of_an_input() {
+    let folder = Folder::new();
+    let sweep = |extra: &str| folder.run(1, &format!("sweep study.toml -o grid {extra}"));
+    study(&folder, "n = 4\nfield = 'h.txt'\n[sweep]\nbeta = [0.2, 0.3, 0.4, 0.5]");
+    folder.write("h.txt", "1 2 3 4");
+    sweep("--shard 0/2").exits(0);
+    folder.write("h.txt", "1 1 1 1");
+    sweep("--shard 1/2").exits(2).says("different versions of h.txt");
+    sweep("--summary-only").exits(2).says("different versions of h.txt");
+    assert!(!folder.path("grid/summary.h5").exists());
+    sweep("--shard 0/2 --force").exits(0).says("4 points (4 complete)");
+
+    folder.write("h.txt", "2 1 2 1");
+    let mut without_memory = folder.command(1, "sweep study.toml -o grid --force");
+    common::run(without_memory.env("SEMIAMP_MEMORY_LIMIT", "1000")).exits(2).says("--force cannot replace");
+    assert_eq!(point_files(&folder), 4);
+    sweep("--force --max-time 0").exits(75).says("1 complete, 3 pending");
+    sweep("--resume").exits(0).says("3 of 4 points to run");
+    folder.run(1, "sweep study.toml -o whole").exits(0);
+    assert_same(&folder.open("whole/summary.h5"), &folder.open("grid/summary.h5"));
+}
+
+#[test]
+fn a_damaged_point_stays_out_of_the_summary() {
+    let folder = Folder::new();
+    let sweep = |extra: &str| folder.run(1, &format!("sweep study.toml -o grid {extra}"));
+    study(&folder, "n = 8\n[sweep]\nbeta = [0.2, 0.4, 0.6]");
+    sweep("").exits(0);
+    let (q, points) = (folder.open("grid/summary.h5").values("average/q"), folder.find("grid", "tap-"));
+    flip(&points[0], "average/q", 0);
+    sweep("--summary-only").exits(3).says("2 complete, 1 failed").says("is damaged");
+    assert_eq!(folder.open("grid/summary.h5").values("average/q").iter().filter(|q| q.is_nan()).count(), 1);
+    sweep("--resume").exits(0).says("1 of 3 points to run");
+
+    points.iter().for_each(|point| flip(point, "iterates/z", 9));
+    sweep("--resume --max-time 0").exits(75);
+    sweep("--resume").exits(0).says("2 of 3 points to run");
+    assert_eq!(distance(&folder.open("grid/summary.h5").values("average/q"), &q), 0.0);
+    fs::remove_file(&points[1]).unwrap();
+    folder.run(1, "verify grid").exits(2).says("No such file");
+}
+
+#[test]
+fn a_point_that_cannot_go_on_has_failed() {
+    let folder = Folder::new();
+    study(&folder, "n = 8\nsamples = 3\n[sweep]\nbeta = [0.2]");
+    folder.run(1, "sweep study.toml -o grid --max-time 0").exits(75);
+    let mut without_memory = folder.command(1, "sweep study.toml -o grid --resume");
+    common::run(without_memory.env("SEMIAMP_MEMORY_LIMIT", "1000")).exits(3).says("1 failed");
+    folder.run(1, "sweep study.toml -o grid --resume").exits(0);
 }
 
 #[test]

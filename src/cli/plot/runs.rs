@@ -4,6 +4,7 @@ use crate::error::{Error, Result};
 use crate::io::plot::{Mark, Panel, Series};
 use crate::io::result_file::ResultFile;
 use crate::record::Record;
+use crate::study::store::published;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use toml::{Table, Value};
@@ -89,7 +90,7 @@ impl Run {
         let settings = file.attribute("config").unwrap_or_default().parse();
         Ok(Self {
             command: file.attribute("command").unwrap_or_default(),
-            summary: file.summary()?,
+            summary: published::summary(&file)?,
             settings: settings.map_err(|error| Error::input(error).at(path.display()))?,
             file,
             label: String::new(),

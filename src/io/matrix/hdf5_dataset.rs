@@ -19,6 +19,19 @@ pub fn recognises(start: &[u8]) -> bool {
     [0, 512, 1024, 2048].iter().any(|&at| start.get(at..).is_some_and(|rest| rest.starts_with(b"\x89HDF\r\n\x1a\n")))
 }
 
+/// Splits `/name[k]` into the dataset's name and the indices on its leading axes.
+fn split_index(name: &str) -> (&str, Vec<usize>) {
+    let indexed = name.strip_suffix(']').and_then(|rest| rest.rsplit_once('['));
+    indexed.and_then(|(name, index)| Some((name, vec![index.parse().ok()?]))).unwrap_or((name, Vec::new()))
+}
+
+/// The file in which the dataset lies, if that is not the one at `path`.
+pub fn linked_file(path: &Path, name: &str) -> Option<PathBuf> {
+    let file = hdf5::File::open(path).ok()?;
+    let holder = file.dataset(split_index(name).0).ok()?.filename();
+    (holder != file.filename()).then(|| holder.into())
+}
+
 pub struct Dataset {
     path: PathBuf,
     name: String,
@@ -33,9 +46,7 @@ impl Dataset {
     pub fn open(path: &Path, name: Option<&str>, axes: usize) -> Result<Self> {
         let file = hdf5::File::open(path).map_err(damaged)?;
         let name = name.map_or_else(|| only_candidate(&file, axes), |name| Ok(name.into()))?;
-        let indexed = name.strip_suffix(']').and_then(|rest| rest.rsplit_once('['));
-        let indexed = indexed.and_then(|(name, index)| Some((name, vec![index.parse::<usize>().ok()?])));
-        let (name, mut leading) = indexed.unwrap_or((&name, Vec::new()));
+        let (name, mut leading) = split_index(&name);
         let missing = |_| Error::input(format!("there is no dataset {name}; {}", suggest(&candidates(&file, axes))));
         let dataset = file.dataset(name).map_err(missing)?;
         let mut shape = dataset.shape();

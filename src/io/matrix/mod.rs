@@ -17,7 +17,7 @@ use crate::error::{Error, Result, require};
 use coordinate::Coordinates;
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The most rows of a matrix, and the most entries of a vector.
 const MAX_SIZE: usize = 1 << 30;
@@ -182,6 +182,12 @@ fn split_name(spec: &str) -> (&Path, Option<&str>) {
 /// The file that `FILE` or `FILE:/dataset` is read from.
 pub fn file_named_in(spec: &str) -> &Path {
     split_name(spec).0
+}
+
+/// The other file that holds the numbers, if `FILE:/dataset` is an external link of HDF5.
+pub fn file_linked_in(spec: &str) -> Option<PathBuf> {
+    let (path, dataset) = split_name(spec);
+    hdf5_dataset::linked_file(path, dataset?)
 }
 
 fn open_source(spec: &str, wanted: Wanted) -> Result<Source> {

@@ -11,7 +11,7 @@ use crate::parallel::{Comm, blas};
 use crate::study::config;
 use crate::study::session::Session;
 use crate::study::store::claim::Claim;
-use crate::study::store::files::{Stamp, with_suffix};
+use crate::study::store::files::{self, Stamp, with_suffix};
 use crate::study::store::inputs::Fingerprints;
 use crate::study::store::ranges;
 use crate::study::store::shared_folder::SharedFolder;
@@ -32,6 +32,8 @@ pub fn check_output(output: &Path, existing: Existing) -> Result<()> {
 
 /// Claims the right to write `output`, in the work folder beside it.
 pub fn claim(session: &Session, output: &Path) -> Result<Claim> {
+    let folder = files::folder_of(output);
+    folder.metadata().map_err(|error| files::writing(output)(format!("its folder {}: {error}", folder.display())))?;
     Claim::take(&with_suffix(output, ".partial").join("claim"), &session.id, &output.display().to_string())
 }
 
@@ -91,7 +93,11 @@ impl Single<'_> {
             self.check_existing()?;
             Ok((Stamp::of(&workspace.output), workspace.holds_samples()?))
         })?;
-        if self.existing != Existing::Resume || !(result.is_some() || holds_samples) {
+        let is_begun = result.is_some() || holds_samples;
+        if self.existing == Existing::Resume && !is_begun {
+            log::info!("{} has not been begun, so it starts from the first sample", workspace.output.display());
+        }
+        if self.existing != Existing::Resume || !is_begun {
             return Ok(Some(Earlier { kept: Vec::new(), result, is_forced: self.existing == Existing::Replace }));
         }
         let found = earlier::survey(world, self, &launch.inputs, &[Begun { point: 0, result }], Verify::Everything)?;
@@ -136,7 +142,10 @@ impl Single<'_> {
 /// keeps goes to a folder that all ranks are likely to see.
 fn destination(session: &Session, output: Option<&Path>) -> PathBuf {
     match output {
-        Some(path) => path.canonicalize().ok().filter(|_| path.is_symlink()).unwrap_or(path.into()),
+        Some(path) => match fs::read_link(path) {
+            Ok(target) => path.canonicalize().unwrap_or(files::folder_of(path).join(target)),
+            Err(_) => path.into(),
+        },
         None => {
             let folder = if session.machine.nodes.len() == 1 { std::env::temp_dir() } else { PathBuf::new() };
             folder.join(format!("semiamp-{}.h5", session.id))
@@ -160,7 +169,11 @@ pub fn run(
     let work = world.agree(Work::of(&*settings))?;
     let destination = PathBuf::from(world.share(0, || destination(session, output).into_os_string()));
     let take_claim = || check_output(&destination, Existing::Replace).and_then(|()| claim(session, &destination));
-    let claim = world.agree(world.is_root().then(take_claim).transpose())?;
+    let advise = |error: Error| match output {
+        Some(_) => error,
+        None => error.with_advice("give -o a place where this job can write"),
+    };
+    let claim = world.agree(world.is_root().then(take_claim).transpose().map_err(advise))?;
     let folder = SharedFolder::agree(session, claim.as_ref(), &destination.display().to_string())?;
     let launch = Launch { session, folder, inputs };
     let single =

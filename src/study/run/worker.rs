@@ -70,6 +70,7 @@ impl<'a> Worker<'a> {
             Target::InPlace { offsets: group.on_root(begin)?, file: files.data() }
         } else {
             group.on_root(|| workspace.begin(&files))?;
+            group.agree(workspace.wait_for(&files))?;
             Target::Spool { file: files.spool(rank) }
         };
         let identity = group.agree(Request::of(&*point.settings, &launch.inputs))?.identity();

@@ -6,6 +6,10 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// Some file systems show another node's changes only after a second or so.
+const LONGEST_DELAY: Duration = Duration::from_secs(2);
 
 /// Names the file that could not be written.
 pub fn writing<E: ToString>(path: &Path) -> impl Fn(E) -> Error {
@@ -55,6 +59,20 @@ pub fn names_in(folder: &Path) -> Result<Vec<String>> {
     };
     names.sort();
     Ok(names)
+}
+
+/// Waits until this node sees a folder that another has just made.
+pub fn wait_for(folder: &Path) -> io::Result<fs::Metadata> {
+    let start = Instant::now();
+    loop {
+        // Opening a folder makes an NFS client forget the names that it has missed there before.
+        folders_above(folder).into_iter().for_each(|above| drop(File::open(above)));
+        let found = folder.metadata();
+        if found.is_ok() || start.elapsed() > LONGEST_DELAY {
+            return found;
+        }
+        std::thread::sleep(LONGEST_DELAY / 20);
+    }
 }
 
 /// Whether a file or folder that was there still is. Unlike `stat`, opening it asks an NFS server.

@@ -17,7 +17,6 @@ use crate::record::Record;
 use crate::study::job::Sample;
 use serde::{Deserialize, Serialize};
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 const MANIFEST: &str = "manifest";
@@ -55,14 +54,6 @@ impl Manifest {
         let skeleton = self.skeleton.iter().map(|(offset, bytes)| *offset..offset.saturating_add(bytes.len()));
         let fits = self.offsets.len() == arrays.list().len() && skeleton.eq(ranges::gaps(0..self.length, rooms));
         if fits { Ok(()) } else { Err(damaged(folder)) }
-    }
-
-    /// Whether the file was there when the run began, which `--force` then allowed it to replace.
-    pub fn is_newer_than(folder: &Path, file: &Path) -> bool {
-        let begun = fs::metadata(folder.join(MANIFEST)).map(|manifest| (manifest.mtime(), manifest.mtime_nsec()));
-        // The time of the last change of status, since moving a file here keeps its date.
-        let arrived = fs::metadata(file).map(|file| (file.ctime(), file.ctime_nsec()));
-        begun.ok() > arrived.ok()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::files::Stamp;
 use crate::error::{Collective, Result, require};
-use crate::io::matrix::file_named_in;
+use crate::io::matrix::{file_linked_in, file_named_in};
 use crate::parallel::{Comm, launch};
 use crate::study::job::Input;
 use serde::{Deserialize, Serialize};
@@ -22,10 +22,17 @@ struct Outward {
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Fingerprint {
+struct Contents {
     outward: Outward,
     /// The CRC-32 of the whole file.
     checksum: u32,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Fingerprint {
+    named: Contents,
+    /// Of the file to which an HDF5 file's external link leads.
+    linked: Option<Contents>,
 }
 
 fn checksum_of(mut source: impl Read) -> io::Result<u32> {
@@ -38,7 +45,7 @@ fn checksum_of(mut source: impl Read) -> io::Result<u32> {
     }
 }
 
-impl Fingerprint {
+impl Contents {
     /// The file is read whole unless it is outwardly the one that is `known`. `None` if it is no
     /// readable file, which is for the job to report.
     fn of(path: &Path, known: Option<Self>) -> Option<Self> {
@@ -49,16 +56,32 @@ impl Fingerprint {
         known.filter(|known| known.outward == outward).or_else(read_whole)
     }
 
+    fn text(&self) -> String {
+        format!("{} bytes with CRC-32 {:08x}", self.outward.stamp.bytes, self.checksum)
+    }
+}
+
+impl Fingerprint {
+    /// Of `FILE` or `FILE:/dataset`. See [`Contents::of`] for the rest.
+    pub fn of(name: &str, known: Option<Self>) -> Option<Self> {
+        let named = Contents::of(file_named_in(name), known.map(|known| known.named))?;
+        let linked = file_linked_in(name).and_then(|path| Contents::of(&path, known.and_then(|known| known.linked)));
+        Some(Self { named, linked })
+    }
+
     /// What a result file stores.
     pub fn text(&self) -> String {
-        format!("{} bytes with CRC-32 {:08x}", self.outward.stamp.bytes, self.checksum)
+        let link = self.linked.map(|linked| format!(", with a link to {}", linked.text()));
+        self.named.text() + &link.unwrap_or_default()
     }
 
     /// Whether an earlier launch stored this text for the same file. The first release knew a large
-    /// file by its date.
+    /// file by its date, and followed no link.
     pub fn matches(&self, stored: &str) -> bool {
-        let Stamp { bytes, seconds, .. } = self.outward.stamp;
-        stored == self.text() || stored == format!("{bytes} bytes modified at {seconds}")
+        let Stamp { bytes, seconds, .. } = self.named.outward.stamp;
+        [self.text(), self.named.text(), format!("{bytes} bytes modified at {seconds}")]
+            .iter()
+            .any(|text| text == stored)
     }
 }
 
@@ -75,12 +98,12 @@ impl Fingerprints {
     /// A shared file is read by one rank. Collective; all ranks give the same `names`.
     pub fn agree(world: &Comm, names: &[String]) -> Collective<Self> {
         let dealt = names.iter().skip(world.rank()).step_by(world.size());
-        let first_seen: Vec<_> = dealt.map(|name| Fingerprint::of(file_named_in(name), None)).collect();
+        let first_seen: Vec<_> = dealt.map(|name| Fingerprint::of(name, None)).collect();
         let first_seen = world.gather_on_all(first_seen);
         let compare = |(index, name): (usize, &String)| {
             let reader = index % world.size();
             let theirs = first_seen[reader][index / world.size()];
-            let own = Fingerprint::of(file_named_in(name), theirs);
+            let own = Fingerprint::of(name, theirs);
             require!(
                 describe(own) == describe(theirs),
                 "the ranks do not see the same {name}: rank {reader} finds {}, and rank {} on {} finds {}",
@@ -102,7 +125,7 @@ impl Fingerprints {
     pub fn check_unchanged(&self, inputs: &[Input]) -> Result<()> {
         for input in inputs {
             let (before, name) = (self.get(input), &input.name);
-            let now = Fingerprint::of(file_named_in(name), before);
+            let now = Fingerprint::of(name, before);
             require!(describe(now) == describe(before), "{name} has changed since this job began");
         }
         Ok(())

@@ -55,6 +55,11 @@ impl Publication<'_> {
         let in_place = self.workspace.folder.join(launch.data());
         let spare = self.folder.draft();
         let draft = if in_place.exists() { &in_place } else { &spare };
+        let builds_on_result = self.earlier.kept.iter().any(|kept| matches!(kept.source, Source::Published));
+        if builds_on_result && Stamp::of(output) != self.earlier.result {
+            let cause = "that file held the earlier samples, and has been moved or changed meanwhile";
+            return Err(writing(output)(cause).with_advice("with it in its place, --resume finishes this run"));
+        }
         let write = || {
             let stretches = self.stretches(&launch)?;
             let finished: usize = stretches.iter().map(|stretch| stretch.samples.len()).sum();
@@ -149,7 +154,7 @@ impl Publication<'_> {
         writer.put_record(&summary)?;
         let streamed = self.arrays.list().iter().map(|array| array.path.as_str());
         let small = std::iter::once(FAILED_SAMPLES).chain(blank_rows.keys().map(String::as_str));
-        published::write_attributes(writer, &small.chain(streamed).collect::<Vec<_>>(), &summary)?;
+        published::write_attributes(writer, &self.identity, &small.chain(streamed).collect::<Vec<_>>(), &summary)?;
         let status = if is_interrupted {
             INTERRUPTED
         } else if failed > 0 {

@@ -2,16 +2,18 @@
 //!
 //! `/samples/checksum` holds the CRC-32 of each sample's rows, laid end to end, in the datasets that
 //! the root attribute `sample_datasets` lists: first the small ones, then the streamed ones. The
-//! attribute `checksum` is that of the datasets without a sample axis, which `summary_datasets` lists.
+//! attribute `checksum` is that of the datasets without a sample axis, which `summary_datasets` lists,
+//! and `layout_checksum` is that of the settings and the dimension scales.
 
 use super::arrays::{Arrays, Location};
+use super::identity::Identity;
 use super::journal::{Entry, Timing};
 use super::{checksum, ranges};
 use crate::error::{Error, Result};
 use crate::io::result_file::{INTERRUPTED, ResultFile};
 use crate::io::row_reader::RowReader;
 use crate::io::writer::Writer;
-use crate::record::{Array, Record};
+use crate::record::{Array, Axis, Record};
 use crate::study::config;
 use crate::study::job::Sample;
 use std::ops::Range;
@@ -22,7 +24,13 @@ pub const FAILED_SAMPLES: &str = "samples/failed";
 pub const FAILURES: &str = "samples/failure";
 const SAMPLE_DATASETS: &str = "sample_datasets";
 const SUMMARY_DATASETS: &str = "summary_datasets";
+const SCALE_DATASETS: &str = "scale_datasets";
 const SUMMARY_CHECKSUM: &str = "checksum";
+const LAYOUT_CHECKSUM: &str = "layout_checksum";
+const LAYOUT_TEXTS: [&str; 4] = ["config", "inputs", SAMPLE_DATASETS, SUMMARY_DATASETS];
+
+/// The advice for a damaged result.
+pub const MEND: &str = "the command that made it, with --resume, computes the damaged part again";
 
 /// The checksum of a sample that has not run.
 pub const NOT_RUN: i64 = -1;
@@ -40,16 +48,35 @@ pub fn with_small_arrays<'a>(checksum: u32, small: impl IntoIterator<Item = &'a 
     checksum ^ checksum::shift(checksum::of_arrays(small), arrays.bytes())
 }
 
-/// Writes the root attributes that go with the checksums.
-pub fn write_attributes(writer: &Writer, sample_datasets: &[&str], summary: &Record) -> Result<()> {
-    writer.set_text(SAMPLE_DATASETS, &sample_datasets.join(" "))?;
-    writer.set_text(SUMMARY_DATASETS, &summary.iter().map(|(path, _)| path).collect::<Vec<_>>().join(" "))?;
+/// The checksum of the attributes in [`LAYOUT_TEXTS`] and of the dimension scales.
+fn layout_checksum(texts: [&str; 4], scales: &[Axis]) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    texts.iter().for_each(|text| hasher.update(text.as_bytes()));
+    for Axis { name, len, coordinates } in scales {
+        hasher.update(name.as_bytes());
+        hasher.update(&(*len as u64).to_le_bytes());
+        hasher.update(bytemuck::cast_slice(coordinates.as_deref().unwrap_or_default()));
+    }
+    hasher.finalize()
+}
+
+/// Writes the root attributes that go with the checksums, once all datasets are there.
+pub fn write_attributes(writer: &Writer, identity: &Identity, per_sample: &[&str], summary: &Record) -> Result<()> {
+    let (sample_datasets, scales) = (per_sample.join(" "), writer.scales());
+    let summary_datasets = summary.iter().map(|(path, _)| path).collect::<Vec<_>>().join(" ");
+    writer.set_text(SAMPLE_DATASETS, &sample_datasets)?;
+    writer.set_text(SUMMARY_DATASETS, &summary_datasets)?;
+    writer.set_text(SCALE_DATASETS, &scales.iter().map(|axis| axis.name.as_str()).collect::<Vec<_>>().join(" "))?;
+    let layout = layout_checksum([&identity.config, &identity.inputs, &sample_datasets, &summary_datasets], &scales);
+    writer.set_count(LAYOUT_CHECKSUM, layout as usize)?;
     writer.set_count(SUMMARY_CHECKSUM, checksum::of_arrays(summary.iter().map(|(_, array)| &array.values[..])) as usize)
 }
 
-/// The first release wrote none, and neither do sweeps' summaries and scaling studies have them.
+/// The first release wrote none, and sweeps' summaries and scaling studies have none. Damage may
+/// have removed any one sign of them.
 pub fn has_checksums(file: &ResultFile) -> bool {
-    file.attribute(SUMMARY_CHECKSUM).is_some()
+    [SUMMARY_CHECKSUM, LAYOUT_CHECKSUM].iter().any(|name| file.attribute(name).is_some())
+        || file.rows(CHECKSUMS).is_ok()
 }
 
 /// The number of samples that the run has, finished or not.
@@ -62,11 +89,47 @@ fn listed(file: &ResultFile, attribute: &str) -> Vec<String> {
     file.attribute(attribute).unwrap_or_default().split_whitespace().map(String::from).collect()
 }
 
-/// Whether the predictions and the averages are as they were written.
+fn scales(file: &ResultFile) -> Result<Vec<Axis>> {
+    listed(file, SCALE_DATASETS).iter().map(|name| file.scale(name)).collect()
+}
+
+fn has_its_layout_checksum(file: &ResultFile) -> bool {
+    let texts = LAYOUT_TEXTS.map(|name| file.attribute(name).unwrap_or_default());
+    let found = scales(file).map(|scales| layout_checksum(texts.each_ref().map(String::as_str), &scales));
+    found.is_ok_and(|found| file.attribute(LAYOUT_CHECKSUM) == Some(found.to_string()))
+}
+
+/// Whether the settings, the scales and the samples' axes are as they were written. No sample can be
+/// trusted otherwise.
+pub fn layout_is_intact(file: &ResultFile) -> bool {
+    let fits = |path: &String| -> Result<bool> {
+        Ok(file.row_form(path)?.axes.iter().map(|axis| axis.len).eq(file.shape(path)?.into_iter().skip(1)))
+    };
+    has_its_layout_checksum(file) && listed(file, SAMPLE_DATASETS).iter().all(|path| fits(path).unwrap_or(false))
+}
+
+/// The predictions and the averages. Refuses them if they differ from their checksum.
+pub fn summary(file: &ResultFile) -> Result<Record> {
+    let record = file.summary()?;
+    let found = checksum::of_arrays(listed(file, SUMMARY_DATASETS).iter().map(|path| record.values(path)));
+    let is_intact = || file.attribute(SUMMARY_CHECKSUM) == Some(found.to_string()) && has_its_layout_checksum(file);
+    if has_checksums(file) && !is_intact() {
+        let damage = Error::system(format!("{} is damaged", file.path().display()));
+        return Err(damage.with_advice(MEND));
+    }
+    Ok(record)
+}
+
+/// Whether a scale without coordinates still counts from 0.
+fn counts_from_zero(file: &ResultFile, axis: &Axis) -> bool {
+    let Ok(mut scale) = file.rows(&axis.name) else { return false };
+    (0..axis.len).all(|index| scale.scalar(index).ok() == Some(index as f64))
+}
+
+/// Whether all that is computed afresh whenever the file is written is as it was written.
 pub fn summary_is_intact(file: &ResultFile) -> bool {
-    let arrays: Result<Vec<_>> = listed(file, SUMMARY_DATASETS).iter().map(|path| file.values(path)).collect();
-    let checksum = arrays.map(|arrays| checksum::of_arrays(arrays.iter().map(Vec::as_slice)).to_string());
-    checksum.ok() == file.attribute(SUMMARY_CHECKSUM)
+    let is_in_order = |axis: &Axis| axis.coordinates.is_some() || counts_from_zero(file, axis);
+    summary(file).is_ok() && scales(file).is_ok_and(|scales| scales.iter().all(is_in_order))
 }
 
 /// The samples of a file by what their checksums say.
@@ -138,7 +201,8 @@ impl PublishedSamples {
             let readers = TIMINGS.iter().map(|(group, _)| file.rows(&format!("{group}/{name}")));
             Ok((name.to_owned(), readers.collect::<Result<_>>()?))
         };
-        let phases = file.names_in(TIMINGS[0].0)?.iter().map(|name| phase(name)).collect::<Result<_>>()?;
+        // Timings that cannot be read are not worth the loss of a sample.
+        let phases = file.names_in(TIMINGS[0].0).iter().flatten().filter_map(|name| phase(name).ok()).collect();
         Ok(Self { checksums: file.rows(CHECKSUMS)?, arrays: arrays.clone(), columns, phases, file })
     }
 
@@ -153,14 +217,13 @@ impl PublishedSamples {
             } else if path != FAILED_SAMPLES {
                 sample.record.put(path, &form.description, &form.axes, values);
             } else if values == [1.0] {
-                sample.failure = Some(self.file.text_at(FAILURES, index)?);
+                sample.failure = Some(self.file.text_at(FAILURES, index).unwrap_or("the cause is lost".into()));
             }
         }
-        let timing = |(phase, readers): &mut (String, Vec<RowReader>)| -> Result<Timing> {
-            let values = readers.iter_mut().map(|reader| reader.scalar(index)).collect::<Result<Vec<_>>>()?;
-            Ok((phase.clone(), values.try_into().expect("a reader for each group")))
+        let timing = |(phase, readers): &mut (String, Vec<RowReader>)| -> Timing {
+            (phase.clone(), std::array::from_fn(|group| readers[group].scalar(index).unwrap_or(f64::NAN)))
         };
-        let timings = self.phases.iter_mut().map(timing).collect::<Result<_>>()?;
+        let timings = self.phases.iter_mut().map(timing).collect();
         Ok(Entry { index, sample, timings, location: Location::Published, checksum })
     }
 }

@@ -5,14 +5,9 @@ use super::files;
 use crate::error::{Collective, Error, Result, require};
 use crate::parallel::{Comm, launch};
 use crate::study::session::Session;
-use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
-
-/// Some file systems show another node's changes only after a second or so.
-const LONGEST_DELAY: Duration = Duration::from_secs(2);
+use std::path::PathBuf;
 
 pub struct SharedFolder {
     /// See [`Claim::scratch`].
@@ -25,27 +20,13 @@ pub struct SharedFolder {
     rank: usize,
 }
 
-/// The device of a folder that another node has just made.
-fn mount_of(folder: &Path) -> Option<u64> {
-    let start = Instant::now();
-    loop {
-        // Opening a folder makes an NFS client forget the names that it has missed there before.
-        files::folders_above(folder).into_iter().for_each(|above| drop(File::open(above)));
-        let found = folder.metadata().ok().map(|metadata| metadata.dev());
-        if found.is_some() || start.elapsed() > LONGEST_DELAY {
-            return found;
-        }
-        std::thread::sleep(LONGEST_DELAY / 20);
-    }
-}
-
 impl SharedFolder {
     /// The root gives its claim on `what`. Refuses a folder that some rank does not see. Collective.
     pub fn agree(session: &Session, claim: Option<&Claim>, what: &str) -> Collective<Self> {
         let world = session.world;
         let bytes = world.share(0, || claim.expect("the root has the claim").scratch().as_os_str().as_bytes().to_vec());
         let scratch = PathBuf::from(std::ffi::OsStr::from_bytes(&bytes));
-        let unshared = || {
+        let unshared = |_| {
             Error::input(format!(
                 "rank {} on {} does not see the folder in which rank 0 writes {what}; \
                  give -o a place on a file system that all nodes share",
@@ -53,7 +34,7 @@ impl SharedFolder {
                 launch::host()
             ))
         };
-        let mount = world.agree(mount_of(&scratch).ok_or_else(unshared))?;
+        let mount = world.agree(files::wait_for(&scratch).map_err(unshared))?.dev();
         Ok(Self { scratch, what: what.into(), node: session.seat.node, mount, rank: world.rank() })
     }
 

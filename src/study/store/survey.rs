@@ -161,7 +161,6 @@ impl Survey<'_> {
         let manifest = first_release::Manifest::read(folder)?;
         self.request.check_against(&manifest.identity, output)?;
         manifest.check_offsets(folder, self.samples, self.arrays)?;
-        finding.result_is_superseded |= self.result.is_some() && first_release::Manifest::is_newer_than(folder, output);
         let mut journal = first_release::JournalReader::open_at(folder, &file, Default::default())?;
         let mut found = Samples::default();
         while let Some(listed) = journal.next(self.workspace, self.arrays)? {
@@ -173,8 +172,8 @@ impl Survey<'_> {
     }
 
     fn inspect_result(&self, part: Part) -> Result<InResult> {
-        let file =
-            ResultFile::open(&self.workspace.output).map_err(|error| error.with_advice("--force replaces it"))?;
+        let advice = "move that file away to go on without it, or start afresh with --force";
+        let file = ResultFile::open(&self.workspace.output).map_err(|error| error.with_advice(advice))?;
         self.request.check_against(&Identity::stored_in(&file), &self.workspace.output)?;
         let is_finished = file.attribute("status").as_deref() != Some(INTERRUPTED);
         if !published::has_checksums(&file) || (is_finished && self.verify != Verify::Everything) {
@@ -184,7 +183,10 @@ impl Survey<'_> {
                 needs_work_folder: !is_finished,
             });
         }
-        let verified = published::verify(&file, part.of(self.samples), self.verify != Verify::Nothing);
+        let mut verified = published::verify(&file, part.of(self.samples), self.verify != Verify::Nothing);
+        if !published::layout_is_intact(&file) {
+            verified.damaged.append(&mut verified.intact);
+        }
         let is_whole =
             is_finished && verified.damaged.is_empty() && (part.index > 0 || published::summary_is_intact(&file));
         let intact =
@@ -198,13 +200,16 @@ impl Survey<'_> {
 pub fn conclude(workspace: &Workspace, findings: Vec<Finding>) -> Result<Option<Vec<Stretch>>> {
     let (output, folder) = (workspace.output.display(), &workspace.folder);
     let is_superseded = findings.iter().any(|finding| finding.result_is_superseded);
+    let has_journalled = findings.iter().any(|finding| !finding.in_journals.intact.is_empty());
+    let advice = format!("to go on with the samples in {}, move {output} away", folder.display());
     let (mut samples, mut broken) = (Samples::default(), Vec::new());
     let (mut is_whole, mut needs_work_folder) = (!is_superseded, false);
     for finding in findings {
         samples.merge(finding.in_journals);
         broken.extend(finding.broken_journals);
         if !is_superseded {
-            let in_result = finding.in_result?;
+            let in_result =
+                finding.in_result.map_err(|error| if has_journalled { error.with_advice(&advice) } else { error })?;
             samples.merge(in_result.samples);
             is_whole &= in_result.is_whole;
             needs_work_folder |= in_result.needs_work_folder;

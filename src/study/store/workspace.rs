@@ -64,6 +64,12 @@ impl Workspace {
         fs::create_dir_all(&folder).map_err(writing(&folder))
     }
 
+    /// Waits until this node sees the launch's folder. It may have looked for the work folder in vain before.
+    pub fn wait_for(&self, launch: &LaunchFiles) -> Result<()> {
+        let folder = self.folder.join(&launch.0);
+        files::wait_for(&folder).map(drop).map_err(writing(&folder))
+    }
+
     /// Makes the launch's folder with a data file in it, unless another group of this node has.
     /// Renaming fails if the folder is there with its file, so of several groups one succeeds.
     pub fn begin_with_data(&self, launch: &LaunchFiles, rank: usize, samples: usize, arrays: &Arrays) -> Result<()> {

@@ -1,8 +1,8 @@
 //! The rules of a sweep's folder: different shards of one study may write there at the same time,
 //! and the one that finishes last writes the summary.
 //!
-//! The work folder holds the study's text, a claim for each running shard, and a mark for each
-//! finished one. The names of both end in the number of shards and a digest of the study.
+//! The work folder holds the study's text, a claim for each running shard, a mark for each finished
+//! one, and a mark once their summary is written. These names end in the number of shards and a digest of the study.
 
 use super::grid::Grid;
 use super::{Sweep, digest};
@@ -17,6 +17,7 @@ use std::path::PathBuf;
 
 const CLAIM: &str = "claim-";
 const FINISHED: &str = "finished-";
+const SUMMARISED: &str = "summarised";
 
 /// What the names of all this study's shards end in.
 fn study_suffix(sweep: &Sweep) -> String {
@@ -85,7 +86,9 @@ pub fn adopt_study(sweep: &Sweep, claim: &Claim) -> Result<()> {
         }
         files::replace_with(&path, &claim.scratch().join("study"), &sweep.grid.text)?;
     }
-    list(sweep, FINISHED)?.others.iter().for_each(|mark| drop(fs::remove_file(mark)));
+    for prefix in [FINISHED, SUMMARISED] {
+        list(sweep, prefix)?.others.iter().for_each(|mark| drop(fs::remove_file(mark)));
+    }
     Ok(())
 }
 
@@ -97,8 +100,16 @@ pub fn mark_unfinished(sweep: &Sweep) {
 /// Notes that this shard has finished. Returns whether all have, and the summary is still to be written.
 pub fn mark_finished(sweep: &Sweep) -> Result<bool> {
     let mark = own_path(sweep, FINISHED);
-    let is_news = !mark.exists();
+    if !mark.exists() {
+        list(sweep, SUMMARISED)?.ours.iter().for_each(|outdated| drop(fs::remove_file(outdated)));
+    }
     fs::File::create(&mark).map_err(writing(&mark))?;
     let all_have_finished = list(sweep, FINISHED)?.ours.len() == sweep.shard.count;
-    Ok(all_have_finished && (is_news || !sweep.summary().exists()))
+    Ok(all_have_finished && (list(sweep, SUMMARISED)?.ours.is_empty() || !sweep.summary().exists()))
+}
+
+/// Notes that the summary holds the points of all shards.
+pub fn mark_summarised(sweep: &Sweep) -> Result<()> {
+    let mark = sweep.work_folder().join(format!("{SUMMARISED}{}", study_suffix(sweep)));
+    fs::File::create(&mark).map(drop).map_err(writing(&mark))
 }

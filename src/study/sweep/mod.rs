@@ -2,6 +2,7 @@
 
 mod folder;
 pub mod grid;
+mod inputs;
 mod plan;
 mod series;
 pub mod share;
@@ -17,16 +18,16 @@ use super::store::files;
 use super::store::shared_folder::SharedFolder;
 use super::store::survey::Verify;
 use super::store::workspace::Workspace;
-use crate::error::{Collective, Error, ErrorKind, Result, SharedError};
+use crate::error::{Collective, Error, ErrorKind, Result, SharedError, require};
 use crate::io::result_file::INTERRUPTED;
 use crate::parallel::Comm;
 use grid::Grid;
-use plan::{Plan, Planner};
+use plan::{Plan, Planner, Rejected};
 use serde::{Deserialize, Serialize};
 use share::Shard;
 use state::{Listing, State};
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub struct Sweep {
     pub grid: Grid,
@@ -41,12 +42,15 @@ pub struct Sweep {
 pub struct Outcome {
     /// Of this shard's points, by their place in the grid.
     pub states: BTreeMap<usize, State>,
+    /// Whether a request to stop left work undone, which a damaged point's state does not show.
+    pub was_stopped: bool,
     pub wrote_summary: bool,
 }
 
 impl Outcome {
     pub fn status(&self) -> &'static str {
-        state::overall(self.states.values().map(|state| state.status.as_str()))
+        let statuses = self.states.values().map(|state| state.status.as_str());
+        if self.was_stopped { INTERRUPTED } else { state::overall(statuses) }
     }
 }
 
@@ -90,9 +94,28 @@ impl Sweep {
         planner.describe(&plan.map_err(SharedError::into_inner)?.orders)
     }
 
+    /// Removes the results that `--force` is to replace, so that none passes for a new one after a stop.
+    fn remove_replaced(&self, plan: &Plan, listing: &Listing) -> Result<()> {
+        for Rejected { point, cause } in &plan.rejected {
+            require!(
+                !listing.has(&self.point(*point)?.workspace.output),
+                "--force cannot replace the result of {}, since that point cannot run: {cause}",
+                self.grid.label(*point, usize::MAX)
+            );
+        }
+        for order in plan.orders.iter().filter(|order| order.earlier.result.is_some()) {
+            let output = self.point(order.point)?.workspace.output;
+            std::fs::remove_file(&output).map_err(files::writing(&output))?;
+        }
+        files::sync_folder(&self.folder)
+    }
+
     /// Clears away what the plan does not build on, and notes the points that cannot run.
     fn begin(&self, launch: &Launch, plan: &Plan) -> Result<()> {
         let listing = Listing::of(self)?;
+        if self.existing == Existing::Replace {
+            self.remove_replaced(plan, &listing)?;
+        }
         if !plan.orders.is_empty() {
             folder::mark_unfinished(self);
         }
@@ -114,20 +137,28 @@ impl Sweep {
         plan.rejected.iter().try_for_each(|rejected| self.note(launch, rejected.point, &rejected.cause))
     }
 
-    fn states(&self, share: &[usize]) -> Result<BTreeMap<usize, State>> {
+    fn outcome(&self, share: &[usize], was_stopped: bool) -> Result<Outcome> {
         let listing = Listing::of(self)?;
-        share.iter().map(|&index| Ok((index, listing.inspect(&self.point(index)?).0))).collect()
+        let states = share.iter().map(|&index| Ok((index, listing.inspect(&self.point(index)?).0)));
+        Ok(Outcome { states: states.collect::<Result<_>>()?, was_stopped, wrote_summary: false })
+    }
+
+    /// The summary reads more of a point than its state, and so may find it damaged.
+    fn write_summary(&self, session: &Session, scratch: &Path, outcome: &mut Outcome) -> Result<()> {
+        let statuses = summary::write(self, session, scratch)?;
+        outcome.states.iter_mut().for_each(|(&index, state)| state.status.clone_from(&statuses[index]));
+        outcome.wrote_summary = true;
+        Ok(())
     }
 
     /// One of several shards summarises only if it is the last to finish, so that its work stays in
     /// proportion to its share.
-    fn end(&self, launch: &Launch, share: &[usize]) -> Result<Outcome> {
-        let mut outcome = Outcome { states: self.states(share)?, wrote_summary: self.shard.count == 1 };
-        if self.shard.count > 1 && outcome.status() != INTERRUPTED {
-            outcome.wrote_summary = folder::mark_finished(self)?;
-        }
-        if outcome.wrote_summary {
-            summary::write(self, launch.session, &launch.folder.scratch)?;
+    fn end(&self, launch: &Launch, mut outcome: Outcome) -> Result<Outcome> {
+        if self.shard.count == 1 {
+            self.write_summary(launch.session, &launch.folder.scratch, &mut outcome)?;
+        } else if outcome.status() != INTERRUPTED && folder::mark_finished(self)? {
+            self.write_summary(launch.session, &launch.folder.scratch, &mut outcome)?;
+            folder::mark_summarised(self)?;
         }
         Ok(outcome)
     }
@@ -146,8 +177,8 @@ impl Sweep {
         let plan = Planner { sweep: self, share, machine: &session.machine }.plan(world, &launch.inputs, verify)?;
         let orders = world.on_root(|| self.begin(&launch, &plan).map(|()| plan.orders))?;
         log::info!("{} of {} points to run", orders.len(), share.len());
-        launch.execute(self, orders)?;
-        world.on_root(|| self.end(&launch, share))
+        let was_stopped = !launch.execute(self, orders)?;
+        world.on_root(|| self.end(&launch, self.outcome(share, was_stopped)?))
     }
 
     /// Summarises the whole grid as it stands, and runs nothing. Not collective.
@@ -158,7 +189,8 @@ impl Sweep {
         // The claim is this launch's alone, and serves only to give it a place for its drafts.
         let own = self.work_folder().join(format!("summary-{}", session.id));
         let claim = Claim::take(&own, &session.id, &self.summary().display().to_string())?;
-        summary::write(self, session, claim.scratch())?;
-        Ok(Outcome { states: self.states(&share)?, wrote_summary: true })
+        let mut outcome = self.outcome(&share, false)?;
+        self.write_summary(session, claim.scratch(), &mut outcome)?;
+        Ok(outcome)
     }
 }

@@ -83,8 +83,8 @@ fn deal(grid: &Grid, factors: &[Vec<Option<f64>>], shard: Shard) -> Vec<usize> {
     costs.into_iter().enumerate().filter(|(turn, _)| shard.has(*turn)).map(|(_, (point, _))| point).collect()
 }
 
-/// This shard's points, which depend on the study alone. Refuses a study with no valid point, or
-/// with a value among them that does not parse.
+/// This shard's points, which depend only on the study and the sizes of its inputs. Refuses a study
+/// with no valid point, or with a value among them that does not parse.
 pub fn of(sweep: &Sweep) -> Result<Vec<usize>> {
     let (base, base_seconds) = first_valid(sweep)?;
     let axes = 0..sweep.grid.axes.len();

@@ -59,8 +59,12 @@ impl Listing {
     pub fn inspect(&self, point: &Point) -> (State, Option<ResultFile>) {
         let (workspace, rejection) = (&point.workspace, rejection(point));
         if self.has(&workspace.output) {
-            return ResultFile::open(&workspace.output)
+            let (state, file) = ResultFile::open(&workspace.output)
                 .map_or_else(|error| (State::new(FAILED, error), None), |file| (state_of(&file), Some(file)));
+            // A point that cannot go on has failed, or a job that queues itself again would never end.
+            if state.status != INTERRUPTED || !self.has(&rejection) {
+                return (state, file);
+            }
         }
         let state = if self.has(&rejection) {
             State::new(FAILED, std::fs::read_to_string(rejection).unwrap_or_else(|error| error.to_string()))

@@ -3,6 +3,7 @@
 //! The points' files are read once into a file of rows, which is then replayed for each thing to be
 //! written, so that memory does not grow with the grid.
 
+use super::inputs::SeenInputs;
 use super::state::{Listing, State, overall};
 use super::table::{self, Layout};
 use super::{Sweep, series};
@@ -11,11 +12,12 @@ use crate::io::result_file::{FAILED, ResultFile};
 use crate::io::writer::Writer;
 use crate::record::{Axis, Record};
 use crate::study::config;
-use crate::study::run::{Existing, Point, Points};
+use crate::study::run::{Existing, Points};
 use crate::study::session::Session;
 use crate::study::store::columns::{Columns, put_texts};
 use crate::study::store::files::{self, writing};
 use crate::study::store::frames::{self, FrameReader};
+use crate::study::store::published;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -36,9 +38,8 @@ struct Row {
 }
 
 impl Row {
-    fn of(index: usize, point: &Point, listing: &Listing) -> Self {
-        let (state, file) = listing.inspect(point);
-        match file.map_or(Ok(Record::default()), |file| arrays_of(&file)) {
+    fn of(index: usize, state: State, file: Option<&ResultFile>) -> Self {
+        match file.map_or(Ok(Record::default()), arrays_of) {
             Ok(record) => Self { index, state, record },
             Err(error) => Self { index, state: State::new(FAILED, error), record: Record::default() },
         }
@@ -46,7 +47,7 @@ impl Row {
 }
 
 fn arrays_of(file: &ResultFile) -> Result<Record> {
-    let mut record = file.summary()?;
+    let mut record = published::summary(file)?;
     for (name, description) in
         [("samples_finished", "samples that have run"), ("samples_failed", "samples that failed")]
     {
@@ -102,12 +103,13 @@ pub fn check_is_own(sweep: &Sweep) -> Result<()> {
     Ok(())
 }
 
-/// Writes both files, with their drafts in `scratch`. Not collective.
-pub fn write(sweep: &Sweep, session: &Session, scratch: &Path) -> Result<()> {
+/// Writes both files, with their drafts in `scratch`, and returns each point's status. Not collective.
+pub fn write(sweep: &Sweep, session: &Session, scratch: &Path) -> Result<Vec<String>> {
     let (summary, draft) = (Summary::gather(sweep, scratch.join("rows"))?, scratch.join("summary"));
     check_is_own(sweep)?;
     files::replace(&sweep.summary(), &draft, |draft| summary.write_hdf5(draft, session))?;
-    files::replace(&csv_path(sweep), &draft, |draft| summary.write_csv(draft))
+    files::replace(&csv_path(sweep), &draft, |draft| summary.write_csv(draft))?;
+    Ok(summary.statuses)
 }
 
 impl<'a> Summary<'a> {
@@ -115,9 +117,14 @@ impl<'a> Summary<'a> {
         let (mut file, listing) = (File::create(&rows).map_err(writing(&rows))?, Listing::of(sweep)?);
         let mut summary =
             Self { sweep, listing, rows, layout: Layout::default(), statuses: Vec::new(), settings: BTreeMap::new() };
+        let mut inputs = SeenInputs::default();
         for index in 0..sweep.grid.points() {
             let point = sweep.point(index)?;
-            let row = Row::of(index, &point, &summary.listing);
+            let (state, result) = summary.listing.inspect(&point);
+            let row = Row::of(index, state, result.as_ref());
+            if let Some(result) = result.filter(|_| row.record.iter().next().is_some()) {
+                inputs.include(&point, &result)?;
+            }
             summary.layout.include(&numbers(&row.record));
             for (key, value) in point.settings.table()? {
                 *summary.settings.entry(key).or_insert(true) &= number(&value).is_some();
