@@ -43,7 +43,8 @@ def expected(folder, program):
             result = Path(folder, name)
             if job not in references:
                 references[job] = Path(serial, name)
-                subprocess.run([program, *job.split(), "-o", references[job]], cwd=folder, check=True, capture_output=True)
+                command = [program, *job.split(), "-o", references[job]]
+                subprocess.run(command, cwd=folder, check=True, capture_output=True)
             for file in references[job].glob("*.h5") if result.is_dir() else [references[job]]:
                 same(result / file.name if result.is_dir() else result, file)
             subprocess.run([program, "verify", result], check=True, stdout=subprocess.DEVNULL)
