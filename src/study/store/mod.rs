@@ -26,6 +26,7 @@ pub mod journal;
 mod process;
 pub mod publish;
 pub mod published;
+mod published_samples;
 pub mod ranges;
 pub mod recorder;
 pub mod shared_folder;

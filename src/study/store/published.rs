@@ -1,23 +1,20 @@
-//! The checksums in a result file, and its samples read back.
+//! The checksums in a result file.
 //!
 //! `/samples/checksum` holds the CRC-32 of each sample's rows, laid end to end, in the datasets that
 //! the root attribute `sample_datasets` lists: first the small ones, then the streamed ones. The
 //! attribute `checksum` is that of the datasets without a sample axis, which `summary_datasets` lists,
 //! and `layout_checksum` is that of the settings and the dimension scales.
 
-use super::arrays::{Arrays, Location};
+use super::arrays::Arrays;
 use super::identity::Identity;
-use super::journal::{Entry, Timing};
 use super::{checksum, ranges};
 use crate::error::{Error, Result};
 use crate::io::result_file::{INTERRUPTED, ResultFile};
 use crate::io::row_reader::RowReader;
 use crate::io::writer::Writer;
-use crate::record::{Array, Axis, Record};
+use crate::record::{Axis, Record};
 use crate::study::config;
-use crate::study::job::Sample;
 use std::ops::Range;
-use std::path::Path;
 
 pub const CHECKSUMS: &str = "samples/checksum";
 pub const FAILED_SAMPLES: &str = "samples/failed";
@@ -89,6 +86,11 @@ fn listed(file: &ResultFile, attribute: &str) -> Vec<String> {
     file.attribute(attribute).unwrap_or_default().split_whitespace().map(String::from).collect()
 }
 
+/// The datasets that a sample's checksum covers, in order.
+pub fn sample_datasets(file: &ResultFile) -> Vec<String> {
+    listed(file, SAMPLE_DATASETS)
+}
+
 fn scales(file: &ResultFile) -> Result<Vec<Axis>> {
     listed(file, SCALE_DATASETS).iter().map(|name| file.scale(name)).collect()
 }
@@ -105,7 +107,7 @@ pub fn layout_is_intact(file: &ResultFile) -> bool {
     let fits = |path: &String| -> Result<bool> {
         Ok(file.row_form(path)?.axes.iter().map(|axis| axis.len).eq(file.shape(path)?.into_iter().skip(1)))
     };
-    has_its_layout_checksum(file) && listed(file, SAMPLE_DATASETS).iter().all(|path| fits(path).unwrap_or(false))
+    has_its_layout_checksum(file) && sample_datasets(file).iter().all(|path| fits(path).unwrap_or(false))
 }
 
 /// The predictions and the averages. Refuses them if they differ from their checksum.
@@ -126,7 +128,7 @@ fn counts_from_zero(file: &ResultFile, axis: &Axis) -> bool {
     (0..axis.len).all(|index| scale.scalar(index).ok() == Some(index as f64))
 }
 
-/// Whether all that is computed afresh whenever the file is written is as it was written.
+/// Whether the predictions, the averages and the indices are as they were written. Mending them needs no sample to run.
 pub fn summary_is_intact(file: &ResultFile) -> bool {
     let is_in_order = |axis: &Axis| axis.coordinates.is_some() || counts_from_zero(file, axis);
     summary(file).is_ok() && scales(file).is_ok_and(|scales| scales.iter().all(is_in_order))
@@ -141,7 +143,7 @@ pub struct Verified {
 
 /// Checks these samples. With `read_all` false it believes that those which have run are intact.
 pub fn verify(file: &ResultFile, samples: Range<usize>, read_all: bool) -> Verified {
-    let readers = listed(file, SAMPLE_DATASETS).into_iter().filter(|_| read_all).map(|path| file.rows(&path));
+    let readers = sample_datasets(file).into_iter().filter(|_| read_all).map(|path| file.rows(&path));
     let (Ok(mut stored), Ok(mut readers)) = (file.rows(CHECKSUMS), readers.collect::<Result<Vec<_>>>()) else {
         // An interrupted file without a finished sample has no dataset of checksums.
         let is_empty = samples.is_empty() || file.attribute("samples_finished").as_deref() == Some("0");
@@ -170,60 +172,4 @@ fn checksum_of_rows(readers: &mut [RowReader], sample: usize) -> Result<u32> {
         })?;
     }
     Ok(hasher.finalize())
-}
-
-/// A dataset with a small array for each sample.
-struct Column {
-    path: String,
-    /// The description and the axes of one sample's array.
-    form: Array,
-    rows: RowReader,
-}
-
-/// Reads the samples of a result file as the entries from which it was written.
-pub struct PublishedSamples {
-    file: ResultFile,
-    arrays: Arrays,
-    columns: Vec<Column>,
-    checksums: RowReader,
-    /// Each phase's name, with its datasets in the groups of [`TIMINGS`].
-    phases: Vec<(String, Vec<RowReader>)>,
-}
-
-impl PublishedSamples {
-    pub fn open(path: &Path, arrays: &Arrays) -> Result<Self> {
-        let file = ResultFile::open(path)?;
-        let mut small = listed(&file, SAMPLE_DATASETS);
-        small.retain(|path| arrays.list().iter().all(|array| array.path != *path));
-        let column = |path: String| Ok(Column { form: file.row_form(&path)?, rows: file.rows(&path)?, path });
-        let columns = small.into_iter().map(column).collect::<Result<_>>()?;
-        let phase = |name: &str| -> Result<_> {
-            let readers = TIMINGS.iter().map(|(group, _)| file.rows(&format!("{group}/{name}")));
-            Ok((name.to_owned(), readers.collect::<Result<_>>()?))
-        };
-        // Timings that cannot be read are not worth the loss of a sample.
-        let phases = file.names_in(TIMINGS[0].0).iter().flatten().filter_map(|name| phase(name).ok()).collect();
-        Ok(Self { checksums: file.rows(CHECKSUMS)?, arrays: arrays.clone(), columns, phases, file })
-    }
-
-    pub fn entry(&mut self, index: usize) -> Result<Entry> {
-        let rows = self.columns.iter_mut().map(|column| column.rows.row(index)).collect::<Result<Vec<_>>>()?;
-        let checksum =
-            with_small_arrays(self.checksums.scalar(index)? as u32, rows.iter().map(Vec::as_slice), &self.arrays);
-        let mut sample = Sample::default();
-        for (Column { path, form, .. }, values) in self.columns.iter().zip(rows) {
-            if values.len() != form.axes.iter().map(|axis| axis.len).product::<usize>() {
-                return Err(Error::system(format!("/{path} does not fit its dimension scales")));
-            } else if path != FAILED_SAMPLES {
-                sample.record.put(path, &form.description, &form.axes, values);
-            } else if values == [1.0] {
-                sample.failure = Some(self.file.text_at(FAILURES, index).unwrap_or("the cause is lost".into()));
-            }
-        }
-        let timing = |(phase, readers): &mut (String, Vec<RowReader>)| -> Timing {
-            (phase.clone(), std::array::from_fn(|group| readers[group].scalar(index).unwrap_or(f64::NAN)))
-        };
-        let timings = self.phases.iter_mut().map(timing).collect();
-        Ok(Entry { index, sample, timings, location: Location::Published, checksum })
-    }
 }

@@ -3,7 +3,7 @@
 use super::arrays::Arrays;
 use super::first_release;
 use super::journal::{Entry, JournalReader};
-use super::published::PublishedSamples;
+use super::published_samples::PublishedSamples;
 use super::workspace::Workspace;
 use crate::error::{Error, Result};
 use serde::{Deserialize, Serialize};
