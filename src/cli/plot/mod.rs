@@ -105,9 +105,6 @@ impl PlotArguments {
     pub fn run(&self) -> Result<()> {
         let is_svg = self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
         require!(is_svg, "figures are SVG, so the name {} must end in .svg", self.output.display());
-        if !self.force {
-            check_is_own(&self.output)?;
-        }
         let runs = Run::open_all(&self.files)?;
         let mut panels = Vec::new();
         if self.kind.is_empty() {
@@ -118,6 +115,9 @@ impl PlotArguments {
         }
         for choice in &self.kind {
             panels.extend(self.draw_chosen(choice, &runs)?);
+        }
+        if !self.force {
+            check_is_own(&self.output)?;
         }
         let title = self.title.clone().unwrap_or_else(|| runs::shared_title(&runs));
         let written = std::fs::write(&self.output, Figure { title, panels }.to_svg());
