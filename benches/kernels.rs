@@ -7,8 +7,8 @@ extern crate openblas_src;
 
 #[path = "../src/error.rs"]
 mod error;
-#[path = "../src/linalg/mod.rs"]
-mod linalg;
+#[path = "../src/operator/mod.rs"]
+mod operator;
 #[path = "../src/numeric"]
 mod numeric {
     pub mod elementary;
@@ -29,15 +29,15 @@ mod random;
 mod simd;
 
 use criterion::{BatchSize, Criterion, Throughput};
-use linalg::bits::{Pattern, SignMatrix};
-use linalg::dense::{Blocks, SymmetricMatrix};
-use linalg::diagonal::Diagonal;
-use linalg::fast::chirp::{Chirp, Wave};
-use linalg::fast::haar::LazyHaar;
-use linalg::fast::walsh_kernel;
-use linalg::summand::Summand;
-use linalg::vector::{Space, dot};
 use ndarray::Array2;
+use operator::bits::{Pattern, SignMatrix};
+use operator::dense::{Blocks, SymmetricMatrix};
+use operator::diagonal::Diagonal;
+use operator::fast::chirp::{Chirp, Wave};
+use operator::fast::haar::LazyHaar;
+use operator::fast::walsh_kernel;
+use operator::summand::Summand;
+use operator::vector::{Space, dot};
 use parallel::Comm;
 use random::{Key, Stream};
 use std::time::Duration;

@@ -2,26 +2,32 @@
 
 extern crate openblas_src;
 
-mod amp;
+mod bayes;
 mod cli;
 mod ensemble;
 mod error;
-mod inference;
-mod io;
-mod linalg;
+mod figure;
+mod gibbs;
+mod input;
+mod ising;
+mod job;
+mod local_law;
+mod memory_free;
 mod model;
 mod numeric;
+mod operator;
 mod parallel;
 mod progress;
 mod random;
 mod record;
+mod runner;
 mod simd;
-mod study;
+mod store;
 
-pub use amp::custom::{Iterates, MessagePassing};
-pub use amp::nonlinearity::Nonlinearity;
-pub use amp::state_evolution::{Form, Start};
 pub use cli::main;
 pub use error::{Error, ErrorKind};
-pub use io::result_file::ResultFile;
-pub use study::run::single::run_alone as run;
+pub use memory_free::custom::{Iterates, MessagePassing};
+pub use memory_free::nonlinearity::Nonlinearity;
+pub use memory_free::state_evolution::{Form, Start};
+pub use runner::single::run_alone as run;
+pub use store::result_file::ResultFile;

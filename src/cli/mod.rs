@@ -9,13 +9,13 @@ mod sweep;
 mod verify;
 
 use crate::error::{Collective, Error, ErrorKind};
-use crate::io::result_file::{FAILED, INTERRUPTED};
-use crate::io::watchdog;
 use crate::parallel::launch::{self, World};
 use crate::parallel::{Comm, blas};
-use crate::study::registry::{JOBS, Kind};
-use crate::study::run::plan;
-use crate::study::session::{self, Session};
+use crate::runner::plan;
+use crate::runner::registry::{JOBS, Kind};
+use crate::runner::session::{self, Session};
+use crate::store::result_file::{FAILED, INTERRUPTED};
+use crate::store::watchdog;
 use clap::{Command, FromArgMatches, Subcommand};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;

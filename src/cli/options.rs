@@ -1,8 +1,8 @@
 //! The flags that say how to run, and leave the results as they are.
 
 use crate::parallel::Comm;
-use crate::study::run::Existing;
-use crate::study::session::{Machine, Session};
+use crate::runner::Existing;
+use crate::runner::session::{Machine, Session};
 use clap::builder::RangedU64ValueParser;
 use std::time::Duration;
 

@@ -2,14 +2,14 @@
 
 use super::print;
 use crate::error::Result;
-use crate::io::result_file::ResultFile;
-use crate::io::result_file::{COMPLETE, FAILED, INTERRUPTED};
-use crate::study::config;
-use crate::study::report::{columns, significant};
-use crate::study::scaling::TOTAL;
-use crate::study::store::published;
-use crate::study::sweep::share::Shard;
-use crate::study::sweep::state::{PENDING, State};
+use crate::runner::config;
+use crate::runner::report::{columns, significant};
+use crate::runner::scaling::TOTAL;
+use crate::runner::sweep::share::Shard;
+use crate::runner::sweep::state::{PENDING, State};
+use crate::store::published;
+use crate::store::result_file::ResultFile;
+use crate::store::result_file::{COMPLETE, FAILED, INTERRUPTED};
 use std::collections::BTreeMap;
 use std::path::Path;
 

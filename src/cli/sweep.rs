@@ -3,12 +3,12 @@
 use super::options::RunOptions;
 use super::{Exit, print, show};
 use crate::error::Collective;
-use crate::io::result_file::ResultFile;
 use crate::parallel::Comm;
-use crate::study::config;
-use crate::study::sweep::Sweep;
-use crate::study::sweep::grid::Grid;
-use crate::study::sweep::share::Shard;
+use crate::runner::config;
+use crate::runner::sweep::Sweep;
+use crate::runner::sweep::grid::Grid;
+use crate::runner::sweep::share::Shard;
+use crate::store::result_file::ResultFile;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

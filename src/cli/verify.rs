@@ -2,9 +2,9 @@
 
 use super::{Exit, print};
 use crate::error::{Error, Result, require};
-use crate::io::result_file::ResultFile;
-use crate::study::session;
-use crate::study::store::{files, published, ranges};
+use crate::runner::session;
+use crate::store::result_file::ResultFile;
+use crate::store::{files, published, ranges};
 use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};

@@ -2,10 +2,10 @@
 
 use super::user::EXACT_SPECTRUM_LIMIT;
 use super::{Eigenvalues, Ensemble, Entries, Family, Method, Use};
-use crate::linalg::conjugate_gradient::REMEMBERED;
-use crate::linalg::dense::Blocks;
-use crate::linalg::fast::fourier::convolution_shape;
-use crate::linalg::lanczos::steps_for_extremes;
+use crate::operator::conjugate_gradient::REMEMBERED;
+use crate::operator::dense::Blocks;
+use crate::operator::fast::fourier::convolution_shape;
+use crate::operator::lanczos::steps_for_extremes;
 
 /// Products with J in a typical iterative solve. The true number depends on λ.
 const PRODUCTS_PER_SOLVE: f64 = 30.0;

@@ -2,11 +2,11 @@
 
 use super::entries::Entries;
 use super::explicit::{Explicit, Use, whole_words};
-use crate::linalg::bits::{Pattern, SignMatrix};
-use crate::linalg::buffer::Buffer;
-use crate::linalg::dense::{Blocks, Real, SymmetricMatrix};
-use crate::linalg::summand::{Summand, add_on_threads};
-use crate::linalg::vector::{add_scaled, dot, map_on_threads, pieces};
+use crate::operator::bits::{Pattern, SignMatrix};
+use crate::operator::buffer::Buffer;
+use crate::operator::dense::{Blocks, Real, SymmetricMatrix};
+use crate::operator::summand::{Summand, add_on_threads};
+use crate::operator::vector::{add_scaled, dot, map_on_threads, pieces};
 use crate::parallel::{Comm, Layout};
 use crate::progress::Progress;
 use crate::random::Stream;

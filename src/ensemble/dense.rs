@@ -3,11 +3,11 @@
 use super::explicit::{Explicit, Use};
 use super::instance::{Instance, RowVisitor, SquareVisitor};
 use super::profile::Profile;
-use crate::linalg::dense::{Real, SymmetricMatrix};
-use crate::linalg::lanczos::extreme_eigenvalues;
-use crate::linalg::summand::Summand;
-use crate::linalg::vector::Space;
-use crate::linalg::{Failure, Outcome};
+use crate::operator::dense::{Real, SymmetricMatrix};
+use crate::operator::lanczos::extreme_eigenvalues;
+use crate::operator::summand::Summand;
+use crate::operator::vector::Space;
+use crate::operator::{Failure, Outcome};
 
 pub struct DenseInstance<'a, E, T> {
     source: E,

@@ -4,9 +4,9 @@ use super::dense::DenseInstance;
 use super::instance::{Instance, RowVisitor};
 use super::iterative::IterativeInstance;
 use super::profile::Profile;
-use crate::linalg::dense::{Real, SymmetricMatrix};
-use crate::linalg::summand::Summand;
-use crate::linalg::vector::Space;
+use crate::operator::dense::{Real, SymmetricMatrix};
+use crate::operator::summand::Summand;
+use crate::operator::vector::Space;
 use crate::parallel::{Comm, Layout};
 use std::ops::Range;
 

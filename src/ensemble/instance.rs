@@ -1,7 +1,7 @@
 //! One sample of an ensemble, as the iteration and the checks see it.
 
-use crate::linalg::Outcome;
-use crate::linalg::vector::Space;
+use crate::operator::Outcome;
+use crate::operator::vector::Space;
 
 /// Takes a row of M and the same row of M².
 pub type SquareVisitor<'v> = &'v mut dyn FnMut(&[f64], &[f64]);

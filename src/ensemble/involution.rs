@@ -2,12 +2,12 @@
 
 use super::instance::Instance;
 use super::profile::Profile;
-use crate::linalg::Outcome;
-use crate::linalg::buffer::Buffer;
-use crate::linalg::diagonal::Diagonal;
-use crate::linalg::fast::chirp::{Chirp, Wave};
-use crate::linalg::fast::hadamard::Hadamard;
-use crate::linalg::vector::{Space, update_all};
+use crate::operator::Outcome;
+use crate::operator::buffer::Buffer;
+use crate::operator::diagonal::Diagonal;
+use crate::operator::fast::chirp::{Chirp, Wave};
+use crate::operator::fast::hadamard::Hadamard;
+use crate::operator::vector::{Space, update_all};
 
 type Reflection<'a> = Box<dyn FnMut(&mut [f64]) + 'a>;
 

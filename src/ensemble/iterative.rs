@@ -3,11 +3,11 @@
 use super::explicit::{Explicit, Use};
 use super::instance::{Instance, RowVisitor};
 use super::profile::Profile;
-use crate::linalg::Outcome;
-use crate::linalg::conjugate_gradient::ShiftedSolver;
-use crate::linalg::lanczos::extreme_eigenvalues;
-use crate::linalg::summand::Summand;
-use crate::linalg::vector::{Space, update_all};
+use crate::operator::Outcome;
+use crate::operator::conjugate_gradient::ShiftedSolver;
+use crate::operator::lanczos::extreme_eigenvalues;
+use crate::operator::summand::Summand;
+use crate::operator::vector::{Space, update_all};
 
 pub struct IterativeInstance<'a, E> {
     source: E,

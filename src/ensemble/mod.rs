@@ -22,10 +22,10 @@ pub use law::Law;
 pub use profile::Profile;
 pub use rotated::Eigenvalues;
 
-use crate::linalg::dense::Blocks;
-use crate::linalg::diagonal::Diagonal;
-use crate::linalg::fast::chirp::Wave;
-use crate::linalg::vector::Space;
+use crate::operator::dense::Blocks;
+use crate::operator::diagonal::Diagonal;
+use crate::operator::fast::chirp::Wave;
+use crate::operator::vector::Space;
 use crate::random::Key;
 use covariance::Covariance;
 use explicit::Explicit;

@@ -3,11 +3,11 @@
 use super::instance::Instance;
 use super::law::Law;
 use super::profile::Profile;
-use crate::linalg::Outcome;
-use crate::linalg::diagonal::Diagonal;
-use crate::linalg::fast::haar::LazyHaar;
-use crate::linalg::fast::hadamard::Hadamard;
-use crate::linalg::vector::{BLOCK, Space, pieces, sum_of};
+use crate::operator::Outcome;
+use crate::operator::diagonal::Diagonal;
+use crate::operator::fast::haar::LazyHaar;
+use crate::operator::fast::hadamard::Hadamard;
+use crate::operator::vector::{BLOCK, Space, pieces, sum_of};
 use crate::random::{Key, Stream};
 
 /// How Λ is drawn.

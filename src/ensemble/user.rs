@@ -2,12 +2,12 @@
 
 use super::explicit::{Explicit, Use};
 use super::law::Law;
-use crate::linalg::dense::{Blocks, Real, SymmetricMatrix};
-use crate::linalg::lanczos::spectral_measure;
-use crate::linalg::summand::{SparseEntries, Summand};
-use crate::linalg::vector::{Space, update};
 use crate::numeric::quadrature::Rule;
 use crate::numeric::statistics::Mean;
+use crate::operator::dense::{Blocks, Real, SymmetricMatrix};
+use crate::operator::lanczos::spectral_measure;
+use crate::operator::summand::{SparseEntries, Summand};
+use crate::operator::vector::{Space, update};
 use crate::parallel::Comm;
 use crate::progress::Progress;
 use crate::random::{Key, Stream};

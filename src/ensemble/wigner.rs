@@ -2,9 +2,9 @@
 
 use super::entries::Entries;
 use super::explicit::{Explicit, Use, whole_words};
-use crate::linalg::bits::{Pattern, SignMatrix};
-use crate::linalg::dense::{Blocks, Real, SymmetricMatrix, add_rows};
-use crate::linalg::summand::{Summand, add_on_threads};
+use crate::operator::bits::{Pattern, SignMatrix};
+use crate::operator::dense::{Blocks, Real, SymmetricMatrix, add_rows};
+use crate::operator::summand::{Summand, add_on_threads};
 use crate::parallel::Comm;
 use crate::random::Stream;
 use std::f64::consts::SQRT_2;

@@ -3,7 +3,7 @@
 use super::Request;
 use super::runs::{Run, add_keys};
 use crate::error::{Result, require};
-use crate::io::plot::{Mark, Panel, Scale, Series, superscript};
+use crate::figure::{Mark, Panel, Scale, Series, superscript};
 use crate::numeric::quadrature::normal_density;
 
 const THEORY: &str = "state evolution";

@@ -3,7 +3,7 @@
 use super::Request;
 use super::runs::{Run, series_in_n};
 use crate::error::Result;
-use crate::io::plot::{Mark, Panel, Scale, Series};
+use crate::figure::{Mark, Panel, Scale, Series};
 
 /// The two deviations: their name in the file, their formula, and the line of their expectation.
 const DEVIATIONS: [(&str, &str, Mark); 2] =

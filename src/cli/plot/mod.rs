@@ -9,8 +9,8 @@ mod scaling;
 mod sweep;
 
 use crate::error::{Error, Result, require};
-use crate::io::plot::{self, Figure, Panel};
-use crate::study::store::files::reading;
+use crate::figure::{self, Figure, Panel};
+use crate::store::files::reading;
 use runs::Run;
 use std::fs::File;
 use std::io::Read;
@@ -80,7 +80,7 @@ pub fn check_is_own(output: &Path) -> Result<()> {
     if output.is_file() {
         File::open(output).and_then(|file| file.take(1024).read_to_end(&mut start)).map_err(reading(output))?;
     }
-    let is_own = start.is_empty() || plot::is_figure(&String::from_utf8_lossy(&start));
+    let is_own = start.is_empty() || figure::is_figure(&String::from_utf8_lossy(&start));
     require!(is_own, "{} is not a figure that semiamp has drawn; --force replaces it", output.display());
     Ok(())
 }

@@ -3,7 +3,7 @@
 use super::Request;
 use super::runs::{Run, series_in_n};
 use crate::error::Result;
-use crate::io::plot::{Mark, Panel, Scale, Series};
+use crate::figure::{Mark, Panel, Scale, Series};
 
 /// Bins over the range that all the histograms of a panel cover.
 const BINS: f64 = 60.0;

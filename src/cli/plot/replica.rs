@@ -5,9 +5,9 @@
 
 use super::Request;
 use super::runs::{Run, add_keys, distinct, symbol};
+use crate::bayes::replica::thresholds::{KINDS, PHASES};
 use crate::error::{Result, require};
-use crate::inference::replica::thresholds::{KINDS, PHASES};
-use crate::io::plot::{HeatMap, Mark, Panel, Scale, Series, Shading};
+use crate::figure::{HeatMap, Mark, Panel, Scale, Series, Shading};
 use toml::Value;
 
 /// The settings on which the theory depends smoothly, and those that tell its curves apart.

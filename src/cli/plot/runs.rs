@@ -1,10 +1,10 @@
 //! Result files side by side: what they share goes in the title, and what differs in the legend.
 
 use crate::error::{Error, Result};
-use crate::io::plot::{Mark, Panel, Series};
-use crate::io::result_file::ResultFile;
+use crate::figure::{Mark, Panel, Series};
 use crate::record::Record;
-use crate::study::store::published;
+use crate::store::published;
+use crate::store::result_file::ResultFile;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use toml::{Table, Value};

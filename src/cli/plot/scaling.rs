@@ -2,8 +2,8 @@
 
 use super::Request;
 use crate::error::Result;
-use crate::io::plot::{Mark, Panel, Scale, Series};
-use crate::study::scaling::TOTAL;
+use crate::figure::{Mark, Panel, Scale, Series};
+use crate::runner::scaling::TOTAL;
 
 /// A phase with a smaller share of the first run's time is left out.
 const SMALLEST_SHARE: f64 = 0.02;

@@ -3,8 +3,8 @@
 use super::Request;
 use super::runs::{Run, symbol};
 use crate::error::{Error, Result, require};
-use crate::io::plot::{HeatMap, Mark, Panel, Scale, Series, Shading};
-use crate::study::sweep::grid::Grid;
+use crate::figure::{HeatMap, Mark, Panel, Scale, Series, Shading};
+use crate::runner::sweep::grid::Grid;
 use std::collections::BTreeMap;
 
 /// What is drawn unasked, where a summary has it; failing these, its first quantities.
@@ -91,7 +91,7 @@ impl<'a> Summary<'a> {
         for point in 0..self.grid.points() {
             let others = self.grid.coordinates(point).filter(|(key, _)| drawn.iter().all(|axis| axis.key != **key));
             let parts: Vec<_> =
-                others.map(|(key, value)| format!("{key} = {}", crate::study::config::plain(value))).collect();
+                others.map(|(key, value)| format!("{key} = {}", crate::runner::config::plain(value))).collect();
             slices.entry(parts.join(", ")).or_default().push(point);
         }
         slices

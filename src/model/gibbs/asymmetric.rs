@@ -5,7 +5,7 @@
 
 use super::Site;
 use super::kernels::{add_contraction, gram, transposed};
-use crate::linalg::vector::dot;
+use crate::operator::vector::dot;
 
 #[derive(Clone)]
 pub struct AsymmetricTensor<'a> {

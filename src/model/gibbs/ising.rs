@@ -3,8 +3,8 @@
 use super::dice::Dice;
 use super::tilt::{self, Symmetry, Tilt, Turn};
 use super::{Energy, Gibbs, Group, Site};
-use crate::linalg::vector::{add_scaled, dot};
 use crate::model::prior::Prior;
+use crate::operator::vector::{add_scaled, dot};
 
 #[derive(Clone)]
 pub struct Ising<'a> {

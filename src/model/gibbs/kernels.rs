@@ -1,6 +1,6 @@
 //! Sums over thin matrices and dense tensors, in an order that no instruction set alters.
 
-use crate::linalg::vector::{add_scaled, dot};
+use crate::operator::vector::{add_scaled, dot};
 use crate::simd::vectorised;
 
 /// The columns of a row-major matrix, one after another.

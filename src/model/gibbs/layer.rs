@@ -3,8 +3,8 @@
 use super::Energy;
 use super::kernels::transposed;
 use super::probit::log_likelihood;
-use crate::linalg::vector::{add_scaled, sum_of};
 use crate::model::channel::{Channel, sign};
+use crate::operator::vector::{add_scaled, sum_of};
 use crate::simd::vectorised;
 use std::sync::Arc;
 

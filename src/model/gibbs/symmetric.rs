@@ -4,7 +4,7 @@
 //! where hᵣ is the complete homogeneous symmetric polynomial of degree r.
 
 use super::kernels::{add_contraction, contract, transposed};
-use crate::linalg::vector::{add_scaled, dot};
+use crate::operator::vector::{add_scaled, dot};
 use std::iter::repeat_n;
 use std::sync::Arc;
 

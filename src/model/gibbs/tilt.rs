@@ -6,8 +6,8 @@
 
 use super::dice::Dice;
 use super::kernels::{coordinate_change, gram, quadratic_change, transposed};
-use crate::linalg::vector::dot;
 use crate::model::prior::{Law, Prior};
+use crate::operator::vector::dot;
 use std::f64::consts::PI;
 use std::sync::Arc;
 

@@ -1,0 +1,5 @@
+//! Bayes-optimal inference: message passing, the replica theory, and the moments of the overlap.
+
+pub mod message_passing;
+pub mod moments;
+pub mod replica;

@@ -1,0 +1,151 @@
+//! Whether the chains have mixed.
+
+use super::{Chain, Schedule, for_each_chain, mean_of};
+use crate::model::gibbs::kernels::transposed;
+use crate::numeric::statistics::Mean;
+use crate::operator::vector::{dot, squared_distance};
+use crate::parallel::Comm;
+use crate::record::Record;
+
+pub const R_HAT_LIMIT: f64 = 1.05;
+/// Independent draws that each chain must be worth.
+pub const FEWEST_DRAWS: f64 = 25.0;
+/// Below this, a gap of the ladder lets nothing through.
+const LOWEST_SWAP_RATE: f64 = 0.02;
+/// Sokal's window: autocorrelations are summed up to this many autocorrelation times.
+const WINDOW: f64 = 5.0;
+
+/// The worst of each diagnostic over the watched quantities.
+#[derive(Clone, Copy, Debug)]
+pub struct Mixing {
+    /// Split R-hat: the spread over all half chains, relative to that within one.
+    pub r_hat: f64,
+    /// Sweeps per independent draw, 1 + 2Σρ. It cannot be below the spacing of the kept draws.
+    pub autocorrelation_time: f64,
+    /// The lowest rate of swaps between neighbouring rungs; NaN without tempering.
+    pub swap_rate: f64,
+    /// Walkers that went from the prior to the target, per chain; NaN without tempering.
+    pub ladder_crossings: f64,
+    pub mixed: bool,
+}
+
+/// Half a chain of a vector of quantities: its mean, and its variance summed over the vector.
+type Half = (Vec<f64>, f64);
+
+fn halves(trace: &[f64], width: usize) -> [Half; 2] {
+    let len = trace.len() / width / 2;
+    [0, 1].map(|half| {
+        let draws = trace.chunks(width).skip(half * len).take(len);
+        let mean = mean_of(draws.clone());
+        let variance = draws.map(|draw| squared_distance(draw, &mean)).sum::<f64>() / (len - 1) as f64;
+        (mean, variance)
+    })
+}
+
+/// R-hat from the halves of chains of `draws` draws each.
+fn split_r_hat(halves: &[Half], draws: usize) -> f64 {
+    let (centre, count) = (mean_of(halves.iter().map(|(mean, _)| mean.as_slice())), halves.len() as f64);
+    let between = halves.iter().map(|(mean, _)| squared_distance(mean, &centre)).sum::<f64>() / (count - 1.0);
+    let within = halves.iter().map(|(_, variance)| variance).sum::<f64>() / count;
+    // A quantity that never changes may still differ in its last bits.
+    let rounding = 1e-20 * (1.0 + dot(&centre, &centre));
+    ((within * (1.0 - ((draws / 2) as f64).recip()) + between + rounding) / (within + rounding)).sqrt()
+}
+
+fn r_hat(traces: &[&[f64]]) -> f64 {
+    split_r_hat(&traces.iter().flat_map(|trace| halves(trace, 1)).collect::<Vec<_>>(), traces[0].len())
+}
+
+/// 1 + 2Σρ in draws, from the autocorrelation pooled over the chains.
+fn autocorrelation_time(traces: &[&[f64]]) -> f64 {
+    let centred = |trace: &&[f64]| {
+        let mean = trace.iter().sum::<f64>() / trace.len() as f64;
+        trace.iter().map(|value| value - mean).collect::<Vec<_>>()
+    };
+    let (centred, len) = (traces.iter().map(centred).collect::<Vec<_>>(), traces[0].len());
+    let covariance = |lag: usize| centred.iter().map(|trace| dot(&trace[lag..], &trace[..len - lag])).sum::<f64>();
+    let (variance, size) = (covariance(0), traces.iter().map(|trace| dot(trace, trace)).sum::<f64>());
+    let mut time = 1.0;
+    if variance > 1e-20 * (len as f64 + size) {
+        for lag in 1..len / 2 {
+            time += 2.0 * covariance(lag) / variance;
+            if lag as f64 >= WINDOW * time {
+                break;
+            }
+        }
+    }
+    time.max(1.0)
+}
+
+impl Mixing {
+    /// Watches the energy, all variables together, and the quantities that `watch` computes from a
+    /// draw. Collective.
+    pub fn of(chains: &[Chain], schedule: &Schedule, comm: &Comm, watch: impl Fn(&[f64]) -> Vec<f64> + Sync) -> Self {
+        let swap_rate = chains.iter().map(|chain| chain.lowest_swap_rate).fold(f64::NAN, f64::min);
+        let crossings: Mean = chains.iter().map(|chain| chain.crossings as f64).collect();
+        let ladder_crossings = if schedule.temperatures > 1 { crossings.value() } else { f64::NAN };
+        let allowed = chains.iter().all(Chain::is_allowed);
+        let draws = chains[0].energies.len();
+        let examine = |index: usize| {
+            let chain = &chains[index];
+            let watched: Vec<f64> = chain.draws().flat_map(&watch).collect();
+            let mut traces = transposed(&watched, watched.len() / draws);
+            traces.extend(chain.energies.iter().filter(|_| allowed));
+            (traces, halves(&chain.values, chain.values.len() / draws))
+        };
+        let (traces, variables): (Vec<_>, Vec<_>) = for_each_chain(chains.len(), comm, examine).into_iter().unzip();
+        let (mut worst, mut time) = (split_r_hat(variables.as_flattened(), draws), 1f64);
+        for start in (0..traces[0].len()).step_by(draws) {
+            let quantity: Vec<_> = traces.iter().map(|traces| &traces[start..start + draws]).collect();
+            (worst, time) = (worst.max(r_hat(&quantity)), time.max(autocorrelation_time(&quantity)));
+        }
+        let autocorrelation_time = time * schedule.spacing() as f64;
+        let long_enough = schedule.sweeps as f64 >= FEWEST_DRAWS * autocorrelation_time;
+        let connected = swap_rate.is_nan() || swap_rate >= LOWEST_SWAP_RATE;
+        let mixed = allowed && long_enough && connected && worst < R_HAT_LIMIT;
+        Self { r_hat: worst, autocorrelation_time, swap_rate, ladder_crossings, mixed }
+    }
+
+    /// Stores the diagnostics in `group`.
+    pub fn put(&self, record: &mut Record, group: &str) {
+        for (name, description, value) in [
+            ("r_hat", "largest split R-hat", self.r_hat),
+            ("autocorrelation_time", "largest number of sweeps per independent draw", self.autocorrelation_time),
+            ("swap_rate", "lowest swap rate of the tempering ladder", self.swap_rate),
+            ("ladder_crossings", "walkers per chain that went from the prior to the target", self.ladder_crossings),
+            ("mixed", "1 if the chains have mixed, else 0", f64::from(self.mixed)),
+        ] {
+            record.put_scalar(&format!("{group}/{name}"), description, value);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Key;
+
+    /// xₜ = ρxₜ₋₁ + noise, for which 1 + 2Σρ = (1 + ρ)/(1 − ρ).
+    fn autoregression(chain: usize, rho: f64, offset: f64) -> Vec<f64> {
+        let mut trace = vec![0.0; 50_000];
+        Key { seed: 1, sample: 0 }.stream("test").lane(chain).normals(0, &mut trace);
+        (1..trace.len()).for_each(|t| trace[t] += rho * trace[t - 1]);
+        trace.into_iter().map(|value| value + offset).collect()
+    }
+
+    #[test]
+    fn diagnostics_match_an_autoregression_and_notice_a_stray_chain() {
+        let (a, b, stray) = (autoregression(0, 0.8, 0.0), autoregression(1, 0.8, 0.0), autoregression(2, 0.8, 2.0));
+        // The relative error of a windowed sum is √(2(2·window + 1)/draws) = 0.043.
+        assert!((autocorrelation_time(&[&a, &b]) / 9.0 - 1.0).abs() < 4.0 * 0.043);
+        assert!(r_hat(&[&a, &b]) < 1.001);
+        assert!(r_hat(&[&a, &b, &stray]) > R_HAT_LIMIT);
+    }
+
+    #[test]
+    fn frozen_chains_have_mixed_only_if_they_agree() {
+        let (ones, twos) = ([1.0; 8], [2.0; 8]);
+        assert_eq!((r_hat(&[&ones, &ones]), autocorrelation_time(&[&ones, &ones])), (1.0, 1.0));
+        assert!(r_hat(&[&ones, &twos]) > R_HAT_LIMIT);
+    }
+}

@@ -1,0 +1,152 @@
+//! Anderson mixing on z = F(z) = (R − sI)·g(z), whose fixed points solve the TAP equations exactly.
+
+use super::equations::{Equations, out_of_steps, reached};
+use crate::ensemble::Instance;
+use crate::memory_free::iteration::gaussian_start;
+use crate::memory_free::trajectory::Trajectory;
+use crate::operator::Outcome;
+use crate::operator::buffer::Buffer;
+use crate::operator::vector::{Space, add_combination, update_all};
+use crate::random::Key;
+use ndarray::{Array1, Array2};
+use ndarray_linalg::SolveC;
+
+/// Earlier steps that are mixed.
+pub const MEMORY: usize = 8;
+/// An attempt is given up when its residual has not halved in so many steps,
+const PATIENCE: usize = 60;
+/// or when ‖z‖²/N passes this many times σ*².
+const RUNAWAY: f64 = 100.0;
+
+/// How the search went.
+#[derive(Default)]
+pub struct Search {
+    pub restarts: usize,
+    /// Of the last iterate, if the search has found it out.
+    pub curvature: Option<f64>,
+}
+
+/// Runs until the TAP residual is below the tolerance at a minimum. It starts afresh when it stalls,
+/// runs away or lands on a saddle, and falls back on a saddle if it finds nothing better. Collective.
+pub fn iterate(
+    equations: &Equations,
+    instance: &mut dyn Instance,
+    trajectory: &mut Trajectory,
+    tolerance: Option<f64>,
+    key: Key,
+    search: &mut Search,
+) -> Outcome<()> {
+    let (space, sigma2) = (equations.space, equations.theory.sigma2);
+    let (mut mixer, mut saddle) = (Mixer::new(space), None::<Buffer>);
+    loop {
+        let m = equations.magnetization(trajectory.latest());
+        let residual =
+            if tolerance.is_some() { equations.residual(&m, &equations.coupled(instance, &m)) } else { f64::NAN };
+        let converged = reached(residual, tolerance);
+        search.curvature = converged.then(|| equations.curvature(instance, &m, key));
+        if search.curvature.is_some_and(|curvature| curvature > 0.0 || trajectory.steps_left() <= 1) {
+            return Ok(());
+        }
+        if trajectory.steps_left() == 0 {
+            return out_of_steps("the TAP residual", residual, tolerance, trajectory);
+        }
+        if converged {
+            saddle = Some(Buffer::copy_of(trajectory.latest()));
+        }
+        let is_last = trajectory.steps_left() == 1;
+        trajectory.advance(|z, next| {
+            if let Some(saddle) = saddle.as_ref().filter(|_| is_last) {
+                next.copy_from_slice(saddle);
+                return Ok(());
+            }
+            mixer.mix(z, image(equations, instance, z)?, next);
+            let bounded = space.dot(next, next) <= RUNAWAY * sigma2.max(1e-20) * space.n() as f64;
+            if converged || !bounded || mixer.has_stalled() {
+                search.restarts += 1;
+                mixer = Mixer::new(space);
+                next.copy_from_slice(&gaussian_start(
+                    space,
+                    key.stream("start").lane(search.restarts),
+                    sigma2.sqrt(),
+                    equations.field,
+                ));
+            }
+            Ok(())
+        })?;
+    }
+}
+
+/// F(z). The resolvent is M + (s + δ)·I, with δ the centring error.
+fn image(equations: &Equations, instance: &mut dyn Instance, z: &[f64]) -> Outcome<Buffer> {
+    let (mut g, mut image, delta) = (equations.space.zeros(), equations.space.zeros(), instance.centring_error());
+    equations.divergence_free(z, &mut g);
+    image.copy_from_slice(&g);
+    instance.apply(&mut image)?;
+    update_all(&mut image, &g, move |image, g| image + delta * g);
+    Ok(image)
+}
+
+/// Combines the latest values of F so that the same combination of their residuals F(z) − z is least.
+struct Mixer<'a> {
+    space: Space<'a>,
+    /// F(z) and F(z) − z of the step before.
+    previous: Option<(Buffer, Buffer)>,
+    /// Their changes from step to step, oldest first.
+    image_changes: Vec<Buffer>,
+    residual_changes: Vec<Buffer>,
+    /// The mean square residual when it last fell by a factor of four, and the steps since.
+    milestone: f64,
+    waited: usize,
+}
+
+impl<'a> Mixer<'a> {
+    fn new(space: Space<'a>) -> Self {
+        Self {
+            space,
+            previous: None,
+            image_changes: Vec::new(),
+            residual_changes: Vec::new(),
+            milestone: f64::INFINITY,
+            waited: 0,
+        }
+    }
+
+    fn has_stalled(&self) -> bool {
+        self.waited > PATIENCE
+    }
+
+    fn mix(&mut self, z: &[f64], image: Buffer, next: &mut [f64]) {
+        let mut residual = Buffer::copy_of(&image);
+        update_all(&mut residual, z, |image, z| image - z);
+        let size = self.space.dot(&residual, &residual);
+        // A residual at rounding level cannot fall further, and that is no stall.
+        if size <= self.milestone / 4.0 || size <= 1e-20 * self.space.dot(z, z) {
+            (self.milestone, self.waited) = (size, 0);
+        }
+        self.waited += 1;
+        if let Some((mut image_change, mut residual_change)) = self.previous.take() {
+            update_all(&mut image_change, &image, |old, new| old - new);
+            update_all(&mut residual_change, &residual, |old, new| old - new);
+            self.image_changes.push(image_change);
+            self.residual_changes.push(residual_change);
+        }
+        if self.image_changes.len() > MEMORY {
+            self.image_changes.remove(0);
+            self.residual_changes.remove(0);
+        }
+        next.copy_from_slice(&image);
+        add_combination(next, &self.weights(&residual), &self.image_changes);
+        self.previous = Some((image, residual));
+    }
+
+    /// The γ that makes residual + Σ γₖ·changeₖ least; none if the changes are degenerate.
+    fn weights(&self, residual: &[f64]) -> Vec<f64> {
+        let changes = &self.residual_changes;
+        let rows: Vec<Vec<f64>> = (0..changes.len()).map(|k| self.space.dots(&changes[..=k], &changes[k])).collect();
+        // A little ridge keeps nearly parallel changes from taking huge weights.
+        let entry = |(i, j): (usize, usize)| rows[i.max(j)][i.min(j)] * if i == j { 1.0 + 1e-10 } else { 1.0 };
+        let gram = Array2::from_shape_fn((rows.len(), rows.len()), entry);
+        let target = -Array1::from(self.space.dots(changes, residual));
+        if rows.is_empty() { Vec::new() } else { gram.solvec(&target).map_or(Vec::new(), |weights| weights.to_vec()) }
+    }
+}

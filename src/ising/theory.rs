@@ -1,0 +1,205 @@
+//! The replica-symmetric fixed point q*, and what follows from it.
+
+use crate::ensemble::Law;
+use crate::error::{Error, Result, require};
+use crate::numeric::quadrature::Rule;
+use crate::numeric::roots::root_between;
+use crate::numeric::threshold::Scan;
+use std::f64::consts::LN_2;
+
+/// Beyond this σ*, the quadrature needs too many nodes.
+const LARGEST_SIGMA: f64 = 100.0;
+/// q and 1 − q are sought down to e to the minus this.
+const DEEPEST: f64 = 300.0;
+/// Smaller fields count as none.
+const LEAST_FIELD: f64 = 1e-50;
+
+/// A rule for N(0, σ²) that resolves tanh, whose poles are π/2 off the axis, to about 1e-13.
+pub fn gaussian_rule(sigma: f64) -> Rule {
+    let unit = Rule::normal((0.25 / sigma).clamp(0.25 / LARGEST_SIGMA, 0.5), 10.0);
+    unit.iter().map(|(x, weight)| (sigma * x, weight)).collect()
+}
+
+/// The distribution of |θhᵢ| over the sites. Many values are replaced by their interpolation
+/// weights on a grid, which give the same averages of tanh-like functions to about 1e-11.
+pub fn field_sizes(fields: impl Iterator<Item = f64>) -> Rule {
+    const STENCIL: i64 = 12;
+    const SPACING: f64 = 1.0 / 16.0;
+    let mut sizes: Vec<f64> = fields.map(f64::abs).collect();
+    sizes.sort_by(f64::total_cmp);
+    let share = 1.0 / sizes.len() as f64;
+    let distinct: Rule = sizes.chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as f64 * share)).collect();
+    let mut grid = std::collections::BTreeMap::<i64, f64>::new();
+    for (size, weight) in distinct.iter() {
+        let place = size / SPACING;
+        let stencil = (1 - STENCIL / 2..=STENCIL / 2).map(|offset| place as i64 + offset);
+        for node in stencil.clone() {
+            let others = stencil.clone().filter(|&other| other != node);
+            *grid.entry(node).or_default() +=
+                weight * others.map(|other| (place - other as f64) / (node - other) as f64).product::<f64>();
+        }
+    }
+    if distinct.nodes.len() <= grid.len() {
+        return distinct;
+    }
+    grid.into_iter().map(|(node, weight)| (node as f64 * SPACING, weight)).collect()
+}
+
+/// The mean of f(|θh| + z) over the sites and over a rule for z.
+fn average(fields: &Rule, noise: &Rule, f: impl Fn(f64) -> f64) -> f64 {
+    fields.sum(|field| noise.sum(|z| f(field + z)))
+}
+
+fn sech_squared(x: f64) -> f64 {
+    x.cosh().powi(-2)
+}
+
+#[derive(Clone, Debug)]
+pub struct TapTheory {
+    pub beta: f64,
+    /// The distribution of |θh|.
+    pub fields: Rule,
+    pub q: f64,
+    /// 1 − q, with all its digits.
+    pub complement: f64,
+    /// The smaller solutions for q, if there are any.
+    pub other_roots: Vec<f64>,
+    pub sigma2: f64,
+    pub lambda: f64,
+    /// βR(s), the coefficient of the Onsager term.
+    pub reaction: f64,
+    pub sigma_psi2: f64,
+    /// The factor by which the steps shrink in the end; 1 on the de Almeida-Thouless line.
+    pub rate: f64,
+    /// The mean of sign(θh)·m.
+    pub magnetization: f64,
+    /// ln Z/N.
+    pub pressure: f64,
+}
+
+impl TapTheory {
+    /// Takes the largest q that solves q = E tanh²(θh + σ(q)Z) with s = β(1 − q) below G(edge).
+    pub fn new(law: &Law, beta: f64, fields: Rule) -> Result<Self> {
+        let mut roots = overlap_roots(law, beta, &fields).into_iter().map(split_logit);
+        let (q, complement) = roots.next().ok_or_else(|| {
+            Error::input(format!(
+                "at β = {beta} and this θ, no overlap q* has β(1 − q*) between 0 and G(edge) = {}, \
+                 so there is no λ* above the spectrum; lower β or change θ",
+                law.stieltjes_at_edge()
+            ))
+        })?;
+        let s = beta * complement;
+        let (r, slope) = law.r_transform(s);
+        let (sigma2, sigma_psi2) = (beta * beta * q * slope, s.powi(4) * slope / (1.0 - s * s * slope));
+        require!(s > 1e-30, "β(1 − q*) = {s:.1e} is too small to compute with: the spins are free or frozen");
+        require!(
+            sigma2.sqrt() <= LARGEST_SIGMA,
+            "σ* = {:.3e} is over {LARGEST_SIGMA}; lower β, or --normalize the matrix",
+            sigma2.sqrt()
+        );
+        let noise = gaussian_rule(sigma2.sqrt());
+        let mean = |f: &dyn Fn(f64) -> f64| average(&fields, &noise, f);
+        let ln_2cosh = mean(&|x| x.abs() + (-2.0 * x.abs()).exp().ln_1p()).max(LN_2);
+        Ok(Self {
+            beta,
+            q,
+            complement,
+            other_roots: roots.map(|(q, _)| q).collect(),
+            sigma2,
+            lambda: r + 1.0 / s,
+            reaction: beta * r,
+            sigma_psi2,
+            rate: sigma_psi2 * mean(&|x| ((sech_squared(x) / complement - 1.0) / s).powi(2)),
+            magnetization: mean(&f64::tanh),
+            pressure: ln_2cosh + (beta * q * r - sigma2 * complement + law.r_integral(s)) / 2.0,
+            fields,
+        })
+    }
+
+    /// s = β(1 − q) = G(λ*).
+    pub fn s(&self) -> f64 {
+        self.beta * self.complement
+    }
+}
+
+/// The lowest β at which the rate reaches 1, if that is between 0.05 and 50 over the law's width.
+pub fn instability(law: &Law, fields: &Rule) -> Option<f64> {
+    let width = law.r_transform(0.0).1.sqrt();
+    let excess =
+        |ln_beta: f64| TapTheory::new(law, ln_beta.exp(), fields.clone()).map_or(f64::NAN, |theory| theory.rate - 1.0);
+    let scan = Scan { from: (0.05 / width).ln(), to: (50.0 / width).ln(), cells: 41 };
+    scan.zeros(excess).find(|crossing| crossing.rising).map(|crossing| crossing.at.exp())
+}
+
+/// (q, 1 − q) from u = ln((1 − q)/q), which keeps the digits of both.
+fn split_logit(u: f64) -> (f64, f64) {
+    (1.0 / (1.0 + u.exp()), 1.0 / (1.0 + (-u).exp()))
+}
+
+/// The solutions as values of u, in rising order.
+fn overlap_roots(law: &Law, beta: f64, fields: &Rule) -> Vec<f64> {
+    const CELLS: usize = 64;
+    let gap = |u: f64| {
+        let (q, complement) = split_logit(u);
+        let noise = gaussian_rule(beta * (q * law.r_transform(beta * complement).1).sqrt());
+        (average(fields, &noise, sech_squared) / average(fields, &noise, |x| x.tanh().powi(2))).ln() - u
+    };
+    let widest = (law.stieltjes_at_edge() / beta).min(1.0);
+    let logit = |complement: f64| (complement / (1.0 - complement)).ln().clamp(-DEEPEST, DEEPEST);
+    let mut grid: Vec<f64> = (0..=CELLS).map(|k| logit(widest * k as f64 / CELLS as f64)).collect();
+    let fieldless = fields.nodes.iter().all(|field| field.abs() < LEAST_FIELD);
+    if fieldless && widest == 1.0 {
+        // Without a field the gap levels off as q → 0, and q = 0 is itself a solution.
+        grid[CELLS] = 20.0;
+    }
+    let gaps: Vec<f64> = grid.iter().map(|&u| gap(u)).collect();
+    let changes = (0..CELLS).filter(|&k| (gaps[k] > 0.0) != (gaps[k + 1] > 0.0));
+    let roots = changes.filter_map(|k| root_between(gap, grid[k], grid[k + 1]));
+    roots.chain((fieldless && beta < law.stieltjes_at_edge()).then_some(f64::INFINITY)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::operator::vector::test_vector;
+
+    fn uniform(theta: f64) -> Rule {
+        field_sizes([theta].into_iter())
+    }
+
+    #[test]
+    fn the_instability_is_the_de_almeida_thouless_line() {
+        assert!((instability(&Law::plus_minus_one(), &uniform(2.0)).unwrap() - 6.70044).abs() < 1e-5);
+        // For the semicircle the line is β²·E sech⁴ = 1.
+        let beta = instability(&Law::Semicircle, &uniform(0.5)).unwrap();
+        let theory = TapTheory::new(&Law::Semicircle, beta, uniform(0.5)).unwrap();
+        let fourth = average(&theory.fields, &gaussian_rule(theory.sigma2.sqrt()), |x| sech_squared(x).powi(2));
+        assert!((beta * beta * fourth - 1.0).abs() < 1e-11);
+    }
+
+    #[test]
+    fn without_a_field_the_hot_phase_has_no_overlap() {
+        let theory = TapTheory::new(&Law::Semicircle, 0.6, uniform(0.0)).unwrap();
+        assert_eq!((theory.q, theory.sigma2, theory.other_roots.len()), (0.0, 0.0, 0));
+        assert!((theory.pressure - LN_2 - 0.09).abs() < 1e-14);
+        assert!(TapTheory::new(&Law::Semicircle, 1.5, uniform(0.0)).unwrap().q > 0.3);
+    }
+
+    #[test]
+    fn the_pressure_has_the_magnetization_as_its_slope() {
+        for law in [Law::plus_minus_one(), Law::MarchenkoPastur { a: 1.5 }, Law::listed(vec![-1.0, 0.2, 3.0])] {
+            let at = |theta: f64| TapTheory::new(&law, 0.5, uniform(theta)).unwrap();
+            assert!(((at(0.70001).pressure - at(0.69999).pressure) / 2e-5 - at(0.7).magnetization).abs() < 1e-9);
+        }
+    }
+
+    #[test]
+    fn a_compressed_field_keeps_its_averages() {
+        let fields = test_vector(5000, 1);
+        let sizes = field_sizes(fields.iter().copied());
+        assert!(sizes.nodes.len() < 100);
+        assert!(
+            (sizes.sum(sech_squared) - fields.iter().map(|&h| sech_squared(h)).sum::<f64>() / 5000.0).abs() < 1e-11
+        );
+    }
+}

@@ -1,0 +1,187 @@
+//! The true magnetisation of an Ising model, with weight exp(βσᵀJσ/2 + h·σ).
+
+use crate::error::Result;
+use crate::gibbs::enumeration::{self, Enumeration};
+use crate::gibbs::mcmc::mixing::Mixing;
+use crate::gibbs::mcmc::{self, Schedule, mean_of};
+use crate::model::gibbs::Group;
+use crate::model::gibbs::ising::Ising;
+use crate::model::prior::Prior;
+use crate::numeric::statistics::Mean;
+use crate::operator::vector::dot;
+use crate::parallel::Comm;
+use crate::random::Key;
+use std::f64::consts::LN_2;
+
+const CHAINS: usize = 8;
+/// The spins that one chain may keep.
+const KEPT_VALUES: usize = 1 << 21;
+
+#[derive(Clone, Copy, Debug)]
+pub enum TruthMethod {
+    /// Enumeration, up to N = 32.
+    Exact,
+    /// Parallel tempering from β = 0, with at least 8 sweeps. `None` chooses the temperatures from
+    /// N; with one there is no ln Z.
+    Mcmc { sweeps: usize, temperatures: Option<usize> },
+}
+
+/// Standard errors are 0 under enumeration.
+#[derive(Clone, Debug)]
+pub struct Truth {
+    pub magnetization: Vec<f64>,
+    pub magnetization_stderr: Vec<f64>,
+    /// Independent estimates of the magnetisation: one per chain, or the exact one twice.
+    estimates: Vec<Vec<f64>>,
+    /// ln Σ_σ weight, and its standard error.
+    pub log_partition: (f64, f64),
+    /// `None` under enumeration.
+    pub mixing: Option<Mixing>,
+}
+
+fn spins(n: usize) -> [Group; 1] {
+    [Group { prior: Prior::rademacher(1), rows: n }]
+}
+
+fn schedule(n: usize, sweeps: usize, temperatures: Option<usize>) -> Schedule {
+    let temperatures = temperatures.unwrap_or_else(|| Schedule::temperatures_for(&spins(n)));
+    Schedule { chains: CHAINS, temperatures, sweeps, most_draws: (KEPT_VALUES / n).max(256) }
+}
+
+impl TruthMethod {
+    /// Refuses a size that the method cannot take.
+    pub fn check(self, n: usize) -> Result<()> {
+        match self {
+            Self::Exact => enumeration::check(&spins(n)),
+            Self::Mcmc { .. } => Ok(()),
+        }
+    }
+
+    /// The bytes per rank, without J, and the operations over all ranks.
+    pub fn cost(self, n: usize) -> (f64, f64) {
+        let size = n as f64;
+        match self {
+            Self::Exact => (48.0 * size.exp2() / 4096.0, 20.0 * size.exp2()),
+            Self::Mcmc { sweeps, temperatures } => {
+                let schedule = schedule(n, sweeps, temperatures);
+                let vectors = (CHAINS + 2) * sweeps.min(schedule.most_draws) + 5 * CHAINS * schedule.temperatures;
+                (8.0 * size * vectors as f64, schedule.work() * size * (size + 100.0))
+            }
+        }
+    }
+}
+
+impl Truth {
+    /// `coupling` is the whole symmetric J, row-major and alike on every rank. `method` has passed
+    /// its check. Collective.
+    pub fn compute(coupling: &[f64], beta: f64, field: &[f64], method: TruthMethod, key: Key, comm: &Comm) -> Self {
+        let (model, n) = (Ising::new(coupling, beta, field), field.len());
+        let (estimates, (log_partition, error), mixing) = match method {
+            TruthMethod::Exact => {
+                let sum = Enumeration::new(&model, comm);
+                let weight = |slot| sum.marginals.joint(slot, slot);
+                let exact: Vec<_> = (0..n).map(|site| weight(2 * site + 1) - weight(2 * site)).collect();
+                (vec![exact; 2], (sum.log_partition, 0.0), None)
+            }
+            TruthMethod::Mcmc { sweeps, temperatures } => {
+                let schedule = schedule(n, sweeps, temperatures);
+                let chains = mcmc::run(&model, &schedule, None, key, comm);
+                let landmark = chains[0].draws().next_back().expect("a chain keeps a draw");
+                let overlaps = |draw: &[f64]| vec![dot(draw, landmark), dot(draw, landmark).abs(), dot(draw, field)];
+                let mixing = Mixing::of(&chains, &schedule, comm, overlaps);
+                (
+                    chains.iter().map(|chain| mean_of(chain.draws())).collect(),
+                    mcmc::log_partition(&chains),
+                    Some(mixing),
+                )
+            }
+        };
+        let sites: Vec<Mean> =
+            (0..n).map(|site| estimates.iter().map(|spins: &Vec<f64>| spins[site]).collect()).collect();
+        Self {
+            magnetization: sites.iter().map(Mean::value).collect(),
+            magnetization_stderr: sites.iter().map(Mean::stderr).collect(),
+            estimates,
+            log_partition: (log_partition + n as f64 * LN_2, error),
+            mixing,
+        }
+    }
+
+    /// ‖⟨σ⟩ − m‖²/N and its standard error. Only products of independent estimates enter, which
+    /// takes the sampling noise out, so the value can fall a little below zero.
+    pub fn square_distance(&self, m: &[f64]) -> (f64, f64) {
+        let offset = |estimate: &Vec<f64>| estimate.iter().zip(m).map(|(estimate, m)| estimate - m).collect();
+        let offsets: Vec<Vec<f64>> = self.estimates.iter().map(offset).collect();
+        let count = offsets.len();
+        let with_others = |a: usize| {
+            let products = (0..count).filter(|&b| b != a).map(|b| dot(&offsets[a], &offsets[b]));
+            products.sum::<f64>() / ((count - 1) * m.len()) as f64
+        };
+        let means: Mean = (0..count).map(with_others).collect();
+        // The jackknife error of a mean over pairs.
+        (means.value(), means.stderr() * 2.0 * (count - 1) as f64 / (count - 2).max(1) as f64)
+    }
+
+    /// ⟨σ¹·σ²⟩/N for two replicas, and its standard error.
+    pub fn replica_overlap(&self) -> (f64, f64) {
+        self.square_distance(&vec![0.0; self.magnetization.len()])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const KEY: Key = Key { seed: 7, sample: 0 };
+
+    /// A symmetric J with a diagonal, and a field.
+    fn glass(n: usize) -> (Vec<f64>, Vec<f64>) {
+        let mut normals = vec![0.0; n * n + n];
+        KEY.stream("test").normals(0, &mut normals);
+        let entry = |index: usize| normals[(index / n).min(index % n) * n + (index / n).max(index % n)];
+        let coupling = (0..n * n).map(|index| entry(index) / (n as f64).sqrt()).collect();
+        (coupling, normals[n * n..].iter().map(|h| 0.3 * h).collect())
+    }
+
+    fn plain_sum(coupling: &[f64], beta: f64, field: &[f64]) -> (f64, Vec<f64>) {
+        let n = field.len();
+        let spins = |state: usize| (0..n).map(|i| if state >> i & 1 == 1 { 1.0 } else { -1.0 }).collect::<Vec<f64>>();
+        let exponent = |s: Vec<f64>| {
+            (0..n * n).map(|e| beta / 2.0 * coupling[e] * s[e / n] * s[e % n]).sum::<f64>() + dot(field, &s)
+        };
+        let exponents: Vec<f64> = (0..1 << n).map(spins).map(exponent).collect();
+        let top = exponents.iter().copied().fold(f64::MIN, f64::max);
+        let weights = || exponents.iter().map(|exponent| (exponent - top).exp());
+        let total: f64 = weights().sum();
+        let mean =
+            |i: usize| weights().enumerate().map(|(state, w)| if state >> i & 1 == 1 { w } else { -w }).sum::<f64>();
+        (top + total.ln(), (0..n).map(|i| mean(i) / total).collect())
+    }
+
+    #[test]
+    fn enumeration_equals_a_plain_sum() {
+        for (n, beta) in [(1, 1.0), (2, 0.0), (7, 1.5), (11, 400.0), (17, 2.0)] {
+            let (coupling, field) = glass(n);
+            let truth = Truth::compute(&coupling, beta, &field, TruthMethod::Exact, KEY, &Comm::solo());
+            let (log_partition, magnetization) = plain_sum(&coupling, beta, &field);
+            assert!((truth.log_partition.0 - log_partition).abs() < 1e-10, "n = {n}");
+            assert!(truth.square_distance(&magnetization).0 < 1e-20, "n = {n}");
+        }
+        assert!(TruthMethod::Exact.check(32).is_ok() && TruthMethod::Exact.check(33).is_err());
+    }
+
+    #[test]
+    fn tempering_equals_enumeration_in_the_glass_phase() {
+        let (coupling, field) = glass(20);
+        let compute = |method| Truth::compute(&coupling, 2.5, &field, method, KEY, &Comm::solo());
+        let exact = compute(TruthMethod::Exact);
+        let sampled = compute(TruthMethod::Mcmc { sweeps: 4000, temperatures: None });
+        // Student's t with 7 degrees of freedom passes 5 once in 600 times.
+        let agrees = |(value, error): (f64, f64), exact: f64| (value - exact).abs() < 5.0 * error && error < 0.02;
+        assert!(sampled.mixing.unwrap().mixed);
+        assert!(agrees(sampled.log_partition, exact.log_partition.0));
+        assert!(agrees(sampled.replica_overlap(), exact.replica_overlap().0));
+        assert!(agrees(sampled.square_distance(&exact.magnetization), 0.0));
+        assert!(!compute(TruthMethod::Mcmc { sweeps: 16, temperatures: Some(1) }).mixing.unwrap().mixed);
+    }
+}

@@ -1,0 +1,270 @@
+//! Instances in HDF5 files: what `--save-instance` writes and `--instance` reads.
+
+use super::flags::{LARGEST, ModelFlags, ModelName, side_matrix};
+use super::observables::{matrix_axes, suffix};
+use crate::error::{Error, Result, require};
+use crate::model::channel::Channel;
+use crate::model::instance::{Instance, draw_sides, sorted_tuples};
+use crate::model::planted::{Model, Stack, Top, rows_at};
+use crate::model::side::{SideChannel, SideData};
+use crate::random::Key;
+use crate::record::Axis;
+use crate::runner::context::Sink;
+use crate::runner::job::Streamed;
+use hdf5::{Hyperslab, SliceOrIndex};
+use ndarray::{Array2, IxDyn};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Signal(usize),
+    Design(usize),
+    Observations,
+    /// Of the studied blocks, counted from the first.
+    Lambda(usize),
+    Side(usize),
+}
+
+/// What tells a block's names from those of block 0.
+fn block_suffix(model: &Model, block: usize) -> String {
+    if block > 0 && matches!(model, Model::Stack(_)) { format!("_layer{block}") } else { suffix(block) }
+}
+
+/// The axes of a block: its rows and its columns.
+pub fn block_axes(model: &Model, n: usize, block: usize) -> Vec<Axis> {
+    let sites = Axis::counting(&format!("site{}", block_suffix(model, block)), model.rows(n)[block]);
+    vec![sites, Axis::counting("component", model.rank())]
+}
+
+fn design_name(layer: usize) -> String {
+    if layer == 0 { "design".into() } else { format!("design_layer{}", layer + 1) }
+}
+
+fn layout(model: &Model, n: usize) -> Vec<(Part, Streamed)> {
+    let (blocks, mut parts) = (model.ratios().len(), Vec::new());
+    let mut add = |part, name: String, description: &str, axes| {
+        parts.push((part, Streamed { path: format!("instance/{name}"), description: description.into(), axes }));
+    };
+    let sites = |block| block_axes(model, n, block).remove(0);
+    let observed = match model {
+        Model::Asymmetric { .. } => (0..blocks).map(sites).collect(),
+        Model::Stack(Stack { top: Top::Spike { order, .. }, .. }) => {
+            vec![Axis::counting("sorted_tuple", sorted_tuples(n, *order) as usize)]
+        }
+        Model::Stack(Stack { top: Top::Output(layer), .. }) => {
+            let outputs = Axis::counting("observation", rows_at(layer.alpha, n));
+            let columns = (layer.channel != Channel::Committee).then(|| Axis::counting("component", model.rank()));
+            [outputs].into_iter().chain(columns).collect()
+        }
+    };
+    if let Model::Stack(stack) = model {
+        for layer in 0..stack.layers().count() {
+            let outputs = if layer + 1 < blocks { sites(layer + 1) } else { observed[0].clone() };
+            add(Part::Design(layer), design_name(layer), "the known matrix θ", vec![outputs, sites(layer)]);
+        }
+    }
+    add(Part::Observations, "observations".into(), "the observations y", observed);
+    for block in 0..blocks {
+        let name = format!("signal{}", block_suffix(model, block));
+        add(Part::Signal(block), name, "the signal X", block_axes(model, n, block));
+    }
+    for (index, block) in model.studied().enumerate() {
+        let (lambda, side) = (format!("lambda{}", suffix(index)), format!("side_observations{}", suffix(index)));
+        add(Part::Lambda(index), lambda, "the side channel's matrix λ", matrix_axes(model.rank()).to_vec());
+        add(Part::Side(index), side, "the side channel's Y = Xλ^½ + Z", block_axes(model, n, block));
+    }
+    parts
+}
+
+/// The datasets of a saved instance.
+pub fn streamed(model: &Model, n: usize) -> Vec<Streamed> {
+    layout(model, n).into_iter().map(|(_, array)| array).collect()
+}
+
+/// Writes a whole instance. An unknown signal is left as NaN. For one rank to call.
+pub fn save(model: &Model, instance: &Instance, sink: &dyn Sink) {
+    for (part, array) in layout(model, instance.n) {
+        let lambda: Vec<f64>;
+        let values: &[f64] = match part {
+            Part::Signal(block) => instance.signal.as_ref().map_or(&[], |signal| &signal[block]),
+            Part::Design(layer) => &instance.designs[layer],
+            Part::Observations => &instance.observations,
+            Part::Side(index) => &instance.sides[index].observations,
+            Part::Lambda(index) => {
+                lambda = instance.sides[index].lambda.iter().copied().collect();
+                &lambda
+            }
+        };
+        let rows = values.chunks(array.axes[array.axes.len() - 1].len);
+        rows.enumerate().for_each(|(row, values)| sink.write(&array.path, row, 0, values));
+    }
+}
+
+pub struct InstanceFile {
+    file: hdf5::File,
+    name: String,
+}
+
+impl InstanceFile {
+    pub fn open(name: &str) -> Result<Self> {
+        std::fs::metadata(name).map_err(|error| Error::input(error).at(name))?;
+        let file =
+            hdf5::File::open(name).map_err(|error| Error::input(format!("cannot read {name} as HDF5: {error}")))?;
+        Ok(Self { file, name: name.into() })
+    }
+
+    fn shape(&self, name: &str) -> Option<Vec<usize>> {
+        self.file.dataset(&format!("instance/{name}")).ok().map(|dataset| dataset.shape())
+    }
+
+    /// The lengths of the last `count` axes of a dataset that must exist.
+    fn last_axes(&self, name: &str, count: usize) -> Result<Vec<usize>> {
+        let shape = self.shape(name).ok_or_else(|| Error::input(format!("{} has no /instance/{name}", self.name)))?;
+        require!(
+            shape.len() >= count && !shape.contains(&0),
+            "{}: /instance/{name} has the shape {shape:?}",
+            self.name
+        );
+        Ok(shape[shape.len() - count..].to_vec())
+    }
+
+    /// Takes K and the ratios α from the shapes of the data, unless they are given, and returns n.
+    pub fn complete(&self, flags: &mut ModelFlags) -> Result<usize> {
+        let outputs = matches!(flags.model, ModelName::Linear | ModelName::Probit).then_some("observations");
+        let shapes = ["signal", "side_observations"].into_iter().chain(outputs).filter_map(|name| self.shape(name));
+        flags.rank = flags.rank.or(shapes.into_iter().find(|shape| shape.len() == 3).map(|shape| shape[2]));
+        let (first, rows) = match flags.model {
+            ModelName::Spiked => return self.symmetric_size(flags.order),
+            ModelName::Asymmetric => {
+                let rows = self.last_axes("observations", flags.order)?;
+                (rows[0], rows)
+            }
+            _ => {
+                let designs = (0..).map(design_name).take_while(|name| self.shape(name).is_some());
+                let rows = designs.map(|name| Ok(self.last_axes(&name, 2)?[0])).collect::<Result<_>>()?;
+                (self.last_axes("design", 2)?[1], rows)
+            }
+        };
+        if flags.alpha.is_empty() {
+            flags.alpha = rows.iter().map(|&rows| rows as f64 / first as f64).collect();
+        }
+        match flags.model {
+            ModelName::Generative => self.symmetric_size(2),
+            ModelName::Asymmetric if flags.alpha.len() > 1 => Ok(rows_at(flags.alpha[0].recip(), first)),
+            _ => Ok(first),
+        }
+    }
+
+    fn symmetric_size(&self, order: usize) -> Result<usize> {
+        let entries = self.last_axes("observations", 1)?[0];
+        let guess = (entries as f64 * libm::tgamma(order as f64 + 1.0)).powf((order as f64).recip()) as usize;
+        let fits = |n: &usize| sorted_tuples(*n, order) == entries as f64;
+        (1..=guess + 1).rev().take(order + 2).find(fits).ok_or_else(|| {
+            Error::input(format!(
+                "{}: /instance/observations must list the entries i₁ ≤ … ≤ iₚ of a tensor of order {order} along its \
+                 last axis (for a matrix, the upper triangle row by row), and no such tensor has {entries}",
+                self.name
+            ))
+        })
+    }
+
+    /// Checks the shapes against the model, for a run of `samples` instances.
+    pub fn check(&self, model: &Model, n: usize, samples: usize) -> Result<()> {
+        let parts = layout(model, n);
+        let exists = |wanted| parts.iter().any(|(part, array)| *part == wanted && self.file.link_exists(&array.path));
+        for (part, Streamed { path, axes, .. }) in &parts {
+            let Ok(dataset) = self.file.dataset(path) else {
+                let needed = match *part {
+                    Part::Design(_) | Part::Observations => true,
+                    Part::Signal(_) => (0..model.ratios().len()).any(|block| exists(Part::Signal(block))),
+                    Part::Lambda(index) => exists(Part::Side(index)),
+                    Part::Side(index) => exists(Part::Lambda(index)),
+                };
+                require!(!needed, "{} has no /{path}", self.name);
+                continue;
+            };
+            // Axes of length 1, that of a single sample among them, may be left out.
+            let (found, wanted) = (dataset.shape(), axes.iter().map(|axis| axis.len).collect::<Vec<_>>());
+            let held = dataset.size() / wanted.iter().fold(1, |size: usize, &len| size.saturating_mul(len));
+            let long = |len: &&usize| **len != 1;
+            require!(
+                found.iter().filter(long).eq([held].iter().chain(&wanted).filter(long))
+                    && (held == 1 || held == found[0]),
+                "{}: /{path} has the shape {found:?}, but this model needs {wanted:?} for each sample; \
+                 check --model, --rank, --order and --alpha",
+                self.name
+            );
+            require!(held >= samples, "{}: /{path} holds {held} sample(s), fewer than --samples {samples}", self.name);
+        }
+        Ok(())
+    }
+
+    /// One sample of a dataset. `None` if it is absent, or is a signal that is all NaN.
+    fn values(&self, part: Part, array: &Streamed, sample: usize) -> Result<Option<Vec<f64>>> {
+        let Ok(dataset) = self.file.dataset(&array.path) else { return Ok(None) };
+        let values = if dataset.size() == array.axes.iter().map(|axis| axis.len).product::<usize>() {
+            dataset.read_raw()
+        } else {
+            let rest = std::iter::repeat_n(SliceOrIndex::from(..), dataset.ndim() - 1);
+            let slab = Hyperslab::from([(sample..sample + 1).into()].into_iter().chain(rest).collect::<Vec<_>>());
+            dataset.read_slice::<f64, _, IxDyn>(slab).map(|slice| slice.into_raw_vec_and_offset().0)
+        };
+        let values =
+            values.map_err(|error| Error::input(format!("cannot read /{} as numbers: {error}", array.path)))?;
+        if matches!(part, Part::Signal(_)) && values.iter().all(|value: &f64| value.is_nan()) {
+            return Ok(None);
+        }
+        let wild = values.iter().position(|value| value.is_nan() || value.abs() > LARGEST);
+        wild.map_or(Ok(()), |at| Err(Error::input(format!("/{} holds {:e} at entry {at}", array.path, values[at]))))?;
+        Ok(Some(values))
+    }
+
+    /// The sample that `key` names, from a file that has passed its check. The file's side channel
+    /// comes before `side`, which is drawn only if the file has none.
+    pub fn read(&self, model: &Model, side: &SideChannel, n: usize, key: Key) -> Result<Instance> {
+        let parts = layout(model, n);
+        let read = |wanted: Part| {
+            let (_, array) = parts.iter().find(|(part, _)| *part == wanted).expect("a part of this model");
+            self.values(wanted, array, key.sample as usize)
+        };
+        let required = |part| Ok(read(part)?.expect("the check found it"));
+        let assemble = || {
+            let (rank, rows) = (model.rank(), model.rows(n));
+            let signal: Option<Vec<_>> =
+                (0..rows.len()).map(|block| read(Part::Signal(block))).collect::<Result<_>>()?;
+            let drawn = signal.as_ref().map(|signal| draw_sides(model, side, n, key, signal));
+            let side_of = |(index, block): (usize, usize)| match (read(Part::Lambda(index))?, &drawn) {
+                (Some(lambda), _) => {
+                    let lambda = side_matrix(&lambda, rank).map_err(|error| error.at("/instance/lambda"))?;
+                    Ok(SideData::new(lambda, required(Part::Side(index))?))
+                }
+                (None, Some(drawn)) => Ok(drawn[index].clone()),
+                (None, None) => {
+                    require!(
+                        side.strength == 0.0,
+                        "--side needs the signal, or /instance/lambda and side_observations"
+                    );
+                    Ok(SideData::new(Array2::zeros((rank, rank)), vec![0.0; rows[block] * rank]))
+                }
+            };
+            let sides = model.studied().enumerate().map(side_of).collect::<Result<_>>()?;
+            let designs = parts.iter().filter(|(part, _)| matches!(part, Part::Design(_)));
+            let designs = designs.map(|(part, _)| required(*part)).collect::<Result<_>>()?;
+            let observations = required(Part::Observations)?;
+            check_labels(model, &observations)?;
+            Ok(Instance { n, signal, designs, observations, sides })
+        };
+        assemble().map_err(|error: Error| error.at(format!("{}, sample {}", self.name, key.sample)))
+    }
+}
+
+fn check_labels(model: &Model, observations: &[f64]) -> Result<()> {
+    let Model::Stack(Stack { top: Top::Output(layer), .. }) = model else { return Ok(()) };
+    let ties = layer.channel.is_noiseless();
+    let stray = observations.iter().find(|y| !(y.abs() == 1.0 || (ties && **y == 0.0)));
+    match stray.filter(|_| !matches!(layer.channel, Channel::Linear { .. })) {
+        Some(y) => {
+            Err(Error::input(format!("the labels must be ±1{}, but one is {y}", if ties { " or 0" } else { "" })))
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,190 @@
+//! What is measured of the iterates, in one pass through them.
+
+use crate::operator::diagonal::Diagonal;
+use crate::operator::vector::{BLOCK, Space, dot};
+use crate::simd::vectorised;
+
+/// Bins of z/σ, centred on 0.
+pub const BINS: usize = 51;
+pub const BIN_WIDTH: f64 = 0.2;
+/// The highest Hermite polynomial.
+pub const DEGREES: usize = 6;
+
+/// Row t describes zᵗ. What was not reached or is undefined is NaN.
+pub struct Statistics {
+    len: usize,
+    /// zˢ·zᵗ/N.
+    pub covariance: Vec<f64>,
+    /// ‖zᵗ − zᵗ⁻¹‖²/N.
+    pub step: Vec<f64>,
+    /// h·zᵗ/N.
+    pub field_overlap: Vec<f64>,
+    /// The density of zᵗ/σₜ.
+    pub histogram: Vec<f64>,
+    /// The means of the normalised Hermite polynomials H₁… of zᵗ/σₜ.
+    pub hermite: Vec<f64>,
+}
+
+impl Statistics {
+    pub fn new(len: usize) -> Self {
+        let unknown = |width: usize| vec![f64::NAN; len * width];
+        Self {
+            len,
+            covariance: unknown(len),
+            step: unknown(1),
+            field_overlap: unknown(1),
+            histogram: unknown(BINS),
+            hermite: unknown(DEGREES),
+        }
+    }
+
+    /// Measures the consecutive `iterates`, of which the first is z at `first`, but for the first
+    /// `known` ones: those only enter the covariance. Collective.
+    pub fn measure(
+        &mut self,
+        space: Space,
+        field: &Diagonal,
+        variances: &[f64],
+        iterates: &[&[f64]],
+        first: usize,
+        known: usize,
+    ) {
+        let width = 1 + DEGREES + BINS + iterates.len();
+        let sums = space.sums((iterates.len() - known) * width, |block, sums| {
+            let h = &mut [0.0; BLOCK][..block.len()];
+            field.fill(block.start, h);
+            for (k, sums) in (known..).zip(sums.chunks_mut(width)) {
+                let (z, scale) = (&iterates[k][block.clone()], variances[first + k].sqrt().recip());
+                let (powers, rest) = sums[1..].split_at_mut(DEGREES);
+                let (counts, products) = rest.split_at_mut(BINS);
+                if scale.is_finite() {
+                    add_powers(powers, z, scale);
+                    add_counts(counts, z, scale / BIN_WIDTH);
+                }
+                products
+                    .iter_mut()
+                    .zip(&iterates[..=k])
+                    .for_each(|(sum, earlier)| *sum += dot(&earlier[block.clone()], z));
+                sums[0] += dot(h, z);
+            }
+        });
+        for (t, sums) in (first + known..).zip(sums.chunks(width)) {
+            let means: Vec<f64> = sums.iter().map(|sum| sum / space.n() as f64).collect();
+            let (powers, rest) = means[1..].split_at(DEGREES);
+            let (fractions, products) = rest.split_at(BINS);
+            self.field_overlap[t] = means[0];
+            for (s, &product) in (first..=t).zip(products) {
+                self.covariance[t * self.len + s] = product;
+                self.covariance[s * self.len + t] = product;
+            }
+            if variances[t] > 0.0 {
+                self.histogram[t * BINS..]
+                    .iter_mut()
+                    .zip(fractions)
+                    .for_each(|(density, fraction)| *density = fraction / BIN_WIDTH);
+                self.hermite[t * DEGREES..][..DEGREES].copy_from_slice(&hermite_means(powers));
+            }
+        }
+    }
+}
+
+pub fn bin_centres() -> Vec<f64> {
+    (0..BINS).map(|bin| (bin as f64 - (BINS / 2) as f64) * BIN_WIDTH).collect()
+}
+
+/// Adds Σ (scale·z)ᵏ for k = 1…6.
+fn add_powers(sums: &mut [f64], z: &[f64], scale: f64) {
+    const LANES: usize = 4;
+    let (groups, rest) = z.as_chunks::<LANES>();
+    let mut last = [0.0; LANES];
+    last[..rest.len()].copy_from_slice(rest);
+    let lanes = vectorised(
+        #[inline(always)]
+        || {
+            let mut lanes = [[0.0; LANES]; DEGREES];
+            for groups in [groups, &[last]] {
+                for group in groups {
+                    crate::simd::keep_iterations_apart();
+                    for lane in 0..LANES {
+                        let x = scale * group[lane];
+                        let (square, cube) = (x * x, x * x * x);
+                        let powers = [x, square, cube, square * square, square * cube, cube * cube];
+                        for degree in 0..DEGREES {
+                            lanes[degree][lane] += powers[degree];
+                        }
+                    }
+                }
+            }
+            lanes
+        },
+    );
+    sums.iter_mut().zip(lanes).for_each(|(sum, lanes)| *sum += lanes.iter().sum::<f64>());
+}
+
+/// Counts each value in the bin nearest to scale·z.
+fn add_counts(counts: &mut [f64], z: &[f64], scale: f64) {
+    // Bins 0 and BINS + 1 take the tails. Adding 2⁵² leaves the nearest integer in the low bits.
+    let (middle, mut bins) = ((BINS / 2 + 1) as f64, [0.0; BLOCK]);
+    crate::operator::vector::update(&mut bins[..z.len()], z, move |_, z| {
+        (scale * z).clamp(-middle, middle) + (middle + (1u64 << 52) as f64)
+    });
+    // Several tallies, so that neighbours in one bin need not wait for each other.
+    let mut tallies = [[0u16; 64]; 4];
+    let slot = |bin: &f64| (bin.to_bits() & 63) as usize;
+    let (groups, rest) = bins[..z.len()].as_chunks::<4>();
+    groups.iter().for_each(|group| tallies.iter_mut().zip(group).for_each(|(tally, bin)| tally[slot(bin)] += 1));
+    rest.iter().for_each(|bin| tallies[0][slot(bin)] += 1);
+    for (count, bin) in counts.iter_mut().zip(1..) {
+        *count += f64::from(tallies.iter().map(|tally| tally[bin]).sum::<u16>());
+    }
+}
+
+/// From the means of x, x², …, x⁶.
+fn hermite_means(m: &[f64]) -> [f64; DEGREES] {
+    [
+        m[0],
+        (m[1] - 1.0) / 2f64.sqrt(),
+        (m[2] - 3.0 * m[0]) / 6f64.sqrt(),
+        (m[3] - 6.0 * m[1] + 3.0) / 24f64.sqrt(),
+        (m[4] - 10.0 * m[2] + 15.0 * m[0]) / 120f64.sqrt(),
+        (m[5] - 15.0 * m[3] + 45.0 * m[1] - 15.0) / 720f64.sqrt(),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::operator::vector::assert_near;
+    use crate::parallel::Comm;
+    use crate::random::Key;
+
+    #[test]
+    fn the_fused_pass_matches_plain_sums() {
+        let (comm, n, stream) = (Comm::solo(), 2 * BLOCK + 7, Key { seed: 1, sample: 0 }.stream("test"));
+        let space = Space::new(n, &comm);
+        let iterates = [&space.normals(stream)[..], &space.normals(stream.lane(1))[..]];
+        let mean = |f: &dyn Fn(usize) -> f64| (0..n).map(f).sum::<f64>() / n as f64;
+        // The predicted variance is too small, so both tails fall outside the bins.
+        let x = |i: usize| iterates[1][i] / 0.4;
+        let hermite = |degree: usize, x: f64| {
+            (0..degree)
+                .fold((0.0, 1.0), |(below, h), k| (h, (x * h - (k as f64).sqrt() * below) / (k as f64 + 1.0).sqrt()))
+                .1
+        };
+        crate::simd::on_each_instruction_set(|| {
+            let mut statistics = Statistics::new(3);
+            statistics.measure(space, &Diagonal::Constant(2.0), &[1.0, 0.16, 1.0], &iterates, 0, 0);
+            let density = |centre: f64| mean(&|i| f64::from((x(i) - centre).abs() < BIN_WIDTH / 2.0)) / BIN_WIDTH;
+            assert_near(
+                &statistics.histogram[BINS..2 * BINS],
+                &bin_centres().into_iter().map(density).collect::<Vec<_>>(),
+                1e-14,
+            );
+            let moments: Vec<f64> = (1..=DEGREES).map(|degree| mean(&|i| hermite(degree, x(i)))).collect();
+            assert_near(&statistics.hermite[DEGREES..2 * DEGREES], &moments, 1e-10);
+            assert_near(&statistics.covariance[3..4], &[mean(&|i| iterates[0][i] * iterates[1][i])], 1e-14);
+            assert_near(&statistics.field_overlap[..1], &[mean(&|i| 2.0 * iterates[0][i])], 1e-14);
+            assert!(statistics.covariance[2].is_nan());
+        });
+    }
+}

@@ -1,0 +1,118 @@
+//! The iterates of one run: their storage, their statistics and the check for divergence.
+
+use super::statistics::Statistics;
+use crate::operator::buffer::Buffer;
+use crate::operator::diagonal::Diagonal;
+use crate::operator::vector::{Space, dot, squared_distance};
+use crate::operator::{Failure, Outcome};
+use crate::progress::Progress;
+use std::sync::Arc;
+
+/// The covariance grows as the square of the steps.
+pub const MOST_ITERATIONS: usize = 2000;
+/// ‖zᵗ‖²/N diverges once it is this many times the largest variance predicted so far.
+const DIVERGENCE: f64 = 1e6;
+/// A prediction of exactly 0 still allows rounding error.
+const LEAST_VARIANCE: f64 = 1e-30;
+
+/// What a trajectory is measured against, and what becomes of it.
+pub struct Watch<'a> {
+    pub space: Space<'a>,
+    pub field: &'a Diagonal,
+    /// The predicted σₜ², for t = 0…T.
+    pub variances: &'a [f64],
+    /// Whether to hold all iterates. Otherwise the covariance is known only for neighbours.
+    pub hold_all: bool,
+    /// Takes each good iterate as it appears.
+    pub store: &'a dyn Fn(usize, Arc<Buffer>),
+}
+
+/// z⁰, z¹, …, zᵗ. Methods that change it are collective.
+pub struct Trajectory<'a> {
+    watch: Watch<'a>,
+    /// The latest iterates, or all.
+    held: Vec<Arc<Buffer>>,
+    spare: Option<Buffer>,
+    t: usize,
+    statistics: Statistics,
+    progress: Progress,
+}
+
+impl<'a> Trajectory<'a> {
+    pub fn new(watch: Watch<'a>, start: Buffer) -> Self {
+        let len = watch.variances.len();
+        let progress = Progress::new("iterations", len - 1);
+        let mut trajectory =
+            Self { watch, held: Vec::new(), spare: None, t: 0, statistics: Statistics::new(len), progress };
+        trajectory.accept(start);
+        trajectory
+    }
+
+    pub fn space(&self) -> Space<'a> {
+        self.watch.space
+    }
+
+    pub fn t(&self) -> usize {
+        self.t
+    }
+
+    pub fn steps_left(&self) -> usize {
+        self.watch.variances.len() - 1 - self.t
+    }
+
+    pub fn latest(&self) -> &[f64] {
+        &self.held[self.held.len() - 1]
+    }
+
+    /// Lets `step(zᵗ, out)` write zᵗ⁺¹, and returns Δₜ₊₁. An iterate that diverges is not kept.
+    pub fn advance(&mut self, step: impl FnOnce(&[f64], &mut [f64]) -> Outcome<()>) -> Outcome<f64> {
+        let (space, t) = (self.watch.space, self.t + 1);
+        let mut next = self.spare.take().unwrap_or_else(|| space.zeros());
+        let latest = self.latest();
+        step(latest, &mut next)?;
+        let sums = space.sums(2, |block, sums| {
+            sums[0] += dot(&next[block.clone()], &next[block.clone()]);
+            sums[1] += squared_distance(&next[block.clone()], &latest[block]);
+        });
+        let (variance, distance) = (sums[0] / space.n() as f64, sums[1] / space.n() as f64);
+        let expected = self.watch.variances[..=t].iter().copied().fold(LEAST_VARIANCE, f64::max);
+        if variance.is_nan() || variance > DIVERGENCE * expected {
+            let predicted = self.watch.variances[t];
+            return Err(Failure(format!(
+                "diverged at step {t}: ‖z‖²/N is {variance:.3e}, against a predicted {predicted:.3e}"
+            )));
+        }
+        self.t = t;
+        self.statistics.step[t] = distance;
+        self.accept(next);
+        self.progress.reach(t);
+        Ok(distance)
+    }
+
+    fn accept(&mut self, iterate: Buffer) {
+        let iterate = Arc::new(iterate);
+        (self.watch.store)(self.t, Arc::clone(&iterate));
+        self.held.push(iterate);
+        if !self.watch.hold_all {
+            self.measure(self.held.len() - 1);
+            self.spare = (self.held.len() > 1).then(|| self.held.remove(0)).and_then(Arc::into_inner);
+        }
+    }
+
+    fn measure(&mut self, known: usize) {
+        let Watch { space, field, variances, .. } = self.watch;
+        let iterates: Vec<&[f64]> = self.held.iter().map(|iterate| &iterate[..]).collect();
+        self.statistics.measure(space, field, variances, &iterates, self.t + 1 - self.held.len(), known);
+    }
+
+    /// The statistics and the last good iterate.
+    pub fn finish(mut self) -> (Statistics, Buffer) {
+        if self.watch.hold_all {
+            self.measure(0);
+        }
+        let last = self.held.pop().expect("there is always a latest iterate");
+        drop(self.held);
+        // Whoever stores the iterate may not have finished with it.
+        (self.statistics, Arc::try_unwrap(last).unwrap_or_else(|last| Buffer::copy_of(&last)))
+    }
+}

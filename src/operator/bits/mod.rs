@@ -1,0 +1,155 @@
+//! Matrices of ±1 at one bit an entry, multiplied by looking up partial sums.
+
+mod look_up;
+
+use super::buffer::Buffer;
+use super::vector::{map_on_threads, pieces};
+use crate::random::Stream;
+use std::ops::Range;
+
+/// Rows that share one set of tables. Their sums stay in the second-level cache.
+const BAND: usize = 8192;
+
+/// Which entries of a matrix come from where in the lanes of a stream.
+#[derive(Clone, Copy)]
+pub enum Pattern {
+    /// Entry (i, j) is sign j of lane i.
+    LanePerRow,
+    /// Entry (i, j) is sign i of lane j.
+    LanePerColumn,
+    /// Entry (i, j) is sign min(i, j) of lane max(i, j).
+    Symmetric,
+}
+
+/// A window of rows and columns of a ±1 matrix. Both ranges start at a multiple of 64.
+pub struct SignMatrix {
+    /// In a band of h rows, word w·h + i holds columns 64w… of row i; a set bit is −1.
+    bands: Vec<Buffer<u64>>,
+}
+
+impl SignMatrix {
+    pub fn draw(stream: Stream, pattern: Pattern, rows: Range<usize>, columns: Range<usize>) -> Self {
+        let words = columns.start / 64..columns.end.div_ceil(64);
+        let bands = map_on_threads(pieces(rows, BAND), |rows| {
+            let mut band = Buffer::zeros(words.len() * rows.len());
+            if !matches!(pattern, Pattern::LanePerColumn) {
+                fill_from_row_lanes(&mut band, stream, pattern, &rows, &words);
+            }
+            if !matches!(pattern, Pattern::LanePerRow) {
+                fill_from_column_lanes(&mut band, stream, pattern, &rows, &words);
+            }
+            band
+        });
+        Self { bands }
+    }
+
+    /// y ← y + scale·(this window)·x.
+    pub fn add_product(&self, scale: f64, x: &[f64], y: &mut [f64]) {
+        map_on_threads(self.bands.iter().zip(y.chunks_mut(BAND)), |(band, y)| {
+            for (words, x) in band.chunks(y.len()).zip(x.chunks(64)) {
+                let scaled = std::array::from_fn(|j| x.get(j).map_or(0.0, |x| scale * x));
+                look_up::add_signed_sums(&scaled, words, y);
+            }
+        });
+    }
+}
+
+fn fill_from_row_lanes(band: &mut [u64], stream: Stream, pattern: Pattern, rows: &Range<usize>, words: &Range<usize>) {
+    // Eight rows fill whole cache lines of the band.
+    let mut lanes = vec![0; 8 * words.len()];
+    for group in pieces(rows.clone(), 8) {
+        let end = if matches!(pattern, Pattern::Symmetric) { group.start / 64 + 1 } else { words.end };
+        let len = end - words.start;
+        for (row, lane) in group.clone().zip(lanes.chunks_mut(len.max(1))) {
+            stream.lane(row).words(words.start, lane);
+        }
+        for (word, column) in band.chunks_mut(rows.len()).take(len).enumerate() {
+            group.clone().enumerate().for_each(|(k, row)| column[row - rows.start] = lanes[k * len + word]);
+        }
+    }
+}
+
+fn fill_from_column_lanes(
+    band: &mut [u64],
+    stream: Stream,
+    pattern: Pattern,
+    rows: &Range<usize>,
+    words: &Range<usize>,
+) {
+    let tiles = rows.len().div_ceil(64);
+    let symmetric = matches!(pattern, Pattern::Symmetric);
+    let mut lanes = vec![0; 64 * tiles];
+    for (word, column) in words.clone().zip(band.chunks_mut(rows.len())) {
+        // A symmetric matrix takes the tiles on and above the diagonal from here.
+        let needed = if symmetric { (word + 1).saturating_sub(rows.start / 64).min(tiles) } else { tiles };
+        if needed == 0 {
+            continue;
+        }
+        for (k, lane) in lanes.chunks_mut(tiles).enumerate() {
+            stream.lane(64 * word + k).words(rows.start / 64, &mut lane[..needed]);
+        }
+        for (tile, slots) in column.chunks_mut(64).take(needed).enumerate() {
+            let transposed = transpose(std::array::from_fn(|k| lanes[k * tiles + tile]));
+            let on_diagonal = symmetric && rows.start / 64 + tile == word;
+            for (row, (slot, bits)) in slots.iter_mut().zip(transposed).enumerate() {
+                let kept = if on_diagonal { u64::MAX >> (63 - row) } else { 0 };
+                *slot = *slot & kept | bits & !kept;
+            }
+        }
+    }
+}
+
+/// Transposes 64×64 bits by swapping ever smaller off-diagonal blocks.
+fn transpose(mut tile: [u64; 64]) -> [u64; 64] {
+    let mut low_halves = u64::MAX;
+    for half in [32, 16, 8, 4, 2, 1] {
+        low_halves ^= low_halves << half;
+        for pair in tile.chunks_exact_mut(2 * half) {
+            let (upper, lower) = pair.split_at_mut(half);
+            for (upper, lower) in upper.iter_mut().zip(lower) {
+                let difference = (*upper >> half ^ *lower) & low_halves;
+                *upper ^= difference << half;
+                *lower ^= difference;
+            }
+        }
+    }
+    tile
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::operator::vector::{assert_near, test_vector};
+    use crate::random::Key;
+
+    #[test]
+    fn products_match_the_signs_of_the_stream() {
+        let stream = Key { seed: 5, sample: 1 }.stream("test");
+        let sign = |lane: usize, index: usize| {
+            let mut value = [0.0];
+            stream.lane(lane).signs(index, &mut value);
+            value[0]
+        };
+        let cases = [
+            (Pattern::LanePerRow, 64..131, 0..70),
+            (Pattern::LanePerColumn, 0..BAND + 3, 128..131),
+            (Pattern::Symmetric, 0..1, 0..1),
+            (Pattern::Symmetric, 64..201, 0..201),
+        ];
+        for (pattern, rows, columns) in cases {
+            let entry = |i: usize, j: usize| match pattern {
+                Pattern::LanePerRow => sign(i, j),
+                Pattern::LanePerColumn => sign(j, i),
+                Pattern::Symmetric => sign(i.max(j), i.min(j)),
+            };
+            let x = test_vector(columns.len(), 1);
+            let row_sum = |i: usize| columns.clone().zip(&x).map(|(j, x)| 0.5 * entry(i, j) * x).sum();
+            let want: Vec<f64> = rows.clone().map(row_sum).collect();
+            crate::simd::on_each_instruction_set(|| {
+                let mut got = vec![0.0; rows.len()];
+                SignMatrix::draw(stream, pattern, rows.clone(), columns.clone()).add_product(0.5, &x, &mut got);
+                assert_near(&got, &want, 1e-13);
+            });
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The Hadamard matrix H over a power-of-two number of ranks, fused with diagonal factors.
+//!
+//! With the vector read as a matrix, H transforms its rows and its columns, in either order. So
+//! S·H·D·H·S takes three passes through memory: rows, columns (twice, with D between), rows.
+
+use super::strips::Strips;
+use super::walsh_kernel::transform;
+use crate::operator::buffer::Buffer;
+use crate::operator::diagonal::Diagonal;
+use crate::operator::vector::{Space, for_each_block, map_on_threads};
+use crate::random::Stream;
+
+/// Values in a row, and about as many in a strip: both fit the second-level cache.
+const CACHED: usize = 1 << 15;
+
+pub struct Hadamard<'a> {
+    space: Space<'a>,
+    signs: Diagonal,
+    row_len: usize,
+    width: usize,
+    strips: Strips<'a, f64>,
+    strip: Buffer,
+}
+
+impl<'a> Hadamard<'a> {
+    /// N and the number of ranks are powers of two, with N the larger. `signs` is this rank's share of S.
+    pub fn new(space: Space<'a>, signs: Diagonal) -> Self {
+        let (n, share) = (space.n(), space.sites().len());
+        let row_len = CACHED.max(n >> 10).min(share);
+        let rows = n / row_len;
+        let width = (CACHED / rows).max(64).min(row_len / space.comm.size()).max(1);
+        let strips = Strips::new(space.comm, |rank| rank * share, row_len, width);
+        Self { space, signs, row_len, width, strips, strip: Buffer::zeros(rows * width) }
+    }
+
+    /// The runs of indices whose entries of D this rank needs, in the order of [`Self::conjugate`].
+    fn diagonal_runs(&self) -> Vec<usize> {
+        let strips = (0..self.strips.rounds()).map(|round| self.strips.own_columns(round));
+        let rows = || (0..self.space.n()).step_by(self.row_len);
+        strips
+            .filter(|columns| !columns.is_empty())
+            .flat_map(|columns| rows().map(move |row| row + columns.start))
+            .collect()
+    }
+
+    /// Arranges the diagonal matrix with these entries for [`Self::conjugate`]. Also returns its length on this rank.
+    pub fn arrange(&self, entry: impl Fn(usize) -> f64 + Sync) -> (Diagonal, usize) {
+        let (runs, width) = (self.diagonal_runs(), self.width);
+        (Diagonal::from_fn(runs.len() * width, |k| entry(runs[k / width] + k % width)), runs.len() * width)
+    }
+
+    /// As [`Self::arrange`], for the signs of a stream.
+    pub fn arrange_signs(&self, stream: Stream) -> (Diagonal, usize) {
+        if self.width < 64 {
+            let mut all = vec![0.0; self.space.n()];
+            stream.signs(0, &mut all);
+            return self.arrange(|index| all[index]);
+        }
+        let runs = self.diagonal_runs();
+        let mut words = vec![0; runs.len() * self.width / 64];
+        map_on_threads(runs.iter().zip(words.chunks_mut(self.width / 64)), |(run, words)| {
+            stream.words(run / 64, words)
+        });
+        (Diagonal::Binary { words, skip: 0, values: [1.0, -1.0] }, runs.len() * self.width)
+    }
+
+    /// x ← S·H·S·x/√N. Collective.
+    pub fn reflect(&mut self, x: &mut [f64]) {
+        self.signs_then_rows(x);
+        let width = self.width;
+        self.for_each_strip(x, |_, strip| transform(strip, width));
+        let (signs, scale) = (&self.signs, (self.space.n() as f64).sqrt().recip());
+        for_each_block(x, |range, x| signs.combine(range.start, x, move |x, sign| x * sign * scale));
+    }
+
+    /// x ← S·H·D·H·S·x/N, for an arranged D. Collective.
+    pub fn conjugate(&mut self, diagonal: &Diagonal, x: &mut [f64]) {
+        self.signs_then_rows(x);
+        let (width, scale) = (self.width, (self.space.n() as f64).recip());
+        self.for_each_strip(x, |round, strip| {
+            transform(strip, width);
+            diagonal.combine(round * strip.len(), strip, move |x, d| x * (d * scale));
+            transform(strip, width);
+        });
+        let (signs, row_len) = (&self.signs, self.row_len);
+        map_on_threads(x.chunks_mut(row_len).enumerate(), |(row, x)| {
+            transform(x, 1);
+            signs.multiply(row * row_len, x);
+        });
+    }
+
+    fn signs_then_rows(&self, x: &mut [f64]) {
+        let (signs, row_len) = (&self.signs, self.row_len);
+        map_on_threads(x.chunks_mut(row_len).enumerate(), |(row, x)| {
+            signs.multiply(row * row_len, x);
+            transform(x, 1);
+        });
+    }
+
+    fn for_each_strip(&mut self, x: &mut [f64], work: impl Fn(usize, &mut [f64])) {
+        for round in 0..self.strips.rounds() {
+            self.strips.gather(round, x, &mut self.strip);
+            if !self.strips.own_columns(round).is_empty() {
+                work(round, &mut self.strip);
+            }
+            self.strips.scatter(round, &mut self.strip, x);
+        }
+    }
+}

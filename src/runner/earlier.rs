@@ -1,0 +1,49 @@
+//! What earlier launches have done of each point. All ranks share the reading that it takes.
+
+use super::Points;
+use super::plan::Work;
+use crate::error::{Collective, Result};
+use crate::parallel::Comm;
+use crate::store::files::Stamp;
+use crate::store::identity::Request;
+use crate::store::inputs::Fingerprints;
+use crate::store::survey::Earlier;
+use crate::store::survey::{self, Finding, Part, Survey, Verify};
+use serde::{Deserialize, Serialize};
+
+/// A point that has a result file or a work folder.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Begun {
+    pub point: usize,
+    /// The file under the result's name, if there is one.
+    pub result: Option<Stamp>,
+}
+
+/// Gives the root what is there of each point that it names: `None` if its result is whole.
+/// Refuses work that was begun with other settings or inputs. Collective.
+pub fn survey(
+    world: &Comm,
+    points: &dyn Points,
+    inputs: &Fingerprints,
+    begun: &[Begun],
+    verify: Verify,
+) -> Collective<Vec<Option<Earlier>>> {
+    let begun = world.share(0, || begun.to_vec());
+    let parts = (world.size() / begun.len().max(1)).max(1);
+    let inspect = |piece_of_work: usize| -> Result<Finding> {
+        let Begun { point, result } = begun[piece_of_work / parts];
+        let point = points.point(point)?;
+        let work = Work::of(&*point.settings)?;
+        let (request, arrays) = (&Request::of(&*point.settings, inputs)?, &point.arrays(&work)?);
+        let survey = Survey { workspace: &point.workspace, request, arrays, samples: work.samples, result, verify };
+        survey.inspect(Part { index: piece_of_work % parts, count: parts })
+    };
+    let own: Result<Vec<_>> = (world.rank()..begun.len() * parts).step_by(world.size()).map(inspect).collect();
+    let mut by_rank: Vec<_> = world.gather(world.agree(own)?).into_iter().map(Vec::into_iter).collect();
+    let mut findings = (0..by_rank.len()).cycle().map_while(|rank| by_rank[rank].next());
+    let conclude = |begun: &Begun| {
+        let kept = survey::conclude(&points.point(begun.point)?.workspace, findings.by_ref().take(parts).collect())?;
+        Ok(kept.map(|kept| Earlier { kept, result: begun.result, is_forced: false }))
+    };
+    world.agree(begun.iter().filter(|_| world.is_root()).map(conclude).collect())
+}

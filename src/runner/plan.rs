@@ -1,0 +1,230 @@
+//! Chooses how many ranks share a sample, from the jobs' own costs.
+
+use crate::error::{Error, Result, require};
+use crate::runner::job::{Cost, Job};
+use crate::runner::registry::AnySettings;
+use crate::runner::report::significant;
+use crate::runner::session::{Machine, Seat};
+use std::collections::BTreeMap;
+
+/// Bytes that the program takes before any job does: code, MPI, HDF5 and BLAS's buffers.
+const FOOTPRINT: f64 = 30e6;
+
+/// A nominal core and network. Only their ratios matter, and only to the choice of groups.
+const FLOPS_PER_SECOND: f64 = 2e10;
+const BYTES_PER_SECOND: f64 = 5e9;
+const SECONDS_PER_SAMPLE: f64 = 5e-5;
+
+/// The time that each doubling of a group loses to waiting.
+const LOSS_PER_DOUBLING: f64 = 0.1;
+
+const MOST_SAMPLES: usize = i32::MAX as usize;
+
+/// A size in decimal units.
+pub fn bytes(count: f64) -> String {
+    let power = ((count.log10() / 3.0) as usize).min(6);
+    format!(
+        "{} {}",
+        significant(count / 1e3f64.powi(power as i32), 3),
+        ["B", "kB", "MB", "GB", "TB", "PB", "EB"][power]
+    )
+}
+
+/// A checked job, and the number of its samples: none for a prediction alone.
+pub struct Work {
+    pub job: Box<dyn Job>,
+    pub samples: usize,
+}
+
+impl Work {
+    pub fn of(settings: &dyn AnySettings) -> Result<Self> {
+        let sampling = settings.sampling();
+        require!((1..=MOST_SAMPLES).contains(&sampling.samples), "--samples must be between 1 and {MOST_SAMPLES}");
+        Ok(Self { job: settings.job()?, samples: if sampling.theory_only { 0 } else { sampling.samples } })
+    }
+
+    /// One sample's cost, with the program's own footprint.
+    pub fn cost(&self, ranks: usize) -> Cost {
+        let mut cost = if self.samples == 0 { Cost::default() } else { self.job.cost(ranks) };
+        cost.memory += FOOTPRINT;
+        cost.alternatives.iter_mut().for_each(|(_, memory)| *memory += FOOTPRINT);
+        cost
+    }
+
+    /// One sample's nominal time.
+    pub fn seconds(&self, ranks: usize, threads: usize) -> f64 {
+        let cost = self.cost(ranks);
+        let computing = cost.flops / (FLOPS_PER_SECOND * (ranks * threads) as f64);
+        (computing + cost.traffic / BYTES_PER_SECOND + SECONDS_PER_SAMPLE)
+            * (1.0 + LOSS_PER_DOUBLING * (ranks as f64).log2())
+    }
+
+    fn usable_ranks(&self, available: usize) -> usize {
+        if self.samples == 0 { 1 } else { self.job.usable_ranks(available).clamp(1, available) }
+    }
+
+    pub fn streamed_bytes(&self) -> f64 {
+        if self.samples == 0 {
+            0.0
+        } else {
+            self.job.streamed().iter().map(|array| array.bytes() * self.samples as f64).sum()
+        }
+    }
+}
+
+/// The samples that are waiting and their nominal seconds, in classes of about equal cost.
+#[derive(Default)]
+pub struct Backlog {
+    classes: BTreeMap<i64, (f64, f64)>,
+}
+
+fn class(seconds: f64) -> i64 {
+    (4.0 * seconds.log2()) as i64
+}
+
+impl Backlog {
+    pub fn add(&mut self, work: &Work, samples: usize) {
+        let (samples, seconds) = (samples.max(1) as f64, work.seconds(1, 1));
+        let totals = self.classes.entry(class(seconds)).or_default();
+        *totals = (totals.0 + samples, totals.1 + samples * seconds);
+    }
+
+    /// How many of this work's samples it lasts until `groups` are through with its class, and with
+    /// the cheaper ones that fill their gaps.
+    fn rounds(&self, work: &Work, groups: usize) -> f64 {
+        let seconds = work.seconds(1, 1);
+        let alike = self.classes.get(&class(seconds)).map_or(1.0, |totals| totals.0);
+        let no_dearer: f64 = self.classes.range(..=class(seconds)).map(|(_, totals)| totals.1).sum();
+        (alike / groups as f64).ceil().max(no_dearer / seconds / groups as f64)
+    }
+
+    fn samples(&self) -> usize {
+        self.classes.values().map(|totals| totals.0).sum::<f64>() as usize
+    }
+}
+
+/// So many groups of `size` ranks work. They are made of neighbours among the first
+/// `ranks_per_node` ranks of each node, which are those that the memory allows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+pub struct Grouping {
+    pub size: usize,
+    pub groups: usize,
+    pub ranks_per_node: usize,
+}
+
+impl Grouping {
+    /// The group of the rank in this seat; `None` if it stays idle.
+    pub fn group_of(&self, seat: Seat, machine: &Machine) -> Option<usize> {
+        let before: usize = machine.nodes[..seat.node].iter().map(|&ranks| ranks.min(self.ranks_per_node)).sum();
+        let group = (before + seat.rank_on_node) / self.size;
+        (seat.rank_on_node < self.ranks_per_node && group < self.groups).then_some(group)
+    }
+}
+
+/// How many ranks, each taking `memory`, a node has room for.
+fn fitting_per_node(machine: &Machine, memory: f64) -> usize {
+    ((machine.node_memory / memory) as usize).min(machine.ranks_per_node())
+}
+
+/// How many groups of `size` ranks, each rank taking `memory`, the machine has room for.
+fn room(machine: &Machine, size: usize, memory: f64) -> usize {
+    machine.ranks_with_at_most(fitting_per_node(machine, memory)) / size
+}
+
+/// The grouping that gets through the backlog soonest and fits in memory. A lone sample gets all
+/// the ranks that it can use.
+pub fn choose(work: &Work, backlog: &Backlog, machine: &Machine, fixed: Option<usize>) -> Result<Grouping> {
+    let ranks = machine.ranks();
+    let most = fixed.unwrap_or(ranks);
+    require!(most <= ranks, "--group-size {most} is more than the {ranks} ranks of this launch");
+    let splits = if fixed.is_some() { 1 } else { ranks.min(backlog.samples()).max(1) };
+    let best_with = |most: usize| {
+        let mut sizes: Vec<_> = (1..=splits.min(most)).map(|groups| most / groups).collect();
+        sizes.dedup();
+        let fitting = sizes.into_iter().map(|size| work.usable_ranks(size)).filter_map(|size| {
+            let memory = work.cost(size).memory;
+            let groups = room(machine, size, memory).min(backlog.samples());
+            let grouping = Grouping { size, groups, ranks_per_node: fitting_per_node(machine, memory) };
+            (groups > 0).then(|| (backlog.rounds(work, groups) * work.seconds(size, machine.threads), grouping))
+        });
+        fitting.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, grouping)| grouping)
+    };
+    // Each rank has costs of its own, so what does not fit with all ranks may fit with fewer on each node.
+    let with_fewer = || {
+        let fewer_per_node = (1..machine.ranks_per_node()).rev().filter(|_| fixed.is_none());
+        fewer_per_node.map(|per_node| machine.ranks_with_at_most(per_node)).find_map(best_with)
+    };
+    best_with(most).or_else(with_fewer).ok_or_else(|| refusal(work, work.usable_ranks(most), machine))
+}
+
+fn refusal(work: &Work, size: usize, machine: &Machine) -> Error {
+    let (cost, sharing) = (work.cost(size), size.min(machine.ranks_per_node()));
+    let fitting = cost.alternatives.iter().filter(|(_, memory)| room(machine, size, *memory) > 0);
+    let mut cures: Vec<_> =
+        fitting.map(|(settings, memory)| format!("{settings} ({} per rank)", bytes(*memory))).collect();
+    cures.extend((work.usable_ranks(2) > 1).then(|| "more nodes".into()));
+    cures.push("a smaller N".into());
+    Error::system(format!(
+        "not enough memory: this needs {} per rank, or {} on a node with {sharing} of its {size} ranks, and {} are available. Try {}",
+        bytes(cost.memory),
+        bytes(cost.memory * sharing as f64),
+        bytes(machine.node_memory),
+        cures.join(", or ")
+    ))
+}
+
+/// What `--dry-run` prints for one job.
+pub fn describe(work: &Work, machine: &Machine, fixed: Option<usize>) -> Result<String> {
+    let mut backlog = Backlog::default();
+    backlog.add(work, work.samples);
+    let chosen = choose(work, &backlog, machine, fixed);
+    let unlimited = || choose(work, &backlog, &Machine { node_memory: f64::INFINITY, ..machine.clone() }, fixed);
+    let Grouping { size, groups, .. } = chosen.clone().or_else(|_| unlimited())?;
+    let cost = work.cost(size);
+    if let Err(error) = chosen {
+        log::warn!("{error}");
+    }
+    Ok(format!(
+        "ranks:            {}, as {groups} × {size} to a sample\n\
+         memory per rank:  {} ({:.0} bytes)\n\
+         work per sample:  {:.3e} flops, and {} received by a rank\n\
+         samples:          {}\n\
+         large arrays:     {} on disk\n",
+        machine.ranks(),
+        bytes(cost.memory),
+        cost.memory,
+        cost.flops,
+        bytes(cost.traffic),
+        work.samples,
+        bytes(work.streamed_bytes())
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runner::config;
+
+    /// The node of each working rank, group by group.
+    fn nodes_of_groups(job: &str, nodes: &[usize], node_memory: f64) -> Vec<Vec<usize>> {
+        let table = config::parse(&format!("command = 'tap'\nensemble = 'sk'\nbeta = 1\ntheta = 1\n{job}")).unwrap();
+        let (work, mut backlog) = (Work::of(&*config::settings(&table).unwrap()).unwrap(), Backlog::default());
+        backlog.add(&work, work.samples);
+        let machine = Machine { nodes: nodes.to_vec(), threads: 1, node_memory };
+        let grouping = choose(&work, &backlog, &machine, None).unwrap();
+        let mut groups = vec![Vec::new(); grouping.groups];
+        for (node, &ranks) in nodes.iter().enumerate() {
+            let seats = (0..ranks).map(|rank_on_node| Seat { node, rank_on_node });
+            seats.filter_map(|seat| grouping.group_of(seat, &machine)).for_each(|group| groups[group].push(node));
+        }
+        groups
+    }
+
+    #[test]
+    fn every_node_works_with_the_ranks_that_its_memory_allows() {
+        let room_for_two = 2.5 * FOOTPRINT;
+        assert_eq!(nodes_of_groups("n = 16\nsamples = 1000", &[4, 1, 4], room_for_two), [[0], [0], [1], [2], [2]]);
+        assert_eq!(nodes_of_groups("n = 16", &[4, 4], room_for_two), [[0, 0, 1, 1]]);
+        assert_eq!(nodes_of_groups("n = 16", &[3, 1], f64::INFINITY), [[0, 0, 0, 1]]);
+    }
+}

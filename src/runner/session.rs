@@ -1,0 +1,141 @@
+//! One launch of the program: its ranks and resources, its time limit, and its provenance.
+
+use crate::error::Result;
+use crate::parallel::{Comm, blas, launch, memory, threads};
+use crate::store::result_file::FORMAT_VERSION;
+use crate::store::writer::{self, Writer};
+use signal_hook::consts::{SIGTERM, SIGUSR1, SIGXFSZ};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant, SystemTime};
+
+static SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// Makes USR1 and TERM ask for a stop, and a limit on file size an error like a full disk.
+pub fn catch_signals() {
+    for (signal, flag) in [(SIGUSR1, &*SIGNALLED), (SIGTERM, &*SIGNALLED), (SIGXFSZ, &Arc::default())] {
+        signal_hook::flag::register(signal, Arc::clone(flag)).expect("these signals can be caught");
+    }
+}
+
+/// Lets TERM end the process again, for a long command that has nothing to save.
+pub fn end_on_term() {
+    signal_hook::flag::register_conditional_default(SIGTERM, Arc::new(true.into())).expect("TERM can be caught");
+}
+
+/// Whether this process has been asked to stop.
+pub fn signalled() -> bool {
+    SIGNALLED.load(Ordering::Relaxed)
+}
+
+/// What the work is planned for. Unequal nodes count as the poorest.
+#[derive(Clone, Debug)]
+pub struct Machine {
+    /// The number of ranks on each node.
+    pub nodes: Vec<usize>,
+    pub threads: usize,
+    pub node_memory: f64,
+}
+
+impl Machine {
+    pub fn ranks(&self) -> usize {
+        self.nodes.iter().sum()
+    }
+
+    /// On the fullest node.
+    pub fn ranks_per_node(&self) -> usize {
+        self.nodes.iter().copied().max().unwrap_or(0)
+    }
+
+    /// The ranks that work if each node uses no more than so many.
+    pub fn ranks_with_at_most(&self, per_node: usize) -> usize {
+        self.nodes.iter().map(|&ranks| ranks.min(per_node)).sum()
+    }
+}
+
+/// Where a rank runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Seat {
+    /// An index into [`Machine::nodes`].
+    pub node: usize,
+    pub rank_on_node: usize,
+}
+
+pub struct Session<'a> {
+    pub world: &'a Comm,
+    pub machine: Machine,
+    pub seat: Seat,
+    /// Sets this launch's files apart from those that earlier ones left.
+    pub id: String,
+    pub max_time: Option<Duration>,
+    pub start: Instant,
+}
+
+fn since_1970() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+/// The program and its libraries, by the names of their root attributes.
+pub fn software() -> [(&'static str, String); 6] {
+    [
+        ("version", env!("CARGO_PKG_VERSION").into()),
+        ("commit", env!("SEMIAMP_COMMIT").into()),
+        ("compiler", env!("SEMIAMP_COMPILER").into()),
+        ("mpi", launch::library()),
+        ("blas", blas::library()),
+        ("hdf5", writer::library()),
+    ]
+}
+
+impl<'a> Session<'a> {
+    /// Sizes the thread pools: to `threads`, or else to the cores that each rank has. Collective.
+    pub fn new(world: &'a Comm, threads: Option<usize>) -> Self {
+        let node = world.split_by_node();
+        let least = |value: f64| -world.max(-value);
+        let allowance = threads::Allowance::of_rank(&node);
+        let node_memory = least(memory::node_limit(node.size()));
+        let pretended = launch::count_in("SEMIAMP_RANKS_PER_NODE").filter(|&ranks| ranks > 0);
+        let node = node.split(pretended.map_or(0, |ranks| node.rank() / ranks));
+        // A node is known by its first rank.
+        let first_rank = node.share(0, || world.rank());
+        let node_sizes = world.gather_on_all(if node.is_root() { node.size() } else { 0 });
+        let nodes_before = node_sizes[..first_rank].iter().filter(|&&ranks| ranks > 0).count();
+        let seat = Seat { node: nodes_before, rank_on_node: node.rank() };
+        let machine = Machine {
+            nodes: node_sizes.into_iter().filter(|&ranks| ranks > 0).collect(),
+            threads: threads.unwrap_or(least(allowance.threads() as f64) as usize),
+            node_memory,
+        };
+        if threads.is_none() {
+            allowance.warn_of_idle_cores();
+        }
+        threads::set(machine.threads);
+        blas::warn_if_slow(machine.threads);
+        let id = world.share(0, || format!("{:x}-{}", since_1970().as_nanos(), std::process::id()));
+        Self { world, machine, seat, id, max_time: None, start: Instant::now() }
+    }
+
+    /// Whether this rank has been signalled or has used up its time. Not collective.
+    pub fn should_stop(&self) -> bool {
+        signalled() || self.max_time.is_some_and(|budget| self.start.elapsed() >= budget)
+    }
+
+    /// Writes the root attributes that all files have. Not collective.
+    pub fn stamp(&self, writer: &Writer, command: &str, status: &str, config: &str) -> Result<()> {
+        let host = launch::host();
+        let slurm_job = std::env::var("SLURM_JOB_ID").unwrap_or_default();
+        let texts =
+            [("command", command), ("status", status), ("config", config), ("host", &host), ("slurm_job", &slurm_job)];
+        let counts = [
+            ("format_version", FORMAT_VERSION),
+            ("ranks", self.machine.ranks()),
+            ("threads", self.machine.threads),
+            ("ranks_per_node", self.machine.ranks_per_node()),
+            ("peak_memory", memory::peak() as usize),
+            ("created", since_1970().as_secs() as usize),
+        ];
+        texts.into_iter().try_for_each(|(name, text)| writer.set_text(name, text))?;
+        counts.into_iter().try_for_each(|(name, count)| writer.set_count(name, count))?;
+        software().into_iter().try_for_each(|(name, text)| writer.set_text(name, &text))
+    }
+}

@@ -1,0 +1,48 @@
+//! Keeps points that were computed from different contents of one input file out of one summary.
+
+use crate::error::{Result, require};
+use crate::runner::Point;
+use crate::runner::config;
+use crate::store::identity::Identity;
+use crate::store::inputs::Fingerprint;
+use crate::store::result_file::ResultFile;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+struct Seen {
+    /// The first result that was computed from this input.
+    result: PathBuf,
+    /// The fingerprints that are known to be those of the same contents, with that result's first.
+    fingerprints: Vec<String>,
+}
+
+/// By the input's name.
+#[derive(Default)]
+pub struct SeenInputs(BTreeMap<String, Seen>);
+
+impl SeenInputs {
+    /// Refuses a point's `result` if an earlier point's was computed from another version of an input.
+    pub fn include(&mut self, point: &Point, result: &ResultFile) -> Result<()> {
+        let (stored, path) = (config::parse(&Identity::stored_in(result).inputs)?, result.path());
+        for input in point.settings.inputs() {
+            let Some(fingerprint) = stored.get(&input.key).map(config::plain) else { continue };
+            let first = || Seen { result: path.into(), fingerprints: vec![fingerprint.clone()] };
+            let seen = self.0.entry(input.name.clone()).or_insert_with(first);
+            if seen.fingerprints.contains(&fingerprint) {
+                continue;
+            }
+            // The first release described a large file differently, so only the file can tell.
+            let now = Fingerprint::of(&input.name, None);
+            require!(
+                now.is_some_and(|now| now.matches(&fingerprint) && now.matches(&seen.fingerprints[0])),
+                "cannot write a summary, as {} and {} were computed from different versions of {}; \
+                 --force computes the points again",
+                seen.result.display(),
+                path.display(),
+                input.name
+            );
+            seen.fingerprints.push(fingerprint);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,252 @@
+//! `summary.h5` and `summary.csv`: a row for each point of the grid, whatever has become of it.
+//!
+//! The points' files are read once into a file of rows, which is then replayed for each thing to be
+//! written, so that memory does not grow with the grid.
+
+use super::inputs::SeenInputs;
+use super::state::{Listing, State, overall};
+use super::table::{self, Layout};
+use super::{Sweep, series};
+use crate::error::{Error, Result, require};
+use crate::record::{Axis, Record};
+use crate::runner::config;
+use crate::runner::session::Session;
+use crate::runner::{Existing, Points};
+use crate::store::columns::{Columns, put_texts};
+use crate::store::files::{self, writing};
+use crate::store::frames::{self, FrameReader};
+use crate::store::published;
+use crate::store::result_file::{FAILED, ResultFile};
+use crate::store::writer::Writer;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use toml::Value;
+
+/// The columns of the CSV file between the settings and the numbers.
+const STATE_HEADINGS: [&str; 3] = ["status", "cause", "file"];
+
+/// What the summary takes from a point's file.
+#[derive(Serialize, Deserialize)]
+struct Row {
+    index: usize,
+    state: State,
+    /// The arrays without a sample axis.
+    record: Record,
+}
+
+impl Row {
+    fn of(index: usize, state: State, file: Option<&ResultFile>) -> Self {
+        match file.map_or(Ok(Record::default()), arrays_of) {
+            Ok(record) => Self { index, state, record },
+            Err(error) => Self { index, state: State::new(FAILED, error), record: Record::default() },
+        }
+    }
+}
+
+fn arrays_of(file: &ResultFile) -> Result<Record> {
+    let mut record = published::summary(file)?;
+    for (name, description) in
+        [("samples_finished", "samples that have run"), ("samples_failed", "samples that failed")]
+    {
+        let count = file.attribute(name).and_then(|count| count.parse().ok());
+        record.put_scalar(&format!("points/{name}"), description, count.unwrap_or(f64::NAN));
+    }
+    Ok(record)
+}
+
+/// A point's numbers in the summary.
+fn numbers(summary: &Record) -> Record {
+    let mut row = table::selection(summary);
+    for (path, array) in summary.iter().filter(|(path, _)| path.starts_with("points/")) {
+        row.put(path, &array.description, &[], array.values.clone());
+    }
+    row
+}
+
+fn number(value: &Value) -> Option<f64> {
+    value.as_float().or(value.as_integer().map(|whole| whole as f64))
+}
+
+struct Summary<'a> {
+    sweep: &'a Sweep,
+    listing: Listing,
+    rows: PathBuf,
+    layout: Layout,
+    statuses: Vec<String>,
+    /// Every setting, and whether it is a number at all points.
+    settings: BTreeMap<String, bool>,
+}
+
+fn csv_path(sweep: &Sweep) -> PathBuf {
+    sweep.summary().with_extension("csv")
+}
+
+fn is_summary_table(path: &Path) -> bool {
+    let headings = path.is_file().then(|| csv::Reader::from_path(path).ok()?.headers().ok().cloned()).flatten();
+    headings.is_some_and(|headings| Vec::from_iter(&headings).windows(3).any(|three| three == STATE_HEADINGS))
+}
+
+/// Refuses, without `--force`, to go on where the summary would replace a file that is none.
+pub fn check_is_own(sweep: &Sweep) -> Result<()> {
+    let (hdf5, csv) = (sweep.summary(), csv_path(sweep));
+    let is_own = [ResultFile::command_of(&hdf5).as_deref() == Some("sweep"), is_summary_table(&csv)];
+    for (path, is_own) in [hdf5, csv].iter().zip(is_own) {
+        require!(
+            is_own || !path.exists() || sweep.existing == Existing::Replace,
+            "{} is not the summary of a sweep; move it away, or replace it with --summary-only --force",
+            path.display()
+        );
+    }
+    Ok(())
+}
+
+/// Writes both files, with their drafts in `scratch`, and returns each point's status. Not collective.
+pub fn write(sweep: &Sweep, session: &Session, scratch: &Path) -> Result<Vec<String>> {
+    let (summary, draft) = (Summary::gather(sweep, scratch.join("rows"))?, scratch.join("summary"));
+    check_is_own(sweep)?;
+    files::replace(&sweep.summary(), &draft, |draft| summary.write_hdf5(draft, session))?;
+    files::replace(&csv_path(sweep), &draft, |draft| summary.write_csv(draft))?;
+    Ok(summary.statuses)
+}
+
+impl<'a> Summary<'a> {
+    fn gather(sweep: &'a Sweep, rows: PathBuf) -> Result<Self> {
+        let (mut file, listing) = (File::create(&rows).map_err(writing(&rows))?, Listing::of(sweep)?);
+        let mut summary =
+            Self { sweep, listing, rows, layout: Layout::default(), statuses: Vec::new(), settings: BTreeMap::new() };
+        let mut inputs = SeenInputs::default();
+        for index in 0..sweep.grid.points() {
+            let point = sweep.point(index)?;
+            let (state, result) = summary.listing.inspect(&point);
+            let row = Row::of(index, state, result.as_ref());
+            if let Some(result) = result.filter(|_| row.record.iter().next().is_some()) {
+                inputs.include(&point, &result)?;
+            }
+            summary.layout.include(&numbers(&row.record));
+            for (key, value) in point.settings.table()? {
+                *summary.settings.entry(key).or_insert(true) &= number(&value).is_some();
+            }
+            file.write_all(&frames::encode(&row)).map_err(writing(&summary.rows))?;
+            summary.statuses.push(row.state.status);
+        }
+        Ok(summary)
+    }
+
+    /// One for each point of the grid.
+    fn rows(&self) -> Result<impl Iterator<Item = Result<Row>>> {
+        let mut frames = FrameReader::open(&self.rows)?;
+        let cut_short = || Error::system(format!("{} is cut short", self.rows.display()));
+        Ok((0..self.statuses.len()).map(move |_| frames.next()?.ok_or_else(cut_short)))
+    }
+
+    /// A point's settings with their defaults, and the name of its file if it has one.
+    fn identify(&self, index: usize) -> Result<(toml::Table, String)> {
+        let point = self.sweep.point(index)?;
+        let name = point.workspace.output.file_name().filter(|_| self.listing.has(&point.workspace.output));
+        Ok((point.settings.table()?, name.unwrap_or_default().to_string_lossy().into()))
+    }
+
+    /// A setting as text. One that is no axis is the same at every point.
+    fn setting_texts(&self, key: &str) -> Result<impl Fn(usize) -> Result<String>> {
+        let fixed = self.identify(0)?.0.get(key).map(config::plain).unwrap_or_default();
+        Ok(move |index| {
+            let on_axis = self.sweep.grid.coordinates(index).find(|(axis, _)| *axis == key);
+            Ok(on_axis.map_or(fixed.clone(), |(_, value)| config::plain(value)))
+        })
+    }
+
+    fn write_hdf5(&self, path: &Path, session: &Session) -> Result<()> {
+        let (grid, mut writer) = (&self.sweep.grid, Writer::create(path)?);
+        let axis = Axis::counting("point", grid.points());
+        let mut columns = Columns::new(&mut writer, axis.clone());
+        for row in self.rows()? {
+            let Row { index, record, .. } = row?;
+            columns.put_record(index, &self.layout.pad(&numbers(&record)))?;
+            for (key, value) in self.identify(index)?.0.iter().filter(|(key, _)| self.settings[*key]) {
+                columns.put(
+                    index,
+                    &format!("settings/{key}"),
+                    &format!("the setting {key}"),
+                    &[],
+                    number(value).as_slice(),
+                )?;
+            }
+        }
+        columns.finish()?;
+        for (key, _) in self.settings.iter().filter(|(_, numeric)| !**numeric) {
+            put_texts(
+                &mut writer,
+                &format!("settings/{key}"),
+                &format!("the setting {key}"),
+                &axis,
+                self.setting_texts(key)?,
+            )?;
+        }
+        let mut rows = self.rows()?;
+        let cause = |_| Ok(rows.next().transpose()?.map(|row| row.state.cause).unwrap_or_default());
+        put_texts(&mut writer, "points/cause", "why the point, or its first failed sample, failed", &axis, cause)?;
+        let status = |index: usize| Ok(self.statuses[index].clone());
+        put_texts(&mut writer, "points/status", "complete, failed, interrupted or pending", &axis, status)?;
+        put_texts(&mut writer, "points/file", "the point's result file", &axis, |index| Ok(self.identify(index)?.1))?;
+        if let Some(sizes) = grid.sizes() {
+            self.write_series(&mut writer, sizes)?;
+        }
+        session.stamp(&writer, "sweep", overall(self.statuses.iter().map(String::as_str)), &grid.text)?;
+        writer.set_text("axes", &grid.axes.iter().map(|(key, _)| key.as_str()).collect::<Vec<_>>().join(" "))?;
+        writer.close()
+    }
+
+    /// The arrays and the text of each series in turn.
+    fn series(&self, sizes: usize) -> Result<impl Iterator<Item = Result<(Record, String)>>> {
+        let (grid, mut rows) = (&self.sweep.grid, self.rows()?);
+        Ok((0..grid.points()).step_by(sizes).map(move |first| {
+            let mut points = Vec::new();
+            for row in rows.by_ref().take(sizes) {
+                let Row { index, record, .. } = row?;
+                let n = self.sweep.point(index)?.settings.sampling().n;
+                points.extend(n.filter(|_| record.iter().next().is_some()).map(|n| (n, record)));
+            }
+            points.sort_by_key(|(n, _)| *n);
+            Ok(series::analyse(&*self.sweep.point(first)?.settings, &grid.label(first, grid.axes.len() - 1), &points))
+        }))
+    }
+
+    fn write_series(&self, writer: &mut Writer, sizes: usize) -> Result<()> {
+        let (grid, mut layout) = (&self.sweep.grid, self.layout.axes_alone());
+        self.series(sizes)?.try_for_each(|series| series.map(|(record, _)| layout.include(&record)))?;
+        let axis = Axis::counting("curve", grid.points() / sizes);
+        let mut columns = Columns::new(writer, axis.clone());
+        for (index, series) in self.series(sizes)?.enumerate() {
+            columns.put_record(index, &layout.pad(&series?.0))?;
+        }
+        columns.finish()?;
+        let label = |index| Ok(grid.label(index * sizes, grid.axes.len() - 1));
+        put_texts(writer, "series/label", "the settings that the series' points share", &axis, label)?;
+        let mut series = self.series(sizes)?;
+        let report = |_| Ok(series.next().transpose()?.unwrap_or_default().1);
+        put_texts(writer, "series/report", "what `show` prints of the series", &axis, report)
+    }
+
+    fn write_csv(&self, path: &Path) -> Result<()> {
+        let mut csv = csv::Writer::from_path(path).map_err(Error::system)?;
+        let axes: Vec<_> = self.sweep.grid.axes.iter().map(|(key, _)| key).collect();
+        let keys: Vec<_> = axes.iter().copied().chain(self.settings.keys().filter(|key| !axes.contains(key))).collect();
+        for row in self.rows()? {
+            let Row { index, state, record } = row?;
+            let (settings, file) = self.identify(index)?;
+            let setting = |key: &&String| ((*key).clone(), settings.get(*key).map(config::plain).unwrap_or_default());
+            let state = STATE_HEADINGS.map(String::from).into_iter().zip([state.status, state.cause, file]);
+            let texts = keys.iter().map(setting).chain(state);
+            let padded = self.layout.pad(&numbers(&record));
+            let (headings, cells): (Vec<_>, Vec<_>) = texts.chain(table::cells(&padded)).unzip();
+            if index == 0 {
+                csv.write_record(headings).map_err(Error::system)?;
+            }
+            csv.write_record(cells.into_iter().map(table::inert)).map_err(Error::system)?;
+        }
+        csv.flush().map_err(Error::system)
+    }
+}

@@ -1,0 +1,72 @@
+//! What must stay the same for a run to be resumed: its settings and its input files.
+
+use super::inputs::{Fingerprint, Fingerprints};
+use crate::error::{Result, require};
+use crate::runner::config;
+use crate::runner::registry::AnySettings;
+use crate::store::result_file::ResultFile;
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+use toml::Table;
+
+/// What a result file or a journal stores of its run. Both fields are TOML.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Identity {
+    pub config: String,
+    /// A fingerprint for each setting that names an input file.
+    pub inputs: String,
+}
+
+impl Identity {
+    pub fn stored_in(file: &ResultFile) -> Self {
+        let text = |name| file.attribute(name).unwrap_or_default();
+        Self { config: text("config"), inputs: text("inputs") }
+    }
+}
+
+/// The run that this launch was asked for.
+pub struct Request {
+    settings: Table,
+    /// By the key of its setting.
+    inputs: Vec<(String, Fingerprint)>,
+}
+
+impl Request {
+    pub fn of(settings: &dyn AnySettings, fingerprints: &Fingerprints) -> Result<Self> {
+        let inputs =
+            settings.inputs().into_iter().filter_map(|input| Some((input.key.clone(), fingerprints.get(&input)?)));
+        Ok(Self { settings: settings.table()?, inputs: inputs.collect() })
+    }
+
+    pub fn identity(&self) -> Identity {
+        let inputs: Table = self.inputs.iter().map(|(key, file)| (key.clone(), file.text().into())).collect();
+        Identity { config: self.settings.to_string(), inputs: inputs.to_string() }
+    }
+
+    /// Refuses to go on with the run in `output`, which was begun as `before`, if anything differs.
+    pub fn check_against(&self, before: &Identity, output: &Path) -> Result<()> {
+        let compared = [
+            ("its settings differ", config::differences(&config::parse(&before.config)?, &self.settings)),
+            ("an input file has changed", self.changed_inputs(&config::parse(&before.inputs)?)),
+        ];
+        for (cause, differences) in compared {
+            require!(
+                differences.is_empty(),
+                "cannot resume {}, as {cause}: {}. --force starts afresh",
+                output.display(),
+                differences.join("; ")
+            );
+        }
+        Ok(())
+    }
+
+    /// Only the inputs that both know are compared: the first release left out the tables of priors,
+    /// and took in any file that happened to bear the name of a setting's value.
+    fn changed_inputs(&self, before: &Table) -> Vec<String> {
+        let change = |(key, now): &(String, Fingerprint)| {
+            let stored = before.get(key).map(config::plain).filter(|stored| !now.matches(stored))?;
+            Some(format!("`{key}` was {stored} and is now {}", now.text()))
+        };
+        self.inputs.iter().filter_map(change).collect()
+    }
+}
