@@ -2,7 +2,8 @@
 
 use super::entries::Entries;
 use super::explicit::{Explicit, Use, whole_words};
-use crate::operator::bits::{Pattern, SignMatrix};
+use crate::operator::LinearOperator;
+use crate::operator::bits::SignRows;
 use crate::operator::buffer::Buffer;
 use crate::operator::dense::{Blocks, Real, SymmetricMatrix};
 use crate::operator::summand::{Summand, add_on_threads};
@@ -73,10 +74,8 @@ impl Explicit for Covariance {
     fn summand<'s>(&self, comm: &Comm, usage: Use) -> Box<dyn Summand + 's> {
         let n = self.blocks.n();
         if (usage, self.entries) == (Use::Often, Entries::Rademacher) {
-            let own = whole_words(self.patterns, comm);
-            let rows = SignMatrix::draw(self.stream, Pattern::LanePerRow, own.clone(), 0..n);
-            let columns = SignMatrix::draw(self.stream, Pattern::LanePerColumn, 0..n, own.clone());
-            return Box::new(PackedPatterns { count: own.len(), rows, columns, scale: self.scale() });
+            let rows = SignRows::draw(self.stream, whole_words(self.patterns, comm), n);
+            return Box::new(PackedPatterns { rows, scale: self.scale() });
         }
         let own = Layout::new(self.patterns, comm).local();
         let stored = (usage == Use::Often).then(|| {
@@ -116,16 +115,15 @@ impl Summand for Patterns {
 
 /// This rank's Rademacher patterns and their transpose, at one bit an entry.
 struct PackedPatterns {
-    count: usize,
-    rows: SignMatrix,
-    columns: SignMatrix,
+    rows: SignRows,
     scale: f64,
 }
 
 impl Summand for PackedPatterns {
     fn add_product(&self, x: &[f64], y: &mut [f64]) {
-        let mut overlaps = vec![0.0; self.count];
-        self.rows.add_product(1.0, x, &mut overlaps);
-        self.columns.add_product(self.scale, &overlaps, y);
+        let mut overlaps = vec![0.0; self.rows.shape().rows];
+        self.rows.apply(x, &mut overlaps).expect("a stored matrix needs no solve");
+        overlaps.iter_mut().for_each(|overlap| *overlap *= self.scale);
+        self.rows.apply_transpose(&overlaps, y).expect("a stored matrix needs no solve");
     }
 }

@@ -9,8 +9,11 @@ pub mod dense;
 pub mod diagonal;
 pub mod fast;
 pub mod lanczos;
+mod linear;
 pub mod summand;
 pub mod vector;
+
+pub use linear::{LinearOperator, Shape};
 
 /// Why a sample's numbers broke down. Every rank of the group holds the same one.
 #[derive(Clone, Debug, PartialEq)]

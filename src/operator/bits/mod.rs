@@ -4,6 +4,7 @@ mod look_up;
 
 use super::buffer::Buffer;
 use super::vector::{map_on_threads, pieces};
+use super::{LinearOperator, Outcome, Shape};
 use crate::random::Stream;
 use std::ops::Range;
 
@@ -51,6 +52,47 @@ impl SignMatrix {
                 look_up::add_signed_sums(&scaled, words, y);
             }
         });
+    }
+}
+
+/// Some rows of a rectangular ±1 matrix, beside their transpose. Its vectors are whole, and its
+/// products are not collective.
+pub struct SignRows {
+    shape: Shape,
+    matrix: SignMatrix,
+    transpose: SignMatrix,
+}
+
+impl SignRows {
+    /// Lane i of the stream holds row i.
+    pub fn draw(stream: Stream, rows: Range<usize>, columns: usize) -> Self {
+        Self {
+            shape: Shape { rows: rows.len(), columns },
+            matrix: SignMatrix::draw(stream, Pattern::LanePerRow, rows.clone(), 0..columns),
+            transpose: SignMatrix::draw(stream, Pattern::LanePerColumn, 0..columns, rows),
+        }
+    }
+}
+
+impl LinearOperator for SignRows {
+    fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    fn apply(&self, x: &[f64], y: &mut [f64]) -> Outcome<()> {
+        y.fill(0.0);
+        for (x, y) in x.chunks(self.shape.columns).zip(y.chunks_mut(self.shape.rows.max(1))) {
+            self.matrix.add_product(1.0, x, y);
+        }
+        Ok(())
+    }
+
+    fn apply_transpose(&self, y: &[f64], x: &mut [f64]) -> Outcome<()> {
+        x.fill(0.0);
+        for (y, x) in y.chunks(self.shape.rows.max(1)).zip(x.chunks_mut(self.shape.columns)) {
+            self.transpose.add_product(1.0, y, x);
+        }
+        Ok(())
     }
 }
 
