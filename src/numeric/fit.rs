@@ -1,7 +1,6 @@
 //! Power laws through measurements.
 
-use super::roots::root_between;
-use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
+use super::student;
 
 /// The two-sided 95% point of the normal law.
 pub const NORMAL_95: f64 = 1.959_963_984_540_054;
@@ -12,21 +11,6 @@ pub struct Line {
     pub slope: f64,
     /// Half the width of the slope's 95% interval; NaN for two points without errors.
     pub half_width: f64,
-}
-
-/// The two-sided 95% point of Student's law. With t = √ν tan θ, the angle has the density cos^(ν−1) θ.
-fn student_95(freedom: usize) -> f64 {
-    let within = |angle: f64| {
-        let (sin, cos) = angle.sin_cos();
-        let odd = freedom % 2 == 1;
-        let (mut sum, mut term) = if odd { (FRAC_2_PI * angle, FRAC_2_PI * sin * cos) } else { (0.0, sin) };
-        for power in (freedom % 2..freedom - 1).step_by(2) {
-            sum += term;
-            term *= cos * cos * (power + 1) as f64 / (power + 2) as f64;
-        }
-        sum
-    };
-    (freedom as f64).sqrt() * root_between(|angle| within(angle) - 0.95, 0.0, FRAC_PI_2).expect("a law").tan()
 }
 
 /// Fits y ∝ N^slope to (N, y, standard error of y), passing over values that were not measured.
@@ -54,7 +38,7 @@ pub fn power_law(points: impl IntoIterator<Item = (f64, f64, f64)>) -> Option<Li
         (true, 0) => NORMAL_95 / spread.sqrt(),
         (true, _) => NORMAL_95 * (scatter.max(1.0) / spread).sqrt(),
         (false, 0) => f64::NAN,
-        (false, _) => student_95(freedom) * (scatter / spread).sqrt(),
+        (false, _) => student::two_sided_quantile(0.95, freedom) * (scatter / spread).sqrt(),
     };
     slope.is_finite().then_some(Line { slope, half_width })
 }
@@ -62,13 +46,6 @@ pub fn power_law(points: impl IntoIterator<Item = (f64, f64, f64)>) -> Option<Li
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn students_points_match_the_tables() {
-        for (freedom, point) in [(1, 12.706), (2, 4.303), (5, 2.571), (30, 2.042)] {
-            assert!((student_95(freedom) - point).abs() < 1e-3, "{freedom}");
-        }
-    }
 
     #[test]
     fn a_power_law_gives_its_exponent_and_a_change_of_sign_none() {

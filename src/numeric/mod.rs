@@ -10,4 +10,5 @@ pub mod quadrature;
 pub mod roots;
 pub mod small;
 pub mod statistics;
+pub mod student;
 pub mod threshold;
