@@ -21,13 +21,14 @@ mod progress;
 mod random;
 mod record;
 mod runner;
+mod setting;
 mod simd;
 mod store;
 
 pub use cli::main;
 pub use error::{Error, ErrorKind};
+pub use job::run;
 pub use memory_free::custom::{Iterates, MessagePassing};
 pub use memory_free::nonlinearity::Nonlinearity;
 pub use memory_free::state_evolution::{Form, Start};
-pub use runner::single::run_alone as run;
 pub use store::result_file::ResultFile;

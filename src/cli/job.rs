@@ -1,17 +1,20 @@
 //! The subcommand of each job.
 
 use super::options::RunOptions;
-use super::{Exit, print, show};
+use super::{Exit, flags, print, show};
 use crate::error::{Collective, Error, Result, require};
+use crate::job::JOBS;
 use crate::parallel::Comm;
-use crate::runner::config;
+use crate::runner::job::JobKind;
 use crate::runner::plan::{self, Work};
-use crate::runner::registry::Kind;
 use crate::runner::single;
+use crate::setting::table;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
+use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::path::PathBuf;
+use toml::Value;
 
 #[derive(Args)]
 #[command(next_help_heading = "Running")]
@@ -26,51 +29,70 @@ struct JobOptions {
     run: RunOptions,
 }
 
-pub fn command(kind: &Kind) -> Command {
-    let own = kind.command();
-    let about = own.get_about().cloned().unwrap_or_default();
-    JobOptions::augment_args(own).about(about).long_about(None).allow_negative_numbers(true)
+pub fn command(kind: &JobKind) -> Command {
+    let command = Command::new(kind.name).args(flags::of(kind));
+    JobOptions::augment_args(command).about(kind.about).long_about(None).allow_negative_numbers(true)
 }
 
-/// The arguments that a job's `--config` file adds to the command line. Collective.
-pub fn configured(world: &Comm, line: &[OsString]) -> Collective<Vec<String>> {
-    let Some(kind) = line.get(1).and_then(|name| Kind::named(name.to_str()?).ok()) else { return Ok(Vec::new()) };
-    // Required flags may yet come from the file; the second parse reports what is wrong.
-    let Ok(given) = command(kind).ignore_errors(true).try_get_matches_from(&line[1..]) else { return Ok(Vec::new()) };
-    let Some(path) = given.get_one::<PathBuf>("config") else { return Ok(Vec::new()) };
-    world.on_root(|| {
-        let text = config::read(path)?;
-        arguments(kind, &text, &given).map_err(|error| error.at(path.display()))
-    })
-}
-
-fn arguments(kind: &Kind, text: &str, given: &ArgMatches) -> Result<Vec<String>> {
-    let (mut table, command) = (config::parse(text)?, command(kind));
-    let named = table.remove("command").map_or(kind.name.into(), |name| config::plain(&name));
-    require!(named == kind.name, "these are settings of `{named}`, not of `{}`", kind.name);
-    let mut arguments = Vec::new();
-    for (key, value) in &table {
-        let flag = config::flag(&command, key)?;
-        if given.value_source(flag.get_id().as_str()) != Some(ValueSource::CommandLine) {
-            arguments.extend(config::arguments(flag, value)?);
-        }
-    }
-    Ok(arguments)
+/// What a job's `--config` file adds to the flags, which win over it.
+#[derive(Default, Serialize, Deserialize)]
+pub struct ConfigFile {
+    /// The job's own settings, as TOML.
+    settings: String,
+    /// Its keys that say how to run, such as `output` and `threads`, as arguments.
+    pub options: Vec<String>,
 }
 
 /// Collective.
-pub fn run(world: &Comm, kind: &Kind, matches: &ArgMatches) -> Collective<Exit> {
+pub fn read_config(world: &Comm, line: &[OsString]) -> Collective<ConfigFile> {
+    let kind = JOBS.iter().find(|kind| line.get(1).is_some_and(|name| name == kind.name));
+    // Required flags may yet come from the file; the second parse reports what is wrong.
+    let given = kind.and_then(|kind| command(kind).ignore_errors(true).try_get_matches_from(&line[1..]).ok());
+    let (Some(kind), Some(given)) = (kind, given) else { return Ok(ConfigFile::default()) };
+    let Some(path) = given.get_one::<PathBuf>("config") else { return Ok(ConfigFile::default()) };
+    world.on_root(|| {
+        let text = table::read(path)?;
+        parse_config(kind, &text, &given).map_err(|error| error.at(path.display()))
+    })
+}
+
+fn parse_config(kind: &JobKind, text: &str, given: &ArgMatches) -> Result<ConfigFile> {
+    let mut keys = table::parse(text)?;
+    let named = keys.remove("command").map_or(kind.name.into(), |name| table::plain(&name));
+    require!(named == kind.name, "these are settings of `{named}`, not of `{}`", kind.name);
+    let mut options = Vec::new();
+    for flag in JobOptions::augment_args(Command::new(kind.name)).get_arguments() {
+        let Some(key) = flag.get_long().filter(|key| *key != "config") else { continue };
+        let is_overridden = given.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine);
+        match (flag.get_action().takes_values(), keys.remove(key).filter(|_| !is_overridden)) {
+            (_, None) | (false, Some(Value::Boolean(false))) => {}
+            (false, Some(Value::Boolean(true))) => options.push(format!("--{key}")),
+            (false, Some(_)) => return Err(Error::input(format!("`{key}` must be true or false"))),
+            (true, Some(Value::Array(_) | Value::Table(_))) => {
+                return Err(Error::input(format!("`{key}` takes one value")));
+            }
+            (true, Some(value)) => options.push(format!("--{key}={}", table::plain(&value))),
+        }
+    }
+    let flags = flags::given(kind, given);
+    keys.retain(|key, _| !flags.contains_key(key));
+    Ok(ConfigFile { settings: table::typed(&kind.settings(), &keys)?.to_string(), options })
+}
+
+/// Collective.
+pub fn run(world: &Comm, kind: &JobKind, matches: &ArgMatches, config: &ConfigFile) -> Collective<Exit> {
     let JobOptions { output, run, .. } = world.agree(JobOptions::from_arg_matches(matches).map_err(Error::input))?;
-    let settings = world.agree(kind.settings(matches))?;
+    let mut settings = world.agree(table::parse(&config.settings))?;
+    settings.extend(flags::given(kind, matches));
+    let spec = world.agree(kind.spec(&settings))?;
     let session = run.session(world);
     if run.dry_run {
         world.on_root(|| {
-            plan::describe(&Work::of(&*settings)?, &session.machine, run.group_size).map(|text| print(&text))
+            plan::describe(&Work::of(&*spec)?, &session.machine, run.group_size).map(|text| print(&text))
         })?;
         return Ok(Exit::Done);
     }
-    let table = world.agree(settings.table())?;
-    let result = single::run(&session, &table, output.as_deref(), run.existing(), run.group_size)?;
+    let result = single::run(&session, spec.into(), output.as_deref(), run.existing(), run.group_size)?;
     world.on_root(|| {
         let result = result.expect("the root holds the result");
         show::job(&result)?;

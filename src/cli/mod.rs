@@ -1,5 +1,6 @@
 //! The command line.
 
+mod flags;
 mod job;
 mod options;
 mod plot;
@@ -9,10 +10,10 @@ mod sweep;
 mod verify;
 
 use crate::error::{Collective, Error, ErrorKind};
+use crate::job::JOBS;
 use crate::parallel::launch::{self, World};
 use crate::parallel::{Comm, blas};
 use crate::runner::plan;
-use crate::runner::registry::{JOBS, Kind};
 use crate::runner::session::{self, Session};
 use crate::store::result_file::{FAILED, INTERRUPTED};
 use crate::store::watchdog;
@@ -115,8 +116,10 @@ fn info(world: &Comm) {
 /// Collective.
 fn dispatch(world: &Comm) -> Collective<Exit> {
     let mut line: Vec<_> = std::env::args_os().collect();
-    line.extend(job::configured(world, &line)?.into_iter().map(OsString::from));
-    let program = Tool::augment_subcommands(Command::new("semiamp").subcommands(JOBS.iter().map(job::command)));
+    let config = job::read_config(world, &line)?;
+    line.extend(config.options.iter().map(OsString::from));
+    let program =
+        Tool::augment_subcommands(Command::new("semiamp").subcommands(JOBS.iter().map(|kind| job::command(kind))));
     let program =
         program.version(env!("CARGO_PKG_VERSION")).about(env!("CARGO_PKG_DESCRIPTION")).after_help(EXIT_CODES);
     let matches = match program.subcommand_required(true).arg_required_else_help(true).try_get_matches_from(line) {
@@ -128,8 +131,8 @@ fn dispatch(world: &Comm) -> Collective<Exit> {
     };
     world.agree(blas::check_integer_width())?;
     let (name, flags) = matches.subcommand().expect("a subcommand is required");
-    if let Ok(kind) = Kind::named(name) {
-        return job::run(world, kind, flags);
+    if let Some(kind) = JOBS.iter().find(|kind| kind.name == name) {
+        return job::run(world, kind, flags, &config);
     }
     match world.agree(Tool::from_arg_matches(&matches).map_err(Error::input))? {
         Tool::Sweep(arguments) => return arguments.run(world),

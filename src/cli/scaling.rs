@@ -4,18 +4,20 @@ use super::options::one_to;
 use super::plot::{self, PlotArguments};
 use super::{Exit, show};
 use crate::error::{Error, Result, require};
+use crate::job;
 use crate::parallel::Comm;
 use crate::runner::Existing;
+use crate::runner::job::Spec;
 use crate::runner::plan::Work;
+use crate::runner::scaling;
 use crate::runner::session::Session;
 use crate::runner::single::{self, check_output};
-use crate::runner::{config, scaling};
+use crate::setting::table;
 use crate::store::files::{self, writing};
 use crate::store::result_file::ResultFile;
 use crate::store::workspace::Workspace;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use toml::Table;
 
 #[derive(clap::Args)]
 pub struct ScalingArguments {
@@ -54,6 +56,13 @@ pub struct ScalingArguments {
     resume: bool,
 }
 
+/// One run of a study, with checked settings.
+struct Planned {
+    ranks: usize,
+    threads: usize,
+    spec: Box<dyn Spec>,
+}
+
 /// Whether a name in the work folder is that of a run's file, such as `4x2.h5` for 4 ranks of 2 threads.
 fn is_file_of_run(name: &str) -> bool {
     let Some((launch, extension)) = name.split_once('.') else { return false };
@@ -83,7 +92,7 @@ impl ScalingArguments {
         let runs =
             self.job.as_deref().map(|job| self.plan(job).map_err(|error| error.at(job.display()))).transpose()?;
         if self.resume && self.output.exists() {
-            scaling::check_is_own(&self.output, runs.iter().flatten().next().map(|(_, _, table)| table))?;
+            scaling::check_is_own(&self.output, runs.iter().flatten().next().map(|run| &*run.spec))?;
         }
         if !self.force {
             plot::check_is_own(&figure)?;
@@ -94,12 +103,12 @@ impl ScalingArguments {
             single::check_no_samples(&unfinished_job)?;
         }
         let mut results = self.collect.clone();
-        for (ranks, threads, table) in runs.unwrap_or_default() {
+        for Planned { ranks, threads, spec } in runs.unwrap_or_default() {
             if session.should_stop() {
                 return Ok(Exit::stopped(true));
             }
             results.push(folder.join(format!("{ranks}x{threads}.h5")));
-            if !self.launch(ranks, threads, &table, &results[results.len() - 1])? {
+            if !self.launch(ranks, threads, &*spec, &results[results.len() - 1])? {
                 return Ok(Exit::stopped(true));
             }
         }
@@ -112,36 +121,34 @@ impl ScalingArguments {
         PlotArguments::by_default(&self.output, &figure, self.force).run().map(|()| Exit::Done)
     }
 
-    /// Each run's ranks, threads and checked settings.
-    fn plan(&self, job: &Path) -> Result<Vec<(usize, usize, Table)>> {
-        let mut table = config::parse(&config::read(job)?)?;
+    fn plan(&self, path: &Path) -> Result<Vec<Planned>> {
+        let mut table = table::parse(&table::read(path)?)?;
         table.insert("samples".into(), (self.repeats as i64 + i64::from(self.warm_up)).into());
         let pairs = self.ranks.iter().flat_map(|&ranks| self.threads.iter().map(move |&threads| (ranks, threads)));
         let pairs: std::collections::BTreeSet<_> = pairs.collect();
         let fewest = pairs.first().map_or(1, |(ranks, threads)| ranks * threads);
         let run = |(ranks, threads): (usize, usize)| {
-            let table = if self.weak {
-                scaling::enlarged(&table, (ranks * threads) as f64 / fewest as f64)?
-            } else {
-                table.clone()
-            };
-            require!(Work::of(&*config::settings(&table)?)?.samples > 0, "a prediction alone has no timings");
-            Ok((ranks, threads, table))
+            let mut spec = job::spec(&table)?;
+            if self.weak {
+                spec = scaling::enlarged(&*spec, (ranks * threads) as f64 / fewest as f64)?;
+            }
+            require!(Work::of(&*spec)?.samples > 0, "a prediction alone has no timings");
+            Ok(Planned { ranks, threads, spec })
         };
         pairs.into_iter().map(run).collect()
     }
 
     /// Returns false if the run was stopped.
-    fn launch(&self, ranks: usize, threads: usize, table: &Table, result: &Path) -> Result<bool> {
+    fn launch(&self, ranks: usize, threads: usize, spec: &dyn Spec, result: &Path) -> Result<bool> {
         let settings = result.with_extension("toml");
-        std::fs::write(&settings, table.to_string()).map_err(writing(&settings))?;
+        std::fs::write(&settings, spec.config()?.to_string()).map_err(writing(&settings))?;
         let launcher = self.launcher.replace("{ranks}", &ranks.to_string()).replace("{threads}", &threads.to_string());
         let mut words: Vec<_> = launcher.split_whitespace().map(PathBuf::from).collect();
         require!(ranks == 1 || !words.is_empty(), "{ranks} ranks need a --launcher");
         words.push(std::env::current_exe().map_err(Error::system)?);
         log::info!("timing ranks × threads = {ranks} × {threads}");
         let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).arg(config::kind(table)?.name).arg("--config").arg(settings).arg("-o").arg(result);
+        command.args(&words[1..]).arg(spec.kind().name).arg("--config").arg(settings).arg("-o").arg(result);
         command.args([format!("--threads={threads}"), format!("--group-size={ranks}")]);
         command.arg(if self.resume { "--resume" } else { "--force" }).stdin(Stdio::null()).stdout(Stdio::null());
         let status =

@@ -2,7 +2,6 @@
 
 use super::print;
 use crate::error::Result;
-use crate::runner::config;
 use crate::runner::report::{columns, significant};
 use crate::runner::scaling::TOTAL;
 use crate::runner::sweep::share::Shard;
@@ -52,16 +51,16 @@ fn count_points(statuses: &[String]) -> String {
 
 pub fn job(file: &ResultFile) -> Result<()> {
     let text = |name| file.attribute(name).unwrap_or_default();
-    let settings = config::settings(&config::parse(&text("config"))?)?;
+    let spec = crate::job::spec_of(file)?;
     let finished = text("samples_finished");
-    if finished != "0" || settings.sampling().theory_only {
-        let report = settings.report(&published::summary(file)?);
+    if finished != "0" || spec.sampling().theory_only {
+        let report = spec.report(&published::summary(file)?)?;
         print(&report.to_string());
         report.warnings.iter().for_each(|warning| log::warn!("{warning}"));
     }
     warn_of_failures("sample", file.texts("samples/failure").unwrap_or_default().iter().enumerate());
     if text("status") == INTERRUPTED {
-        log::warn!("only {finished} of {} samples are finished", settings.sampling().samples);
+        log::warn!("only {finished} of {} samples are finished", spec.sampling().samples);
     }
     Ok(())
 }

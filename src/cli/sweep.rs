@@ -3,11 +3,12 @@
 use super::options::RunOptions;
 use super::{Exit, print, show};
 use crate::error::Collective;
+use crate::job::JOBS;
 use crate::parallel::Comm;
-use crate::runner::config;
 use crate::runner::sweep::Sweep;
 use crate::runner::sweep::grid::Grid;
 use crate::runner::sweep::share::Shard;
+use crate::setting::table;
 use crate::store::result_file::ResultFile;
 use std::path::PathBuf;
 
@@ -35,13 +36,13 @@ pub struct SweepArguments {
 impl SweepArguments {
     /// Collective.
     pub fn run(&self, world: &Comm) -> Collective<Exit> {
-        let mut text = world.on_root(|| config::read(&self.study))?;
+        let mut text = world.on_root(|| table::read(&self.study))?;
         if self.theory_only {
-            let mut table = world.agree(config::parse(&text))?;
+            let mut table = world.agree(table::parse(&text))?;
             table.insert("theory-only".into(), true.into());
             text = table.to_string();
         }
-        let grid = world.agree(Grid::parse(&text).map_err(|error| error.at(self.study.display())))?;
+        let grid = world.agree(Grid::parse(&text, JOBS).map_err(|error| error.at(self.study.display())))?;
         let (existing, group_size) = (self.run.existing(), self.run.group_size);
         let sweep = Sweep { grid, folder: self.output.clone(), shard: self.shard, existing, group_size };
         let session = self.run.session(world);

@@ -2,6 +2,7 @@
 
 use super::{Exit, print};
 use crate::error::{Error, Result, require};
+use crate::job;
 use crate::runner::session;
 use crate::store::result_file::ResultFile;
 use crate::store::{files, published, ranges};
@@ -77,7 +78,8 @@ fn verify(path: &Path) -> Result<Exit> {
         let found = Error::system(format!("{name}: found damage in its settings or dimension scales"));
         return Err(found.with_advice("compute it again"));
     }
-    let samples = published::samples(&file).map_err(|error| Error::system(format!("{name} is damaged: {error}")))?;
+    let spec = job::spec_of(&file).map_err(|error| Error::system(format!("{name} is damaged: {error}")))?;
+    let samples = spec.sampling().instances();
     let verified = published::verify(&file, 0..samples, true);
     let in_samples = (!verified.damaged.is_empty()).then(|| ranges::name_samples(&verified.damaged));
     let in_summary = (!published::summary_is_intact(&file)).then(|| "the predictions, averages or indices".to_owned());

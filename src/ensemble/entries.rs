@@ -1,17 +1,16 @@
 //! The laws of independent matrix entries.
 
 use crate::random::Stream;
-use serde::Serialize;
+use crate::setting::choices;
 
-/// A sign-symmetric law of variance 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Entries {
-    #[default]
-    Gaussian,
-    Rademacher,
-    Uniform,
-    Laplace,
+choices! {
+    /// A sign-symmetric law of variance 1.
+    pub enum Entries {
+        Gaussian = "gaussian",
+        Rademacher = "rademacher",
+        Uniform = "uniform",
+        Laplace = "laplace",
+    }
 }
 
 impl Entries {

@@ -1,30 +1,10 @@
 //! What the runner lends a job for one sample.
 
-use crate::operator::buffer::Buffer;
 use crate::parallel::Comm;
 use crate::random::Key;
+use crate::store::sample::Sink;
 use std::cell::RefCell;
-use std::sync::Arc;
 use std::time::Instant;
-
-/// Takes the pieces of one sample's streamed arrays. Not collective.
-///
-/// Between them, the ranks write a row whole or not at all; rows left out read as NaN. A write
-/// that fails is reported by the runner when the sample ends.
-pub trait Sink {
-    /// Stores `values` from `column` on, in the row that counts over all axes but the last.
-    fn write(&self, path: &str, row: usize, column: usize, values: &[f64]);
-
-    /// As [`Self::write`], but it may return at once and write while the caller computes.
-    fn write_behind(&self, path: &str, row: usize, column: usize, values: Arc<Buffer>) {
-        self.write(path, row, column, &values);
-    }
-
-    /// The time spent writing so far, which counts towards no phase.
-    fn seconds(&self) -> f64 {
-        0.0
-    }
-}
 
 /// What one named part of a sample took on this rank.
 #[derive(Clone, Debug)]

@@ -5,7 +5,6 @@ use super::plan::Work;
 use crate::error::{Collective, Result};
 use crate::parallel::Comm;
 use crate::store::files::Stamp;
-use crate::store::identity::Request;
 use crate::store::inputs::Fingerprints;
 use crate::store::survey::Earlier;
 use crate::store::survey::{self, Finding, Part, Survey, Verify};
@@ -33,8 +32,8 @@ pub fn survey(
     let inspect = |piece_of_work: usize| -> Result<Finding> {
         let Begun { point, result } = begun[piece_of_work / parts];
         let point = points.point(point)?;
-        let work = Work::of(&*point.settings)?;
-        let (request, arrays) = (&Request::of(&*point.settings, inputs)?, &point.arrays(&work)?);
+        let work = Work::of(&*point.spec)?;
+        let (request, arrays) = (&point.request(inputs)?, &point.arrays(&work)?);
         let survey = Survey { workspace: &point.workspace, request, arrays, samples: work.samples, result, verify };
         survey.inspect(Part { index: piece_of_work % parts, count: parts })
     };

@@ -1,67 +1,130 @@
-//! What every job provides to the runner.
+//! What a job provides to the runner. It goes through three types: a [`Spec`] is checked into a
+//! [`Job`], which knows its cost, and that is prepared into a [`Sampler`], which runs the samples.
 
 use super::context::Context;
 use super::report::Report;
-use crate::error::{Collective, Result};
+use crate::error::{Collective, Error, Result};
 use crate::parallel::Comm;
-use crate::record::{Axis, Record};
-use serde::{Deserialize, Serialize};
+use crate::record::Record;
+use crate::setting::{Input, Setting, SettingType, Settings, settings, table};
+use crate::store::sample::{Sample, Streamed};
+use serde::de::DeserializeOwned;
+use toml::{Table, Value};
 
-/// A job's flags. TOML keys are the long flags: a config file is parsed as a command line, and
-/// serialising the settings (in kebab-case, leaving out what is unset) gives that file back.
-pub trait Settings: clap::Args + Serialize + Sized {
-    /// The subcommand's name.
-    const COMMAND: &'static str;
+settings! {
+    /// The settings that all jobs share.
+    pub struct Sampling {
+        /// The size N
+        pub n: Option<usize>,
+        /// Seed of the random instances
+        pub seed: u64,
+        /// Number of independent instances
+        pub samples: usize = 1,
+        /// Compute the prediction alone, drawing no instance
+        pub theory_only: bool,
+    }
+}
+
+impl Sampling {
+    /// The number of samples that the run draws.
+    pub fn instances(&self) -> usize {
+        if self.theory_only { 0 } else { self.samples }
+    }
+}
+
+/// One of the commands that run samples, such as `tap`.
+pub struct JobKind {
+    pub name: &'static str,
+    pub about: &'static str,
+    /// The keys, parted by spaces, whose defaults enter the file names of a sweep's points, as they
+    /// did in the first release. It never grows, so a new setting at its default renames no point.
+    naming_defaults: &'static str,
+    declare: fn(Setting) -> Vec<Setting>,
+    fill: fn(Table) -> Result<Box<dyn Spec>>,
+}
+
+impl JobKind {
+    pub const fn new<S: Spec + SettingType + DeserializeOwned + 'static>(
+        name: &'static str,
+        about: &'static str,
+        naming_defaults: &'static str,
+    ) -> Self {
+        let fill = |table: Table| Ok(Box::new(table.try_into::<S>().map_err(Error::input)?) as Box<dyn Spec>);
+        Self { name, about, naming_defaults, declare: S::declare, fill }
+    }
+
+    /// The one of `jobs` that the table's `command` names.
+    pub fn of(table: &Table, jobs: &[&'static Self]) -> Result<&'static Self> {
+        let name = table.get("command").and_then(Value::as_str);
+        let name = name.ok_or_else(|| Error::input("name the job with a key such as command = \"tap\""))?;
+        jobs.iter().copied().find(|kind| kind.name == name).ok_or_else(|| {
+            let names: Vec<_> = jobs.iter().map(|kind| kind.name).collect();
+            Error::input(format!("`{name}` is not a job; the jobs are {}", names.join(", ")))
+        })
+    }
+
+    pub fn settings(&self) -> Vec<Setting> {
+        (self.declare)(Setting::default())
+    }
+
+    /// The default of each setting that has one.
+    pub fn defaults(&self) -> Result<Table> {
+        (self.fill)(Table::new())?.values()
+    }
+
+    /// Fills the job's spec from flags or TOML. The key `command` may be among them.
+    pub fn spec(&self, given: &Table) -> Result<Box<dyn Spec>> {
+        let mut given = given.clone();
+        given.remove("command");
+        (self.fill)(table::typed(&self.settings(), &given)?)
+    }
+}
+
+/// All that shapes a job's results: a struct made by `settings!`. No method is collective.
+pub trait Spec: Settings {
+    fn kind(&self) -> &'static JobKind;
 
     fn sampling(&self) -> &Sampling;
 
     /// Every file that the job reads, and no other.
     fn inputs(&self) -> Vec<Input>;
 
-    /// Checks the settings. Quick and not collective: it allocates nothing large.
+    /// Checks the settings. It is quick, and allocates nothing large.
     fn job(&self) -> Result<Box<dyn Job>>;
 
+    /// The `average/` arrays, from all finished samples in order, in constant memory.
+    fn summarise(&self, samples: &mut dyn Iterator<Item = Sample>) -> Result<Record>;
+
     /// The table that ends a run and that `show` prints, from the arrays without a sample axis.
-    fn report(&self, summary: &Record) -> Report;
+    fn report(&self, summary: &Record) -> Result<Report>;
 
-    /// What the job has to say of a sweep's points that differ only in N, given by rising N with
-    /// their arrays without a sample axis. The summary stores the record's arrays under `series/`,
-    /// with a leading axis over the series, so their shapes must not depend on the points.
-    fn series(&self, _points: &[(usize, Record)]) -> Option<(Report, Record)> {
-        None
+    /// What the job has to say of a sweep's points that differ only in N, given by rising N. The
+    /// sweep stores the record with a leading axis over the series, so its shapes must not depend on the points.
+    fn series(&self, points: &[SizedSummary]) -> Result<Option<(Report, Record)>>;
+
+    /// A result's `config`: the `command` and every setting, defaults included.
+    fn config(&self) -> Result<Table> {
+        let mut config = self.values()?;
+        config.insert("command".into(), self.kind().name.into());
+        Ok(config)
+    }
+
+    /// The part of [`Self::config`] after which a sweep names this point's file.
+    fn naming_config(&self) -> Result<Table> {
+        let (mut config, kind) = (self.config()?, self.kind());
+        for (key, default) in kind.defaults()? {
+            if config.get(&key) == Some(&default) && !kind.naming_defaults.split(' ').any(|named| named == key) {
+                config.remove(&key);
+            }
+        }
+        Ok(config)
     }
 }
 
-/// A setting that names a file to read.
-pub struct Input {
-    /// The setting's TOML key, with a number after it if the setting has several values.
-    pub key: String,
-    /// `FILE` or `FILE:/dataset`.
-    pub name: String,
-}
-
-impl Input {
-    pub fn new(key: &str, name: &str) -> Self {
-        Self { key: key.into(), name: name.into() }
-    }
-}
-
-/// The flags that all jobs share and that shape their results.
-#[derive(Clone, Debug, clap::Args, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct Sampling {
-    /// The size N
-    #[arg(short = 'n', long = "n", value_name = "N")]
-    pub n: Option<usize>,
-    /// Seed of the random instances
-    #[arg(long, default_value_t = 0, value_parser = clap::value_parser!(u64).range(..=i64::MAX as u64))]
-    pub seed: u64,
-    /// Number of independent instances
-    #[arg(long, default_value_t = 1)]
-    pub samples: usize,
-    /// Compute the prediction alone, drawing no instance
-    #[arg(long)]
-    pub theory_only: bool,
+/// The arrays without a sample axis of a run of size `n`.
+pub struct SizedSummary {
+    pub n: usize,
+    pub summary: Record,
 }
 
 /// What one sample needs on a group of ranks. Floats, because an absurd size must not overflow.
@@ -77,49 +140,26 @@ pub struct Cost {
     pub alternatives: Vec<(String, f64)>,
 }
 
-/// A per-sample array too large for a [`Record`], which the ranks write piece by piece.
-#[derive(Clone, Debug)]
-pub struct Streamed {
-    pub path: String,
-    pub description: String,
-    /// Without the leading `sample`. A row is one run along the last axis.
-    pub axes: Vec<Axis>,
-}
-
-impl Streamed {
-    /// The size of one sample's part.
-    pub fn bytes(&self) -> f64 {
-        self.axes.iter().map(|axis| axis.len as f64).product::<f64>() * size_of::<f64>() as f64
-    }
-}
-
-/// One instance's results, alike on every rank of its group. In the file, each array gains a
-/// leading `sample` axis; one that a sample leaves out is NaN there.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Sample {
-    pub record: Record,
-    /// The cause, if the sample failed numerically.
-    pub failure: Option<String>,
-}
-
 /// A checked job. Its results depend on the settings alone, never on the ranks.
 pub trait Job {
     fn cost(&self, ranks: usize) -> Cost;
 
     /// The largest group, of at most `available` ranks, that can share one sample.
-    fn usable_ranks(&self, available: usize) -> usize {
-        available
-    }
+    fn usable_ranks(&self, available: usize) -> usize;
 
     fn streamed(&self) -> Vec<Streamed>;
 
-    /// Reads the inputs and returns the `theory/` arrays. Collective over the group that goes on
-    /// to run the samples.
-    fn prepare(&mut self, comm: &Comm) -> Collective<Record>;
+    /// Reads the inputs and makes the prediction. Collective over the group that goes on to run the samples.
+    fn prepare(self: Box<Self>, comm: &Comm) -> Collective<Prepared>;
+}
 
+pub struct Prepared {
+    /// The `theory/` arrays.
+    pub theory: Record,
+    pub sampler: Box<dyn Sampler>,
+}
+
+pub trait Sampler {
     /// Runs the sample that `context` names. Collective.
-    fn sample(&mut self, context: &Context) -> Collective<Sample>;
-
-    /// The `average/` arrays, from all finished samples in order, in constant memory.
-    fn summarise(&self, samples: &mut dyn Iterator<Item = Sample>) -> Record;
+    fn sample(&self, context: &Context) -> Collective<Sample>;
 }

@@ -1,12 +1,10 @@
 //! Runs the samples of some points on groups of ranks. A single run is the case of one point.
 
-pub mod config;
 pub mod context;
 pub mod earlier;
 pub mod job;
 pub mod plan;
 mod queue;
-pub mod registry;
 pub mod report;
 pub mod scaling;
 pub mod session;
@@ -18,13 +16,15 @@ mod worker;
 
 use crate::error::{Collective, Error, Result, require};
 use crate::store::arrays::Arrays;
+use crate::store::identity::Request;
 use crate::store::inputs::Fingerprints;
 use crate::store::shared_folder::SharedFolder;
 use crate::store::workspace::Workspace;
+use job::Spec;
 use plan::Work;
-use registry::AnySettings;
 use session::Session;
 use stage::Stage;
+use std::rc::Rc;
 use tasks::Order;
 
 /// No file system takes more, and offsets stay exact below it.
@@ -40,12 +40,16 @@ pub enum Existing {
 
 /// One job's settings, and where its results go.
 pub struct Point {
-    pub settings: Box<dyn AnySettings>,
+    pub spec: Rc<dyn Spec>,
     pub workspace: Workspace,
     pub keeps_streamed: bool,
 }
 
 impl Point {
+    pub fn request(&self, fingerprints: &Fingerprints) -> Result<Request> {
+        Ok(Request::new(self.spec.config()?, self.spec.kind().defaults()?, self.spec.inputs(), fingerprints))
+    }
+
     /// The streamed arrays that are stored.
     pub fn arrays(&self, work: &Work) -> Result<Arrays> {
         if !self.keeps_streamed || work.samples == 0 {

@@ -1,8 +1,8 @@
 //! Chooses how many ranks share a sample, from the jobs' own costs.
 
 use crate::error::{Error, Result, require};
+use crate::runner::job::Spec;
 use crate::runner::job::{Cost, Job};
-use crate::runner::registry::AnySettings;
 use crate::runner::report::significant;
 use crate::runner::session::{Machine, Seat};
 use std::collections::BTreeMap;
@@ -37,10 +37,10 @@ pub struct Work {
 }
 
 impl Work {
-    pub fn of(settings: &dyn AnySettings) -> Result<Self> {
-        let sampling = settings.sampling();
+    pub fn of(spec: &dyn Spec) -> Result<Self> {
+        let sampling = spec.sampling();
         require!((1..=MOST_SAMPLES).contains(&sampling.samples), "--samples must be between 1 and {MOST_SAMPLES}");
-        Ok(Self { job: settings.job()?, samples: if sampling.theory_only { 0 } else { sampling.samples } })
+        Ok(Self { job: spec.job()?, samples: sampling.instances() })
     }
 
     /// One sample's cost, with the program's own footprint.
@@ -203,12 +203,12 @@ pub fn describe(work: &Work, machine: &Machine, fixed: Option<usize>) -> Result<
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runner::config;
+    use crate::setting::table;
 
     /// The node of each working rank, group by group.
     fn nodes_of_groups(job: &str, nodes: &[usize], node_memory: f64) -> Vec<Vec<usize>> {
-        let table = config::parse(&format!("command = 'tap'\nensemble = 'sk'\nbeta = 1\ntheta = 1\n{job}")).unwrap();
-        let (work, mut backlog) = (Work::of(&*config::settings(&table).unwrap()).unwrap(), Backlog::default());
+        let table = table::parse(&format!("command = 'tap'\nensemble = 'sk'\nbeta = 1\ntheta = 1\n{job}")).unwrap();
+        let (work, mut backlog) = (Work::of(&*crate::job::spec(&table).unwrap()).unwrap(), Backlog::default());
         backlog.add(&work, work.samples);
         let machine = Machine { nodes: nodes.to_vec(), threads: 1, node_memory };
         let grouping = choose(&work, &backlog, &machine, None).unwrap();

@@ -1,11 +1,12 @@
 //! Scaling studies: the timings of one job on several numbers of ranks and threads.
 
-use super::config;
+use super::job::Spec;
+use super::plan::Work;
 use super::session::Session;
 use crate::error::{Error, Result, require};
 use crate::numeric::statistics::Mean;
 use crate::record::{Axis, Record};
-use crate::runner::plan::Work;
+use crate::setting::table;
 use crate::store::files;
 use crate::store::result_file::ResultFile;
 use crate::store::result_file::{COMPLETE, INTERRUPTED};
@@ -58,7 +59,7 @@ impl Run {
             phases.insert(phase.to_owned(), measured);
         }
         phases.insert(TOTAL.into(), totals.map(|total| total.into_iter().skip(warm_up).collect()));
-        let settings = config::parse(&file.attribute("config").unwrap_or_default())?;
+        let settings = table::parse(&file.attribute("config").unwrap_or_default())?;
         let n = settings.get("n").and_then(toml::Value::as_integer).map_or(f64::NAN, |n| n as f64);
         Ok(Self { ranks: count("group_size"), threads: count("threads"), n, settings, phases })
     }
@@ -87,14 +88,15 @@ fn shared_settings(settings: &Table) -> Table {
 }
 
 /// Refuses to resume into a file that is not a study of this `job`, or of any if there is none.
-pub fn check_is_own(output: &Path, job: Option<&Table>) -> Result<()> {
+pub fn check_is_own(output: &Path, job: Option<&dyn Spec>) -> Result<()> {
     let name = output.display();
     let is_study = ResultFile::command_of(output).as_deref() == Some("scaling");
     require!(is_study, "{name} is not a scaling study, so it cannot be resumed; --force replaces it");
     let Some(job) = job else { return Ok(()) };
-    let before = config::parse(&ResultFile::open(output)?.attribute("config").unwrap_or_default())?;
-    let now = config::settings(job)?.table()?;
-    let differences = config::differences(&shared_settings(&before), &shared_settings(&now)).join("; ");
+    let mut before = job.kind().defaults()?;
+    before.extend(table::parse(&ResultFile::open(output)?.attribute("config").unwrap_or_default())?);
+    let now = job.config()?;
+    let differences = table::differences(&shared_settings(&before), &shared_settings(&now)).join("; ");
     require!(differences.is_empty(), "{name} is the study of another job: {differences}. --force replaces it");
     Ok(())
 }
@@ -125,7 +127,7 @@ fn tabulate(runs: &[Run]) -> Record {
 pub fn collect(session: &Session, paths: &[PathBuf], warm_up: usize, output: &Path, draft: &Path) -> Result<()> {
     let mut runs = paths.iter().map(|path| Run::read(path, warm_up)).collect::<Result<Vec<_>>>()?;
     for (run, path) in runs.iter().zip(paths) {
-        let differences = config::differences(&runs[0].shared_settings(), &run.shared_settings()).join("; ");
+        let differences = table::differences(&runs[0].shared_settings(), &run.shared_settings()).join("; ");
         require!(differences.is_empty(), "{} is not the job of {}: {differences}", path.display(), paths[0].display());
     }
     runs.sort_by_key(|run| (run.cores(), run.ranks));
@@ -140,10 +142,14 @@ pub fn collect(session: &Session, paths: &[PathBuf], warm_up: usize, output: &Pa
 }
 
 /// The settings with N raised so that `factor` times the cores each have the same work as before.
-pub fn enlarged(table: &Table, factor: f64) -> Result<Table> {
-    let n = config::settings(table)?.sampling().n.ok_or_else(|| Error::input("--weak needs the setting `n`"))? as f64;
-    let sized = |n: f64| table.clone().into_iter().chain([("n".into(), (n.round() as i64).into())]).collect::<Table>();
-    let flops = |n: f64| -> Result<f64> { Ok(Work::of(&*config::settings(&sized(n))?)?.cost(1).flops) };
+pub fn enlarged(spec: &dyn Spec, factor: f64) -> Result<Box<dyn Spec>> {
+    let n = spec.sampling().n.ok_or_else(|| Error::input("--weak needs the setting `n`"))? as f64;
+    let sized = |n: f64| {
+        let mut config = spec.config()?;
+        config.insert("n".into(), (n.round() as i64).into());
+        spec.kind().spec(&config)
+    };
+    let flops = |n: f64| -> Result<f64> { Ok(Work::of(&*sized(n)?)?.cost(1).flops) };
     let power = (flops(2.0 * n)? / flops(n)?).log2().round().max(1.0);
-    Ok(sized(n * factor.powf(power.recip())))
+    sized(n * factor.powf(power.recip()))
 }

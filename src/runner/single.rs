@@ -1,12 +1,11 @@
 //! One job into one file.
 
 use super::earlier::{self, Begun};
+use super::job::Spec;
 use super::plan::{self, Backlog, Work};
 use super::tasks::Order;
 use super::{Existing, Launch, Point, Points};
 use crate::error::{Collective, Error, Result, require};
-use crate::parallel::{Comm, blas};
-use crate::runner::config;
 use crate::runner::session::Session;
 use crate::store::claim::Claim;
 use crate::store::files::{self, Stamp, with_suffix};
@@ -20,6 +19,7 @@ use crate::store::survey::Verify;
 use crate::store::workspace::Workspace;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 /// Refuses to write over what is no plain file, or over a file without leave.
 pub fn check_output(output: &Path, existing: Existing) -> Result<()> {
@@ -47,8 +47,8 @@ pub fn check_no_samples(workspace: &Workspace) -> Result<()> {
     Ok(())
 }
 
-struct Single<'a> {
-    table: &'a toml::Table,
+struct Single {
+    spec: Rc<dyn Spec>,
     workspace: Workspace,
     /// False without `-o`.
     is_kept: bool,
@@ -56,13 +56,9 @@ struct Single<'a> {
     group_size: Option<usize>,
 }
 
-impl Points for Single<'_> {
+impl Points for Single {
     fn point(&self, _: usize) -> Result<Point> {
-        Ok(Point {
-            settings: config::settings(self.table)?,
-            workspace: self.workspace.clone(),
-            keeps_streamed: self.is_kept,
-        })
+        Ok(Point { spec: Rc::clone(&self.spec), workspace: self.workspace.clone(), keeps_streamed: self.is_kept })
     }
 
     fn reject(&self, _: &Launch, _: usize, error: Error) -> Result<()> {
@@ -70,7 +66,7 @@ impl Points for Single<'_> {
     }
 }
 
-impl Single<'_> {
+impl Single {
     /// Refuses to touch what is there, unless a flag says what to do with it.
     fn check_existing(&self) -> Result<()> {
         let output = &self.workspace.output;
@@ -153,20 +149,19 @@ fn destination(session: &Session, output: Option<&Path>) -> PathBuf {
     }
 }
 
-/// Runs the job that `table` describes. The root gets the result, which is open even if it is
+/// Runs a job. The root gets the result, which is open even if it is
 /// not kept. Collective.
 pub fn run(
     session: &Session,
-    table: &toml::Table,
+    spec: Rc<dyn Spec>,
     output: Option<&Path>,
     existing: Existing,
     group_size: Option<usize>,
 ) -> Collective<Option<ResultFile>> {
     let world = session.world;
-    let settings = world.agree(config::settings(table))?;
-    let input_names: Vec<_> = settings.inputs().into_iter().map(|input| input.name).collect();
+    let input_names: Vec<_> = spec.inputs().into_iter().map(|input| input.name).collect();
     let inputs = Fingerprints::agree(world, &input_names)?;
-    let work = world.agree(Work::of(&*settings))?;
+    let work = world.agree(Work::of(&*spec))?;
     let destination = PathBuf::from(world.share(0, || destination(session, output).into_os_string()));
     let take_claim = || check_output(&destination, Existing::Replace).and_then(|()| claim(session, &destination));
     let advise = |error: Error| match output {
@@ -177,30 +172,10 @@ pub fn run(
     let folder = SharedFolder::agree(session, claim.as_ref(), &destination.display().to_string())?;
     let launch = Launch { session, folder, inputs };
     let single =
-        Single { table, workspace: Workspace::beside(&destination), is_kept: output.is_some(), existing, group_size };
+        Single { spec, workspace: Workspace::beside(&destination), is_kept: output.is_some(), existing, group_size };
     let result = single.run(&launch, &work);
     if world.is_root() && launch.folder.check_claim().is_ok() {
         single.clean_up();
     }
     result
-}
-
-/// Runs a job in this process, writes its result to a new file, and opens that.
-///
-/// `config` is TOML: `command` names the job, and the other keys are its long flags. A sample that
-/// fails is no error; it shows in the result's `status`.
-///
-/// ```
-/// # let folder = tempfile::tempdir().unwrap();
-/// let config = "command = 'tap'\nensemble = 'sk'\nn = 128\nbeta = 0.5\ntheta = 1";
-/// let result = semiamp::run(config, folder.path().join("tap.h5"))?;
-/// assert_eq!(result.shape("iterates/magnetization")?, [1, 128]);
-/// # Ok::<(), semiamp::Error>(())
-/// ```
-pub fn run_alone(config: &str, output: impl AsRef<Path>) -> std::result::Result<ResultFile, Error> {
-    blas::check_integer_width()?;
-    let alone = Comm::solo();
-    let result =
-        run(&Session::new(&alone, None), &config::parse(config)?, Some(output.as_ref()), Existing::Refuse, None);
-    Ok(result.map_err(|error| error.into_inner())?.expect("a lone rank is the root"))
 }

@@ -1,16 +1,14 @@
 //! Runs the orders that have one grouping.
 
-use super::plan::{Grouping, Work};
+use super::plan::Grouping;
 use super::queue::Queue;
 use super::tasks::{self, Order, Task};
-use super::worker::Worker;
-use super::{Launch, Point, Points};
+use super::worker::{Unpublished, Worker};
+use super::{Launch, Points};
 use crate::error::{Collective, Result, SharedError};
 use crate::parallel::Comm;
 use crate::progress::Progress;
-use crate::record::Record;
 use crate::runner::session;
-use crate::store::identity::Request;
 use crate::store::publish::Publication;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -32,8 +30,8 @@ struct Group<'a> {
     /// The order that it last entered, with no worker if the point was rejected.
     order: Option<usize>,
     worker: Option<Worker<'a>>,
-    /// The prediction of each order that it has entered, and has neither published nor rejected.
-    unpublished: BTreeMap<usize, Record>,
+    /// Each order that it has entered, and has neither published nor rejected.
+    unpublished: BTreeMap<usize, Unpublished>,
     /// The orders with several tasks that it has published or rejected.
     settled: Vec<usize>,
     completed_tasks: usize,
@@ -111,9 +109,9 @@ impl Stage<'_> {
             group.worker = None;
             let in_place = if task.siblings == 1 { group.is_one_node } else { group.stage_is_one_node };
             let point = group.ranks.agree(self.points.point(order.point))?;
-            let (worker, theory) = Worker::enter(self.launch, group.ranks, point, &order.earlier, in_place)?;
+            let (worker, result) = Worker::enter(self.launch, group.ranks, point, &order.earlier, in_place)?;
             group.worker = Some(worker);
-            group.unpublished.insert(task.order, theory);
+            group.unpublished.insert(task.order, result);
         }
         let Some(mut worker) = group.worker.take() else { return Ok(true) };
         let completed = self.run_samples(group, &mut worker, task);
@@ -122,8 +120,8 @@ impl Stage<'_> {
         let completed = completed.and_then(|completed| committed.map(|()| completed))?;
         // A lone order is published when the stage ends, by the root, which then sees the file at once.
         if completed && self.orders.len() > 1 && group.ranks.on_root(|| group.queue.is_last_done(task))? {
-            let theory = &group.unpublished[&task.order];
-            group.ranks.on_root(|| self.publish(order, &worker.point, &worker.work, theory, true))?;
+            let result = &group.unpublished[&task.order];
+            group.ranks.on_root(|| self.publish(order, result, true))?;
             group.settle(task);
         }
         group.worker = Some(worker);
@@ -161,33 +159,25 @@ impl Stage<'_> {
             }
             first_rank_of_order
         });
-        let publish = |(index, theory): (&usize, &Record)| {
-            let order = &self.orders[*index];
-            match group.worker.as_ref().filter(|_| group.order == Some(*index)) {
-                Some(worker) => self.publish(order, &worker.point, &worker.work, theory, is_complete),
-                None => {
-                    let point = self.points.point(order.point)?;
-                    self.publish(order, &point, &Work::of(&*point.settings)?, theory, is_complete)
-                }
-            }
-        };
+        let publish = |(index, result): (&usize, &Unpublished)| self.publish(&self.orders[*index], result, is_complete);
         let mut own = group.unpublished.iter().filter(|(order, _)| publishers.get(order) == Some(&world.rank()));
         world.agree(own.try_for_each(publish))
     }
 
     /// Not collective.
-    fn publish(&self, order: &Order, point: &Point, work: &Work, theory: &Record, all_have_run: bool) -> Result<()> {
+    fn publish(&self, order: &Order, result: &Unpublished, all_have_run: bool) -> Result<()> {
+        let point = self.points.point(order.point)?;
         let publication = Publication {
             session: self.launch.session,
             folder: &self.launch.folder,
             workspace: &point.workspace,
             earlier: &order.earlier,
-            identity: Request::of(&*point.settings, &self.launch.inputs)?.identity(),
-            command: point.settings.command(),
-            job: &*work.job,
-            theory,
-            arrays: &point.arrays(work)?,
-            samples: work.samples,
+            identity: point.request(&self.launch.inputs)?.identity(),
+            command: point.spec.kind().name,
+            summarise: &|samples| point.spec.summarise(samples),
+            theory: &result.theory,
+            arrays: &result.arrays,
+            samples: result.samples,
             group_size: order.grouping.size,
         };
         publication.publish(all_have_run)

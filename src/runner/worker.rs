@@ -1,5 +1,6 @@
 //! One group's work on one point.
 
+use super::job::{Prepared, Sampler};
 use super::plan::Work;
 use super::{Launch, Point};
 use crate::error::{Collective, Result};
@@ -8,17 +9,24 @@ use crate::random::Key;
 use crate::record::Record;
 use crate::runner::context::{Context, Phase};
 use crate::store::array_writer::{ArrayWriter, Target};
+use crate::store::arrays::Arrays;
 use crate::store::data_file;
-use crate::store::identity::Request;
 use crate::store::journal::{Header, Journal, Timing};
 use crate::store::recorder::Recorder;
 use crate::store::survey::Earlier;
 use crate::store::workspace::LaunchFiles;
 
+/// What a result file takes from a prepared job.
+pub struct Unpublished {
+    pub theory: Record,
+    pub arrays: Arrays,
+    pub samples: usize,
+}
+
 pub struct Worker<'a> {
     group: &'a Comm,
-    pub point: Point,
-    pub work: Work,
+    point: Point,
+    sampler: Box<dyn Sampler>,
     recorder: Recorder<'a>,
 }
 
@@ -47,7 +55,8 @@ fn join(group: &Comm, timings: &mut [Timing]) {
 }
 
 impl<'a> Worker<'a> {
-    /// Prepares the job and the point's files, and returns the prediction too. The streamed arrays
+    /// Prepares the job and the point's files, and returns what its result needs beside the samples.
+    /// The streamed arrays
     /// are written `in_place`, or else to spool files. Collective.
     pub fn enter(
         launch: &Launch,
@@ -55,11 +64,11 @@ impl<'a> Worker<'a> {
         point: Point,
         earlier: &Earlier,
         in_place: bool,
-    ) -> Collective<(Self, Record)> {
-        let mut work = group.agree(Work::of(&*point.settings))?;
-        let theory = work.job.prepare(group)?;
-        group.agree(launch.inputs.check_unchanged(&point.settings.inputs()))?;
+    ) -> Collective<(Self, Unpublished)> {
+        let work = group.agree(Work::of(&*point.spec))?;
         let arrays = group.agree(point.arrays(&work))?;
+        let Prepared { theory, sampler } = work.job.prepare(group)?;
+        group.agree(launch.inputs.check_unchanged(&point.spec.inputs()))?;
         let (session, workspace) = (launch.session, &point.workspace);
         let (files, rank) = (LaunchFiles::of(&session.id), session.world.rank());
         let target = if in_place {
@@ -73,20 +82,21 @@ impl<'a> Worker<'a> {
             group.agree(workspace.wait_for(&files))?;
             Target::Spool { file: files.spool(rank) }
         };
-        let identity = group.agree(Request::of(&*point.settings, &launch.inputs))?.identity();
+        let identity = group.agree(point.request(&launch.inputs))?.identity();
         let header = Header { identity, replaces: earlier.result.filter(|_| earlier.is_forced) };
         let journal = Journal { path: workspace.folder.join(files.journal(rank)), header };
-        let arrays = ArrayWriter::new(&workspace.folder, arrays.into(), target);
-        Ok((Self { group, recorder: Recorder::new(group, arrays, journal, session.start), point, work }, theory))
+        let writer = ArrayWriter::new(&workspace.folder, arrays.clone().into(), target);
+        let recorder = Recorder::new(group, writer, journal, session.start);
+        Ok((Self { group, recorder, point, sampler }, Unpublished { theory, arrays, samples: work.samples }))
     }
 
     /// Runs one sample and stores it. Collective.
     pub fn sample(&mut self, index: usize) -> Collective<()> {
         let sink = self.recorder.begin(index)?;
         let before = sink.seconds();
-        let key = Key { seed: self.point.settings.sampling().seed, sample: index as u64 };
+        let key = Key { seed: self.point.spec.sampling().seed, sample: index as u64 };
         let context = Context::new(self.group, key, sink);
-        let sample = self.work.job.sample(&context)?;
+        let sample = self.sampler.sample(&context)?;
         let mut timings = timings(context.into_phases(), sink.seconds() - before);
         join(self.group, &mut timings);
         self.recorder.finish(index, sample, timings)

@@ -6,7 +6,7 @@ use super::{ranges, writeback};
 use crate::error::{Error, Result};
 use crate::operator::buffer::Buffer;
 use crate::parallel::message_limit;
-use crate::runner::context::Sink;
+use crate::store::sample::Sink;
 use serde::{Deserialize, Serialize};
 use std::cell::{Cell, RefCell};
 use std::fs::File;

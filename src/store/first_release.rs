@@ -14,7 +14,7 @@ use super::ranges;
 use super::workspace::{Workspace, is_named_after_launch};
 use crate::error::{Error, Result};
 use crate::record::Record;
-use crate::runner::job::Sample;
+use crate::store::sample::Sample;
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::path::{Path, PathBuf};

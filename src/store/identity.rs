@@ -2,8 +2,8 @@
 
 use super::inputs::{Fingerprint, Fingerprints};
 use crate::error::{Result, require};
-use crate::runner::config;
-use crate::runner::registry::AnySettings;
+use crate::setting::Input;
+use crate::setting::table;
 use crate::store::result_file::ResultFile;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -27,15 +27,16 @@ impl Identity {
 /// The run that this launch was asked for.
 pub struct Request {
     settings: Table,
+    /// They stand in for the settings that an earlier release did not have.
+    defaults: Table,
     /// By the key of its setting.
     inputs: Vec<(String, Fingerprint)>,
 }
 
 impl Request {
-    pub fn of(settings: &dyn AnySettings, fingerprints: &Fingerprints) -> Result<Self> {
-        let inputs =
-            settings.inputs().into_iter().filter_map(|input| Some((input.key.clone(), fingerprints.get(&input)?)));
-        Ok(Self { settings: settings.table()?, inputs: inputs.collect() })
+    pub fn new(settings: Table, defaults: Table, inputs: Vec<Input>, fingerprints: &Fingerprints) -> Self {
+        let inputs = inputs.into_iter().filter_map(|input| Some((input.key.clone(), fingerprints.get(&input)?)));
+        Self { settings, defaults, inputs: inputs.collect() }
     }
 
     pub fn identity(&self) -> Identity {
@@ -45,9 +46,11 @@ impl Request {
 
     /// Refuses to go on with the run in `output`, which was begun as `before`, if anything differs.
     pub fn check_against(&self, before: &Identity, output: &Path) -> Result<()> {
+        let mut earlier = self.defaults.clone();
+        earlier.extend(table::parse(&before.config)?);
         let compared = [
-            ("its settings differ", config::differences(&config::parse(&before.config)?, &self.settings)),
-            ("an input file has changed", self.changed_inputs(&config::parse(&before.inputs)?)),
+            ("its settings differ", table::differences(&earlier, &self.settings)),
+            ("an input file has changed", self.changed_inputs(&table::parse(&before.inputs)?)),
         ];
         for (cause, differences) in compared {
             require!(
@@ -64,7 +67,7 @@ impl Request {
     /// and took in any file that happened to bear the name of a setting's value.
     fn changed_inputs(&self, before: &Table) -> Vec<String> {
         let change = |(key, now): &(String, Fingerprint)| {
-            let stored = before.get(key).map(config::plain).filter(|stored| !now.matches(stored))?;
+            let stored = before.get(key).map(table::plain).filter(|stored| !now.matches(stored))?;
             Some(format!("`{key}` was {stored} and is now {}", now.text()))
         };
         self.inputs.iter().filter_map(change).collect()

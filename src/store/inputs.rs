@@ -4,7 +4,7 @@ use super::files::Stamp;
 use crate::error::{Collective, Result, require};
 use crate::input::{file_linked_in, file_named_in};
 use crate::parallel::{Comm, launch};
-use crate::runner::job::Input;
+use crate::setting::Input;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs::File;

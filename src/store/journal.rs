@@ -6,7 +6,7 @@ use super::frames::{self, FrameReader};
 use super::identity::Identity;
 use crate::error::{Result, require};
 use crate::record::Record;
-use crate::runner::job::Sample;
+use crate::store::sample::Sample;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::Write;

@@ -31,6 +31,7 @@ pub mod ranges;
 pub mod recorder;
 pub mod result_file;
 pub mod row_reader;
+pub mod sample;
 pub mod shared_folder;
 pub mod stretch;
 pub mod survey;

@@ -8,6 +8,7 @@ use super::files::{self, Stamp, writing};
 use super::identity::Identity;
 use super::journal::{Entry, JournalReader};
 use super::published::{self, CHECKSUMS, FAILED_SAMPLES, FAILURES, NOT_RUN, TIMINGS};
+use super::sample::Sample;
 use super::shared_folder::SharedFolder;
 use super::stretch::{self, Entries, Source, Stretch};
 use super::survey::Earlier;
@@ -15,7 +16,6 @@ use super::workspace::{LaunchFiles, Workspace};
 use super::{array_writer, ranges};
 use crate::error::{Error, Result};
 use crate::record::{Axis, Record};
-use crate::runner::job::Job;
 use crate::runner::session::Session;
 use crate::store::result_file::{COMPLETE, FAILED, INTERRUPTED};
 use crate::store::writer::Writer;
@@ -23,6 +23,9 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::ops::Range;
 use std::path::Path;
+
+/// Turns all finished samples, in order, into their averages.
+type Summarise<'a> = dyn Fn(&mut dyn Iterator<Item = Sample>) -> Result<Record> + 'a;
 
 /// What goes into a result file beside the samples. None of its methods is collective.
 pub struct Publication<'a> {
@@ -32,7 +35,7 @@ pub struct Publication<'a> {
     pub earlier: &'a Earlier,
     pub identity: Identity,
     pub command: &'static str,
-    pub job: &'a dyn Job,
+    pub summarise: &'a Summarise<'a>,
     pub theory: &'a Record,
     pub arrays: &'a Arrays,
     pub samples: usize,
@@ -184,11 +187,11 @@ impl Publication<'_> {
             Some(sample)
         });
         let mut stored = stored.fuse();
-        let averages = self.job.summarise(&mut stored);
+        let averages = (self.summarise)(&mut stored);
         stored.for_each(drop);
         outcome?;
         columns.finish()?;
-        Ok(Tally { failed, averages })
+        Ok(Tally { failed, averages: averages? })
     }
 
     fn put_entry(&self, columns: &mut Columns, entry: &Entry, blank_rows: &BlankRows) -> Result<()> {

@@ -10,7 +10,6 @@ use super::identity::Identity;
 use super::{checksum, ranges};
 use crate::error::{Error, Result};
 use crate::record::{Axis, Record};
-use crate::runner::config;
 use crate::store::result_file::{INTERRUPTED, ResultFile};
 use crate::store::row_reader::RowReader;
 use crate::store::writer::Writer;
@@ -74,12 +73,6 @@ pub fn write_attributes(writer: &Writer, identity: &Identity, per_sample: &[&str
 pub fn has_checksums(file: &ResultFile) -> bool {
     [SUMMARY_CHECKSUM, LAYOUT_CHECKSUM].iter().any(|name| file.attribute(name).is_some())
         || file.rows(CHECKSUMS).is_ok()
-}
-
-/// The number of samples that the run has, finished or not.
-pub fn samples(file: &ResultFile) -> Result<usize> {
-    let settings = config::settings(&config::parse(&file.attribute("config").unwrap_or_default())?)?;
-    Ok(if settings.sampling().theory_only { 0 } else { settings.sampling().samples })
 }
 
 fn listed(file: &ResultFile, attribute: &str) -> Vec<String> {

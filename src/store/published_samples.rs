@@ -5,9 +5,9 @@ use super::journal::{Entry, Timing};
 use super::published::{CHECKSUMS, FAILED_SAMPLES, FAILURES, TIMINGS, sample_datasets, with_small_arrays};
 use crate::error::{Error, Result};
 use crate::record::Array;
-use crate::runner::job::Sample;
 use crate::store::result_file::ResultFile;
 use crate::store::row_reader::RowReader;
+use crate::store::sample::Sample;
 use std::path::Path;
 
 /// A dataset with a small array for each sample.

@@ -5,8 +5,8 @@ use super::array_writer::ArrayWriter;
 use super::journal::{Batch, Entry, Journal, Timing};
 use crate::error::{Collective, Result};
 use crate::parallel::Comm;
-use crate::runner::context::Sink;
-use crate::runner::job::Sample;
+use crate::store::sample::Sample;
+use crate::store::sample::Sink;
 use std::time::{Duration, Instant};
 
 /// The most work that waits for a sync, and that a kill can therefore undo.

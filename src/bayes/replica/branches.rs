@@ -6,6 +6,7 @@ use super::network::{Network, Readout};
 use crate::model::channel::Channel;
 use crate::model::planted::{Model, Top};
 use crate::numeric::small::{Matrix, trace};
+use crate::setting::choices;
 
 /// Q/Ω at the uninformed start, and 1 − Q/Ω at the informed one.
 const SEED: f64 = 1e-6;
@@ -22,16 +23,16 @@ const BETWEEN: [f64; 2] = [0.5, 0.85];
 /// The names of the starts, in the order of [`Branches::found`].
 pub const STARTS: [&str; 3] = ["uninformed", "informed", "intermediate"];
 
-/// Where message passing, and the state evolution that predicts it, begin.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Start {
-    /// The prior mean, given the side channel
-    Prior,
-    /// The leading eigenvectors of the observed matrix, scaled and turned to fit the prior
-    Spectral,
-    /// A slightly noisy copy of the signal, to follow the informed branch
-    Informed,
+choices! {
+    /// Where message passing, and the state evolution that predicts it, begin.
+    pub enum Start {
+        /// The prior mean, given the side channel
+        Prior = "prior",
+        /// The leading eigenvectors of the observed matrix, scaled and turned to fit the prior
+        Spectral = "spectral",
+        /// A slightly noisy copy of the signal, to follow the informed branch
+        Informed = "informed",
+    }
 }
 
 /// The precision of the copy of a block, of second moment `moment`, that the informed start sees.

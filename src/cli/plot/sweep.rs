@@ -4,6 +4,7 @@ use super::Request;
 use super::runs::{Run, symbol};
 use crate::error::{Error, Result, require};
 use crate::figure::{HeatMap, Mark, Panel, Scale, Series, Shading};
+use crate::job::JOBS;
 use crate::runner::sweep::grid::Grid;
 use std::collections::BTreeMap;
 
@@ -59,7 +60,7 @@ struct Summary<'a> {
 
 impl<'a> Summary<'a> {
     fn of(run: &'a Run) -> Result<Self> {
-        Ok(Self { run, grid: Grid::parse(&run.file.attribute("config").unwrap_or_default())? })
+        Ok(Self { run, grid: Grid::parse(&run.file.attribute("config").unwrap_or_default(), JOBS)? })
     }
 
     /// One number for each point; empty if the summary has no such column.
@@ -91,7 +92,7 @@ impl<'a> Summary<'a> {
         for point in 0..self.grid.points() {
             let others = self.grid.coordinates(point).filter(|(key, _)| drawn.iter().all(|axis| axis.key != **key));
             let parts: Vec<_> =
-                others.map(|(key, value)| format!("{key} = {}", crate::runner::config::plain(value))).collect();
+                others.map(|(key, value)| format!("{key} = {}", crate::setting::table::plain(value))).collect();
             slices.entry(parts.join(", ")).or_default().push(point);
         }
         slices

@@ -9,28 +9,23 @@ use crate::model::instance::sorted_tuples;
 use crate::model::planted::{Layer, Model, Stack, Top, rows_at};
 use crate::model::prior::Prior;
 use crate::runner::job::Cost;
-use serde::Serialize;
+use crate::setting::settings;
 
 const DEFAULT_SWEEPS: usize = 2000;
 /// The values that one chain may keep.
 const KEPT_VALUES: usize = 1 << 19;
 
-#[derive(Clone, Debug, clap::Args, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[command(next_help_heading = "Markov chains (--method mcmc)")]
-pub struct ChainFlags {
-    /// Independent chains; every second one starts at the signal
-    #[arg(long, default_value_t = 4, value_name = "R")]
-    replicas: usize,
-    /// Measured sweeps, after half as many of burn-in [default: 2000, and up to 32000 until mixed]
-    #[arg(long)]
-    sweeps: Option<usize>,
-    /// Rungs of parallel tempering; 1 turns it off [default: chosen from the model and its size]
-    #[arg(long)]
-    temperatures: Option<usize>,
-    /// Measure the free energy, with and without the side channel, by thermodynamic integration
-    #[arg(long)]
-    free_energy: bool,
+settings! {
+    pub struct ChainSettings under "Markov chains (--method mcmc)" {
+        /// Independent chains; every second one starts at the signal
+        replicas: usize as "R" = 4,
+        /// Measured sweeps, after half as many of burn-in [default: 2000, and up to 32000 until mixed]
+        sweeps: Option<usize>,
+        /// Rungs of parallel tempering; 1 turns it off [default: chosen from the model and its size]
+        temperatures: Option<usize>,
+        /// Measure the free energy, with and without the side channel, by thermodynamic integration
+        free_energy: bool,
+    }
 }
 
 pub enum Engine {
@@ -73,9 +68,9 @@ impl Engine {
         Ok(Self::Exact(Space::new(&groups, posterior::is_pairwise(model))))
     }
 
-    pub fn mcmc(model: &Model, n: usize, flags: &ChainFlags) -> Result<Self> {
+    pub fn mcmc(model: &Model, n: usize, flags: &ChainSettings) -> Result<Self> {
         check_density(model)?;
-        let ChainFlags { replicas, sweeps, temperatures, free_energy } = *flags;
+        let ChainSettings { replicas, sweeps, temperatures, free_energy } = *flags;
         require!((4..=4096).contains(&replicas), "--replicas must be between 4, which ‖⟨Q12⟩‖² takes, and 4096");
         require!(sweeps.is_none_or(|sweeps| (8..=1 << 30).contains(&sweeps)), "--sweeps must be between 8 and 2^30");
         require!(

@@ -6,10 +6,8 @@ use crate::model::channel::Channel;
 use crate::model::planted::{Factor, Layer, Model, Stack, Top};
 use crate::model::prior::{Atoms, Prior};
 use crate::model::side::{SideChannel, SideData};
-use crate::runner::job::Input;
-use clap::ValueEnum;
+use crate::setting::{Choice, Input, InputFile, NameOrFile, choices, settings};
 use ndarray::Array2;
-use serde::Serialize;
 
 const MOST_RANK: usize = 64;
 const MOST_ORDER: usize = 12;
@@ -18,85 +16,79 @@ const MOST_ATOMS: usize = 4096;
 /// Parameters stay within this factor of 1, so that no energy overflows.
 pub const LARGEST: f64 = 1e9;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum ModelName {
-    /// A symmetric tensor; of order 2, the spiked Wigner model
-    Spiked,
-    /// A non-symmetric tensor, with one factor per index
-    Asymmetric,
-    /// y = √snr·θX + noise
-    Linear,
-    /// y = sign(√snr·θX + noise)
-    Probit,
-    /// y = sign Σₖ sign (θX)ₖ
-    Committee,
-    /// Generalised linear layers, of which the last is observed
-    Multilayer,
-    /// A spiked Wigner model whose signal comes out of such layers
-    Generative,
+choices! {
+    pub enum ModelName {
+        /// A symmetric tensor; of order 2, the spiked Wigner model
+        Spiked = "spiked",
+        /// A non-symmetric tensor, with one factor per index
+        Asymmetric = "asymmetric",
+        /// y = √snr·θX + noise
+        Linear = "linear",
+        /// y = sign(√snr·θX + noise)
+        Probit = "probit",
+        /// y = sign Σₖ sign (θX)ₖ
+        Committee = "committee",
+        /// Generalised linear layers, of which the last is observed
+        Multilayer = "multilayer",
+        /// A spiked Wigner model whose signal comes out of such layers
+        Generative = "generative",
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum ChannelName {
-    Linear,
-    Probit,
-    /// Probit without noise
-    Sign,
-    /// For the observed layer only
-    Committee,
+choices! {
+    pub enum ChannelName {
+        Linear = "linear",
+        Probit = "probit",
+        /// Probit without noise
+        Sign = "sign",
+        /// For the observed layer only
+        Committee = "committee",
+    }
 }
 
-#[derive(Clone, Debug, clap::Args, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[command(next_help_heading = "Model")]
-pub struct ModelFlags {
-    /// The planted model
-    #[arg(long, value_enum, default_value_t = ModelName::Spiked)]
-    pub model: ModelName,
-    /// rademacher, sparse, one-hot, gaussian, gauss-bernoulli, or a FILE whose lines hold an atom and
-    /// its weight; repeat it to give each factor its own
-    #[arg(long, default_value = "rademacher", value_name = "NAME|FILE")]
-    pub prior: Vec<String>,
-    /// The share ρ of non-zero coordinates under sparse and gauss-bernoulli
-    #[arg(long, default_value_t = 0.1, value_name = "RHO", allow_negative_numbers = true)]
-    pub density: f64,
-    /// The number K of columns of the signal [default: 1, or that of the table or the instance]
-    #[arg(long, value_name = "K")]
-    pub rank: Option<usize>,
-    /// The order of the tensor
-    #[arg(long, default_value_t = 2, value_name = "P")]
-    pub order: usize,
-    /// The signal-to-noise ratio: of the spike if there is one, else of every layer
-    #[arg(long, default_value_t = 1.0, allow_negative_numbers = true)]
-    pub snr: f64,
-    /// Rows of each layer per row of the input, or of each factor per n; for factors, a single value
-    /// goes to all but the first [default: 1]
-    #[arg(long, value_delimiter = ',', value_name = "ALPHA,…", allow_negative_numbers = true)]
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub alpha: Vec<f64>,
-    /// The variance Δ of each layer's noise [default: 1]
-    #[arg(long, value_delimiter = ',', value_name = "DELTA,…", allow_negative_numbers = true)]
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub noise: Vec<f64>,
-    /// The channel of each layer of multilayer and generative [default: probit]
-    #[arg(long, value_enum, value_delimiter = ',', value_name = "CHANNEL,…")]
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub channel: Vec<ChannelName>,
-    /// The layer whose overlap is studied, from 0 for the input [default: the last hidden one]
-    #[arg(long, value_name = "L")]
-    pub layer: Option<usize>,
-    /// The strength of the side channel: sₙ, or c in sₙ = c·n^(−γ)
-    #[arg(long, default_value_t = 0.0, value_name = "S_N", allow_negative_numbers = true)]
-    pub side: f64,
-    /// γ in sₙ = c·n^(−γ)
-    #[arg(long, default_value_t = 0.0, value_name = "GAMMA", allow_negative_numbers = true)]
-    pub side_exponent: f64,
-    /// The K×K entries of λ/sₙ, row by row [default: uniform on D_K, anew for every second instance]
-    #[arg(long, value_delimiter = ',', value_name = "ENTRY,…", allow_negative_numbers = true)]
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub side_shape: Vec<f64>,
+choices! {
+    pub enum PriorName {
+        Rademacher = "rademacher",
+        Sparse = "sparse",
+        OneHot = "one-hot",
+        /// The same as one-hot
+        Potts = "potts",
+        Gaussian = "gaussian",
+        GaussBernoulli = "gauss-bernoulli",
+    }
+}
+
+settings! {
+    pub struct ModelSettings under "Model" {
+        /// The planted model
+        pub model: ModelName = ModelName::Spiked,
+        /// The prior, by name or as a FILE whose lines hold an atom and
+        /// its weight; repeat it to give each factor its own
+        pub prior: Vec<NameOrFile<PriorName>> as "NAME|FILE" = vec![NameOrFile::Name(PriorName::Rademacher)],
+        /// The share ρ of non-zero coordinates under sparse and gauss-bernoulli
+        pub density: f64 as "RHO" = 0.1,
+        /// The number K of columns of the signal [default: 1, or that of the table or the instance]
+        pub rank: Option<usize> as "K",
+        /// The order of the tensor
+        pub order: usize as "P" = 2,
+        /// The signal-to-noise ratio: of the spike if there is one, else of every layer
+        pub snr: f64 = 1.0,
+        /// Rows of each layer per row of the input, or of each factor per n; for factors, a single value
+        /// goes to all but the first [default: 1]
+        pub alpha: Vec<f64> as "ALPHA,…",
+        /// The variance Δ of each layer's noise [default: 1]
+        pub noise: Vec<f64> as "DELTA,…",
+        /// The channel of each layer of multilayer and generative [default: probit]
+        pub channel: Vec<ChannelName> as "CHANNEL,…",
+        /// The layer whose overlap is studied, from 0 for the input [default: the last hidden one]
+        pub layer: Option<usize> as "L",
+        /// The strength of the side channel: sₙ, or c in sₙ = c·n^(−γ)
+        pub side: f64 as "S_N",
+        /// γ in sₙ = c·n^(−γ)
+        pub side_exponent: f64 as "GAMMA",
+        /// The K×K entries of λ/sₙ, row by row [default: uniform on D_K, anew for every second instance]
+        pub side_shape: Vec<f64> as "ENTRY,…",
+    }
 }
 
 /// A list that has one value for each of `count` layers or factors, or one for all, or none.
@@ -129,9 +121,9 @@ pub fn side_matrix(entries: &[f64], rank: usize) -> Result<Array2<f64>> {
     Ok(matrix)
 }
 
-impl ModelFlags {
+impl ModelSettings {
     pub fn name(&self) -> String {
-        self.model.to_possible_value().expect("no model is hidden").get_name().into()
+        Choice::name(self.model).into()
     }
 
     fn check_ranges(&self) -> Result<()> {
@@ -172,30 +164,30 @@ impl ModelFlags {
         })
     }
 
-    /// `None` if the name is that of a file.
-    fn named_prior(&self, name: &str, rank: usize) -> Option<Prior> {
-        match name {
-            "rademacher" => Some(Prior::rademacher(rank)),
-            "sparse" => Some(Prior::sparse(rank, self.density)),
-            "one-hot" | "potts" => Some(Prior::one_hot(rank)),
-            "gaussian" => Some(Prior::gaussian(rank)),
-            "gauss-bernoulli" => Some(Prior::gauss_bernoulli(rank, self.density)),
-            _ => None,
-        }
+    /// `None` for a file.
+    fn named_prior(&self, name: &NameOrFile<PriorName>, rank: usize) -> Option<Prior> {
+        let NameOrFile::Name(name) = name else { return None };
+        Some(match name {
+            PriorName::Rademacher => Prior::rademacher(rank),
+            PriorName::Sparse => Prior::sparse(rank, self.density),
+            PriorName::OneHot | PriorName::Potts => Prior::one_hot(rank),
+            PriorName::Gaussian => Prior::gaussian(rank),
+            PriorName::GaussBernoulli => Prior::gauss_bernoulli(rank, self.density),
+        })
     }
 
-    fn prior_files(&self) -> impl Iterator<Item = &String> {
-        self.prior.iter().filter(|name| self.named_prior(name, 1).is_none())
+    fn prior_files(&self) -> impl Iterator<Item = &InputFile> {
+        self.prior.iter().filter_map(NameOrFile::file)
     }
 
     pub fn inputs(&self) -> Vec<Input> {
-        let key = |number: usize| if number == 1 { "prior".into() } else { format!("prior-{number}") };
-        self.prior_files().zip(1..).map(|(name, number)| Input { key: key(number), name: name.clone() }).collect()
+        let key = |number: usize| if number == 1 { "prior".to_owned() } else { format!("prior-{number}") };
+        self.prior_files().zip(1..).map(|(file, number)| Input::new(&key(number), file)).collect()
     }
 
     fn priors(&self) -> Result<Vec<Prior>> {
         let mut tables = Vec::new();
-        for name in self.prior_files() {
+        for InputFile(name) in self.prior_files() {
             require!(
                 name.contains(":/") || std::path::Path::new(name).exists(),
                 "--prior {name} is not rademacher, sparse, one-hot, gaussian or gauss-bernoulli, nor a file"
@@ -204,7 +196,7 @@ impl ModelFlags {
         }
         let rank = self.rank.or(tables.first().map(|table| table.rank)).unwrap_or(1);
         let mut tables = tables.into_iter();
-        let prior = |name: &String| {
+        let prior = |name: &NameOrFile<PriorName>| {
             let prior = self.named_prior(name, rank).or_else(|| tables.next()).expect("a table per file");
             require!(prior.rank == rank, "{name}: its atoms have {} coordinates, but K = {rank}", prior.rank);
             Ok(prior)

@@ -15,7 +15,7 @@ use crate::model::side::SideData;
 use crate::operator::vector::dot;
 use crate::record::{Axis, Record};
 use crate::runner::context::Context;
-use crate::runner::job::Sample;
+use crate::store::sample::Sample;
 use std::ops::Range;
 
 /// Without `--sweeps`, chains that have not mixed are run again this many times as long.

@@ -21,68 +21,57 @@ use crate::model::side::SideChannel;
 use crate::parallel::Comm;
 use crate::record::Record;
 use crate::runner::context::Context;
-use crate::runner::job::{Cost, Input, Job, Sample, Sampling, Settings, Streamed};
+use crate::runner::job::{Cost, Job, JobKind, Prepared, Sampler, Sampling, SizedSummary, Spec};
 use crate::runner::report::Report;
-use engine::{ChainFlags, Engine};
-use flags::ModelFlags;
+use crate::setting::{Input, InputFile, choices, settings};
+use crate::store::sample::{Sample, Streamed};
+use engine::{ChainSettings, Engine};
+use flags::ModelSettings;
 use measure::Measurement;
-use passing::{Passing, PassingFlags};
-use serde::Serialize;
+use passing::{Passing, PassingSettings};
 use stored::InstanceFile;
-use theory::TheoryFlags;
+use theory::TheorySettings;
 
 /// No block can have more rows than this and fit in memory.
 const MOST_ROWS: usize = 1 << 40;
 const MOST_DRAWS: usize = 4096;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "kebab-case")]
-enum Method {
-    /// Sum over all states, up to 2^32 of them
-    Exact,
-    /// Sample independent replicas
-    Mcmc,
-    /// Pass messages, which gives the posterior mean at large n outside hard phases
-    Amp,
+choices! {
+    enum Method {
+        /// Sum over all states, up to 2^32 of them
+        Exact = "exact",
+        /// Sample independent replicas
+        Mcmc = "mcmc",
+        /// Pass messages, which gives the posterior mean at large n outside hard phases
+        Amp = "amp",
+    }
 }
 
-#[derive(Clone, Debug, clap::Args, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct OverlapSettings {
-    #[command(flatten)]
-    #[serde(flatten)]
-    sampling: Sampling,
-    /// How the posterior is computed
-    #[arg(long, value_enum)]
-    method: Option<Method>,
-    /// The snr that the posterior assumes, if it is not that of the data
-    #[arg(long, value_name = "SNR", allow_negative_numbers = true)]
-    student_snr: Option<f64>,
-    /// The columns, from 0, whose sum has its MMSE measured [default: all]
-    #[arg(long, value_delimiter = ',', value_name = "K,…")]
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    subset: Vec<usize>,
-    /// Posterior draws of Q that are stored per instance, for its histogram
-    #[arg(long, default_value_t = 8)]
-    draws: usize,
-    /// Store each instance's data, and its posterior mean
-    #[arg(long)]
-    save_instance: bool,
-    /// Read the instances from a file in the layout of --save-instance; the signal may be missing
-    #[arg(long, value_name = "FILE")]
-    instance: Option<String>,
-    #[command(flatten)]
-    #[serde(flatten)]
-    model: ModelFlags,
-    #[command(flatten)]
-    #[serde(flatten)]
-    chains: ChainFlags,
-    #[command(flatten)]
-    #[serde(flatten)]
-    passing: PassingFlags,
-    #[command(flatten)]
-    #[serde(flatten)]
-    theory: TheoryFlags,
+settings! {
+    pub struct OverlapSpec {
+        #[serde(flatten)]
+        sampling: Sampling,
+        /// How the posterior is computed
+        method: Option<Method>,
+        /// The snr that the posterior assumes, if it is not that of the data
+        student_snr: Option<f64> as "SNR",
+        /// The columns, from 0, whose sum has its MMSE measured [default: all]
+        subset: Vec<usize> as "K,…",
+        /// Posterior draws of Q that are stored per instance, for its histogram
+        draws: usize = 8,
+        /// Store each instance's data, and its posterior mean
+        save_instance: bool,
+        /// Read the instances from a file in the layout of --save-instance; the signal may be missing
+        instance: Option<InputFile> as "FILE",
+        #[serde(flatten)]
+        model: ModelSettings,
+        #[serde(flatten)]
+        chains: ChainSettings,
+        #[serde(flatten)]
+        passing: PassingSettings,
+        #[serde(flatten)]
+        theory: TheorySettings,
+    }
 }
 
 /// What is done with each instance.
@@ -95,7 +84,7 @@ enum Solver {
 
 struct OverlapJob {
     /// With the size, K and α that an instance file implies.
-    settings: OverlapSettings,
+    settings: OverlapSpec,
     /// The model of the data.
     model: Model,
     side: SideChannel,
@@ -103,10 +92,10 @@ struct OverlapJob {
     solver: Solver,
 }
 
-impl OverlapSettings {
+impl OverlapSpec {
     /// The model that the posterior assumes.
     fn student(&self) -> Result<Model> {
-        let flags = ModelFlags { snr: self.student_snr.unwrap_or(self.model.snr), ..self.model.clone() };
+        let flags = ModelSettings { snr: self.student_snr.unwrap_or(self.model.snr), ..self.model.clone() };
         flags.model().map_err(|error| error.at("--student-snr"))
     }
 
@@ -138,21 +127,30 @@ impl OverlapSettings {
     }
 }
 
-impl Settings for OverlapSettings {
-    const COMMAND: &'static str = "overlap";
+pub const OVERLAP: JobKind = JobKind::new::<OverlapSpec>(
+    "overlap",
+    "Measure a Bayesian model's overlap matrix, errors and free energy",
+    "density draws free-energy model no-theory order prior replicas samples save-instance seed side \
+     side-exponent snr theory-only",
+);
+
+impl Spec for OverlapSpec {
+    fn kind(&self) -> &'static JobKind {
+        &OVERLAP
+    }
 
     fn sampling(&self) -> &Sampling {
         &self.sampling
     }
 
     fn inputs(&self) -> Vec<Input> {
-        let instance = self.instance.as_deref().map(|name| Input::new("instance", name));
+        let instance = self.instance.as_ref().map(|name| Input::new("instance", name));
         self.model.inputs().into_iter().chain(instance).collect()
     }
 
     fn job(&self) -> Result<Box<dyn Job>> {
         let mut settings = self.clone();
-        let file = self.instance.as_deref().map(InstanceFile::open).transpose()?;
+        let file = self.instance.as_ref().map(|file| InstanceFile::open(&file.0)).transpose()?;
         if let Some(file) = &file {
             let n = file.complete(&mut settings.model)?;
             require!(self.sampling.n.is_none_or(|given| given == n), "the instance has n = {n}; leave -n out");
@@ -167,12 +165,16 @@ impl Settings for OverlapSettings {
         Ok(Box::new(job))
     }
 
-    fn report(&self, summary: &Record) -> Report {
-        report::report(self, summary)
+    fn summarise(&self, samples: &mut dyn Iterator<Item = Sample>) -> Result<Record> {
+        Ok(summary::summarise(samples, report::blocks(self)))
     }
 
-    fn series(&self, points: &[(usize, Record)]) -> Option<(Report, Record)> {
-        matches!(self.method, Some(Method::Exact | Method::Mcmc)).then(|| statements::against_n(self, points))
+    fn report(&self, summary: &Record) -> Result<Report> {
+        Ok(report::report(self, summary))
+    }
+
+    fn series(&self, points: &[SizedSummary]) -> Result<Option<(Report, Record)>> {
+        Ok(matches!(self.method, Some(Method::Exact | Method::Mcmc)).then(|| statements::against_n(self, points)))
     }
 }
 
@@ -248,13 +250,15 @@ impl Job for OverlapJob {
         if self.settings.save_instance { stored::streamed(&self.model, self.n()) } else { Vec::new() }
     }
 
-    fn prepare(&mut self, comm: &Comm) -> Collective<Record> {
+    fn prepare(self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
         let mut record = self.premises();
         record.merge(comm.agree(self.prediction())?);
-        Ok(record)
+        Ok(Prepared { theory: record, sampler: self })
     }
+}
 
-    fn sample(&mut self, context: &Context) -> Collective<Sample> {
+impl Sampler for OverlapJob {
+    fn sample(&self, context: &Context) -> Collective<Sample> {
         match &self.solver {
             Solver::Nothing => Ok(Sample::default()),
             Solver::Passing(passing) => {
@@ -271,9 +275,5 @@ impl Job for OverlapJob {
                 Ok(context.phase("posterior", flops, || measurement.measure(&instance, context)))
             }
         }
-    }
-
-    fn summarise(&self, samples: &mut dyn Iterator<Item = Sample>) -> Record {
-        summary::summarise(samples, self.model.studied().len())
     }
 }

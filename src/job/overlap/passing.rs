@@ -13,34 +13,31 @@ use crate::model::planted::{Model, Stack, Top};
 use crate::numeric::small::{Matrix, inner, trace};
 use crate::record::{Axis, Record};
 use crate::runner::context::Context;
-use crate::runner::job::{Cost, Sample};
-use serde::Serialize;
+use crate::runner::job::Cost;
+use crate::setting::settings;
+use crate::store::sample::Sample;
 
 const DEFAULT_STEPS: usize = 200;
 const DEFAULT_TOLERANCE: f64 = 1e-6;
 /// The entries of Q that one instance may keep over all its steps.
 const MOST_KEPT: usize = 1 << 22;
 
-#[derive(Clone, Debug, Default, PartialEq, clap::Args, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[command(next_help_heading = "Message passing (--method amp)")]
-pub struct PassingFlags {
-    /// The most steps [default: 200]
-    #[arg(long, value_name = "T")]
-    iterations: Option<usize>,
-    /// Stop once a step changes the estimate by less than this, relative to the signal; if given, a
-    /// sample that never gets there fails [default: 1e-6]
-    #[arg(long, allow_negative_numbers = true)]
-    tolerance: Option<f64>,
-    /// The share of the old fields that a step keeps [default: 0]
-    #[arg(long, value_name = "SHARE", allow_negative_numbers = true)]
-    pub damping: Option<f64>,
-    /// The first estimate [default: spectral for a matrix without a side channel, else prior]
-    #[arg(long, value_enum)]
-    start: Option<Start>,
+settings! {
+    #[derive(PartialEq)]
+    pub struct PassingSettings under "Message passing (--method amp)" {
+        /// The most steps [default: 200]
+        iterations: Option<usize> as "T",
+        /// Stop once a step changes the estimate by less than this, relative to the signal; if given, a
+        /// sample that never gets there fails [default: 1e-6]
+        tolerance: Option<f64>,
+        /// The share of the old fields that a step keeps [default: 0]
+        pub damping: Option<f64> as "SHARE",
+        /// The first estimate [default: spectral for a matrix without a side channel, else prior]
+        start: Option<Start>,
+    }
 }
 
-impl PassingFlags {
+impl PassingSettings {
     /// `chosen` says whether the method is `amp`.
     pub fn check(&self, model: &Model, chosen: bool) -> Result<()> {
         require!(
@@ -73,14 +70,14 @@ pub struct Passing {
     /// The model that the algorithm assumes.
     model: Model,
     network: Network,
-    flags: PassingFlags,
+    flags: PassingSettings,
     subset: Vec<usize>,
     /// Whether each rank first holds the whole instance, to read or to save it.
     pub whole: bool,
 }
 
 impl Passing {
-    pub fn new(model: Model, flags: &PassingFlags, subset: Vec<usize>, whole: bool) -> Result<Self> {
+    pub fn new(model: Model, flags: &PassingSettings, subset: Vec<usize>, whole: bool) -> Result<Self> {
         let network = Network::new(&model).map_err(|reason| Error::input(reason).at("--method amp"))?;
         Ok(Self { model, network, flags: flags.clone(), subset, whole })
     }

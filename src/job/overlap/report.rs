@@ -1,6 +1,6 @@
 //! The table that ends a run.
 
-use super::OverlapSettings;
+use super::OverlapSpec;
 use super::flags::ModelName;
 use super::observables::suffix;
 use crate::gibbs::mcmc::mixing::{FEWEST_DRAWS, R_HAT_LIMIT};
@@ -33,16 +33,16 @@ pub fn add_row(report: &mut Report, summary: &Record, label: &str, name: &str, e
 }
 
 /// The number of studied blocks.
-pub fn blocks(settings: &OverlapSettings) -> usize {
+pub fn blocks(settings: &OverlapSpec) -> usize {
     if settings.model.model == ModelName::Asymmetric { settings.model.order } else { 1 }
 }
 
 /// What starts the labels of a studied block's rows.
-pub fn block_prefix(settings: &OverlapSettings, index: usize) -> String {
+pub fn block_prefix(settings: &OverlapSpec, index: usize) -> String {
     if blocks(settings) > 1 { format!("factor {}: ", index + 1) } else { String::new() }
 }
 
-fn add_block(report: &mut Report, summary: &Record, settings: &OverlapSettings, index: usize) {
+fn add_block(report: &mut Report, summary: &Record, settings: &OverlapSpec, index: usize) {
     let suffix = suffix(index);
     let prefix = block_prefix(settings, index);
     let entries = |group: &str| summary.values(&format!("{group}/overlap{suffix}")).len();
@@ -107,9 +107,10 @@ fn add_mixing(report: &mut Report, summary: &Record) {
     }
 }
 
-pub fn report(settings: &OverlapSettings, summary: &Record) -> Report {
+pub fn report(settings: &OverlapSpec, summary: &Record) -> Report {
     let flags = &settings.model;
-    let mut title = format!("overlap: {}, prior {}, snr = {}", flags.name(), flags.prior.join(" and "), flags.snr);
+    let priors: Vec<_> = flags.prior.iter().map(ToString::to_string).collect();
+    let mut title = format!("overlap: {}, prior {}, snr = {}", flags.name(), priors.join(" and "), flags.snr);
     for (name, value) in
         [("n", settings.sampling.n.map_or(f64::NAN, |n| n as f64)), ("sₙ", summary.scalar("checks/side_scale"))]
     {

@@ -1,10 +1,11 @@
 //! The paper's bounds on the fluctuations, beside the slopes that a sweep over n measures.
 
-use super::OverlapSettings;
+use super::OverlapSpec;
 use super::observables::suffix;
 use super::report::{block_prefix, blocks};
 use crate::numeric::fit::{NORMAL_95, power_law};
 use crate::record::Record;
+use crate::runner::job::SizedSummary;
 use crate::runner::report::Report;
 
 /// `average/NAME` ≤ C·(sₙ^`power`·n)^(−`rate`), given that sₙ → 0 and sₙ^`power`·n → ∞.
@@ -26,7 +27,7 @@ const STATEMENTS: [Statement; 6] = [
 ];
 
 /// Why a statement with this power of sₙ does not cover the sweep; `None` if it does.
-fn objection(settings: &OverlapSettings, bounded: bool, power: f64) -> Option<&'static str> {
+fn objection(settings: &OverlapSpec, bounded: bool, power: f64) -> Option<&'static str> {
     let flags = &settings.model;
     let objections = [
         (!settings.is_matched(), "the posterior has the wrong snr"),
@@ -39,7 +40,7 @@ fn objection(settings: &OverlapSettings, bounded: bool, power: f64) -> Option<&'
     objections.into_iter().find(|(raised, _)| *raised && power > 0.0).map(|(_, objection)| objection)
 }
 
-fn add_conditions(report: &mut Report, settings: &OverlapSettings, bounded: bool) {
+fn add_conditions(report: &mut Report, settings: &OverlapSpec, bounded: bool) {
     for (power, statements, conditions) in [
         (1.0, "Theorem 4 and Proposition 6 (thermal)", "0 < γ < 1"),
         (4.0, "Theorem 5 and Proposition 6 (total)", "0 < γ < 1/4 and Hypothesis 2"),
@@ -52,18 +53,22 @@ fn add_conditions(report: &mut Report, settings: &OverlapSettings, bounded: bool
 }
 
 /// The report, and the arrays `NAME_slope`, `NAME_slope_stderr`, `NAME_bound` and `NAME_applies`.
-pub fn against_n(settings: &OverlapSettings, points: &[(usize, Record)]) -> (Report, Record) {
+pub fn against_n(settings: &OverlapSpec, points: &[SizedSummary]) -> (Report, Record) {
     let (strength, gamma) = (settings.model.side, settings.model.side_exponent);
     let schedule = if gamma == 0.0 { format!("{strength}") } else { format!("{strength}·n^(−{gamma})") };
     let title =
         format!("Slopes of the fluctuations against n at sₙ = {schedule}; `predicted` is the slope of the upper bound");
     let (mut report, mut record) = (Report { title, ..Report::default() }, Record::default());
-    let bounded = points.iter().all(|(_, summary)| summary.scalar("checks/prior_bound").is_finite());
+    let bounded = points.iter().all(|point| point.summary.scalar("checks/prior_bound").is_finite());
     for &Statement { name, label, power, rate } in &STATEMENTS {
         for block in 0..if power > 0.0 { blocks(settings) } else { 1 } {
             let name = format!("{name}{}", suffix(block));
             let average = |summary: &Record, ending| summary.scalar(&format!("average/{name}{ending}"));
-            let line = power_law(points.iter().map(|(n, all)| (*n as f64, average(all, ""), average(all, "_stderr"))));
+            let line = power_law(
+                points
+                    .iter()
+                    .map(|SizedSummary { n, summary: all }| (*n as f64, average(all, ""), average(all, "_stderr"))),
+            );
             let (slope, error) = line.map_or((f64::NAN, f64::NAN), |line| (line.slope, line.half_width / NORMAL_95));
             let bound = if strength > 0.0 || power == 0.0 { -rate * (1.0 - power * gamma) } else { f64::NAN };
             let applies = objection(settings, bounded, power).is_none();

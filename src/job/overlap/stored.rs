@@ -1,6 +1,6 @@
 //! Instances in HDF5 files: what `--save-instance` writes and `--instance` reads.
 
-use super::flags::{LARGEST, ModelFlags, ModelName, side_matrix};
+use super::flags::{LARGEST, ModelName, ModelSettings, side_matrix};
 use super::observables::{matrix_axes, suffix};
 use crate::error::{Error, Result, require};
 use crate::model::channel::Channel;
@@ -9,8 +9,8 @@ use crate::model::planted::{Model, Stack, Top, rows_at};
 use crate::model::side::{SideChannel, SideData};
 use crate::random::Key;
 use crate::record::Axis;
-use crate::runner::context::Sink;
-use crate::runner::job::Streamed;
+use crate::store::sample::Sink;
+use crate::store::sample::Streamed;
 use hdf5::{Hyperslab, SliceOrIndex};
 use ndarray::{Array2, IxDyn};
 
@@ -128,7 +128,7 @@ impl InstanceFile {
     }
 
     /// Takes K and the ratios α from the shapes of the data, unless they are given, and returns n.
-    pub fn complete(&self, flags: &mut ModelFlags) -> Result<usize> {
+    pub fn complete(&self, flags: &mut ModelSettings) -> Result<usize> {
         let outputs = matches!(flags.model, ModelName::Linear | ModelName::Probit).then_some("observations");
         let shapes = ["signal", "side_observations"].into_iter().chain(outputs).filter_map(|name| self.shape(name));
         flags.rank = flags.rank.or(shapes.into_iter().find(|shape| shape.len() == 3).map(|shape| shape[2]));

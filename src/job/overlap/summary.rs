@@ -7,7 +7,7 @@ use super::observables::suffix;
 use crate::numeric::statistics::Mean;
 use crate::operator::vector::dot;
 use crate::record::{Array, Averages, Record};
-use crate::runner::job::Sample;
+use crate::store::sample::Sample;
 
 /// A check of one number fails at this many standard errors: by chance, once in 16000 times.
 const SCORE_LIMIT: f64 = 4.0;

@@ -1,6 +1,6 @@
 //! The replica-symmetric prediction of a run, and the thresholds along one of its parameters.
 
-use super::flags::ModelFlags;
+use super::flags::ModelSettings;
 use super::observables::{matrix_axes, suffix};
 use super::{Method, OverlapJob};
 use crate::bayes::message_passing::Plan;
@@ -12,8 +12,7 @@ use crate::model::side::SideChannel;
 use crate::numeric::small::{Matrix, inner, trace};
 use crate::random::Key;
 use crate::record::{Averages, Axis, Record};
-use clap::ValueEnum;
-use serde::Serialize;
+use crate::setting::{Choice, choices, settings};
 use std::f64::consts::PI;
 
 /// Its description says why there is no prediction, if there is none.
@@ -21,24 +20,24 @@ pub const AVAILABLE: &str = "theory/available";
 /// A λ with more random entries than this is taken at the centre of D_K.
 const MOST_RANDOM_ENTRIES: usize = 3;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Parameter {
-    Snr,
-    /// The last value of --alpha
-    Alpha,
-    /// The last value of --noise
-    Noise,
-    Density,
-    Side,
+choices! {
+    pub enum Parameter {
+        Snr = "snr",
+        /// The last value of --alpha
+        Alpha = "alpha",
+        /// The last value of --noise
+        Noise = "noise",
+        Density = "density",
+        Side = "side",
+    }
 }
 
 impl Parameter {
     pub fn name(self) -> String {
-        self.to_possible_value().expect("no parameter is hidden").get_name().into()
+        Choice::name(self).into()
     }
 
-    fn set(self, flags: &ModelFlags, value: f64) -> ModelFlags {
+    fn set(self, flags: &ModelSettings, value: f64) -> ModelSettings {
         let mut flags = flags.clone();
         let set_last = |values: &mut Vec<f64>| {
             values.pop();
@@ -55,23 +54,18 @@ impl Parameter {
     }
 }
 
-#[derive(Clone, Debug, clap::Args, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[command(next_help_heading = "Replica theory")]
-pub struct TheoryFlags {
-    /// Locate the phase transitions along this parameter
-    #[arg(long, value_enum, value_name = "PARAMETER")]
-    pub thresholds: Option<Parameter>,
-    /// The range to search [default: 0,16 for snr, 0.01,4 for alpha and noise, 0.01,1 for density, 0,1 for side]
-    #[arg(long, value_delimiter = ',', value_name = "LOW,HIGH", allow_negative_numbers = true)]
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    between: Vec<f64>,
-    /// Leave out the prediction
-    #[arg(long)]
-    no_theory: bool,
+settings! {
+    pub struct TheorySettings under "Replica theory" {
+        /// Locate the phase transitions along this parameter
+        pub thresholds: Option<Parameter> as "PARAMETER",
+        /// The range to search [default: 0,16 for snr, 0.01,4 for alpha and noise, 0.01,1 for density, 0,1 for side]
+        between: Vec<f64> as "LOW,HIGH",
+        /// Leave out the prediction
+        no_theory: bool,
+    }
 }
 
-impl TheoryFlags {
+impl TheorySettings {
     /// The parameter to search along, with its range.
     pub fn search(&self) -> Option<(Parameter, f64, f64)> {
         self.thresholds.map(|parameter| match (&self.between[..], parameter) {
@@ -83,7 +77,7 @@ impl TheoryFlags {
         })
     }
 
-    pub fn check(&self, flags: &ModelFlags, theory_only: bool) -> Result<()> {
+    pub fn check(&self, flags: &ModelSettings, theory_only: bool) -> Result<()> {
         let wanted = theory_only || self.thresholds.is_some();
         require!(!(self.no_theory && wanted), "--no-theory goes with neither --theory-only nor --thresholds");
         require!(self.between.is_empty() || self.thresholds.is_some(), "--between needs --thresholds");
@@ -128,7 +122,7 @@ fn stroud(dimension: usize, node: usize, entry: usize) -> f64 {
 
 /// What a prediction is made for.
 struct Prediction<'a> {
-    flags: &'a ModelFlags,
+    flags: &'a ModelSettings,
     model: &'a Model,
     side: &'a SideChannel,
     /// The λ of the studied blocks, if an instance brings its own.
@@ -306,7 +300,7 @@ impl Prediction<'_> {
         Ok(())
     }
 
-    fn record(&self, flags: &TheoryFlags) -> Found<Record> {
+    fn record(&self, flags: &TheorySettings) -> Found<Record> {
         let mut record = self.fixed_points()?;
         flags.search().map_or(Ok(()), |search| self.thresholds(search, &mut record))?;
         record.put_scalar(AVAILABLE, "1 if there is a prediction", 1.0);

@@ -3,7 +3,7 @@
 use super::flags::ModelName;
 use super::report::add_row;
 use super::theory::AVAILABLE;
-use super::{Method, OverlapSettings};
+use super::{Method, OverlapSpec};
 use crate::bayes::replica::branches::STARTS;
 use crate::bayes::replica::thresholds::KINDS;
 use crate::record::Record;
@@ -42,7 +42,7 @@ fn add_branches(report: &mut Report, summary: &Record) {
     }
 }
 
-fn add_thresholds(report: &mut Report, summary: &Record, settings: &OverlapSettings) {
+fn add_thresholds(report: &mut Report, summary: &Record, settings: &OverlapSpec) {
     let Some((parameter, low, high)) = settings.theory.search() else { return };
     let before = report.rows.len();
     for (name, _) in KINDS {
@@ -52,7 +52,7 @@ fn add_thresholds(report: &mut Report, summary: &Record, settings: &OverlapSetti
     report.notes.push(format!("{which} lies between {} = {low} and {high}.", parameter.name()));
 }
 
-fn add_passing(report: &mut Report, summary: &Record, settings: &OverlapSettings) {
+fn add_passing(report: &mut Report, summary: &Record, settings: &OverlapSpec) {
     let (measured, predicted) = (summary.values("average/overlap_by_step"), summary.values("theory/overlap_by_step"));
     let Some(rank) = summary.get("average/overlap").map(|overlap| overlap.axes[0].len) else { return };
     let trace = |matrix: &[f64]| matrix.iter().step_by(rank + 1).sum::<f64>();
@@ -92,7 +92,7 @@ fn add_passing(report: &mut Report, summary: &Record, settings: &OverlapSettings
     }
 }
 
-pub fn add(report: &mut Report, summary: &Record, settings: &OverlapSettings) {
+pub fn add(report: &mut Report, summary: &Record, settings: &OverlapSpec) {
     add_row(report, summary, "generalisation error", "generalisation_error", 0);
     match summary.get(AVAILABLE) {
         Some(available) if available.values == [1.0] => {

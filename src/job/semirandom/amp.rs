@@ -1,9 +1,9 @@
 //! The job `amp`: memory-free message passing with any non-linearity, beside state evolution.
 
-use super::flags::MatrixFlags;
-use super::iterates::{IterationFlags, Setting, compared};
+use super::flags::MatrixSettings;
+use super::iterates::{IterationSettings, Setting, compared};
 use super::matrices::{Drawn, Matrices};
-use super::{averages, checks, flag_value, title};
+use super::{averages, checks, title};
 use crate::ensemble::{Demand, Profile, Use};
 use crate::error::{Collective, Error, Result, require};
 use crate::memory_free::iteration::{first_iterate, iterate};
@@ -15,41 +15,44 @@ use crate::operator::diagonal::Diagonal;
 use crate::parallel::Comm;
 use crate::record::Record;
 use crate::runner::context::Context;
-use crate::runner::job::{Cost, Input, Job, Sample, Sampling, Settings, Streamed};
+use crate::runner::job::{Cost, Job, JobKind, Prepared, Sampler, Sampling, SizedSummary, Spec};
 use crate::runner::report::{Report, significant};
-use serde::Serialize;
+use crate::setting::Choice;
+use crate::setting::{Input, settings};
+use crate::store::sample::{Sample, Streamed};
 
-#[derive(Clone, Debug, clap::Args, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct AmpSettings {
-    #[command(flatten)]
-    #[serde(flatten)]
-    sampling: Sampling,
-    /// The function f, as a formula in x and the step t, such as "3*tanh(x+0.5)"
-    #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
-    nonlinearity: Option<String>,
-    /// Whether each step projects the linear part out of f
-    #[arg(long, value_enum, default_value_t)]
-    form: Form,
-    /// Start from Gaussian entries of this standard deviation [default: 1]
-    #[arg(long)]
-    sigma0: Option<f64>,
-    /// Start from this constant instead, in the plain form
-    #[arg(long, value_name = "C")]
-    start_constant: Option<f64>,
-    /// Use the centred resolvent at this λ as M, in place of the centred J
-    #[arg(long)]
-    lambda: Option<f64>,
-    #[command(flatten)]
-    #[serde(flatten)]
-    matrix: MatrixFlags,
-    #[command(flatten)]
-    #[serde(flatten)]
-    iteration: IterationFlags,
+settings! {
+    pub struct AmpSpec {
+        #[serde(flatten)]
+        sampling: Sampling,
+        /// The function f, as a formula in x and the step t, such as "3*tanh(x+0.5)"
+        nonlinearity: Option<String> as "FORMULA",
+        /// Whether each step projects the linear part out of f
+        form: Form = Form::Projected,
+        /// Start from Gaussian entries of this standard deviation [default: 1]
+        sigma0: Option<f64>,
+        /// Start from this constant instead, in the plain form
+        start_constant: Option<f64> as "C",
+        /// Use the centred resolvent at this λ as M, in place of the centred J
+        lambda: Option<f64>,
+        #[serde(flatten)]
+        matrix: MatrixSettings,
+        #[serde(flatten)]
+        iteration: IterationSettings,
+    }
 }
 
-impl Settings for AmpSettings {
-    const COMMAND: &'static str = "amp";
+pub const AMP: JobKind = JobKind::new::<AmpSpec>(
+    "amp",
+    "Run memory-free message passing with any non-linearity",
+    "entries no-signs normalize phi precision probes random-signs resolvent samples save-matrix seed \
+     solve-tolerance spectrum theory-only iterations no-local-law save-iterates form",
+);
+
+impl Spec for AmpSpec {
+    fn kind(&self) -> &'static JobKind {
+        &AMP
+    }
 
     fn sampling(&self) -> &Sampling {
         &self.sampling
@@ -67,17 +70,20 @@ impl Settings for AmpSettings {
         start.check(self.form)?;
         self.iteration.check()?;
         let (formula, matrices) = (text.parse()?, Matrices::new(&self.matrix, &self.sampling, None)?);
-        Ok(Box::new(Amp { settings: self.clone(), formula, start, matrices, prepared: None }))
+        Ok(Box::new(Amp { settings: self.clone(), formula, start, matrices }))
     }
 
-    fn series(&self, points: &[(usize, Record)]) -> Option<(Report, Record)> {
-        checks::series(points)
+    fn series(&self, points: &[SizedSummary]) -> Result<Option<(Report, Record)>> {
+        Ok(checks::series(points))
     }
 
-    fn report(&self, summary: &Record) -> Report {
+    fn summarise(&self, samples: &mut dyn Iterator<Item = Sample>) -> Result<Record> {
+        Ok(averages(samples))
+    }
+
+    fn report(&self, summary: &Record) -> Result<Report> {
         let matrix = self.lambda.map_or("centred J".into(), |lambda| format!("λ = {lambda}"));
-        let parameters =
-            format!("f = {}, {}, {matrix}", self.nonlinearity.as_deref().unwrap_or(""), flag_value(self.form));
+        let parameters = format!("f = {}, {}, {matrix}", self.nonlinearity.as_deref().unwrap_or(""), self.form.name());
         let mut report = Report { title: title("AMP", &self.matrix, &self.sampling, &parameters), ..Report::default() };
         for t in self.iteration.shown(summary) {
             let (measured, stderr, predicted) = self.iteration.variance(summary, t);
@@ -97,22 +103,27 @@ impl Settings for AmpSettings {
                 .push(format!("the iteration dies out: from t = {t} on, the predicted variance is lost in rounding"));
         }
         checks::add_verdict(&mut report, summary, &self.matrix, false);
-        report
+        Ok(report)
     }
 }
 
 struct Amp {
-    settings: AmpSettings,
+    settings: AmpSpec,
     formula: Formula,
     start: Start,
     matrices: Matrices,
-    /// With the predicted variances.
-    prepared: Option<(Profile, Vec<f64>)>,
+}
+
+struct AmpSampler {
+    amp: Amp,
+    profile: Profile,
+    /// State evolution's σₜ².
+    variances: Vec<f64>,
 }
 
 impl Amp {
     fn demand(&self) -> Demand {
-        let IterationFlags { iterations, no_local_law, .. } = self.settings.iteration;
+        let IterationSettings { iterations, no_local_law, .. } = self.settings.iteration;
         Demand {
             resolvent: self.settings.lambda.is_some(),
             products: iterations,
@@ -122,23 +133,23 @@ impl Amp {
         }
     }
 
-    fn predict(&mut self) -> Result<Record> {
-        let AmpSettings { form, lambda, iteration, .. } = self.settings;
+    fn predict(self) -> Result<Prepared> {
+        let AmpSpec { form, lambda, iteration, .. } = self.settings;
         let profile = Profile::new(self.matrices.law(), lambda)?;
         require!(profile.variance > 0.0, "all eigenvalues of J are equal, so the centred matrix M is zero");
         let evolution = StateEvolution::new(&self.formula, form, self.start, profile.variance, iteration.iterations)?;
-        self.prepared = Some((profile, evolution.variances()));
+        let variances = evolution.variances();
         let mut record = self.matrices.theory(&profile);
         record.merge(iteration.theory(evolution.covariance, evolution.step));
         if !iteration.no_local_law {
             record.merge(checks::theory(&self.matrices, &profile));
         }
-        Ok(record)
+        Ok(Prepared { theory: record, sampler: Box::new(AmpSampler { amp: self, profile, variances }) })
     }
 
     /// Collective.
     fn run(&self, context: &Context, drawn: &mut Drawn, variances: &[f64], record: &mut Record) -> Outcome<()> {
-        let AmpSettings { form, iteration, .. } = self.settings;
+        let AmpSpec { form, iteration, .. } = self.settings;
         drawn.centre(context)?;
         let start =
             context.phase("generate", 0.0, || first_iterate(drawn.space, context.key.stream("start"), self.start));
@@ -169,20 +180,18 @@ impl Job for Amp {
         self.settings.iteration.streamed(self.matrices.n()).into_iter().chain(self.matrices.streamed()).collect()
     }
 
-    fn prepare(&mut self, comm: &Comm) -> Collective<Record> {
+    fn prepare(mut self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
         self.matrices.prepare(comm)?;
         comm.agree(self.predict())
     }
+}
 
-    fn sample(&mut self, context: &Context) -> Collective<Sample> {
-        let (profile, variances) = self.prepared.as_ref().expect("`prepare` comes first");
-        let (mut drawn, mut record) = (self.matrices.draw(context, *profile, self.demand()), Record::default());
-        let outcome = self.run(context, &mut drawn, variances, &mut record);
-        self.matrices.save(context, &mut drawn);
+impl Sampler for AmpSampler {
+    fn sample(&self, context: &Context) -> Collective<Sample> {
+        let Self { amp, profile, variances } = self;
+        let (mut drawn, mut record) = (amp.matrices.draw(context, *profile, amp.demand()), Record::default());
+        let outcome = amp.run(context, &mut drawn, variances, &mut record);
+        amp.matrices.save(context, &mut drawn);
         Ok(Sample { record, failure: outcome.err().map(|failure| failure.0) })
-    }
-
-    fn summarise(&self, samples: &mut dyn Iterator<Item = Sample>) -> Record {
-        averages(samples)
     }
 }

@@ -1,6 +1,6 @@
 //! The local-law checks, as arrays and as a report.
 
-use super::flags::MatrixFlags;
+use super::flags::MatrixSettings;
 use super::matrices::{Drawn, Matrices};
 use super::{add_row, average};
 use crate::ensemble::Profile;
@@ -10,6 +10,7 @@ use crate::numeric::fit::{Line, power_law};
 use crate::operator::Outcome;
 use crate::record::Record;
 use crate::runner::context::Context;
+use crate::runner::job::SizedSummary;
 use crate::runner::report::{Report, significant};
 
 /// What the checks are compared with.
@@ -59,7 +60,7 @@ pub fn add_deviation_rows(report: &mut Report, summary: &Record) {
 
 /// The verdict of the checks, and what else the user should know of the matrix. `has_random_field`
 /// says whether a random field stands in for the matrix's signs.
-pub fn add_verdict(report: &mut Report, summary: &Record, flags: &MatrixFlags, has_random_field: bool) {
+pub fn add_verdict(report: &mut Report, summary: &Record, flags: &MatrixSettings, has_random_field: bool) {
     let unused = flags.unused();
     if !unused.is_empty() {
         report.warnings.push(format!("{} has no use for {}", flags.describe(), unused.join(", ")));
@@ -125,11 +126,11 @@ fn diagnosis(summary: &Record, n: f64) -> Vec<String> {
 
 /// The test of the lemmas themselves: the slopes of the deviations against N, once the logarithm
 /// that any maximum of many entries has is divided out.
-pub fn series(points: &[(usize, Record)]) -> Option<(Report, Record)> {
+pub fn series(points: &[SizedSummary]) -> Option<(Report, Record)> {
     let title = "Slopes of the local-law deviations over √ln N, against N".into();
     let (mut report, mut record) = (Report { title, ..Report::default() }, Record::default());
     for name in ["resolvent", "square"] {
-        let reduced = points.iter().map(|(n, summary)| {
+        let reduced = points.iter().map(|SizedSummary { n, summary }| {
             let (n, (mean, stderr)) = (*n as f64, average(summary, &format!("{name}_deviation"), 0));
             let logarithm = (n * summary.scalar("theory/checked_columns")).ln().sqrt();
             (n, mean / logarithm, stderr / logarithm)

@@ -6,10 +6,17 @@ use crate::ising::theory::field_sizes;
 use crate::numeric::quadrature::Rule;
 use crate::operator::diagonal::Diagonal;
 use crate::random::Key;
+use crate::setting::{NameOrFile, choices};
 use std::ops::Range;
 
-pub const UNIFORM: &str = "uniform";
-pub const RANDOM: &str = "random";
+choices! {
+    pub enum FieldName {
+        /// 1 at every site
+        Uniform = "uniform",
+        /// Fair signs, new in each sample
+        Random = "random",
+    }
+}
 
 pub enum Field {
     Uniform,
@@ -19,18 +26,13 @@ pub enum Field {
 }
 
 impl Field {
-    pub fn new(flag: &str) -> Result<Self> {
+    pub fn new(setting: &NameOrFile<FieldName>) -> Result<Self> {
         let place = "--field is not uniform or random, so it is read as a file";
-        Ok(match flag {
-            UNIFORM => Self::Uniform,
-            RANDOM => Self::Random,
-            file => Self::Given(read_vector(file).map_err(|error| error.at(place))?),
+        Ok(match setting {
+            NameOrFile::Name(FieldName::Uniform) => Self::Uniform,
+            NameOrFile::Name(FieldName::Random) => Self::Random,
+            NameOrFile::File(file) => Self::Given(read_vector(&file.0).map_err(|error| error.at(place))?),
         })
-    }
-
-    /// Whether this value of `--field` names a file.
-    pub fn is_file(flag: &str) -> bool {
-        ![UNIFORM, RANDOM].contains(&flag)
     }
 
     pub fn given(&self) -> Option<&[f64]> {

@@ -1,100 +1,86 @@
 //! The flags that choose a matrix and how to compute with it.
 
-use super::flag_value;
 use crate::ensemble::{Entries, Method};
 use crate::error::{Result, require};
-use crate::runner::job::Input;
-use serde::Serialize;
+use crate::setting::Choice;
+use crate::setting::{Input, InputFile, NameOrFile, choices, settings};
 
-pub const PLUS_MINUS_ONE: &str = "plus-minus-one";
-pub const SEMICIRCLE: &str = "semicircle";
-pub const MARCHENKO_PASTUR: &str = "marchenko-pastur";
-
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum EnsembleName {
-    /// Wigner matrix: the Sherrington-Kirkpatrick model
-    #[value(alias = "wigner")]
-    Sk,
-    /// Sample covariance matrix of φN patterns
-    #[value(alias = "covariance")]
-    Hopfield,
-    /// Signed type-V sine transform
-    Sine,
-    /// Signed type-IV cosine transform
-    Cosine,
-    /// Signed Hadamard matrix; N is a power of two
-    Walsh,
-    /// A spectrum in the signed Hadamard basis; N is a power of two
-    Hadamard,
-    /// A spectrum in a uniformly random basis
-    Haar,
+choices! {
+    pub enum SpectrumName {
+        /// Independent fair signs
+        PlusMinusOne = "plus-minus-one",
+        Semicircle = "semicircle",
+        MarchenkoPastur = "marchenko-pastur",
+    }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Resolvent {
-    /// Invert the matrix once
-    #[default]
-    Dense,
-    /// Solve by conjugate gradients at each step: less memory, and faster for large N
-    Iterative,
+choices! {
+    pub enum EnsembleName {
+        /// Wigner matrix: the Sherrington-Kirkpatrick model
+        Sk = "sk" | "wigner",
+        /// Sample covariance matrix of φN patterns
+        Hopfield = "hopfield" | "covariance",
+        /// Signed type-V sine transform
+        Sine = "sine",
+        /// Signed type-IV cosine transform
+        Cosine = "cosine",
+        /// Signed Hadamard matrix; N is a power of two
+        Walsh = "walsh",
+        /// A spectrum in the signed Hadamard basis; N is a power of two
+        Hadamard = "hadamard",
+        /// A spectrum in a uniformly random basis
+        Haar = "haar",
+    }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Precision {
-    #[default]
-    Double,
-    Single,
+choices! {
+    pub enum Resolvent {
+        /// Invert the matrix once
+        Dense = "dense",
+        /// Solve by conjugate gradients at each step: less memory, and faster for large N
+        Iterative = "iterative",
+    }
 }
 
-#[derive(Clone, Debug, clap::Args, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[command(next_help_heading = "Matrix")]
-pub struct MatrixFlags {
-    /// The ensemble of J
-    #[arg(long)]
-    pub ensemble: Option<EnsembleName>,
-    /// The law of the entries, for sk and hopfield
-    #[arg(long, value_enum, default_value_t)]
-    pub entries: Entries,
-    /// Patterns per site, for hopfield and the Marchenko-Pastur spectrum
-    #[arg(long, default_value_t = 1.0)]
-    pub phi: f64,
-    /// For hadamard and haar: plus-minus-one, semicircle, marchenko-pastur, or a file of eigenvalues
-    #[arg(long, default_value = PLUS_MINUS_ONE)]
-    pub spectrum: String,
-    /// Leave out the random signs of sine, cosine, walsh or hadamard
-    #[arg(long)]
-    pub no_signs: bool,
-    /// Your own J: .npy, HDF5, Matrix Market, an edge list, or dense text
-    #[arg(long, value_name = "FILE[:/DATASET]")]
-    pub matrix: Option<String>,
-    /// Scale your matrix to Tr J²/N = 1
-    #[arg(long)]
-    pub normalize: bool,
-    /// Conjugate your matrix by fresh random signs in each sample
-    #[arg(long)]
-    pub random_signs: bool,
-    /// Store J in /matrix/coupling
-    #[arg(long)]
-    pub save_matrix: bool,
-    /// How M is applied, for sk, hopfield and your own matrix
-    #[arg(long, value_enum, default_value_t)]
-    pub resolvent: Resolvent,
-    /// The precision of the dense resolvent
-    #[arg(long, value_enum, default_value_t)]
-    pub precision: Precision,
-    /// The relative error of each iterative product with M
-    #[arg(long, default_value_t = 1e-10)]
-    pub solve_tolerance: f64,
-    /// The columns that the local-law check looks at when M is not stored
-    #[arg(long, default_value_t = 4)]
-    pub probes: usize,
+choices! {
+    pub enum Precision {
+        Double = "double",
+        Single = "single",
+    }
 }
 
-impl MatrixFlags {
+settings! {
+    pub struct MatrixSettings under "Matrix" {
+        /// The ensemble of J
+        pub ensemble: Option<EnsembleName>,
+        /// The law of the entries, for sk and hopfield
+        pub entries: Entries = Entries::Gaussian,
+        /// Patterns per site, for hopfield and the Marchenko-Pastur spectrum
+        pub phi: f64 = 1.0,
+        /// For hadamard and haar: the spectrum, by name or as a file of eigenvalues
+        pub spectrum: NameOrFile<SpectrumName> = NameOrFile::Name(SpectrumName::PlusMinusOne),
+        /// Leave out the random signs of sine, cosine, walsh or hadamard
+        pub no_signs: bool,
+        /// Your own J: .npy, HDF5, Matrix Market, an edge list, or dense text
+        pub matrix: Option<InputFile> as "FILE[:/DATASET]",
+        /// Scale your matrix to Tr J²/N = 1
+        pub normalize: bool,
+        /// Conjugate your matrix by fresh random signs in each sample
+        pub random_signs: bool,
+        /// Store J in /matrix/coupling
+        pub save_matrix: bool,
+        /// How M is applied, for sk, hopfield and your own matrix
+        pub resolvent: Resolvent = Resolvent::Dense,
+        /// The precision of the dense resolvent
+        pub precision: Precision = Precision::Double,
+        /// The relative error of each iterative product with M
+        pub solve_tolerance: f64 = 1e-10,
+        /// The columns that the local-law check looks at when M is not stored
+        pub probes: usize = 4,
+    }
+}
+
+impl MatrixSettings {
     pub fn check(&self) -> Result<()> {
         require!(self.ensemble.is_some() || self.matrix.is_some(), "choose a matrix with --ensemble or --matrix");
         require!(self.ensemble.is_none() || self.matrix.is_none(), "give --ensemble or --matrix, not both");
@@ -106,8 +92,7 @@ impl MatrixFlags {
     }
 
     pub fn inputs(&self) -> Vec<Input> {
-        let is_named = [PLUS_MINUS_ONE, SEMICIRCLE, MARCHENKO_PASTUR].contains(&self.spectrum.as_str());
-        let spectrum = (self.has_spectrum() && !is_named).then(|| Input::new("spectrum", &self.spectrum));
+        let spectrum = self.spectrum.file().filter(|_| self.has_spectrum()).map(|file| Input::new("spectrum", file));
         self.matrix.iter().map(|name| Input::new("matrix", name)).chain(spectrum).collect()
     }
 
@@ -132,7 +117,8 @@ impl MatrixFlags {
     }
 
     fn has_phi(&self) -> bool {
-        self.is_one_of(&[EnsembleName::Hopfield]) || (self.has_spectrum() && self.spectrum == MARCHENKO_PASTUR)
+        self.is_one_of(&[EnsembleName::Hopfield])
+            || (self.has_spectrum() && self.spectrum == NameOrFile::Name(SpectrumName::MarchenkoPastur))
     }
 
     fn has_optional_signs(&self) -> bool {
@@ -149,9 +135,9 @@ impl MatrixFlags {
     pub fn unused(&self) -> Vec<&'static str> {
         let (is_user, is_explicit) = (self.matrix.is_some(), self.matrix.is_some() || self.has_entries());
         let flags = [
-            ("--entries", self.entries != Entries::default(), self.has_entries()),
+            ("--entries", self.entries != Entries::Gaussian, self.has_entries()),
             ("--phi", self.phi != 1.0, self.has_phi()),
-            ("--spectrum", self.spectrum != PLUS_MINUS_ONE, self.has_spectrum()),
+            ("--spectrum", self.spectrum != NameOrFile::Name(SpectrumName::PlusMinusOne), self.has_spectrum()),
             ("--no-signs", self.no_signs, self.has_optional_signs()),
             ("--normalize", self.normalize, is_user),
             ("--random-signs", self.random_signs, is_user),
@@ -164,13 +150,14 @@ impl MatrixFlags {
     /// Such as "hopfield (gaussian entries, φ = 2)".
     pub fn describe(&self) -> String {
         let details = [
-            self.has_entries().then(|| format!("{} entries", flag_value(self.entries))),
+            self.has_entries().then(|| format!("{} entries", self.entries.name())),
             self.has_spectrum().then(|| format!("{} spectrum", self.spectrum)),
             self.has_phi().then(|| format!("φ = {}", self.phi)),
             (self.ensemble.is_some() && !self.is_signed()).then(|| "no signs".into()),
         ];
         let details: Vec<String> = details.into_iter().flatten().collect();
-        let name = self.matrix.clone().or(self.ensemble.map(flag_value)).unwrap_or_default();
+        let name =
+            self.matrix.clone().map(|file| file.0).or(self.ensemble.map(|name| name.name().into())).unwrap_or_default();
         if details.is_empty() { name } else { format!("{name} ({})", details.join(", ")) }
     }
 }

@@ -10,40 +10,37 @@ use crate::operator::diagonal::Diagonal;
 use crate::operator::vector::Space;
 use crate::record::{Axis, Record};
 use crate::runner::context::Context;
-use crate::runner::job::{Cost, Streamed};
+use crate::runner::job::Cost;
 use crate::runner::report::Report;
-use serde::Serialize;
+use crate::setting::{choices, settings};
+use crate::store::sample::Streamed;
 use std::sync::Arc;
 
 /// Up to so many values in all, the iterates are held for the full covariance even if they are not saved.
 const SMALL_HISTORY: f64 = (1 << 24) as f64;
 const ITERATES: &str = "iterates/z";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum SaveIterates {
-    #[default]
-    All,
-    Last,
-    None,
+choices! {
+    pub enum SaveIterates {
+        All = "all",
+        Last = "last",
+        None = "none",
+    }
 }
 
-#[derive(Clone, Copy, Debug, clap::Args, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[command(next_help_heading = "Iteration")]
-pub struct IterationFlags {
-    /// The number of steps T
-    #[arg(long, default_value_t = 10)]
-    pub iterations: usize,
-    /// Which iterates to store
-    #[arg(long, value_enum, default_value_t)]
-    pub save_iterates: SaveIterates,
-    /// Skip the local-law checks
-    #[arg(long)]
-    pub no_local_law: bool,
+settings! {
+    #[derive(Copy)]
+    pub struct IterationSettings under "Iteration" {
+        /// The number of steps T
+        pub iterations: usize = 10,
+        /// Which iterates to store
+        pub save_iterates: SaveIterates = SaveIterates::All,
+        /// Skip the local-law checks
+        pub no_local_law: bool,
+    }
 }
 
-impl IterationFlags {
+impl IterationSettings {
     pub fn check(&self) -> Result<()> {
         require!(
             (1..=MOST_ITERATIONS).contains(&self.iterations),

@@ -1,6 +1,6 @@
 //! The job `local-law`: the checks alone, at a given λ.
 
-use super::flags::MatrixFlags;
+use super::flags::MatrixSettings;
 use super::matrices::Matrices;
 use super::{add_row, averages, checks, title};
 use crate::ensemble::{Demand, Profile, Use};
@@ -8,28 +8,35 @@ use crate::error::{Collective, Error, Result, require};
 use crate::parallel::Comm;
 use crate::record::Record;
 use crate::runner::context::Context;
-use crate::runner::job::{Cost, Input, Job, Sample, Sampling, Settings, Streamed};
+use crate::runner::job::{Cost, Job, JobKind, Prepared, Sampler, Sampling, SizedSummary, Spec};
 use crate::runner::report::{Report, significant};
-use serde::Serialize;
+use crate::setting::{Input, settings};
+use crate::store::sample::{Sample, Streamed};
 
 const DEMAND: Demand = Demand { resolvent: true, products: 0, coupling: Use::Once, local_law: true, rows: false };
 
-#[derive(Clone, Debug, clap::Args, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct LocalLawSettings {
-    #[command(flatten)]
-    #[serde(flatten)]
-    sampling: Sampling,
-    /// The point λ of the resolvent, above the spectrum
-    #[arg(long)]
-    lambda: Option<f64>,
-    #[command(flatten)]
-    #[serde(flatten)]
-    matrix: MatrixFlags,
+settings! {
+    pub struct LocalLawSpec {
+        #[serde(flatten)]
+        sampling: Sampling,
+        /// The point λ of the resolvent, above the spectrum
+        lambda: Option<f64>,
+        #[serde(flatten)]
+        matrix: MatrixSettings,
+    }
 }
 
-impl Settings for LocalLawSettings {
-    const COMMAND: &'static str = "local-law";
+pub const LOCAL_LAW: JobKind = JobKind::new::<LocalLawSpec>(
+    "local-law",
+    "Check a resolvent's local law, and whether it is semi-random",
+    "entries no-signs normalize phi precision probes random-signs resolvent samples save-matrix seed \
+     solve-tolerance spectrum theory-only",
+);
+
+impl Spec for LocalLawSpec {
+    fn kind(&self) -> &'static JobKind {
+        &LOCAL_LAW
+    }
 
     fn sampling(&self) -> &Sampling {
         &self.sampling
@@ -42,14 +49,18 @@ impl Settings for LocalLawSettings {
     fn job(&self) -> Result<Box<dyn Job>> {
         let lambda = self.lambda.ok_or_else(|| Error::input("give the point of the resolvent with --lambda"))?;
         require!(lambda.is_finite(), "--lambda must be finite, not {lambda}");
-        Ok(Box::new(Checks { lambda, matrices: Matrices::new(&self.matrix, &self.sampling, None)?, profile: None }))
+        Ok(Box::new(Checks { lambda, matrices: Matrices::new(&self.matrix, &self.sampling, None)? }))
     }
 
-    fn series(&self, points: &[(usize, Record)]) -> Option<(Report, Record)> {
-        checks::series(points)
+    fn series(&self, points: &[SizedSummary]) -> Result<Option<(Report, Record)>> {
+        Ok(checks::series(points))
     }
 
-    fn report(&self, summary: &Record) -> Report {
+    fn summarise(&self, samples: &mut dyn Iterator<Item = Sample>) -> Result<Record> {
+        Ok(averages(samples))
+    }
+
+    fn report(&self, summary: &Record) -> Result<Report> {
         let parameters = format!("λ = {}", self.lambda.unwrap_or_default());
         let mut report =
             Report { title: title("Local law", &self.matrix, &self.sampling, &parameters), ..Report::default() };
@@ -62,14 +73,18 @@ impl Settings for LocalLawSettings {
             ["edge", "centre", "sigma_psi2"].map(|name| significant(summary.scalar(&format!("theory/{name}")), 6));
         report.notes.push(format!("Theory: edge {edge}, G(λ) = {centre}, σ_ψ² = {variance}."));
         checks::add_verdict(&mut report, summary, &self.matrix, false);
-        report
+        Ok(report)
     }
 }
 
 struct Checks {
     lambda: f64,
     matrices: Matrices,
-    profile: Option<Profile>,
+}
+
+struct LocalLawSampler {
+    matrices: Matrices,
+    profile: Profile,
 }
 
 impl Job for Checks {
@@ -85,24 +100,22 @@ impl Job for Checks {
         self.matrices.streamed().into_iter().collect()
     }
 
-    fn prepare(&mut self, comm: &Comm) -> Collective<Record> {
+    fn prepare(mut self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
         self.matrices.prepare(comm)?;
-        let profile = self.profile.insert(comm.agree(Profile::new(self.matrices.law(), Some(self.lambda)))?);
-        let mut record = self.matrices.theory(profile);
-        record.merge(checks::theory(&self.matrices, profile));
-        Ok(record)
+        let profile = comm.agree(Profile::new(self.matrices.law(), Some(self.lambda)))?;
+        let mut record = self.matrices.theory(&profile);
+        record.merge(checks::theory(&self.matrices, &profile));
+        Ok(Prepared { theory: record, sampler: Box::new(LocalLawSampler { matrices: self.matrices, profile }) })
     }
+}
 
-    fn sample(&mut self, context: &Context) -> Collective<Sample> {
-        let mut drawn = self.matrices.draw(context, self.profile.expect("`prepare` comes first"), DEMAND);
+impl Sampler for LocalLawSampler {
+    fn sample(&self, context: &Context) -> Collective<Sample> {
+        let mut drawn = self.matrices.draw(context, self.profile, DEMAND);
         let mut record = Record::default();
         let outcome =
             drawn.centre(context).and_then(|()| checks::measure(context, &self.matrices, &mut drawn, &mut record));
         self.matrices.save(context, &mut drawn);
         Ok(Sample { record, failure: outcome.err().map(|failure| failure.0) })
-    }
-
-    fn summarise(&self, samples: &mut dyn Iterator<Item = Sample>) -> Record {
-        averages(samples)
     }
 }

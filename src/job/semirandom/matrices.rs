@@ -1,6 +1,6 @@
 //! A job's source of matrices: its checks, its cost, and the steps that every sample goes through.
 
-use super::flags::{EnsembleName, MARCHENKO_PASTUR, MatrixFlags, PLUS_MINUS_ONE, SEMICIRCLE};
+use super::flags::{EnsembleName, MatrixSettings, SpectrumName};
 use crate::ensemble::user::{Spectrum, Stored, UserMatrix};
 use crate::ensemble::{Demand, Eigenvalues, Ensemble, Entries, Family, Instance, Law, Method, Profile, Work};
 use crate::error::{Collective, Error, Result, require};
@@ -13,13 +13,15 @@ use crate::operator::vector::Space;
 use crate::parallel::Comm;
 use crate::record::{Axis, Record};
 use crate::runner::context::Context;
-use crate::runner::job::{Cost, Sampling, Streamed};
+use crate::runner::job::{Cost, Sampling};
+use crate::setting::NameOrFile;
+use crate::store::sample::Streamed;
 
 const LARGEST_N: usize = 1 << 48;
 const COUPLING: &str = "matrix/coupling";
 
 pub struct Matrices {
-    pub flags: MatrixFlags,
+    pub flags: MatrixSettings,
     pub ensemble: Ensemble,
     /// Whether N is known: `--theory-only` can do without it.
     pub is_sized: bool,
@@ -30,9 +32,9 @@ pub struct Matrices {
 
 impl Matrices {
     /// `implied_n` is the size that another input suggests.
-    pub fn new(flags: &MatrixFlags, sampling: &Sampling, implied_n: Option<usize>) -> Result<Self> {
+    pub fn new(flags: &MatrixSettings, sampling: &Sampling, implied_n: Option<usize>) -> Result<Self> {
         flags.check()?;
-        let file = flags.matrix.as_deref().map(MatrixFile::open).transpose()?;
+        let file = flags.matrix.as_ref().map(|file| MatrixFile::open(&file.0)).transpose()?;
         let (law, listed) = named_law(flags)?;
         let n = file.as_ref().map(MatrixFile::n).or(sampling.n).or(implied_n).or(listed);
         require!(n.is_some() || sampling.theory_only, "give the size with -n");
@@ -184,30 +186,32 @@ impl Drawn<'_> {
 }
 
 /// The ensemble's law, and the number of eigenvalues if they come from a file.
-fn named_law(flags: &MatrixFlags) -> Result<(Law, Option<usize>)> {
+fn named_law(flags: &MatrixSettings) -> Result<(Law, Option<usize>)> {
     let spectrum = match flags.ensemble {
-        Some(EnsembleName::Sk) => SEMICIRCLE,
-        Some(EnsembleName::Hopfield) => MARCHENKO_PASTUR,
-        Some(EnsembleName::Hadamard | EnsembleName::Haar) => &flags.spectrum,
-        _ => PLUS_MINUS_ONE,
+        Some(EnsembleName::Sk) => NameOrFile::Name(SpectrumName::Semicircle),
+        Some(EnsembleName::Hopfield) => NameOrFile::Name(SpectrumName::MarchenkoPastur),
+        Some(EnsembleName::Hadamard | EnsembleName::Haar) => flags.spectrum.clone(),
+        _ => NameOrFile::Name(SpectrumName::PlusMinusOne),
     };
     Ok(match spectrum {
-        PLUS_MINUS_ONE => (Law::plus_minus_one(), None),
-        SEMICIRCLE => (Law::Semicircle, None),
-        MARCHENKO_PASTUR => (Law::MarchenkoPastur { a: flags.phi.sqrt() }, None),
-        file => {
-            let place = format!(
-                "--spectrum is not {PLUS_MINUS_ONE}, {SEMICIRCLE} or {MARCHENKO_PASTUR}, so it is read as a file"
-            );
-            let eigenvalues = read_vector(file).map_err(|error| error.at(place))?;
+        NameOrFile::Name(SpectrumName::PlusMinusOne) => (Law::plus_minus_one(), None),
+        NameOrFile::Name(SpectrumName::Semicircle) => (Law::Semicircle, None),
+        NameOrFile::Name(SpectrumName::MarchenkoPastur) => (Law::MarchenkoPastur { a: flags.phi.sqrt() }, None),
+        NameOrFile::File(file) => {
+            let place = "--spectrum is not plus-minus-one, semicircle or marchenko-pastur, so it is read as a file";
+            let eigenvalues = read_vector(&file.0).map_err(|error| error.at(place))?;
             let count = eigenvalues.len();
             (Law::listed(eigenvalues), Some(count))
         }
     })
 }
 
-fn family(flags: &MatrixFlags, n: usize, file: Option<&MatrixFile>) -> Result<Family> {
-    let eigenvalues = if flags.spectrum == PLUS_MINUS_ONE { Eigenvalues::Signs } else { Eigenvalues::Quantiles };
+fn family(flags: &MatrixSettings, n: usize, file: Option<&MatrixFile>) -> Result<Family> {
+    let eigenvalues = if flags.spectrum == NameOrFile::Name(SpectrumName::PlusMinusOne) {
+        Eigenvalues::Signs
+    } else {
+        Eigenvalues::Quantiles
+    };
     Ok(match flags.ensemble {
         Some(EnsembleName::Sk) => Family::Wigner(flags.entries),
         Some(EnsembleName::Hopfield) => {

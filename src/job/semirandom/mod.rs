@@ -11,12 +11,12 @@ mod tap;
 mod tap_report;
 mod truth;
 
-pub use amp::AmpSettings;
-pub use local_law::LocalLawSettings;
-pub use tap::TapSettings;
+pub use amp::AMP;
+pub use local_law::LOCAL_LAW;
+pub use tap::TAP;
 
 use crate::record::{Averages, Record};
-use crate::runner::job::Sample;
+use crate::store::sample::Sample;
 
 /// The means over samples of the statistics, the checks and the comparison with the truth.
 fn averages(samples: &mut dyn Iterator<Item = Sample>) -> Record {
@@ -43,13 +43,13 @@ fn add_row(report: &mut crate::runner::report::Report, summary: &Record, label: 
     }
 }
 
-/// A flag's value as the user types it.
-fn flag_value(value: impl clap::ValueEnum) -> String {
-    value.to_possible_value().map_or_else(String::new, |value| value.get_name().into())
-}
-
 /// Such as "TAP on sk (gaussian entries): N = 1024, β = 1, 8 samples".
-fn title(job: &str, matrix: &flags::MatrixFlags, sampling: &crate::runner::job::Sampling, parameters: &str) -> String {
+fn title(
+    job: &str,
+    matrix: &flags::MatrixSettings,
+    sampling: &crate::runner::job::Sampling,
+    parameters: &str,
+) -> String {
     let size = sampling.n.map_or(String::new(), |n| format!("N = {n}, "));
     let samples = if sampling.samples > 1 && !sampling.theory_only {
         format!(", {} samples", sampling.samples)

@@ -1,10 +1,10 @@
 //! The job `tap`: solve the TAP equations of an Ising model, beside their theory.
 
-use super::field::{Field, UNIFORM};
-use super::flags::{EnsembleName, MatrixFlags};
-use super::iterates::{Followed, IterationFlags, SaveIterates, Setting};
+use super::field::{Field, FieldName};
+use super::flags::{EnsembleName, MatrixSettings};
+use super::iterates::{Followed, IterationSettings, SaveIterates, Setting};
 use super::matrices::{Drawn, Matrices};
-use super::truth::TruthFlags;
+use super::truth::TruthSettings;
 use super::{averages, checks, tap_report};
 use crate::ensemble::{Demand, Method, Profile, Use};
 use crate::error::{Collective, Error, Result, require};
@@ -18,69 +18,68 @@ use crate::operator::{Failure, Outcome};
 use crate::parallel::Comm;
 use crate::record::{Axis, Record};
 use crate::runner::context::Context;
-use crate::runner::job::{Cost, Input, Job, Sample, Sampling, Settings, Streamed};
+use crate::runner::job::{Cost, Job, JobKind, Prepared, Sampler, Sampling, SizedSummary, Spec};
 use crate::runner::report::Report;
-use serde::Serialize;
+use crate::setting::{Input, NameOrFile, choices, settings};
+use crate::store::sample::{Sample, Streamed};
 
 const MAGNETIZATION: &str = "iterates/magnetization";
 const FIELD: &str = "iterates/field";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Solver {
-    /// The iteration that state evolution describes; it need not converge at finite N
-    #[default]
-    MemoryFree,
-    /// Anderson mixing, which converges to an exact solution
-    Anderson,
-    /// Bolthausen's iteration, for sk; it needs no resolvent
-    Bolthausen,
+choices! {
+    pub enum Solver {
+        /// The iteration that state evolution describes; it need not converge at finite N
+        MemoryFree = "memory-free",
+        /// Anderson mixing, which converges to an exact solution
+        Anderson = "anderson",
+        /// Bolthausen's iteration, for sk; it needs no resolvent
+        Bolthausen = "bolthausen",
+    }
 }
 
-#[derive(Clone, Debug, clap::Args, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct TapSettings {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub sampling: Sampling,
-    /// The inverse temperature β
-    #[arg(long)]
-    pub beta: Option<f64>,
-    /// The strength θ of the field
-    #[arg(long)]
-    pub theta: Option<f64>,
-    /// The field h: uniform, random (fair signs), or a file of N numbers
-    #[arg(long, default_value = UNIFORM)]
-    pub field: String,
-    /// How to solve the equations
-    #[arg(long, value_enum, default_value_t)]
-    pub solver: Solver,
-    /// Stop once the TAP residual (for memory-free, the step √Δ) is below this, within --iterations
-    #[arg(long)]
-    pub tolerance: Option<f64>,
-    /// Also find the β of the de Almeida-Thouless line at this θ; it stands in for a missing --beta
-    #[arg(long)]
-    pub at_line: bool,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub matrix: MatrixFlags,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub iteration: IterationFlags,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub truth: TruthFlags,
+settings! {
+    pub struct TapSpec {
+        #[serde(flatten)]
+        pub sampling: Sampling,
+        /// The inverse temperature β
+        pub beta: Option<f64>,
+        /// The strength θ of the field
+        pub theta: Option<f64>,
+        /// The field h, by name or as a file of N numbers
+        pub field: NameOrFile<FieldName> = NameOrFile::Name(FieldName::Uniform),
+        /// How to solve the equations
+        pub solver: Solver = Solver::MemoryFree,
+        /// Stop once the TAP residual (for memory-free, the step √Δ) is below this, within --iterations
+        pub tolerance: Option<f64>,
+        /// Also find the β of the de Almeida-Thouless line at this θ; it stands in for a missing --beta
+        pub at_line: bool,
+        #[serde(flatten)]
+        pub matrix: MatrixSettings,
+        #[serde(flatten)]
+        pub iteration: IterationSettings,
+        #[serde(flatten)]
+        pub truth: TruthSettings,
+    }
 }
 
-impl Settings for TapSettings {
-    const COMMAND: &'static str = "tap";
+pub const TAP: JobKind = JobKind::new::<TapSpec>(
+    "tap",
+    "Solve an Ising model's TAP equations and compare with state evolution",
+    "entries no-signs normalize phi precision probes random-signs resolvent samples save-matrix seed \
+     solve-tolerance spectrum theory-only iterations no-local-law save-iterates at-line field solver sweeps",
+);
+
+impl Spec for TapSpec {
+    fn kind(&self) -> &'static JobKind {
+        &TAP
+    }
 
     fn sampling(&self) -> &Sampling {
         &self.sampling
     }
 
     fn inputs(&self) -> Vec<Input> {
-        let field = Field::is_file(&self.field).then(|| Input::new("field", &self.field));
+        let field = self.field.file().map(|file| Input::new("field", file));
         self.matrix.inputs().into_iter().chain(field).collect()
     }
 
@@ -112,24 +111,33 @@ impl Settings for TapSettings {
             (_, Method::Iterative { tolerance }, Some(goal)) => *tolerance = tolerance.min(goal / 100.0),
             _ => {}
         }
-        Ok(Box::new(Tap { settings: self.clone(), theta, matrices, field, prepared: None }))
+        Ok(Box::new(Tap { settings: self.clone(), theta, matrices, field }))
     }
 
-    fn series(&self, points: &[(usize, Record)]) -> Option<(Report, Record)> {
-        checks::series(points)
+    fn series(&self, points: &[SizedSummary]) -> Result<Option<(Report, Record)>> {
+        Ok(checks::series(points))
     }
 
-    fn report(&self, summary: &Record) -> Report {
-        tap_report::report(self, summary)
+    fn summarise(&self, samples: &mut dyn Iterator<Item = Sample>) -> Result<Record> {
+        Ok(averages(samples))
+    }
+
+    fn report(&self, summary: &Record) -> Result<Report> {
+        Ok(tap_report::report(self, summary))
     }
 }
 
 struct Tap {
-    settings: TapSettings,
+    settings: TapSpec,
     theta: f64,
     matrices: Matrices,
     field: Field,
-    prepared: Option<(TapTheory, Profile)>,
+}
+
+struct TapSampler {
+    tap: Tap,
+    theory: TapTheory,
+    profile: Profile,
 }
 
 impl Tap {
@@ -145,7 +153,7 @@ impl Tap {
         }
     }
 
-    fn predict(&mut self) -> Result<Record> {
+    fn predict(self) -> Result<Prepared> {
         let (settings, law, fields) = (&self.settings, self.matrices.law(), self.field.sizes(self.theta));
         let at_line = settings.at_line.then(|| instability(law, &fields));
         let beta = settings
@@ -187,13 +195,12 @@ impl Tap {
                 found.unwrap_or(f64::NAN),
             );
         }
-        self.prepared = Some((theory, profile));
-        Ok(record)
+        Ok(Prepared { theory: record, sampler: Box::new(TapSampler { tap: self, theory, profile }) })
     }
 
     /// Runs the solver, and returns what Anderson's found out. Collective.
     fn solve(&self, context: &Context, drawn: &mut Drawn, equations: &Equations) -> (Followed, Search) {
-        let TapSettings { solver, tolerance, iteration, .. } = self.settings;
+        let TapSpec { solver, tolerance, iteration, .. } = self.settings;
         let Equations { space, field, theory, .. } = *equations;
         let (instance, mut search) = (&mut *drawn.instance, Search::default());
         let start = context.phase("generate", 0.0, || match solver {
@@ -302,27 +309,25 @@ impl Job for Tap {
         iterates.flat_map(with_solution).chain(self.matrices.streamed()).collect()
     }
 
-    fn prepare(&mut self, comm: &Comm) -> Collective<Record> {
+    fn prepare(mut self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
         self.matrices.prepare(comm)?;
         comm.agree(self.predict())
     }
+}
 
-    fn sample(&mut self, context: &Context) -> Collective<Sample> {
-        let (theory, profile) = self.prepared.as_ref().expect("`prepare` comes first");
-        let (mut drawn, mut record) = (self.matrices.draw(context, *profile, self.demand()), Record::default());
-        let outcome = self.run(context, &mut drawn, theory, &mut record);
-        if self.settings.tolerance.is_some() {
+impl Sampler for TapSampler {
+    fn sample(&self, context: &Context) -> Collective<Sample> {
+        let Self { tap, theory, profile } = self;
+        let (mut drawn, mut record) = (tap.matrices.draw(context, *profile, tap.demand()), Record::default());
+        let outcome = tap.run(context, &mut drawn, theory, &mut record);
+        if tap.settings.tolerance.is_some() {
             record.put_scalar(
                 "statistics/converged",
                 "1 if the tolerance was reached, else 0",
                 f64::from(outcome.is_ok()),
             );
         }
-        self.matrices.save(context, &mut drawn);
+        tap.matrices.save(context, &mut drawn);
         Ok(Sample { record, failure: outcome.err().map(|failure| failure.0) })
-    }
-
-    fn summarise(&self, samples: &mut dyn Iterator<Item = Sample>) -> Record {
-        averages(samples)
     }
 }

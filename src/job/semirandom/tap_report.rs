@@ -1,18 +1,20 @@
 //! The table that ends a `tap` run.
 
-use super::field::RANDOM;
+use super::field::FieldName;
 use super::iterates::compared;
-use super::tap::{Solver, TapSettings};
-use super::{add_row, average, checks, flag_value, title};
+use super::tap::{Solver, TapSpec};
+use super::{add_row, average, checks, title};
 use crate::record::Record;
 use crate::runner::report::{Report, significant};
+use crate::setting::Choice;
+use crate::setting::NameOrFile;
 
 pub const USE_ANDERSON: &str = "the memory-free iteration need not converge at finite N, so for a solution use --solver anderson --tolerance 1e-10 --iterations 500";
 
-pub fn report(settings: &TapSettings, summary: &Record) -> Report {
+pub fn report(settings: &TapSpec, summary: &Record) -> Report {
     let theory = |name: &str| summary.scalar(&format!("theory/{name}"));
     let beta = settings.beta.unwrap_or(theory("beta_at"));
-    let parameters = format!("β = {beta}, θ = {}, {}", settings.theta.unwrap_or_default(), flag_value(settings.solver));
+    let parameters = format!("β = {beta}, θ = {}, {}", settings.theta.unwrap_or_default(), settings.solver.name());
     let mut report =
         Report { title: title("TAP", &settings.matrix, &settings.sampling, &parameters), ..Report::default() };
     add_row(&mut report, summary, "overlap q", "q");
@@ -57,11 +59,11 @@ pub fn report(settings: &TapSettings, summary: &Record) -> Report {
             .push(format!("q* is not unique: {} solves its equation too, and the largest is used", theory("other_q")));
     }
     add_solver_verdict(&mut report, settings, summary, last);
-    checks::add_verdict(&mut report, summary, &settings.matrix, settings.field == RANDOM);
+    checks::add_verdict(&mut report, summary, &settings.matrix, settings.field == NameOrFile::Name(FieldName::Random));
     report
 }
 
-fn add_solver_verdict(report: &mut Report, settings: &TapSettings, summary: &Record, last: usize) {
+fn add_solver_verdict(report: &mut Report, settings: &TapSpec, summary: &Record, last: usize) {
     let mean = |name: &str| average(summary, name, 0).0;
     match settings.solver {
         Solver::MemoryFree => {
@@ -83,7 +85,7 @@ fn add_solver_verdict(report: &mut Report, settings: &TapSettings, summary: &Rec
 
 /// Whether the variance is off by half, or the step is ten times too large and no longer shrinks.
 /// A step that merely shrinks more slowly than predicted is the rule at finite N.
-fn has_left_prediction(settings: &TapSettings, summary: &Record, t: usize) -> bool {
+fn has_left_prediction(settings: &TapSpec, summary: &Record, t: usize) -> bool {
     let (variance, _, sigma2) = settings.iteration.variance(summary, t);
     let ((step, _, predicted), (earlier, _)) =
         (compared(summary, "step", t), average(summary, "step", t.saturating_sub(2)));

@@ -8,33 +8,30 @@ use crate::ising::truth::{Truth, TruthMethod};
 use crate::record::{Axis, Record};
 use crate::runner::context::Context;
 use crate::runner::report::Report;
-use serde::Serialize;
+use crate::setting::{choices, settings};
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum TruthName {
-    /// Sum over all states, up to N = 32
-    Exact,
-    /// Parallel tempering
-    Mcmc,
+choices! {
+    pub enum TruthName {
+        /// Sum over all states, up to N = 32
+        Exact = "exact",
+        /// Parallel tempering
+        Mcmc = "mcmc",
+    }
 }
 
-#[derive(Clone, Copy, Debug, clap::Args, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[command(next_help_heading = "Truth")]
-pub struct TruthFlags {
-    /// Also compute the true magnetisation and free energy
-    #[arg(long)]
-    truth: Option<TruthName>,
-    /// Measured sweeps of each chain, for --truth mcmc
-    #[arg(long, default_value_t = 2000)]
-    sweeps: usize,
-    /// Rungs of the tempering ladder, for --truth mcmc [default: chosen from N]
-    #[arg(long)]
-    temperatures: Option<usize>,
+settings! {
+    #[derive(Copy)]
+    pub struct TruthSettings under "Truth" {
+        /// Also compute the true magnetisation and free energy
+        truth: Option<TruthName>,
+        /// Measured sweeps of each chain, for --truth mcmc
+        sweeps: usize = 2000,
+        /// Rungs of the tempering ladder, for --truth mcmc [default: chosen from N]
+        temperatures: Option<usize>,
+    }
 }
 
-impl TruthFlags {
+impl TruthSettings {
     fn method(&self) -> Option<TruthMethod> {
         self.truth.map(|name| match name {
             TruthName::Exact => TruthMethod::Exact,

@@ -14,6 +14,7 @@ mod tests;
 
 use super::nonlinearity::Nonlinearity;
 use crate::error::{Error, Result, require};
+use crate::setting::choices;
 use pair::Correlation;
 use profile::{Profile, Section};
 use rayon::prelude::*;
@@ -24,16 +25,21 @@ const DIVERGENCE_TOLERANCE: f64 = 1e-3;
 /// After σ has shrunk by this factor, a function that cannot be resolved is rounding noise.
 const COLLAPSE: f64 = 1e-6;
 
-/// How the iteration keeps its iterates free of memory.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Form {
-    /// z ← M (f(z) − c z) with c = ⟨f(z), z⟩/‖z‖², for any f
-    #[default]
-    Projected,
-    /// z ← M f(z), for a divergence-free f
-    Plain,
+choices! {
+    /// How the iteration keeps its iterates free of memory.
+    #[non_exhaustive]
+    pub enum Form {
+        /// z ← M (f(z) − c z) with c = ⟨f(z), z⟩/‖z‖², for any f
+        Projected = "projected",
+        /// z ← M f(z), for a divergence-free f
+        Plain = "plain",
+    }
+}
+
+impl Default for Form {
+    fn default() -> Self {
+        Self::Projected
+    }
 }
 
 /// The first iterate z⁰.

@@ -8,8 +8,8 @@ use super::grid::Grid;
 use super::{Sweep, digest};
 use crate::error::{Result, require};
 use crate::runner::Existing;
-use crate::runner::config;
 use crate::runner::session::Session;
+use crate::setting::table;
 use crate::store::claim::{self, Claim};
 use crate::store::files::{self, writing};
 use std::fs;
@@ -57,11 +57,11 @@ pub fn claim(sweep: &Sweep, session: &Session) -> Result<Claim> {
 fn check_settings(sweep: &Sweep, earlier: &Grid) -> Result<()> {
     let is_axis = |key: &str| sweep.grid.axes.iter().chain(&earlier.axes).any(|(axis, _)| axis == key);
     let fixed = |grid: &Grid| -> Result<toml::Table> {
-        let mut table = config::settings(&grid.table(0))?.table()?;
+        let mut table = grid.spec(0)?.config()?;
         table.retain(|key, _| !is_axis(key));
         Ok(table)
     };
-    let differences = config::differences(&fixed(earlier)?, &fixed(&sweep.grid)?).join("; ");
+    let differences = table::differences(&fixed(earlier)?, &fixed(&sweep.grid)?).join("; ");
     require!(
         differences.is_empty(),
         "cannot resume {}, as its settings differ: {differences}. Without --resume, the new points join the old ones",
@@ -76,7 +76,7 @@ pub fn adopt_study(sweep: &Sweep, claim: &Claim) -> Result<()> {
     let earlier = fs::read_to_string(&path).ok();
     if earlier.as_ref() != Some(&sweep.grid.text) {
         if let Some(earlier) = earlier.filter(|_| sweep.existing == Existing::Resume) {
-            let checked = Grid::parse(&earlier).map_err(|error| {
+            let checked = Grid::parse(&earlier, sweep.grid.jobs).map_err(|error| {
                 error.at(format!(
                     "{} is damaged, so leave out --resume, which compares it with the study",
                     path.display()

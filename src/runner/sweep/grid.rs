@@ -1,9 +1,9 @@
 //! A study file: fixed settings, and the axes of a grid.
 
 use crate::error::{Error, Result, require};
-use crate::runner::config;
+use crate::runner::job::{JobKind, Spec};
+use crate::setting::{Setting, ValueKind, table};
 use serde::Deserialize;
-use std::any::TypeId;
 use toml::{Table, Value};
 
 const MOST_POINTS: usize = 1_000_000;
@@ -51,9 +51,8 @@ impl Span {
     }
 }
 
-fn axis_values(flag: &clap::Arg, axis: Value) -> Result<Vec<Value>> {
-    let parsed = flag.get_value_parser().type_id();
-    let whole = [TypeId::of::<usize>(), TypeId::of::<u64>(), TypeId::of::<u32>()].into_iter().any(|id| parsed == id);
+fn axis_values(setting: &Setting, axis: Value) -> Result<Vec<Value>> {
+    let whole = matches!(setting.kind, ValueKind::Count);
     let mut values = match axis {
         Value::Array(values) => values,
         Value::Table(span) => {
@@ -67,34 +66,36 @@ fn axis_values(flag: &clap::Arg, axis: Value) -> Result<Vec<Value>> {
     };
     require!(!values.is_empty(), "an axis needs at least one value");
     let mut seen = std::collections::BTreeSet::new();
-    values.retain(|value| seen.insert(config::plain(value)));
+    values.retain(|value| seen.insert(table::plain(value)));
     Ok(values)
 }
 
 pub struct Grid {
     pub text: String,
+    /// Those that a study can name.
+    pub jobs: &'static [&'static JobKind],
     pub fixed: Table,
     /// The last varies fastest. That is `n` if it is an axis, so that a series in N is a run of points.
     pub axes: Vec<(String, Vec<Value>)>,
 }
 
 impl Grid {
-    pub fn parse(text: &str) -> Result<Self> {
-        let mut fixed = config::parse(text)?;
-        let command = config::kind(&fixed)?.command();
+    pub fn parse(text: &str, jobs: &'static [&'static JobKind]) -> Result<Self> {
+        let mut fixed = table::parse(text)?;
+        let settings = JobKind::of(&fixed, jobs)?.settings();
         let Value::Table(sweep) = fixed.remove("sweep").unwrap_or(Table::new().into()) else {
             return Err(Error::input("`sweep` must be a table of axes"));
         };
         let mut axes = Vec::new();
         for (key, axis) in sweep {
             require!(!fixed.contains_key(&key), "`{key}` is both fixed and an axis");
-            let values = axis_values(config::flag(&command, &key)?, axis);
+            let values = axis_values(table::setting(&settings, &key)?, axis);
             axes.push((key.clone(), values.map_err(|error| error.at(format!("the axis `{key}`")))?));
         }
         axes.sort_by_key(|(key, _)| key == "n");
         let points: f64 = axes.iter().map(|(_, values)| values.len() as f64).product();
         require!(points <= MOST_POINTS as f64, "the grid has {points} points, and the limit is {MOST_POINTS}");
-        Ok(Self { text: text.into(), fixed, axes })
+        Ok(Self { text: text.into(), jobs, fixed, axes })
     }
 
     pub fn points(&self) -> usize {
@@ -125,13 +126,15 @@ impl Grid {
         self.axes.iter().zip(self.indices(point)).map(|((key, values), index)| (key, &values[index]))
     }
 
-    pub fn table(&self, point: usize) -> Table {
-        self.fixed.iter().chain(self.coordinates(point)).map(|(key, value)| (key.clone(), value.clone())).collect()
+    pub fn spec(&self, point: usize) -> Result<Box<dyn Spec>> {
+        let settings = self.fixed.iter().chain(self.coordinates(point));
+        let table: Table = settings.map(|(key, value)| (key.clone(), value.clone())).collect();
+        JobKind::of(&table, self.jobs)?.spec(&table)
     }
 
     /// Such as `beta=0.5 n=64`, from the first `axes` axes.
     pub fn label(&self, point: usize, axes: usize) -> String {
-        let parts = self.coordinates(point).take(axes).map(|(key, value)| format!("{key}={}", config::plain(value)));
+        let parts = self.coordinates(point).take(axes).map(|(key, value)| format!("{key}={}", table::plain(value)));
         parts.collect::<Vec<_>>().join(" ")
     }
 }
@@ -141,8 +144,8 @@ mod tests {
     use super::*;
 
     fn axis(line: &str) -> Result<String> {
-        let grid = Grid::parse(&format!("command = 'tap'\n[sweep]\n{line}"))?;
-        Ok(grid.axes[0].1.iter().map(config::plain).collect::<Vec<_>>().join(" "))
+        let grid = Grid::parse(&format!("command = 'tap'\n[sweep]\n{line}"), crate::job::JOBS)?;
+        Ok(grid.axes[0].1.iter().map(table::plain).collect::<Vec<_>>().join(" "))
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use crate::error::{Result, require};
 use crate::runner::Point;
-use crate::runner::config;
+use crate::setting::table;
 use crate::store::identity::Identity;
 use crate::store::inputs::Fingerprint;
 use crate::store::result_file::ResultFile;
@@ -23,9 +23,9 @@ pub struct SeenInputs(BTreeMap<String, Seen>);
 impl SeenInputs {
     /// Refuses a point's `result` if an earlier point's was computed from another version of an input.
     pub fn include(&mut self, point: &Point, result: &ResultFile) -> Result<()> {
-        let (stored, path) = (config::parse(&Identity::stored_in(result).inputs)?, result.path());
-        for input in point.settings.inputs() {
-            let Some(fingerprint) = stored.get(&input.key).map(config::plain) else { continue };
+        let (stored, path) = (table::parse(&Identity::stored_in(result).inputs)?, result.path());
+        for input in point.spec.inputs() {
+            let Some(fingerprint) = stored.get(&input.key).map(table::plain) else { continue };
             let first = || Seen { result: path.into(), fingerprints: vec![fingerprint.clone()] };
             let seen = self.0.entry(input.name.clone()).or_insert_with(first);
             if seen.fingerprints.contains(&fingerprint) {

@@ -10,7 +10,6 @@ pub mod state;
 mod summary;
 mod table;
 
-use super::config;
 use super::session::{Machine, Session};
 use crate::error::{Collective, Error, ErrorKind, Result, SharedError, require};
 use crate::parallel::Comm;
@@ -61,10 +60,10 @@ fn digest(text: &str) -> u64 {
 
 impl Points for Sweep {
     fn point(&self, index: usize) -> Result<Point> {
-        let settings = config::settings(&self.grid.table(index))?;
-        let name = format!("{}-{:016x}", settings.command(), digest(&settings.table()?.to_string()));
+        let spec = self.grid.spec(index)?;
+        let name = format!("{}-{:016x}", spec.kind().name, digest(&spec.naming_config()?.to_string()));
         let workspace = Workspace { folder: self.work_folder().join(&name), output: self.folder.join(name + ".h5") };
-        Ok(Point { settings, workspace, keeps_streamed: true })
+        Ok(Point { spec: spec.into(), workspace, keeps_streamed: true })
     }
 
     fn reject(&self, launch: &Launch, index: usize, error: Error) -> Result<()> {

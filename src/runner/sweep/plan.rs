@@ -42,7 +42,7 @@ pub fn agree_on_inputs(world: &Comm, sweep: &Sweep, share: &[usize]) -> Collecti
     let names = world.on_root(|| {
         let mut names = BTreeSet::new();
         for &index in share {
-            names.extend(sweep.point(index)?.settings.inputs().into_iter().map(|input| input.name));
+            names.extend(sweep.point(index)?.spec.inputs().into_iter().map(|input| input.name));
         }
         Ok(Vec::from_iter(names))
     })?;
@@ -87,7 +87,7 @@ impl Planner<'_> {
     }
 
     fn work(&self, index: usize) -> Result<Work> {
-        Work::of(&*self.sweep.point(index)?.settings)
+        Work::of(&*self.sweep.point(index)?.spec)
     }
 
     /// Looks for the points that can run, and rejects the others.
@@ -95,7 +95,7 @@ impl Planner<'_> {
         let (listing, mut valid) = (Listing::of(self.sweep)?, Valid::default());
         for &index in self.share {
             let point = self.sweep.point(index)?;
-            if let Err(cause) = Work::of(&*point.settings).and_then(|work| point.arrays(&work)) {
+            if let Err(cause) = Work::of(&*point.spec).and_then(|work| point.arrays(&work)) {
                 plan.rejected.push(Rejected { point: index, cause });
                 continue;
             }

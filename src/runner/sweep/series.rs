@@ -1,20 +1,23 @@
 //! What the points that differ only in N say together.
 
+use crate::error::Result;
 use crate::numeric::fit::{Line, power_law};
 use crate::record::Record;
-use crate::runner::registry::AnySettings;
+use crate::runner::job::{SizedSummary, Spec};
 use crate::runner::report::{columns, significant};
 
 /// The exponent of each mean and the job's own arrays, with the text that presents them.
-pub fn analyse(settings: &dyn AnySettings, label: &str, points: &[(usize, Record)]) -> (Record, String) {
+pub fn analyse(spec: &dyn Spec, label: &str, points: &[SizedSummary]) -> Result<(Record, String)> {
     let mut record = Record::default();
     let mut lines = vec![["", "exponent", "95% from", "to"].map(String::from).to_vec()];
-    let averages = points.iter().flat_map(|(_, record)| record.iter()).filter(|(_, array)| array.axes.is_empty());
+    let averages = points.iter().flat_map(|point| point.summary.iter()).filter(|(_, array)| array.axes.is_empty());
     let names =
         averages.filter_map(|(path, _)| path.strip_prefix("average/")).filter(|name| !name.ends_with("_stderr"));
     for name in names.collect::<std::collections::BTreeSet<_>>() {
         let (mean, stderr) = (format!("average/{name}"), format!("average/{name}_stderr"));
-        let measured = points.iter().map(|(n, record)| (*n as f64, record.scalar(&mean), record.scalar(&stderr)));
+        let measured = points
+            .iter()
+            .map(|SizedSummary { n, summary: record }| (*n as f64, record.scalar(&mean), record.scalar(&stderr)));
         let Some(Line { slope, half_width }) = power_law(measured) else { continue };
         let (low, high) = (slope - half_width, slope + half_width);
         record.put_scalar(&format!("exponent/{name}"), &format!("slope of ln |{mean}| against ln N"), slope);
@@ -25,7 +28,7 @@ pub fn analyse(settings: &dyn AnySettings, label: &str, points: &[(usize, Record
         }
     }
     let mut text = if lines.len() > 1 { format!("Powers of N {label}\n{}", columns(&lines)) } else { String::new() };
-    if let Some((report, own)) = (!points.is_empty()).then(|| settings.series(points)).flatten() {
+    if let Some((report, own)) = if points.is_empty() { None } else { spec.series(points)? } {
         text += &report.to_string();
         text.extend(report.warnings.iter().map(|warning| format!("warning: {warning}\n")));
         for (path, array) in own.iter() {
@@ -33,5 +36,5 @@ pub fn analyse(settings: &dyn AnySettings, label: &str, points: &[(usize, Record
             record.put(&path, &array.description, &array.axes, array.values.clone());
         }
     }
-    (record, text)
+    Ok((record, text))
 }

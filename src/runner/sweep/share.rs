@@ -41,7 +41,7 @@ impl Shard {
 /// A point's nominal time. The outer error is a value that does not parse, and the inner one a
 /// point that cannot run.
 fn seconds(sweep: &Sweep, index: usize) -> Result<Result<f64>> {
-    let work = Work::of(&*sweep.point(index)?.settings);
+    let work = Work::of(&*sweep.point(index)?.spec);
     Ok(work.map(|work| work.seconds(1, 1) * work.samples.max(1) as f64))
 }
 
@@ -106,7 +106,7 @@ mod tests {
         let study = "command = 'tap'\ntheta = 1\n[sweep]\nensemble = ['sine', 'sk', 'wigner']\n\
                      beta = { from = 0, to = 1, count = 41 }\nn = [256, 512, 1024, 2048]";
         let sweep = |index| {
-            let (grid, shard) = (Grid::parse(study).unwrap(), Shard { index, count: 4 });
+            let (grid, shard) = (Grid::parse(study, crate::job::JOBS).unwrap(), Shard { index, count: 4 });
             Sweep { grid, folder: "grid".into(), shard, existing: Existing::Refuse, group_size: None }
         };
         let (shares, whole) = ([0, 1, 2, 3].map(|index| of(&sweep(index)).unwrap()), sweep(0));

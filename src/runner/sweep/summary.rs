@@ -9,9 +9,10 @@ use super::table::{self, Layout};
 use super::{Sweep, series};
 use crate::error::{Error, Result, require};
 use crate::record::{Axis, Record};
-use crate::runner::config;
+use crate::runner::job::SizedSummary;
 use crate::runner::session::Session;
 use crate::runner::{Existing, Points};
+use crate::setting::table::plain;
 use crate::store::columns::{Columns, put_texts};
 use crate::store::files::{self, writing};
 use crate::store::frames::{self, FrameReader};
@@ -126,7 +127,7 @@ impl<'a> Summary<'a> {
                 inputs.include(&point, &result)?;
             }
             summary.layout.include(&numbers(&row.record));
-            for (key, value) in point.settings.table()? {
+            for (key, value) in point.spec.config()? {
                 *summary.settings.entry(key).or_insert(true) &= number(&value).is_some();
             }
             file.write_all(&frames::encode(&row)).map_err(writing(&summary.rows))?;
@@ -146,15 +147,15 @@ impl<'a> Summary<'a> {
     fn identify(&self, index: usize) -> Result<(toml::Table, String)> {
         let point = self.sweep.point(index)?;
         let name = point.workspace.output.file_name().filter(|_| self.listing.has(&point.workspace.output));
-        Ok((point.settings.table()?, name.unwrap_or_default().to_string_lossy().into()))
+        Ok((point.spec.config()?, name.unwrap_or_default().to_string_lossy().into()))
     }
 
     /// A setting as text. One that is no axis is the same at every point.
     fn setting_texts(&self, key: &str) -> Result<impl Fn(usize) -> Result<String>> {
-        let fixed = self.identify(0)?.0.get(key).map(config::plain).unwrap_or_default();
+        let fixed = self.identify(0)?.0.get(key).map(plain).unwrap_or_default();
         Ok(move |index| {
             let on_axis = self.sweep.grid.coordinates(index).find(|(axis, _)| *axis == key);
-            Ok(on_axis.map_or(fixed.clone(), |(_, value)| config::plain(value)))
+            Ok(on_axis.map_or(fixed.clone(), |(_, value)| plain(value)))
         })
     }
 
@@ -206,11 +207,12 @@ impl<'a> Summary<'a> {
             let mut points = Vec::new();
             for row in rows.by_ref().take(sizes) {
                 let Row { index, record, .. } = row?;
-                let n = self.sweep.point(index)?.settings.sampling().n;
-                points.extend(n.filter(|_| record.iter().next().is_some()).map(|n| (n, record)));
+                let n = self.sweep.point(index)?.spec.sampling().n;
+                points
+                    .extend(n.filter(|_| record.iter().next().is_some()).map(|n| SizedSummary { n, summary: record }));
             }
-            points.sort_by_key(|(n, _)| *n);
-            Ok(series::analyse(&*self.sweep.point(first)?.settings, &grid.label(first, grid.axes.len() - 1), &points))
+            points.sort_by_key(|point| point.n);
+            series::analyse(&*self.sweep.point(first)?.spec, &grid.label(first, grid.axes.len() - 1), &points)
         }))
     }
 
@@ -237,7 +239,7 @@ impl<'a> Summary<'a> {
         for row in self.rows()? {
             let Row { index, state, record } = row?;
             let (settings, file) = self.identify(index)?;
-            let setting = |key: &&String| ((*key).clone(), settings.get(*key).map(config::plain).unwrap_or_default());
+            let setting = |key: &&String| ((*key).clone(), settings.get(*key).map(plain).unwrap_or_default());
             let state = STATE_HEADINGS.map(String::from).into_iter().zip([state.status, state.cause, file]);
             let texts = keys.iter().map(setting).chain(state);
             let padded = self.layout.pad(&numbers(&record));
