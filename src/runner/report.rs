@@ -1,5 +1,6 @@
 //! A job's short account of its results.
 
+use crate::quantity::{Quantity, Record};
 use std::fmt;
 
 /// One quantity, measured beside predicted. NaN leaves a cell empty.
@@ -21,7 +22,35 @@ pub struct Report {
     pub warnings: Vec<String>,
 }
 
+/// A quantity's mean over the samples, beside its prediction.
+#[derive(Clone, Copy, Debug)]
+pub struct Comparison {
+    pub measured: f64,
+    pub stderr: f64,
+    pub predicted: f64,
+}
+
+impl Comparison {
+    /// Of the entry with this flat index. What the run has not measured or predicted is NaN, and its cell stays empty.
+    pub fn of(summary: &Record, measured: Option<&Quantity>, predicted: Option<&Quantity>, index: usize) -> Self {
+        let entry = |quantity: Option<&Quantity>| {
+            let array = quantity.and_then(|quantity| summary.find(quantity));
+            array.and_then(|array| array.values.get(index).copied()).unwrap_or(f64::NAN)
+        };
+        let average = measured.map(Quantity::average);
+        let stderr = average.as_ref().map(Quantity::stderr);
+        Self { measured: entry(average.as_ref()), stderr: entry(stderr.as_ref()), predicted: entry(predicted) }
+    }
+}
+
 impl Report {
+    /// Adds a row, unless there is neither a measurement nor a prediction.
+    pub fn compare(&mut self, label: impl Into<String>, Comparison { measured, stderr, predicted }: Comparison) {
+        if !(measured.is_nan() && predicted.is_nan()) {
+            self.row(label, measured, stderr, predicted);
+        }
+    }
+
     pub fn row(&mut self, label: impl Into<String>, measured: f64, stderr: f64, predicted: f64) {
         self.rows.push(Row { label: label.into(), measured, stderr, predicted });
     }

@@ -1,7 +1,7 @@
 //! What is stored of one sample: small arrays in a record, and large ones streamed piece by piece.
 
 use crate::operator::buffer::Buffer;
-use crate::record::{Axis, Record};
+use crate::quantity::{Axis, Quantity, Record};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -15,6 +15,11 @@ pub struct Streamed {
 }
 
 impl Streamed {
+    /// `axes` is usually [`Quantity::axes_of`] one sample's shape.
+    pub fn new(quantity: &Quantity, axes: Vec<Axis>) -> Self {
+        Self { path: quantity.path.to_string(), description: quantity.description.to_string(), axes }
+    }
+
     /// The size of one sample's part.
     pub fn bytes(&self) -> f64 {
         self.axes.iter().map(|axis| axis.len as f64).product::<f64>() * size_of::<f64>() as f64

@@ -1,6 +1,9 @@
 //! Named arrays with named axes: what a job produces and a result file stores.
 
+use super::declaration::Quantity;
+use crate::error::{Error, Result};
 use crate::numeric::statistics::Mean;
+use ndarray::{ArrayD, arr0, arr1};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -23,6 +26,60 @@ impl Axis {
     }
 }
 
+impl Quantity {
+    /// Its axes, with these lengths.
+    pub fn axes_of(&self, shape: &[usize]) -> Vec<Axis> {
+        assert_eq!(shape.len(), self.axes.len(), "the number of axes of {}", self.path);
+        let sized = self.axes.iter().zip(shape).map(|(axis, &len)| Axis {
+            name: axis.name.into(),
+            len,
+            coordinates: axis.coordinates.map(|coordinates| coordinates()),
+        });
+        sized.collect()
+    }
+}
+
+/// A result that can be stored as an array of doubles, or left out.
+pub trait Storable {
+    fn to_array(&self) -> Option<ArrayD<f64>>;
+}
+
+impl Storable for f64 {
+    fn to_array(&self) -> Option<ArrayD<f64>> {
+        Some(arr0(*self).into_dyn())
+    }
+}
+
+impl Storable for bool {
+    fn to_array(&self) -> Option<ArrayD<f64>> {
+        f64::from(*self).to_array()
+    }
+}
+
+impl Storable for usize {
+    fn to_array(&self) -> Option<ArrayD<f64>> {
+        (*self as f64).to_array()
+    }
+}
+
+impl Storable for Vec<f64> {
+    fn to_array(&self) -> Option<ArrayD<f64>> {
+        Some(arr1(self).into_dyn())
+    }
+}
+
+impl<D: ndarray::Dimension> Storable for ndarray::Array<f64, D> {
+    fn to_array(&self) -> Option<ArrayD<f64>> {
+        Some(self.clone().into_dyn())
+    }
+}
+
+impl<T: Storable> Storable for Option<T> {
+    fn to_array(&self) -> Option<ArrayD<f64>> {
+        self.as_ref()?.to_array()
+    }
+}
+
 /// Values in row-major order over the axes. NaN stands for undefined or not reached.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Array {
@@ -38,6 +95,45 @@ pub struct Record {
 }
 
 impl Record {
+    /// `None` stores nothing.
+    pub fn store(&mut self, quantity: &Quantity, values: &impl Storable) {
+        if let Some(array) = values.to_array() {
+            self.store_over(quantity, quantity.axes_of(array.shape()), array.into_iter().collect());
+        }
+    }
+
+    /// For a quantity whose axes are known in full, or are named after the model's own parts.
+    pub fn store_over(&mut self, quantity: &Quantity, axes: Vec<Axis>, values: Vec<f64>) {
+        self.insert(&quantity.path, Array { description: quantity.description.to_string(), axes, values });
+    }
+
+    /// For a quantity that a run may well lack, such as any average under `--theory-only`.
+    pub fn find(&self, quantity: &Quantity) -> Option<&Array> {
+        self.arrays.get(&*quantity.path)
+    }
+
+    /// As [`Self::find`], for a scalar.
+    pub fn find_number(&self, quantity: &Quantity) -> Option<f64> {
+        self.find(quantity)?.values.first().copied()
+    }
+
+    /// For a quantity that must be there.
+    pub fn read(&self, quantity: &Quantity) -> Result<&Array> {
+        let array = self.find(quantity).filter(|array| !array.values.is_empty());
+        array.ok_or_else(|| Error::input(format!("the result lacks /{}", quantity.path)))
+    }
+
+    /// As [`Self::read`], for a scalar.
+    pub fn number(&self, quantity: &Quantity) -> Result<f64> {
+        Ok(self.read(quantity)?.values[0])
+    }
+
+    /// For the code that moves arrays between files, whatever they are.
+    pub fn insert(&mut self, path: &str, array: Array) {
+        assert_eq!(array.values.len(), array.axes.iter().map(|axis| axis.len).product::<usize>(), "shape of {path}");
+        self.arrays.insert(path.into(), array);
+    }
+
     pub fn put(&mut self, path: &str, description: &str, axes: &[Axis], values: Vec<f64>) {
         assert_eq!(values.len(), axes.iter().map(|axis| axis.len).product::<usize>(), "shape of {path}");
         self.arrays.insert(path.into(), Array { description: description.into(), axes: axes.to_vec(), values });

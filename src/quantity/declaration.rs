@@ -1,0 +1,77 @@
+//! A stored quantity's name and meaning, and those of the quantities that derive from it.
+
+use std::borrow::Cow;
+
+/// An axis of a quantity. Its length comes with the values.
+#[derive(Clone, Copy, Debug)]
+pub struct Dimension {
+    pub name: &'static str,
+    /// `None` counts from 0.
+    pub coordinates: Option<fn() -> Vec<f64>>,
+}
+
+impl Dimension {
+    pub const fn counting(name: &'static str) -> Self {
+        Self { name, coordinates: None }
+    }
+}
+
+/// What the values of a run's samples become in its summary. A NaN is passed over.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Averaging {
+    NotAveraged,
+    /// `GROUP/NAME` gives `average/NAME` and `average/NAME_stderr`.
+    Mean,
+    /// The same under another name, where another group has this one's.
+    MeanAs(&'static str),
+}
+
+#[derive(Clone, Debug)]
+pub struct Quantity {
+    /// In the file, without the leading slash: `GROUP/NAME`.
+    pub path: Cow<'static, str>,
+    /// Without the leading `sample`, `point` or `curve` that the file may add.
+    pub axes: &'static [Dimension],
+    pub description: Cow<'static, str>,
+    /// What reports and figures call it.
+    pub label: &'static str,
+    pub averaging: Averaging,
+}
+
+impl Quantity {
+    /// The path without its group.
+    pub fn name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
+
+    fn derived(&self, path: String, description: String) -> Self {
+        Self { path: path.into(), description: description.into(), averaging: Averaging::NotAveraged, ..*self }
+    }
+
+    /// Its mean over the samples.
+    pub fn average(&self) -> Self {
+        let name = if let Averaging::MeanAs(name) = self.averaging { name } else { self.name() };
+        self.derived(format!("average/{name}"), format!("mean over samples: {}", self.description))
+    }
+
+    /// Its standard error.
+    pub fn stderr(&self) -> Self {
+        self.derived(format!("{}_stderr", self.path), format!("standard error of /{}", self.path))
+    }
+
+    /// One of several alike quantities, such as those of each factor or phase, whose names end differently.
+    pub fn with_suffix(&self, suffix: &str) -> Self {
+        Self { path: format!("{}{suffix}", self.path).into(), ..self.clone() }
+    }
+
+    /// One of several alike quantities, such as those of each branch, whose names begin differently.
+    pub fn with_prefix(&self, prefix: &str) -> Self {
+        let (group, name) = self.path.split_at(self.path.len() - self.name().len());
+        Self { path: format!("{group}{prefix}{name}").into(), ..self.clone() }
+    }
+
+    /// With a description that says more about this run.
+    pub fn described(&self, description: String) -> Self {
+        Self { description: description.into(), ..self.clone() }
+    }
+}
