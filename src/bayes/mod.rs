@@ -2,4 +2,5 @@
 
 pub mod message_passing;
 pub mod moments;
+pub mod posterior;
 pub mod replica;

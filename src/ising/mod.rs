@@ -3,6 +3,7 @@
 pub mod anderson;
 pub mod bolthausen;
 pub mod equations;
+mod measure;
 pub mod steps;
 pub mod theory;
 pub mod truth;

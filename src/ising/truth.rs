@@ -1,11 +1,11 @@
 //! The true magnetisation of an Ising model, with weight exp(βσᵀJσ/2 + h·σ).
 
+use super::measure::Ising;
 use crate::error::Result;
 use crate::gibbs::enumeration::{self, Enumeration};
 use crate::gibbs::mcmc::mixing::Mixing;
 use crate::gibbs::mcmc::{self, Schedule, mean_of};
-use crate::model::gibbs::Group;
-use crate::model::gibbs::ising::Ising;
+use crate::gibbs::measure::Group;
 use crate::model::prior::Prior;
 use crate::numeric::statistics::Mean;
 use crate::operator::vector::dot;

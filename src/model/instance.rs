@@ -1,7 +1,7 @@
 //! A whole instance of a planted model, held on one rank.
 
-use super::draw::{Spike, design_rows, layer_outputs};
-use super::planted::{Model, Top, rows_at, spike_strength};
+use super::draw::{PlantedLayer, PlantedTensor};
+use super::planted::Model;
 use super::side::{SideChannel, SideData};
 use crate::random::Key;
 
@@ -20,69 +20,75 @@ pub struct Instance {
     pub sides: Vec<SideData>,
 }
 
-/// The number of tuples i₁ ≤ … ≤ iₚ below n.
-pub fn sorted_tuples(n: usize, order: usize) -> f64 {
-    (0..order).fold(1.0, |count, j| count * (n as f64 + j as f64) / (j + 1) as f64)
-}
-
 /// Appends the entries whose indices begin with `prefix`, in lexicographic order.
-fn append_entries(spike: &Spike, symmetric: bool, prefix: &mut Vec<usize>, out: &mut Vec<f64>) {
-    let first = prefix.last().copied().filter(|_| symmetric).unwrap_or(0);
-    let rows = spike.factors[prefix.len()].len() / spike.rank;
-    if prefix.len() + 1 == spike.factors.len() {
+fn append_entries(tensor: &PlantedTensor, prefix: &mut Vec<usize>, out: &mut Vec<f64>) {
+    let first = prefix.last().copied().filter(|_| tensor.symmetric).unwrap_or(0);
+    let rows = tensor.factors[prefix.len()].len() / tensor.components;
+    if prefix.len() + 1 == tensor.factors.len() {
         let start = out.len();
         out.resize(start + rows - first, 0.0);
-        return spike.run(prefix, first, &mut out[start..]);
+        return tensor.draw_fibre(prefix, first, &mut out[start..]);
     }
     for index in first..rows {
         prefix.push(index);
-        append_entries(spike, symmetric, prefix, out);
+        append_entries(tensor, prefix, out);
         prefix.pop();
     }
 }
 
-fn tensor(spike: &Spike, symmetric: bool, entries: usize) -> Vec<f64> {
-    let mut observations = Vec::with_capacity(entries);
-    append_entries(spike, symmetric, &mut Vec::new(), &mut observations);
-    observations
-}
-
 /// The side channel of each studied block.
 pub fn draw_sides(model: &Model, side: &SideChannel, n: usize, key: Key, signal: &[Vec<f64>]) -> Vec<SideData> {
-    let draw = |block| SideData::draw(key, block, side.lambda(key, block, model.rank(), n), &signal[block]);
+    let draw = |block| SideData::draw(key, block, side.lambda(key, block, model.components(), n), &signal[block]);
     model.studied().map(draw).collect()
 }
 
 impl Instance {
     pub fn draw(model: &Model, side: &SideChannel, n: usize, key: Key) -> Self {
-        let (rank, rows) = (model.rank(), model.rows(n));
+        let mut designs = Vec::new();
+        let mut instance = Self::draw_vectors(model, side, n, key, |layer| {
+            designs.push(vec![0.0; layer.shape.rows * layer.shape.columns]);
+            layer.draw_rows(0, &mut designs[layer.index])
+        });
+        if let Some(tensor) = instance.planted_tensor(model, key) {
+            let mut entries = Vec::with_capacity(model.observed_entries(n) as usize);
+            append_entries(&tensor, &mut Vec::new(), &mut entries);
+            instance.observations = entries;
+        }
+        Self { designs, ..instance }
+    }
+
+    /// An instance without its designs and its tensor, which the caller keeps in a layout of its own.
+    /// `draw_layer` is given each layer in turn, and returns all its outputs.
+    pub fn draw_vectors(
+        model: &Model,
+        side: &SideChannel,
+        n: usize,
+        key: Key,
+        mut draw_layer: impl FnMut(&PlantedLayer) -> Vec<f64>,
+    ) -> Self {
+        let rows = model.rows(n);
         let mut signal: Vec<_> =
             model.priors().iter().enumerate().map(|(block, prior)| prior.draw(key, block, rows[block])).collect();
-        let mut designs = Vec::new();
-        let observations = match model {
-            Model::Asymmetric { factors, snr } => {
-                let (strength, factors) = (spike_strength(*snr, factors.len(), n), signal.iter().map(Vec::as_slice));
-                tensor(&Spike { key, factors: factors.collect(), rank, strength }, false, rows.iter().product())
-            }
-            Model::Stack(stack) => {
-                for (block, layer) in stack.layers().enumerate() {
-                    let outputs = rows.get(block + 1).copied().unwrap_or_else(|| rows_at(layer.alpha, n));
-                    let mut design = vec![0.0; outputs * rows[block]];
-                    design_rows(key, block, rows[block], 0, &mut design);
-                    signal.push(layer_outputs(key, block, layer.channel, (0, &design), &signal[block], rank));
-                    designs.push(design);
-                }
-                match stack.top {
-                    Top::Output(_) => signal.pop().expect("the last layer's outputs"),
-                    Top::Spike { order, snr } => {
-                        let factors = vec![signal[rows.len() - 1].as_slice(); order];
-                        let spike = Spike { key, factors, rank, strength: spike_strength(snr, order, n) };
-                        tensor(&spike, true, sorted_tuples(n, order) as usize)
-                    }
-                }
-            }
-        };
+        let components = model.components();
+        for (index, (layer, shape)) in model.layers().zip(model.design_shapes(n)).enumerate() {
+            let layer = PlantedLayer { key, index, channel: &layer.channel, shape, input: &signal[index], components };
+            signal.push(draw_layer(&layer));
+        }
+        let observations = signal.split_off(rows.len()).concat();
         let sides = draw_sides(model, side, n, key, &signal);
-        Self { n, signal: Some(signal), designs, observations, sides }
+        Self { n, signal: Some(signal), designs: Vec::new(), observations, sides }
+    }
+
+    /// The tensor that the signal gives, if there is a signal and the model observes a tensor.
+    pub fn planted_tensor(&self, model: &Model, key: Key) -> Option<PlantedTensor<'_>> {
+        let tensor = model.tensor()?;
+        let factors = tensor.on_axes(self.signal.as_ref()?).map(Vec::as_slice).collect();
+        let strength = tensor.strength(self.n);
+        Some(PlantedTensor { key, factors, components: model.components(), strength, symmetric: tensor.symmetric })
+    }
+
+    /// Refuses labels that the model's channel cannot give.
+    pub fn check_labels(&self, model: &Model) -> Result<(), String> {
+        model.output().map_or(Ok(()), |layer| self.observations.iter().try_for_each(|&y| layer.channel.check_label(y)))
     }
 }

@@ -1,9 +1,21 @@
-//! Priors, channels and planted models, their instances, and their Gibbs measures.
+//! Priors, channels, the planted models that they make up, and their instances.
 
+pub mod averages;
 pub mod channel;
+pub mod denoisers;
 pub mod draw;
-pub mod gibbs;
+pub mod energy;
 pub mod instance;
 pub mod planted;
 pub mod prior;
 pub mod side;
+#[cfg(test)]
+pub mod tests;
+pub mod tilted;
+pub mod variates;
+
+/// The former paths of the Gibbs measures.
+pub mod gibbs {
+    pub use crate::bayes::posterior;
+    pub use crate::gibbs::{kernels, measure::Gibbs};
+}

@@ -22,18 +22,18 @@ impl SideChannel {
     }
 
     /// The point of D_K whose entries lie `offset(k, l)`, for k ≤ l, above their lower ends.
-    pub fn shape_at(rank: usize, offset: impl Fn(usize, usize) -> f64) -> Array2<f64> {
-        let lower_end = |k, l| if k == l { 2.0 * rank as f64 } else { 1.0 };
-        Array2::from_shape_fn((rank, rank), |(k, l)| lower_end(k, l) + offset(k.min(l), k.max(l)))
+    pub fn shape_at(components: usize, offset: impl Fn(usize, usize) -> f64) -> Array2<f64> {
+        let lower_end = |k, l| if k == l { 2.0 * components as f64 } else { 1.0 };
+        Array2::from_shape_fn((components, components), |(k, l)| lower_end(k, l) + offset(k.min(l), k.max(l)))
     }
 
     /// The λ of a block. Samples 2j and 2j + 1 share it, because a variance across instances has to
     /// be taken at one λ.
-    pub fn lambda(&self, key: Key, block: usize, rank: usize, n: usize) -> Array2<f64> {
+    pub fn lambda(&self, key: Key, block: usize, components: usize, n: usize) -> Array2<f64> {
         let drawn = || {
-            let mut offsets = vec![0.0; rank * rank];
+            let mut offsets = vec![0.0; components * components];
             Key { sample: key.sample / 2, ..key }.stream("lambda").lane(block).uniforms(0, &mut offsets);
-            Self::shape_at(rank, |k, l| offsets[k * rank + l])
+            Self::shape_at(components, |k, l| offsets[k * components + l])
         };
         self.shape.clone().unwrap_or_else(drawn) * self.scale(n)
     }

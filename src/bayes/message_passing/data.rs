@@ -1,10 +1,9 @@
 //! An instance with its matrices dealt to the ranks. Every rank holds the n×K arrays whole.
 
 use super::panels::{HEIGHT, LANES, Panel, Panels};
-use crate::model::draw::{Spike, design_rows, layer_outputs};
-use crate::model::instance::{Instance, draw_sides, sorted_tuples};
-use crate::model::planted::{Model, Stack, Top, rows_at, spike_strength};
-use crate::model::side::{SideChannel, SideData};
+use crate::model::instance::Instance;
+use crate::model::planted::{DesignShape, Model, sorted_tuples};
+use crate::model::side::SideChannel;
 use crate::numeric::small::Matrix;
 use crate::parallel::Comm;
 use crate::random::Key;
@@ -30,18 +29,12 @@ pub struct Data {
 struct TensorShape {
     lengths: Vec<usize>,
     symmetric: bool,
-    snr: f64,
 }
 
 impl TensorShape {
     fn of(model: &Model, n: usize) -> Option<Self> {
-        match model {
-            Model::Asymmetric { snr, .. } => Some(Self { lengths: model.rows(n), symmetric: false, snr: *snr }),
-            Model::Stack(Stack { top: Top::Spike { order, snr }, .. }) => {
-                Some(Self { lengths: vec![n; *order], symmetric: true, snr: *snr })
-            }
-            Model::Stack(_) => None,
-        }
+        let tensor = model.tensor()?;
+        Some(Self { lengths: tensor.on_axes(&model.rows(n)).copied().collect(), symmetric: tensor.symmetric })
     }
 
     /// Where the index after `prefix` starts.
@@ -79,19 +72,19 @@ impl TensorShape {
     }
 }
 
-/// The rows and columns of each layer's θ.
-fn design_shapes(model: &Model, n: usize) -> Vec<(usize, usize)> {
-    let (Model::Stack(stack), rows) = (model, model.rows(n)) else { return Vec::new() };
-    let outputs = |block: usize, alpha| rows.get(block + 1).copied().unwrap_or_else(|| rows_at(alpha, n));
-    stack.layers().enumerate().map(|(block, layer)| (outputs(block, layer.alpha), rows[block])).collect()
+/// This rank's rows of a θ, each of which `fill` writes.
+fn deal_design(shape: DesignShape, comm: &Comm, fill: impl Fn(usize, &mut [f64]) + Sync) -> Panels {
+    Panels::new(Panel::over(&[], 0..shape.rows, false), shape.columns, comm, |_, row, out| fill(row, out))
 }
 
 /// Upper bounds on the values that the panels of all ranks hold, and on the rows that they have.
 pub fn extent(model: &Model, n: usize) -> (f64, f64) {
     let padded = |length: usize| (length + HEIGHT.max(LANES) - 1) as f64;
-    let designs =
-        design_shapes(model, n).into_iter().map(|(rows, columns)| (padded(rows) * padded(columns), padded(rows)));
-    let tensor = TensorShape::of(model, n).map(|TensorShape { lengths, symmetric, .. }| {
+    let designs = model
+        .design_shapes(n)
+        .into_iter()
+        .map(|DesignShape { rows, columns }| (padded(rows) * padded(columns), padded(rows)));
+    let tensor = TensorShape::of(model, n).map(|TensorShape { lengths, symmetric }| {
         let order = lengths.len();
         if symmetric {
             return (sorted_tuples(n + HEIGHT + LANES, order), sorted_tuples(n + HEIGHT, order - 1));
@@ -104,9 +97,10 @@ pub fn extent(model: &Model, n: usize) -> (f64, f64) {
 }
 
 impl Data {
-    /// All but the matrices.
-    fn around(model: &Model, n: usize, signal: Option<Vec<Vec<f64>>>, sides: &[SideData]) -> Self {
-        let (rank, rows) = (model.rank(), model.rows(n));
+    /// Takes all but the matrices from `instance`.
+    fn new(model: &Model, instance: Instance, designs: Vec<Panels>, tensor: Option<Panels>) -> Self {
+        let Instance { n, signal, observations, sides, .. } = instance;
+        let (rank, rows) = (model.components(), model.rows(n));
         let block = |values: Vec<f64>| Array2::from_shape_vec((values.len() / rank, rank), values).expect("whole rows");
         let mut side_precisions = vec![Matrix::zeros((rank, rank)); rows.len()];
         let mut side_fields: Vec<_> = rows.iter().map(|&rows| Array2::zeros((rows, rank))).collect();
@@ -114,57 +108,42 @@ impl Data {
             (side_precisions[studied], side_fields[studied]) = (side.lambda.clone(), block(side.field()));
         }
         let signal = signal.map(|blocks| blocks.into_iter().map(block).collect());
-        Self { n, signal, side_precisions, side_fields, designs: Vec::new(), labels: Vec::new(), tensor: None }
+        let labels = if tensor.is_some() { Vec::new() } else { observations };
+        Self { n, signal, side_precisions, side_fields, designs, labels, tensor }
     }
 
     /// The instance of [`Instance::draw`], of which each rank draws its own rows only. Collective.
     pub fn draw(model: &Model, side: &SideChannel, n: usize, key: Key, comm: &Comm) -> Self {
-        let (rank, rows) = (model.rank(), model.rows(n));
-        let mut signal: Vec<_> =
-            model.priors().iter().enumerate().map(|(block, prior)| prior.draw(key, block, rows[block])).collect();
         let mut designs = Vec::new();
-        if let Model::Stack(stack) = model {
-            for (block, (layer, (outputs, columns))) in stack.layers().zip(design_shapes(model, n)).enumerate() {
-                let width = layer.channel.width(rank);
-                let made = Mutex::new(vec![0.0; outputs * width]);
-                designs.push(Panels::new(Panel::over(&[], 0..outputs, false), columns, comm, |_, row, out| {
-                    design_rows(key, block, columns, row, out);
-                    let values = layer_outputs(key, block, layer.channel, (row, out), &signal[block], rank);
-                    made.lock().expect("no thread panics")[row * width..][..width].copy_from_slice(&values);
-                }));
-                let mut made = made.into_inner().expect("no thread panics");
-                comm.sum_each(&mut made);
-                signal.push(made);
-            }
-        }
-        let labels = signal.split_off(rows.len()).concat();
-        let tensor = TensorShape::of(model, n).map(|shape| {
-            let order = shape.lengths.len();
-            let factors =
-                (0..order).map(|axis| &signal[if shape.symmetric { rows.len() - 1 } else { axis }][..]).collect();
-            let spike = Spike { key, factors, rank, strength: spike_strength(shape.snr, order, n) };
-            shape.deal(comm, |fibre, first, out| spike.run(fibre, first, out))
+        let instance = Instance::draw_vectors(model, side, n, key, |layer| {
+            let width = layer.channel.width(layer.components);
+            let outputs = Mutex::new(vec![0.0; layer.shape.rows * width]);
+            designs.push(deal_design(layer.shape, comm, |row, out| {
+                let values = layer.draw_rows(row, out);
+                outputs.lock().expect("no thread panics")[row * width..][..width].copy_from_slice(&values);
+            }));
+            let mut outputs = outputs.into_inner().expect("no thread panics");
+            comm.sum_each(&mut outputs);
+            outputs
         });
-        let sides = draw_sides(model, side, n, key, &signal);
-        Self { designs, labels, tensor, ..Self::around(model, n, Some(signal), &sides) }
+        let tensor = TensorShape::of(model, n)
+            .zip(instance.planted_tensor(model, key))
+            .map(|(shape, tensor)| shape.deal(comm, |fibre, first, out| tensor.draw_fibre(fibre, first, out)));
+        Self::new(model, instance, designs, tensor)
     }
 
     /// Takes this rank's rows from a whole instance. Not collective.
-    pub fn deal(model: &Model, instance: Instance, comm: &Comm) -> Self {
-        let Instance { n, signal, designs, observations, sides } = instance;
-        let design = |(values, (rows, columns)): (Vec<f64>, (usize, usize))| {
-            let fill =
-                |_: &Panel, row: usize, out: &mut [f64]| out.copy_from_slice(&values[row * columns..][..columns]);
-            Panels::new(Panel::over(&[], 0..rows, false), columns, comm, fill)
+    pub fn deal(model: &Model, mut instance: Instance, comm: &Comm) -> Self {
+        let design = |(values, shape): (Vec<f64>, DesignShape)| {
+            deal_design(shape, comm, |row, out| out.copy_from_slice(&values[row * shape.columns..][..shape.columns]))
         };
-        let designs = designs.into_iter().zip(design_shapes(model, n)).map(design).collect();
-        let tensor = TensorShape::of(model, n).map(|shape| {
+        let designs = instance.designs.drain(..).zip(model.design_shapes(instance.n)).map(design).collect();
+        let tensor = TensorShape::of(model, instance.n).map(|shape| {
             shape.deal(comm, |fibre, first, out| {
-                out.copy_from_slice(&observations[shape.position(fibre, first)..][..out.len()])
+                out.copy_from_slice(&instance.observations[shape.position(fibre, first)..][..out.len()])
             })
         });
-        let labels = if tensor.is_some() { Vec::new() } else { observations };
-        Self { designs, labels, tensor, ..Self::around(model, n, signal, &sides) }
+        Self::new(model, instance, designs, tensor)
     }
 
     /// Whether no side channel singles out one of the signal's symmetric copies.

@@ -4,11 +4,11 @@
 //! average of the iterates that made those fields, which is what `memory` and `scores` hold.
 
 use super::data::Data;
-use super::panels::{Panel, Panels};
+use super::panels::Panel;
 use crate::bayes::replica::evolution::{factorial, product_except};
-use crate::bayes::replica::network::{Link, Network, Observation, Readout};
-use crate::bayes::replica::tilted::{Derivatives, Likelihood, TiltedLayer, TiltedPrior};
-use crate::model::planted::spike_strength;
+use crate::model::denoisers::Denoisers;
+use crate::model::planted::Tensor;
+use crate::model::tilted::Derivatives;
 use crate::numeric::small::Matrix;
 use crate::parallel::Comm;
 use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut1, s};
@@ -17,6 +17,11 @@ use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut1, s};
 /// when none is left the estimate is forgotten. A little noise keeps about this many.
 const ACTIVE_OBSERVATIONS: f64 = 10.0;
 const MOST_ADDED_NOISE: f64 = 1e-3;
+
+/// The noise, as a share of the signal's variance, that keeps a layer of so many thresholds informative.
+fn blur(rows: usize) -> f64 {
+    (ACTIVE_OBSERVATIONS / rows as f64).powi(2).min(MOST_ADDED_NOISE)
+}
 
 /// What is believed of one block.
 #[derive(Clone)]
@@ -41,6 +46,17 @@ pub struct State {
     pub scores: Vec<Array2<f64>>,
 }
 
+/// aᵀb for two n×K arrays. BLAS is left out, since its threads would compete with the passes'.
+pub fn cross_product(a: &Array2<f64>, b: &Array2<f64>) -> Matrix {
+    let entry = |(k, l)| a.column(k).iter().zip(b.column(l)).map(|(a, b)| a * b).sum();
+    Matrix::from_shape_fn((a.ncols(), b.ncols()), entry)
+}
+
+/// An n×K array times a K×K matrix, likewise without BLAS.
+pub fn times(rows: &Array2<f64>, matrix: &Matrix) -> Array2<f64> {
+    Array2::from_shape_fn(rows.dim(), |(i, l)| (0..matrix.nrows()).map(|k| rows[[i, k]] * matrix[[k, l]]).sum())
+}
+
 /// old ← damping·old + (1 − damping)·new.
 fn blend(old: &mut Array2<f64>, new: &Array2<f64>, damping: f64) {
     old.zip_mut_with(new, |old, new| *old = damping * *old + (1.0 - damping) * new);
@@ -63,8 +79,8 @@ fn estimate(block: &mut Block, mut moments: impl FnMut(usize, &mut Derivatives))
 
 impl State {
     /// The estimates that each block's own channel, given as (A, B), allows by itself.
-    pub fn seeing(network: &Network, channels: &[(Matrix, Array2<f64>)]) -> Self {
-        let rank = network.rank();
+    pub fn seeing(denoisers: &Denoisers, channels: &[(Matrix, Array2<f64>)]) -> Self {
+        let rank = denoisers.components();
         let block = |(index, (precision, field)): (usize, &(Matrix, Array2<f64>))| {
             let (rows, square) = (|| Array2::zeros(field.dim()), || Matrix::zeros((rank, rank)));
             let mut block = Block {
@@ -75,11 +91,11 @@ impl State {
                 memory: rows(),
                 omega: rows(),
             };
-            if let Some(source) = network.sources.get(index) {
-                let mut prior = TiltedPrior::new(source, precision);
+            if let Some(prior) = denoisers.priors.get(index) {
+                let mut prior = prior.tilted(precision);
                 estimate(&mut block, |row, own| _ = prior.at(row_of(field, row), own));
             } else {
-                let layer = TiltedLayer::new(&network.hidden[index - 1], precision, &network.moments[index - 1]);
+                let layer = denoisers.hidden[index - 1].tilted(precision, &denoisers.moments[index - 1], 0.0);
                 let (omega, mut input) = (vec![0.0; rank], Derivatives::zeros(rank));
                 estimate(&mut block, |row, own| _ = layer.at(row_of(field, row), &omega, own, &mut input));
             }
@@ -90,7 +106,7 @@ impl State {
 }
 
 pub struct Iteration<'a> {
-    pub network: &'a Network,
+    pub denoisers: &'a Denoisers,
     pub data: &'a Data,
     pub comm: &'a Comm,
     pub damping: f64,
@@ -101,24 +117,20 @@ pub struct Iteration<'a> {
 impl Iteration<'_> {
     /// Reads every matrix once. Collective.
     pub fn step(&self, state: &mut State) {
-        let (network, last) = (self.network, state.blocks.len() - 1);
+        let (denoisers, last) = (self.denoisers, state.blocks.len() - 1);
         if state.scores.is_empty() {
-            let labels = network.output().map(|link| self.data.labels.len() / self.label_width(link));
-            let outputs = state.blocks[1..=network.hidden.len()].iter().map(|block| block.mean.nrows()).chain(labels);
-            state.scores = outputs.map(|rows| Array2::zeros((rows, network.rank()))).collect();
+            let shapes = denoisers.model.design_shapes(self.data.n);
+            state.scores = shapes.iter().map(|shape| Array2::zeros((shape.rows, denoisers.components()))).collect();
         }
-        match (&network.observation, &self.data.tensor) {
-            (Observation::Symmetric { order, snr }, Some(y)) => {
-                self.symmetric(y, *order, *snr, &mut state.blocks[last])
-            }
-            (Observation::Asymmetric { snr }, Some(y)) => self.asymmetric(y, *snr, &mut state.blocks),
-            (Observation::Output { link, .. }, _) => self.observed_layer(link, state),
-            _ => unreachable!("the data are of the network's model"),
+        match denoisers.model.tensor() {
+            Some(tensor) if tensor.symmetric => self.symmetric(tensor, &mut state.blocks[last]),
+            Some(tensor) => self.asymmetric(tensor, &mut state.blocks),
+            None => self.observed_layer(state),
         }
-        (0..network.hidden.len()).rev().for_each(|layer| self.hidden_layer(layer, state));
-        for (index, (source, block)) in network.sources.iter().zip(&mut state.blocks).enumerate() {
+        (0..denoisers.hidden.len()).rev().for_each(|layer| self.hidden_layer(layer, state));
+        for (index, (prior, block)) in denoisers.priors.iter().zip(&mut state.blocks).enumerate() {
             let (precision, field) = self.with_side_channel(index, block);
-            let mut prior = TiltedPrior::new(source, &precision);
+            let mut prior = prior.tilted(&precision);
             estimate(block, |row, own| _ = prior.at(row_of(&field, row), own));
         }
     }
@@ -126,10 +138,6 @@ impl Iteration<'_> {
     /// (A + λ, B + h).
     fn with_side_channel(&self, index: usize, block: &Block) -> (Matrix, Array2<f64>) {
         (&block.precision + &self.data.side_precisions[index], &block.field + &self.data.side_fields[index])
-    }
-
-    fn label_width(&self, link: &Link) -> usize {
-        if link.readout == Readout::Vote { 1 } else { self.network.rank() }
     }
 
     /// Takes in new fields, and remembers the mean that made them.
@@ -140,8 +148,9 @@ impl Iteration<'_> {
     }
 
     /// For each axis, c times the tensor contracted with the means of all other axes.
-    fn contract(&self, tensor: &Panels, snr: f64, means: &[&Array2<f64>]) -> Vec<Array2<f64>> {
-        let (last, rank) = (means.len() - 1, self.network.rank());
+    fn contract(&self, tensor: Tensor, means: &[&Array2<f64>]) -> Vec<Array2<f64>> {
+        let (last, rank) = (means.len() - 1, self.denoisers.components());
+        let entries = self.data.tensor.as_ref().expect("the data are of this model");
         let starts: Vec<usize> = (0..=last).map(|axis| means[..axis].iter().map(|mean| mean.len()).sum()).collect();
         let index = |panel: &Panel, row: usize, axis: usize| panel.prefix.get(axis).copied().unwrap_or(row);
         let weight_without = |skipped: usize, panel: &Panel, row: usize, k: usize| {
@@ -157,9 +166,9 @@ impl Iteration<'_> {
             }
         };
         let weight = |panel: &Panel, row: usize, k: usize| weight_without(last, panel, row, k);
-        let pass = tensor.pass_at_once(means[last], starts[last], self.comm, weight, collect);
+        let pass = entries.pass_at_once(means[last], starts[last], self.comm, weight, collect);
         let leading = (0..last).map(|axis| ArrayView2::from_shape(means[axis].dim(), &pass.extra[starts[axis]..]));
-        let strength = spike_strength(snr, means.len(), self.data.n);
+        let strength = tensor.strength(self.data.n);
         leading
             .map(|sums| sums.expect("a block of sums"))
             .chain([pass.transposed.view()])
@@ -169,28 +178,29 @@ impl Iteration<'_> {
 
     /// aᵀb/n.
     fn gram(&self, a: &Array2<f64>, b: &Array2<f64>) -> Matrix {
-        super::cross_product(a, b) / self.data.n as f64
+        cross_product(a, b) / self.data.n as f64
     }
 
     /// A = snr·R^∘(p−1)/(p−1)!,  B = c·Y[m, …, m] − snr/(p−2)!·(V∘D^∘(p−2))m⁻.
-    fn symmetric(&self, tensor: &Panels, order: usize, snr: f64, block: &mut Block) {
+    fn symmetric(&self, tensor: Tensor, block: &mut Block) {
+        let Tensor { order, snr, .. } = tensor;
         let power = order as i32;
         let reaction =
             &block.variance * &self.gram(&block.mean, &block.memory).powi(power - 2) * (snr / factorial(order - 2));
-        let contractions = self.contract(tensor, snr, &vec![&block.mean; order]);
-        let field =
-            contractions.iter().fold(-super::times(&block.memory, &reaction.reversed_axes()), |sum, part| sum + part);
+        let contractions = self.contract(tensor, &vec![&block.mean; order]);
+        let field = contractions.iter().fold(-times(&block.memory, &reaction.reversed_axes()), |sum, part| sum + part);
         let precision = self.gram(&block.mean, &block.mean).powi(power - 1) * (snr / factorial(order - 1));
         self.receive(block, &precision, &field);
     }
 
     /// Aₐ = snr·Π_{b≠a} α_bR_b,  Bᵃ = c·Y[mᵇ, b ≠ a] − snr·Σ_{b≠a} (α_bV_b∘Π_{e≠a,b} αₑDₑ)mᵃ⁻.
-    fn asymmetric(&self, tensor: &Panels, snr: f64, blocks: &mut [Block]) {
+    fn asymmetric(&self, tensor: Tensor, blocks: &mut [Block]) {
+        let snr = tensor.snr;
         let each = |of: &dyn Fn(&Block) -> Matrix| blocks.iter().map(of).collect::<Vec<_>>();
         let squares = each(&|block| self.gram(&block.mean, &block.mean));
         let lagged = each(&|block| self.gram(&block.mean, &block.memory));
         let variances = each(&|block| &block.variance * (block.mean.nrows() as f64 / self.data.n as f64));
-        let contractions = self.contract(tensor, snr, &blocks.iter().map(|block| &block.mean).collect::<Vec<_>>());
+        let contractions = self.contract(tensor, &blocks.iter().map(|block| &block.mean).collect::<Vec<_>>());
         for (a, (block, contraction)) in blocks.iter_mut().zip(contractions).enumerate() {
             match self.only {
                 Some(only) if only != a => continue,
@@ -200,7 +210,7 @@ impl Iteration<'_> {
             }
             let terms = (0..lagged.len()).filter(|&b| b != a).map(|b| product_except(&lagged, &[a, b]) * &variances[b]);
             let reaction = terms.fold(Matrix::zeros(block.variance.dim()), |sum, term| sum + term) * snr;
-            let field = contraction - super::times(&block.memory, &reaction.reversed_axes());
+            let field = contraction - times(&block.memory, &reaction.reversed_axes());
             self.receive(block, &(product_except(&squares, &[a]) * snr), &field);
         }
     }
@@ -216,7 +226,7 @@ impl Iteration<'_> {
     ) -> [Array2<f64>; 3] {
         let (block, scores) = (&mut state.blocks[input], &mut state.scores[input]);
         let (rows, rank) = scores.dim();
-        let reaction = super::times(scores, &block.variance);
+        let reaction = times(scores, &block.variance);
         // The sums are one table of K columns: g, m and ω row by row, then Σ ∂g and Σ cov.
         let make_rule = || {
             let (mut own, mut below, mut omega) = (Derivatives::zeros(rank), Derivatives::zeros(rank), vec![0.0; rank]);
@@ -238,30 +248,25 @@ impl Iteration<'_> {
         let part = |first: usize, len: usize| table.slice(s![first..first + len, ..]).to_owned();
         let precision = part(3 * rows, rank) / -(block.mean.nrows() as f64);
         blend(scores, &part(0, rows), self.damping);
-        self.receive(block, &precision, &(pass.transposed + super::times(&block.mean, &precision)));
+        self.receive(block, &precision, &(pass.transposed + times(&block.mean, &precision)));
         [part(rows, rows), part(2 * rows, rows), part(3 * rows + rank, rank) / rows as f64]
     }
 
-    /// `link` for the layer that reads block `input`, with the noise that keeps signs informative.
-    fn softened(&self, link: &Link, input: usize, state: &State) -> Link {
-        let share = (ACTIVE_OBSERVATIONS / state.scores[input].nrows() as f64).powi(2).min(MOST_ADDED_NOISE);
-        let share = if link.readout == Readout::Linear { 0.0 } else { share };
-        link.clone().with_least_noise(share, &self.network.moments[input])
-    }
-
-    fn observed_layer(&self, link: &Link, state: &mut State) {
-        let (input, width, labels) = (state.blocks.len() - 1, self.label_width(link), &self.data.labels);
-        let link = self.softened(link, input, state);
-        let likelihood = Likelihood::new(&link, &state.blocks[input].variance);
+    fn observed_layer(&self, state: &mut State) {
+        let input = state.blocks.len() - 1;
+        let labels = &self.data.labels;
+        let rows = state.scores[input].nrows();
+        let width = labels.len() / rows;
+        let likelihood = self.denoisers.output().likelihood(&state.blocks[input].variance, blur(rows));
         self.through_layer(input, state, |row, omega, _, below| {
             _ = likelihood.at(&labels[row * width..][..width], omega, below)
         });
     }
 
     fn hidden_layer(&self, input: usize, state: &mut State) {
-        let link = self.softened(&self.network.hidden[input], input, state);
+        let blur = blur(state.scores[input].nrows());
         let (precision, field) = self.with_side_channel(input + 1, &state.blocks[input + 1]);
-        let layer = TiltedLayer::new(&link, &precision, &state.blocks[input].variance);
+        let layer = self.denoisers.hidden[input].tilted(&precision, &state.blocks[input].variance, blur);
         let found = self
             .through_layer(input, state, |row, omega, own, below| _ = layer.at(row_of(&field, row), omega, own, below));
         let Block { mean, omega, variance, .. } = &mut state.blocks[input + 1];

@@ -6,13 +6,13 @@ mod panels;
 mod symmetry;
 
 use crate::bayes::replica::branches::{Start, oracle_precision};
-use crate::bayes::replica::network::Network;
+use crate::model::denoisers::Denoisers;
 use crate::numeric::small::{Matrix, inner, trace};
 use crate::parallel::Comm;
 use crate::progress::Progress;
 use crate::random::{Key, Stream};
 use data::Data;
-use iteration::{Iteration, State};
+use iteration::{Iteration, State, cross_product, times};
 use ndarray::Array2;
 
 /// An estimate whose mean square is this many times the signal's has diverged.
@@ -20,17 +20,6 @@ const BLOW_UP: f64 = 1e6;
 /// The spectral start stops at this change per step, or after so many steps.
 const SPECTRAL_TOLERANCE: f64 = 1e-4;
 const SPECTRAL_STEPS: usize = 300;
-
-/// aᵀb for two n×K arrays. BLAS is left out, since its threads would compete with the passes'.
-fn cross_product(a: &Array2<f64>, b: &Array2<f64>) -> Matrix {
-    let entry = |(k, l)| a.column(k).iter().zip(b.column(l)).map(|(a, b)| a * b).sum();
-    Matrix::from_shape_fn((a.ncols(), b.ncols()), entry)
-}
-
-/// An n×K array times a K×K matrix, likewise without BLAS.
-fn times(rows: &Array2<f64>, matrix: &Matrix) -> Array2<f64> {
-    Array2::from_shape_fn(rows.dim(), |(i, l)| (0..matrix.nrows()).map(|k| rows[[i, k]] * matrix[[k, l]]).sum())
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
@@ -81,7 +70,7 @@ fn normals(stream: Stream, shape: (usize, usize)) -> Array2<f64> {
 
 /// Message passing on one instance. Every rank ends with the same state, and all methods are collective.
 pub struct Solver<'a> {
-    pub network: &'a Network,
+    pub network: &'a Denoisers,
     pub data: &'a Data,
     pub comm: &'a Comm,
     pub key: Key,
@@ -109,7 +98,7 @@ impl Solver<'_> {
     /// symmetric copies. With `in_turn` they form one.
     fn iterate(
         &self,
-        (network, in_turn): (&Network, bool),
+        (denoisers, in_turn): (&Denoisers, bool),
         plan: Plan,
         state: &mut State,
         mut observe: impl FnMut(&State, f64),
@@ -118,9 +107,9 @@ impl Solver<'_> {
         for step in 1..=plan.steps {
             let before = state.clone();
             let only = in_turn.then_some(step % 2);
-            Iteration { network, data: self.data, comm: self.comm, damping: plan.damping, only }.step(state);
+            Iteration { denoisers, data: self.data, comm: self.comm, damping: plan.damping, only }.step(state);
             let (mut change, mut sound) = (0.0f64, true);
-            for ((block, old), moment) in state.blocks.iter().zip(&before.blocks).zip(&network.moments) {
+            for ((block, old), moment) in state.blocks.iter().zip(&before.blocks).zip(&denoisers.moments) {
                 let (scale, difference) = (block.mean.nrows() as f64 * trace(moment), &block.mean - &old.mean);
                 change = change.max((inner(&difference, &difference) / scale).sqrt());
                 sound &= inner(&block.mean, &block.mean) < BLOW_UP * scale && block.variance.sum().is_finite();
@@ -140,18 +129,18 @@ impl Solver<'_> {
 
     /// The informed start needs the signal, and the spectral one an observed matrix.
     pub fn begin(&self, start: Start) -> Beginning {
-        let Self { network, data, .. } = *self;
+        let Self { network: denoisers, data, .. } = *self;
         let mut channels: Vec<_> = data.side_precisions.iter().cloned().zip(data.side_fields.iter().cloned()).collect();
         if let (Start::Informed, Some(signal)) = (start, &data.signal) {
             for (index, (precision, field)) in channels.iter_mut().enumerate() {
-                let oracle = oracle_precision(&network.moments[index]);
+                let oracle = oracle_precision(&denoisers.moments[index]);
                 let noise = normals(self.key.stream("amp start").lane(index), field.dim());
                 *field += &(times(&signal[index], &oracle) + times(&noise, &oracle.sqrt()));
                 *precision += &oracle;
             }
         }
         if start != Start::Spectral {
-            let mut state = State::seeing(network, &channels);
+            let mut state = State::seeing(denoisers, &channels);
             if start == Start::Prior && self.columns_are_alike() {
                 // Alike columns would stay so for ever. This moves Q by less than its sampling error.
                 self.shake(&mut state, 0.5 * (data.n as f64).powf(-0.25));
@@ -160,19 +149,19 @@ impl Solver<'_> {
         }
         // The Gaussian model's message passing is linear. It settles on the leading eigenvectors with
         // their best scale, and leaves the Onsager memory that the true one needs to carry on.
-        let (linear, mut steps) = (network.linearised(), 0);
+        let (linear, mut steps) = (denoisers.linearised(), 0);
         let mut state = State::seeing(&linear, &channels);
         self.shake(&mut state, 0.1);
         let plan = Plan { start, steps: SPECTRAL_STEPS, damping: 0.0, tolerance: SPECTRAL_TOLERANCE };
         self.iterate((&linear, true), plan, &mut state, |_, _| steps += 1);
         if data.has_no_side_channel() {
-            symmetry::fit_to_laws(network, &mut state, self.comm);
+            symmetry::fit_to_laws(denoisers, &mut state, self.comm);
         }
         Beginning { state, steps }
     }
 
     fn columns_are_alike(&self) -> bool {
-        self.network.is_committee() && self.data.has_no_side_channel()
+        self.network.model.is_committee() && self.data.has_no_side_channel()
     }
 
     /// Xᵀ`rows` per row of a block.
@@ -205,7 +194,7 @@ impl Solver<'_> {
                 Start::Informed => false,
             };
         if aligned {
-            let map = symmetry::alignment(self.network, &history[changes.len()][state.blocks.len() - 1].overlap);
+            let map = symmetry::alignment(&self.network.model, &history[changes.len()][state.blocks.len() - 1].overlap);
             for Measured { overlap, square, variance } in history.iter_mut().flatten() {
                 *overlap = overlap.dot(&map);
                 [square, variance].into_iter().for_each(|matrix| *matrix = symmetry::turned(matrix, &map));

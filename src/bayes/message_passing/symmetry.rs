@@ -1,9 +1,9 @@
 //! The maps x → xO of the columns that the data cannot tell apart.
 
-use super::iteration::{Block, State, row_of};
-use super::times;
-use crate::bayes::replica::network::{Network, Readout, Source};
-use crate::bayes::replica::tilted::{Derivatives, TiltedLayer, TiltedPrior};
+use super::iteration::{Block, State, row_of, times};
+use crate::model::denoisers::Denoisers;
+use crate::model::planted::Model;
+use crate::model::tilted::Derivatives;
 use crate::numeric::small::{Matrix, eigen, outer};
 use crate::parallel::{Comm, Layout};
 use ndarray::ArrayView1;
@@ -15,29 +15,23 @@ const HALVINGS: i32 = 7;
 /// A move must raise the log-likelihood of the whole instance by this much.
 const LEAST_GAIN: f64 = 0.01;
 
-/// Whether every rotation of the columns leaves the law of the unknowns as it is.
-fn is_rotation_invariant(network: &Network) -> bool {
-    network.sources.iter().all(|source| matches!(source, Source::Gaussian { .. }))
-        && network.hidden.iter().all(|link| link.readout == Readout::Linear)
-}
-
 /// OᵀMO.
 pub fn turned(matrix: &Matrix, rotation: &Matrix) -> Matrix {
     rotation.t().dot(matrix).dot(rotation)
 }
 
 /// Σ ln ζ over all rows, with the fields turned by `rotation`. Collective.
-fn log_likelihood(network: &Network, state: &State, rotation: &Matrix, comm: &Comm) -> f64 {
+fn log_likelihood(denoisers: &Denoisers, state: &State, rotation: &Matrix, comm: &Comm) -> f64 {
     let of_block = |(index, block): (usize, &Block)| -> f64 {
         let (precision, field) = (turned(&block.precision, rotation), times(&block.field, rotation));
         let rows = Layout::new(field.nrows(), comm).local();
-        if let Some(source) = network.sources.get(index) {
-            let mut prior = TiltedPrior::new(source, &precision);
+        if let Some(prior) = denoisers.priors.get(index) {
+            let mut prior = prior.tilted(&precision);
             return rows.map(|row| prior.ln_mass(row_of(&field, row))).sum();
         }
         let (variance, omega) = (turned(&state.blocks[index - 1].variance, rotation), times(&block.omega, rotation));
-        let layer = TiltedLayer::new(&network.hidden[index - 1], &precision, &variance);
-        let [mut own, mut input] = [(); 2].map(|()| Derivatives::zeros(network.rank()));
+        let layer = denoisers.hidden[index - 1].tilted(&precision, &variance, 0.0);
+        let [mut own, mut input] = [(); 2].map(|()| Derivatives::zeros(denoisers.components()));
         rows.map(|row| layer.at(row_of(&field, row), row_of(&omega, row), &mut own, &mut input)).sum()
     };
     comm.sum(state.blocks.iter().enumerate().map(of_block).sum())
@@ -45,12 +39,12 @@ fn log_likelihood(network: &Network, state: &State, rotation: &Matrix, comm: &Co
 
 /// A matrix gives its spike up to a rotation or reflection only. This turns a spectral estimate to
 /// where the true laws like it best, by a pattern search in the prior's principal planes. Collective.
-pub fn fit_to_laws(network: &Network, state: &mut State, comm: &Comm) {
-    if is_rotation_invariant(network) {
+pub fn fit_to_laws(denoisers: &Denoisers, state: &mut State, comm: &Comm) {
+    if denoisers.model.is_rotation_invariant() {
         return;
     }
-    let (rank, mean) = (network.rank(), network.sources[0].mean());
-    let axes = eigen(&(&network.moments[0] - outer(&mean, &mean))).1;
+    let (rank, mean) = (denoisers.components(), denoisers.model.priors()[0].mean());
+    let axes = eigen(&(&denoisers.moments[0] - outer(&mean, &mean))).1;
     // A turn by `angle` in the plane (k, l), or for k = l the reflection of that axis.
     let moved = |k: usize, l: usize, angle: f64| {
         let (mut map, (sin, cos)) = (Matrix::eye(rank), if k == l { (0.0, -1.0) } else { angle.sin_cos() });
@@ -59,14 +53,14 @@ pub fn fit_to_laws(network: &Network, state: &mut State, comm: &Comm) {
         axes.dot(&map).dot(&axes.t())
     };
     let mut rotation = Matrix::eye(rank);
-    let mut best = log_likelihood(network, state, &rotation, comm);
+    let mut best = log_likelihood(denoisers, state, &rotation, comm);
     for angle in (0..=HALVINGS).map(|halvings| FRAC_PI_2 * 0.5f64.powi(halvings)) {
         let mut improved = true;
         while std::mem::take(&mut improved) {
             let planes = (0..rank).flat_map(|k| (0..rank).map(move |l| (k, l)));
             for candidate in planes.map(|(k, l)| moved(k, l, angle)) {
                 let candidate = rotation.dot(&candidate);
-                let value = log_likelihood(network, state, &candidate, comm);
+                let value = log_likelihood(denoisers, state, &candidate, comm);
                 if comm.any(value > best + LEAST_GAIN) {
                     (rotation, best, improved) = (candidate, value, true);
                 }
@@ -81,14 +75,9 @@ pub fn fit_to_laws(network: &Network, state: &mut State, comm: &Comm) {
 }
 
 /// Whether a signed permutation of the columns leaves every prior as it is.
-fn preserves_priors(network: &Network, map: &Matrix) -> bool {
-    network.sources.iter().all(|source| {
-        let Source::Atoms(atoms) = source else { return true };
-        atoms.iter().all(|(row, weight)| {
-            let image = atoms.position(&ArrayView1::from(row).dot(map).to_vec());
-            image.is_some_and(|image| (atoms.weights[image] - weight).abs() <= 1e-12)
-        })
-    })
+fn preserves_priors(model: &Model, map: &Matrix) -> bool {
+    let permute = |row: &mut [f64]| row.copy_from_slice(&ArrayView1::from(&*row).dot(map).to_vec());
+    model.priors().iter().all(|prior| prior.is_invariant(permute))
 }
 
 /// Pairs the columns of the estimate with those of the signal, largest overlap first.
@@ -107,9 +96,9 @@ fn matching(overlap: &Matrix, signed: bool) -> Matrix {
 
 /// The symmetry O of a committee or a spiked matrix that takes an estimate of overlap Q closest to
 /// the signal, at the overlap QO.
-pub fn alignment(network: &Network, overlap: &Matrix) -> Matrix {
-    let (signed, identity) = (!network.is_committee(), Matrix::eye(network.rank()));
-    if signed && is_rotation_invariant(network) {
+pub fn alignment(model: &Model, overlap: &Matrix) -> Matrix {
+    let (signed, identity) = (!model.is_committee(), Matrix::eye(model.components()));
+    if signed && model.is_rotation_invariant() {
         let polar = |(left, _, right): (Option<Matrix>, _, Option<Matrix>)| Some(left?.dot(&right?).reversed_axes());
         return overlap.svd(true, true).ok().and_then(polar).unwrap_or(identity);
     }
@@ -117,6 +106,6 @@ pub fn alignment(network: &Network, overlap: &Matrix) -> Matrix {
     let mut candidates = vec![identity.clone(), matching(overlap, false)];
     candidates.extend([matching(overlap, true), signs, -&identity].into_iter().filter(|_| signed));
     let closeness = |map: &Matrix| overlap.dot(map).diag().sum();
-    let allowed = candidates.into_iter().filter(|map| preserves_priors(network, map));
+    let allowed = candidates.into_iter().filter(|map| preserves_priors(model, map));
     allowed.max_by(|a, b| closeness(a).total_cmp(&closeness(b))).unwrap_or(identity)
 }

@@ -2,9 +2,8 @@
 
 use super::evolution::{Evolution, Overlaps};
 use super::fixed_point::{FixedPoint, TOLERANCE, combined, distance, solve};
-use super::network::{Network, Readout};
-use crate::model::channel::Channel;
-use crate::model::planted::{Model, Top};
+use crate::model::denoisers::Denoisers;
+use crate::model::planted::Model;
 use crate::numeric::small::{Matrix, trace};
 use crate::setting::choices;
 
@@ -83,19 +82,19 @@ pub fn is_exact(overlap: &Matrix, moment: &Matrix) -> bool {
 
 /// A model with its side channels, reduced to one column if the columns are independent and alike.
 pub struct Problem {
-    network: Network,
+    denoisers: Denoisers,
     sides: Vec<Matrix>,
-    /// K over the rank of `network`.
+    /// K over the components of `denoisers`.
     copies: usize,
 }
 
 /// One column of a model whose columns do not interact on average.
 fn single_column(model: &Model) -> Option<Model> {
+    if model.is_committee() {
+        return None;
+    }
     let mut single = model.clone();
     let priors = match &mut single {
-        Model::Stack(stack) if matches!(stack.top, Top::Output(top) if top.channel == Channel::Committee) => {
-            return None;
-        }
         Model::Stack(stack) => vec![&mut stack.prior],
         Model::Asymmetric { factors, .. } => factors.iter_mut().map(|factor| &mut factor.prior).collect(),
     };
@@ -103,7 +102,7 @@ fn single_column(model: &Model) -> Option<Model> {
         if prior.part_width() > 1 || !is_isotropic(&prior.second_moment()) {
             return None;
         }
-        prior.rank = 1;
+        prior.components = 1;
     }
     Some(single)
 }
@@ -117,17 +116,17 @@ impl Problem {
     pub fn new(model: &Model, sides: &[Matrix]) -> Result<Self, String> {
         match single_column(model).filter(|_| sides.iter().all(is_isotropic)) {
             Some(single) => Ok(Self {
-                network: Network::new(&single)?,
+                denoisers: Denoisers::new(&single)?,
                 sides: sides.iter().map(|side| Matrix::eye(1) * side[[0, 0]]).collect(),
-                copies: model.rank(),
+                copies: model.components(),
             }),
-            None => Ok(Self { network: Network::new(model)?, sides: sides.to_vec(), copies: 1 }),
+            None => Ok(Self { denoisers: Denoisers::new(model)?, sides: sides.to_vec(), copies: 1 }),
         }
     }
 
     /// The number of dimensions that the integrals have.
     pub fn dimension(&self) -> usize {
-        self.network.rank()
+        self.denoisers.components()
     }
 
     fn widen(&self, blocks: &[Matrix]) -> Overlaps {
@@ -135,11 +134,11 @@ impl Problem {
     }
 
     fn branch(&self, point: FixedPoint) -> Branch {
-        let (network, step, last) = (&self.network, point.step, self.network.blocks() - 1);
+        let (denoisers, step, last) = (&self.denoisers, point.step, self.denoisers.moments.len() - 1);
         let (mut information, mut score) = (step.potential, step.potential);
-        if network.output().is_some_and(|link| link.readout == Readout::Linear && link.noiseless) {
+        if denoisers.model.output().is_some_and(|layer| layer.channel.reveals_exactly()) {
             // Φ holds ½ ln(1/Δ) for every observation that is not explained, and for every real unknown.
-            let error = trace(&(&network.moments[last] - &step.overlaps[last])) / trace(&network.moments[last]);
+            let error = trace(&(&denoisers.moments[last] - &step.overlaps[last])) / trace(&denoisers.moments[last]);
             score = if error < EXACT { f64::NEG_INFINITY } else { score };
             information = if error < 10.0 * f64::EPSILON { information } else { f64::INFINITY };
         }
@@ -155,11 +154,11 @@ impl Problem {
     /// A fixed point can be unstable in a direction that died out on the way to it, as the
     /// committee's specialisation does. So the seed is sown again on arrival.
     fn uninformed(&self, evolution: &Evolution) -> Branch {
-        let moments = &self.network.moments;
+        let moments = &self.denoisers.moments;
         let mut start: Overlaps = moments.iter().map(|moment| moment * SEED).collect();
         if self.dimension() > 1 {
             let near = solve(evolution, &self.sides, start, 1e-3).step.overlaps;
-            let seed = if self.network.is_committee() { SPECIALISATION_SEED } else { SEED };
+            let seed = if self.denoisers.model.is_committee() { SPECIALISATION_SEED } else { SEED };
             start = combined(&near, seed, &combined(moments, -1.0, &near));
         }
         self.branch(solve(evolution, &self.sides, start, TOLERANCE))
@@ -167,7 +166,7 @@ impl Problem {
 
     /// Runs state evolution from every start.
     pub fn branches(&self) -> Result<Branches, String> {
-        let (evolution, moments) = (Evolution::new(&self.network, 0)?, &self.network.moments);
+        let (evolution, moments) = (Evolution::new(&self.denoisers, 0)?, &self.denoisers.moments);
         let from = |start: Overlaps| self.branch(solve(&evolution, &self.sides, start, TOLERANCE));
         let mut found = vec![self.uninformed(&evolution), from(combined(moments, -DOUBT, moments))];
         let differ = |a: &Branch, b: &Branch| distance(moments, &a.overlaps, &b.overlaps) > SAME;
@@ -192,16 +191,16 @@ impl Problem {
 
     /// The overlaps that message passing has at t = 0…`steps`.
     pub fn trajectory(&self, start: Start, steps: usize) -> Result<Vec<Overlaps>, String> {
-        let (evolution, moments) = (Evolution::new(&self.network, 0)?, &self.network.moments);
+        let (evolution, moments) = (Evolution::new(&self.denoisers, 0)?, &self.denoisers.moments);
         let mut overlaps = match start {
             Start::Prior => evolution.start(&self.sides),
-            Start::Spectral => self.uninformed(&Evolution::new(&self.network.linearised(), 0)?).overlaps,
+            Start::Spectral => self.uninformed(&Evolution::new(&self.denoisers.linearised(), 0)?).overlaps,
             Start::Informed => {
                 evolution.start(&combined(&self.sides, 1.0, &moments.iter().map(oracle_precision).collect::<Vec<_>>()))
             }
         };
         // Only a fluctuation tells alike columns apart, so state evolution is given one.
-        let alike = self.network.is_committee() && self.sides.iter().flatten().all(|&entry| entry == 0.0);
+        let alike = self.denoisers.model.is_committee() && self.sides.iter().flatten().all(|&entry| entry == 0.0);
         let mut path = vec![self.widen(&overlaps)];
         while path.len() <= steps {
             let seed = if alike && path.len() <= 2 { SPECIALISATION_SEED } else { 0.0 };
@@ -222,7 +221,7 @@ impl Problem {
         for variant in 1..=if self.dimension() <= 2 { 1 } else { 3 } {
             let tolerance = if self.dimension() <= 2 { TOLERANCE } else { 1e-5 };
             let other =
-                self.branch(solve(&Evolution::new(&self.network, variant)?, &self.sides, start.clone(), tolerance));
+                self.branch(solve(&Evolution::new(&self.denoisers, variant)?, &self.sides, start.clone(), tolerance));
             let changes = combined(&other.overlaps, -1.0, &start).into_iter().flatten();
             error = changes.chain([other.information - branch.information]).map(f64::abs).fold(error, f64::max);
         }

@@ -6,15 +6,17 @@
 //! Γ_top ← observation(Q);   (Qₗ, Γₗ₋₁) ← layerₗ(Qₗ₋₁, Γₗ + λₗ) for l = J…1;   Q₀ ← T(Γ₀ + λ₀)
 //! ```
 
-use super::averages::Averages;
-use super::network::{Link, Network, Observation, Readout};
-use crate::numeric::small::{Matrix, inner, inverse};
+use crate::model::averages::Quadrature;
+use crate::model::channel::{Channel, LayerState};
+use crate::model::denoisers::Denoisers;
+use crate::model::planted::{Layer, Model, Stack, Top};
+use crate::numeric::small::{Matrix, inner};
 use std::cell::OnceCell;
 
 /// Each block's Q.
 pub type Overlaps = Vec<Matrix>;
 
-/// The most work, in the units of [`Averages::work`], that a step may take: some 50 ms.
+/// The most work, in the units of a denoiser's `work`, that a step may take: some 50 ms.
 const MOST_WORK: usize = 6_000_000;
 
 pub struct Step {
@@ -26,8 +28,10 @@ pub struct Step {
 }
 
 pub struct Evolution<'a> {
-    pub network: &'a Network,
-    averages: Averages,
+    pub denoisers: &'a Denoisers,
+    quadrature: Quadrature,
+    /// Each block's rows per unit of n.
+    ratios: Vec<f64>,
     /// −Ψ(Ω): the entropy of an observation given its input.
     noise_entropy: OnceCell<f64>,
 }
@@ -44,69 +48,80 @@ pub fn product_except(matrices: &[Matrix], except: &[usize]) -> Matrix {
 
 impl<'a> Evolution<'a> {
     /// `variant` chooses the quadrature nodes. Fails with the reason if a step would take too long.
-    pub fn new(network: &'a Network, variant: usize) -> Result<Self, String> {
-        let averages = Averages::new(network.rank(), variant);
-        if variant == 0 && network.sources.iter().any(|source| averages.work(source) > MOST_WORK) {
-            return Err(format!("the prior has too many terms to integrate in {} dimensions", network.rank()));
+    pub fn new(denoisers: &'a Denoisers, variant: usize) -> Result<Self, String> {
+        let quadrature = Quadrature::new(denoisers.components(), variant);
+        if variant == 0 && denoisers.priors.iter().any(|prior| prior.work(&quadrature) > MOST_WORK) {
+            return Err(format!("the prior has too many terms to integrate in {} dimensions", denoisers.components()));
         }
-        if network.rank() > 3 && network.hidden.iter().any(|link| link.readout != Readout::Linear) {
-            return Err("a hidden sign layer is integrated up to --rank 3".into());
-        }
-        Ok(Self { network, averages, noise_entropy: OnceCell::new() })
+        denoisers.hidden.iter().try_for_each(|layer| layer.check_average())?;
+        Ok(Self { denoisers, quadrature, ratios: denoisers.model.ratios(), noise_entropy: OnceCell::new() })
     }
 
     /// The overlaps that the side channels, of precision `sides[block]`, give by themselves.
     pub fn start(&self, sides: &[Matrix]) -> Overlaps {
-        let Network { sources, hidden, moments, .. } = self.network;
+        let Denoisers { priors, hidden, moments, .. } = self.denoisers;
         let nothing = Matrix::zeros(moments[0].dim());
-        let drawn = sources.iter().enumerate().map(|(b, source)| self.averages.source(source, &moments[b], &sides[b]));
-        let made = (hidden.iter().enumerate())
-            .map(|(l, link)| self.averages.hidden(link, (&nothing, &moments[l]), &moments[l + 1], &sides[l + 1]).0);
+        let drawn = priors.iter().enumerate().map(|(b, prior)| prior.average(&self.quadrature, &moments[b], &sides[b]));
+        let made = hidden.iter().enumerate().map(|(l, layer)| {
+            let state = LayerState {
+                overlap: &nothing,
+                variance: &moments[l],
+                moment: &moments[l + 1],
+                precision: &sides[l + 1],
+            };
+            layer.average(&self.quadrature, state).0
+        });
         drawn.chain(made).map(|block| block.overlap).collect()
     }
 
     pub fn step(&self, overlaps: &[Matrix], sides: &[Matrix]) -> Step {
-        let Network { sources, hidden, ratios, moments, .. } = self.network;
+        let Denoisers { priors, hidden, moments, .. } = self.denoisers;
+        let ratios = &self.ratios;
         let mut next = overlaps.to_vec();
         let mut precisions = vec![Matrix::zeros(moments[0].dim()); overlaps.len()];
         let (mut potential, generalisation_error) = self.observe(overlaps, &mut precisions);
-        for (input, link) in hidden.iter().enumerate().rev() {
+        for (input, layer) in hidden.iter().enumerate().rev() {
             let (block, variance) = (input + 1, &moments[input] - &overlaps[input]);
             let precision = &precisions[block] + &sides[block];
-            let (own, fisher) = self.averages.hidden(link, (&overlaps[input], &variance), &moments[block], &precision);
+            let state = LayerState {
+                overlap: &overlaps[input],
+                variance: &variance,
+                moment: &moments[block],
+                precision: &precision,
+            };
+            let (own, fisher) = layer.average(&self.quadrature, state);
             precisions[input] = fisher * (ratios[block] / ratios[input]);
             potential += ratios[block] * own.information - 0.5 * ratios[input] * inner(&variance, &precisions[input]);
             next[block] = own.overlap;
         }
-        for (block, source) in sources.iter().enumerate() {
-            let own = self.averages.source(source, &moments[block], &(&precisions[block] + &sides[block]));
+        for (block, prior) in priors.iter().enumerate() {
+            let own = prior.average(&self.quadrature, &moments[block], &(&precisions[block] + &sides[block]));
             potential += ratios[block] * own.information;
             next[block] = own.overlap;
         }
         Step { overlaps: next, potential, generalisation_error }
     }
 
-    fn noise_entropy(&self, link: &Link) -> f64 {
-        let moment = &self.network.moments[self.network.blocks() - 1];
-        *self.noise_entropy.get_or_init(|| match link.readout {
-            Readout::Signs | Readout::Vote if link.noiseless => 0.0,
-            _ => self.averages.output(link, (moment, &Matrix::zeros(moment.dim()))).entropy,
-        })
+    fn noise_entropy(&self, channel: &Channel) -> f64 {
+        if channel.is_discrete() && channel.is_deterministic() {
+            return 0.0;
+        }
+        let moment = &self.denoisers.moments[self.ratios.len() - 1];
+        let average = || self.denoisers.output().average(&self.quadrature, moment, &Matrix::zeros(moment.dim()));
+        *self.noise_entropy.get_or_init(|| average().entropy)
     }
 
     /// E H(X)/n, without the terms that do not depend on x. NaN if the observations have no density.
     pub fn signal_energy(&self, sides: &[Matrix]) -> f64 {
-        let Network { observation, ratios, moments, .. } = self.network;
+        let Denoisers { model, moments, .. } = self.denoisers;
+        let ratios = &self.ratios;
         let nothing = vec![Matrix::zeros(moments[0].dim()); moments.len()];
-        let observed = match observation {
+        let observed = match model.output() {
             // Where nothing is known, a tensor's Φ is its Σ E u²/2n.
-            Observation::Symmetric { .. } | Observation::Asymmetric { .. } => {
-                -self.observe(&nothing, &mut nothing.clone()).0
-            }
-            Observation::Output { ratio, link } if link.readout != Readout::Linear => ratio * self.noise_entropy(link),
-            Observation::Output { link, .. } if link.noiseless => f64::NAN,
-            Observation::Output { ratio, link } => {
-                -0.5 * ratio * inner(&link.amplify(&moments[moments.len() - 1]), &inverse(&link.noise))
+            None => -self.observe(&nothing, &mut nothing.clone()).0,
+            Some(layer) if layer.channel.reveals_exactly() => f64::NAN,
+            Some(Layer { alpha, channel }) => {
+                alpha * self.denoisers.output().signal_energy(self.noise_entropy(channel), &moments[moments.len() - 1])
             }
         };
         observed
@@ -116,17 +131,18 @@ impl<'a> Evolution<'a> {
     /// Sets the Γ of the observed blocks. Returns the observation's part of Φ, less the ½Tr ΓΩ that
     /// the blocks' information holds, and the generalisation error.
     fn observe(&self, overlaps: &[Matrix], precisions: &mut [Matrix]) -> (f64, f64) {
-        let Network { observation, ratios, moments, .. } = self.network;
+        let Denoisers { model, moments, .. } = self.denoisers;
+        let ratios = &self.ratios;
         let last = overlaps.len() - 1;
-        match observation {
-            Observation::Symmetric { order, snr } => {
+        match model {
+            Model::Stack(Stack { top: Top::Spike { order, snr }, .. }) => {
                 let (q, moment, p) = (&overlaps[last], &moments[last], *order as i32);
                 precisions[last] = q.powi(p - 1) * (snr / factorial(order - 1));
                 let energy =
                     snr / (2.0 * factorial(*order)) * (moment.powi(p).sum() + f64::from(p - 1) * q.powi(p).sum());
                 (energy - 0.5 * inner(&precisions[last], moment), f64::NAN)
             }
-            Observation::Asymmetric { snr } => {
+            Model::Asymmetric { snr, .. } => {
                 let scaled = |blocks: &[Matrix]| blocks.iter().zip(ratios).map(|(m, r)| m * *r).collect::<Vec<_>>();
                 let (q, moments) = (scaled(overlaps), scaled(moments));
                 let mut energy =
@@ -137,12 +153,12 @@ impl<'a> Evolution<'a> {
                 }
                 (0.5 * energy, f64::NAN)
             }
-            Observation::Output { ratio, link } => {
+            Model::Stack(Stack { top: Top::Output(Layer { alpha, channel }), .. }) => {
                 let variance = &moments[last] - &overlaps[last];
-                let observed = self.averages.output(link, (&overlaps[last], &variance));
-                precisions[last] = observed.fisher * (ratio / ratios[last]);
+                let observed = self.denoisers.output().average(&self.quadrature, &overlaps[last], &variance);
+                precisions[last] = observed.fisher * (alpha / ratios[last]);
                 let shared = 0.5 * ratios[last] * inner(&variance, &precisions[last]);
-                (ratio * (observed.entropy - self.noise_entropy(link)) - shared, observed.error)
+                (alpha * (observed.entropy - self.noise_entropy(channel)) - shared, observed.error)
             }
         }
     }

@@ -52,7 +52,7 @@ fn relative_size(moments: &[Matrix], overlaps: &[Matrix], change: &[Matrix]) -> 
 }
 
 pub fn solve(evolution: &Evolution, sides: &[Matrix], mut overlaps: Overlaps, tolerance: f64) -> FixedPoint {
-    let moments = &evolution.network.moments;
+    let moments = &evolution.denoisers.moments;
     // Blocks that feed each other give modes that alternate in sign, which two steps turn into slow ones.
     let round = |overlaps: &[Matrix]| match evolution.step(overlaps, sides) {
         step if moments.len() == 1 => step,

@@ -1,11 +1,13 @@
-//! Replica-symmetric theory: tilted laws, state evolution, its branches and their thresholds.
+//! Replica-symmetric theory: state evolution, its branches and their thresholds.
 
-mod averages;
 pub mod branches;
 pub mod evolution;
 pub mod fixed_point;
-pub mod network;
 #[cfg(test)]
 mod tests;
 pub mod thresholds;
-pub mod tilted;
+
+/// The former name of the denoisers.
+pub mod network {
+    pub use crate::model::denoisers::Denoisers as Network;
+}

@@ -2,21 +2,23 @@
 
 use super::branches::{Branches, Problem};
 use super::evolution::Evolution;
-use super::network::Network;
 use super::thresholds::{KINDS, Phase, locate};
 use crate::model::channel::Channel;
+use crate::model::denoisers::Denoisers;
 use crate::model::planted::{Factor, Layer, Model, Stack, Top};
 use crate::model::prior::{Atoms, Prior};
+use crate::model::tests::{COMMITTEE, linear, probit};
 use crate::numeric::small::{Matrix, inner, trace};
 use ndarray::array;
 use serde_json::Value;
 use std::f64::consts::{FRAC_2_PI, LN_2, PI};
 
-const SIGN: Channel = Channel::Probit { snr: 1.0, noise: 0.0 };
-const EXACT_LINEAR: Channel = Channel::Linear { snr: 1.0, noise: 0.0 };
+const SIGN: Channel = probit(1.0, 0.0);
+const EXACT_LINEAR: Channel = linear(1.0, 0.0);
 
 fn stack(prior: Prior, hidden: &[(f64, Channel)], top: Top) -> Model {
-    let hidden: Vec<Layer> = hidden.iter().map(|&(alpha, channel)| Layer { alpha, channel }).collect();
+    let hidden: Vec<Layer> =
+        hidden.iter().map(|(alpha, channel)| Layer { alpha: *alpha, channel: channel.clone() }).collect();
     Model::Stack(Stack { prior, studied: hidden.len(), hidden, top })
 }
 
@@ -29,7 +31,7 @@ fn glm(prior: Prior, alpha: f64, channel: Channel) -> Model {
 }
 
 fn no_sides(model: &Model) -> Vec<Matrix> {
-    vec![Matrix::zeros((model.rank(), model.rank())); model.ratios().len()]
+    vec![Matrix::zeros((model.components(), model.components())); model.ratios().len()]
 }
 
 fn solve(model: &Model, sides: &[Matrix]) -> Branches {
@@ -103,12 +105,12 @@ fn perceptron_and_committee_thresholds_match_the_reference() {
     assert_near(found("information"), want("binary_perceptron_alpha_information"), 1e-4);
     assert_near(found("algorithmic"), want("binary_perceptron_alpha_amp"), 1e-4);
 
-    let found = thresholds(1.4, 2.2, |alpha| glm(Prior::rademacher(2), alpha, Channel::Committee));
+    let found = thresholds(1.4, 2.2, |alpha| glm(Prior::rademacher(2), alpha, COMMITTEE));
     assert_near(found("information"), want("binary_committee_K2_alpha_information"), 1e-3);
     assert_near(found("specialisation"), want("binary_committee_K2_alpha_specialisation"), 1e-3);
     assert_near(found("algorithmic"), want("binary_committee_K2_alpha_amp"), 1e-3);
 
-    let found = thresholds(1.9, 2.2, |alpha| glm(Prior::gaussian(2), alpha, Channel::Committee));
+    let found = thresholds(1.9, 2.2, |alpha| glm(Prior::gaussian(2), alpha, COMMITTEE));
     assert_near(found("specialisation"), want("gaussian_committee_K2_alpha_specialisation"), 1e-3);
 }
 
@@ -134,8 +136,9 @@ fn perceptron_and_sensing_match_published_values() {
 fn generative_spikes_are_detected_from_the_published_snr() {
     for (channel, alpha, gain) in [(EXACT_LINEAR, 2.0, 1.0), (SIGN, 2.0, 4.0 / (PI * PI)), (SIGN, 0.5, 4.0 / (PI * PI))]
     {
-        let found =
-            thresholds(0.2, 1.0, |snr| stack(Prior::gaussian(1), &[(alpha, channel)], Top::Spike { order: 2, snr }));
+        let found = thresholds(0.2, 1.0, |snr| {
+            stack(Prior::gaussian(1), &[(alpha, channel.clone())], Top::Spike { order: 2, snr })
+        });
         assert_near(found("detection"), 1.0 / (1.0 + gain * alpha), 1e-4);
     }
 }
@@ -157,8 +160,8 @@ fn detection_sits_where_the_trivial_point_turns_unstable() {
 
 /// A model of every family.
 fn families(rank: usize) -> Vec<Model> {
-    let noisy = Channel::Probit { snr: 2.0, noise: 0.5 };
-    let linear = Channel::Linear { snr: 1.5, noise: 0.4 };
+    const NOISY: Channel = probit(2.0, 0.5);
+    const LINEAR: Channel = linear(1.5, 0.4);
     let table = Atoms::new(&[1.0, -0.5, 0.3, 2.0, -1.0, 0.0, 0.2, 0.7, -1.2][..3 * rank], &[0.5, 0.2, 0.3]).unwrap();
     let factor = |alpha, prior| Factor { alpha, prior };
     let factors = vec![
@@ -169,13 +172,13 @@ fn families(rank: usize) -> Vec<Model> {
     vec![
         spiked(Prior::table(table), 4, 3.0),
         Model::Asymmetric { factors, snr: 1.5 },
-        glm(Prior::gauss_bernoulli(rank, 0.4), 0.6, linear),
-        glm(Prior::sparse(rank, 0.5), 1.0, noisy),
-        glm(Prior::gaussian(rank), 1.2, Channel::Committee),
+        glm(Prior::gauss_bernoulli(rank, 0.4), 0.6, LINEAR),
+        glm(Prior::sparse(rank, 0.5), 1.0, NOISY),
+        glm(Prior::gaussian(rank), 1.2, COMMITTEE),
         stack(
             Prior::rademacher(rank),
-            &[(1.5, noisy), (1.2, linear)],
-            Top::Output(Layer { alpha: 0.9, channel: noisy }),
+            &[(1.5, NOISY), (1.2, LINEAR)],
+            Top::Output(Layer { alpha: 0.9, channel: NOISY }),
         ),
         stack(Prior::gaussian(rank), &[(2.0, SIGN)], Top::Spike { order: 2, snr: 0.8 }),
     ]
@@ -208,13 +211,13 @@ fn the_information_grows_with_the_side_channel_by_half_the_error() {
 /// Without the shortcut, independent columns go through the K-dimensional rules.
 #[test]
 fn many_dimensions_agree_with_one_within_the_stated_error() {
-    let probit = Channel::Probit { snr: 3.0, noise: 1.0 };
+    const PROBIT: Channel = probit(3.0, 1.0);
     let cases: [(usize, &dyn Fn(usize) -> Model); 6] = [
         (3, &|rank| spiked(Prior::rademacher(rank), 2, 2.0)),
         (5, &|rank| spiked(Prior::rademacher(rank), 2, 2.0)),
-        (2, &|rank| glm(Prior::gauss_bernoulli(rank, 0.3), 0.4, Channel::Linear { snr: 100.0, noise: 1.0 })),
-        (3, &|rank| glm(Prior::gaussian(rank), 1.5, probit)),
-        (4, &|rank| glm(Prior::gaussian(rank), 0.5, probit)),
+        (2, &|rank| glm(Prior::gauss_bernoulli(rank, 0.3), 0.4, linear(100.0, 1.0))),
+        (3, &|rank| glm(Prior::gaussian(rank), 1.5, PROBIT)),
+        (4, &|rank| glm(Prior::gaussian(rank), 0.5, PROBIT)),
         (2, &|rank| stack(Prior::gaussian(rank), &[(2.0, SIGN)], Top::Spike { order: 2, snr: 1.5 })),
     ];
     for (rank, model_of) in cases {
@@ -233,9 +236,9 @@ fn many_dimensions_agree_with_one_within_the_stated_error() {
 
 #[test]
 fn what_is_out_of_reach_says_why() {
-    assert!(Network::new(&glm(Prior::gaussian(5), 1.0, Channel::Committee)).unwrap_err().contains("--rank 4"));
-    let network = Network::new(&spiked(Prior::rademacher(10), 2, 1.0)).unwrap();
-    assert!(Evolution::new(&network, 0).is_err_and(|reason| reason.contains("10 dimensions")));
+    assert!(Denoisers::new(&glm(Prior::gaussian(5), 1.0, COMMITTEE)).is_err_and(|reason| reason.contains("--rank 4")));
+    let denoisers = Denoisers::new(&spiked(Prior::rademacher(10), 2, 1.0)).unwrap();
+    assert!(Evolution::new(&denoisers, 0).is_err_and(|reason| reason.contains("10 dimensions")));
     // Independent columns cost no more than one.
     let model = spiked(Prior::rademacher(40), 2, 2.0);
     assert_near(solve(&model, &no_sides(&model)).best().overlaps[0][[39, 39]], 0.6184475093, 1e-6);

@@ -2,7 +2,6 @@
 
 use super::branches::{Branches, is_exact};
 use super::fixed_point::distance;
-use super::network::Network;
 use crate::model::planted::Model;
 use crate::numeric::small::{Matrix, eigen, outer, trace};
 use crate::numeric::threshold::{Change, Scan};
@@ -43,13 +42,11 @@ impl Phase {
     pub fn new(model: &Model, branches: Branches) -> Self {
         let block = model.studied().start;
         let (overlap, moment) = (&branches.found[0].overlaps[block], &branches.moments[block]);
-        // A model that has no network has centred columns, or it would have no branches.
-        let network = Network::new(model).ok();
-        let mean = network.as_ref().and_then(|network| network.sources.get(block)).map(|source| source.mean());
+        let mean = model.priors().get(block).map(|prior| prior.mean());
         let trivial = mean.map_or(0.0, |mean| trace(&outer(&mean, &mean)));
         let second_largest = |overlap: &Matrix| eigen(overlap).0[overlap.nrows() - 2];
         Self {
-            specialised: network.is_some_and(|network| network.is_committee()) && second_largest(overlap) > ONSET,
+            specialised: model.is_committee() && second_largest(overlap) > ONSET,
             detected: trace(overlap) - trivial > ONSET * trace(moment),
             recovered: is_exact(overlap, moment),
             branches,

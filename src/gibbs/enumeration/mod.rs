@@ -11,13 +11,13 @@ mod walk;
 pub use space::{Space, check};
 pub use tally::PairMarginals;
 
-use crate::model::gibbs::Gibbs;
+use crate::gibbs::measure::Gibbs;
 use crate::parallel::Comm;
 use crate::progress::Progress;
 use crate::random::Key;
 use rayon::prelude::*;
 use tally::{NEGLIGIBLE, Tally};
-use walk::Walk;
+use walk::{Walk, quantile};
 
 /// Runs per thread between two reports of progress.
 const ROUND: usize = 32;
@@ -93,14 +93,4 @@ impl<'a, G: Gibbs> Enumeration<'a, G> {
         };
         uniforms.chunks(2).map(draw).collect()
     }
-}
-
-/// The index at which the running sum of `weights` passes this fraction of their total.
-fn quantile(weights: &[f64], fraction: f64) -> usize {
-    let mut left = fraction * weights.iter().sum::<f64>();
-    let passes = |weight: &f64| {
-        left -= weight;
-        left < 0.0
-    };
-    weights.iter().position(passes).or_else(|| weights.iter().rposition(|&weight| weight > 0.0)).unwrap_or(0)
 }

@@ -1,7 +1,7 @@
 //! The states as numbers in a mixed radix, with one digit per site.
 
 use crate::error::{Result, require};
-use crate::model::gibbs::{Group, Site};
+use crate::gibbs::measure::{Group, Site};
 use crate::model::prior::Atoms;
 use std::ops::Range;
 
@@ -16,11 +16,17 @@ const STEPS_PER_RUN: usize = 1 << 14;
 /// A pairwise model takes a step per tile. Its runs are kept short enough to share out evenly.
 const TILES_PER_RUN: usize = 128;
 
+fn part_atoms(group: &Group) -> &Atoms {
+    group.prior.law.atoms().expect("a finite prior")
+}
+
 /// Says why the groups cannot be enumerated, if they cannot.
 pub fn check(groups: &[Group]) -> Result<()> {
-    let atoms = |group: &Group| group.prior.atom_count();
-    let continuous = groups.iter().any(|group| group.prior.bound().is_infinite());
-    require!(!continuous, "a continuous variable cannot be enumerated");
+    require!(
+        groups.iter().all(|group| group.prior.law.atoms().is_some()),
+        "a continuous variable cannot be enumerated"
+    );
+    let atoms = |group: &Group| (part_atoms(group).count() as f64).powi(group.prior.parts() as i32);
     let bits: f64 = groups.iter().map(|group| group.rows as f64 * atoms(group).log2()).sum();
     let slots: f64 = groups.iter().map(|group| group.rows as f64 * atoms(group)).sum();
     require!(bits <= MOST_STATES.log2(), "there are 2^{bits:.1} states, and enumeration stops at 2^32");
@@ -55,7 +61,7 @@ pub struct Space {
 impl Space {
     /// The groups must have passed the [`check`].
     pub fn new(groups: &[Group], pairwise: bool) -> Self {
-        let atoms: Vec<_> = groups.iter().map(|group| group.prior.atoms().expect("a finite prior")).collect();
+        let atoms: Vec<_> = groups.iter().map(|group| part_atoms(group).power(group.prior.parts())).collect();
         let (mut places, mut prior_energies, mut states) = (Vec::new(), Vec::new(), 1);
         for (group, atoms) in atoms.iter().enumerate() {
             let energies: Vec<_> = atoms.weights.iter().map(|weight| -weight.ln()).collect();

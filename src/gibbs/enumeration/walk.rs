@@ -1,9 +1,9 @@
 //! Energies along a reflected Gray code. Here they include −ln P₀.
 
-use super::quantile;
 use super::space::{Place, Space};
 use super::tally::{NEGLIGIBLE, Tally};
-use crate::model::gibbs::{Energy, Gibbs};
+use crate::gibbs::measure::Gibbs;
+use crate::model::energy::Energy;
 use crate::numeric::elementary::exp;
 use crate::simd::vectorised;
 use std::ops::Range;
@@ -45,6 +45,16 @@ fn lowest(energies: &[f64]) -> f64 {
         lanes.iter_mut().zip(chunk).for_each(|(lane, &energy)| *lane = less(*lane, energy));
     }
     lanes.iter().chain(rest).copied().fold(f64::INFINITY, less)
+}
+
+/// The index at which the running sum of `weights` passes this fraction of their total.
+pub fn quantile(weights: &[f64], fraction: f64) -> usize {
+    let mut left = fraction * weights.iter().sum::<f64>();
+    let passes = |weight: &f64| {
+        left -= weight;
+        left < 0.0
+    };
+    weights.iter().position(passes).or_else(|| weights.iter().rposition(|&weight| weight > 0.0)).unwrap_or(0)
 }
 
 /// Turns energies into weights relative to the lowest one, which it returns.

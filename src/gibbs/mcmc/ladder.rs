@@ -1,8 +1,8 @@
 //! Parallel tempering from the prior to the target, with even and odd swaps in turn.
 
 use super::walker::{Rung, Walker, random_state};
-use crate::model::gibbs::dice::Dice;
-use crate::model::gibbs::{Gibbs, Group};
+use crate::gibbs::measure::{Gibbs, Group};
+use crate::model::variates::Variates;
 
 /// Sweeps between two recomputations of the caches.
 const REFRESH: usize = 256;
@@ -55,7 +55,7 @@ pub struct Ladder<G> {
     rungs: Vec<Rung>,
     /// The walker on each rung.
     walkers: Vec<(Box<Walker<G>>, End)>,
-    dice: Dice,
+    variates: Variates,
     sweeps: usize,
     gaps: Vec<Gap>,
     /// Sweeps since the gaps were cleared.
@@ -66,18 +66,27 @@ pub struct Ladder<G> {
 
 impl<G: Gibbs> Ladder<G> {
     /// Every walker starts at `start`, or else at a draw of its own from the prior.
-    pub fn new(model: &G, temperatures: usize, start: Option<&[Vec<f64>]>, mut dice: Dice) -> Self {
+    pub fn new(model: &G, temperatures: usize, start: Option<&[Vec<f64>]>, mut variates: Variates) -> Self {
         let groups = model.groups().to_vec();
         let beta = |rung: usize| {
             if rung + 1 == temperatures { 1.0 } else { (rung as f64 / (temperatures - 1) as f64).powi(2) }
         };
         let rungs = (0..temperatures).map(|rung| Rung::new(beta(rung), groups.len())).collect();
         let walker = |_| {
-            let state = start.map_or_else(|| random_state(&groups, &mut dice), <[_]>::to_vec);
+            let state = start.map_or_else(|| random_state(&groups, &mut variates), <[_]>::to_vec);
             (Box::new(Walker::new(model.clone(), &state)), End::Neither)
         };
         let walkers = (0..temperatures).map(walker).collect();
-        Self { groups, rungs, walkers, dice, sweeps: 0, gaps: vec![UNSEEN; temperatures - 1], counted: 0, crossings: 0 }
+        Self {
+            groups,
+            rungs,
+            walkers,
+            variates,
+            sweeps: 0,
+            gaps: vec![UNSEEN; temperatures - 1],
+            counted: 0,
+            crossings: 0,
+        }
     }
 
     /// The walker at the target.
@@ -89,7 +98,7 @@ impl<G: Gibbs> Ladder<G> {
         self.sweeps += 1;
         self.counted += 1;
         for ((walker, _), rung) in self.walkers.iter_mut().zip(&mut self.rungs) {
-            walker.sweep(&self.groups, rung, tune, &mut self.dice);
+            walker.sweep(&self.groups, rung, tune, &mut self.variates);
             if self.sweeps.is_multiple_of(REFRESH) {
                 walker.refresh();
             }
@@ -109,7 +118,7 @@ impl<G: Gibbs> Ladder<G> {
             gap.from_below.add(-up / 2.0);
             gap.from_above.add(down / 2.0);
             gap.acceptance += libm::exp((down - up).min(0.0));
-            if (below + self.sweeps).is_multiple_of(2) && up - down < self.dice.exponential() {
+            if (below + self.sweeps).is_multiple_of(2) && up - down < self.variates.exponential() {
                 self.walkers.swap(below, below + 1);
             }
         }

@@ -1,7 +1,7 @@
 //! Whether the chains have mixed.
 
 use super::{Chain, Schedule, for_each_chain, mean_of};
-use crate::model::gibbs::kernels::transposed;
+use crate::gibbs::kernels::transposed;
 use crate::numeric::statistics::Mean;
 use crate::operator::vector::{dot, squared_distance};
 use crate::parallel::Comm;

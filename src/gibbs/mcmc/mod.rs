@@ -4,8 +4,8 @@ mod ladder;
 pub mod mixing;
 mod walker;
 
-use crate::model::gibbs::dice::Dice;
-use crate::model::gibbs::{Gibbs, Group};
+use crate::gibbs::measure::{Gibbs, Group};
+use crate::model::variates::Variates;
 use crate::numeric::statistics::Mean;
 use crate::parallel::Comm;
 use crate::progress::Progress;
@@ -34,7 +34,7 @@ pub struct Schedule {
 impl Schedule {
     /// Enough rungs for neighbours to overlap, when the energy's variance grows like the size.
     pub fn temperatures_for(groups: &[Group]) -> usize {
-        let variables: f64 = groups.iter().map(|group| group.rows as f64 * group.prior.rank as f64).sum();
+        let variables: f64 = groups.iter().map(|group| group.rows as f64 * group.prior.components as f64).sum();
         (4.0 + 1.5 * variables.sqrt()).min(256.0) as usize
     }
 
@@ -145,7 +145,7 @@ pub fn run<G: Gibbs>(
     let planted = planted.filter(|state| walker::supports(model.groups(), state));
     let start = |index: usize| {
         let ladder =
-            Ladder::new(model, schedule.temperatures, planted.filter(|_| index % 2 == 1), Dice::new(key, index));
+            Ladder::new(model, schedule.temperatures, planted.filter(|_| index % 2 == 1), Variates::new(key, index));
         (ladder, Chain::default())
     };
     let mut running: Vec<_> = own_chains(schedule.chains, comm).into_par_iter().map(start).collect();

@@ -1,8 +1,9 @@
 //! One configuration and its local moves.
 
-use crate::model::gibbs::dice::Dice;
-use crate::model::gibbs::{Energy, Gibbs, Group, Site};
-use crate::model::prior::Law;
+use crate::gibbs::measure::{Gibbs, Group, Site};
+use crate::model::energy::Energy;
+use crate::model::prior::{Prior, Proposal};
+use crate::model::variates::Variates;
 
 /// The cost of a violated constraint at the top of the ladder. It is finite so that a walker which
 /// starts outside the allowed set can descend into it.
@@ -37,24 +38,23 @@ impl Rung {
 
 /// Whether the priors can give this state.
 pub fn supports(groups: &[Group], state: &[Vec<f64>]) -> bool {
-    groups.iter().zip(state).all(|(group, values)| match &group.prior.law {
-        Law::Finite(atoms) => values.chunks(atoms.width()).all(|part| atoms.position(part).is_some()),
-        Law::GaussBernoulli { .. } => true,
+    groups.iter().zip(state).all(|(group, values)| {
+        group
+            .prior
+            .law
+            .atoms()
+            .is_none_or(|atoms| values.chunks(atoms.width()).all(|part| atoms.position(part).is_some()))
     })
 }
 
-fn spike_or_slab(density: f64, dice: &mut Dice) -> f64 {
-    if dice.uniform() < density { dice.normal() } else { 0.0 }
-}
-
 /// A draw from the priors.
-pub fn random_state(groups: &[Group], dice: &mut Dice) -> Vec<Vec<f64>> {
+pub fn random_state(groups: &[Group], variates: &mut Variates) -> Vec<Vec<f64>> {
     let draw = |Group { prior, rows }: &Group| {
-        let parts = 0..rows * prior.rank / prior.part_width();
-        match &prior.law {
-            Law::Finite(atoms) => parts.flat_map(|_| atoms.quantile(dice.uniform())).copied().collect(),
-            Law::GaussBernoulli { density } => parts.map(|_| spike_or_slab(*density, dice)).collect(),
+        let mut values = vec![0.0; rows * prior.components];
+        for part in values.chunks_mut(prior.part_width()) {
+            prior.law.sample(variates.uniform(), &mut || variates.normal(), part);
         }
+        values
     };
     groups.iter().map(draw).collect()
 }
@@ -70,21 +70,21 @@ pub struct Walker<G> {
     pub energy: Energy,
     /// Per group; empty for a continuous one.
     choices: Vec<Choices>,
-    rank: usize,
+    components: usize,
 }
 
 impl<G: Gibbs> Walker<G> {
     /// The priors must support `state`.
     pub fn new(mut model: G, state: &[Vec<f64>]) -> Self {
-        let choose = |(group, values): (&Group, &Vec<f64>)| match &group.prior.law {
-            Law::Finite(atoms) => Choices {
+        let choose = |(group, values): (&Group, &Vec<f64>)| match group.prior.law.atoms() {
+            Some(atoms) => Choices {
                 atoms: values.chunks(atoms.width()).map(|part| atoms.position(part).expect("an atom")).collect(),
                 prior_energies: atoms.weights.iter().map(|&weight| -libm::log(weight)).collect(),
             },
-            Law::GaussBernoulli { .. } => Choices { atoms: Vec::new(), prior_energies: Vec::new() },
+            None => Choices { atoms: Vec::new(), prior_energies: Vec::new() },
         };
         let choices = model.groups().iter().zip(state).map(choose).collect();
-        Self { energy: model.reset(state), rank: model.groups()[0].prior.rank, model, choices }
+        Self { energy: model.reset(state), components: model.groups()[0].prior.components, model, choices }
     }
 
     /// Discards the rounding error that the updates have gathered.
@@ -94,19 +94,17 @@ impl<G: Gibbs> Walker<G> {
 
     /// Updates every variable once, then tries the global moves. `tune` adapts the rung's steps,
     /// which is allowed only during burn-in.
-    pub fn sweep(&mut self, groups: &[Group], rung: &mut Rung, tune: bool, dice: &mut Dice) {
+    pub fn sweep(&mut self, groups: &[Group], rung: &mut Rung, tune: bool, variates: &mut Variates) {
         for (index, group) in groups.iter().enumerate() {
-            match &group.prior.law {
-                Law::Finite(atoms) if atoms.count() == 1 => {}
+            match group.prior.law.atoms() {
+                Some(atoms) if atoms.count() == 1 => {}
                 // With their shape known to the compiler, spins take much less work.
-                Law::Finite(atoms) if atoms.values.len() == 2 => {
-                    self.sweep_finite(index, &atoms.values, (2, 1), rung, dice)
+                Some(atoms) if atoms.values.len() == 2 => {
+                    self.sweep_finite(index, &atoms.values, (2, 1), rung, variates)
                 }
-                Law::Finite(atoms) => {
-                    self.sweep_finite(index, &atoms.values, (atoms.count(), atoms.width()), rung, dice)
-                }
-                Law::GaussBernoulli { density } => {
-                    let acceptance = self.sweep_continuous(index, *density, rung, dice);
+                Some(atoms) => self.sweep_finite(index, &atoms.values, (atoms.count(), atoms.width()), rung, variates),
+                None => {
+                    let acceptance = self.sweep_continuous(index, &group.prior, rung, variates);
                     if let Some(acceptance) = acceptance.filter(|_| tune) {
                         let step = &mut rung.steps[index];
                         *step = (*step * (1.0 + 0.3 * (acceptance - TARGET_ACCEPTANCE))).min(1.0);
@@ -114,7 +112,7 @@ impl<G: Gibbs> Walker<G> {
                 }
             }
         }
-        self.energy.soft += self.model.jump(rung.beta, dice);
+        self.energy.soft += self.model.jump(rung.beta, variates);
     }
 
     /// The heat bath between each part's atom and a random other one, for `count` atoms of this `width`.
@@ -125,15 +123,15 @@ impl<G: Gibbs> Walker<G> {
         atoms: &[f64],
         (count, width): (usize, usize),
         rung: &Rung,
-        dice: &mut Dice,
+        variates: &mut Variates,
     ) {
         let Choices { atoms: held, prior_energies } = &mut self.choices[group];
-        for (row, held) in held.chunks_exact_mut(self.rank / width).enumerate() {
+        for (row, held) in held.chunks_exact_mut(self.components / width).enumerate() {
             for (column, held) in held.iter_mut().enumerate() {
-                let other = dice.below(count - 1);
+                let other = variates.below(count - 1);
                 let other = other + usize::from(other >= *held);
                 let (site, value) = (Site { group, row, column }, &atoms[other * width..][..width]);
-                let allowance = dice.logistic() + (prior_energies[*held] - prior_energies[other]);
+                let allowance = variates.logistic() + (prior_energies[*held] - prior_energies[other]);
                 let gain = self.model.propose(site, value);
                 if rung.cost(gain) < allowance {
                     self.model.accept(site, value);
@@ -144,32 +142,23 @@ impl<G: Gibbs> Walker<G> {
         }
     }
 
-    /// Metropolis, with proposals that preserve the prior: x → √(1 − s²)·x + s·N(0, 1) within the
-    /// slab, and half of the time a fresh draw if there is a spike. Returns the former's acceptance.
-    fn sweep_continuous(&mut self, group: usize, density: f64, rung: &Rung, dice: &mut Dice) -> Option<f64> {
-        let (step, rank) = (rung.steps[group], self.rank);
-        let (kept, mut tried, mut accepted) = ((1.0 - step * step).sqrt(), 0, 0);
-        for row in 0..self.model.values(group).len() / rank {
-            for column in 0..rank {
-                let (old, fresh) =
-                    (self.model.values(group)[row * rank + column], density < 1.0 && dice.uniform() < 0.5);
-                let new = if fresh {
-                    spike_or_slab(density, dice)
-                } else if old != 0.0 || density == 1.0 {
-                    tried += 1;
-                    kept * old + step * dice.normal()
-                } else {
-                    old
-                };
-                if new == old {
+    /// Metropolis, with the prior's own proposals. Returns the acceptance rate of the local ones.
+    fn sweep_continuous(&mut self, group: usize, prior: &Prior, rung: &Rung, variates: &mut Variates) -> Option<f64> {
+        let mut proposals = Vec::with_capacity(self.model.values(group).len());
+        prior.law.propose(self.model.values(group), rung.steps[group], variates, &mut proposals);
+        let (mut tried, mut accepted) = (0, 0);
+        for (row, proposals) in proposals.chunks_exact(self.components).enumerate() {
+            for (column, &Proposal { value, is_local }) in proposals.iter().enumerate() {
+                tried += u32::from(is_local);
+                if value == self.model.values(group)[row * self.components + column] {
                     continue;
                 }
                 let site = Site { group, row, column };
-                let gain = self.model.propose(site, &[new]);
-                if rung.cost(gain) < dice.exponential() {
-                    self.model.accept(site, &[new]);
+                let gain = self.model.propose(site, &[value]);
+                if rung.cost(gain) < variates.exponential() {
+                    self.model.accept(site, &[value]);
                     self.energy += gain;
-                    accepted += u32::from(!fresh);
+                    accepted += u32::from(is_local);
                 }
             }
         }

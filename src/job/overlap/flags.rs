@@ -2,14 +2,14 @@
 
 use crate::error::{Error, Result, require};
 use crate::input::read_table;
-use crate::model::channel::Channel;
+use crate::model::channel::{COMMITTEE, ChannelParameters, LINEAR, NamedChannel, PROBIT};
 use crate::model::planted::{Factor, Layer, Model, Stack, Top};
-use crate::model::prior::{Atoms, Prior};
+use crate::model::prior::{Atoms, NamedPrior, Prior, PriorParameters, RADEMACHER};
 use crate::model::side::{SideChannel, SideData};
 use crate::setting::{Choice, Input, InputFile, NameOrFile, choices, settings};
 use ndarray::Array2;
 
-const MOST_RANK: usize = 64;
+const MOST_COMPONENTS: usize = 64;
 const MOST_ORDER: usize = 12;
 const MOST_LAYERS: usize = 64;
 const MOST_ATOMS: usize = 4096;
@@ -35,36 +35,13 @@ choices! {
     }
 }
 
-choices! {
-    pub enum ChannelName {
-        Linear = "linear",
-        Probit = "probit",
-        /// Probit without noise
-        Sign = "sign",
-        /// For the observed layer only
-        Committee = "committee",
-    }
-}
-
-choices! {
-    pub enum PriorName {
-        Rademacher = "rademacher",
-        Sparse = "sparse",
-        OneHot = "one-hot",
-        /// The same as one-hot
-        Potts = "potts",
-        Gaussian = "gaussian",
-        GaussBernoulli = "gauss-bernoulli",
-    }
-}
-
 settings! {
     pub struct ModelSettings under "Model" {
         /// The planted model
         pub model: ModelName = ModelName::Spiked,
         /// The prior, by name or as a FILE whose lines hold an atom and
         /// its weight; repeat it to give each factor its own
-        pub prior: Vec<NameOrFile<PriorName>> as "NAME|FILE" = vec![NameOrFile::Name(PriorName::Rademacher)],
+        pub prior: Vec<NameOrFile<NamedPrior>> as "NAME|FILE" = vec![NameOrFile::Name(RADEMACHER)],
         /// The share ρ of non-zero coordinates under sparse and gauss-bernoulli
         pub density: f64 as "RHO" = 0.1,
         /// The number K of columns of the signal [default: 1, or that of the table or the instance]
@@ -79,7 +56,7 @@ settings! {
         /// The variance Δ of each layer's noise [default: 1]
         pub noise: Vec<f64> as "DELTA,…",
         /// The channel of each layer of multilayer and generative [default: probit]
-        pub channel: Vec<ChannelName> as "CHANNEL,…",
+        pub channel: Vec<NamedChannel> as "CHANNEL,…",
         /// The layer whose overlap is studied, from 0 for the input [default: the last hidden one]
         pub layer: Option<usize> as "L",
         /// The strength of the side channel: sₙ, or c in sₙ = c·n^(−γ)
@@ -97,10 +74,20 @@ fn one_each<T: Clone>(flag: &str, values: &[T], default: T, count: usize, what: 
     Ok((0..count).map(|index| values.get(index).or(values.first()).unwrap_or(&default).clone()).collect())
 }
 
-fn table_prior(path: &str) -> Result<Prior> {
+fn table_prior(InputFile(path): &InputFile) -> Result<Prior> {
+    let mut names: Vec<_> = NamedPrior::ALL.iter().filter(|named| !named.is_synonym).map(|named| named.name).collect();
+    let last = names.pop().unwrap_or_default();
+    require!(
+        path.contains(":/") || std::path::Path::new(path).exists(),
+        "--prior {path} is not {} or {last}, nor a file",
+        names.join(", ")
+    );
     let (columns, table) = read_table(path)?;
     let check = || {
-        require!((2..=MOST_RANK + 1).contains(&columns), "a line must hold 1 to {MOST_RANK} coordinates and a weight");
+        require!(
+            (2..=MOST_COMPONENTS + 1).contains(&columns),
+            "a line must hold 1 to {MOST_COMPONENTS} coordinates and a weight"
+        );
         require!(table.len() / columns <= MOST_ATOMS, "a prior can have at most {MOST_ATOMS} atoms");
         let values: Vec<f64> = table.chunks(columns).flat_map(|line| &line[..columns - 1]).copied().collect();
         require!(values.iter().all(|value| value.abs() <= 1e3), "the atoms must lie within ±1000; use --snr to scale");
@@ -110,14 +97,19 @@ fn table_prior(path: &str) -> Result<Prior> {
 }
 
 /// Checks that a K×K matrix can be the λ of a side channel.
-pub fn side_matrix(entries: &[f64], rank: usize) -> Result<Array2<f64>> {
-    require!(entries.len() == rank * rank, "there are {} entries, and K = {rank} needs {}", entries.len(), rank * rank);
+pub fn side_matrix(entries: &[f64], components: usize) -> Result<Array2<f64>> {
+    require!(
+        entries.len() == components * components,
+        "there are {} entries, and K = {components} needs {}",
+        entries.len(),
+        components * components
+    );
     require!(entries.iter().all(|entry| entry.abs() <= LARGEST), "the entries must be finite and at most {LARGEST:e}");
-    let matrix = Array2::from_shape_fn((rank, rank), |(k, l)| entries[k * rank + l]);
+    let matrix = Array2::from_shape_fn((components, components), |(k, l)| entries[k * components + l]);
     let size = entries.iter().fold(0.0, |most, entry| entry.abs().max(most));
     require!((&matrix - &matrix.t()).iter().all(|gap| gap.abs() <= 1e-12 * size), "the matrix is not symmetric");
     let squares: f64 = SideData::new(matrix.clone(), Vec::new()).roots.iter().map(|root| root * root).sum();
-    require!(squares <= matrix.diag().sum() + 1e-12 * size * rank as f64, "the matrix has a negative eigenvalue");
+    require!(squares <= matrix.diag().sum() + 1e-12 * size * components as f64, "the matrix has a negative eigenvalue");
     Ok(matrix)
 }
 
@@ -132,8 +124,8 @@ impl ModelSettings {
         require!(density > 0.0 && density <= 1.0, "--density must be above 0 and at most 1, not {density}");
         require!((2..=MOST_ORDER).contains(&order), "--order must be between 2 and {MOST_ORDER}, not {order}");
         require!(
-            self.rank.is_none_or(|rank| (1..=MOST_RANK).contains(&rank)),
-            "--rank must be between 1 and {MOST_RANK}"
+            self.rank.is_none_or(|components| (1..=MOST_COMPONENTS).contains(&components)),
+            "--rank must be between 1 and {MOST_COMPONENTS}"
         );
         let moderate = |value: &f64| (LARGEST.recip()..=LARGEST).contains(value);
         require!(self.alpha.iter().all(moderate), "--alpha must be between {:e} and {LARGEST:e}", LARGEST.recip());
@@ -164,18 +156,6 @@ impl ModelSettings {
         })
     }
 
-    /// `None` for a file.
-    fn named_prior(&self, name: &NameOrFile<PriorName>, rank: usize) -> Option<Prior> {
-        let NameOrFile::Name(name) = name else { return None };
-        Some(match name {
-            PriorName::Rademacher => Prior::rademacher(rank),
-            PriorName::Sparse => Prior::sparse(rank, self.density),
-            PriorName::OneHot | PriorName::Potts => Prior::one_hot(rank),
-            PriorName::Gaussian => Prior::gaussian(rank),
-            PriorName::GaussBernoulli => Prior::gauss_bernoulli(rank, self.density),
-        })
-    }
-
     fn prior_files(&self) -> impl Iterator<Item = &InputFile> {
         self.prior.iter().filter_map(NameOrFile::file)
     }
@@ -186,26 +166,25 @@ impl ModelSettings {
     }
 
     fn priors(&self) -> Result<Vec<Prior>> {
-        let mut tables = Vec::new();
-        for InputFile(name) in self.prior_files() {
+        let mut tables = self.prior_files().map(table_prior).collect::<Result<Vec<_>>>()?;
+        let components = self.rank.or(tables.first().map(|table| table.components)).unwrap_or(1);
+        let prior = |name: &NameOrFile<NamedPrior>| {
+            let prior = match name {
+                NameOrFile::Name(named) => (named.build)(PriorParameters { components, density: self.density }),
+                NameOrFile::File(_) => tables.remove(0),
+            };
             require!(
-                name.contains(":/") || std::path::Path::new(name).exists(),
-                "--prior {name} is not rademacher, sparse, one-hot, gaussian or gauss-bernoulli, nor a file"
+                prior.components == components,
+                "{name}: its atoms have {} coordinates, but K = {components}",
+                prior.components
             );
-            tables.push(table_prior(name)?);
-        }
-        let rank = self.rank.or(tables.first().map(|table| table.rank)).unwrap_or(1);
-        let mut tables = tables.into_iter();
-        let prior = |name: &NameOrFile<PriorName>| {
-            let prior = self.named_prior(name, rank).or_else(|| tables.next()).expect("a table per file");
-            require!(prior.rank == rank, "{name}: its atoms have {} coordinates, but K = {rank}", prior.rank);
             Ok(prior)
         };
         self.prior.iter().map(prior).collect()
     }
 
     /// The layers of `snr`, as many as the longest list has values and at least `fewest`.
-    fn layers(&self, default: ChannelName, fewest: usize, snr: f64) -> Result<Vec<Layer>> {
+    fn layers(&self, default: NamedChannel, fewest: usize, snr: f64) -> Result<Vec<Layer>> {
         let stacked = matches!(self.model, ModelName::Multilayer | ModelName::Generative);
         let count =
             if stacked { fewest.max(self.alpha.len()).max(self.noise.len()).max(self.channel.len()) } else { 1 };
@@ -213,30 +192,24 @@ impl ModelSettings {
         let alphas = one_each("alpha", &self.alpha, 1.0, count, "layer(s)")?;
         let noises = one_each("noise", &self.noise, 1.0, count, "layer(s)")?;
         let names = one_each("channel", &self.channel, default, count, "layer(s)")?;
-        let channel = |name, noise| match name {
-            ChannelName::Linear => Channel::Linear { snr, noise },
-            ChannelName::Probit => Channel::Probit { snr, noise },
-            ChannelName::Sign => Channel::Probit { snr, noise: 0.0 },
-            ChannelName::Committee => Channel::Committee,
-        };
-        Ok((0..count).map(|l| Layer { alpha: alphas[l], channel: channel(names[l], noises[l]) }).collect())
+        let channel = |l: usize| (names[l].build)(ChannelParameters { snr, noise: noises[l] });
+        Ok((0..count).map(|l| Layer { alpha: alphas[l], channel: channel(l) }).collect())
     }
 
     fn stack(&self, prior: Prior) -> Result<Stack> {
         let spike = Top::Spike { order: self.order, snr: self.snr };
         let observed = |mut layers: Vec<Layer>| (Top::Output(layers.pop().expect("at least one layer")), layers);
         let (top, hidden) = match self.model {
-            ModelName::Linear => observed(self.layers(ChannelName::Linear, 1, self.snr)?),
-            ModelName::Probit => observed(self.layers(ChannelName::Probit, 1, self.snr)?),
-            ModelName::Committee => observed(self.layers(ChannelName::Committee, 1, self.snr)?),
-            ModelName::Multilayer => observed(self.layers(ChannelName::Probit, 2, self.snr)?),
-            ModelName::Generative => (spike, self.layers(ChannelName::Probit, 1, 1.0)?),
+            ModelName::Linear => observed(self.layers(LINEAR, 1, self.snr)?),
+            ModelName::Probit => observed(self.layers(PROBIT, 1, self.snr)?),
+            ModelName::Committee => observed(self.layers(COMMITTEE, 1, self.snr)?),
+            ModelName::Multilayer => observed(self.layers(PROBIT, 2, self.snr)?),
+            ModelName::Generative => (spike, self.layers(PROBIT, 1, 1.0)?),
             ModelName::Spiked | ModelName::Asymmetric => (spike, Vec::new()),
         };
-        require!(
-            hidden.iter().all(|layer| layer.channel != Channel::Committee),
-            "a hidden layer cannot be a committee"
-        );
+        for Layer { channel, .. } in &hidden {
+            require!(channel.as_hidden().is_some(), "a hidden layer cannot be a {}", channel.family());
+        }
         let studied = self.layer.unwrap_or(hidden.len());
         require!(studied <= hidden.len(), "--layer must be at most {}, the last hidden layer", hidden.len());
         Ok(Stack { prior, hidden, top, studied })
@@ -259,11 +232,11 @@ impl ModelSettings {
         Ok(Model::Asymmetric { factors, snr: self.snr })
     }
 
-    pub fn side(&self, rank: usize) -> Result<SideChannel> {
+    pub fn side(&self, components: usize) -> Result<SideChannel> {
         let (strength, exponent) = (self.side, self.side_exponent);
         require!((0.0..=LARGEST).contains(&strength), "--side must be between 0 and {LARGEST:e}, not {strength}");
         require!((0.0..=8.0).contains(&exponent), "--side-exponent must be between 0 and 8, not {exponent}");
-        let shape = (!self.side_shape.is_empty()).then(|| side_matrix(&self.side_shape, rank));
+        let shape = (!self.side_shape.is_empty()).then(|| side_matrix(&self.side_shape, components));
         Ok(SideChannel { strength, exponent, shape: shape.transpose().map_err(|error| error.at("--side-shape"))? })
     }
 }

@@ -3,9 +3,8 @@
 use super::flags::{LARGEST, ModelName, ModelSettings, side_matrix};
 use super::observables::{matrix_axes, suffix};
 use crate::error::{Error, Result, require};
-use crate::model::channel::Channel;
-use crate::model::instance::{Instance, draw_sides, sorted_tuples};
-use crate::model::planted::{Model, Stack, Top, rows_at};
+use crate::model::instance::{Instance, draw_sides};
+use crate::model::planted::{Model, Stack, Top, rows_at, sorted_tuples};
 use crate::model::side::{SideChannel, SideData};
 use crate::random::Key;
 use crate::record::Axis;
@@ -32,7 +31,7 @@ fn block_suffix(model: &Model, block: usize) -> String {
 /// The axes of a block: its rows and its columns.
 pub fn block_axes(model: &Model, n: usize, block: usize) -> Vec<Axis> {
     let sites = Axis::counting(&format!("site{}", block_suffix(model, block)), model.rows(n)[block]);
-    vec![sites, Axis::counting("component", model.rank())]
+    vec![sites, Axis::counting("component", model.components())]
 }
 
 fn design_name(layer: usize) -> String {
@@ -52,15 +51,13 @@ fn layout(model: &Model, n: usize) -> Vec<(Part, Streamed)> {
         }
         Model::Stack(Stack { top: Top::Output(layer), .. }) => {
             let outputs = Axis::counting("observation", rows_at(layer.alpha, n));
-            let columns = (layer.channel != Channel::Committee).then(|| Axis::counting("component", model.rank()));
+            let columns = (!layer.channel.pools_columns()).then(|| Axis::counting("component", model.components()));
             [outputs].into_iter().chain(columns).collect()
         }
     };
-    if let Model::Stack(stack) = model {
-        for layer in 0..stack.layers().count() {
-            let outputs = if layer + 1 < blocks { sites(layer + 1) } else { observed[0].clone() };
-            add(Part::Design(layer), design_name(layer), "the known matrix θ", vec![outputs, sites(layer)]);
-        }
+    for layer in 0..model.layers().count() {
+        let outputs = if layer + 1 < blocks { sites(layer + 1) } else { observed[0].clone() };
+        add(Part::Design(layer), design_name(layer), "the known matrix θ", vec![outputs, sites(layer)]);
     }
     add(Part::Observations, "observations".into(), "the observations y", observed);
     for block in 0..blocks {
@@ -69,7 +66,7 @@ fn layout(model: &Model, n: usize) -> Vec<(Part, Streamed)> {
     }
     for (index, block) in model.studied().enumerate() {
         let (lambda, side) = (format!("lambda{}", suffix(index)), format!("side_observations{}", suffix(index)));
-        add(Part::Lambda(index), lambda, "the side channel's matrix λ", matrix_axes(model.rank()).to_vec());
+        add(Part::Lambda(index), lambda, "the side channel's matrix λ", matrix_axes(model.components()).to_vec());
         add(Part::Side(index), side, "the side channel's Y = Xλ^½ + Z", block_axes(model, n, block));
     }
     parts
@@ -80,7 +77,7 @@ pub fn streamed(model: &Model, n: usize) -> Vec<Streamed> {
     layout(model, n).into_iter().map(|(_, array)| array).collect()
 }
 
-/// Writes a whole instance. An unknown signal is left as NaN. For one rank to call.
+/// Writes a whole instance. An unknown signal is left as NaN. For one components to call.
 pub fn save(model: &Model, instance: &Instance, sink: &dyn Sink) {
     for (part, array) in layout(model, instance.n) {
         let lambda: Vec<f64>;
@@ -228,13 +225,13 @@ impl InstanceFile {
         };
         let required = |part| Ok(read(part)?.expect("the check found it"));
         let assemble = || {
-            let (rank, rows) = (model.rank(), model.rows(n));
+            let (components, rows) = (model.components(), model.rows(n));
             let signal: Option<Vec<_>> =
                 (0..rows.len()).map(|block| read(Part::Signal(block))).collect::<Result<_>>()?;
             let drawn = signal.as_ref().map(|signal| draw_sides(model, side, n, key, signal));
             let side_of = |(index, block): (usize, usize)| match (read(Part::Lambda(index))?, &drawn) {
                 (Some(lambda), _) => {
-                    let lambda = side_matrix(&lambda, rank).map_err(|error| error.at("/instance/lambda"))?;
+                    let lambda = side_matrix(&lambda, components).map_err(|error| error.at("/instance/lambda"))?;
                     Ok(SideData::new(lambda, required(Part::Side(index))?))
                 }
                 (None, Some(drawn)) => Ok(drawn[index].clone()),
@@ -243,28 +240,16 @@ impl InstanceFile {
                         side.strength == 0.0,
                         "--side needs the signal, or /instance/lambda and side_observations"
                     );
-                    Ok(SideData::new(Array2::zeros((rank, rank)), vec![0.0; rows[block] * rank]))
+                    Ok(SideData::new(Array2::zeros((components, components)), vec![0.0; rows[block] * components]))
                 }
             };
             let sides = model.studied().enumerate().map(side_of).collect::<Result<_>>()?;
             let designs = parts.iter().filter(|(part, _)| matches!(part, Part::Design(_)));
             let designs = designs.map(|(part, _)| required(*part)).collect::<Result<_>>()?;
-            let observations = required(Part::Observations)?;
-            check_labels(model, &observations)?;
-            Ok(Instance { n, signal, designs, observations, sides })
+            let instance = Instance { n, signal, designs, observations: required(Part::Observations)?, sides };
+            instance.check_labels(model).map_err(Error::input)?;
+            Ok(instance)
         };
         assemble().map_err(|error: Error| error.at(format!("{}, sample {}", self.name, key.sample)))
-    }
-}
-
-fn check_labels(model: &Model, observations: &[f64]) -> Result<()> {
-    let Model::Stack(Stack { top: Top::Output(layer), .. }) = model else { return Ok(()) };
-    let ties = layer.channel.is_noiseless();
-    let stray = observations.iter().find(|y| !(y.abs() == 1.0 || (ties && **y == 0.0)));
-    match stray.filter(|_| !matches!(layer.channel, Channel::Linear { .. })) {
-        Some(y) => {
-            Err(Error::input(format!("the labels must be ±1{}, but one is {y}", if ties { " or 0" } else { "" })))
-        }
-        None => Ok(()),
     }
 }

@@ -4,14 +4,11 @@
 //! counts in the energy. One without noise is a function of the block below, and is recomputed
 //! instead of being held by constraints.
 
-use super::Energy;
 use super::layer::CachedLayer;
 use super::symmetric::SymmetricTensor;
-use super::tilt::Tilt;
-use crate::model::channel::Channel;
-use crate::model::prior::Prior;
+use crate::gibbs::tilt::Tilt;
+use crate::model::energy::Energy;
 use crate::simd::vectorised;
-use std::f64::consts::LN_2;
 
 /// The rows of one block that a proposal alters.
 #[derive(Clone, Default)]
@@ -22,19 +19,19 @@ struct Changes {
 
 impl Changes {
     #[inline(always)]
-    fn iter(&self, rank: usize) -> impl Iterator<Item = (usize, &[f64])> {
-        self.rows.iter().enumerate().map(move |(index, &row)| (row, &self.values[index * rank..][..rank]))
+    fn iter(&self, components: usize) -> impl Iterator<Item = (usize, &[f64])> {
+        self.rows.iter().enumerate().map(move |(index, &row)| (row, &self.values[index * components..][..components]))
     }
 
     /// `values` holds a whole block; keeps those of its rows that are not as in `old`.
     #[inline(always)]
-    fn keep_differing(&mut self, old: &[f64], rank: usize) {
+    fn keep_differing(&mut self, old: &[f64], components: usize) {
         self.rows.clear();
         let mut next = 0;
         while let Some(offset) = self.values[next..].iter().zip(&old[next..]).position(|(new, old)| new != old) {
-            let row = (next + offset) / rank;
-            next = (row + 1) * rank;
-            self.values.copy_within(row * rank..next, self.rows.len() * rank);
+            let row = (next + offset) / components;
+            next = (row + 1) * components;
+            self.values.copy_within(row * components..next, self.rows.len() * components);
             self.rows.push(row);
         }
     }
@@ -42,21 +39,6 @@ impl Changes {
     fn clear(&mut self) {
         self.rows.clear();
         self.values.clear();
-    }
-}
-
-/// The prior that stands for a noisy hidden layer.
-pub fn hidden_prior(channel: Channel, rank: usize) -> Prior {
-    if matches!(channel, Channel::Linear { .. }) { Prior::gaussian(rank) } else { Prior::rademacher(rank) }
-}
-
-/// The part of −ln(P(x | z)/prior(x)) that does not depend on z.
-fn hidden_offset(channel: Channel, values: &[f64]) -> f64 {
-    match channel {
-        Channel::Linear { noise, .. } => {
-            values.iter().map(|x| 0.5 * (x * x * (noise.recip() - 1.0) + noise.ln())).sum()
-        }
-        _ => -LN_2 * values.len() as f64,
     }
 }
 
@@ -69,8 +51,8 @@ pub enum Observed<'a> {
 }
 
 #[derive(Clone)]
-pub struct Network<'a> {
-    rank: usize,
+pub struct CachedStack<'a> {
+    components: usize,
     /// Layer l reads block l.
     layers: Vec<CachedLayer>,
     observed: Observed<'a>,
@@ -83,15 +65,21 @@ pub struct Network<'a> {
     pub hidden_energy: f64,
 }
 
-impl<'a> Network<'a> {
-    pub fn new(layers: Vec<CachedLayer>, observed: Observed<'a>, blocks: usize, studied: usize, rank: usize) -> Self {
+impl<'a> CachedStack<'a> {
+    pub fn new(
+        layers: Vec<CachedLayer>,
+        observed: Observed<'a>,
+        blocks: usize,
+        studied: usize,
+        components: usize,
+    ) -> Self {
         let changes = vec![Changes::default(); blocks];
-        Self { rank, layers, observed, studied, changes, reach: 0, hidden_energy: 0.0 }
+        Self { components, layers, observed, studied, changes, reach: 0, hidden_energy: 0.0 }
     }
 
     /// Whether the block after this one is a function of it.
     fn determines_next(&self, block: usize) -> bool {
-        block + 1 < self.changes.len() && self.layers[block].channel.is_noiseless()
+        block + 1 < self.changes.len() && self.layers[block].is_noiseless
     }
 
     /// Fills in the blocks that are functions of others, and returns H₀.
@@ -101,10 +89,10 @@ impl<'a> Network<'a> {
             let layer = &mut self.layers[block];
             layer.propose_input(&blocks[block]);
             let next = &mut blocks[block + 1];
-            if layer.channel.is_noiseless() {
+            if layer.is_noiseless {
                 layer.emit(next);
             } else {
-                self.hidden_energy += layer.weigh_afresh(next).soft + hidden_offset(layer.channel, next);
+                self.hidden_energy += layer.weigh_afresh(next).soft + layer.channel.hidden().energy_offset(next);
             }
             layer.accept();
         }
@@ -125,9 +113,10 @@ impl<'a> Network<'a> {
     pub fn propose(&mut self, blocks: &[Vec<f64>], tilt: &Tilt, block: usize, row: usize, value: &[f64]) -> Energy {
         let mut gain = Energy::default();
         if let Some(below) = block.checked_sub(1).map(|layer| &self.layers[layer]) {
-            let old = &blocks[block][row * self.rank..][..self.rank];
+            let old = &blocks[block][row * self.components..][..self.components];
             gain = below.output_change(row, value);
-            gain.soft += hidden_offset(below.channel, value) - hidden_offset(below.channel, old);
+            let hidden = below.channel.hidden();
+            gain.soft += hidden.energy_offset(value) - hidden.energy_offset(old);
         }
         self.changes[block].clear();
         self.changes[block].rows.push(row);
@@ -142,18 +131,18 @@ impl<'a> Network<'a> {
     /// Carries the changes of the block `reach` upwards, as far as the first layer with an energy.
     #[inline(always)]
     fn propagate(&mut self, blocks: &[Vec<f64>], tilt: &Tilt) -> Energy {
-        let (rank, mut tilted) = (self.rank, Energy::default());
+        let (components, mut tilted) = (self.components, Energy::default());
         loop {
             let (block, changes) = (self.reach, &self.changes[self.reach]);
             if block == self.studied {
-                for (row, new) in changes.iter(rank) {
-                    tilted.soft += tilt.change(row, &blocks[block][row * rank..][..rank], new);
+                for (row, new) in changes.iter(components) {
+                    tilted.soft += tilt.change(row, &blocks[block][row * components..][..components], new);
                 }
             }
             if block == self.layers.len() {
                 return tilted + Energy::soft(self.try_spike(&blocks[block]));
             }
-            self.layers[block].propose_rows(&blocks[block], changes.iter(rank));
+            self.layers[block].propose_rows(&blocks[block], changes.iter(components));
             if !self.determines_next(block) {
                 return tilted + self.layers[block].weigh();
             }
@@ -161,16 +150,16 @@ impl<'a> Network<'a> {
             let next = &mut self.changes[block + 1];
             next.values.clone_from(&blocks[block + 1]);
             self.layers[block].emit(&mut next.values);
-            next.keep_differing(&blocks[block + 1], rank);
+            next.keep_differing(&blocks[block + 1], components);
         }
     }
 
     fn try_spike(&mut self, values: &[f64]) -> f64 {
         let Observed::Spike(tensors) = &mut self.observed else { unreachable!("a block without a layer is a spike's") };
         let ([tensor, trial], changes) = (&mut **tensors, &self.changes[self.reach]);
-        let old = |row: usize| &values[row * self.rank..][..self.rank];
+        let old = |row: usize| &values[row * self.components..][..self.components];
         if changes.rows.len() <= 1 {
-            return changes.iter(self.rank).map(|(row, new)| tensor.change(row, old(row), new)).sum();
+            return changes.iter(self.components).map(|(row, new)| tensor.change(row, old(row), new)).sum();
         }
         trial.follow(tensor);
         let step = |(row, new)| {
@@ -178,12 +167,12 @@ impl<'a> Network<'a> {
             trial.accept(row, old(row), new);
             gain
         };
-        changes.iter(self.rank).map(step).sum()
+        changes.iter(self.components).map(step).sum()
     }
 
     /// Makes the last proposal, which began at the block `first`.
     pub fn accept(&mut self, blocks: &mut [Vec<f64>], first: usize) {
-        let rank = self.rank;
+        let components = self.components;
         if first > 0 {
             self.layers[first - 1].set_output(self.changes[first].rows[0], &self.changes[first].values);
         }
@@ -194,12 +183,14 @@ impl<'a> Network<'a> {
                 (None, Observed::Spike(tensors)) if changes.rows.len() > 1 => tensors.swap(0, 1),
                 (None, Observed::Spike(tensors)) => {
                     changes
-                        .iter(rank)
-                        .for_each(|(row, new)| tensors[0].accept(row, &values[row * rank..][..rank], new));
+                        .iter(components)
+                        .for_each(|(row, new)| tensors[0].accept(row, &values[row * components..][..components], new));
                 }
                 (None, Observed::Outputs(_)) => unreachable!("outputs come from a layer"),
             }
-            changes.iter(rank).for_each(|(row, new)| values[row * rank..][..rank].copy_from_slice(new));
+            changes
+                .iter(components)
+                .for_each(|(row, new)| values[row * components..][..components].copy_from_slice(new));
         }
     }
 }

@@ -1,9 +1,10 @@
 //! The Ising model: H = −βσᵀJσ/2 − h·σ, with uniform spins as the prior.
 
-use super::dice::Dice;
-use super::tilt::{self, Symmetry, Tilt, Turn};
-use super::{Energy, Gibbs, Group, Site};
+use crate::gibbs::measure::{Gibbs, Group, Site};
+use crate::gibbs::tilt::{self, Symmetry, Tilt, Turn};
+use crate::model::energy::Energy;
 use crate::model::prior::Prior;
+use crate::model::variates::Variates;
 use crate::operator::vector::{add_scaled, dot};
 
 #[derive(Clone)]
@@ -68,8 +69,8 @@ impl Gibbs for Ising<'_> {
         add_scaled(&mut self.local_fields, step, &self.coupling[row * n..][..n]);
     }
 
-    fn jump(&mut self, beta: f64, dice: &mut Dice) -> f64 {
-        tilt::jump(&mut self.tilt, &self.spins, &self.flip, beta, dice)
+    fn jump(&mut self, beta: f64, variates: &mut Variates) -> f64 {
+        tilt::jump(&mut self.tilt, &self.spins, &self.flip, beta, variates)
     }
 
     fn observe(&self, out: &mut Vec<f64>) {

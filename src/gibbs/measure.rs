@@ -1,60 +1,8 @@
 //! Gibbs measures, as enumeration and sampling see them.
 
-mod asymmetric;
-pub mod dice;
-pub mod ising;
-pub mod kernels;
-mod layer;
-mod network;
-pub mod posterior;
-mod probit;
-mod symmetric;
-mod tilt;
-
-use super::prior::Prior;
-use dice::Dice;
-use std::ops::{Add, AddAssign, Sub};
-
-/// An energy, with the hard constraints counted apart so that it stays finite.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Energy {
-    pub soft: f64,
-    /// A whole number.
-    pub violations: f64,
-}
-
-impl Energy {
-    pub fn soft(soft: f64) -> Self {
-        Self { soft, violations: 0.0 }
-    }
-
-    /// Infinite if a constraint is violated.
-    pub fn total(self) -> f64 {
-        if self.violations > 0.0 { f64::INFINITY } else { self.soft }
-    }
-}
-
-impl Add for Energy {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self { soft: self.soft + other.soft, violations: self.violations + other.violations }
-    }
-}
-
-impl Sub for Energy {
-    type Output = Self;
-
-    fn sub(self, other: Self) -> Self {
-        Self { soft: self.soft - other.soft, violations: self.violations - other.violations }
-    }
-}
-
-impl AddAssign for Energy {
-    fn add_assign(&mut self, other: Self) {
-        *self = *self + other;
-    }
-}
+use crate::model::energy::Energy;
+use crate::model::prior::Prior;
+use crate::model::variates::Variates;
 
 /// Rows of variables with a common prior.
 #[derive(Clone, Debug)]
@@ -91,7 +39,7 @@ pub trait Gibbs: Clone + Send + Sync {
 
     /// Makes global moves that leave P₀·e^(−βH) invariant, and returns what H gained.
     /// They show in [`Self::observe`] and need not show in [`Self::values`].
-    fn jump(&mut self, beta: f64, dice: &mut Dice) -> f64;
+    fn jump(&mut self, beta: f64, variates: &mut Variates) -> f64;
 
     /// Appends the variables to be measured.
     fn observe(&self, out: &mut Vec<f64>);
@@ -104,6 +52,3 @@ pub trait Gibbs: Clone + Send + Sync {
         (0..self.groups().len()).map(|group| self.values(group).to_vec()).collect()
     }
 }
-
-#[cfg(test)]
-mod tests;

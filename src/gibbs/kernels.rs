@@ -10,36 +10,36 @@ pub fn transposed(matrix: &[f64], width: usize) -> Vec<f64> {
     columns
 }
 
-/// aᵀb, row-major, for row-major matrices with `rank` columns.
-pub fn gram(a: &[f64], b: &[f64], rank: usize) -> Vec<f64> {
+/// aᵀb, row-major, for row-major matrices with `components` columns.
+pub fn gram(a: &[f64], b: &[f64], components: usize) -> Vec<f64> {
     #[inline(always)]
-    fn add_rows(product: &mut [f64], a: &[f64], b: &[f64], rank: usize) {
-        for (a, b) in a.chunks_exact(rank).zip(b.chunks_exact(rank)) {
-            for (sums, a) in product.chunks_exact_mut(rank).zip(a) {
+    fn add_rows(product: &mut [f64], a: &[f64], b: &[f64], components: usize) {
+        for (a, b) in a.chunks_exact(components).zip(b.chunks_exact(components)) {
+            for (sums, a) in product.chunks_exact_mut(components).zip(a) {
                 sums.iter_mut().zip(b).for_each(|(sum, b)| *sum += a * b);
             }
         }
     }
-    if rank == 1 {
+    if components == 1 {
         return vec![dot(a, b)];
     }
-    if rank == 2 {
+    if components == 2 {
         // The sums of the commonest rank stay in registers.
         let mut product = [0.0; 4];
         add_rows(&mut product, a, b, 2);
         return product.to_vec();
     }
-    let mut product = vec![0.0; rank * rank];
-    add_rows(&mut product, a, b, rank);
+    let mut product = vec![0.0; components * components];
+    add_rows(&mut product, a, b, components);
     product
 }
 
 /// What ½xᵀAx − b·x gains from x = `old` to x = `new`, for a symmetric A.
 #[inline(always)]
 pub fn quadratic_change(a: &[f64], b: &[f64], old: &[f64], new: &[f64]) -> f64 {
-    let (rank, mut change) = (old.len(), 0.0);
-    for k in (0..rank).filter(|&k| new[k] != old[k]) {
-        let pull: f64 = (0..rank).map(|l| a[k * rank + l] * (old[l] + new[l])).sum();
+    let (components, mut change) = (old.len(), 0.0);
+    for k in (0..components).filter(|&k| new[k] != old[k]) {
+        let pull: f64 = (0..components).map(|l| a[k * components + l] * (old[l] + new[l])).sum();
         change += (new[k] - old[k]) * (0.5 * pull - b[k]);
     }
     change

@@ -3,7 +3,7 @@
 //! Σ yu is Σₖ T(xₖ, …, xₖ) over the columns xₖ, for a dense symmetric T. Σ u² is c² Σₖₗ hₚ(xₖ∘xₗ),
 //! where hᵣ is the complete homogeneous symmetric polynomial of degree r.
 
-use super::kernels::{add_contraction, contract, transposed};
+use crate::gibbs::kernels::{add_contraction, contract, transposed};
 use crate::operator::vector::{add_scaled, dot};
 use std::iter::repeat_n;
 use std::sync::Arc;
@@ -122,9 +122,9 @@ impl SymmetricTensor {
 
     /// What H₀ gains if a row changes: O(K² + nᵖ⁻²).
     pub fn change(&self, row: usize, old: &[f64], new: &[f64]) -> f64 {
-        let (order, rank) = (self.order, old.len());
+        let (order, components) = (self.order, old.len());
         let (mut squares, mut fit) = (0.0, 0.0);
-        for k in 0..rank {
+        for k in 0..components {
             for l in 0..k + 1 {
                 let h = &self.polynomials[order * pair(k, l)..][..order];
                 let gain = replace_variable(order, old[k] * old[l], new[k] * new[l], |r, _| h[r]);
@@ -157,8 +157,8 @@ impl SymmetricTensor {
 
     /// O(K² + nᵖ⁻¹) per column that changes.
     pub fn accept(&mut self, row: usize, old: &[f64], new: &[f64]) {
-        let (order, rank, n) = (self.order, old.len(), self.n);
-        for k in 0..rank {
+        let (order, components, n) = (self.order, old.len(), self.n);
+        for k in 0..components {
             for l in (0..k + 1).filter(|&l| old[k] != new[k] || old[l] != new[l]) {
                 let h = &mut self.polynomials[order * pair(k, l)..][..order];
                 replace_variable(order, old[k] * old[l], new[k] * new[l], |r, gain| {
@@ -168,7 +168,7 @@ impl SymmetricTensor {
                 });
             }
         }
-        for k in (0..rank).filter(|&k| old[k] != new[k]) {
+        for k in (0..components).filter(|&k| old[k] != new[k]) {
             if order == 2 {
                 add_scaled(&mut self.fields[k * n..][..n], new[k] - old[k], &self.entries[row * n..][..n]);
             } else {

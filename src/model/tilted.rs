@@ -1,15 +1,7 @@
 //! One row's law under the fields of message passing: ln Z and its first two derivatives.
 //!
 //! A law is tilted by exp(B·x − ½xᵀAx), and a layer's input is z ~ N(ω, V). A and V are the same for
-//! all rows, so each type here is built once from them and then evaluated row by row.
-
-mod layer;
-mod prior;
-#[cfg(test)]
-mod tests;
-
-pub use layer::{Likelihood, TiltedLayer, label_of};
-pub use prior::TiltedPrior;
+//! all rows, so a tilted law is built once from them and then evaluated row by row.
 
 use crate::numeric::small::{Matrix, inverse, ln_det, symmetric_part};
 
@@ -21,17 +13,17 @@ pub struct Derivatives {
 }
 
 impl Derivatives {
-    pub fn zeros(rank: usize) -> Self {
-        Self { gradient: vec![0.0; rank], hessian: Matrix::zeros((rank, rank)) }
+    pub fn zeros(components: usize) -> Self {
+        Self { gradient: vec![0.0; components], hessian: Matrix::zeros((components, components)) }
     }
 
-    fn clear(&mut self) {
+    pub fn clear(&mut self) {
         self.gradient.fill(0.0);
         self.hessian.fill(0.0);
     }
 
     /// Adds to the covariance a point of probability `share`, once `gradient` holds the mean.
-    fn add_scatter(&mut self, share: f64, point: impl Fn(usize) -> f64) {
+    pub fn add_scatter(&mut self, share: f64, point: impl Fn(usize) -> f64) {
         for (k, mean_k) in self.gradient.iter().enumerate() {
             let offset = share * (point(k) - mean_k);
             for (l, mean_l) in self.gradient.iter().enumerate() {
@@ -61,16 +53,16 @@ impl Shrinkage {
 }
 
 /// Row k of M times x.
-fn row_times(matrix: &Matrix, k: usize, x: &[f64]) -> f64 {
+pub fn row_times(matrix: &Matrix, k: usize, x: &[f64]) -> f64 {
     x.iter().enumerate().map(|(l, x)| matrix[[k, l]] * x).sum()
 }
 
 /// ½xᵀMx.
-fn half_form(matrix: &Matrix, x: &[f64]) -> f64 {
+pub fn half_form(matrix: &Matrix, x: &[f64]) -> f64 {
     0.5 * x.iter().enumerate().map(|(k, value)| value * row_times(matrix, k, x)).sum::<f64>()
 }
 
 /// For rows of K entries, which are too short for the vector kernels.
-fn dot(a: &[f64], b: &[f64]) -> f64 {
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }

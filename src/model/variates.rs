@@ -33,14 +33,14 @@ fn transformed(stream: Stream, first: usize, out: &mut [f64], quantile: impl Fn(
     );
 }
 
-pub struct Dice {
+pub struct Variates {
     uniform: Batches,
     normal: Batches,
     logistic: Batches,
     exponential: Batches,
 }
 
-impl Dice {
+impl Variates {
     pub fn new(key: Key, chain: usize) -> Self {
         let batches = |purpose, law| Batches {
             stream: key.stream(purpose).lane(chain),

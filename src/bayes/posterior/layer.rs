@@ -1,36 +1,11 @@
 //! One generalised linear layer, with z = θx cached and the energy −ln P(outputs | z).
 
-use super::Energy;
-use super::kernels::transposed;
-use super::probit::log_likelihood;
-use crate::model::channel::{Channel, sign};
-use crate::operator::vector::{add_scaled, sum_of};
+use crate::gibbs::kernels::transposed;
+use crate::model::channel::Channel;
+use crate::model::energy::Energy;
+use crate::operator::vector::add_scaled;
 use crate::simd::vectorised;
 use std::sync::Arc;
-
-#[inline(always)]
-fn mismatches(y: &[f64], z: &[f64], gain: f64) -> Energy {
-    let mut count = 0u64;
-    for (&y, &z) in y.iter().zip(z) {
-        count += u64::from(sign(gain * z) != y);
-    }
-    Energy { soft: 0.0, violations: count as i64 as f64 }
-}
-
-/// −Σ ln P(y | z) over one column, without the linear channel's terms that lack z.
-/// For a committee, z is the column of votes.
-#[inline(always)]
-fn column_energy(channel: Channel, y: &[f64], z: &[f64]) -> Energy {
-    match channel {
-        Channel::Linear { snr, noise } => {
-            let gain = snr.sqrt();
-            Energy::soft(gain / noise * sum_of(y, z, |y, z| z * (0.5 * gain * z - y)))
-        }
-        Channel::Probit { snr, noise } if noise > 0.0 => Energy::soft(-log_likelihood(y, z, (snr / noise).sqrt())),
-        Channel::Probit { snr, .. } => mismatches(y, z, snr.sqrt()),
-        Channel::Committee => mismatches(y, z, 1.0),
-    }
-}
 
 /// One column of z, now and under the last proposal.
 #[derive(Clone)]
@@ -43,7 +18,11 @@ struct Column {
 #[derive(Clone)]
 pub struct CachedLayer {
     pub channel: Channel,
-    pub rows: usize,
+    /// What the inner loops ask of the channel.
+    pub is_noiseless: bool,
+    pools_columns: bool,
+    gain: f64,
+    rows: usize,
     /// θᵀ, so that what one input feeds is contiguous.
     design: Arc<Vec<f64>>,
     columns: Vec<Column>,
@@ -56,26 +35,29 @@ pub struct CachedLayer {
 
 impl CachedLayer {
     /// `design` is θ, row-major, with one column per input row.
-    pub fn new(channel: Channel, design: &[f64], inputs: usize, rank: usize) -> Self {
+    pub fn new(channel: &Channel, design: &[f64], inputs: usize, components: usize) -> Self {
         let rows = design.len() / inputs;
         Self {
-            channel,
+            channel: channel.clone(),
+            is_noiseless: channel.is_noiseless(),
+            pools_columns: channel.pools_columns(),
+            gain: channel.parameters().snr.sqrt(),
             rows,
             design: transposed(design, inputs).into(),
-            columns: vec![Column { z: vec![0.0; rows], trial: vec![0.0; rows], touched: false }; rank],
+            columns: vec![Column { z: vec![0.0; rows], trial: vec![0.0; rows], touched: false }; components],
             outputs: Vec::new(),
-            energies: vec![Default::default(); channel.width(rank)],
+            energies: vec![Default::default(); channel.width(components)],
             votes: vec![0.0; rows],
         }
     }
 
     /// Makes z = θ·`input` the proposal.
     pub fn propose_input(&mut self, input: &[f64]) {
-        let rank = self.columns.len();
+        let components = self.columns.len();
         for (k, column) in self.columns.iter_mut().enumerate() {
             column.trial.fill(0.0);
             column.touched = true;
-            for (weights, row) in self.design.chunks(self.rows).zip(input.chunks(rank)) {
+            for (weights, row) in self.design.chunks(self.rows).zip(input.chunks(components)) {
                 add_scaled(&mut column.trial, row[k], weights);
             }
         }
@@ -84,11 +66,11 @@ impl CachedLayer {
     /// Makes it the proposal that these rows of `input` take these values.
     #[inline(always)]
     pub fn propose_rows<'a>(&mut self, input: &[f64], changes: impl Iterator<Item = (usize, &'a [f64])>) {
-        let rank = self.columns.len();
+        let components = self.columns.len();
         self.columns.iter_mut().for_each(|column| column.touched = false);
         for (row, new) in changes {
             let weights = &self.design[row * self.rows..][..self.rows];
-            for ((column, new), old) in self.columns.iter_mut().zip(new).zip(&input[row * rank..]) {
+            for ((column, new), old) in self.columns.iter_mut().zip(new).zip(&input[row * components..]) {
                 let step = new - old;
                 if step != 0.0 && std::mem::replace(&mut column.touched, true) {
                     for (trial, weight) in column.trial.iter_mut().zip(weights) {
@@ -107,13 +89,9 @@ impl CachedLayer {
     /// Brings `outputs`, row-major, up to date with the proposal, for a hidden layer without noise.
     #[inline(always)]
     pub fn emit(&self, outputs: &mut [f64]) {
-        let (Channel::Linear { snr, .. } | Channel::Probit { snr, .. }) = self.channel else {
-            unreachable!("a committee is never hidden")
-        };
-        let (gain, is_linear) = (snr.sqrt(), matches!(self.channel, Channel::Linear { .. }));
         for (k, column) in self.columns.iter().enumerate().filter(|(_, column)| column.touched) {
             for (row, z) in outputs.chunks_exact_mut(self.columns.len()).zip(&column.trial) {
-                row[k] = if is_linear { gain * z } else { sign(gain * z) };
+                row[k] = self.channel.activation(self.gain * z);
             }
         }
     }
@@ -121,20 +99,20 @@ impl CachedLayer {
     /// What the energy gains under the proposal.
     #[inline(always)]
     pub fn weigh(&mut self) -> Energy {
-        if self.channel == Channel::Committee {
+        if self.pools_columns {
             for (k, column) in self.columns.iter().enumerate() {
                 let z = if column.touched { &column.trial } else { &column.z };
                 for (votes, &z) in self.votes.iter_mut().zip(z) {
-                    *votes = sign(z) + if k == 0 { 0.0 } else { *votes };
+                    *votes = self.channel.activation(z) + if k == 0 { 0.0 } else { *votes };
                 }
             }
-            self.energies[0][1] = column_energy(self.channel, &self.outputs, &self.votes);
+            self.energies[0][1] = self.channel.energy(&self.outputs, &self.votes);
             return self.energies[0][1] - self.energies[0][0];
         }
         let mut gain = Energy::default();
         for (k, (column, [now, trial])) in self.columns.iter().zip(&mut self.energies).enumerate() {
             let y = &self.outputs[k * self.rows..][..self.rows];
-            *trial = if column.touched { column_energy(self.channel, y, &column.trial) } else { *now };
+            *trial = if column.touched { self.channel.energy(y, &column.trial) } else { *now };
             gain += *trial - *now;
         }
         gain
@@ -158,7 +136,7 @@ impl CachedLayer {
     }
 
     fn entry_change(&self, row: usize, k: usize, value: f64) -> Energy {
-        let energy = |y| column_energy(self.channel, &[y], &self.columns[k].z[row..=row]);
+        let energy = |y| self.channel.energy(&[y], &self.columns[k].z[row..=row]);
         energy(value) - energy(self.outputs[k * self.rows + row])
     }
 

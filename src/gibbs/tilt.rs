@@ -4,9 +4,9 @@
 //! all that is cached about them, and turns λ and h the other way: the true rows are the stored
 //! ones times a *frame*.
 
-use super::dice::Dice;
 use super::kernels::{coordinate_change, gram, quadratic_change, transposed};
-use crate::model::prior::{Law, Prior};
+use crate::model::prior::Prior;
+use crate::model::variates::Variates;
 use crate::operator::vector::dot;
 use std::f64::consts::PI;
 use std::sync::Arc;
@@ -22,9 +22,9 @@ pub enum Turn {
 }
 
 impl Turn {
-    pub fn all(rank: usize) -> impl Iterator<Item = Self> {
-        let pairs = (0..rank).flat_map(|l| (0..l).flat_map(move |k| [Self::Swap(k, l), Self::Rotate(k, l)]));
-        (0..rank).map(Self::Flip).chain((rank > 1).then_some(Self::FlipAll)).chain(pairs)
+    pub fn all(components: usize) -> impl Iterator<Item = Self> {
+        let pairs = (0..components).flat_map(|l| (0..l).flat_map(move |k| [Self::Swap(k, l), Self::Rotate(k, l)]));
+        (0..components).map(Self::Flip).chain((components > 1).then_some(Self::FlipAll)).chain(pairs)
     }
 
     pub fn is_sign_change(self) -> bool {
@@ -44,15 +44,10 @@ impl Turn {
     }
 
     pub fn preserves(self, prior: &Prior) -> bool {
-        match (&prior.law, self) {
-            (_, Self::Rotate(..)) => prior.is_gaussian(),
-            (Law::GaussBernoulli { .. }, _) => true,
-            (Law::Finite(atoms), Self::Swap(..)) if atoms.width() == 1 => true,
-            (Law::Finite(atoms), _) => atoms.iter().all(|(row, weight)| {
-                let mut image = row.to_vec();
-                (if row.len() == 1 { Self::FlipAll } else { self }).apply(&mut image, 0.0);
-                atoms.position(&image).is_some_and(|atom| (atoms.weights[atom] / weight - 1.0).abs() < 1e-12)
-            }),
+        if let Self::Rotate(..) = self {
+            prior.law.is_gaussian()
+        } else {
+            prior.is_invariant(|row| self.apply(row, 0.0))
         }
     }
 }
@@ -67,7 +62,7 @@ pub struct Symmetry {
 /// One block's energy Σᵢ ½xᵢᵀλxᵢ − xᵢ·hᵢ. All matrices are row-major.
 #[derive(Clone, Debug)]
 pub struct Tilt {
-    rank: usize,
+    components: usize,
     lambda: Vec<f64>,
     field: Arc<Vec<f64>>,
     frame: Vec<f64>,
@@ -77,57 +72,75 @@ pub struct Tilt {
 }
 
 /// Appends a·bᵀ for a square b.
-fn append_product(out: &mut Vec<f64>, a: &[f64], b: &[f64], rank: usize) {
+fn append_product(out: &mut Vec<f64>, a: &[f64], b: &[f64], components: usize) {
     #[inline(always)]
-    fn fill(out: &mut [f64], a: &[f64], b: &[f64], rank: usize) {
-        for (out, a) in out.chunks_exact_mut(rank).zip(a.chunks_exact(rank)) {
-            for (out, b) in out.iter_mut().zip(b[..rank * rank].chunks_exact(rank)) {
+    fn fill(out: &mut [f64], a: &[f64], b: &[f64], components: usize) {
+        for (out, a) in out.chunks_exact_mut(components).zip(a.chunks_exact(components)) {
+            for (out, b) in out.iter_mut().zip(b[..components * components].chunks_exact(components)) {
                 *out = a.iter().zip(b).map(|(a, b)| a * b).sum();
             }
         }
     }
     let start = out.len();
     out.resize(start + a.len(), 0.0);
-    match rank {
+    match components {
         1 => fill(&mut out[start..], a, b, 1),
         2 => fill(&mut out[start..], a, b, 2),
-        _ => fill(&mut out[start..], a, b, rank),
+        _ => fill(&mut out[start..], a, b, components),
     }
 }
 
 impl Tilt {
     pub fn new(lambda: Vec<f64>, field: Vec<f64>) -> Self {
-        let rank = lambda.len().isqrt();
-        let frame = (0..rank * rank).map(|entry| f64::from(entry % (rank + 1) == 0)).collect();
-        Self { rank, turned_lambda: lambda.clone(), turned_field: field.clone(), lambda, field: field.into(), frame }
+        let components = lambda.len().isqrt();
+        let frame = (0..components * components).map(|entry| f64::from(entry % (components + 1) == 0)).collect();
+        Self {
+            components,
+            turned_lambda: lambda.clone(),
+            turned_field: field.clone(),
+            lambda,
+            field: field.into(),
+            frame,
+        }
     }
 
     pub fn energy(&self, values: &[f64]) -> f64 {
-        0.5 * dot(&gram(values, values, self.rank), &self.turned_lambda) - dot(values, &self.turned_field)
+        0.5 * dot(&gram(values, values, self.components), &self.turned_lambda) - dot(values, &self.turned_field)
     }
 
     #[inline(always)]
     pub fn change(&self, row: usize, old: &[f64], new: &[f64]) -> f64 {
-        let rank = old.len();
-        quadratic_change(&self.turned_lambda[..rank * rank], &self.turned_field[row * rank..][..rank], old, new)
+        let components = old.len();
+        quadratic_change(
+            &self.turned_lambda[..components * components],
+            &self.turned_field[row * components..][..components],
+            old,
+            new,
+        )
     }
 
     #[inline(always)]
     pub fn coordinate_change(&self, row: usize, old: &[f64], k: usize, new: f64) -> f64 {
-        let rank = old.len();
-        coordinate_change(&self.turned_lambda[k * rank..][..rank], self.turned_field[row * rank + k], old, k, new)
+        let components = old.len();
+        coordinate_change(
+            &self.turned_lambda[k * components..][..components],
+            self.turned_field[row * components + k],
+            old,
+            k,
+            new,
+        )
     }
 
     /// Appends the true rows.
     pub fn observe(&self, values: &[f64], out: &mut Vec<f64>) {
-        append_product(out, values, &transposed(&self.frame, self.rank), self.rank);
+        append_product(out, values, &transposed(&self.frame, self.components), self.components);
     }
 
     /// RλRᵀ.
     fn lambda_in(&self, frame: &[f64]) -> Vec<f64> {
         let (mut half, mut whole) = (Vec::new(), Vec::new());
-        append_product(&mut half, frame, &self.lambda, self.rank);
-        append_product(&mut whole, &half, frame, self.rank);
+        append_product(&mut half, frame, &self.lambda, self.components);
+        append_product(&mut whole, &half, frame, self.components);
         whole
     }
 
@@ -135,7 +148,7 @@ impl Tilt {
         if frame != self.frame {
             self.turned_lambda = self.lambda_in(&frame);
             self.turned_field.clear();
-            append_product(&mut self.turned_field, &self.field, &frame, self.rank);
+            append_product(&mut self.turned_field, &self.field, &frame, self.components);
             self.frame = frame;
         }
     }
@@ -143,29 +156,36 @@ impl Tilt {
 
 /// Heat-bath moves among the frames, at O(K³) each. `values[t]` holds the stored rows of tilt t.
 /// Returns what the energy gained.
-pub fn jump(tilts: &mut [Tilt], values: &[Vec<f64>], symmetries: &[Symmetry], beta: f64, dice: &mut Dice) -> f64 {
+pub fn jump(
+    tilts: &mut [Tilt],
+    values: &[Vec<f64>],
+    symmetries: &[Symmetry],
+    beta: f64,
+    variates: &mut Variates,
+) -> f64 {
     if symmetries.is_empty() {
         return 0.0;
     }
-    let rank = tilts[0].rank;
-    let sums: Vec<_> = tilts.iter().zip(values).map(|(t, x)| (gram(x, x, rank), gram(x, &t.field, rank))).collect();
+    let components = tilts[0].components;
+    let sums: Vec<_> =
+        tilts.iter().zip(values).map(|(t, x)| (gram(x, x, components), gram(x, &t.field, components))).collect();
     // In the frame R the energy is ½Tr(xᵀx·RλRᵀ) − Tr(Rᵀ·xᵀh).
     let energy = |t: usize, frame: &[f64]| 0.5 * dot(&sums[t].0, &tilts[t].lambda_in(frame)) - dot(&sums[t].1, frame);
     let mut frames: Vec<_> =
         tilts.iter().enumerate().map(|(t, own)| (own.frame.clone(), energy(t, &own.frame))).collect();
     let (mut trial, mut gain) = (frames.clone(), 0.0);
-    for _ in 0..symmetries.len().min(rank + 1) {
-        let symmetry = &symmetries[dice.below(symmetries.len())];
-        let angle = PI * (2.0 * dice.uniform() - 1.0);
+    for _ in 0..symmetries.len().min(components + 1) {
+        let symmetry = &symmetries[variates.below(symmetries.len())];
+        let angle = PI * (2.0 * variates.uniform() - 1.0);
         let mut change = 0.0;
         for &t in &symmetry.tilts {
             let (frame, turned) = &mut trial[t];
             frame.copy_from_slice(&frames[t].0);
-            frame.chunks_mut(rank).for_each(|row| symmetry.turn.apply(row, angle));
+            frame.chunks_mut(components).for_each(|row| symmetry.turn.apply(row, angle));
             *turned = energy(t, frame);
             change += *turned - frames[t].1;
         }
-        if beta * change < dice.logistic() {
+        if beta * change < variates.logistic() {
             symmetry.tilts.iter().for_each(|&t| std::mem::swap(&mut frames[t], &mut trial[t]));
             gain += change;
         }

@@ -1,0 +1,117 @@
+//! What a model says about its posterior before an instance is drawn: its variables, whether
+//! sampling needs tempering, and the cost of summing or sampling.
+
+use crate::error::{Result, require};
+use crate::gibbs::enumeration::Space;
+use crate::gibbs::mcmc::Schedule;
+use crate::gibbs::measure::Group;
+use crate::model::planted::{Model, rows_at};
+
+/// Refuses a model whose posterior has no energy.
+pub fn check_likelihood(model: &Model) -> Result<()> {
+    let Some(layer) = model.output() else { return Ok(()) };
+    require!(
+        layer.channel.is_discrete() || !layer.channel.is_noiseless(),
+        "{} observations without noise have no likelihood to sum or sample: use --noise above 0, or --method amp",
+        layer.channel.family()
+    );
+    Ok(())
+}
+
+/// The blocks that are variables, each with its number. The others are functions of these.
+pub fn groups(model: &Model, n: usize) -> Vec<(usize, Group)> {
+    let mut priors: Vec<_> = model.priors().into_iter().cloned().enumerate().collect();
+    let noisy = (1..).zip(model.hidden()).filter(|(_, layer)| !layer.channel.is_noiseless());
+    priors.extend(noisy.map(|(block, layer)| (block, layer.channel.hidden().reference_prior(model.components()))));
+    let rows = model.rows(n);
+    priors.into_iter().map(|(block, prior)| (block, Group { prior, rows: rows[block] })).collect()
+}
+
+/// See [`Gibbs::is_pairwise`](crate::gibbs::measure::Gibbs::is_pairwise).
+pub fn is_pairwise(model: &Model) -> bool {
+    model.hidden().is_empty()
+        && model.tensor().is_none_or(|tensor| !tensor.symmetric || tensor.order == 2)
+        && model.output().is_none_or(|layer| layer.channel.is_linear())
+}
+
+/// Whether the posterior can have hard constraints or a first-order transition.
+pub fn needs_tempering(model: &Model) -> bool {
+    let priors = model.priors();
+    let continuous = priors.iter().all(|prior| prior.law.has_continuous_transition());
+    !model.hidden().is_empty()
+        || model.tensor().is_some_and(|tensor| tensor.order > 2 || !continuous)
+        || model.output().is_some_and(|layer| !(layer.channel.is_log_concave() && priors[0].law.is_gaussian()))
+}
+
+/// The values in one draw: those of the studied blocks.
+pub fn draw_len(model: &Model, n: usize) -> usize {
+    model.rows(n)[model.studied()].iter().sum::<usize>().saturating_mul(model.components())
+}
+
+/// What one instance takes. Memory and traffic count the values that a rank holds and receives.
+pub struct Demand {
+    pub memory: f64,
+    pub flops: f64,
+    pub traffic: f64,
+}
+
+/// The sizes of a posterior, in values.
+pub struct Sizes {
+    components: f64,
+    blocks: f64,
+    variables: f64,
+    draw: f64,
+    /// The instance, and the dense copy of it that the posterior adds.
+    data: f64,
+    /// What one walker keeps up to date.
+    caches: f64,
+    /// The operations that update every variable once.
+    sweep: f64,
+}
+
+impl Sizes {
+    pub fn of(model: &Model, n: usize) -> Self {
+        let components = model.components() as f64;
+        let rows = model.rows(n);
+        let variables = components * rows.iter().map(|&rows| rows as f64).sum::<f64>();
+        let outputs = model.output().map_or(0.0, |layer| components * rows_at(layer.alpha, n) as f64);
+        let instance = model.design_entries(n) + model.observed_entries(n);
+        let spread =
+            model.tensor().filter(|tensor| tensor.symmetric).map(|tensor| (n as f64).powi(tensor.order as i32));
+        let dense = model.design_entries(n) + spread.unwrap_or(0.0);
+        Self {
+            components,
+            blocks: rows.len() as f64,
+            variables,
+            draw: draw_len(model, n) as f64,
+            data: instance + dense,
+            caches: 8.0 * (variables + outputs),
+            // A sweep reads the data about once per column.
+            sweep: 2.0 * components * instance.max(dense) + 100.0 * variables,
+        }
+    }
+
+    pub fn enumeration(&self, space: &Space) -> Demand {
+        let threads = rayon::current_num_threads();
+        let slots = space.prior_energies.len() as f64;
+        let moments = 2.0 * slots * self.components.powi(2) + (self.draw / self.components).powi(2);
+        let per_state = if space.pairwise { 20.0 } else { 20.0 * self.sweep / self.variables };
+        Demand {
+            memory: self.data + space.memory(threads) + (2 + threads) as f64 * (moments + self.caches),
+            flops: space.states() as f64 * per_state + space.tiles() as f64 * self.sweep,
+            traffic: space.memory(0),
+        }
+    }
+
+    /// For chains that keep so many `draws` each.
+    pub fn sampling(&self, schedule: &Schedule, draws: usize, ranks: usize) -> Demand {
+        // Each draw comes with its Q, for the diagnostics.
+        let kept = (schedule.chains * draws) as f64 * (self.draw + self.blocks * self.components.powi(2));
+        let walkers = (schedule.chains.div_ceil(ranks) * schedule.temperatures) as f64;
+        Demand {
+            memory: self.data + 3.0 * kept + walkers * self.caches,
+            flops: schedule.work() * self.sweep,
+            traffic: kept,
+        }
+    }
+}

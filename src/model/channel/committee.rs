@@ -1,0 +1,49 @@
+//! y = sign Σₖ sign zₖ: one label for the K columns, and 0 for a tie.
+
+use super::law::*;
+use super::signs::{SignLayer, check_sign, mismatches, sign};
+use crate::model::energy::Energy;
+use crate::numeric::small::Matrix;
+use std::sync::Arc;
+
+pub const COMMITTEE: Named<Committee> =
+    Named { name: "committee", help: "For the observed layer only", build: |_| Committee };
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Committee;
+
+impl ChannelLaw for Committee {
+    fn parameters(&self) -> ChannelParameters {
+        ChannelParameters { snr: 1.0, noise: 0.0 }
+    }
+
+    #[inline(always)]
+    fn activation(&self, v: f64) -> f64 {
+        sign(v)
+    }
+
+    #[inline(always)]
+    fn energy(&self, y: &[f64], z: &[f64]) -> Energy {
+        mismatches(y, z, 1.0)
+    }
+
+    fn is_discrete(&self) -> bool {
+        true
+    }
+
+    fn check_label(&self, y: f64) -> Result<(), String> {
+        check_sign(y, true)
+    }
+
+    fn is_log_concave(&self) -> bool {
+        false
+    }
+
+    fn denoiser(&self, moment: &Matrix) -> Result<Arc<dyn OutputDenoiser>, String> {
+        Ok(Arc::new(SignLayer::new(self, moment)?))
+    }
+
+    fn pools_columns(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,170 @@
+//! What a channel must state.
+
+use crate::model::averages::{Denoised, Quadrature};
+use crate::model::energy::Energy;
+use crate::model::prior::Prior;
+use crate::model::tilted::Derivatives;
+use crate::numeric::small::Matrix;
+use std::sync::Arc;
+
+/// A line of the table of channels.
+#[derive(Clone, Debug)]
+pub struct Named<C> {
+    pub name: &'static str,
+    pub help: &'static str,
+    pub build: fn(ChannelParameters) -> C,
+}
+
+impl<C: Clone> Copy for Named<C> {}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ChannelParameters {
+    pub snr: f64,
+    /// The variance Δ.
+    pub noise: f64,
+}
+
+/// The law of y given z. The required methods give the draw, exact sums and MCMC, and a denoiser
+/// adds message passing and the replica theory.
+pub trait ChannelLaw {
+    /// The snr and Δ of v.
+    fn parameters(&self) -> ChannelParameters;
+
+    /// φ in y = φ(v).
+    fn activation(&self, v: f64) -> f64;
+
+    /// −Σ ln P(y | z) over one column. If the columns are pooled, z holds Σₖ φ(zₖ).
+    fn energy(&self, y: &[f64], z: &[f64]) -> Energy;
+
+    /// Whether y takes separate values, as opposed to having a density.
+    fn is_discrete(&self) -> bool;
+
+    /// Refuses a finite label that the channel cannot give.
+    fn check_label(&self, y: f64) -> Result<(), String>;
+
+    /// Whether P(y | z) is smooth and log-concave in z, so that sampling needs no tempering.
+    fn is_log_concave(&self) -> bool;
+
+    /// Whether y = v. The energy is then quadratic, and leaves out the terms that lack z.
+    fn is_linear(&self) -> bool {
+        false
+    }
+
+    /// Whether a row gives the one output φ(Σₖ φ(zₖ)), without noise.
+    fn pools_columns(&self) -> bool {
+        false
+    }
+
+    /// The denoiser of an observed layer whose input has Ω = `moment`, or the reason why there is none.
+    fn denoiser(&self, _moment: &Matrix) -> Result<Arc<dyn OutputDenoiser>, String> {
+        Err("the tilted moments of this channel are not known".into())
+    }
+
+    /// `None` if the channel can only be observed.
+    fn as_hidden(&self) -> Option<&dyn HiddenChannel> {
+        None
+    }
+}
+
+impl dyn ChannelLaw {
+    /// The number of outputs that a row of so many components gives.
+    pub fn width(&self, components: usize) -> usize {
+        if self.pools_columns() { 1 } else { components }
+    }
+
+    /// Whether the output is a function of z.
+    pub fn is_noiseless(&self) -> bool {
+        self.parameters().noise == 0.0
+    }
+
+    /// Whether there is a signal, and no noise.
+    pub fn is_deterministic(&self) -> bool {
+        self.is_noiseless() && self.parameters().snr > 0.0
+    }
+
+    /// Whether the outputs reveal real functions of the signal exactly, and so carry infinite information.
+    pub fn reveals_exactly(&self) -> bool {
+        self.is_deterministic() && !self.is_discrete()
+    }
+
+    /// For the channel of a hidden layer.
+    pub fn hidden(&self) -> &dyn HiddenChannel {
+        self.as_hidden().expect("a model's hidden layers have such channels")
+    }
+}
+
+/// What a channel must add to make a hidden layer. Its φ must be odd: the global moves and the
+/// theory take a hidden block to change sign with its input.
+pub trait HiddenChannel {
+    /// The law that a noisy layer's outputs have as variables of a Gibbs measure. It has their support.
+    fn reference_prior(&self, components: usize) -> Prior;
+
+    /// What −ln(P(x | z)/reference(x)) adds to the channel's energy. It does not depend on z.
+    fn energy_offset(&self, values: &[f64]) -> f64;
+
+    /// The denoiser of a layer whose input has Ω = `moment`, or the reason why there is none.
+    fn hidden_denoiser(&self, moment: &Matrix) -> Result<Arc<dyn HiddenDenoiser>, String>;
+}
+
+/// An observed layer as message passing and state evolution use it, with the input z ~ N(ω, V).
+pub trait OutputDenoiser: Send + Sync {
+    /// P(y | ω, V). A threshold is blurred by noise of at least `blur` times the signal's variance.
+    fn likelihood(&self, variance: &Matrix, blur: f64) -> Box<dyn Likelihood>;
+
+    /// The averages over y and ω ~ N(0, Q), for Q = `overlap`.
+    fn average(&self, quadrature: &Quadrature, overlap: &Matrix, variance: &Matrix) -> OutputAverages;
+
+    /// The mean energy of an observation at the true input, whose Ω is `moment`.
+    fn signal_energy(&self, noise_entropy: f64, _moment: &Matrix) -> f64 {
+        noise_entropy
+    }
+}
+
+pub trait Likelihood: Sync {
+    /// ln P(y | ω, V), with its derivatives g and ∂g in ω.
+    fn at(&self, y: &[f64], omega: &[f64], out: &mut Derivatives) -> f64;
+}
+
+pub struct OutputAverages {
+    /// E ggᵀ.
+    pub fisher: Matrix,
+    /// −E ln P(y | ω, V), up to a constant.
+    pub entropy: f64,
+    /// E‖y − E[y | ω]‖² for a fresh observation.
+    pub error: f64,
+}
+
+/// A hidden layer as message passing and state evolution use it.
+pub trait HiddenDenoiser: Send + Sync {
+    /// The Ω of the outputs, from that of the input.
+    fn second_moment(&self, moment: &Matrix) -> Matrix;
+
+    /// The linear layer with the same first and second moments.
+    fn linearised(&self, moment: &Matrix) -> Arc<dyn HiddenDenoiser>;
+
+    /// P(x | ω, V) tilted by exp(B·x − ½xᵀAx), for A = `precision`, and blurred as an observed layer is.
+    fn tilted(&self, precision: &Matrix, variance: &Matrix, blur: f64) -> Box<dyn TiltedLayer>;
+
+    /// The layer's own block, and the E ggᵀ that it passes down.
+    fn average(&self, quadrature: &Quadrature, state: LayerState) -> (Denoised, Matrix);
+
+    /// Says why state evolution cannot average the layer, if it cannot.
+    fn check_average(&self) -> Result<(), String> {
+        Ok(())
+    }
+}
+
+/// What state evolution knows about a hidden layer.
+pub struct LayerState<'a> {
+    /// The Q and V of its input.
+    pub overlap: &'a Matrix,
+    pub variance: &'a Matrix,
+    /// The Ω and Γ of its outputs.
+    pub moment: &'a Matrix,
+    pub precision: &'a Matrix,
+}
+
+pub trait TiltedLayer: Sync {
+    /// ln ζ, with its derivatives in B (`own`) and in ω (`input`).
+    fn at(&self, field: &[f64], omega: &[f64], own: &mut Derivatives, input: &mut Derivatives) -> f64;
+}

@@ -1,0 +1,77 @@
+//! Any finite law as a prior.
+
+use super::atoms::Atoms;
+use super::law::{Denoiser, Prior, PriorLaw, TiltedPrior};
+use super::mixture::{Term, TiltedMixture, check_terms};
+use crate::model::averages::{Denoised, FiniteLaw, Quadrature, Sums};
+use crate::numeric::small::{Matrix, function_of};
+use ndarray::Array1;
+use std::sync::Arc;
+
+impl Prior {
+    /// The atoms are whole rows.
+    pub fn table(atoms: Atoms) -> Self {
+        Self::new(atoms.width(), atoms)
+    }
+}
+
+impl PriorLaw for Atoms {
+    fn mean(&self) -> Array1<f64> {
+        Array1::from_shape_fn(self.width(), |k| self.iter().map(|(row, weight)| weight * row[k]).sum())
+    }
+
+    fn second_moment(&self) -> Matrix {
+        let entry = |(k, l): (usize, usize)| self.iter().map(|(row, weight)| weight * row[k] * row[l]).sum();
+        Matrix::from_shape_fn((self.width(), self.width()), entry)
+    }
+
+    fn bound(&self) -> f64 {
+        self.values.iter().fold(0.0, |most, value| value.abs().max(most))
+    }
+
+    fn sample(&self, uniform: f64, _: &mut dyn FnMut() -> f64, part: &mut [f64]) {
+        part.copy_from_slice(self.quantile(uniform));
+    }
+
+    fn is_invariant(&self, permute: &dyn Fn(&mut [f64])) -> bool {
+        self.iter().all(|(row, weight)| {
+            let mut image = row.to_vec();
+            permute(&mut image);
+            self.position(&image).is_some_and(|atom| (self.weights[atom] / weight - 1.0).abs() < 1e-12)
+        })
+    }
+
+    fn denoiser(&self, components: usize) -> Result<Arc<dyn Denoiser>, String> {
+        let parts = components / self.width();
+        check_terms(self.count(), parts)?;
+        Ok(Arc::new(self.power(parts)))
+    }
+
+    fn atoms(&self) -> Option<&Atoms> {
+        Some(self)
+    }
+
+    /// Known for fair signs only.
+    fn has_continuous_transition(&self) -> bool {
+        self.values == [-1.0, 1.0] && self.weights == [0.5, 0.5]
+    }
+}
+
+impl Denoiser for Atoms {
+    fn tilted(&self, precision: &Matrix) -> Box<dyn TiltedPrior> {
+        Box::new(TiltedMixture::new(self.iter().map(|(row, weight)| Term::atom(weight, row, precision)).collect()))
+    }
+
+    fn average(&self, quadrature: &Quadrature, moment: &Matrix, precision: &Matrix) -> Denoised {
+        let rows = Matrix::from_shape_fn((self.count(), self.width()), |(atom, k)| self.row(atom)[k]);
+        let points = rows.dot(&function_of(precision, f64::sqrt));
+        let law = FiniteLaw { probabilities: &self.weights, points: &points, features: &rows };
+        let mut sums = Sums::zeros(self.width());
+        quadrature.add_finite(law, 1.0, None, &mut sums);
+        sums.balanced(moment)
+    }
+
+    fn work(&self, quadrature: &Quadrature) -> usize {
+        self.count().pow(2) * quadrature.nodes_per_atom(self.count(), false)
+    }
+}
