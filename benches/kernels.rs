@@ -36,8 +36,8 @@ use operator::diagonal::Diagonal;
 use operator::fast::chirp::{Chirp, Wave};
 use operator::fast::haar::LazyHaar;
 use operator::fast::walsh_kernel;
-use operator::summand::Summand;
-use operator::vector::{Space, dot};
+use operator::vector::dot;
+use operator::{Sites, SymmetricOperator};
 use parallel::Comm;
 use random::{Key, Stream};
 use std::time::Duration;
@@ -70,7 +70,7 @@ fn products(criterion: &mut Criterion, comm: &Comm) {
     let (n, mut group) = (8192, criterion.benchmark_group("entries"));
     group.throughput(Throughput::Elements((n * n) as u64));
     let (x, mut y) = (vec![1.0; n], vec![0.0; n]);
-    let triangle = Space::new(n * n / 2, comm).normals(stream());
+    let triangle = Sites::new(n * n / 2, comm).normals(stream());
     let (first, second) = triangle.split_at(n * n / 4);
     group.bench_function("reading a triangle", |bench| bench.iter(|| dot(first, second)));
     let matrix = wigner(n);
@@ -83,17 +83,17 @@ fn products(criterion: &mut Criterion, comm: &Comm) {
 fn vectors(criterion: &mut Criterion, comm: &Comm) {
     let mut group = criterion.benchmark_group("sites");
     for bits in [24, 20] {
-        let mut x = Space::new(1 << bits, comm).zeros();
+        let mut x = Sites::new(1 << bits, comm).zeros();
         group.throughput(Throughput::Elements(1 << bits));
         group.bench_function(format!("hadamard 2^{bits}"), |bench| bench.iter(|| walsh_kernel::transform(&mut x, 1)));
     }
-    let space = Space::new(1 << 20, comm);
-    let (mut x, signs) = (space.zeros(), Diagonal::signs(stream(), space.sites()));
+    let sites = Sites::new(1 << 20, comm);
+    let (mut x, signs) = (sites.zeros(), Diagonal::signs(stream(), sites.own()));
     group.bench_function("normals", |bench| bench.iter(|| stream().normals(0, &mut x)));
-    let mut sine = Chirp::new(space, Wave::Sine, &signs);
-    group.bench_function("sine", |bench| bench.iter(|| sine.reflect(&mut x)));
+    let sine = Chirp::new(sites, Wave::Sine, &signs);
+    group.bench_function("sine", |bench| bench.iter(|| sine.apply_in_place(&mut x)));
     group.bench_function("first haar product", |bench| {
-        bench.iter(|| LazyHaar::new(space, stream()).conjugate(&signs, &mut x))
+        bench.iter(|| LazyHaar::new(sites, stream()).conjugate(&signs, &mut x))
     });
     group.bench_function("tanh", |bench| bench.iter(|| numeric::elementary::tanh_each(&mut x)));
 }

@@ -1,21 +1,40 @@
-//! The local law of the resolvent, and the four conditions on a semi-random matrix.
+//! The local law of the resolvent, and the four conditions on a semi-random matrix
+//! (Dudeja, Lu and Sen, arXiv:2204.04281, Lemmas 3 and 4, and Definition 1).
+//!
+//! X is the resolvent (or J), m₁ and m₂ are the law's means of X and X², and ‖·‖ is the largest entry.
 
-use crate::ensemble::{Instance, Profile};
-use crate::operator::Outcome;
-use crate::operator::vector::{Space, dot, largest_of};
+use crate::ensemble::{CentredResolvent, ResolventMoments};
+use crate::numeric::fit::{Line, power_law};
+use crate::operator::vector::{dot, largest_of};
+use crate::operator::{LinearOperator, Outcome};
+use crate::parallel::Comm;
 
 /// The rule of thumb: a deviation may be this many times that of Gaussian entries,
 pub const LARGEST_RATIO: f64 = 2.5;
 /// and one eigenvalue may carry this share of Tr M².
 pub const LARGEST_SHARE: f64 = 0.25;
 
-/// With X the resolvent (or J), m₁ and m₂ the law's means of X and X², and ‖·‖ the largest entry.
+#[derive(Clone, Copy, Debug)]
+pub struct Deviations {
+    /// ‖X − m₁I‖.
+    pub resolvent: f64,
+    /// ‖X² − m₂I‖.
+    pub square: f64,
+}
+
+impl Deviations {
+    /// The expected largest of the entries in so many columns, were they Gaussian.
+    pub fn typical(moments: &ResolventMoments, n: usize, columns: usize) -> Self {
+        let largest = (2.0 * (n as f64 * columns as f64).max(2.0).ln() / n as f64).sqrt();
+        Self { resolvent: largest * moments.variance.sqrt(), square: largest * moments.square_variance.sqrt() }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct LocalLaw {
-    /// ‖X − m₁I‖ and ‖X² − m₂I‖.
-    pub deviations: [f64; 2],
-    /// The deviations over their [`typical_deviations`].
-    pub ratios: [f64; 2],
+    pub deviations: Deviations,
+    /// The deviations over the typical ones; NaN where the law allows none.
+    pub ratios: Deviations,
     /// (a): ‖M‖.
     pub max_entry: f64,
     /// (b).
@@ -28,68 +47,150 @@ pub struct LocalLaw {
     pub top_share: f64,
 }
 
-/// The expected largest of the entries in so many columns, were they Gaussian.
-pub fn typical_deviations(profile: &Profile, n: usize, columns: usize) -> [f64; 2] {
-    let largest = (2.0 * (n as f64 * columns as f64).max(2.0).ln() / n as f64).sqrt();
-    [profile.variance, profile.square_variance].map(|variance| largest * variance.sqrt())
+impl LocalLaw {
+    /// Looks at `columns` evenly spaced columns, which must be all N for a stored M. Collective.
+    pub fn measure(matrix: &dyn CentredResolvent, moments: ResolventMoments, columns: usize) -> Outcome<Self> {
+        let n = matrix.sites().n();
+        let comm = matrix.sites().comm;
+        let mut scan = EntryScan { matrix, moments, largest: LargestEntries::default() };
+        let mut trace = 0.0;
+        let is_stored = matrix.visit_rough_square(&mut |row, square| {
+            let i = row.len() - 1;
+            scan.see(i, row, square, Some(i));
+            trace += 2.0 * dot(row, row) - row[i] * row[i];
+        });
+        if is_stored {
+            // Single precision only says where the largest entries are; their values are found anew.
+            let LargestEntries { square, gram_off_diagonal, gram_diagonal, .. } = &mut scan.largest;
+            let lines = [square, gram_off_diagonal, gram_diagonal].map(|largest| std::mem::take(largest).line(comm));
+            scan.probe(&lines)?;
+        } else {
+            let spaced = (0..columns).map(|k| ((2 * k + 1) as u128 * n as u128 / (2 * columns) as u128) as usize);
+            trace = scan.probe(&spaced.collect::<Vec<_>>())? * n as f64 / columns as f64;
+        }
+        let largest = scan.largest;
+        let deviations =
+            Deviations { resolvent: comm.max(largest.resolvent.size), square: comm.max(largest.square.size) };
+        let typical = Deviations::typical(&moments, n, columns);
+        // Where the law allows no deviation, as for J² = I, only the centring makes one.
+        let square_ratio =
+            if typical.square > 1e-7 * moments.variance { deviations.square / typical.square } else { f64::NAN };
+        let operator_norm = matrix.operator_norm();
+        Ok(Self {
+            deviations,
+            ratios: Deviations { resolvent: deviations.resolvent / typical.resolvent, square: square_ratio },
+            max_entry: comm.max(largest.entry.size),
+            operator_norm,
+            gram_off_diagonal: comm.max(largest.gram_off_diagonal.size),
+            gram_diagonal: comm.max(largest.gram_diagonal.size),
+            top_share: operator_norm.powi(2) / comm.sum(trace),
+        })
+    }
+
+    /// A ratio that is undefined does not count against the matrix, but a measurement that is not finite does.
+    pub fn passed(&self) -> bool {
+        let measured = [self.deviations.resolvent, self.deviations.square, self.operator_norm];
+        let too_large = self.ratios.resolvent > LARGEST_RATIO
+            || self.ratios.square > LARGEST_RATIO
+            || self.top_share > LARGEST_SHARE;
+        measured.iter().all(|value| value.is_finite()) && !too_large
+    }
 }
 
-/// The largest entries, in magnitude, that the checks have seen.
-struct Extremes<'a> {
-    profile: &'a Profile,
-    /// δ in X = M + (m₁ + δ)I.
-    delta: f64,
-    /// Of X − m₁I and M, and then those that need the square: X² − m₂I, and M² − σ_ψ²I off and on the diagonal.
-    largest: [f64; 5],
-    /// The row or column in which each lies.
-    lines: [usize; 5],
+/// The mean of a deviation over the samples of one N.
+pub struct MeanDeviation {
+    pub n: f64,
+    pub columns: f64,
+    pub mean: f64,
+    pub stderr: f64,
 }
 
-impl Extremes<'_> {
-    fn raise(&mut self, line: usize, values: [f64; 5]) {
-        for (k, value) in values.map(f64::abs).into_iter().enumerate() {
-            if value > self.largest[k] {
-                (self.largest[k], self.lines[k]) = (value, line);
-            }
+/// The test of the lemmas themselves: the power of N in a deviation, which should be −1/2 once the
+/// logarithm that any maximum of many entries has is divided out.
+pub fn deviation_exponent(points: impl Iterator<Item = MeanDeviation>) -> Option<Line> {
+    power_law(points.map(|MeanDeviation { n, columns, mean, stderr }| {
+        let logarithm = (n * columns).ln().sqrt();
+        (n, mean / logarithm, stderr / logarithm)
+    }))
+}
+
+/// The largest magnitude that this rank has seen, and the row or column in which it lies.
+#[derive(Default)]
+struct Largest {
+    size: f64,
+    line: usize,
+}
+
+impl Largest {
+    /// NaN counts as infinite, because comparisons and MPI's maximum would lose it.
+    fn raise(&mut self, line: usize, value: f64) {
+        let size = if value.is_nan() { f64::INFINITY } else { value.abs() };
+        if size > self.size {
+            *self = Self { size, line };
         }
     }
 
+    /// Of the largest on any rank. Collective.
+    fn line(&self, comm: &Comm) -> usize {
+        let is_largest = self.size == comm.max(self.size);
+        comm.max(if is_largest { self.line as f64 } else { 0.0 }) as usize
+    }
+}
+
+#[derive(Default)]
+struct LargestEntries {
+    /// Of X − m₁I.
+    resolvent: Largest,
+    /// Of M.
+    entry: Largest,
+    /// Of X² − m₂I.
+    square: Largest,
+    /// Of M² − σ_ψ²I.
+    gram_off_diagonal: Largest,
+    gram_diagonal: Largest,
+}
+
+struct EntryScan<'a> {
+    matrix: &'a dyn CentredResolvent,
+    moments: ResolventMoments,
+    largest: LargestEntries,
+}
+
+impl EntryScan<'_> {
     /// Takes a stretch of a line of M and of M², with the place of the diagonal entry in it.
     fn see(&mut self, line: usize, m: &[f64], square: &[f64], diagonal: Option<usize>) {
         // X = M + cI, so X² − m₂ = M² + 2cM + δ(m₁ + c) − σ_ψ², where c = m₁ + δ.
-        let (Profile { mean, variance, .. }, delta) = (*self.profile, self.delta);
-        let (centre, place) = (mean + delta, diagonal.unwrap_or(m.len()));
+        let ResolventMoments { mean, variance, .. } = self.moments;
+        let delta = self.matrix.centring_error();
+        let centre = mean + delta;
+        let largest = &mut self.largest;
+        let place = diagonal.unwrap_or(m.len());
         for part in [0..place, m.len().min(place + 1)..m.len()] {
             let (m, square) = (&m[part.clone()], &square[part]);
             let entry = largest_of(m, square, |m, _| m);
-            let deviation = largest_of(m, square, move |m, square| square + 2.0 * centre * m);
-            self.raise(line, [entry, entry, deviation, largest_of(m, square, |_, square| square), 0.0]);
+            largest.resolvent.raise(line, entry);
+            largest.entry.raise(line, entry);
+            largest.square.raise(line, largest_of(m, square, move |m, square| square + 2.0 * centre * m));
+            largest.gram_off_diagonal.raise(line, largest_of(m, square, |_, square| square));
         }
         if let Some(i) = diagonal {
             let gram = square[i] - variance;
-            self.raise(line, [m[i] + delta, m[i], gram + 2.0 * centre * m[i] + delta * (mean + centre), 0.0, gram]);
+            largest.resolvent.raise(line, m[i] + delta);
+            largest.entry.raise(line, m[i]);
+            largest.square.raise(line, gram + 2.0 * centre * m[i] + delta * (mean + centre));
+            largest.gram_diagonal.raise(line, gram);
         }
     }
 
-    /// Forgets the extremes that need the square, and returns the lines that hold them. Collective.
-    fn take_square_lines(&mut self, space: Space) -> Vec<usize> {
-        let mut overall = self.largest;
-        space.comm.max_each(&mut overall);
-        let mut lines = [2, 3, 4].map(|k| if self.largest[k] == overall[k] { self.lines[k] as f64 } else { 0.0 });
-        space.comm.max_each(&mut lines);
-        self.largest[2..].fill(0.0);
-        lines.map(|line| line as usize).into()
-    }
-
     /// Sees these columns exactly, and returns this rank's part of their diagonal entries of M². Collective.
-    fn probe(&mut self, instance: &mut dyn Instance, space: Space, columns: &[usize]) -> Outcome<f64> {
+    fn probe(&mut self, columns: &[usize]) -> Outcome<f64> {
+        let sites = self.matrix.sites();
         let mut diagonal_sum = 0.0;
         for &site in columns {
-            let (mut column, mut square) = (space.unit(site), space.zeros());
-            instance.apply(&mut column)?;
-            square.copy_from_slice(&column);
-            instance.apply(&mut square)?;
-            let diagonal = space.sites().contains(&site).then(|| site - space.sites().start);
+            let (mut column, mut square) = (sites.unit(site), sites.zeros());
+            self.matrix.apply_in_place(&mut column)?;
+            self.matrix.apply(&column, &mut square)?;
+            let diagonal = sites.own().contains(&site).then(|| site - sites.own().start);
             self.see(site, &column, &square, diagonal);
             diagonal_sum += diagonal.map_or(0.0, |i| square[i]);
         }
@@ -97,46 +198,28 @@ impl Extremes<'_> {
     }
 }
 
-impl LocalLaw {
-    /// Looks at `columns` evenly spaced columns, which must be all N for a stored M. Collective.
-    pub fn measure(instance: &mut dyn Instance, space: Space, profile: &Profile, columns: usize) -> Outcome<Self> {
-        let n = space.n();
-        let mut extremes = Extremes { profile, delta: instance.centring_error(), largest: [0.0; 5], lines: [0; 5] };
-        let mut trace = 0.0;
-        let is_stored = instance.visit_rough_square(&mut |m, square| {
-            let i = m.len() - 1;
-            extremes.see(i, m, square, Some(i));
-            trace += 2.0 * dot(m, m) - m[i] * m[i];
-        });
-        if is_stored {
-            // Single precision only says where the largest entries are; their values are found anew.
-            let lines = extremes.take_square_lines(space);
-            extremes.probe(instance, space, &lines)?;
-        } else {
-            let spaced = (0..columns).map(|k| ((2 * k + 1) as u128 * n as u128 / (2 * columns) as u128) as usize);
-            trace = extremes.probe(instance, space, &spaced.collect::<Vec<_>>())? * n as f64 / columns as f64;
-        }
-        space.comm.max_each(&mut extremes.largest);
-        let [first, max_entry, second, gram_off_diagonal, gram_diagonal] = extremes.largest;
-        let typical = typical_deviations(profile, n, columns);
-        // Where the law allows no deviation, as for J² = I, only the centring makes one.
-        let ratio = |deviation: f64, typical: f64| {
-            if typical > 1e-7 * profile.variance { deviation / typical } else { f64::NAN }
-        };
-        let operator_norm = instance.operator_norm();
-        Ok(Self {
-            deviations: [first, second],
-            ratios: [first / typical[0], ratio(second, typical[1])],
-            max_entry,
-            operator_norm,
-            gram_off_diagonal,
-            gram_diagonal,
-            top_share: operator_norm.powi(2) / space.comm.sum(trace),
-        })
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ensemble::{Demand, EntryLaw, Family, Parameters, ResolventMethod, Spectrum};
+    use crate::operator::Sites;
+    use crate::random::Key;
+    use crate::setting::Choice;
 
-    /// A ratio that is undefined does not count against the matrix.
-    pub fn passed(&self) -> bool {
-        !(self.ratios.iter().any(|&ratio| ratio > LARGEST_RATIO) || self.top_share > LARGEST_SHARE)
+    #[test]
+    fn every_family_passes_with_each_resolvent_unless_that_is_nan() {
+        let comm = Comm::solo();
+        let given =
+            Parameters { n: 256, entries: EntryLaw::Gaussian, phi: 1.0, spectrum: Spectrum::Signs, signed: true };
+        let demand = Demand::new(ResolventMethod::Dense, 0);
+        for family in Family::ALL {
+            let ensemble = (family.ensemble)(&given).unwrap();
+            let coupling = ensemble.draw(Sites::new(256, &comm), Key { seed: 1, sample: 0 }, demand);
+            let passes =
+                |moments| LocalLaw::measure(&*coupling.resolvent(moments).unwrap(), moments, 256).unwrap().passed();
+            let at = |lambda| ResolventMoments::new(&ensemble.spectral_law(), lambda).unwrap();
+            assert!(passes(at(Some(6.0))) && passes(at(None)), "{}", family.name);
+            assert!(!passes(ResolventMoments { origin: f64::NAN, ..at(None) }), "{}", family.name);
+        }
     }
 }

@@ -5,7 +5,7 @@ use crate::setting::choices;
 
 choices! {
     /// A sign-symmetric law of variance 1.
-    pub enum Entries {
+    pub enum EntryLaw {
         Gaussian = "gaussian",
         Rademacher = "rademacher",
         Uniform = "uniform",
@@ -13,7 +13,7 @@ choices! {
     }
 }
 
-impl Entries {
+impl EntryLaw {
     /// Fills `out` from the start of a stream.
     pub fn draw(self, stream: Stream, out: &mut [f64]) {
         match self {

@@ -1,162 +1,201 @@
-//! The user's own matrix, and its spectral law.
+//! The user's own matrix as an ensemble: S·J·S for fresh random signs S, or J alone. Its spectral
+//! law is that of its own eigenvalues.
 
-use super::explicit::{Explicit, Use};
-use super::law::Law;
+use super::cost::StoredProduct;
+use super::entrywise::Entrywise;
+use super::{Coupling, Demand, Ensemble, MatrixCost, Products, SpectralLaw};
+use crate::error::{Collective, Error};
 use crate::numeric::quadrature::Rule;
 use crate::numeric::statistics::Mean;
 use crate::operator::dense::{Blocks, Real, SymmetricMatrix};
 use crate::operator::lanczos::spectral_measure;
-use crate::operator::summand::{SparseEntries, Summand};
-use crate::operator::vector::{Space, update};
+use crate::operator::sparse::SparseEntries;
+use crate::operator::vector::update;
+use crate::operator::{Sites, SumOverRanks};
 use crate::parallel::Comm;
 use crate::progress::Progress;
-use crate::random::{Key, Stream};
+use crate::random::Key;
 use ndarray::Array2;
 use ndarray_linalg::{EigValsh, UPLO};
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// Up to this N the root finds all eigenvalues.
-pub const EXACT_SPECTRUM_LIMIT: usize = 2048;
+const EXACT_SPECTRUM_LIMIT: usize = 2048;
 /// Beyond it, the law is the mean of this many Lanczos rules from random sign vectors.
 pub const SPECTRUM_PROBES: usize = 16;
 pub const SPECTRUM_STEPS: usize = 48;
 
+/// What is known of a user's matrix before it is read.
+#[derive(Clone)]
+pub struct Header {
+    /// For messages.
+    pub name: String,
+    pub n: usize,
+    /// None if it is dense.
+    pub sparse_entries: Option<usize>,
+    /// Whether to scale it to Tr J²/N = 1.
+    pub normalize: bool,
+    pub signed: bool,
+}
+
+impl Header {
+    pub fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
+        let product = match self.sparse_entries {
+            Some(entries) => StoredProduct { bytes: 24.0 * entries as f64 / ranks as f64, flops: 4.0 * entries as f64 },
+            None => StoredProduct::dense(self.n, ranks),
+        };
+        let cost = product.sample_cost(self.n, ranks, Demand { coupling_products: Products::Many, ..demand });
+        let whole_vector = 8.0 * self.n as f64;
+        let eigensolver = if self.n <= EXACT_SPECTRUM_LIMIT { 2.0 * whole_vector * self.n as f64 } else { 0.0 };
+        let reading = product.bytes + product.bytes.max(eigensolver) + 2.0 * whole_vector;
+        // The signs, and the signed copies of x, are whole vectors too.
+        MatrixCost { memory: cost.memory.max(reading) + 4.0 * whole_vector, ..cost }
+    }
+}
+
 /// The lower triangle in the rows that [`Blocks`] gives this rank.
-pub enum Stored {
+pub enum OwnRows {
     Dense(SymmetricMatrix<f64>),
-    /// Sorted by row.
     Sparse(SparseEntries),
 }
 
-/// S·J·S·scale, for a stored J.
-#[derive(Clone)]
+impl OwnRows {
+    /// Their share of Tr J².
+    fn sum_of_squares(&self) -> f64 {
+        let term = |i: usize, j: usize, value: f64| value * value * if i == j { 1.0 } else { 2.0 };
+        let row_sum =
+            |row: &[f64]| row.iter().enumerate().map(|(j, &value)| term(row.len() - 1, j, value)).sum::<f64>();
+        match self {
+            Self::Sparse(entries) => entries.0.iter().map(|&(i, j, value)| term(i, j, value)).sum(),
+            Self::Dense(matrix) => matrix.rows().map(row_sum).sum(),
+        }
+    }
+}
+
 pub struct UserMatrix {
-    stored: Rc<Stored>,
-    blocks: Blocks,
+    header: Header,
+    rows: OwnRows,
+    scale: f64,
+    law: SpectralLaw,
+    /// The separate estimates that make up the law, if it is not exact.
+    probes: Vec<Rule>,
+}
+
+impl UserMatrix {
+    /// Finds the spectral law. Collective.
+    pub fn new(header: Header, rows: OwnRows, comm: &Comm) -> Collective<Self> {
+        let n = header.n;
+        let size = (comm.sum(rows.sum_of_squares()) / n as f64).sqrt();
+        if !(1e-60..1e60).contains(&size) {
+            let message =
+                format!("√(Tr J²/N) is {size:e}: the matrix is zero, or its entries are too small or too large");
+            return Err(Error::input(message).at(header.name).on_every_rank());
+        }
+        let scale = if header.normalize { size.recip() } else { 1.0 };
+        let unsigned = SignedMatrix { rows: &rows, scale, signs: vec![1.0; n] };
+        let (law, probes) = if n <= EXACT_SPECTRUM_LIMIT {
+            (SpectralLaw::listed(unsigned.eigenvalues(comm)), Vec::new())
+        } else {
+            let probes = unsigned.probe_spectrum(Sites::new(n, comm));
+            (mean_of_probes(&probes, n), probes)
+        };
+        Ok(Self { header, rows, scale, law, probes })
+    }
+}
+
+impl Ensemble for UserMatrix {
+    fn spectral_law(&self) -> SpectralLaw {
+        self.law.clone()
+    }
+
+    fn spectral_stderr(&self, f: &dyn Fn(f64) -> f64) -> f64 {
+        if self.probes.is_empty() {
+            0.0
+        } else {
+            self.probes.iter().map(|probe| probe.sum(f)).collect::<Mean>().stderr()
+        }
+    }
+
+    fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
+        self.header.cost(ranks, demand)
+    }
+
+    fn draw<'a>(&'a self, sites: Sites<'a>, key: Key, demand: Demand) -> Box<dyn Coupling + 'a> {
+        let mut signs = vec![1.0; sites.n()];
+        if self.header.signed {
+            key.stream("signs").signs(0, &mut signs);
+        }
+        SignedMatrix { rows: &self.rows, scale: self.scale, signs }.into_coupling(sites, demand)
+    }
+}
+
+/// S·J·S·scale.
+#[derive(Clone)]
+struct SignedMatrix<'a> {
+    rows: &'a OwnRows,
     scale: f64,
     /// All N of them.
     signs: Vec<f64>,
 }
 
-impl Stored {
-    /// Writes row i up to its diagonal.
-    fn fill_row(&self, i: usize, row: &mut [f64]) {
-        match self {
-            Self::Dense(matrix) => row.copy_from_slice(matrix.row(i)),
-            Self::Sparse(SparseEntries(entries)) => {
-                row.fill(0.0);
-                let from_row = &entries[entries.partition_point(|entry| entry.0 < i)..];
-                from_row.iter().take_while(|entry| entry.0 == i).for_each(|&(_, j, value)| row[j] = value);
+impl<'a> Entrywise<'a> for SignedMatrix<'a> {
+    fn dense<T: Real>(&self, comm: &Comm) -> SymmetricMatrix<T> {
+        SymmetricMatrix::from_rows(Blocks::on(self.signs.len(), comm), |i, row| {
+            match self.rows {
+                OwnRows::Dense(matrix) => row.copy_from_slice(matrix.row(i)),
+                OwnRows::Sparse(entries) => entries.fill_row(i, row),
             }
-        }
+            let factor = self.scale * self.signs[i];
+            update(row, &self.signs[..=i], move |entry, sign| entry * sign * factor);
+        })
+    }
+
+    fn operator(&self, sites: Sites<'a>, _: Products) -> SumOverRanks<'a> {
+        let Self { rows, scale, signs } = self.clone();
+        SumOverRanks::new(sites, move |x, y| {
+            let x: Vec<f64> = x.iter().zip(&signs).map(|(x, sign)| x * sign * scale).collect();
+            match rows {
+                OwnRows::Dense(matrix) => matrix.add_product(&x, y),
+                OwnRows::Sparse(entries) => entries.add_product(&x, y),
+            }
+            update(y, &signs, |y, sign| y * sign);
+        })
     }
 }
 
-impl UserMatrix {
-    pub fn new(stored: Stored, blocks: Blocks) -> Self {
-        Self { stored: Rc::new(stored), blocks, scale: 1.0, signs: vec![1.0; blocks.n()] }
-    }
-
-    /// Tr J²/N before any scaling. Collective.
-    pub fn mean_square(&self, comm: &Comm) -> f64 {
-        let term = |i: usize, j: usize, value: f64| value * value * if i == j { 1.0 } else { 2.0 };
-        let sum: f64 = match &*self.stored {
-            Stored::Sparse(entries) => entries.0.iter().map(|&(i, j, value)| term(i, j, value)).sum(),
-            Stored::Dense(matrix) => {
-                let row_sum =
-                    |row: &[f64]| row.iter().enumerate().map(|(j, &value)| term(row.len() - 1, j, value)).sum::<f64>();
-                matrix.rows().map(row_sum).sum()
-            }
-        };
-        comm.sum(sum) / self.blocks.n() as f64
-    }
-
-    pub fn scaled(self, scale: f64) -> Self {
-        Self { scale, ..self }
-    }
-
-    pub fn with_signs(&self, stream: Stream) -> Self {
-        let mut signed = self.clone();
-        stream.signs(0, &mut signed.signs);
-        signed
-    }
-
+impl<'a> SignedMatrix<'a> {
     /// Collective.
-    pub fn spectrum(&self, space: Space) -> Spectrum {
-        if space.n() <= EXACT_SPECTRUM_LIMIT {
-            return Spectrum { law: Law::listed(self.eigenvalues(space.comm)), probes: Vec::new() };
-        }
-        // The law belongs to the matrix, so its probes do not follow the run's seed.
-        let stream = Key { seed: 0, sample: 0 }.stream("spectrum");
-        let (mut progress, mut start) = (Progress::new("spectrum", SPECTRUM_PROBES), space.zeros());
-        let probe = |probe: usize| {
-            progress.reach(probe);
-            stream.lane(probe).signs(space.sites().start, &mut start);
-            spectral_measure(space, &start, SPECTRUM_STEPS, |x, y| self.product(space, x, y))
-        };
-        let probes: Vec<Rule> = (0..SPECTRUM_PROBES).map(probe).collect();
-        let mut atoms: Vec<_> =
-            probes.iter().flat_map(Rule::iter).map(|(x, weight)| (x, weight / SPECTRUM_PROBES as f64)).collect();
-        // A copy of a converged node can carry no weight, and the top atom must have some.
-        atoms.retain(|&(_, weight)| weight > 1e-6 / (space.n() * SPECTRUM_PROBES) as f64);
-        atoms.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let total: f64 = atoms.iter().map(|atom| atom.1).sum();
-        Spectrum { law: Law::Atoms(atoms.into_iter().map(|(x, weight)| (x, weight / total)).collect()), probes }
-    }
-
     fn eigenvalues(&self, comm: &Comm) -> Vec<f64> {
-        let (n, mut whole) = (self.blocks.n(), Vec::<f64>::new());
+        let (n, mut whole) = (self.signs.len(), Vec::<f64>::new());
         self.dense::<f64>(comm).for_each_whole_row(comm, |_, row| whole.extend(row.iter().filter(|_| comm.is_root())));
         comm.share(0, || {
             let matrix = Array2::from_shape_vec((n, n), whole).expect("N rows of N entries");
             matrix.eigvalsh(UPLO::Lower).expect("a finite symmetric matrix has eigenvalues").to_vec()
         })
     }
-}
 
-/// A matrix's own law, with the separate estimates that make it up if it is not exact.
-pub struct Spectrum {
-    pub law: Law,
-    probes: Vec<Rule>,
-}
-
-impl Spectrum {
-    pub fn exact(law: Law) -> Self {
-        Self { law, probes: Vec::new() }
-    }
-
-    /// The standard error of the law's mean of f.
-    pub fn stderr(&self, f: impl Fn(f64) -> f64) -> f64 {
-        if self.probes.is_empty() {
-            0.0
-        } else {
-            self.probes.iter().map(|probe| probe.sum(&f)).collect::<Mean>().stderr()
-        }
+    /// Collective.
+    fn probe_spectrum(&self, sites: Sites<'a>) -> Vec<Rule> {
+        // The law belongs to the matrix, so its probes do not follow the run's seed.
+        let stream = Key { seed: 0, sample: 0 }.stream("spectrum");
+        let matrix = self.operator(sites, Products::Many);
+        let mut progress = Progress::new("spectrum", SPECTRUM_PROBES);
+        let mut start = sites.zeros();
+        let probes = (0..SPECTRUM_PROBES).map(|probe| {
+            progress.reach(probe);
+            stream.lane(probe).signs(sites.own().start, &mut start);
+            spectral_measure(&matrix, sites, &start, SPECTRUM_STEPS)
+        });
+        probes.collect()
     }
 }
 
-impl Explicit for UserMatrix {
-    fn dense<T: Real>(&self, _: &Comm) -> SymmetricMatrix<T> {
-        let (stored, signs, scale) = (&*self.stored, &self.signs, self.scale);
-        SymmetricMatrix::from_rows(self.blocks, |i, row| {
-            stored.fill_row(i, row);
-            update(row, &signs[..=i], |entry, sign| entry * sign * (scale * signs[i]));
-        })
-    }
-
-    fn summand<'s>(&self, _: &Comm, _: Use) -> Box<dyn Summand + 's> {
-        Box::new(self.clone())
-    }
-}
-
-impl Summand for UserMatrix {
-    fn add_product(&self, x: &[f64], y: &mut [f64]) {
-        let x: Vec<f64> = x.iter().zip(&self.signs).map(|(x, sign)| x * sign * self.scale).collect();
-        update(y, &self.signs, |y, sign| y * sign);
-        match &*self.stored {
-            Stored::Dense(matrix) => matrix.add_product(&x, y),
-            Stored::Sparse(entries) => entries.add_product(&x, y),
-        }
-        update(y, &self.signs, |y, sign| y * sign);
-    }
+fn mean_of_probes(probes: &[Rule], n: usize) -> SpectralLaw {
+    let mut atoms: Vec<_> =
+        probes.iter().flat_map(Rule::iter).map(|(x, weight)| (x, weight / SPECTRUM_PROBES as f64)).collect();
+    // A copy of a converged node can carry no weight, and the top atom must have some.
+    atoms.retain(|&(_, weight)| weight > 1e-6 / (n * SPECTRUM_PROBES) as f64);
+    atoms.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let total: f64 = atoms.iter().map(|atom| atom.1).sum();
+    SpectralLaw::Atoms(Arc::new(atoms.into_iter().map(|(x, weight)| (x, weight / total)).collect()))
 }

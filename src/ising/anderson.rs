@@ -1,12 +1,12 @@
-//! Anderson mixing on z = F(z) = (R − sI)·g(z), whose fixed points solve the TAP equations exactly.
+//! Anderson mixing on z = F(z) = ((λ* − J)⁻¹ − s)·g(z), whose fixed points solve the TAP equations exactly.
 
-use super::equations::{Equations, out_of_steps, reached};
-use crate::ensemble::Instance;
+use super::equations::{TapEquations, out_of_steps, reached};
+use crate::ensemble::CentredResolvent;
 use crate::memory_free::iteration::gaussian_start;
 use crate::memory_free::trajectory::Trajectory;
-use crate::operator::Outcome;
 use crate::operator::buffer::Buffer;
-use crate::operator::vector::{Space, add_combination, update_all};
+use crate::operator::vector::{add_combination, update_all};
+use crate::operator::{LinearOperator, Outcome, Sites};
 use crate::random::Key;
 use ndarray::{Array1, Array2};
 use ndarray_linalg::SolveC;
@@ -20,7 +20,7 @@ const RUNAWAY: f64 = 100.0;
 
 /// How the search went.
 #[derive(Default)]
-pub struct Search {
+pub struct AndersonSearch {
     pub restarts: usize,
     /// Of the last iterate, if the search has found it out.
     pub curvature: Option<f64>,
@@ -29,21 +29,21 @@ pub struct Search {
 /// Runs until the TAP residual is below the tolerance at a minimum. It starts afresh when it stalls,
 /// runs away or lands on a saddle, and falls back on a saddle if it finds nothing better. Collective.
 pub fn iterate(
-    equations: &Equations,
-    instance: &mut dyn Instance,
+    equations: &TapEquations,
+    resolvent: &dyn CentredResolvent,
     trajectory: &mut Trajectory,
     tolerance: Option<f64>,
     key: Key,
-    search: &mut Search,
+    search: &mut AndersonSearch,
 ) -> Outcome<()> {
-    let (space, sigma2) = (equations.space, equations.theory.sigma2);
-    let (mut mixer, mut saddle) = (Mixer::new(space), None::<Buffer>);
+    let TapEquations { sites, field, theory, .. } = *equations;
+    let mut mixer = Mixer::new(sites);
+    let mut saddle: Option<Buffer> = None;
     loop {
         let m = equations.magnetization(trajectory.latest());
-        let residual =
-            if tolerance.is_some() { equations.residual(&m, &equations.coupled(instance, &m)) } else { f64::NAN };
+        let residual = if tolerance.is_some() { equations.residual(&m, &equations.coupled(&m)?) } else { f64::NAN };
         let converged = reached(residual, tolerance);
-        search.curvature = converged.then(|| equations.curvature(instance, &m, key));
+        search.curvature = converged.then(|| equations.curvature(&m, key));
         if search.curvature.is_some_and(|curvature| curvature > 0.0 || trajectory.steps_left() <= 1) {
             return Ok(());
         }
@@ -59,17 +59,13 @@ pub fn iterate(
                 next.copy_from_slice(saddle);
                 return Ok(());
             }
-            mixer.mix(z, image(equations, instance, z)?, next);
-            let bounded = space.dot(next, next) <= RUNAWAY * sigma2.max(1e-20) * space.n() as f64;
+            mixer.mix(z, image(equations, resolvent, z)?, next);
+            let bounded = sites.dot(next, next) <= RUNAWAY * theory.sigma2.max(1e-20) * sites.n() as f64;
             if converged || !bounded || mixer.has_stalled() {
                 search.restarts += 1;
-                mixer = Mixer::new(space);
-                next.copy_from_slice(&gaussian_start(
-                    space,
-                    key.stream("start").lane(search.restarts),
-                    sigma2.sqrt(),
-                    equations.field,
-                ));
+                mixer = Mixer::new(sites);
+                let stream = key.stream("start").lane(search.restarts);
+                next.copy_from_slice(&gaussian_start(sites, stream, theory.sigma2.sqrt(), field));
             }
             Ok(())
         })?;
@@ -77,18 +73,18 @@ pub fn iterate(
 }
 
 /// F(z). The resolvent is M + (s + δ)·I, with δ the centring error.
-fn image(equations: &Equations, instance: &mut dyn Instance, z: &[f64]) -> Outcome<Buffer> {
-    let (mut g, mut image, delta) = (equations.space.zeros(), equations.space.zeros(), instance.centring_error());
+fn image(equations: &TapEquations, resolvent: &dyn CentredResolvent, z: &[f64]) -> Outcome<Buffer> {
+    let (mut g, mut image) = (equations.sites.zeros(), equations.sites.zeros());
     equations.divergence_free(z, &mut g);
-    image.copy_from_slice(&g);
-    instance.apply(&mut image)?;
+    resolvent.apply(&g, &mut image)?;
+    let delta = resolvent.centring_error();
     update_all(&mut image, &g, move |image, g| image + delta * g);
     Ok(image)
 }
 
 /// Combines the latest values of F so that the same combination of their residuals F(z) − z is least.
 struct Mixer<'a> {
-    space: Space<'a>,
+    sites: Sites<'a>,
     /// F(z) and F(z) − z of the step before.
     previous: Option<(Buffer, Buffer)>,
     /// Their changes from step to step, oldest first.
@@ -100,9 +96,9 @@ struct Mixer<'a> {
 }
 
 impl<'a> Mixer<'a> {
-    fn new(space: Space<'a>) -> Self {
+    fn new(sites: Sites<'a>) -> Self {
         Self {
-            space,
+            sites,
             previous: None,
             image_changes: Vec::new(),
             residual_changes: Vec::new(),
@@ -118,9 +114,9 @@ impl<'a> Mixer<'a> {
     fn mix(&mut self, z: &[f64], image: Buffer, next: &mut [f64]) {
         let mut residual = Buffer::copy_of(&image);
         update_all(&mut residual, z, |image, z| image - z);
-        let size = self.space.dot(&residual, &residual);
+        let size = self.sites.dot(&residual, &residual);
         // A residual at rounding level cannot fall further, and that is no stall.
-        if size <= self.milestone / 4.0 || size <= 1e-20 * self.space.dot(z, z) {
+        if size <= self.milestone / 4.0 || size <= 1e-20 * self.sites.dot(z, z) {
             (self.milestone, self.waited) = (size, 0);
         }
         self.waited += 1;
@@ -142,11 +138,11 @@ impl<'a> Mixer<'a> {
     /// The γ that makes residual + Σ γₖ·changeₖ least; none if the changes are degenerate.
     fn weights(&self, residual: &[f64]) -> Vec<f64> {
         let changes = &self.residual_changes;
-        let rows: Vec<Vec<f64>> = (0..changes.len()).map(|k| self.space.dots(&changes[..=k], &changes[k])).collect();
+        let rows: Vec<Vec<f64>> = (0..changes.len()).map(|k| self.sites.dots(&changes[..=k], &changes[k])).collect();
         // A little ridge keeps nearly parallel changes from taking huge weights.
         let entry = |(i, j): (usize, usize)| rows[i.max(j)][i.min(j)] * if i == j { 1.0 + 1e-10 } else { 1.0 };
         let gram = Array2::from_shape_fn((rows.len(), rows.len()), entry);
-        let target = -Array1::from(self.space.dots(changes, residual));
+        let target = -Array1::from(self.sites.dots(changes, residual));
         if rows.is_empty() { Vec::new() } else { gram.solvec(&target).map_or(Vec::new(), |weights| weights.to_vec()) }
     }
 }

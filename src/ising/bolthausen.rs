@@ -2,38 +2,34 @@
 //!
 //! It starts from m⁰ = 0 and m¹ = √q·sign(θh). The iterate zᵗ is the cavity field that mᵗ⁺¹ makes.
 
-use super::equations::{Equations, out_of_steps, reached};
-use crate::ensemble::Instance;
+use super::equations::{TapEquations, out_of_steps, reached};
+use super::theory::TapTheory;
 use crate::memory_free::trajectory::Trajectory;
 use crate::operator::Outcome;
 use crate::operator::buffer::Buffer;
 use crate::operator::vector::update_all;
 
-fn first_magnetization(equations: &Equations) -> Buffer {
-    let (mut m, size) = (equations.space.zeros(), equations.theory.q.sqrt().copysign(equations.theta));
+fn first_magnetization(equations: &TapEquations) -> Buffer {
+    let size = equations.theory.q.sqrt().copysign(equations.theta);
+    let mut m = equations.sites.zeros();
     equations.field.combine(0, &mut m, move |_, h| size * 1f64.copysign(h));
     m
 }
 
 /// z⁰ = βJm¹. Collective.
-pub fn start(equations: &Equations, instance: &mut dyn Instance) -> Buffer {
-    let mut z = equations.coupled(instance, &first_magnetization(equations));
+pub fn start(equations: &TapEquations) -> Outcome<Buffer> {
+    let mut z = equations.coupled(&first_magnetization(equations))?;
     z.iter_mut().for_each(|z| *z *= equations.theory.beta);
-    z
+    Ok(z)
 }
 
 /// Runs until the TAP residual is below the tolerance, at one product with J a step. Collective.
-pub fn iterate(
-    equations: &Equations,
-    instance: &mut dyn Instance,
-    trajectory: &mut Trajectory,
-    tolerance: Option<f64>,
-) -> Outcome<()> {
-    let (beta, reaction) = (equations.theory.beta, equations.theory.reaction);
+pub fn iterate(equations: &TapEquations, trajectory: &mut Trajectory, tolerance: Option<f64>) -> Outcome<()> {
+    let TapTheory { beta, reaction, .. } = *equations.theory;
     let mut earlier = first_magnetization(equations);
     loop {
         let m = equations.magnetization(trajectory.latest());
-        let coupled = equations.coupled(instance, &m);
+        let coupled = equations.coupled(&m)?;
         let residual = equations.residual(&m, &coupled);
         if reached(residual, tolerance) {
             return Ok(());

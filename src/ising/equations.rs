@@ -1,14 +1,14 @@
-//! One sample's TAP equations, in the cavity field z with m = tanh(θh + z), and the memory-free solver.
+//! One sample's TAP equations, in the cavity field z with m = tanh(θh + z).
 
 use super::theory::TapTheory;
-use crate::ensemble::{Instance, Law};
+use crate::ensemble::SpectralLaw;
 use crate::memory_free::trajectory::Trajectory;
 use crate::numeric::elementary::{ln, tanh_each};
 use crate::operator::buffer::Buffer;
 use crate::operator::diagonal::Diagonal;
 use crate::operator::lanczos::spectral_measure;
-use crate::operator::vector::{BLOCK, Space, dot, for_each_block, squared_distance, sum_of, update};
-use crate::operator::{Failure, Outcome};
+use crate::operator::vector::{BLOCK, dot, for_each_block, squared_distance, sum_of, update};
+use crate::operator::{Failure, LinearOperator, Outcome, Shape, Sites, SymmetricOperator};
 use crate::random::Key;
 use crate::simd::vectorised;
 
@@ -21,9 +21,11 @@ fn respond(theta: f64, field: &Diagonal, first: usize, z: &mut [f64]) {
     tanh_each(z);
 }
 
-/// Methods that take the instance or return a number are collective.
-pub struct Equations<'a> {
-    pub space: Space<'a>,
+/// Methods that apply J or return a number are collective.
+pub struct TapEquations<'a> {
+    pub sites: Sites<'a>,
+    /// J.
+    pub coupling: &'a dyn SymmetricOperator,
     pub theory: &'a TapTheory,
     pub theta: f64,
     /// h.
@@ -41,7 +43,14 @@ pub struct Solution {
     pub pressure: f64,
 }
 
-impl Equations<'_> {
+impl TapEquations<'_> {
+    /// θh, whole on every rank. Collective.
+    pub fn gather_field(&self) -> Vec<f64> {
+        let mut field = self.sites.zeros();
+        self.field.combine(0, &mut field, |_, h| self.theta * h);
+        self.sites.gather(&field)
+    }
+
     /// z ← m.
     pub fn magnetize(&self, z: &mut [f64]) {
         let Self { theta, field, .. } = *self;
@@ -57,7 +66,8 @@ impl Equations<'_> {
     /// g(z) = (m/(1 − q) − z)/s, which is divergence-free at σ*.
     pub fn divergence_free(&self, z: &[f64], out: &mut [f64]) {
         let Self { theta, field, .. } = *self;
-        let (m_weight, z_weight) = ((self.theory.complement * self.theory.s()).recip(), self.theory.s().recip());
+        let m_weight = (self.theory.complement * self.theory.s()).recip();
+        let z_weight = self.theory.s().recip();
         for_each_block(out, |range, out| {
             out.copy_from_slice(&z[range.clone()]);
             respond(theta, field, range.start, out);
@@ -66,17 +76,17 @@ impl Equations<'_> {
     }
 
     /// Jm.
-    pub fn coupled(&self, instance: &mut dyn Instance, m: &[f64]) -> Buffer {
+    pub fn coupled(&self, m: &[f64]) -> Outcome<Buffer> {
         let mut coupled = Buffer::copy_of(m);
-        instance.couple(&mut coupled);
-        coupled
+        self.coupling.apply_in_place(&mut coupled)?;
+        Ok(coupled)
     }
 
     /// The root mean square of m − tanh(θh + βJm − βR(s)m).
     pub fn residual(&self, m: &[f64], coupled: &[f64]) -> f64 {
-        let (beta, reaction) = (self.theory.beta, self.theory.reaction);
+        let TapTheory { beta, reaction, .. } = *self.theory;
         let Self { theta, field, .. } = *self;
-        let squares = self.space.mean(|block| {
+        let squares = self.sites.mean(|block| {
             let (m, other_side) = (&m[block.clone()], &mut [0.0; BLOCK][..block.len()]);
             other_side.copy_from_slice(&coupled[block.clone()]);
             update(other_side, m, move |coupled, m| beta * coupled - reaction * m);
@@ -86,31 +96,32 @@ impl Equations<'_> {
         squares.sqrt()
     }
 
-    pub fn assess(&self, instance: &mut dyn Instance, law: &Law, m: &[f64]) -> Solution {
-        let coupled = self.coupled(instance, m);
-        let sums = self.space.sums(5, |block, sums| {
+    pub fn assess(&self, law: &SpectralLaw, m: &[f64]) -> Outcome<Solution> {
+        let coupled = self.coupled(m)?;
+        let sums = self.sites.sums(5, |block, sums| {
             let (m, h) = (&m[block.clone()], &mut [0.0; BLOCK][..block.len()]);
             self.field.fill(block.start, h);
-            let (aligned, entropy) = vectorised(
+            let aligned = vectorised(
+                #[inline(always)]
+                || sum_of(m, h, |m, h| m * 1f64.copysign(h)),
+            );
+            let entropy = vectorised(
                 #[inline(always)]
                 || {
-                    (
-                        sum_of(m, h, |m, h| m * 1f64.copysign(h)),
-                        sum_of(
-                            m,
-                            h,
-                            #[inline(always)]
-                            |m, _| spin_entropy(m),
-                        ),
+                    sum_of(
+                        m,
+                        h,
+                        #[inline(always)]
+                        |m, _| spin_entropy(m),
                     )
                 },
             );
             let terms = [aligned, dot(m, m), dot(m, &coupled[block]), dot(m, h), entropy];
             sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
         });
-        let [aligned, overlap, coupling, field, entropy] = std::array::from_fn(|k| sums[k] / self.space.n() as f64);
+        let [aligned, overlap, coupling, field, entropy] = std::array::from_fn(|k| sums[k] / self.sites.n() as f64);
         let beta = self.theory.beta;
-        Solution {
+        Ok(Solution {
             residual: self.residual(m, &coupled),
             magnetization: aligned * 1f64.copysign(self.theta),
             overlap,
@@ -118,45 +129,42 @@ impl Equations<'_> {
                 + self.theta * field
                 + entropy
                 + law.r_integral(beta * (1.0 - overlap)) / 2.0,
-        }
+        })
     }
 
-    /// The lowest eigenvalue of I + D(βR(s) − βJ)D with D² = diag(1 − m²). That is the Hessian
-    /// scaled by D, so it is positive at a minimum and negative at a saddle.
-    pub fn curvature(&self, instance: &mut dyn Instance, m: &[f64], key: Key) -> f64 {
-        let (beta, reaction) = (self.theory.beta, self.theory.reaction);
-        let weights: Vec<f64> = m.iter().map(|m| (1.0 - m * m).sqrt()).collect();
-        let product = |x: &[f64], y: &mut [f64]| {
-            y.iter_mut().zip(x).zip(&weights).for_each(|((y, x), weight)| *y = weight * x);
-            instance.couple(y);
-            y.iter_mut()
-                .zip(x)
-                .zip(&weights)
-                .for_each(|((y, x), weight)| *y = x + weight * (reaction * weight * x - beta * *y));
-        };
-        let measure =
-            spectral_measure(self.space, &self.space.normals(key.stream("curvature")), CURVATURE_STEPS, product);
-        measure.nodes.first().copied().unwrap_or(f64::NAN)
+    /// The lowest eigenvalue of the scaled Hessian: positive at a minimum and negative at a saddle.
+    pub fn curvature(&self, m: &[f64], key: Key) -> f64 {
+        let hessian = ScaledHessian { equations: self, weights: m.iter().map(|m| (1.0 - m * m).sqrt()).collect() };
+        let start = self.sites.normals(key.stream("curvature"));
+        spectral_measure(&hessian, self.sites, &start, CURVATURE_STEPS).nodes.first().copied().unwrap_or(f64::NAN)
+    }
+}
+
+/// I + D(βR(s) − βJ)D: the Hessian of the TAP free energy, between two factors D = diag √(1 − m²).
+struct ScaledHessian<'a> {
+    equations: &'a TapEquations<'a>,
+    /// D.
+    weights: Vec<f64>,
+}
+
+impl LinearOperator for ScaledHessian<'_> {
+    fn shape(&self) -> Shape {
+        self.equations.coupling.shape()
     }
 
-    /// The iteration of Çakmak and Opper, zᵗ⁺¹ = M·g(zᵗ), until √Δₜ is below the tolerance.
-    pub fn iterate_memory_free(
-        &self,
-        instance: &mut dyn Instance,
-        trajectory: &mut Trajectory,
-        tolerance: Option<f64>,
-    ) -> Outcome<()> {
-        let mut step = f64::NAN;
-        while trajectory.steps_left() > 0 {
-            step = trajectory.advance(|z, next| {
-                self.divergence_free(z, next);
-                instance.apply(next)
-            })?;
-            if reached(step.sqrt(), tolerance) {
-                return Ok(());
-            }
+    fn apply(&self, x: &[f64], y: &mut [f64]) -> Outcome<()> {
+        let TapTheory { beta, reaction, .. } = *self.equations.theory;
+        y.copy_from_slice(x);
+        update(y, &self.weights, |x, weight| weight * x);
+        self.equations.coupling.apply_in_place(y)?;
+        for ((y, x), weight) in y.iter_mut().zip(x).zip(&self.weights) {
+            *y = x + weight * (reaction * weight * x - beta * *y);
         }
-        out_of_steps("the step √Δ", step.sqrt(), tolerance, trajectory)
+        Ok(())
+    }
+
+    fn apply_transpose(&self, y: &[f64], x: &mut [f64]) -> Outcome<()> {
+        self.apply(y, x)
     }
 }
 

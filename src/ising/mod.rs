@@ -1,9 +1,12 @@
-//! The TAP equations m = tanh(θh + βJm − βR(s)m) of an Ising model, and their solvers.
+//! The TAP equations m = tanh(θh + βJm − βR(s)m) of an Ising model, and their solvers
+//! (Dudeja, Lu and Sen, arXiv:2204.04281).
 
 pub mod anderson;
-pub mod bolthausen;
+mod bolthausen;
 pub mod equations;
+pub mod field;
 mod measure;
-pub mod steps;
+pub mod solver;
+mod state_evolution;
 pub mod theory;
 pub mod truth;

@@ -1,6 +1,10 @@
-//! The replica-symmetric fixed point q*, and what follows from it.
+//! The replica-symmetric fixed point q*, and what follows from it. With s = β(1 − q) and a standard normal Z,
+//!
+//! ```text
+//! q = E tanh²(θh + σZ),    σ² = β² q R′(s),    λ* = G⁻¹(s)
+//! ```
 
-use crate::ensemble::Law;
+use crate::ensemble::{RTransform, SpectralLaw};
 use crate::error::{Error, Result, require};
 use crate::numeric::quadrature::Rule;
 use crate::numeric::roots::root_between;
@@ -18,31 +22,6 @@ const LEAST_FIELD: f64 = 1e-50;
 pub fn gaussian_rule(sigma: f64) -> Rule {
     let unit = Rule::normal((0.25 / sigma).clamp(0.25 / LARGEST_SIGMA, 0.5), 10.0);
     unit.iter().map(|(x, weight)| (sigma * x, weight)).collect()
-}
-
-/// The distribution of |θhᵢ| over the sites. Many values are replaced by their interpolation
-/// weights on a grid, which give the same averages of tanh-like functions to about 1e-11.
-pub fn field_sizes(fields: impl Iterator<Item = f64>) -> Rule {
-    const STENCIL: i64 = 12;
-    const SPACING: f64 = 1.0 / 16.0;
-    let mut sizes: Vec<f64> = fields.map(f64::abs).collect();
-    sizes.sort_by(f64::total_cmp);
-    let share = 1.0 / sizes.len() as f64;
-    let distinct: Rule = sizes.chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as f64 * share)).collect();
-    let mut grid = std::collections::BTreeMap::<i64, f64>::new();
-    for (size, weight) in distinct.iter() {
-        let place = size / SPACING;
-        let stencil = (1 - STENCIL / 2..=STENCIL / 2).map(|offset| place as i64 + offset);
-        for node in stencil.clone() {
-            let others = stencil.clone().filter(|&other| other != node);
-            *grid.entry(node).or_default() +=
-                weight * others.map(|other| (place - other as f64) / (node - other) as f64).product::<f64>();
-        }
-    }
-    if distinct.nodes.len() <= grid.len() {
-        return distinct;
-    }
-    grid.into_iter().map(|(node, weight)| (node as f64 * SPACING, weight)).collect()
 }
 
 /// The mean of f(|θh| + z) over the sites and over a rule for z.
@@ -64,7 +43,9 @@ pub struct TapTheory {
     pub complement: f64,
     /// The smaller solutions for q, if there are any.
     pub other_roots: Vec<f64>,
+    /// σ*², the variance of the cavity field.
     pub sigma2: f64,
+    /// λ*, the point of the resolvent.
     pub lambda: f64,
     /// βR(s), the coefficient of the Onsager term.
     pub reaction: f64,
@@ -79,7 +60,7 @@ pub struct TapTheory {
 
 impl TapTheory {
     /// Takes the largest q that solves q = E tanh²(θh + σ(q)Z) with s = β(1 − q) below G(edge).
-    pub fn new(law: &Law, beta: f64, fields: Rule) -> Result<Self> {
+    pub fn new(law: &SpectralLaw, beta: f64, fields: Rule) -> Result<Self> {
         let mut roots = overlap_roots(law, beta, &fields).into_iter().map(split_logit);
         let (q, complement) = roots.next().ok_or_else(|| {
             Error::input(format!(
@@ -89,8 +70,9 @@ impl TapTheory {
             ))
         })?;
         let s = beta * complement;
-        let (r, slope) = law.r_transform(s);
-        let (sigma2, sigma_psi2) = (beta * beta * q * slope, s.powi(4) * slope / (1.0 - s * s * slope));
+        let RTransform { r, slope } = law.r_transform(s);
+        let sigma2 = beta * beta * q * slope;
+        let sigma_psi2 = s.powi(4) * slope / (1.0 - s * s * slope);
         require!(s > 1e-30, "β(1 − q*) = {s:.1e} is too small to compute with: the spins are free or frozen");
         require!(
             sigma2.sqrt() <= LARGEST_SIGMA,
@@ -122,9 +104,9 @@ impl TapTheory {
     }
 }
 
-/// The lowest β at which the rate reaches 1, if that is between 0.05 and 50 over the law's width.
-pub fn instability(law: &Law, fields: &Rule) -> Option<f64> {
-    let width = law.r_transform(0.0).1.sqrt();
+/// The de Almeida-Thouless line: the lowest β at which the rate reaches 1, if that is between 0.05 and 50 over the law's width.
+pub fn at_line_beta(law: &SpectralLaw, fields: &Rule) -> Option<f64> {
+    let width = law.variance().sqrt();
     let excess =
         |ln_beta: f64| TapTheory::new(law, ln_beta.exp(), fields.clone()).map_or(f64::NAN, |theory| theory.rate - 1.0);
     let scan = Scan { from: (0.05 / width).ln(), to: (50.0 / width).ln(), cells: 41 };
@@ -137,11 +119,11 @@ fn split_logit(u: f64) -> (f64, f64) {
 }
 
 /// The solutions as values of u, in rising order.
-fn overlap_roots(law: &Law, beta: f64, fields: &Rule) -> Vec<f64> {
+fn overlap_roots(law: &SpectralLaw, beta: f64, fields: &Rule) -> Vec<f64> {
     const CELLS: usize = 64;
     let gap = |u: f64| {
         let (q, complement) = split_logit(u);
-        let noise = gaussian_rule(beta * (q * law.r_transform(beta * complement).1).sqrt());
+        let noise = gaussian_rule(beta * (q * law.r_transform(beta * complement).slope).sqrt());
         (average(fields, &noise, sech_squared) / average(fields, &noise, |x| x.tanh().powi(2))).ln() - u
     };
     let widest = (law.stieltjes_at_edge() / beta).min(1.0);
@@ -161,45 +143,39 @@ fn overlap_roots(law: &Law, beta: f64, fields: &Rule) -> Vec<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::operator::vector::test_vector;
+    use crate::ising::field::Field;
 
     fn uniform(theta: f64) -> Rule {
-        field_sizes([theta].into_iter())
+        Field::Uniform.sizes(theta)
     }
 
     #[test]
     fn the_instability_is_the_de_almeida_thouless_line() {
-        assert!((instability(&Law::plus_minus_one(), &uniform(2.0)).unwrap() - 6.70044).abs() < 1e-5);
+        assert!((at_line_beta(&SpectralLaw::plus_minus_one(), &uniform(2.0)).unwrap() - 6.70044).abs() < 1e-5);
         // For the semicircle the line is β²·E sech⁴ = 1.
-        let beta = instability(&Law::Semicircle, &uniform(0.5)).unwrap();
-        let theory = TapTheory::new(&Law::Semicircle, beta, uniform(0.5)).unwrap();
+        let beta = at_line_beta(&SpectralLaw::Semicircle, &uniform(0.5)).unwrap();
+        let theory = TapTheory::new(&SpectralLaw::Semicircle, beta, uniform(0.5)).unwrap();
         let fourth = average(&theory.fields, &gaussian_rule(theory.sigma2.sqrt()), |x| sech_squared(x).powi(2));
         assert!((beta * beta * fourth - 1.0).abs() < 1e-11);
     }
 
     #[test]
     fn without_a_field_the_hot_phase_has_no_overlap() {
-        let theory = TapTheory::new(&Law::Semicircle, 0.6, uniform(0.0)).unwrap();
+        let theory = TapTheory::new(&SpectralLaw::Semicircle, 0.6, uniform(0.0)).unwrap();
         assert_eq!((theory.q, theory.sigma2, theory.other_roots.len()), (0.0, 0.0, 0));
         assert!((theory.pressure - LN_2 - 0.09).abs() < 1e-14);
-        assert!(TapTheory::new(&Law::Semicircle, 1.5, uniform(0.0)).unwrap().q > 0.3);
+        assert!(TapTheory::new(&SpectralLaw::Semicircle, 1.5, uniform(0.0)).unwrap().q > 0.3);
     }
 
     #[test]
     fn the_pressure_has_the_magnetization_as_its_slope() {
-        for law in [Law::plus_minus_one(), Law::MarchenkoPastur { a: 1.5 }, Law::listed(vec![-1.0, 0.2, 3.0])] {
+        for law in [
+            SpectralLaw::plus_minus_one(),
+            SpectralLaw::MarchenkoPastur { a: 1.5 },
+            SpectralLaw::listed(vec![-1.0, 0.2, 3.0]),
+        ] {
             let at = |theta: f64| TapTheory::new(&law, 0.5, uniform(theta)).unwrap();
             assert!(((at(0.70001).pressure - at(0.69999).pressure) / 2e-5 - at(0.7).magnetization).abs() < 1e-9);
         }
-    }
-
-    #[test]
-    fn a_compressed_field_keeps_its_averages() {
-        let fields = test_vector(5000, 1);
-        let sizes = field_sizes(fields.iter().copied());
-        assert!(sizes.nodes.len() < 100);
-        assert!(
-            (sizes.sum(sech_squared) - fields.iter().map(|&h| sech_squared(h)).sum::<f64>() / 5000.0).abs() < 1e-11
-        );
     }
 }

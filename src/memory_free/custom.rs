@@ -3,11 +3,12 @@
 use super::iteration::{first_iterate, iterate};
 use super::nonlinearity::Nonlinearity;
 use super::state_evolution::{Form, Start, StateEvolution};
-use super::trajectory::{MOST_ITERATIONS, Trajectory, Watch};
+use super::statistics::Reference;
+use super::trajectory::{MOST_ITERATIONS, Trajectory};
 use crate::error::{Error, require};
 use crate::operator::buffer::Buffer;
 use crate::operator::diagonal::Diagonal;
-use crate::operator::vector::Space;
+use crate::operator::{Sites, SumOverRanks};
 use crate::parallel::Comm;
 use crate::random::Key;
 use std::cell::RefCell;
@@ -66,23 +67,22 @@ impl MessagePassing {
     /// # Errors
     /// If a setting is out of range, or state evolution does not exist for `f` in this form.
     /// Divergence is no error: see [`Iterates::failure`].
-    pub fn run(&self, mut operator: impl FnMut(&[f64], &mut [f64]), f: &dyn Nonlinearity) -> Result<Iterates, Error> {
+    pub fn run(&self, operator: impl FnMut(&[f64], &mut [f64]), f: &dyn Nonlinearity) -> Result<Iterates, Error> {
         require!((1..=1 << 40).contains(&self.n), "N must be between 1 and 2^40");
         require!(
             (1..=MOST_ITERATIONS).contains(&self.iterations),
             "the iterations must be between 1 and {MOST_ITERATIONS}"
         );
         let evolution = StateEvolution::new(f, self.form, self.start, self.sigma_psi2, self.iterations)?;
-        let (comm, iterates) = (Comm::solo(), RefCell::new(Vec::new()));
-        let space = Space::new(self.n, &comm);
+        let comm = Comm::solo();
+        let iterates = RefCell::new(Vec::new());
+        let sites = Sites::new(self.n, &comm);
         let store = &|_: usize, z: Arc<Buffer>| iterates.borrow_mut().push(z.to_vec());
-        let watch =
-            Watch { space, field: &Diagonal::Constant(1.0), variances: &evolution.variances(), hold_all: false, store };
-        let start = first_iterate(space, Key { seed: self.seed, sample: 0 }.stream("start"), self.start);
-        let outcome = iterate(&mut Trajectory::new(watch, start), f, self.form, |x| {
-            operator(&Vec::from(&*x), x);
-            Ok(())
-        });
+        let reference = Reference { sites, field: &Diagonal::Constant(1.0), variances: &evolution.variances() };
+        let start = first_iterate(sites, Key { seed: self.seed, sample: 0 }.stream("start"), self.start);
+        let operator = RefCell::new(operator);
+        let matrix = SumOverRanks::new(sites, |x, y| operator.borrow_mut()(x, y));
+        let outcome = iterate(&matrix, &mut Trajectory::new(reference, start, false, store), f, self.form);
         let predicted = evolution.covariance.chunks(self.iterations + 1).map(Vec::from).collect();
         Ok(Iterates { iterates: iterates.take(), predicted, failure: outcome.err().map(|failure| failure.0) })
     }

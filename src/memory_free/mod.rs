@@ -1,4 +1,4 @@
-//! Memory-free approximate message passing and its theory.
+//! Memory-free approximate message passing and its theory (Dudeja, Lu and Sen, arXiv:2204.04281).
 
 pub mod custom;
 pub mod iteration;

@@ -1,7 +1,9 @@
-//! What is measured of the iterates, in one pass through them.
+//! What is measured of the iterates, in one pass through them. The Hermite means test the Gaussian
+//! limit (Dudeja, Lu and Sen, arXiv:2204.04281, Theorem 3).
 
+use crate::operator::Sites;
 use crate::operator::diagonal::Diagonal;
-use crate::operator::vector::{BLOCK, Space, dot};
+use crate::operator::vector::{BLOCK, dot, update};
 use crate::simd::vectorised;
 
 /// Bins of z/σ, centred on 0.
@@ -9,6 +11,34 @@ pub const BINS: usize = 51;
 pub const BIN_WIDTH: f64 = 0.2;
 /// The highest Hermite polynomial.
 pub const DEGREES: usize = 6;
+
+/// What the iterates are measured against.
+#[derive(Clone, Copy)]
+pub struct Reference<'a> {
+    pub sites: Sites<'a>,
+    /// h.
+    pub field: &'a Diagonal,
+    /// The predicted σₜ², for t = 0…T.
+    pub variances: &'a [f64],
+}
+
+/// One iterate's sums over sites, in the flat array that the ranks add up.
+struct IterateSums<'a> {
+    along_field: &'a mut f64,
+    powers: &'a mut [f64],
+    counts: &'a mut [f64],
+    /// With each iterate up to itself.
+    products: &'a mut [f64],
+}
+
+impl<'a> IterateSums<'a> {
+    fn within(sums: &'a mut [f64]) -> Self {
+        let (powers, rest) = sums.split_at_mut(DEGREES);
+        let (counts, rest) = rest.split_at_mut(BINS);
+        let (along_field, products) = rest.split_at_mut(1);
+        Self { along_field: &mut along_field[0], powers, counts, products }
+    }
+}
 
 /// Row t describes zᵗ. What was not reached or is undefined is NaN.
 pub struct Statistics {
@@ -40,49 +70,37 @@ impl Statistics {
 
     /// Measures the consecutive `iterates`, of which the first is z at `first`, but for the first
     /// `known` ones: those only enter the covariance. Collective.
-    pub fn measure(
-        &mut self,
-        space: Space,
-        field: &Diagonal,
-        variances: &[f64],
-        iterates: &[&[f64]],
-        first: usize,
-        known: usize,
-    ) {
-        let width = 1 + DEGREES + BINS + iterates.len();
-        let sums = space.sums((iterates.len() - known) * width, |block, sums| {
+    pub fn measure(&mut self, reference: Reference, iterates: &[&[f64]], first: usize, known: usize) {
+        let Reference { sites, field, variances } = reference;
+        let width = DEGREES + BINS + 1 + iterates.len();
+        let mut means = sites.sums((iterates.len() - known) * width, |block, sums| {
             let h = &mut [0.0; BLOCK][..block.len()];
             field.fill(block.start, h);
-            for (k, sums) in (known..).zip(sums.chunks_mut(width)) {
-                let (z, scale) = (&iterates[k][block.clone()], variances[first + k].sqrt().recip());
-                let (powers, rest) = sums[1..].split_at_mut(DEGREES);
-                let (counts, products) = rest.split_at_mut(BINS);
+            for (k, sums) in (known..).zip(sums.chunks_mut(width).map(IterateSums::within)) {
+                let z = &iterates[k][block.clone()];
+                let scale = variances[first + k].sqrt().recip();
                 if scale.is_finite() {
-                    add_powers(powers, z, scale);
-                    add_counts(counts, z, scale / BIN_WIDTH);
+                    add_powers(sums.powers, z, scale);
+                    add_counts(sums.counts, z, scale / BIN_WIDTH);
                 }
-                products
-                    .iter_mut()
-                    .zip(&iterates[..=k])
-                    .for_each(|(sum, earlier)| *sum += dot(&earlier[block.clone()], z));
-                sums[0] += dot(h, z);
+                for (sum, earlier) in sums.products.iter_mut().zip(&iterates[..=k]) {
+                    *sum += dot(&earlier[block.clone()], z);
+                }
+                *sums.along_field += dot(h, z);
             }
         });
-        for (t, sums) in (first + known..).zip(sums.chunks(width)) {
-            let means: Vec<f64> = sums.iter().map(|sum| sum / space.n() as f64).collect();
-            let (powers, rest) = means[1..].split_at(DEGREES);
-            let (fractions, products) = rest.split_at(BINS);
-            self.field_overlap[t] = means[0];
-            for (s, &product) in (first..=t).zip(products) {
+        means.iter_mut().for_each(|sum| *sum /= sites.n() as f64);
+        for (t, means) in (first + known..).zip(means.chunks_mut(width).map(IterateSums::within)) {
+            self.field_overlap[t] = *means.along_field;
+            for (s, &product) in (first..=t).zip(&*means.products) {
                 self.covariance[t * self.len + s] = product;
                 self.covariance[s * self.len + t] = product;
             }
             if variances[t] > 0.0 {
-                self.histogram[t * BINS..]
-                    .iter_mut()
-                    .zip(fractions)
-                    .for_each(|(density, fraction)| *density = fraction / BIN_WIDTH);
-                self.hermite[t * DEGREES..][..DEGREES].copy_from_slice(&hermite_means(powers));
+                for (density, fraction) in self.histogram[t * BINS..].iter_mut().zip(&*means.counts) {
+                    *density = fraction / BIN_WIDTH;
+                }
+                self.hermite[t * DEGREES..][..DEGREES].copy_from_slice(&hermite_means(means.powers));
             }
         }
     }
@@ -125,9 +143,7 @@ fn add_powers(sums: &mut [f64], z: &[f64], scale: f64) {
 fn add_counts(counts: &mut [f64], z: &[f64], scale: f64) {
     // Bins 0 and BINS + 1 take the tails. Adding 2⁵² leaves the nearest integer in the low bits.
     let (middle, mut bins) = ((BINS / 2 + 1) as f64, [0.0; BLOCK]);
-    crate::operator::vector::update(&mut bins[..z.len()], z, move |_, z| {
-        (scale * z).clamp(-middle, middle) + (middle + (1u64 << 52) as f64)
-    });
+    update(&mut bins[..z.len()], z, move |_, z| (scale * z).clamp(-middle, middle) + (middle + (1u64 << 52) as f64));
     // Several tallies, so that neighbours in one bin need not wait for each other.
     let mut tallies = [[0u16; 64]; 4];
     let slot = |bin: &f64| (bin.to_bits() & 63) as usize;
@@ -161,8 +177,8 @@ mod tests {
     #[test]
     fn the_fused_pass_matches_plain_sums() {
         let (comm, n, stream) = (Comm::solo(), 2 * BLOCK + 7, Key { seed: 1, sample: 0 }.stream("test"));
-        let space = Space::new(n, &comm);
-        let iterates = [&space.normals(stream)[..], &space.normals(stream.lane(1))[..]];
+        let sites = Sites::new(n, &comm);
+        let iterates = [&sites.normals(stream)[..], &sites.normals(stream.lane(1))[..]];
         let mean = |f: &dyn Fn(usize) -> f64| (0..n).map(f).sum::<f64>() / n as f64;
         // The predicted variance is too small, so both tails fall outside the bins.
         let x = |i: usize| iterates[1][i] / 0.4;
@@ -173,7 +189,8 @@ mod tests {
         };
         crate::simd::on_each_instruction_set(|| {
             let mut statistics = Statistics::new(3);
-            statistics.measure(space, &Diagonal::Constant(2.0), &[1.0, 0.16, 1.0], &iterates, 0, 0);
+            let reference = Reference { sites, field: &Diagonal::Constant(2.0), variances: &[1.0, 0.16, 1.0] };
+            statistics.measure(reference, &iterates, 0, 0);
             let density = |centre: f64| mean(&|i| f64::from((x(i) - centre).abs() < BIN_WIDTH / 2.0)) / BIN_WIDTH;
             assert_near(
                 &statistics.histogram[BINS..2 * BINS],

@@ -1,9 +1,8 @@
 //! The iterates of one run: their storage, their statistics and the check for divergence.
 
-use super::statistics::Statistics;
+use super::statistics::{Reference, Statistics};
 use crate::operator::buffer::Buffer;
-use crate::operator::diagonal::Diagonal;
-use crate::operator::vector::{Space, dot, squared_distance};
+use crate::operator::vector::{dot, squared_distance};
 use crate::operator::{Failure, Outcome};
 use crate::progress::Progress;
 use std::sync::Arc;
@@ -15,21 +14,15 @@ const DIVERGENCE: f64 = 1e6;
 /// A prediction of exactly 0 still allows rounding error.
 const LEAST_VARIANCE: f64 = 1e-30;
 
-/// What a trajectory is measured against, and what becomes of it.
-pub struct Watch<'a> {
-    pub space: Space<'a>,
-    pub field: &'a Diagonal,
-    /// The predicted σₜ², for t = 0…T.
-    pub variances: &'a [f64],
-    /// Whether to hold all iterates. Otherwise the covariance is known only for neighbours.
-    pub hold_all: bool,
-    /// Takes each good iterate as it appears.
-    pub store: &'a dyn Fn(usize, Arc<Buffer>),
-}
+/// Takes t and each good iterate zᵗ as it appears.
+pub type IterateStore<'a> = &'a dyn Fn(usize, Arc<Buffer>);
 
 /// z⁰, z¹, …, zᵗ. Methods that change it are collective.
 pub struct Trajectory<'a> {
-    watch: Watch<'a>,
+    reference: Reference<'a>,
+    /// Whether to hold all iterates. Otherwise the covariance is known only for neighbours.
+    hold_all: bool,
+    store: IterateStore<'a>,
     /// The latest iterates, or all.
     held: Vec<Arc<Buffer>>,
     spare: Option<Buffer>,
@@ -39,17 +32,21 @@ pub struct Trajectory<'a> {
 }
 
 impl<'a> Trajectory<'a> {
-    pub fn new(watch: Watch<'a>, start: Buffer) -> Self {
-        let len = watch.variances.len();
+    pub fn new(reference: Reference<'a>, start: Buffer, hold_all: bool, store: IterateStore<'a>) -> Self {
+        let len = reference.variances.len();
         let progress = Progress::new("iterations", len - 1);
-        let mut trajectory =
-            Self { watch, held: Vec::new(), spare: None, t: 0, statistics: Statistics::new(len), progress };
+        let mut trajectory = Self {
+            reference,
+            hold_all,
+            store,
+            held: Vec::new(),
+            spare: None,
+            t: 0,
+            statistics: Statistics::new(len),
+            progress,
+        };
         trajectory.accept(start);
         trajectory
-    }
-
-    pub fn space(&self) -> Space<'a> {
-        self.watch.space
     }
 
     pub fn t(&self) -> usize {
@@ -57,7 +54,7 @@ impl<'a> Trajectory<'a> {
     }
 
     pub fn steps_left(&self) -> usize {
-        self.watch.variances.len() - 1 - self.t
+        self.reference.variances.len() - 1 - self.t
     }
 
     pub fn latest(&self) -> &[f64] {
@@ -66,18 +63,19 @@ impl<'a> Trajectory<'a> {
 
     /// Lets `step(zᵗ, out)` write zᵗ⁺¹, and returns Δₜ₊₁. An iterate that diverges is not kept.
     pub fn advance(&mut self, step: impl FnOnce(&[f64], &mut [f64]) -> Outcome<()>) -> Outcome<f64> {
-        let (space, t) = (self.watch.space, self.t + 1);
-        let mut next = self.spare.take().unwrap_or_else(|| space.zeros());
+        let Reference { sites, variances, .. } = self.reference;
+        let t = self.t + 1;
+        let mut next = self.spare.take().unwrap_or_else(|| sites.zeros());
         let latest = self.latest();
         step(latest, &mut next)?;
-        let sums = space.sums(2, |block, sums| {
+        let sums = sites.sums(2, |block, sums| {
             sums[0] += dot(&next[block.clone()], &next[block.clone()]);
             sums[1] += squared_distance(&next[block.clone()], &latest[block]);
         });
-        let (variance, distance) = (sums[0] / space.n() as f64, sums[1] / space.n() as f64);
-        let expected = self.watch.variances[..=t].iter().copied().fold(LEAST_VARIANCE, f64::max);
+        let (variance, distance) = (sums[0] / sites.n() as f64, sums[1] / sites.n() as f64);
+        let expected = variances[..=t].iter().copied().fold(LEAST_VARIANCE, f64::max);
         if variance.is_nan() || variance > DIVERGENCE * expected {
-            let predicted = self.watch.variances[t];
+            let predicted = variances[t];
             return Err(Failure(format!(
                 "diverged at step {t}: ‖z‖²/N is {variance:.3e}, against a predicted {predicted:.3e}"
             )));
@@ -91,23 +89,22 @@ impl<'a> Trajectory<'a> {
 
     fn accept(&mut self, iterate: Buffer) {
         let iterate = Arc::new(iterate);
-        (self.watch.store)(self.t, Arc::clone(&iterate));
+        (self.store)(self.t, Arc::clone(&iterate));
         self.held.push(iterate);
-        if !self.watch.hold_all {
+        if !self.hold_all {
             self.measure(self.held.len() - 1);
             self.spare = (self.held.len() > 1).then(|| self.held.remove(0)).and_then(Arc::into_inner);
         }
     }
 
     fn measure(&mut self, known: usize) {
-        let Watch { space, field, variances, .. } = self.watch;
         let iterates: Vec<&[f64]> = self.held.iter().map(|iterate| &iterate[..]).collect();
-        self.statistics.measure(space, field, variances, &iterates, self.t + 1 - self.held.len(), known);
+        self.statistics.measure(self.reference, &iterates, self.t + 1 - self.held.len(), known);
     }
 
     /// The statistics and the last good iterate.
     pub fn finish(mut self) -> (Statistics, Buffer) {
-        if self.watch.hold_all {
+        if self.hold_all {
             self.measure(0);
         }
         let last = self.held.pop().expect("there is always a latest iterate");

@@ -1,7 +1,7 @@
 //! Diagonal matrices, stored as compactly as their values allow.
 
 use super::buffer::Buffer;
-use super::vector::update;
+use super::vector::{BLOCK, for_each_block, largest_of, pieces, sum_of, update};
 use crate::random::Stream;
 use crate::simd::vectorised;
 use std::ops::Range;
@@ -28,7 +28,7 @@ impl Diagonal {
 
     pub fn from_fn(len: usize, value: impl Fn(usize) -> f64 + Sync) -> Self {
         let mut values = Buffer::zeros(len);
-        super::vector::for_each_block(&mut values, |range, block| {
+        for_each_block(&mut values, |range, block| {
             range.zip(block).for_each(|(index, slot)| *slot = value(index));
         });
         Self::General(values)
@@ -44,13 +44,24 @@ impl Diagonal {
         }
     }
 
+    /// Of the first `len` values.
+    pub fn sum(&self, len: usize) -> f64 {
+        let mut buffer = [0.0; BLOCK];
+        let block_sums = pieces(0..len, BLOCK).map(|block| {
+            let values = &mut buffer[..block.len()];
+            self.fill(block.start, values);
+            sum_of(values, values, |value, _| value)
+        });
+        block_sums.sum()
+    }
+
     pub fn largest_magnitude(&self) -> f64 {
         let values = match self {
             Self::Constant(value) => std::slice::from_ref(value),
             Self::Binary { values, .. } => values,
             Self::General(values) => &values[..],
         };
-        super::vector::largest_of(values, values, |value, _| value)
+        largest_of(values, values, |value, _| value)
     }
 
     /// xᵢ ← f(xᵢ, d at `first + i`).

@@ -1,8 +1,6 @@
-//! Kernels on slices, and the space of vectors that ranks and threads share.
+//! Kernels on slices, and the sharing of their work among a rank's threads.
 
 use super::buffer::Buffer;
-use crate::parallel::{Comm, Layout};
-use crate::random::Stream;
 use crate::simd::vectorised;
 use rayon::prelude::*;
 use std::ops::Range;
@@ -34,6 +32,21 @@ pub fn for_each_block(values: &mut [f64], work: impl Fn(Range<usize>, &mut [f64]
     });
 }
 
+/// Deals `0..count` to the threads, each of which adds its items to a copy of `y` of its own.
+pub fn add_on_threads(count: usize, y: &mut [f64], add: impl Fn(usize, &mut [f64]) + Sync) {
+    let threads = rayon::current_num_threads().min(count);
+    if threads <= 1 {
+        return (0..count).for_each(|item| add(item, y));
+    }
+    let len = y.len();
+    let parts = map_on_threads(0..threads, |thread| {
+        let mut part = vec![0.0; len];
+        (thread..count).step_by(threads).for_each(|item| add(item, &mut part));
+        part
+    });
+    parts.iter().for_each(|part| add_scaled(y, 1.0, part));
+}
+
 /// Σ term(aᵢ, bᵢ), in independent lanes so that it vectorises.
 #[inline(always)]
 pub fn sum_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
@@ -51,10 +64,10 @@ pub fn sum_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     std::hint::black_box(sums).iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum::<f64>()
 }
 
-/// The largest |term(aᵢ, bᵢ)|, or 0.
+/// The largest |term(aᵢ, bᵢ)|, or 0. It is NaN if any term is.
 #[inline(always)]
 pub fn largest_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
-    // The bits of non-negative numbers order as integers, whose maximum vectorises.
+    // Without their signs, numbers order as their bits do, with NaN above ∞; and that maximum vectorises.
     let bits = vectorised(
         #[inline(always)]
         || a.iter().zip(b).fold(0, |largest, (&a, &b)| i64::max(largest, term(a, b).abs().to_bits() as i64)),
@@ -93,96 +106,6 @@ pub fn update(y: &mut [f64], x: &[f64], f: impl Fn(f64, f64) -> f64) {
 /// y ← y + c·x.
 pub fn add_scaled(y: &mut [f64], c: f64, x: &[f64]) {
     update(y, x, move |y, x| y + c * x);
-}
-
-/// Vectors of length N, of which this rank holds its share. Methods that return a sum are collective.
-#[derive(Clone, Copy)]
-pub struct Space<'a> {
-    pub comm: &'a Comm,
-    pub layout: Layout,
-}
-
-impl<'a> Space<'a> {
-    pub fn new(n: usize, comm: &'a Comm) -> Self {
-        Self { comm, layout: Layout::new(n, comm) }
-    }
-
-    pub fn n(&self) -> usize {
-        self.layout.total()
-    }
-
-    /// The sites on this rank.
-    pub fn sites(&self) -> Range<usize> {
-        self.layout.local()
-    }
-
-    pub fn zeros(&self) -> Buffer {
-        Buffer::zeros(self.sites().len())
-    }
-
-    /// The basis vector of a site.
-    pub fn unit(&self, site: usize) -> Buffer {
-        let mut unit = self.zeros();
-        if self.sites().contains(&site) {
-            unit[site - self.sites().start] = 1.0;
-        }
-        unit
-    }
-
-    /// Independent N(0, 1) entries.
-    pub fn normals(&self, stream: Stream) -> Buffer {
-        let (mut values, first) = (self.zeros(), self.sites().start);
-        let tasks = values.chunks_mut(TASK).enumerate();
-        map_on_threads(tasks, |(task, values)| stream.normals(first + task * TASK, values));
-        values
-    }
-
-    /// `count` sums over all blocks of all ranks; `add` adds one block's terms.
-    pub fn sums(&self, count: usize, add: impl Fn(Range<usize>, &mut [f64]) + Sync) -> Vec<f64> {
-        let parts = map_on_threads(pieces(0..self.sites().len(), TASK), |task| {
-            let mut sums = vec![0.0; count];
-            pieces(task, BLOCK).for_each(|block| add(block, &mut sums));
-            sums
-        });
-        self.total(count, &parts)
-    }
-
-    /// The sum of `parts`, each of `count` values, over all ranks.
-    pub fn total(&self, count: usize, parts: &[Vec<f64>]) -> Vec<f64> {
-        let mut sums = vec![0.0; count];
-        parts.iter().for_each(|part| add_scaled(&mut sums, 1.0, part));
-        self.comm.sum_each(&mut sums);
-        sums
-    }
-
-    pub fn sum(&self, term: impl Fn(Range<usize>) -> f64 + Sync) -> f64 {
-        self.sums(1, |block, sum| sum[0] += term(block))[0]
-    }
-
-    /// The mean over sites of a term that is summed block by block.
-    pub fn mean(&self, term: impl Fn(Range<usize>) -> f64 + Sync) -> f64 {
-        self.sum(term) / self.n() as f64
-    }
-
-    pub fn dot(&self, a: &[f64], b: &[f64]) -> f64 {
-        self.sum(|block| dot(&a[block.clone()], &b[block]))
-    }
-
-    /// The products of `x` with each of `vectors`, in one pass.
-    pub fn dots(&self, vectors: &[Buffer], x: &[f64]) -> Vec<f64> {
-        self.sums(vectors.len(), |block, sums| {
-            for (sum, vector) in sums.iter_mut().zip(vectors) {
-                *sum += dot(&vector[block.clone()], &x[block.clone()]);
-            }
-        })
-    }
-
-    /// Joins the shares on every rank. Collective.
-    pub fn gather(&self, share: &[f64]) -> Vec<f64> {
-        let mut whole = vec![0.0; self.n()];
-        self.comm.gather_all(&self.layout, 1, share, &mut whole);
-        whole
-    }
 }
 
 /// y ← y + Σₖ cₖ·vectorsₖ, in one pass.

@@ -1,25 +1,25 @@
 //! The job `amp`: memory-free message passing with any non-linearity, beside state evolution.
 
-use super::flags::MatrixSettings;
-use super::iterates::{IterationSettings, Setting, compared};
-use super::matrices::{Drawn, Matrices};
-use super::{averages, checks, title};
-use crate::ensemble::{Demand, Profile, Use};
+use super::checks;
+use super::iterates::{IterationSettings, compared};
+use super::matrices::{Matrices, MatrixPlan};
+use super::matrix_settings::MatrixSettings;
+use super::summary::averages;
+use crate::ensemble::{Demand, Ensemble, ResolventMoments};
 use crate::error::{Collective, Error, Result, require};
 use crate::memory_free::iteration::{first_iterate, iterate};
 use crate::memory_free::state_evolution::{Form, Start, StateEvolution};
-use crate::memory_free::statistics::DEGREES;
+use crate::memory_free::statistics::{DEGREES, Reference};
 use crate::numeric::formula::Formula;
-use crate::operator::Outcome;
 use crate::operator::diagonal::Diagonal;
 use crate::parallel::Comm;
 use crate::record::Record;
 use crate::runner::context::Context;
 use crate::runner::job::{Cost, Job, JobKind, Prepared, Sampler, Sampling, SizedSummary, Spec};
 use crate::runner::report::{Report, significant};
-use crate::setting::Choice;
-use crate::setting::{Input, settings};
+use crate::setting::{Choice, Input, settings};
 use crate::store::sample::{Sample, Streamed};
+use std::rc::Rc;
 
 settings! {
     pub struct AmpSpec {
@@ -69,8 +69,14 @@ impl Spec for AmpSpec {
         let start = self.start_constant.map_or(Start::Gaussian(self.sigma0.unwrap_or(1.0)), Start::Constant);
         start.check(self.form)?;
         self.iteration.check()?;
-        let (formula, matrices) = (text.parse()?, Matrices::new(&self.matrix, &self.sampling, None)?);
-        Ok(Box::new(Amp { settings: self.clone(), formula, start, matrices }))
+        let formula = text.parse()?;
+        let demand = Demand {
+            resolvent: self.lambda.is_some(),
+            local_law: !self.iteration.no_local_law,
+            ..Demand::new(self.matrix.method(), self.iteration.iterations)
+        };
+        let plan = MatrixPlan::new(&self.matrix, &self.sampling, None, demand)?;
+        Ok(Box::new(Amp { spec: self.clone(), formula, start, plan }))
     }
 
     fn series(&self, points: &[SizedSummary]) -> Result<Option<(Report, Record)>> {
@@ -84,7 +90,7 @@ impl Spec for AmpSpec {
     fn report(&self, summary: &Record) -> Result<Report> {
         let matrix = self.lambda.map_or("centred J".into(), |lambda| format!("λ = {lambda}"));
         let parameters = format!("f = {}, {}, {matrix}", self.nonlinearity.as_deref().unwrap_or(""), self.form.name());
-        let mut report = Report { title: title("AMP", &self.matrix, &self.sampling, &parameters), ..Report::default() };
+        let mut report = Report { title: self.matrix.title("AMP", &self.sampling, &parameters), ..Report::default() };
         for t in self.iteration.shown(summary) {
             let (measured, stderr, predicted) = self.iteration.variance(summary, t);
             report.row(format!("variance of z, t = {t}"), measured, stderr, predicted);
@@ -108,90 +114,65 @@ impl Spec for AmpSpec {
 }
 
 struct Amp {
-    settings: AmpSpec,
+    spec: AmpSpec,
     formula: Formula,
     start: Start,
-    matrices: Matrices,
+    plan: MatrixPlan,
 }
 
 struct AmpSampler {
     amp: Amp,
-    profile: Profile,
+    matrices: Matrices,
     /// State evolution's σₜ².
     variances: Vec<f64>,
 }
 
 impl Amp {
-    fn demand(&self) -> Demand {
-        let IterationSettings { iterations, no_local_law, .. } = self.settings.iteration;
-        Demand {
-            resolvent: self.settings.lambda.is_some(),
-            products: iterations,
-            coupling: Use::Once,
-            local_law: !no_local_law,
-            rows: false,
-        }
-    }
-
-    fn predict(self) -> Result<Prepared> {
-        let AmpSpec { form, lambda, iteration, .. } = self.settings;
-        let profile = Profile::new(self.matrices.law(), lambda)?;
-        require!(profile.variance > 0.0, "all eigenvalues of J are equal, so the centred matrix M is zero");
-        let evolution = StateEvolution::new(&self.formula, form, self.start, profile.variance, iteration.iterations)?;
+    fn predict(self, ensemble: Rc<dyn Ensemble>) -> Result<Prepared> {
+        let AmpSpec { form, lambda, iteration, .. } = self.spec;
+        let moments = ResolventMoments::new(&ensemble.spectral_law(), lambda)?;
+        require!(moments.variance > 0.0, "all eigenvalues of J are equal, so the centred matrix M is zero");
+        let evolution = StateEvolution::new(&self.formula, form, self.start, moments.variance, iteration.iterations)?;
         let variances = evolution.variances();
-        let mut record = self.matrices.theory(&profile);
+        let matrices = Matrices { ensemble, moments };
+        let mut record = self.plan.theory(&matrices);
         record.merge(iteration.theory(evolution.covariance, evolution.step));
-        if !iteration.no_local_law {
-            record.merge(checks::theory(&self.matrices, &profile));
-        }
-        Ok(Prepared { theory: record, sampler: Box::new(AmpSampler { amp: self, profile, variances }) })
-    }
-
-    /// Collective.
-    fn run(&self, context: &Context, drawn: &mut Drawn, variances: &[f64], record: &mut Record) -> Outcome<()> {
-        let AmpSpec { form, iteration, .. } = self.settings;
-        drawn.centre(context)?;
-        let start =
-            context.phase("generate", 0.0, || first_iterate(drawn.space, context.key.stream("start"), self.start));
-        let field = &Diagonal::Constant(1.0);
-        let setting = Setting { space: drawn.space, field, variances, step_flops: drawn.work.product_flops };
-        let apply = |x: &mut [f64]| drawn.instance.apply(x);
-        let followed =
-            iteration.follow(context, setting, start, |trajectory| iterate(trajectory, &self.formula, form, apply));
-        record.merge(followed.record);
-        drawn.count_products(record);
-        drop(followed.last);
-        let checked =
-            if iteration.no_local_law { Ok(()) } else { checks::measure(context, &self.matrices, drawn, record) };
-        followed.outcome.and(checked)
+        Ok(Prepared { theory: record, sampler: Box::new(AmpSampler { amp: self, matrices, variances }) })
     }
 }
 
 impl Job for Amp {
     fn cost(&self, ranks: usize) -> Cost {
-        self.settings.iteration.cost(self.matrices.n(), |held| self.matrices.cost(ranks, self.demand(), held))
+        self.spec.iteration.cost(self.plan.n, |held| self.plan.cost(ranks, held))
     }
 
     fn usable_ranks(&self, available: usize) -> usize {
-        self.matrices.usable_ranks(available)
+        self.plan.usable_ranks(available)
     }
 
     fn streamed(&self) -> Vec<Streamed> {
-        self.settings.iteration.streamed(self.matrices.n()).into_iter().chain(self.matrices.streamed()).collect()
+        self.spec.iteration.streamed(self.plan.n).into_iter().chain(self.plan.streamed()).collect()
     }
 
-    fn prepare(mut self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
-        self.matrices.prepare(comm)?;
-        comm.agree(self.predict())
+    fn prepare(self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
+        let ensemble = self.plan.ensemble(comm)?;
+        comm.agree(self.predict(ensemble))
     }
 }
 
 impl Sampler for AmpSampler {
     fn sample(&self, context: &Context) -> Collective<Sample> {
-        let Self { amp, profile, variances } = self;
-        let (mut drawn, mut record) = (amp.matrices.draw(context, *profile, amp.demand()), Record::default());
-        let outcome = amp.run(context, &mut drawn, variances, &mut record);
-        amp.matrices.save(context, &mut drawn);
-        Ok(Sample { record, failure: outcome.err().map(|failure| failure.0) })
+        let Self { amp, matrices, variances } = self;
+        let AmpSpec { form, iteration, .. } = amp.spec;
+        Ok(amp.plan.sample(context, matrices, |drawn, record| {
+            let sites = drawn.resolvent.sites();
+            let start = context.phase("generate", 0.0, || first_iterate(sites, context.key.stream("start"), amp.start));
+            let reference = Reference { sites, field: &Diagonal::Constant(1.0), variances };
+            let result = iteration.run(context, drawn, reference, start, |trajectory| {
+                iterate(drawn.resolvent, trajectory, &amp.formula, form)
+            });
+            record.merge(result.record);
+            result.outcome
+        }))
     }
 }

@@ -1,45 +1,36 @@
 //! The local-law checks, as arrays and as a report.
 
-use super::flags::MatrixSettings;
-use super::matrices::{Drawn, Matrices};
-use super::{add_row, average};
-use crate::ensemble::Profile;
+use super::matrix_settings::MatrixSettings;
+use super::summary::{add_row, average};
+use crate::ensemble::ResolventMoments;
 use crate::ensemble::user::{SPECTRUM_PROBES, SPECTRUM_STEPS};
-use crate::local_law::{LARGEST_RATIO, LARGEST_SHARE, LocalLaw, typical_deviations};
-use crate::numeric::fit::{Line, power_law};
-use crate::operator::Outcome;
+use crate::local_law::{Deviations, LARGEST_RATIO, LARGEST_SHARE, LocalLaw, MeanDeviation, deviation_exponent};
+use crate::numeric::fit::Line;
 use crate::record::Record;
-use crate::runner::context::Context;
 use crate::runner::job::SizedSummary;
 use crate::runner::report::{Report, significant};
 
 /// What the checks are compared with.
-pub fn theory(matrices: &Matrices, profile: &Profile) -> Record {
+pub fn theory(moments: &ResolventMoments, n: usize, columns: usize) -> Record {
     let mut record = Record::default();
-    if matrices.is_sized {
-        let columns = matrices.checked_columns();
-        let [first, second] = typical_deviations(profile, matrices.n(), columns);
-        record.put_scalar("theory/resolvent_deviation", "the resolvent deviation expected of Gaussian entries", first);
-        record.put_scalar("theory/square_deviation", "the square deviation expected of Gaussian entries", second);
-        record.put_scalar("theory/checked_columns", "the columns of M that the checks see", columns as f64);
-        record.put_scalar("theory/n", "N", matrices.n() as f64);
-    }
+    let Deviations { resolvent, square } = Deviations::typical(moments, n, columns);
+    record.put_scalar("theory/resolvent_deviation", "the resolvent deviation expected of Gaussian entries", resolvent);
+    record.put_scalar("theory/square_deviation", "the square deviation expected of Gaussian entries", square);
+    record.put_scalar("theory/checked_columns", "the columns of M that the checks see", columns as f64);
+    record.put_scalar("theory/n", "N", n as f64);
     record
 }
 
-/// Collective.
-pub fn measure(context: &Context, matrices: &Matrices, drawn: &mut Drawn, record: &mut Record) -> Outcome<()> {
-    let measure = || LocalLaw::measure(&mut *drawn.instance, drawn.space, &drawn.profile, matrices.checked_columns());
-    let law = context.phase("local_law", drawn.work.square_flops, measure)?;
+pub fn put(law: &LocalLaw, record: &mut Record) {
     let values = [
         (
             "resolvent_deviation",
             "largest entry of X − G(λ)I, where X is the resolvent, or J without λ",
-            law.deviations[0],
+            law.deviations.resolvent,
         ),
-        ("square_deviation", "largest entry of X² + G′(λ)I", law.deviations[1]),
-        ("resolvent_ratio", "resolvent deviation over that of Gaussian entries", law.ratios[0]),
-        ("square_ratio", "square deviation over that of Gaussian entries", law.ratios[1]),
+        ("square_deviation", "largest entry of X² + G′(λ)I", law.deviations.square),
+        ("resolvent_ratio", "resolvent deviation over that of Gaussian entries", law.ratios.resolvent),
+        ("square_ratio", "square deviation over that of Gaussian entries", law.ratios.square),
         ("max_entry", "condition (a): largest entry of M", law.max_entry),
         ("operator_norm", "condition (b): operator norm of M", law.operator_norm),
         ("gram_off_diagonal", "condition (c): largest off-diagonal entry of M²", law.gram_off_diagonal),
@@ -50,7 +41,6 @@ pub fn measure(context: &Context, matrices: &Matrices, drawn: &mut Drawn, record
     values
         .into_iter()
         .for_each(|(name, description, value)| record.put_scalar(&format!("local_law/{name}"), description, value));
-    Ok(())
 }
 
 pub fn add_deviation_rows(report: &mut Report, summary: &Record) {
@@ -60,13 +50,13 @@ pub fn add_deviation_rows(report: &mut Report, summary: &Record) {
 
 /// The verdict of the checks, and what else the user should know of the matrix. `has_random_field`
 /// says whether a random field stands in for the matrix's signs.
-pub fn add_verdict(report: &mut Report, summary: &Record, flags: &MatrixSettings, has_random_field: bool) {
-    let unused = flags.unused();
+pub fn add_verdict(report: &mut Report, summary: &Record, settings: &MatrixSettings, has_random_field: bool) {
+    let unused = settings.unused();
     if !unused.is_empty() {
-        report.warnings.push(format!("{} has no use for {}", flags.describe(), unused.join(", ")));
+        report.warnings.push(format!("{} has no use for {}", settings.describe(), unused.join(", ")));
     }
-    if !flags.is_signed() && !has_random_field {
-        let cure = if flags.matrix.is_some() { "add --random-signs" } else { "leave out --no-signs" };
+    if !settings.is_signed() && !has_random_field {
+        let cure = if settings.matrix.is_some() { "add --random-signs" } else { "leave out --no-signs" };
         report.warnings.push(format!(
             "the theorem needs J to carry random signs, which no check can see; unless it has them already, \
              {cure}, or use tap with --field random"
@@ -124,18 +114,16 @@ fn diagnosis(summary: &Record, n: f64) -> Vec<String> {
     findings.into_iter().filter(|finding| finding.0).map(|finding| finding.1.to_string()).collect()
 }
 
-/// The test of the lemmas themselves: the slopes of the deviations against N, once the logarithm
-/// that any maximum of many entries has is divided out.
+/// The exponents of the deviations, over runs that differ in N.
 pub fn series(points: &[SizedSummary]) -> Option<(Report, Record)> {
     let title = "Slopes of the local-law deviations over √ln N, against N".into();
     let (mut report, mut record) = (Report { title, ..Report::default() }, Record::default());
     for name in ["resolvent", "square"] {
-        let reduced = points.iter().map(|SizedSummary { n, summary }| {
-            let (n, (mean, stderr)) = (*n as f64, average(summary, &format!("{name}_deviation"), 0));
-            let logarithm = (n * summary.scalar("theory/checked_columns")).ln().sqrt();
-            (n, mean / logarithm, stderr / logarithm)
+        let means = points.iter().map(|SizedSummary { n, summary }| {
+            let (mean, stderr) = average(summary, &format!("{name}_deviation"), 0);
+            MeanDeviation { n: *n as f64, columns: summary.scalar("theory/checked_columns"), mean, stderr }
         });
-        let Line { slope, half_width } = power_law(reduced)?;
+        let Line { slope, half_width } = deviation_exponent(means)?;
         record.put_scalar(
             &format!("{name}_slope"),
             &format!("slope of ln({name} deviation/√ln N) against ln N"),

@@ -1,13 +1,12 @@
-//! What `tap` and `amp` share: the flags for the iterates, their arrays, and their rows in the report.
+//! What `tap` and `amp` share: the settings for the iterates, their arrays, and their rows in the report.
 
-use super::average;
+use super::matrices::Drawn;
+use super::summary::average;
 use crate::error::{Result, require};
-use crate::memory_free::statistics::{DEGREES, Statistics, bin_centres};
-use crate::memory_free::trajectory::{MOST_ITERATIONS, Trajectory, Watch};
+use crate::memory_free::statistics::{DEGREES, Reference, Statistics, bin_centres};
+use crate::memory_free::trajectory::{MOST_ITERATIONS, Trajectory};
 use crate::operator::Outcome;
 use crate::operator::buffer::Buffer;
-use crate::operator::diagonal::Diagonal;
-use crate::operator::vector::Space;
 use crate::record::{Axis, Record};
 use crate::runner::context::Context;
 use crate::runner::job::Cost;
@@ -92,31 +91,36 @@ impl IterationSettings {
     }
 
     /// Runs `solve` from `start`, and stores and measures the iterates. Collective.
-    pub fn follow(
+    pub fn run(
         &self,
         context: &Context,
-        setting: Setting,
+        drawn: &Drawn,
+        reference: Reference,
         start: Buffer,
         solve: impl FnOnce(&mut Trajectory) -> Outcome<()>,
-    ) -> Followed {
-        let Setting { space, field, variances, step_flops } = setting;
+    ) -> IterationResult {
+        let sites = reference.sites;
         let store = |t: usize, z: Arc<Buffer>| {
             if self.save_iterates == SaveIterates::All {
-                context.sink.write_behind(ITERATES, t, space.sites().start, z);
+                context.sink.write_behind(ITERATES, t, sites.own().start, z);
             }
         };
-        let watch = Watch { space, field, variances, hold_all: self.holds_all(space.n()), store: &store };
-        let (trajectory, outcome) = context.phase("iterate", self.iterations as f64 * step_flops, || {
-            let mut trajectory = Trajectory::new(watch, start);
+        let (trajectory, outcome) = context.phase("iterate", self.iterations as f64 * drawn.product_flops, || {
+            let mut trajectory = Trajectory::new(reference, start, self.holds_all(sites.n()), &store);
             let outcome = solve(&mut trajectory);
             (trajectory, outcome)
         });
         let steps = trajectory.t();
         let (statistics, last) = context.phase("statistics", 0.0, || trajectory.finish());
         if self.save_iterates == SaveIterates::Last {
-            context.sink.write(ITERATES, 0, space.sites().start, &last);
+            context.sink.write(ITERATES, 0, sites.own().start, &last);
         }
-        Followed { record: self.record(statistics, steps), last, outcome }
+        let mut record = self.record(statistics, steps);
+        if let products @ 1.. = drawn.resolvent.solver_products() {
+            let description = "products with J that the iterative resolvent took";
+            record.put_scalar("statistics/solver_products", description, products as f64);
+        }
+        IterationResult { record, last, outcome }
     }
 
     fn record(&self, statistics: Statistics, steps: usize) -> Record {
@@ -168,15 +172,7 @@ pub fn compared(summary: &Record, name: &str, index: usize) -> (f64, f64, f64) {
     (measured, stderr, summary.values(&format!("theory/{name}")).get(index).copied().unwrap_or(f64::NAN))
 }
 
-/// What the iterates of a sample are measured against.
-pub struct Setting<'a> {
-    pub space: Space<'a>,
-    pub field: &'a Diagonal,
-    pub variances: &'a [f64],
-    pub step_flops: f64,
-}
-
-pub struct Followed {
+pub struct IterationResult {
     pub record: Record,
     /// The last good iterate.
     pub last: Buffer,

@@ -1,9 +1,10 @@
 //! The job `local-law`: the checks alone, at a given λ.
 
-use super::flags::MatrixSettings;
-use super::matrices::Matrices;
-use super::{add_row, averages, checks, title};
-use crate::ensemble::{Demand, Profile, Use};
+use super::checks;
+use super::matrices::{Matrices, MatrixPlan};
+use super::matrix_settings::MatrixSettings;
+use super::summary::{add_row, averages};
+use crate::ensemble::{Demand, ResolventMoments};
 use crate::error::{Collective, Error, Result, require};
 use crate::parallel::Comm;
 use crate::record::Record;
@@ -12,8 +13,6 @@ use crate::runner::job::{Cost, Job, JobKind, Prepared, Sampler, Sampling, SizedS
 use crate::runner::report::{Report, significant};
 use crate::setting::{Input, settings};
 use crate::store::sample::{Sample, Streamed};
-
-const DEMAND: Demand = Demand { resolvent: true, products: 0, coupling: Use::Once, local_law: true, rows: false };
 
 settings! {
     pub struct LocalLawSpec {
@@ -49,7 +48,8 @@ impl Spec for LocalLawSpec {
     fn job(&self) -> Result<Box<dyn Job>> {
         let lambda = self.lambda.ok_or_else(|| Error::input("give the point of the resolvent with --lambda"))?;
         require!(lambda.is_finite(), "--lambda must be finite, not {lambda}");
-        Ok(Box::new(Checks { lambda, matrices: Matrices::new(&self.matrix, &self.sampling, None)? }))
+        let plan = MatrixPlan::new(&self.matrix, &self.sampling, None, Demand::new(self.matrix.method(), 0))?;
+        Ok(Box::new(LocalLawJob { lambda, plan }))
     }
 
     fn series(&self, points: &[SizedSummary]) -> Result<Option<(Report, Record)>> {
@@ -63,7 +63,7 @@ impl Spec for LocalLawSpec {
     fn report(&self, summary: &Record) -> Result<Report> {
         let parameters = format!("λ = {}", self.lambda.unwrap_or_default());
         let mut report =
-            Report { title: title("Local law", &self.matrix, &self.sampling, &parameters), ..Report::default() };
+            Report { title: self.matrix.title("Local law", &self.sampling, &parameters), ..Report::default() };
         checks::add_deviation_rows(&mut report, summary);
         add_row(&mut report, summary, "(a) largest entry of M", "max_entry");
         add_row(&mut report, summary, "(b) operator norm of M", "operator_norm");
@@ -77,45 +77,40 @@ impl Spec for LocalLawSpec {
     }
 }
 
-struct Checks {
+struct LocalLawJob {
     lambda: f64,
-    matrices: Matrices,
+    plan: MatrixPlan,
 }
 
 struct LocalLawSampler {
+    plan: MatrixPlan,
     matrices: Matrices,
-    profile: Profile,
 }
 
-impl Job for Checks {
+impl Job for LocalLawJob {
     fn cost(&self, ranks: usize) -> Cost {
-        self.matrices.cost(ranks, DEMAND, 2.0)
+        self.plan.cost(ranks, 2.0)
     }
 
     fn usable_ranks(&self, available: usize) -> usize {
-        self.matrices.usable_ranks(available)
+        self.plan.usable_ranks(available)
     }
 
     fn streamed(&self) -> Vec<Streamed> {
-        self.matrices.streamed().into_iter().collect()
+        self.plan.streamed().into_iter().collect()
     }
 
-    fn prepare(mut self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
-        self.matrices.prepare(comm)?;
-        let profile = comm.agree(Profile::new(self.matrices.law(), Some(self.lambda)))?;
-        let mut record = self.matrices.theory(&profile);
-        record.merge(checks::theory(&self.matrices, &profile));
-        Ok(Prepared { theory: record, sampler: Box::new(LocalLawSampler { matrices: self.matrices, profile }) })
+    fn prepare(self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
+        let Self { lambda, plan } = *self;
+        let ensemble = plan.ensemble(comm)?;
+        let moments = comm.agree(ResolventMoments::new(&ensemble.spectral_law(), Some(lambda)))?;
+        let matrices = Matrices { ensemble, moments };
+        Ok(Prepared { theory: plan.theory(&matrices), sampler: Box::new(LocalLawSampler { plan, matrices }) })
     }
 }
 
 impl Sampler for LocalLawSampler {
     fn sample(&self, context: &Context) -> Collective<Sample> {
-        let mut drawn = self.matrices.draw(context, self.profile, DEMAND);
-        let mut record = Record::default();
-        let outcome =
-            drawn.centre(context).and_then(|()| checks::measure(context, &self.matrices, &mut drawn, &mut record));
-        self.matrices.save(context, &mut drawn);
-        Ok(Sample { record, failure: outcome.err().map(|failure| failure.0) })
+        Ok(self.plan.sample(context, &self.matrices, |_, _| Ok(())))
     }
 }

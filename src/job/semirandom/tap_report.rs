@@ -1,13 +1,13 @@
 //! The table that ends a `tap` run.
 
-use super::field::FieldName;
+use super::checks;
 use super::iterates::compared;
-use super::tap::{Solver, TapSpec};
-use super::{add_row, average, checks, title};
+use super::summary::{add_row, average};
+use super::tap_spec::{FieldName, TapSpec};
+use crate::ising::solver::TapSolver;
 use crate::record::Record;
 use crate::runner::report::{Report, significant};
-use crate::setting::Choice;
-use crate::setting::NameOrFile;
+use crate::setting::{Choice, NameOrFile};
 
 pub const USE_ANDERSON: &str = "the memory-free iteration need not converge at finite N, so for a solution use --solver anderson --tolerance 1e-10 --iterations 500";
 
@@ -16,13 +16,13 @@ pub fn report(settings: &TapSpec, summary: &Record) -> Report {
     let beta = settings.beta.unwrap_or(theory("beta_at"));
     let parameters = format!("β = {beta}, θ = {}, {}", settings.theta.unwrap_or_default(), settings.solver.name());
     let mut report =
-        Report { title: title("TAP", &settings.matrix, &settings.sampling, &parameters), ..Report::default() };
+        Report { title: settings.matrix.title("TAP", &settings.sampling, &parameters), ..Report::default() };
     add_row(&mut report, summary, "overlap q", "q");
     add_row(&mut report, summary, "magnetisation", "mean_magnetization");
     add_row(&mut report, summary, "free energy -ln Z/N", "free_energy");
     let last = settings.iteration.last_reached(summary);
     let (measured, stderr, predicted) = settings.iteration.variance(summary, last);
-    if settings.solver != Solver::Anderson {
+    if settings.solver != TapSolver::Anderson {
         report.row(format!("variance of z, t = {last}"), measured, stderr, predicted);
         settings.iteration.add_step_rows(&mut report, summary);
     }
@@ -66,16 +66,16 @@ pub fn report(settings: &TapSpec, summary: &Record) -> Report {
 fn add_solver_verdict(report: &mut Report, settings: &TapSpec, summary: &Record, last: usize) {
     let mean = |name: &str| average(summary, name, 0).0;
     match settings.solver {
-        Solver::MemoryFree => {
+        TapSolver::MemoryFree => {
             if let Some(t) = (1..=last).find(|&t| has_left_prediction(settings, summary, t)) {
                 report.warnings.push(format!("the iteration leaves its prediction at t = {t}; {USE_ANDERSON}"));
             }
         }
-        Solver::Anderson if mean("converged") < 1.0 || mean("tap_residual") > settings.tolerance.unwrap_or(1e-6) => {
+        TapSolver::Anderson if mean("converged") < 1.0 || mean("tap_residual") > settings.tolerance.unwrap_or(1e-6) => {
             report.warnings.push("not every sample has converged; give a --tolerance and more --iterations".into());
         }
-        Solver::Anderson if mean("minimum") == 1.0 => report.notes.push("Every solution is a minimum of the TAP free energy.".into()),
-        Solver::Anderson if mean("minimum") < 1.0 => report.warnings.push(format!(
+        TapSolver::Anderson if mean("minimum") == 1.0 => report.notes.push("Every solution is a minimum of the TAP free energy.".into()),
+        TapSolver::Anderson if mean("minimum") < 1.0 => report.warnings.push(format!(
             "{:.0}% of the solutions are saddles of the TAP free energy; with a --tolerance, more --iterations allow more restarts",
             100.0 * (1.0 - mean("minimum"))
         )),

@@ -1,10 +1,11 @@
 //! `--truth`: the Ising model's true magnetisation beside TAP's.
 
-use super::matrices::Drawn;
-use super::{add_row, average};
+use super::summary::{add_row, average};
+use crate::ensemble::Coupling;
 use crate::error::Result;
-use crate::ising::equations::Equations;
+use crate::ising::equations::TapEquations;
 use crate::ising::truth::{Truth, TruthMethod};
+use crate::operator::Outcome;
 use crate::record::{Axis, Record};
 use crate::runner::context::Context;
 use crate::runner::report::Report;
@@ -55,15 +56,20 @@ impl TruthSettings {
     }
 
     /// The `truth/` arrays for TAP's magnetisation `m`. Collective.
-    pub fn compare(&self, context: &Context, drawn: &mut Drawn, equations: &Equations, m: &[f64]) -> Record {
-        let (space, n, mut record) = (drawn.space, drawn.space.n(), Record::default());
-        let Some(method) = self.method() else { return record };
+    pub fn compare(
+        &self,
+        context: &Context,
+        matrix: &dyn Coupling,
+        equations: &TapEquations,
+        m: &[f64],
+    ) -> Outcome<Record> {
+        let TapEquations { sites, theory, .. } = *equations;
+        let (n, mut record) = (sites.n(), Record::default());
+        let Some(method) = self.method() else { return Ok(record) };
         let truth = context.phase("truth", method.cost(n).1, || {
-            let (mut coupling, mut field) = (Vec::with_capacity(n * n), space.zeros());
-            drawn.instance.visit_rows(space, &mut |_, _, row| coupling.extend(space.gather(row)));
-            equations.field.combine(0, &mut field, |_, h| equations.theta * h);
-            Truth::compute(&coupling, equations.theory.beta, &space.gather(&field), method, context.key, context.comm)
-        });
+            let (coupling, field) = (matrix.gather()?, equations.gather_field());
+            Ok(Truth::compute(&coupling, theory.beta, &field, method, context.key, context.comm))
+        })?;
         let (log_partition, error) = truth.log_partition;
         let estimates = [
             ("log_partition", "ln Z", truth.log_partition),
@@ -72,7 +78,7 @@ impl TruthSettings {
             (
                 "square_distance",
                 "‖⟨σ⟩ − m‖²/N for TAP's m, without the sampling noise",
-                truth.square_distance(&space.gather(m)),
+                truth.square_distance(&sites.gather(m)),
             ),
         ];
         for (name, description, (value, stderr)) in estimates {
@@ -90,7 +96,7 @@ impl TruthSettings {
             &site,
             truth.magnetization_stderr,
         );
-        record
+        Ok(record)
     }
 
     pub fn add_to(&self, report: &mut Report, summary: &Record) {
@@ -109,15 +115,4 @@ impl TruthSettings {
             );
         }
     }
-}
-
-/// A sample's scalars of the truth, as `truth/truth_NAME`, so that their means do not clash with TAP's.
-pub fn scalars(record: &Record) -> Record {
-    let mut renamed = Record::default();
-    for (path, array) in record.iter().filter(|(path, array)| array.axes.is_empty() && !path.ends_with("_stderr")) {
-        if let Some(name) = path.strip_prefix("truth/") {
-            renamed.put_scalar(&format!("truth/truth_{name}"), &array.description, array.values[0]);
-        }
-    }
-    renamed
 }

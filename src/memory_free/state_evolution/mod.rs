@@ -1,4 +1,4 @@
-//! State evolution for any non-linearity:
+//! State evolution for any non-linearity (Dudeja, Lu and Sen, arXiv:2204.04281, Theorems 1 and 2):
 //!
 //! ```text
 //! f̌ₜ₊₁(x) = fₜ₊₁(x) − x E[Z fₜ₊₁(σₜZ)]/σₜ,    Σₛ₊₁,ₜ₊₁ = σ_ψ² E[f̌ₛ₊₁(Zₛ) f̌ₜ₊₁(Zₜ)]
@@ -7,16 +7,16 @@
 //! The variances come first, since each needs only the one before. The correlations follow, held
 //! in a form that stays accurate as they approach ±1.
 
-mod pair;
-mod profile;
+mod correlation;
+mod piecewise;
 #[cfg(test)]
 mod tests;
 
 use super::nonlinearity::Nonlinearity;
 use crate::error::{Error, Result, require};
 use crate::setting::choices;
-use pair::Correlation;
-use profile::{Profile, Section};
+use correlation::Correlation;
+use piecewise::{NormalisedFunction, RescaledFunction};
 use rayon::prelude::*;
 
 /// The plain form accepts |E[Z f(σZ)]| up to this share of the root mean square of f, which leaves
@@ -68,7 +68,7 @@ impl StateEvolution {
             sigma_psi2 > 0.0 && sigma_psi2.is_finite(),
             "Tr M²/N is {sigma_psi2}, but must be positive and finite"
         );
-        let (sigmas, profiles) = variances(f, form, start, sigma_psi2, iterations)?;
+        let (sigmas, functions) = variances(f, form, start, sigma_psi2, iterations)?;
         let size = iterations + 1;
         let (mut covariance, mut step) = (vec![0.0; size * size], vec![f64::NAN; size]);
         // The correlations of zᵗ with z⁰ … zᵗ⁻¹.
@@ -76,7 +76,7 @@ impl StateEvolution {
         for (t, &sigma) in sigmas.iter().enumerate() {
             covariance[t * size + t] = sigma * sigma;
             if let Some(last) = t.checked_sub(1) {
-                let mapped = row.par_iter().zip(&profiles).map(|(old, earlier)| old.after(earlier, &profiles[last]));
+                let mapped = row.par_iter().zip(&functions).map(|(old, earlier)| old.after(earlier, &functions[last]));
                 row = rayon::iter::once(Correlation::NONE).chain(mapped).collect();
                 step[t] = (sigma - sigmas[last]).powi(2) + sigma * sigmas[last] * row[last].distance();
             }
@@ -113,27 +113,29 @@ impl Start {
     }
 }
 
-/// The root mean squares of z⁰ … zᵀ, and the profiles of f̌₁ … f̌_T.
+/// The root mean squares of z⁰ … zᵀ, and f̌₁ … f̌_T.
 fn variances(
     f: &dyn Nonlinearity,
     form: Form,
     start: Start,
     sigma_psi2: f64,
     iterations: usize,
-) -> Result<(Vec<f64>, Vec<Profile<'_>>)> {
+) -> Result<(Vec<f64>, Vec<NormalisedFunction<'_>>)> {
     let (mut centre, mut sigma) = match start {
         Start::Gaussian(sigma) => (0.0, sigma),
         Start::Constant(value) => (value, 0.0),
     };
-    let (mut sigmas, mut profiles) = (vec![centre.abs() + sigma], Vec::new());
+    let (mut sigmas, mut functions) = (vec![centre.abs() + sigma], Vec::new());
     for t in 1..=iterations {
-        let section = Section { f, t, centre, sigma };
-        let profile = match Profile::new(section) {
-            Ok(profile) => profile,
-            Err(_) if sigma > 0.0 && sigmas.iter().any(|earlier| sigma < COLLAPSE * earlier) => Profile::zero(section),
+        let rescaled = RescaledFunction { f, t, centre, sigma };
+        let function = match NormalisedFunction::new(rescaled) {
+            Ok(function) => function,
+            Err(_) if sigma > 0.0 && sigmas.iter().any(|earlier| sigma < COLLAPSE * earlier) => {
+                NormalisedFunction::zero(rescaled)
+            }
             Err(error) => return Err(failure_at(t, &sigmas, error)),
         };
-        if t == 1 && profile.norm == 0.0 {
+        if t == 1 && function.norm == 0.0 {
             return Err(Error::input(match start {
                 Start::Gaussian(_) => {
                     "the non-linearity is linear at the scale of the start, so every iterate would be 0"
@@ -142,16 +144,16 @@ fn variances(
             }));
         }
         if form == Form::Plain {
-            require_divergence_free(&profile, t, sigma)?;
+            require_divergence_free(&function, t, sigma)?;
         }
-        (centre, sigma) = (0.0, sigma_psi2.sqrt() * profile.norm);
+        (centre, sigma) = (0.0, sigma_psi2.sqrt() * function.norm);
         if !(sigma * sigma).is_finite() {
             return Err(failure_at(t, &sigmas, Error::input("the variance overflows")));
         }
         sigmas.push(sigma);
-        profiles.push(profile);
+        functions.push(function);
     }
-    Ok((sigmas, profiles))
+    Ok((sigmas, functions))
 }
 
 fn failure_at(t: usize, sigmas: &[f64], cause: Error) -> Error {
@@ -166,13 +168,13 @@ fn failure_at(t: usize, sigmas: &[f64], cause: Error) -> Error {
     Error::input(message)
 }
 
-fn require_divergence_free(profile: &Profile, t: usize, sigma: f64) -> Result<()> {
+fn require_divergence_free(function: &NormalisedFunction, t: usize, sigma: f64) -> Result<()> {
     require!(
-        profile.slope.abs() <= DIVERGENCE_TOLERANCE * profile.norm.hypot(profile.slope),
+        function.slope.abs() <= DIVERGENCE_TOLERANCE * function.norm.hypot(function.slope),
         "the plain form needs a divergence-free non-linearity, but E[Z f(σZ)] = {:.4e} at t = {t}, where σ = {sigma:.4e}. \
          Use the projected form (--form projected), or subtract {:.6e}*x from f at that step",
-        profile.slope,
-        profile.slope / sigma
+        function.slope,
+        function.slope / sigma
     );
     Ok(())
 }

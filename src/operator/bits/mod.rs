@@ -161,8 +161,21 @@ fn transpose(mut tile: [u64; 64]) -> [u64; 64] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::operator::vector::{assert_near, test_vector};
+    use crate::operator::vector::{assert_near, dot, test_vector};
     use crate::random::Key;
+
+    #[test]
+    fn the_transpose_is_the_adjoint_for_each_of_two_vectors() {
+        let matrix = SignRows::draw(Key { seed: 5, sample: 1 }.stream("test"), 64..101, 70);
+        let (x, y) = (test_vector(2 * 70, 1), test_vector(2 * 37, 2));
+        let (mut image, mut back) = (y.clone(), x.clone());
+        matrix.apply(&x, &mut image).and(matrix.apply_transpose(&y, &mut back)).unwrap();
+        assert_near(
+            &[dot(&image, &y), dot(&image[37..], &y[37..])],
+            &[dot(&x, &back), dot(&x[70..], &back[70..])],
+            1e-11,
+        );
+    }
 
     #[test]
     fn products_match_the_signs_of_the_stream() {

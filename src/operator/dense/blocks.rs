@@ -1,5 +1,6 @@
 //! How the rows of a dense matrix are dealt to the ranks.
 
+use crate::parallel::Comm;
 use std::ops::Range;
 
 /// Taller blocks make each BLAS call more efficient, but waste more work on the diagonal tiles.
@@ -18,6 +19,10 @@ impl Blocks {
     pub fn new(n: usize, ranks: usize, rank: usize) -> Self {
         let rounds = n.div_ceil(2 * ranks * TALLEST).max(2);
         Self { n, height: n.div_ceil(2 * ranks * rounds).next_multiple_of(8), ranks, rank }
+    }
+
+    pub fn on(n: usize, comm: &Comm) -> Self {
+        Self::new(n, comm.size(), comm.rank())
     }
 
     pub fn n(&self) -> usize {

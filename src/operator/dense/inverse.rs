@@ -12,8 +12,8 @@
 //! Here A = I − J/λ, and the ±I on the diagonal is left out of the stored matrix: for large λ it
 //! would round away all the rest.
 
-use super::panel::Panel;
-use super::{Real, RowBlock, SymmetricMatrix};
+use super::block_column::BlockColumn;
+use super::matrix::{Real, RowBlock, SymmetricMatrix};
 use crate::parallel::Comm;
 use crate::progress::Progress;
 use ndarray::linalg::general_mat_mul;
@@ -32,7 +32,7 @@ impl<T: Real> SymmetricMatrix<T> {
         let blocks = self.blocks;
         let mut progress = Progress::new("resolvent", blocks.count());
         self.scale(-1.0 / lambda);
-        let (mut panel, mut next) = (Panel::new(blocks), Panel::new(blocks));
+        let (mut panel, mut next) = (BlockColumn::new(blocks), BlockColumn::new(blocks));
         panel.load(self, 0, 1.0);
         panel.complete(comm);
         let mut definite = true;

@@ -1,15 +1,16 @@
 //! The symmetric matrix-vector product, reading each stored entry once.
 
 use super::{Real, SymmetricMatrix};
-use crate::operator::summand::{Summand, add_on_threads};
+use crate::operator::vector::add_on_threads;
 use crate::simd::vectorised;
 
 /// Rows taken together, so that x and y pass through the cache that much less often.
 const ROWS: usize = 4;
 const LANES: usize = 8;
 
-impl<T: Real> Summand for SymmetricMatrix<T> {
-    fn add_product(&self, x: &[f64], y: &mut [f64]) {
+impl<T: Real> SymmetricMatrix<T> {
+    /// y ← y + (this rank's rows and their mirror images)·x, on whole vectors.
+    pub fn add_product(&self, x: &[f64], y: &mut [f64]) {
         add_on_threads(self.own.len(), y, |index, y| {
             let block = &self.own[index];
             let rows: Vec<&[T]> =

@@ -1,7 +1,7 @@
 //! The square of a symmetric matrix, in single precision (N³ flops).
 
-use super::panel::Panel;
-use super::{Real, SymmetricMatrix, add_gram};
+use super::block_column::BlockColumn;
+use super::matrix::{Real, SymmetricMatrix, add_gram};
 use crate::parallel::Comm;
 use crate::progress::Progress;
 
@@ -12,7 +12,7 @@ impl<T: Real> SymmetricMatrix<T> {
         let count = self.blocks.count();
         let mut progress = Progress::new("square", count);
         let mut square = SymmetricMatrix::zeros(self.blocks);
-        let (mut panel, mut next) = (Panel::new(self.blocks), Panel::new(self.blocks));
+        let (mut panel, mut next) = (BlockColumn::new(self.blocks), BlockColumn::new(self.blocks));
         panel.load(self, 0, scale);
         panel.complete(comm);
         for k in 1..count {

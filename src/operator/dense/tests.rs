@@ -1,6 +1,6 @@
 use super::*;
-use crate::operator::summand::Summand;
 use crate::operator::vector::{assert_near, test_vector};
+use crate::parallel::Comm;
 use ndarray::{Array1, Array2};
 use ndarray_linalg::InverseC;
 use proptest::prelude::*;

@@ -7,8 +7,9 @@ use super::fourier::{Fourier, WIDTH, convolution_shape, multiply, turn};
 use super::strips::Strips;
 use crate::operator::buffer::Buffer;
 use crate::operator::diagonal::Diagonal;
-use crate::operator::vector::Space;
+use crate::operator::{Outcome, Sites, SymmetricOperator};
 use num_complex::Complex64;
+use std::cell::RefCell;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Wave {
@@ -38,62 +39,74 @@ pub struct Chirp<'a> {
     wave: Wave,
     /// Tr C / N.
     pub mean_diagonal: f64,
-    sites: Strips<'a, f64>,
-    site_strip: Buffer,
+    sites: Sites<'a>,
     /// Sⱼaⱼ in the order of each round's strip, and zero past the vector's end.
     factors: Vec<Vec<Complex64>>,
-    fourier: Fourier<'a>,
     /// This rank's rows of the transform of b, times 2/√M and the inverse FFT's factor.
     kernel: Buffer<Complex64>,
+    scratch: RefCell<Scratch<'a>>,
+}
+
+struct Scratch<'a> {
+    strips: Strips<'a, f64>,
+    strip: Buffer,
+    fourier: Fourier<'a>,
 }
 
 impl<'a> Chirp<'a> {
     /// `signs` is this rank's share of S. Collective.
-    pub fn new(space: Space<'a>, wave: Wave, signs: &Diagonal) -> Self {
-        let n = space.n();
+    pub fn new(sites: Sites<'a>, wave: Wave, signs: &Diagonal) -> Self {
+        let n = sites.n();
         let ((modulus, offset), (rows, columns)) = (wave.parameters(n), convolution_shape(n));
         let (len, scale) = (rows * columns, 2.0 / (modulus as f64).sqrt());
         let chirp = |twice: usize| turn((twice as u128).pow(2), 8 * modulus);
-        let start = |rank: usize| space.layout.share(rank).start.min(n);
-        let mut sites = Strips::new(space.comm, start, columns, WIDTH);
-        let mut site_strip = Buffer::zeros(n.div_ceil(columns) * WIDTH);
-        let mut sign_values = space.zeros();
+        let start = |rank: usize| sites.layout.share(rank).start.min(n);
+        let mut strips = Strips::new(sites.comm, start, columns, WIDTH);
+        let mut strip = Buffer::zeros(n.div_ceil(columns) * WIDTH);
+        let mut sign_values = sites.zeros();
         signs.fill(0, &mut sign_values);
-        let mut fourier = Fourier::new(space, rows, columns);
+        let mut fourier = Fourier::new(sites, rows, columns);
         let mut factors = Vec::new();
-        for round in 0..sites.rounds() {
-            let first = sites.own_columns(round).start;
+        for round in 0..strips.rounds() {
+            let first = strips.own_columns(round).start;
             let index = move |k: usize| k / WIDTH * columns + first + k % WIDTH;
-            site_strip.fill(0.0);
-            sites.gather(round, &sign_values, &mut site_strip);
-            factors.push(site_strip.iter().enumerate().map(|(k, sign)| sign * chirp(2 * index(k) + offset)).collect());
+            strip.fill(0.0);
+            strips.gather(round, &sign_values, &mut strip);
+            factors.push(strip.iter().enumerate().map(|(k, sign)| sign * chirp(2 * index(k) + offset)).collect());
             let b = |k: usize| chirp(2 * index(k).min(len.abs_diff(index(k)))).conj() * (scale / len as f64);
             fourier.columns_forward(round, rows, b);
         }
         fourier.for_each_row(|_, _| false);
         let kernel = fourier.take_matrix();
         let trace: f64 = factors.iter().flatten().map(|a: &Complex64| wave.part(a * a)).sum();
-        let mean_diagonal = scale * space.comm.sum(trace) / n as f64;
-        Self { wave, mean_diagonal, sites, site_strip, factors, fourier, kernel }
+        let mean_diagonal = scale * sites.comm.sum(trace) / n as f64;
+        Self { wave, mean_diagonal, sites, factors, kernel, scratch: RefCell::new(Scratch { strips, strip, fourier }) }
+    }
+}
+
+impl SymmetricOperator for Chirp<'_> {
+    fn sites(&self) -> Sites<'_> {
+        self.sites
     }
 
-    /// x ← S·C·S·x. Collective.
-    pub fn reflect(&mut self, x: &mut [f64]) {
-        let (wave, filled_rows) = (self.wave, self.site_strip.len() / WIDTH);
-        let strip = &mut self.site_strip[..];
+    fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
+        let Scratch { strips, strip, fourier } = &mut *self.scratch.borrow_mut();
+        let strip = &mut strip[..];
+        let (wave, filled_rows) = (self.wave, strip.len() / WIDTH);
         for (round, factors) in self.factors.iter().enumerate() {
             strip[(filled_rows - 1) * WIDTH..].fill(0.0);
-            self.sites.gather(round, x, strip);
-            self.fourier.columns_forward(round, filled_rows, |k| factors[k] * strip[k]);
+            strips.gather(round, x, strip);
+            fourier.columns_forward(round, filled_rows, |k| factors[k] * strip[k]);
         }
         let kernel = &self.kernel[..];
-        self.fourier.for_each_row(|row, values| {
+        fourier.for_each_row(|row, values| {
             multiply(values, &kernel[row * values.len()..], |z| z);
             true
         });
         for (round, factors) in self.factors.iter().enumerate() {
-            self.fourier.columns_backward(round, filled_rows, |k, z| strip[k] = wave.part(factors[k] * z));
-            self.sites.scatter(round, strip, x);
+            fourier.columns_backward(round, filled_rows, |k, z| strip[k] = wave.part(factors[k] * z));
+            strips.scatter(round, strip, x);
         }
+        Ok(())
     }
 }

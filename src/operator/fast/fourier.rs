@@ -1,8 +1,9 @@
 //! A long FFT over any number of ranks, as FFTs of the columns and then the rows of a matrix.
 
 use super::strips::Strips;
+use crate::operator::Sites;
 use crate::operator::buffer::Buffer;
-use crate::operator::vector::{Space, map_on_threads, pieces};
+use crate::operator::vector::{map_on_threads, pieces};
 use crate::parallel::Layout;
 use crate::simd::vectorised;
 use num_complex::Complex64;
@@ -60,8 +61,8 @@ pub struct Fourier<'a> {
 impl<'a> Fourier<'a> {
     const PADDING: usize = 4;
 
-    pub fn new(space: Space<'a>, rows: usize, columns: usize) -> Self {
-        let layout = Layout::new(rows, space.comm);
+    pub fn new(sites: Sites<'a>, rows: usize, columns: usize) -> Self {
+        let layout = Layout::new(rows, sites.comm);
         let mut planner = FftPlanner::new();
         let mut plan = |len: usize| [planner.plan_fft_forward(len), planner.plan_fft_inverse(len)];
         let stored = (0..fine_len(columns)).chain((0..columns).step_by(fine_len(columns)));
@@ -71,7 +72,7 @@ impl<'a> Fourier<'a> {
             shape: (rows, columns),
             twiddles: map_on_threads(layout.local(), twiddles_of),
             matrix: Buffer::zeros(layout.local().len() * columns),
-            strips: Strips::new(space.comm, |rank| layout.share(rank).start.min(rows) * columns, columns, WIDTH),
+            strips: Strips::new(sites.comm, |rank| layout.share(rank).start.min(rows) * columns, columns, WIDTH),
             strip: Buffer::zeros(rows * WIDTH),
             transposed: Buffer::zeros((rows + Self::PADDING) * WIDTH),
             column_ffts: plan(rows),

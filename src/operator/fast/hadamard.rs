@@ -7,52 +7,61 @@ use super::strips::Strips;
 use super::walsh_kernel::transform;
 use crate::operator::buffer::Buffer;
 use crate::operator::diagonal::Diagonal;
-use crate::operator::vector::{Space, for_each_block, map_on_threads};
+use crate::operator::vector::{for_each_block, map_on_threads};
+use crate::operator::{Outcome, Sites, SymmetricOperator};
 use crate::random::Stream;
+use std::cell::RefCell;
 
 /// Values in a row, and about as many in a strip: both fit the second-level cache.
 const CACHED: usize = 1 << 15;
 
+/// As an operator it is S·H·S/√N.
 pub struct Hadamard<'a> {
-    space: Space<'a>,
+    sites: Sites<'a>,
     signs: Diagonal,
     row_len: usize,
     width: usize,
-    strips: Strips<'a, f64>,
-    strip: Buffer,
+    strips: RefCell<Strips<'a, f64>>,
+    strip: RefCell<Buffer>,
 }
 
 impl<'a> Hadamard<'a> {
     /// N and the number of ranks are powers of two, with N the larger. `signs` is this rank's share of S.
-    pub fn new(space: Space<'a>, signs: Diagonal) -> Self {
-        let (n, share) = (space.n(), space.sites().len());
+    pub fn new(sites: Sites<'a>, signs: Diagonal) -> Self {
+        let (n, share) = (sites.n(), sites.own().len());
         let row_len = CACHED.max(n >> 10).min(share);
         let rows = n / row_len;
-        let width = (CACHED / rows).max(64).min(row_len / space.comm.size()).max(1);
-        let strips = Strips::new(space.comm, |rank| rank * share, row_len, width);
-        Self { space, signs, row_len, width, strips, strip: Buffer::zeros(rows * width) }
+        let width = (CACHED / rows).max(64).min(row_len / sites.comm.size()).max(1);
+        let strips = RefCell::new(Strips::new(sites.comm, |rank| rank * share, row_len, width));
+        Self { sites, signs, row_len, width, strips, strip: RefCell::new(Buffer::zeros(rows * width)) }
     }
 
     /// The runs of indices whose entries of D this rank needs, in the order of [`Self::conjugate`].
     fn diagonal_runs(&self) -> Vec<usize> {
-        let strips = (0..self.strips.rounds()).map(|round| self.strips.own_columns(round));
-        let rows = || (0..self.space.n()).step_by(self.row_len);
-        strips
+        let strips = self.strips.borrow();
+        let rows = || (0..self.sites.n()).step_by(self.row_len);
+        (0..strips.rounds())
+            .map(|round| strips.own_columns(round))
             .filter(|columns| !columns.is_empty())
             .flat_map(|columns| rows().map(move |row| row + columns.start))
             .collect()
     }
 
-    /// Arranges the diagonal matrix with these entries for [`Self::conjugate`]. Also returns its length on this rank.
-    pub fn arrange(&self, entry: impl Fn(usize) -> f64 + Sync) -> (Diagonal, usize) {
+    /// The entries of an arranged D on this rank.
+    pub fn arranged_len(&self) -> usize {
+        self.diagonal_runs().len() * self.width
+    }
+
+    /// Arranges the diagonal matrix with these entries for [`Self::conjugate`].
+    pub fn arrange(&self, entry: impl Fn(usize) -> f64 + Sync) -> Diagonal {
         let (runs, width) = (self.diagonal_runs(), self.width);
-        (Diagonal::from_fn(runs.len() * width, |k| entry(runs[k / width] + k % width)), runs.len() * width)
+        Diagonal::from_fn(runs.len() * width, |k| entry(runs[k / width] + k % width))
     }
 
     /// As [`Self::arrange`], for the signs of a stream.
-    pub fn arrange_signs(&self, stream: Stream) -> (Diagonal, usize) {
+    pub fn arrange_signs(&self, stream: Stream) -> Diagonal {
         if self.width < 64 {
-            let mut all = vec![0.0; self.space.n()];
+            let mut all = vec![0.0; self.sites.n()];
             stream.signs(0, &mut all);
             return self.arrange(|index| all[index]);
         }
@@ -61,22 +70,13 @@ impl<'a> Hadamard<'a> {
         map_on_threads(runs.iter().zip(words.chunks_mut(self.width / 64)), |(run, words)| {
             stream.words(run / 64, words)
         });
-        (Diagonal::Binary { words, skip: 0, values: [1.0, -1.0] }, runs.len() * self.width)
-    }
-
-    /// x ← S·H·S·x/√N. Collective.
-    pub fn reflect(&mut self, x: &mut [f64]) {
-        self.signs_then_rows(x);
-        let width = self.width;
-        self.for_each_strip(x, |_, strip| transform(strip, width));
-        let (signs, scale) = (&self.signs, (self.space.n() as f64).sqrt().recip());
-        for_each_block(x, |range, x| signs.combine(range.start, x, move |x, sign| x * sign * scale));
+        Diagonal::Binary { words, skip: 0, values: [1.0, -1.0] }
     }
 
     /// x ← S·H·D·H·S·x/N, for an arranged D. Collective.
-    pub fn conjugate(&mut self, diagonal: &Diagonal, x: &mut [f64]) {
+    pub fn conjugate(&self, diagonal: &Diagonal, x: &mut [f64]) {
         self.signs_then_rows(x);
-        let (width, scale) = (self.width, (self.space.n() as f64).recip());
+        let (width, scale) = (self.width, (self.sites.n() as f64).recip());
         self.for_each_strip(x, |round, strip| {
             transform(strip, width);
             diagonal.combine(round * strip.len(), strip, move |x, d| x * (d * scale));
@@ -97,13 +97,29 @@ impl<'a> Hadamard<'a> {
         });
     }
 
-    fn for_each_strip(&mut self, x: &mut [f64], work: impl Fn(usize, &mut [f64])) {
-        for round in 0..self.strips.rounds() {
-            self.strips.gather(round, x, &mut self.strip);
-            if !self.strips.own_columns(round).is_empty() {
-                work(round, &mut self.strip);
+    fn for_each_strip(&self, x: &mut [f64], work: impl Fn(usize, &mut [f64])) {
+        let (mut strips, mut strip) = (self.strips.borrow_mut(), self.strip.borrow_mut());
+        for round in 0..strips.rounds() {
+            strips.gather(round, x, &mut strip);
+            if !strips.own_columns(round).is_empty() {
+                work(round, &mut strip);
             }
-            self.strips.scatter(round, &mut self.strip, x);
+            strips.scatter(round, &mut strip, x);
         }
+    }
+}
+
+impl SymmetricOperator for Hadamard<'_> {
+    fn sites(&self) -> Sites<'_> {
+        self.sites
+    }
+
+    fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
+        self.signs_then_rows(x);
+        let width = self.width;
+        self.for_each_strip(x, |_, strip| transform(strip, width));
+        let (signs, scale) = (&self.signs, (self.sites.n() as f64).sqrt().recip());
+        for_each_block(x, |range, x| signs.combine(range.start, x, move |x, sign| x * sign * scale));
+        Ok(())
     }
 }

@@ -1,33 +1,45 @@
-//! Spectral laws and their transforms.
+//! Spectral laws, with their Stieltjes transform G and their R-transform.
 
 use crate::numeric::quadrature::Rule;
 use crate::numeric::roots::root_between;
 use std::f64::consts::PI;
+use std::sync::Arc;
 
 /// Nodes of the rule that stands in for a continuous law.
 const NODES: usize = 4096;
 
 /// The limiting distribution ξ of the eigenvalues of J.
 #[derive(Clone, Debug)]
-pub enum Law {
+pub enum SpectralLaw {
     Semicircle,
     /// With a = √φ.
     MarchenkoPastur {
         a: f64,
     },
     /// Eigenvalues in rising order, with weights that sum to 1.
-    Atoms(Rule),
+    Atoms(Arc<Rule>),
 }
 
-impl Law {
+/// R(s) = G⁻¹(s) − 1/s and R′(s), at one s.
+pub struct RTransform {
+    pub r: f64,
+    pub slope: f64,
+}
+
+impl SpectralLaw {
     pub fn plus_minus_one() -> Self {
         Self::listed(vec![-1.0, 1.0])
+    }
+
+    /// For φ patterns per site.
+    pub fn marchenko_pastur(phi: f64) -> Self {
+        Self::MarchenkoPastur { a: phi.sqrt() }
     }
 
     /// Equal weights on one eigenvalue or more.
     pub fn listed(mut nodes: Vec<f64>) -> Self {
         nodes.sort_by(f64::total_cmp);
-        Self::Atoms(Rule { weights: vec![1.0 / nodes.len() as f64; nodes.len()], nodes })
+        Self::Atoms(Arc::new(Rule { weights: vec![1.0 / nodes.len() as f64; nodes.len()], nodes }))
     }
 
     pub fn mean(&self) -> f64 {
@@ -36,6 +48,10 @@ impl Law {
             Self::MarchenkoPastur { a } => *a,
             Self::Atoms(atoms) => atoms.sum(|x| x).clamp(atoms.nodes[0], self.edge()),
         }
+    }
+
+    pub fn variance(&self) -> f64 {
+        self.r_transform(0.0).slope
     }
 
     /// The right end of the support.
@@ -66,11 +82,11 @@ impl Law {
         }
     }
 
-    /// R(s) = G⁻¹(s) − 1/s and R′(s), for 0 ≤ s < G(edge).
-    pub fn r_transform(&self, s: f64) -> (f64, f64) {
+    /// For 0 ≤ s < G(edge).
+    pub fn r_transform(&self, s: f64) -> RTransform {
         match self {
-            Self::Semicircle => (s, 1.0),
-            Self::MarchenkoPastur { a } => (a / (1.0 - s / a), (1.0 - s / a).powi(-2)),
+            Self::Semicircle => RTransform { r: s, slope: 1.0 },
+            Self::MarchenkoPastur { a } => RTransform { r: a / (1.0 - s / a), slope: (1.0 - s / a).powi(-2) },
             Self::Atoms(atoms) => {
                 // With y = (x − R)/(1 − s(x − R)), G(R + 1/s) = s reads E y = 0, which does not
                 // cancel at small s. The top atom alone makes G ≥ s at the lower end.
@@ -79,7 +95,7 @@ impl Law {
                 let lowest = atoms.nodes[0].max(self.edge() - (1.0 - top_weight / 2.0) / s);
                 let r = root_between(|r| atoms.sum(|x| y(x, r)), lowest, self.edge()).unwrap_or(lowest);
                 let second = atoms.sum(|x| y(x, r).powi(2));
-                (r, second / (1.0 + s * s * second))
+                RTransform { r, slope: second / (1.0 + s * s * second) }
             }
         }
     }
@@ -90,7 +106,7 @@ impl Law {
             Self::Semicircle => s * s / 2.0,
             Self::MarchenkoPastur { a } => -a * a * (-s / a).ln_1p(),
             Self::Atoms(atoms) => {
-                let (r, _) = self.r_transform(s);
+                let r = self.r_transform(s).r;
                 s * r - atoms.sum(|x| (s * (r - x)).ln_1p())
             }
         }
@@ -133,9 +149,9 @@ impl Law {
 mod tests {
     use super::*;
 
-    fn laws() -> Vec<Law> {
-        let pastur = [0.5, 1.0, 1.7].map(|a| Law::MarchenkoPastur { a });
-        [Law::Semicircle, Law::plus_minus_one(), Law::listed(vec![-3.0, -2.5, -2.5, 7.0])]
+    fn laws() -> Vec<SpectralLaw> {
+        let pastur = [0.5, 1.0, 1.7].map(|a| SpectralLaw::MarchenkoPastur { a });
+        [SpectralLaw::Semicircle, SpectralLaw::plus_minus_one(), SpectralLaw::listed(vec![-3.0, -2.5, -2.5, 7.0])]
             .into_iter()
             .chain(pastur)
             .collect()
@@ -146,12 +162,12 @@ mod tests {
         for (law, gap) in laws().iter().flat_map(|law| [(law, 0.05), (law, 3.0)]) {
             let lambda = law.edge() + gap;
             let s = law.stieltjes(lambda);
-            let (r, slope) = law.r_transform(s);
+            let RTransform { r, slope } = law.r_transform(s);
             assert!((law.average(|x| 1.0 / (lambda - x)) - s).abs() < 1e-12, "{law:?}");
             assert!((r + 1.0 / s - lambda).abs() < 1e-12);
             assert!((slope - 1.0 / (s * s) + 1.0 / law.average(|x| (lambda - x).powi(-2))).abs() < 1e-10);
             assert!((law.r_integral(s) - s * r + law.average(|x| (s * (lambda - x)).ln())).abs() < 1e-11);
-            assert!((law.r_transform(1e-30).0 - law.mean()).abs() < 1e-14);
+            assert!((law.r_transform(1e-30).r - law.mean()).abs() < 1e-14);
         }
     }
 

@@ -1,4 +1,4 @@
-//! Panels: one block column of a symmetric matrix, whole, on every rank.
+//! One block column of a symmetric matrix (a panel, in LAPACK's word), whole, on every rank.
 
 use super::{Blocks, Real, SymmetricMatrix};
 use crate::operator::buffer::Buffer;
@@ -7,13 +7,13 @@ use crate::parallel::Comm;
 use ndarray::{ArrayView2, ArrayViewMut2, s};
 
 /// N rows of one block's width, row by row.
-pub struct Panel<T> {
+pub struct BlockColumn<T> {
     blocks: Blocks,
     block: usize,
     values: Buffer<T>,
 }
 
-impl<T: Real> Panel<T> {
+impl<T: Real> BlockColumn<T> {
     pub fn new(blocks: Blocks) -> Self {
         Self { blocks, block: 0, values: Buffer::zeros(blocks.n() * blocks.height()) }
     }
@@ -91,7 +91,7 @@ impl<T: Real> Panel<T> {
 impl SymmetricMatrix<f64> {
     /// Calls `visit(i, row)` for every whole row, on every rank, one panel at a time. Collective.
     pub fn for_each_whole_row(&self, comm: &Comm, mut visit: impl FnMut(usize, &[f64])) {
-        let mut panel = Panel::<f64>::new(self.blocks);
+        let mut panel = BlockColumn::<f64>::new(self.blocks);
         for block in 0..self.blocks.count() {
             panel.load(self, block, 1.0);
             panel.complete(comm);

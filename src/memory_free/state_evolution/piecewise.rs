@@ -1,4 +1,4 @@
-//! One step's non-linearity as a function of a standard normal, cut into smooth panels.
+//! One step's non-linearity as a function of a standard normal, cut into smooth intervals.
 //!
 //! Nothing is known of f but its values. A fine grid is bisected wherever a polynomial misses f,
 //! which corners each kink and jump; neighbours are then joined again for as long as one fits.
@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 
 pub const POINTS: usize = 16;
 pub static GAUSS: LazyLock<Rule> = LazyLock::new(|| Rule::gauss_legendre(POINTS));
-/// The widest panel, in standard deviations, on which the rule integrates the normal density.
+/// The widest interval, in standard deviations, on which the rule integrates the normal density.
 pub const WIDEST: f64 = 3.0;
 /// The normal density is 10⁻¹⁸ here.
 pub const LEAST_REACH: f64 = 9.0;
@@ -24,14 +24,14 @@ const OFFSET: f64 = 0.012_345_678_9;
 const FIT: f64 = 1e-9;
 /// Cuts this close mark the same kink or jump.
 const SAME_CUT: f64 = 1e-7;
-/// How well the final panels must repeat the mean square that the finest ones give.
+/// How well the final intervals must repeat the mean square that the finest ones give.
 const AGREEMENT: f64 = 1e-6;
-const MAX_BISECTED_PANELS: usize = 30_000;
-const MAX_PANELS: usize = 400;
+const MAX_BISECTED_INTERVALS: usize = 30_000;
+const MAX_INTERVALS: usize = 400;
 
 /// u ↦ fₜ(centre + σu)
 #[derive(Clone, Copy)]
-pub struct Section<'a> {
+pub struct RescaledFunction<'a> {
     pub f: &'a dyn Nonlinearity,
     pub t: usize,
     pub centre: f64,
@@ -45,7 +45,7 @@ struct Moments {
     norm: f64,
 }
 
-impl Section<'_> {
+impl RescaledFunction<'_> {
     fn values(&self, u: &[f64]) -> Result<Vec<f64>> {
         let x: Vec<_> = u.iter().map(|u| self.centre + self.sigma * u).collect();
         let mut values = vec![0.0; x.len()];
@@ -91,7 +91,7 @@ impl Section<'_> {
         Ok(errors.fold(0.0, f64::max) * normal_density(0f64.clamp(a, b)).sqrt())
     }
 
-    /// The rounding error of f: the median misfit of panels so narrow that nothing else is left.
+    /// The rounding error of f: the median misfit of intervals so narrow that nothing else is left.
     fn noise(&self) -> Result<f64> {
         let starts = (-16..16).map(|k| OFFSET + f64::from(k) / 8.0);
         let mut misfits = starts.map(|a| self.misfit(&[a, a + 1e-3])).collect::<Result<Vec<_>>>()?;
@@ -125,7 +125,7 @@ impl Section<'_> {
             } else {
                 pending.push(a.midpoint(b));
             }
-            require!(cuts.len() <= MAX_BISECTED_PANELS, "{}", self.too_rough());
+            require!(cuts.len() <= MAX_BISECTED_INTERVALS, "{}", self.too_rough());
         }
         Ok(cuts)
     }
@@ -140,7 +140,7 @@ impl Section<'_> {
         }
         cuts.extend(fine.last());
         cuts.dedup_by(|later, earlier| *later - *earlier < SAME_CUT);
-        require!(cuts.len() <= MAX_PANELS, "{}", self.too_rough());
+        require!(cuts.len() <= MAX_INTERVALS, "{}", self.too_rough());
         Ok(cuts)
     }
 
@@ -150,8 +150,8 @@ impl Section<'_> {
 }
 
 /// g(u) = (f(σu) − slope·u)/norm, which has mean square 1 and no correlation with u.
-pub struct Profile<'a> {
-    section: Section<'a>,
+pub struct NormalisedFunction<'a> {
+    rescaled: RescaledFunction<'a>,
     /// Ascending; g is smooth between them, and negligible outside.
     pub cuts: Vec<f64>,
     /// E[U f(σU)]
@@ -161,32 +161,32 @@ pub struct Profile<'a> {
     tolerance: f64,
 }
 
-impl<'a> Profile<'a> {
-    pub fn new(section: Section<'a>) -> Result<Self> {
-        let (grid, rough) = section.first_cuts()?;
-        let noise = section.noise()?.max(4.0 * f64::EPSILON * rough.slope.abs());
+impl<'a> NormalisedFunction<'a> {
+    pub fn new(rescaled: RescaledFunction<'a>) -> Result<Self> {
+        let (grid, rough) = rescaled.first_cuts()?;
+        let noise = rescaled.noise()?.max(4.0 * f64::EPSILON * rough.slope.abs());
         if rough.norm <= 8.0 * noise {
-            return Ok(Self { slope: rough.slope, ..Self::zero(section) });
+            return Ok(Self { slope: rough.slope, ..Self::zero(rescaled) });
         }
         let tolerance = (FIT * rough.norm).max(64.0 * noise);
-        let fine = section.bisect(grid, tolerance)?;
-        let cuts = section.join(&fine, tolerance)?;
-        let Moments { slope, norm } = section.moments(&cuts)?;
+        let fine = rescaled.bisect(grid, tolerance)?;
+        let cuts = rescaled.join(&fine, tolerance)?;
+        let Moments { slope, norm } = rescaled.moments(&cuts)?;
         require!(
-            (section.moments(&fine)?.norm - norm).abs() <= AGREEMENT * norm + tolerance,
+            (rescaled.moments(&fine)?.norm - norm).abs() <= AGREEMENT * norm + tolerance,
             "the non-linearity has a pole, near which its square is not integrable, or barely so"
         );
-        Ok(Self { section, cuts, slope, norm, tolerance })
+        Ok(Self { rescaled, cuts, slope, norm, tolerance })
     }
 
-    pub fn zero(section: Section<'a>) -> Self {
-        Self { section, cuts: Vec::new(), slope: 0.0, norm: 0.0, tolerance: 0.0 }
+    pub fn zero(rescaled: RescaledFunction<'a>) -> Self {
+        Self { rescaled, cuts: Vec::new(), slope: 0.0, norm: 0.0, tolerance: 0.0 }
     }
 
-    /// Sets `out` to g(u), keeping g constant beyond the cuts. `x` is scratch space of the same length.
+    /// Sets `out` to g(u), keeping g constant beyond the cuts. `x` is scratch sites of the same length.
     #[inline(always)]
     pub fn evaluate(&self, u: &[f64], x: &mut [f64], out: &mut [f64]) {
-        let Section { f, t, centre, sigma } = self.section;
+        let RescaledFunction { f, t, centre, sigma } = self.rescaled;
         let (low, high, scale) = (self.cuts[0], self.reach(), self.norm.recip());
         for (x, u) in x.iter_mut().zip(u) {
             *x = centre + sigma * u.clamp(low, high);
@@ -202,11 +202,11 @@ impl<'a> Profile<'a> {
     }
 
     pub fn is_smooth_between(&self, a: f64, b: f64) -> bool {
-        self.section.misfit(&[a, b]).is_ok_and(|misfit| misfit <= self.tolerance)
+        self.rescaled.misfit(&[a, b]).is_ok_and(|misfit| misfit <= self.tolerance)
     }
 }
 
-/// Gauss's rule on every panel, for the standard normal law.
+/// Gauss's rule on every interval, for the standard normal law.
 pub fn normal_rule(cuts: &[f64]) -> Rule {
     cuts.windows(2).flat_map(|ends| GAUSS.between(ends[0], ends[1])).map(|(u, w)| (u, w * normal_density(u))).collect()
 }

@@ -23,8 +23,8 @@ impl TapTheory {
         // The half sum u and the half difference v of two iterates are independent, and
         // tanh(x + v) − tanh(x − v) = 2 sinh 2v/(cosh 2x + cosh 2v) does not cancel.
         let next = |step: f64| {
-            let (half_sums, half_differences) =
-                (gaussian_rule((self.sigma2 - step / 4.0).sqrt()), gaussian_rule((step / 4.0).sqrt()));
+            let half_sums = gaussian_rule((self.sigma2 - step / 4.0).sqrt());
+            let half_differences = gaussian_rule((step / 4.0).sqrt());
             let hyperbolic = |x: f64| (2.0 * x).clamp(-700.0, 700.0);
             let along: Vec<_> = half_differences
                 .iter()

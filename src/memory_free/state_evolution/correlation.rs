@@ -1,6 +1,6 @@
-//! How two profiles map the correlation of two standard normals.
+//! How two non-linearities map the correlation of two standard normals.
 
-use super::profile::{GAUSS, LEAST_REACH, POINTS, Profile, WIDEST, normal_rule};
+use super::piecewise::{GAUSS, LEAST_REACH, NormalisedFunction, POINTS, WIDEST, normal_rule};
 use crate::numeric::elementary::exp;
 use crate::simd::vectorised;
 use std::array::from_fn;
@@ -32,17 +32,17 @@ impl Correlation {
     }
 
     /// The correlation of first(U) and second(V), by integrating over U and W in V = ρU + spread·W.
-    pub fn after(self, first: &Profile, second: &Profile) -> Self {
+    pub fn after(self, first: &NormalisedFunction, second: &NormalisedFunction) -> Self {
         if first.norm == 0.0 || second.norm == 0.0 {
             return Self::NONE;
         }
         let rule = normal_rule(&self.outer_cuts(first, second));
         let mut values = rule.nodes.clone();
         first.evaluate(&rule.nodes, &mut rule.nodes.clone(), &mut values);
-        let (rho, mut line) = (self.value(), Line::new(first.reach().max(second.reach()), self.spread()));
+        let (rho, mut integral) = (self.value(), InnerIntegral::new(first.reach().max(second.reach()), self.spread()));
         let mut total = Self { difference: 0.0, sum: 0.0 };
         for ((u, weight), value) in rule.iter().zip(values) {
-            let inner = line.integrate(value, second, rho * u);
+            let inner = integral.integrate(value, second, rho * u);
             total.difference += weight * inner.difference;
             total.sum += weight * inner.sum;
         }
@@ -50,8 +50,8 @@ impl Correlation {
     }
 
     /// The inner integral is `second` blurred over the spread. Around each feature sharper than
-    /// that, it needs panels on the scale of the spread.
-    fn outer_cuts(self, first: &Profile, second: &Profile) -> Vec<f64> {
+    /// that, it needs intervals on the scale of the spread.
+    fn outer_cuts(self, first: &NormalisedFunction, second: &NormalisedFunction) -> Vec<f64> {
         let (width, side) = (WIDEST * self.spread(), (LEAST_REACH / WIDEST) as i32);
         let mut marks = Vec::new();
         for &cut in &second.cuts {
@@ -78,7 +78,7 @@ fn even_cuts(reach: f64) -> impl Iterator<Item = f64> {
 
 /// The integral over W at one U, with its buffers.
 #[derive(Default)]
-struct Line {
+struct InnerIntegral {
     reach: f64,
     spread: f64,
     cuts: Vec<f64>,
@@ -88,22 +88,22 @@ struct Line {
     values: Vec<[f64; POINTS]>,
 }
 
-impl Line {
+impl InnerIntegral {
     fn new(reach: f64, spread: f64) -> Self {
         Self { reach, spread, ..Self::default() }
     }
 
     /// E(value ∓ g(mean + spread·W))², but for the density's constant factor.
-    fn integrate(&mut self, value: f64, g: &Profile, mean: f64) -> Correlation {
+    fn integrate(&mut self, value: f64, g: &NormalisedFunction, mean: f64) -> Correlation {
         self.cuts.clear();
         self.cuts.extend(g.cuts.iter().map(|cut| (cut - mean) / self.spread).filter(|w| w.abs() < self.reach));
         self.cuts.extend(even_cuts(self.reach));
         self.cuts.sort_unstable_by(f64::total_cmp);
-        let panels = self.cuts.len() - 1;
+        let intervals = self.cuts.len() - 1;
         for buffer in [&mut self.weights, &mut self.nodes, &mut self.values] {
-            buffer.resize(panels, [0.0; POINTS]);
+            buffer.resize(intervals, [0.0; POINTS]);
         }
-        self.scratch.resize(panels * POINTS, 0.0);
+        self.scratch.resize(intervals * POINTS, 0.0);
         vectorised(
             #[inline(always)]
             || {

@@ -1,0 +1,53 @@
+//! One sample J of an ensemble, and its centred resolvent M, as operators.
+
+use super::ResolventMoments;
+use crate::operator::{Outcome, SymmetricOperator};
+
+/// Takes a row's number, and this rank's share of the row.
+pub type RowVisitor<'v> = &'v mut dyn FnMut(usize, &[f64]);
+
+/// Takes a row of M and the same row of M².
+pub type SquareVisitor<'v> = &'v mut dyn FnMut(&[f64], &[f64]);
+
+/// A coupling matrix J. Every method is collective.
+pub trait Coupling: SymmetricOperator {
+    /// M at the λ of `moments`, which are those of the ensemble's law. If M is stored, this inverts
+    /// an N×N matrix, and fails if λ is inside the spectrum.
+    fn resolvent(&self, moments: ResolventMoments) -> Outcome<Box<dyn CentredResolvent + '_>>;
+
+    fn visit_rows(&self, visit: RowVisitor) -> Outcome<()> {
+        for site in 0..self.sites().n() {
+            let mut row = self.sites().unit(site);
+            self.apply_in_place(&mut row)?;
+            visit(site, &row);
+        }
+        Ok(())
+    }
+
+    /// All of J, row by row, on every rank.
+    fn gather(&self) -> Outcome<Vec<f64>> {
+        let mut entries = Vec::with_capacity(self.sites().n().pow(2));
+        self.visit_rows(&mut |_, row| entries.extend(self.sites().gather(row)))?;
+        Ok(entries)
+    }
+}
+
+/// M = X − (Tr X/N)·I, where X = (λ − J)⁻¹, or X = J without a λ.
+pub trait CentredResolvent: SymmetricOperator {
+    /// δ in X = M + (m + δ)·I, where m is the law's mean of X.
+    fn centring_error(&self) -> f64;
+
+    /// The largest eigenvalue of M in magnitude. Collective.
+    fn operator_norm(&self) -> f64;
+
+    /// The products with J that solving has taken so far, if M is applied by solving.
+    fn solver_products(&self) -> usize {
+        0
+    }
+
+    /// If M is stored, shows this rank's rows of M and of a single-precision M², each up to its
+    /// diagonal entry, and returns true. Collective.
+    fn visit_rough_square(&self, _visit: SquareVisitor) -> bool {
+        false
+    }
+}

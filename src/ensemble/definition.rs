@@ -1,0 +1,78 @@
+//! What an ensemble provides, and what it is made from.
+
+use super::{Coupling, Demand, EntryLaw, MatrixCost, SpectralLaw};
+use crate::error::Result;
+use crate::operator::Sites;
+use crate::operator::diagonal::Diagonal;
+use crate::random::Key;
+
+/// A distribution of symmetric N×N matrices J.
+pub trait Ensemble {
+    /// The limiting law of the eigenvalues.
+    fn spectral_law(&self) -> SpectralLaw;
+
+    /// The standard error of that law's mean of f, which is 0 unless the law is estimated.
+    fn spectral_stderr(&self, _f: &dyn Fn(f64) -> f64) -> f64 {
+        0.0
+    }
+
+    /// Of one sample on so many ranks.
+    fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost;
+
+    /// The sample that `key` names, which depends on neither the ranks nor the demand. Collective.
+    fn draw<'a>(&'a self, sites: Sites<'a>, key: Key, demand: Demand) -> Box<dyn Coupling + 'a>;
+}
+
+/// The ensembles of one name, which differ in their parameters.
+#[derive(Clone, Copy, Debug)]
+pub struct Family {
+    pub name: &'static str,
+    pub aliases: &'static [&'static str],
+    pub help: &'static str,
+    /// The settings that matter to it. The user is warned of any other that is given.
+    pub uses: &'static [Parameter],
+    /// Whether N and the number of ranks must be powers of two.
+    pub needs_powers_of_two: bool,
+    /// Whether J is a Wigner matrix, as Bolthausen's iteration needs.
+    pub is_wigner: bool,
+    /// Checks the parameters, and allocates nothing large.
+    pub ensemble: fn(&Parameters) -> Result<Box<dyn Ensemble>>,
+}
+
+/// A setting that only some families use.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Parameter {
+    Entries,
+    Phi,
+    Spectrum,
+    Signs,
+    /// J is given entry by entry, so there is a choice of how to apply its resolvent.
+    ResolventMethod,
+}
+
+#[derive(Clone)]
+pub struct Parameters {
+    pub n: usize,
+    pub entries: EntryLaw,
+    /// φ, the patterns per site.
+    pub phi: f64,
+    pub spectrum: Spectrum,
+    /// Whether J is conjugated by a diagonal S of random signs.
+    pub signed: bool,
+}
+
+impl Parameters {
+    /// This rank's share of S.
+    pub fn signs(&self, sites: Sites, key: Key) -> Diagonal {
+        if self.signed { Diagonal::signs(key.stream("signs"), sites.own()) } else { Diagonal::Constant(1.0) }
+    }
+}
+
+/// Eigenvalues that are chosen apart from the eigenvectors.
+#[derive(Clone)]
+pub enum Spectrum {
+    /// Independent fair signs.
+    Signs,
+    /// The law's quantiles at (k + ½)/N, in random order.
+    Quantiles(SpectralLaw),
+}

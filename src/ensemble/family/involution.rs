@@ -1,0 +1,130 @@
+//! `sine`, `cosine` and `walsh`: J = SCS with J² = I, so that every function of J is linear in J
+//! (Dudeja, Lu and Sen, arXiv:2204.04281, Lemma 1).
+
+use crate::ensemble::cost::FastProduct;
+use crate::ensemble::{CentredResolvent, Coupling, Demand, Ensemble, Family, MatrixCost};
+use crate::ensemble::{Parameter, Parameters, ResolventMoments, SpectralLaw};
+use crate::operator::buffer::Buffer;
+use crate::operator::fast::chirp::{Chirp, Wave};
+use crate::operator::fast::fourier::convolution_shape;
+use crate::operator::fast::hadamard::Hadamard;
+use crate::operator::vector::update_all;
+use crate::operator::{Outcome, Sites, SymmetricOperator};
+use crate::random::Key;
+use std::cell::RefCell;
+
+pub const SINE: Family = Family {
+    name: "sine",
+    aliases: &[],
+    help: "Signed type-V sine transform",
+    uses: &[Parameter::Signs],
+    needs_powers_of_two: false,
+    is_wigner: false,
+    ensemble: |given| Ok(Box::new(Involution { transform: Transform::Wave(Wave::Sine), given: given.clone() })),
+};
+
+pub const COSINE: Family = Family {
+    name: "cosine",
+    help: "Signed type-IV cosine transform",
+    ensemble: |given| Ok(Box::new(Involution { transform: Transform::Wave(Wave::Cosine), given: given.clone() })),
+    ..SINE
+};
+
+pub const WALSH: Family = Family {
+    name: "walsh",
+    help: "Signed Hadamard matrix; N is a power of two",
+    needs_powers_of_two: true,
+    ensemble: |given| Ok(Box::new(Involution { transform: Transform::Walsh, given: given.clone() })),
+    ..SINE
+};
+
+/// C.
+enum Transform {
+    Wave(Wave),
+    Walsh,
+}
+
+struct Involution {
+    transform: Transform,
+    given: Parameters,
+}
+
+impl Ensemble for Involution {
+    fn spectral_law(&self) -> SpectralLaw {
+        SpectralLaw::plus_minus_one()
+    }
+
+    fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
+        let n = self.given.n as f64;
+        let product = match self.transform {
+            Transform::Walsh => FastProduct { vectors_held: 1.0, vectors_moved: 2.0, flops: n * n.log2() },
+            Transform::Wave(_) => {
+                let (rows, columns) = convolution_shape(self.given.n);
+                let len = rows as f64 * columns as f64;
+                let padded = 4.0 * len / n;
+                FastProduct { vectors_held: 3.0 + padded, vectors_moved: 2.0 + padded, flops: 10.0 * len * len.log2() }
+            }
+        };
+        product.sample_cost(self.given.n, ranks, demand)
+    }
+
+    fn draw<'a>(&'a self, sites: Sites<'a>, key: Key, _: Demand) -> Box<dyn Coupling + 'a> {
+        let signs = self.given.signs(sites, key);
+        match self.transform {
+            Transform::Wave(wave) => Box::new(Chirp::new(sites, wave, &signs)),
+            Transform::Walsh => Box::new(Hadamard::new(sites, signs)),
+        }
+    }
+}
+
+impl Coupling for Chirp<'_> {
+    fn resolvent(&self, moments: ResolventMoments) -> Outcome<Box<dyn CentredResolvent + '_>> {
+        Ok(Box::new(LinearResolvent::new(self, self.mean_diagonal, moments)))
+    }
+}
+
+impl Coupling for Hadamard<'_> {
+    fn resolvent(&self, moments: ResolventMoments) -> Outcome<Box<dyn CentredResolvent + '_>> {
+        Ok(Box::new(LinearResolvent::new(self, if self.sites().n() == 1 { 1.0 } else { 0.0 }, moments)))
+    }
+}
+
+/// M = slope·(J − Tr J/N).
+struct LinearResolvent<'a> {
+    coupling: &'a dyn SymmetricOperator,
+    mean_diagonal: f64,
+    slope: f64,
+    copy: RefCell<Buffer>,
+}
+
+impl<'a> LinearResolvent<'a> {
+    fn new(coupling: &'a dyn SymmetricOperator, mean_diagonal: f64, moments: ResolventMoments) -> Self {
+        let slope = (moments.excess(1.0) - moments.excess(-1.0)) / 2.0;
+        Self { coupling, mean_diagonal, slope, copy: RefCell::new(coupling.sites().zeros()) }
+    }
+}
+
+impl SymmetricOperator for LinearResolvent<'_> {
+    fn sites(&self) -> Sites<'_> {
+        self.coupling.sites()
+    }
+
+    fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
+        let Self { slope, mean_diagonal, .. } = *self;
+        let mut copy = self.copy.borrow_mut();
+        copy.copy_from_slice(x);
+        self.coupling.apply_in_place(x)?;
+        update_all(x, &copy, move |image, x| slope * (image - mean_diagonal * x));
+        Ok(())
+    }
+}
+
+impl CentredResolvent for LinearResolvent<'_> {
+    fn centring_error(&self) -> f64 {
+        self.slope * self.mean_diagonal
+    }
+
+    fn operator_norm(&self) -> f64 {
+        self.slope * (1.0 + self.mean_diagonal.abs())
+    }
+}

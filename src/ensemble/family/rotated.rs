@@ -1,0 +1,214 @@
+//! `hadamard` and `haar`: J = FΛFᵀ for an orthogonal F, so that a function of J acts on Λ alone
+//! (Dudeja, Lu and Sen, arXiv:2204.04281, Lemma 2).
+
+use crate::ensemble::cost::FastProduct;
+use crate::ensemble::{CentredResolvent, Coupling, Demand, Ensemble, Family, MatrixCost};
+use crate::ensemble::{Parameter, Parameters, ResolventMoments, SpectralLaw, Spectrum};
+use crate::operator::diagonal::Diagonal;
+use crate::operator::fast::haar::LazyHaar;
+use crate::operator::fast::hadamard::Hadamard;
+use crate::operator::{Outcome, Sites, SymmetricOperator};
+use crate::random::{Key, Stream};
+use std::cell::RefCell;
+
+pub const HADAMARD: Family = Family {
+    name: "hadamard",
+    aliases: &[],
+    help: "A spectrum in the signed Hadamard basis; N is a power of two",
+    uses: &[Parameter::Spectrum, Parameter::Signs],
+    needs_powers_of_two: true,
+    is_wigner: false,
+    ensemble: |given| Ok(Box::new(Rotated { basis: BasisName::Hadamard, given: given.clone() })),
+};
+
+pub const HAAR: Family = Family {
+    name: "haar",
+    help: "A spectrum in a uniformly random basis",
+    uses: &[Parameter::Spectrum],
+    needs_powers_of_two: false,
+    ensemble: |given| Ok(Box::new(Rotated { basis: BasisName::Haar, given: given.clone() })),
+    ..HADAMARD
+};
+
+enum BasisName {
+    Hadamard,
+    Haar,
+}
+
+struct Rotated {
+    basis: BasisName,
+    given: Parameters,
+}
+
+impl Ensemble for Rotated {
+    fn spectral_law(&self) -> SpectralLaw {
+        match &self.given.spectrum {
+            Spectrum::Signs => SpectralLaw::plus_minus_one(),
+            Spectrum::Quantiles(law) => law.clone(),
+        }
+    }
+
+    fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
+        let n = self.given.n as f64;
+        let diagonals = if matches!(self.given.spectrum, Spectrum::Signs) { 0.05 } else { 2.0 };
+        let product = match self.basis {
+            BasisName::Hadamard => {
+                FastProduct { vectors_held: diagonals, vectors_moved: 2.0, flops: 2.0 * n * n.log2() }
+            }
+            BasisName::Haar => {
+                let columns = n.min(2.0 * FastProduct::count(self.given.n, demand));
+                FastProduct { vectors_held: diagonals + 2.0 * columns, vectors_moved: 0.0, flops: 10.0 * n * columns }
+            }
+        };
+        product.sample_cost(self.given.n, ranks, demand)
+    }
+
+    fn draw<'a>(&'a self, sites: Sites<'a>, key: Key, _: Demand) -> Box<dyn Coupling + 'a> {
+        let stream = key.stream("eigenvalues");
+        Box::new(match self.basis {
+            BasisName::Hadamard => {
+                let hadamard = Hadamard::new(sites, self.given.signs(sites, key));
+                let eigenvalues = match &self.given.spectrum {
+                    Spectrum::Signs => hadamard.arrange_signs(stream),
+                    Spectrum::Quantiles(law) => hadamard.arrange(shuffled_quantiles(law, sites.n(), stream)),
+                };
+                Diagonalised {
+                    sites,
+                    eigenvalues,
+                    own_eigenvalues: hadamard.arranged_len(),
+                    basis: Basis::Hadamard(hadamard),
+                }
+            }
+            BasisName::Haar => {
+                let own = sites.own();
+                let eigenvalues = match &self.given.spectrum {
+                    Spectrum::Signs => Diagonal::signs(stream, own.clone()),
+                    Spectrum::Quantiles(law) => {
+                        let quantile = shuffled_quantiles(law, sites.n(), stream);
+                        Diagonal::from_fn(own.len(), |index| quantile(own.start + index))
+                    }
+                };
+                let basis = Basis::Haar(RefCell::new(LazyHaar::new(sites, key.stream("rotation"))));
+                Diagonalised { sites, basis, eigenvalues, own_eigenvalues: own.len() }
+            }
+        })
+    }
+}
+
+/// F, which J and M share.
+enum Basis<'a> {
+    /// SH/√N.
+    Hadamard(Hadamard<'a>),
+    /// It is drawn as J and M are applied, so the sample depends on the order of their products.
+    Haar(RefCell<LazyHaar<'a>>),
+}
+
+impl Basis<'_> {
+    /// x ← F·D·Fᵀ·x. Collective.
+    fn conjugate(&self, diagonal: &Diagonal, x: &mut [f64]) -> Outcome<()> {
+        match self {
+            Self::Hadamard(hadamard) => hadamard.conjugate(diagonal, x),
+            Self::Haar(haar) => haar.borrow_mut().conjugate(diagonal, x),
+        }
+        Ok(())
+    }
+}
+
+struct Diagonalised<'a> {
+    sites: Sites<'a>,
+    basis: Basis<'a>,
+    eigenvalues: Diagonal,
+    /// How many of them this rank holds.
+    own_eigenvalues: usize,
+}
+
+impl SymmetricOperator for Diagonalised<'_> {
+    fn sites(&self) -> Sites<'_> {
+        self.sites
+    }
+
+    fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
+        self.basis.conjugate(&self.eigenvalues, x)
+    }
+}
+
+impl Coupling for Diagonalised<'_> {
+    fn resolvent(&self, moments: ResolventMoments) -> Outcome<Box<dyn CentredResolvent + '_>> {
+        let excess = self.eigenvalues.map(|x| moments.excess(x));
+        let mean_excess = self.sites.comm.sum(excess.sum(self.own_eigenvalues)) / self.sites.n() as f64;
+        let eigenvalues = excess.map(|value| value - mean_excess);
+        Ok(Box::new(DiagonalResolvent {
+            coupling: self,
+            eigenvalues,
+            centring_error: mean_excess - moments.mean_excess,
+        }))
+    }
+}
+
+struct DiagonalResolvent<'j, 'a> {
+    coupling: &'j Diagonalised<'a>,
+    eigenvalues: Diagonal,
+    centring_error: f64,
+}
+
+impl SymmetricOperator for DiagonalResolvent<'_, '_> {
+    fn sites(&self) -> Sites<'_> {
+        self.coupling.sites
+    }
+
+    fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
+        self.coupling.basis.conjugate(&self.eigenvalues, x)
+    }
+}
+
+impl CentredResolvent for DiagonalResolvent<'_, '_> {
+    fn centring_error(&self) -> f64 {
+        self.centring_error
+    }
+
+    fn operator_norm(&self) -> f64 {
+        self.sites().comm.max(self.eigenvalues.largest_magnitude())
+    }
+}
+
+fn shuffled_quantiles(law: &SpectralLaw, n: usize, stream: Stream) -> impl Fn(usize) -> f64 + Sync {
+    let shuffle = shuffle(n, stream);
+    move |index| law.quantile((shuffle(index) as f64 + 0.5) / n as f64)
+}
+
+/// A pseudo-random permutation of `0..n` that needs no table: a Feistel network on the next power
+/// of four, repeated until the index is in range again.
+fn shuffle(n: usize, stream: Stream) -> impl Fn(usize) -> usize + Sync {
+    let mut keys = [0; 8];
+    stream.words(0, &mut keys);
+    let half_bits = n.next_power_of_two().ilog2().div_ceil(2).max(3);
+    let scramble = |x: u64| (x ^ x >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let round = move |index: u64, key: &u64| {
+        let (high, low) = (index >> half_bits, index & ((1 << half_bits) - 1));
+        low << half_bits | (high ^ scramble(scramble(low ^ key)) >> (64 - half_bits))
+    };
+    move |mut index| loop {
+        index = keys.iter().fold(index as u64, round) as usize;
+        if index < n {
+            return index;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shuffle_is_a_permutation_that_forgets_the_order() {
+        for n in [1, 5, 64, 10_000] {
+            let shuffle = shuffle(n, Key { seed: 1, sample: 0 }.stream("test"));
+            let mut places: Vec<usize> = (0..n).map(shuffle).collect();
+            // In a uniform permutation the rises have mean (n − 1)/2 and variance (n + 1)/12.
+            let rises = places.windows(2).filter(|pair| pair[0] < pair[1]).count() as f64;
+            assert!((rises - (n - 1) as f64 / 2.0).abs() <= 4.0 * ((n + 1) as f64 / 12.0).sqrt());
+            places.sort_unstable();
+            assert!(places.into_iter().eq(0..n));
+        }
+    }
+}

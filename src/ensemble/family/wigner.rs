@@ -1,0 +1,115 @@
+//! `sk`: J = W/√N, for a symmetric W whose entries have variance 1, or 2 on the diagonal
+//! (Dudeja, Lu and Sen, arXiv:2204.04281, Lemma 3).
+
+use crate::ensemble::cost::StoredProduct;
+use crate::ensemble::entrywise::{Entrywise, whole_words};
+use crate::ensemble::{Coupling, Demand, Ensemble, EntryLaw, Family, MatrixCost, Parameter, Products, SpectralLaw};
+use crate::operator::bits::{Pattern, SignMatrix};
+use crate::operator::dense::{Blocks, Real, SymmetricMatrix, add_rows};
+use crate::operator::vector::add_on_threads;
+use crate::operator::{Sites, SumOverRanks};
+use crate::parallel::Comm;
+use crate::random::{Key, Stream};
+use std::f64::consts::SQRT_2;
+
+pub const SK: Family = Family {
+    name: "sk",
+    aliases: &["wigner"],
+    help: "Wigner matrix: the Sherrington-Kirkpatrick model",
+    uses: &[Parameter::Entries, Parameter::ResolventMethod],
+    needs_powers_of_two: false,
+    is_wigner: true,
+    ensemble: |given| Ok(Box::new(Wigner { n: given.n, entries: given.entries })),
+};
+
+struct Wigner {
+    n: usize,
+    entries: EntryLaw,
+}
+
+impl Ensemble for Wigner {
+    fn spectral_law(&self) -> SpectralLaw {
+        SpectralLaw::Semicircle
+    }
+
+    fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
+        let mut product = StoredProduct::dense(self.n, ranks);
+        if self.entries == EntryLaw::Rademacher {
+            product.bytes = (self.n as f64).powi(2) / 8.0 / ranks as f64;
+        }
+        product.sample_cost(self.n, ranks, demand)
+    }
+
+    fn draw<'a>(&'a self, sites: Sites<'a>, key: Key, demand: Demand) -> Box<dyn Coupling + 'a> {
+        let blocks = Blocks::on(self.n, sites.comm);
+        WignerMatrix { blocks, entries: self.entries, stream: key.stream("matrix") }.into_coupling(sites, demand)
+    }
+}
+
+/// Lane i of the stream holds row i of W up to the diagonal.
+#[derive(Clone, Copy)]
+struct WignerMatrix {
+    blocks: Blocks,
+    entries: EntryLaw,
+    stream: Stream,
+}
+
+impl<'a> Entrywise<'a> for WignerMatrix {
+    fn dense<T: Real>(&self, _: &Comm) -> SymmetricMatrix<T> {
+        SymmetricMatrix::from_rows(self.blocks, |i, row| self.fill_row(i, row))
+    }
+
+    fn operator(&self, sites: Sites<'a>, products: Products) -> SumOverRanks<'a> {
+        if products == Products::Few {
+            return self.drawn_for_each_product(sites);
+        }
+        if self.entries == EntryLaw::Rademacher {
+            return self.in_bits(sites);
+        }
+        let matrix = self.dense::<f64>(sites.comm);
+        SumOverRanks::new(sites, move |x, y| matrix.add_product(x, y))
+    }
+}
+
+impl WignerMatrix {
+    fn scale(&self) -> f64 {
+        (self.blocks.n() as f64).sqrt().recip()
+    }
+
+    fn fill_row(&self, i: usize, row: &mut [f64]) {
+        self.entries.draw(self.stream.lane(i), row);
+        let scale = self.scale();
+        row.iter_mut().for_each(|entry| *entry *= scale);
+        row[i] *= SQRT_2;
+    }
+
+    fn drawn_for_each_product(self, sites: Sites<'_>) -> SumOverRanks<'_> {
+        let own: Vec<usize> = self.blocks.own().collect();
+        SumOverRanks::new(sites, move |x, y| {
+            add_on_threads(own.len(), y, |index, y| {
+                let mut row = vec![0.0; x.len()];
+                for i in self.blocks.rows(own[index]) {
+                    self.fill_row(i, &mut row[..=i]);
+                    add_rows([&row[..=i]], x, y);
+                }
+            });
+        })
+    }
+
+    /// Whole rows of a Rademacher matrix at one bit an entry, and what the diagonal has beyond ±1/√N.
+    fn in_bits(self, sites: Sites<'_>) -> SumOverRanks<'_> {
+        let scale = self.scale();
+        let rows = whole_words(sites.n(), sites.comm);
+        let signs = SignMatrix::draw(self.stream, Pattern::Symmetric, rows.clone(), 0..sites.n());
+        let mut diagonal_signs = vec![0.0; rows.len()];
+        for (i, sign) in rows.clone().zip(diagonal_signs.chunks_mut(1)) {
+            self.stream.lane(i).signs(i, sign);
+        }
+        SumOverRanks::new(sites, move |x, y| {
+            signs.add_product(scale, x, &mut y[rows.clone()]);
+            for (i, sign) in rows.clone().zip(&diagonal_signs) {
+                y[i] += (SQRT_2 - 1.0) * scale * sign * x[i];
+            }
+        })
+    }
+}

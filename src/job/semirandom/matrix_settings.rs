@@ -1,0 +1,161 @@
+//! The settings that choose a matrix and how to compute with it.
+
+use crate::ensemble::{EntryLaw, Family, Parameter, ResolventMethod, SpectralLaw, Spectrum};
+use crate::error::{Result, require};
+use crate::input::read_vector;
+use crate::runner::job::Sampling;
+use crate::setting::{Choice, Input, InputFile, NameOrFile, choices, settings};
+
+choices! {
+    pub enum SpectrumName {
+        /// Independent fair signs
+        PlusMinusOne = "plus-minus-one",
+        Semicircle = "semicircle",
+        MarchenkoPastur = "marchenko-pastur",
+    }
+}
+
+choices! {
+    pub enum ResolventName {
+        /// Invert the matrix once
+        Dense = "dense",
+        /// Solve by conjugate gradients at each step: less memory, and faster for large N
+        Iterative = "iterative",
+    }
+}
+
+choices! {
+    pub enum Precision {
+        Double = "double",
+        Single = "single",
+    }
+}
+
+settings! {
+    pub struct MatrixSettings under "Matrix" {
+        /// The ensemble of J
+        pub ensemble: Option<Family>,
+        /// The law of the entries, for sk and hopfield
+        pub entries: EntryLaw = EntryLaw::Gaussian,
+        /// Patterns per site, for hopfield and the Marchenko-Pastur spectrum
+        pub phi: f64 = 1.0,
+        /// For hadamard and haar: the spectrum, by name or as a file of eigenvalues
+        pub spectrum: NameOrFile<SpectrumName> = NameOrFile::Name(SpectrumName::PlusMinusOne),
+        /// Leave out the random signs of sine, cosine, walsh or hadamard
+        pub no_signs: bool,
+        /// Your own J: .npy, HDF5, Matrix Market, an edge list, or dense text
+        pub matrix: Option<InputFile> as "FILE[:/DATASET]",
+        /// Scale your matrix to Tr J²/N = 1
+        pub normalize: bool,
+        /// Conjugate your matrix by fresh random signs in each sample
+        pub random_signs: bool,
+        /// Store J in /matrix/coupling
+        pub save_matrix: bool,
+        /// How M is applied, for sk, hopfield and your own matrix
+        pub resolvent: ResolventName = ResolventName::Dense,
+        /// The precision of the dense resolvent
+        pub precision: Precision = Precision::Double,
+        /// The relative error of each iterative product with M
+        pub solve_tolerance: f64 = 1e-10,
+        /// The columns that the local-law check looks at when M is not stored
+        pub probes: usize = 4,
+    }
+}
+
+impl MatrixSettings {
+    pub fn check(&self) -> Result<()> {
+        require!(self.ensemble.is_some() || self.matrix.is_some(), "choose a matrix with --ensemble or --matrix");
+        require!(self.ensemble.is_none() || self.matrix.is_none(), "give --ensemble or --matrix, not both");
+        require!((1e-9..=1e9).contains(&self.phi), "--phi must be between 1e-9 and 1e9, not {}", self.phi);
+        let tolerance = self.solve_tolerance;
+        require!(tolerance > 0.0 && tolerance < 1.0, "--solve-tolerance must be between 0 and 1, not {tolerance}");
+        require!(self.probes > 0, "--probes must be at least 1");
+        Ok(())
+    }
+
+    pub fn inputs(&self) -> Vec<Input> {
+        let spectrum =
+            self.spectrum.file().filter(|_| self.uses(Parameter::Spectrum)).map(|file| Input::new("spectrum", file));
+        self.matrix.iter().map(|name| Input::new("matrix", name)).chain(spectrum).collect()
+    }
+
+    pub fn method(&self) -> ResolventMethod {
+        match (self.resolvent, self.precision) {
+            (ResolventName::Iterative, _) => ResolventMethod::Iterative { tolerance: self.solve_tolerance },
+            (ResolventName::Dense, Precision::Double) => ResolventMethod::Dense,
+            (ResolventName::Dense, Precision::Single) => ResolventMethod::DenseSingle,
+        }
+    }
+
+    pub fn uses(&self, parameter: Parameter) -> bool {
+        self.ensemble.map_or(parameter == Parameter::ResolventMethod, |family| family.uses.contains(&parameter))
+    }
+
+    fn uses_phi(&self) -> bool {
+        self.uses(Parameter::Phi)
+            || (self.uses(Parameter::Spectrum) && self.spectrum == NameOrFile::Name(SpectrumName::MarchenkoPastur))
+    }
+
+    /// The spectrum, and the number of its eigenvalues if they come from a file. An unused file is not read.
+    pub fn read_spectrum(&self) -> Result<(Spectrum, Option<usize>)> {
+        let (law, count) = match &self.spectrum {
+            NameOrFile::Name(SpectrumName::Semicircle) => (SpectralLaw::Semicircle, None),
+            NameOrFile::Name(SpectrumName::MarchenkoPastur) => (SpectralLaw::marchenko_pastur(self.phi), None),
+            NameOrFile::File(file) if self.uses(Parameter::Spectrum) => {
+                let place = "--spectrum is not plus-minus-one, semicircle or marchenko-pastur, so it is read as a file";
+                let eigenvalues = read_vector(&file.0).map_err(|error| error.at(place))?;
+                let count = eigenvalues.len();
+                (SpectralLaw::listed(eigenvalues), Some(count))
+            }
+            NameOrFile::Name(SpectrumName::PlusMinusOne) | NameOrFile::File(_) => return Ok((Spectrum::Signs, None)),
+        };
+        Ok((Spectrum::Quantiles(law), count))
+    }
+
+    /// Whether J is conjugated by random signs, or has a law that they would not change.
+    pub fn is_signed(&self) -> bool {
+        if self.matrix.is_some() { self.random_signs } else { !(self.no_signs && self.uses(Parameter::Signs)) }
+    }
+
+    /// The flags that were given but mean nothing for this matrix. They are no error, so that one
+    /// study can sweep over ensembles.
+    pub fn unused(&self) -> Vec<&'static str> {
+        let is_user = self.matrix.is_some();
+        let has_methods = self.uses(Parameter::ResolventMethod);
+        let flags = [
+            ("--entries", self.entries != EntryLaw::Gaussian, self.uses(Parameter::Entries)),
+            ("--phi", self.phi != 1.0, self.uses_phi()),
+            (
+                "--spectrum",
+                self.spectrum != NameOrFile::Name(SpectrumName::PlusMinusOne),
+                self.uses(Parameter::Spectrum),
+            ),
+            ("--no-signs", self.no_signs, self.uses(Parameter::Signs)),
+            ("--normalize", self.normalize, is_user),
+            ("--random-signs", self.random_signs, is_user),
+            ("--resolvent", self.resolvent != ResolventName::Dense, has_methods),
+            ("--precision", self.precision != Precision::Double, has_methods && self.resolvent == ResolventName::Dense),
+        ];
+        flags.into_iter().filter(|&(_, given, applies)| given && !applies).map(|(name, ..)| name).collect()
+    }
+
+    /// Such as "hopfield (gaussian entries, φ = 2)".
+    pub fn describe(&self) -> String {
+        let details = [
+            self.uses(Parameter::Entries).then(|| format!("{} entries", self.entries.name())),
+            self.uses(Parameter::Spectrum).then(|| format!("{} spectrum", self.spectrum)),
+            self.uses_phi().then(|| format!("φ = {}", self.phi)),
+            (self.ensemble.is_some() && !self.is_signed()).then(|| "no signs".into()),
+        ];
+        let details: Vec<String> = details.into_iter().flatten().collect();
+        let name = self.matrix.as_ref().map(|file| &*file.0).or(self.ensemble.map(Family::name)).unwrap_or_default();
+        if details.is_empty() { name.into() } else { format!("{name} ({})", details.join(", ")) }
+    }
+
+    /// Such as "TAP on sk (gaussian entries): N = 1024, β = 1, 8 samples".
+    pub fn title(&self, job: &str, sampling: &Sampling, parameters: &str) -> String {
+        let size = sampling.n.map_or(String::new(), |n| format!("N = {n}, "));
+        let samples = if sampling.instances() > 1 { format!(", {} samples", sampling.samples) } else { String::new() };
+        format!("{job} on {}: {size}{parameters}{samples}", self.describe())
+    }
+}

@@ -1,0 +1,97 @@
+//! How a vector lies on the ranks, and sums over it.
+
+use super::buffer::Buffer;
+use super::vector::{BLOCK, TASK, add_scaled, dot, map_on_threads, pieces};
+use crate::parallel::{Comm, Layout};
+use crate::random::Stream;
+use std::ops::Range;
+
+/// The N sites of a vector, of which each rank holds a contiguous share. Methods that return a sum are collective.
+#[derive(Clone, Copy)]
+pub struct Sites<'a> {
+    pub comm: &'a Comm,
+    pub layout: Layout,
+}
+
+impl<'a> Sites<'a> {
+    pub fn new(n: usize, comm: &'a Comm) -> Self {
+        Self { comm, layout: Layout::new(n, comm) }
+    }
+
+    pub fn n(&self) -> usize {
+        self.layout.total()
+    }
+
+    /// The sites on this rank.
+    pub fn own(&self) -> Range<usize> {
+        self.layout.local()
+    }
+
+    pub fn zeros(&self) -> Buffer {
+        Buffer::zeros(self.own().len())
+    }
+
+    /// The basis vector of a site.
+    pub fn unit(&self, site: usize) -> Buffer {
+        let mut unit = self.zeros();
+        if self.own().contains(&site) {
+            unit[site - self.own().start] = 1.0;
+        }
+        unit
+    }
+
+    /// Independent N(0, 1) entries.
+    pub fn normals(&self, stream: Stream) -> Buffer {
+        let (mut values, first) = (self.zeros(), self.own().start);
+        let tasks = values.chunks_mut(TASK).enumerate();
+        map_on_threads(tasks, |(task, values)| stream.normals(first + task * TASK, values));
+        values
+    }
+
+    /// `count` sums over all blocks of all ranks; `add` adds one block's terms.
+    pub fn sums(&self, count: usize, add: impl Fn(Range<usize>, &mut [f64]) + Sync) -> Vec<f64> {
+        let parts = map_on_threads(pieces(0..self.own().len(), TASK), |task| {
+            let mut sums = vec![0.0; count];
+            pieces(task, BLOCK).for_each(|block| add(block, &mut sums));
+            sums
+        });
+        self.total(count, &parts)
+    }
+
+    /// The sum of `parts`, each of `count` values, over all ranks.
+    pub fn total(&self, count: usize, parts: &[Vec<f64>]) -> Vec<f64> {
+        let mut sums = vec![0.0; count];
+        parts.iter().for_each(|part| add_scaled(&mut sums, 1.0, part));
+        self.comm.sum_each(&mut sums);
+        sums
+    }
+
+    pub fn sum(&self, term: impl Fn(Range<usize>) -> f64 + Sync) -> f64 {
+        self.sums(1, |block, sum| sum[0] += term(block))[0]
+    }
+
+    /// The mean over sites of a term that is summed block by block.
+    pub fn mean(&self, term: impl Fn(Range<usize>) -> f64 + Sync) -> f64 {
+        self.sum(term) / self.n() as f64
+    }
+
+    pub fn dot(&self, a: &[f64], b: &[f64]) -> f64 {
+        self.sum(|block| dot(&a[block.clone()], &b[block]))
+    }
+
+    /// The products of `x` with each of `vectors`, in one pass.
+    pub fn dots(&self, vectors: &[Buffer], x: &[f64]) -> Vec<f64> {
+        self.sums(vectors.len(), |block, sums| {
+            for (sum, vector) in sums.iter_mut().zip(vectors) {
+                *sum += dot(&vector[block.clone()], &x[block.clone()]);
+            }
+        })
+    }
+
+    /// Joins the shares on every rank. Collective.
+    pub fn gather(&self, share: &[f64]) -> Vec<f64> {
+        let mut whole = vec![0.0; self.n()];
+        self.comm.gather_all(&self.layout, 1, share, &mut whole);
+        whole
+    }
+}
