@@ -1,7 +1,6 @@
 //! The iterates of `tap` and `amp` beside state evolution.
 
-use super::Request;
-use super::runs::{Run, add_keys};
+use super::runs::{Request, Run, add_keys};
 use crate::error::{Result, require};
 use crate::figure::{Mark, Panel, Scale, Series, superscript};
 use crate::numeric::quadrature::normal_density;

@@ -1,7 +1,6 @@
 //! The deviations from the local law against N.
 
-use super::Request;
-use super::runs::{Run, series_in_n};
+use super::runs::{Request, Run, series_in_n};
 use crate::error::Result;
 use crate::figure::{Mark, Panel, Scale, Series};
 

@@ -11,43 +11,44 @@ mod sweep;
 use crate::error::{Error, Result, require};
 use crate::figure::{self, Figure, Panel};
 use crate::store::files::reading;
-use runs::Run;
+use runs::{Request, Run, Selection};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-const ITERATING: &[&str] = &["tap", "amp"];
-
-/// Every figure, one a line: its name for `--kind`, the commands whose files it draws, those for
-/// which it is drawn unasked, and its function.
-const FIGURES: &[Kind] = &[
-    Kind("steps", ITERATING, ITERATING, iterates::steps),
-    Kind("variance", ITERATING, &["amp"], iterates::variance),
-    Kind("histogram", ITERATING, ITERATING, iterates::histogram),
-    Kind("covariance", ITERATING, ITERATING, iterates::covariance),
-    Kind("local-law", &["tap", "amp", "local-law"], &["tap", "local-law"], local_law::deviations),
-    Kind("fluctuations", &["overlap"], &["overlap"], overlap::fluctuations),
-    Kind("distribution", &["overlap"], &["overlap"], overlap::distribution),
-    Kind("state-evolution", &["overlap"], &["overlap"], replica::state_evolution),
-    Kind("branches", &["overlap"], &["overlap"], replica::branches),
-    Kind("phase-diagram", &["overlap"], &["overlap"], replica::phase_diagram),
-    Kind("curves", &["sweep"], &["sweep"], sweep::curves),
-    Kind("map", &["sweep"], &["sweep"], sweep::maps),
-    Kind("scaling", &["scaling"], &["scaling"], scaling::phases),
-];
-
-/// The function may return empty panels, or none, where the files hold nothing for it.
-struct Kind(&'static str, &'static [&'static str], &'static [&'static str], fn(&Request) -> Result<Vec<Panel>>);
-
-/// What one figure is to show.
-struct Request<'a> {
-    /// At least one, and all of the figure's commands.
-    runs: Vec<&'a Run>,
-    options: &'a PlotArguments,
+struct FigureKind {
+    /// For `--kind`.
+    name: &'static str,
+    /// The commands whose files it can draw.
+    commands: &'static [&'static str],
+    /// Those of them for which it is drawn only on request.
+    on_request: &'static [&'static str],
+    /// It may return empty panels, or none, where the files hold nothing for it.
+    draw: fn(&Request) -> Result<Vec<Panel>>,
 }
+
+const ITERATING: &[&str] = &["tap", "amp"];
+const CHECKING: &[&str] = &["tap", "amp", "local-law"];
+
+const FIGURES: &[FigureKind] = &[
+    FigureKind { name: "steps", commands: ITERATING, on_request: &[], draw: iterates::steps },
+    FigureKind { name: "variance", commands: ITERATING, on_request: &["tap"], draw: iterates::variance },
+    FigureKind { name: "histogram", commands: ITERATING, on_request: &[], draw: iterates::histogram },
+    FigureKind { name: "covariance", commands: ITERATING, on_request: &[], draw: iterates::covariance },
+    FigureKind { name: "local-law", commands: CHECKING, on_request: &["amp"], draw: local_law::deviations },
+    FigureKind { name: "fluctuations", commands: &["overlap"], on_request: &[], draw: overlap::fluctuations },
+    FigureKind { name: "distribution", commands: &["overlap"], on_request: &[], draw: overlap::distribution },
+    FigureKind { name: "state-evolution", commands: &["overlap"], on_request: &[], draw: replica::state_evolution },
+    FigureKind { name: "branches", commands: &["overlap"], on_request: &[], draw: replica::branches },
+    FigureKind { name: "phase-diagram", commands: &["overlap"], on_request: &[], draw: replica::phase_diagram },
+    FigureKind { name: "curves", commands: &["sweep"], on_request: &[], draw: sweep::curves },
+    FigureKind { name: "map", commands: &["sweep"], on_request: &[], draw: sweep::maps },
+    FigureKind { name: "scaling", commands: &["scaling"], on_request: &[], draw: scaling::phases },
+];
 
 /// The flags of `plot`.
 #[derive(clap::Args, Default)]
+#[command(mut_arg("kind", |flag| flag.help(kind_help())))]
 pub struct PlotArguments {
     /// Result files; several are drawn over each other
     #[arg(required = true, value_name = "FILE")]
@@ -55,17 +56,8 @@ pub struct PlotArguments {
     /// The figure to write; it replaces an earlier figure of semiamp
     #[arg(short, long, value_name = "FIG.svg")]
     output: PathBuf,
-    #[arg(long, value_name = "KIND[:SETTING=VALUE]", value_delimiter = ',', help = kind_help())]
-    kind: Vec<String>,
-    /// The iterate whose histogram is drawn [default: the last]
-    #[arg(long, value_name = "T")]
-    iterate: Option<usize>,
-    /// The setting along the horizontal axis, for a sweep
-    #[arg(long, value_name = "NAME")]
-    x: Option<String>,
-    /// The quantities to draw, for a sweep
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    y: Vec<String>,
+    #[command(flatten)]
+    selection: Selection,
     /// The heading [default: the settings that the files share]
     #[arg(long)]
     title: Option<String>,
@@ -89,9 +81,8 @@ fn kind_help() -> String {
     format!("The panels to draw, each from all files or from those with one setting. Kinds: {}", names(|_| true))
 }
 
-fn names(wanted: impl Fn(&Kind) -> bool) -> String {
-    let mut names: Vec<_> = FIGURES.iter().filter(|kind| wanted(kind)).map(|kind| kind.0).collect();
-    names.dedup();
+fn names(wanted: impl Fn(&FigureKind) -> bool) -> String {
+    let names: Vec<_> = FIGURES.iter().filter(|kind| wanted(kind)).map(|kind| kind.name).collect();
     names.join(", ")
 }
 
@@ -107,13 +98,15 @@ impl PlotArguments {
         require!(is_svg, "figures are SVG, so the name {} must end in .svg", self.output.display());
         let runs = Run::open_all(&self.files)?;
         let mut panels = Vec::new();
-        if self.kind.is_empty() {
+        if self.selection.kind.is_empty() {
             for kind in FIGURES {
-                panels.extend(self.draw(kind, runs.iter().filter(|run| kind.2.contains(&run.command.as_str())))?);
+                panels.extend(
+                    self.draw(kind, runs.iter().filter(|run| !kind.on_request.contains(&run.command.as_str())))?,
+                );
             }
             require!(!panels.is_empty(), "these files hold nothing that is drawn by default; {}", advice(&runs));
         }
-        for choice in &self.kind {
+        for choice in &self.selection.kind {
             panels.extend(self.draw_chosen(choice, &runs)?);
         }
         if !self.force {
@@ -126,14 +119,12 @@ impl PlotArguments {
 
     fn draw_chosen(&self, choice: &str, runs: &[Run]) -> Result<Vec<Panel>> {
         let (name, filter) = choice.split_once(':').map_or((choice, None), |(name, filter)| (name, Some(filter)));
-        require!(FIGURES.iter().any(|kind| kind.0 == name), "there is no kind of figure `{name}`; {}", advice(runs));
+        let kind = FIGURES.iter().find(|kind| kind.name == name);
+        let kind =
+            kind.ok_or_else(|| Error::input(format!("there is no kind of figure `{name}`; {}", advice(runs))))?;
         let chosen: Vec<_> = runs.iter().filter(|run| filter.is_none_or(|filter| run.has(filter))).collect();
         require!(!chosen.is_empty(), "--kind {choice}: no file has that SETTING=VALUE");
-        let mut panels = Vec::new();
-        for kind in FIGURES.iter().filter(|kind| kind.0 == name) {
-            panels
-                .extend(self.draw(kind, chosen.iter().copied().filter(|run| kind.1.contains(&run.command.as_str())))?);
-        }
+        let mut panels = self.draw(kind, chosen.iter().copied())?;
         require!(!panels.is_empty(), "these files hold nothing for --kind {name}; {}", advice(runs));
         if let Some((key, _)) = filter.and_then(|filter| filter.split_once('=')) {
             panels.iter_mut().for_each(|panel| panel.title += &format!(" ({})", chosen[0].describe(&[key])));
@@ -141,15 +132,18 @@ impl PlotArguments {
         Ok(panels)
     }
 
-    fn draw<'a>(&'a self, kind: &Kind, runs: impl Iterator<Item = &'a Run>) -> Result<Vec<Panel>> {
-        let request = Request { runs: runs.collect(), options: self };
-        let mut panels = if request.runs.is_empty() { Vec::new() } else { kind.3(&request)? };
+    fn draw<'a>(&'a self, kind: &FigureKind, runs: impl Iterator<Item = &'a Run>) -> Result<Vec<Panel>> {
+        let request = Request {
+            runs: runs.filter(|run| kind.commands.contains(&run.command.as_str())).collect(),
+            options: &self.selection,
+        };
+        let mut panels = if request.runs.is_empty() { Vec::new() } else { (kind.draw)(&request)? };
         panels.retain(|panel| !panel.is_empty());
         Ok(panels)
     }
 }
 
 fn advice(runs: &[Run]) -> String {
-    let kinds = names(|kind| runs.iter().any(|run| kind.1.contains(&run.command.as_str())));
+    let kinds = names(|kind| runs.iter().any(|run| kind.commands.contains(&run.command.as_str())));
     format!("the kinds for such files are: {}", if kinds.is_empty() { "none" } else { &kinds })
 }

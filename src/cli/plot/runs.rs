@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::figure::{Mark, Panel, Series};
-use crate::record::Record;
+use crate::quantity::{Quantity, Record};
 use crate::store::published;
 use crate::store::result_file::ResultFile;
 use std::collections::BTreeSet;
@@ -41,6 +41,30 @@ const NESTED: [f64; 3] = [1.8, 1.15, 0.65];
 /// A title leaves these out, since they go without saying.
 const UNREMARKABLE: [&str; 3] = ["solver=memory-free", "phi=1", "samples=1"];
 
+/// What one figure is to show.
+pub struct Request<'a> {
+    /// At least one, and all of the figure's commands.
+    pub runs: Vec<&'a Run>,
+    pub options: &'a Selection,
+}
+
+/// The flags of `plot` that choose what is drawn.
+#[derive(clap::Args, Default)]
+pub struct Selection {
+    #[arg(long, value_name = "KIND[:SETTING=VALUE]", value_delimiter = ',')]
+    pub kind: Vec<String>,
+    /// The iterate whose histogram is drawn [default: the last]
+    #[arg(long, value_name = "T")]
+    pub iterate: Option<usize>,
+    /// The setting along the horizontal axis, for a sweep
+    #[arg(long, value_name = "NAME")]
+    pub x: Option<String>,
+    /// The quantities to draw, for a sweep
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub y: Vec<String>,
+}
+
+/// One result file, as a figure shows it.
 pub struct Run {
     pub file: ResultFile,
     pub command: String,
@@ -127,6 +151,16 @@ impl Run {
     /// Gives a series this file's colour and marker.
     pub fn styled(&self, series: Series) -> Series {
         series.colour(self.colour).marker(self.marker).size(self.marker_size)
+    }
+
+    /// Empty if the file lacks the quantity, which leaves its marks out of the figure.
+    pub fn values(&self, quantity: &Quantity) -> &[f64] {
+        self.summary.find(quantity).map_or(&[], |array| &array.values)
+    }
+
+    /// Whether the file has anything but NaN of this quantity.
+    pub fn holds_quantity(&self, quantity: &Quantity) -> bool {
+        self.values(quantity).iter().any(|value| !value.is_nan())
     }
 
     /// Whether the file has anything but NaN under `path`.

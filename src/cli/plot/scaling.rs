@@ -1,6 +1,6 @@
 //! Figures of a scaling study.
 
-use super::Request;
+use super::runs::Request;
 use crate::error::Result;
 use crate::figure::{Mark, Panel, Scale, Series};
 use crate::runner::scaling::TOTAL;

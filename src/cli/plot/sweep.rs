@@ -1,7 +1,6 @@
 //! Figures of a sweep's summary: curves along one axis, and maps over two.
 
-use super::Request;
-use super::runs::{Run, symbol};
+use super::runs::{Request, Run, symbol};
 use crate::error::{Error, Result, require};
 use crate::figure::{HeatMap, Mark, Panel, Scale, Series, Shading};
 use crate::job::JOBS;
