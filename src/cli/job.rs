@@ -1,14 +1,16 @@
 //! The subcommand of each job.
 
 use super::options::RunOptions;
-use super::{Exit, flags, print, show};
+use super::output::{Exit, print};
+use super::{flags, show};
 use crate::error::{Collective, Error, Result, require};
 use crate::job::JOBS;
 use crate::parallel::Comm;
 use crate::runner::job::JobKind;
-use crate::runner::plan::{self, Work};
+use crate::runner::plan::{self, Workload};
 use crate::runner::single;
 use crate::setting::table;
+use crate::store::status::Status;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use serde::{Deserialize, Serialize};
@@ -88,7 +90,7 @@ pub fn run(world: &Comm, kind: &JobKind, matches: &ArgMatches, config: &ConfigFi
     let session = run.session(world);
     if run.dry_run {
         world.on_root(|| {
-            plan::describe(&Work::of(&*spec)?, &session.machine, run.group_size).map(|text| print(&text))
+            plan::describe(&Workload::of(&*spec)?, &session.machine, run.group_size).map(|text| print(&text))
         })?;
         return Ok(Exit::Done);
     }
@@ -96,6 +98,6 @@ pub fn run(world: &Comm, kind: &JobKind, matches: &ArgMatches, config: &ConfigFi
     world.on_root(|| {
         let result = result.expect("the root holds the result");
         show::job(&result)?;
-        Ok(Exit::of(&result.attribute("status").unwrap_or_default(), output.is_some()))
+        Ok(Exit::of(result.status().unwrap_or(Status::Complete), output.is_some()))
     })
 }

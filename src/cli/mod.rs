@@ -3,22 +3,22 @@
 mod flags;
 mod job;
 mod options;
+mod output;
 mod plot;
 mod scaling;
 mod show;
 mod sweep;
 mod verify;
 
-use crate::error::{Collective, Error, ErrorKind};
+use crate::error::{Collective, Error};
 use crate::job::JOBS;
 use crate::parallel::launch::{self, World};
 use crate::parallel::{Comm, blas};
 use crate::runner::plan;
 use crate::runner::session::{self, Session};
-use crate::store::result_file::{FAILED, INTERRUPTED};
 use crate::store::watchdog;
 use clap::{Command, FromArgMatches, Subcommand};
-use serde::{Deserialize, Serialize};
+use output::{Exit, print};
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -26,38 +26,6 @@ use std::process::ExitCode;
 
 const EXIT_CODES: &str = "Exit codes: 0 done; 1 the system failed, or a file is damaged; 2 bad arguments or input; \
                           3 a sample failed numerically; 75 stopped on request, and resumable.";
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-enum Exit {
-    Done = 0,
-    System = 1,
-    Input = 2,
-    Failed = 3,
-    Stopped = 75,
-}
-
-impl Exit {
-    fn of(status: &str, kept: bool) -> Self {
-        match status {
-            FAILED => Self::Failed,
-            INTERRUPTED => Self::stopped(kept),
-            _ => Self::Done,
-        }
-    }
-
-    fn stopped(kept: bool) -> Self {
-        log::warn!(
-            "stopped before the end; {}",
-            if kept { "--resume goes on from here" } else { "without -o nothing is kept" }
-        );
-        Self::Stopped
-    }
-
-    fn after(error: &Error) -> Self {
-        log::error!("{error}");
-        if error.kind() == ErrorKind::Input { Self::Input } else { Self::System }
-    }
-}
 
 #[derive(Subcommand)]
 enum Tool {
@@ -76,11 +44,6 @@ enum Tool {
     Plot(plot::PlotArguments),
     /// Print the MPI, BLAS and HDF5 in use, and the resources of this launch
     Info,
-}
-
-/// Prints to standard output. A reader that has gone, such as `head`, is no error.
-fn print(text: &str) {
-    std::io::stdout().write_all(text.as_bytes()).ok();
 }
 
 fn start_logging() {

@@ -1,14 +1,15 @@
 //! The `scaling` command: launches a job on each number of ranks and threads, and collects the timings.
 
 use super::options::one_to;
+use super::output::Exit;
 use super::plot::{self, PlotArguments};
-use super::{Exit, show};
+use super::show;
 use crate::error::{Error, Result, require};
 use crate::job;
 use crate::parallel::Comm;
-use crate::runner::Existing;
 use crate::runner::job::Spec;
-use crate::runner::plan::Work;
+use crate::runner::launch::Existing;
+use crate::runner::plan::Workload;
 use crate::runner::scaling;
 use crate::runner::session::Session;
 use crate::runner::single::{self, check_output};
@@ -132,7 +133,7 @@ impl ScalingArguments {
             if self.weak {
                 spec = scaling::enlarged(&*spec, (ranks * threads) as f64 / fewest as f64)?;
             }
-            require!(Work::of(&*spec)?.samples > 0, "a prediction alone has no timings");
+            require!(Workload::of(&*spec)?.samples > 0, "a prediction alone has no timings");
             Ok(Planned { ranks, threads, spec })
         };
         pairs.into_iter().map(run).collect()

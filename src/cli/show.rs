@@ -1,15 +1,20 @@
 //! What is printed of a result file, at the end of a run and by `show`.
 
-use super::print;
+use super::output::print;
 use crate::error::Result;
+use crate::job::spec_of;
 use crate::runner::report::{columns, significant};
-use crate::runner::scaling::TOTAL;
-use crate::runner::sweep::share::Shard;
-use crate::runner::sweep::state::{PENDING, State};
+use crate::runner::scaling::{EFFICIENCY, GFLOPS, RANKS, SECONDS, SECONDS_IN_MPI, SIZE, SPEEDUP, THREADS, TOTAL};
+use crate::runner::sweep::quantities::{POINT_CAUSE, POINT_STATUS, SERIES_REPORT};
+use crate::runner::sweep::state::State;
+use crate::runner::sweep::study::Shard;
+use crate::setting::Choice;
 use crate::store::published;
+use crate::store::quantities::FAILURE;
 use crate::store::result_file::ResultFile;
-use crate::store::result_file::{COMPLETE, FAILED, INTERRUPTED};
+use crate::store::status::Status;
 use std::collections::BTreeMap;
+use std::iter::once;
 use std::path::Path;
 
 /// Failures and series that are listed before the rest is left to the file.
@@ -41,7 +46,7 @@ fn warn_of_failures<'a>(what: &str, causes: impl ExactSizeIterator<Item = (usize
 
 /// Such as "4 points (3 complete, 1 failed)".
 fn count_points(statuses: &[String]) -> String {
-    let counts = [COMPLETE, FAILED, INTERRUPTED, PENDING].into_iter().filter_map(|status| {
+    let counts = Status::ALL.iter().map(|status| status.name()).filter_map(|status| {
         let count = statuses.iter().filter(|stored| *stored == status).count();
         (count > 0).then(|| format!("{count} {status}"))
     });
@@ -50,16 +55,15 @@ fn count_points(statuses: &[String]) -> String {
 }
 
 pub fn job(file: &ResultFile) -> Result<()> {
-    let text = |name| file.attribute(name).unwrap_or_default();
-    let spec = crate::job::spec_of(file)?;
-    let finished = text("samples_finished");
+    let spec = spec_of(file)?;
+    let finished = file.attribute("samples_finished").unwrap_or_default();
     if finished != "0" || spec.sampling().theory_only {
         let report = spec.report(&published::summary(file)?)?;
         print(&report.to_string());
         report.warnings.iter().for_each(|warning| log::warn!("{warning}"));
     }
-    warn_of_failures("sample", file.texts("samples/failure").unwrap_or_default().iter().enumerate());
-    if text("status") == INTERRUPTED {
+    warn_of_failures("sample", file.texts(&FAILURE.path).unwrap_or_default().iter().enumerate());
+    if file.status() == Some(Status::Interrupted) {
         log::warn!("only {finished} of {} samples are finished", spec.sampling().samples);
     }
     Ok(())
@@ -67,37 +71,37 @@ pub fn job(file: &ResultFile) -> Result<()> {
 
 pub fn sweep(file: &ResultFile) -> Result<()> {
     let axes = file.attribute("axes").unwrap_or_default().replace(' ', ", ");
-    print(&format!("Sweep over {axes}: {}\n", count_points(&file.texts("points/status")?)));
-    let reports = file.texts("series/report").unwrap_or_default();
+    print(&format!("Sweep over {axes}: {}\n", count_points(&file.texts(&POINT_STATUS.path)?)));
+    let reports = file.texts(&SERIES_REPORT.path).unwrap_or_default();
     reports.iter().take(LISTED).for_each(|report| print(report));
     if reports.len() > LISTED {
         print(&format!("All {} series are in /exponent and /series/report.\n", reports.len()));
     }
-    warn_of_failures("point", file.texts("points/cause")?.iter().enumerate());
+    warn_of_failures("point", file.texts(&POINT_CAUSE.path)?.iter().enumerate());
     Ok(())
 }
 
 /// For a shard that has not written the summary.
 pub fn shard(Shard { index, count }: Shard, states: &BTreeMap<usize, State>) {
-    let statuses: Vec<_> = states.values().map(|state| state.status.clone()).collect();
+    let statuses: Vec<_> = states.values().map(|state| state.status.name().to_owned()).collect();
     print(&format!("Shard {index}/{count}: {}\n", count_points(&statuses)));
     print("The shard that finishes last writes the summary; --summary-only writes it at any time.\n");
     warn_of_failures("point", states.iter().map(|(index, state)| (*index, &state.cause)));
 }
 
 pub fn scaling(file: &ResultFile) -> Result<()> {
-    let record = file.summary()?;
-    let headings = ["phase", "ranks", "threads", "N", "seconds", "in MPI", "GFLOP/s", "speed-up", "efficiency"];
-    let mut lines = vec![headings.map(String::from).to_vec()];
-    let phases = record.iter().filter_map(|(path, _)| path.strip_prefix("timing/"));
+    let study = file.summary()?;
+    let of_run = [&RANKS, &THREADS, &SIZE];
+    let of_phase = [&SECONDS, &SECONDS_IN_MPI, &GFLOPS, &SPEEDUP, &EFFICIENCY];
+    let headings = of_run.iter().chain(&of_phase).map(|quantity| quantity.label);
+    let mut lines = vec![once("phase").chain(headings).map(String::from).collect()];
+    let phases = study.members(&SECONDS).map(|(phase, _)| phase);
     for phase in phases.filter(|&phase| phase != TOTAL).chain([TOTAL]) {
-        let measured =
-            ["timing", "communication", "gflops", "speedup", "efficiency"].map(|group| format!("{group}/{phase}"));
-        let paths = || ["runs/ranks", "runs/threads", "runs/n"].into_iter().chain(measured.iter().map(String::as_str));
-        for run in 0..record.values("runs/ranks").len() {
-            let cells =
-                paths().map(|path| record.values(path).get(run).map_or(String::new(), |value| significant(*value, 3)));
-            lines.push(std::iter::once(phase.to_owned()).chain(cells).collect());
+        let shown = of_run.into_iter().cloned().chain(of_phase.map(|quantity| quantity.with_suffix(phase)));
+        let arrays = shown.map(|quantity| study.read(&quantity)).collect::<Result<Vec<_>>>()?;
+        for run in 0..arrays[0].values.len() {
+            let cells = arrays.iter().map(|array| array.values.get(run).map(|value| significant(*value, 3)));
+            lines.push(once(phase.to_owned()).chain(cells.map(Option::unwrap_or_default)).collect());
         }
     }
     print(&format!("Scaling study, {}\n{}", file.attribute("scaling").unwrap_or_default(), columns(&lines)));

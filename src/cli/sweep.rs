@@ -1,13 +1,14 @@
 //! The `sweep` command.
 
 use super::options::RunOptions;
-use super::{Exit, print, show};
+use super::output::{Exit, print};
+use super::show;
 use crate::error::Collective;
 use crate::job::JOBS;
 use crate::parallel::Comm;
-use crate::runner::sweep::Sweep;
 use crate::runner::sweep::grid::Grid;
-use crate::runner::sweep::share::Shard;
+use crate::runner::sweep::study::Shard;
+use crate::runner::sweep::study::Sweep;
 use crate::setting::table;
 use crate::store::result_file::ResultFile;
 use std::path::PathBuf;

@@ -1,9 +1,10 @@
 //! The `verify` command.
 
-use super::{Exit, print};
+use super::output::{Exit, print};
 use crate::error::{Error, Result, require};
 use crate::job;
 use crate::runner::session;
+use crate::runner::sweep::quantities::POINT_FILE;
 use crate::store::result_file::ResultFile;
 use crate::store::{files, published, ranges};
 use std::collections::BTreeSet;
@@ -43,7 +44,7 @@ fn results_in(path: &Path) -> Result<Vec<PathBuf>> {
         return Ok(vec![path.into()]);
     }
     let names = files::names_in(path)?.into_iter().filter(|name| name.ends_with(".h5") && name != "summary.h5");
-    let summarised = ResultFile::open(path.join("summary.h5")).and_then(|summary| summary.texts("points/file"));
+    let summarised = ResultFile::open(path.join("summary.h5")).and_then(|summary| summary.texts(&POINT_FILE.path));
     let names: BTreeSet<_> = names.chain(summarised.unwrap_or_default()).filter(|name| !name.is_empty()).collect();
     let results: Vec<_> = names.iter().map(|name| path.join(name)).collect();
     require!(!results.is_empty(), "{} holds no result files", path.display());

@@ -6,8 +6,9 @@ pub mod semirandom;
 use crate::error::{Error, Result};
 use crate::parallel::{Comm, blas};
 use crate::runner::job::{JobKind, Spec};
+use crate::runner::launch::Existing;
 use crate::runner::session::Session;
-use crate::runner::{Existing, single};
+use crate::runner::single;
 use crate::setting::table;
 use crate::store::result_file::ResultFile;
 use std::path::Path;
@@ -22,7 +23,7 @@ pub fn spec(table: &toml::Table) -> Result<Box<dyn Spec>> {
 
 /// The spec of the run that wrote a result.
 pub fn spec_of(file: &ResultFile) -> Result<Box<dyn Spec>> {
-    spec(&table::parse(&file.attribute("config").unwrap_or_default())?)
+    spec(&file.config()?)
 }
 
 /// Runs a job in this process, writes its result to a new file, and opens that.

@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+/// What ends the name of a standard error.
+pub(super) const STDERR: &str = "_stderr";
+
 /// An axis of a quantity. Its length comes with the values.
 #[derive(Clone, Copy, Debug)]
 pub struct Dimension {
@@ -56,7 +59,7 @@ impl Quantity {
 
     /// Its standard error.
     pub fn stderr(&self) -> Self {
-        self.derived(format!("{}_stderr", self.path), format!("standard error of /{}", self.path))
+        self.derived(format!("{}{STDERR}", self.path), format!("standard error of /{}", self.path))
     }
 
     /// One of several alike quantities, such as those of each factor or phase, whose names end differently.

@@ -9,5 +9,5 @@ mod schema;
 pub use averages::Averages;
 pub use declaration::{Averaging, Dimension, Quantity};
 pub use record::{Array, Axis, Record, Storable};
-pub use schema::Schema;
 pub(crate) use schema::quantities;
+pub use schema::{AVERAGES, PREDICTIONS, Schema};

@@ -1,6 +1,6 @@
 //! Named arrays with named axes: what a job produces and a result file stores.
 
-use super::declaration::Quantity;
+use super::declaration::{Quantity, STDERR};
 use crate::error::{Error, Result};
 use crate::numeric::statistics::Mean;
 use ndarray::{ArrayD, arr0, arr1};
@@ -128,6 +128,12 @@ impl Record {
         Ok(self.read(quantity)?.values[0])
     }
 
+    /// The suffix and the array of each stored `group.with_suffix(…)`, but for the standard errors.
+    pub fn members<'a>(&'a self, group: &'a Quantity) -> impl Iterator<Item = (&'a str, &'a Array)> {
+        let members = self.iter().filter_map(|(path, array)| Some((path.strip_prefix(&*group.path)?, array)));
+        members.filter(|(suffix, _)| !suffix.ends_with(STDERR))
+    }
+
     /// For the code that moves arrays between files, whatever they are.
     pub fn insert(&mut self, path: &str, array: Array) {
         assert_eq!(array.values.len(), array.axes.iter().map(|axis| axis.len).product::<usize>(), "shape of {path}");
@@ -158,6 +164,10 @@ impl Record {
 
     pub fn merge(&mut self, other: Self) {
         self.arrays.extend(other.arrays);
+    }
+
+    pub fn at(&self, path: &str) -> Option<&Array> {
+        self.arrays.get(path)
     }
 
     pub fn get(&self, path: &str) -> Option<&Array> {

@@ -1,12 +1,12 @@
 //! What earlier launches have done of each point. All ranks share the reading that it takes.
 
-use super::Points;
-use super::plan::Work;
+use super::launch::Points;
+use super::plan::Workload;
 use crate::error::{Collective, Result};
 use crate::parallel::Comm;
 use crate::store::files::Stamp;
 use crate::store::inputs::Fingerprints;
-use crate::store::survey::Earlier;
+use crate::store::survey::EarlierWork;
 use crate::store::survey::{self, Finding, Part, Survey, Verify};
 use serde::{Deserialize, Serialize};
 
@@ -26,13 +26,13 @@ pub fn survey(
     inputs: &Fingerprints,
     begun: &[Begun],
     verify: Verify,
-) -> Collective<Vec<Option<Earlier>>> {
+) -> Collective<Vec<Option<EarlierWork>>> {
     let begun = world.share(0, || begun.to_vec());
     let parts = (world.size() / begun.len().max(1)).max(1);
     let inspect = |piece_of_work: usize| -> Result<Finding> {
         let Begun { point, result } = begun[piece_of_work / parts];
         let point = points.point(point)?;
-        let work = Work::of(&*point.spec)?;
+        let work = Workload::of(&*point.spec)?;
         let (request, arrays) = (&point.request(inputs)?, &point.arrays(&work)?);
         let survey = Survey { workspace: &point.workspace, request, arrays, samples: work.samples, result, verify };
         survey.inspect(Part { index: piece_of_work % parts, count: parts })
@@ -42,7 +42,7 @@ pub fn survey(
     let mut findings = (0..by_rank.len()).cycle().map_while(|rank| by_rank[rank].next());
     let conclude = |begun: &Begun| {
         let kept = survey::conclude(&points.point(begun.point)?.workspace, findings.by_ref().take(parts).collect())?;
-        Ok(kept.map(|kept| Earlier { kept, result: begun.result, is_forced: false }))
+        Ok(kept.map(|kept| EarlierWork { kept, result: begun.result, is_forced: false }))
     };
     world.agree(begun.iter().filter(|_| world.is_root()).map(conclude).collect())
 }

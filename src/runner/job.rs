@@ -5,7 +5,7 @@ use super::context::Context;
 use super::report::Report;
 use crate::error::{Collective, Error, Result};
 use crate::parallel::Comm;
-use crate::record::Record;
+use crate::quantity::Record;
 use crate::setting::{Input, Setting, SettingType, Settings, settings, table};
 use crate::store::sample::{Sample, Streamed};
 use serde::de::DeserializeOwned;
@@ -72,6 +72,16 @@ impl JobKind {
         (self.fill)(Table::new())?.values()
     }
 
+    /// The part of a `config` after which a sweep names that point's file.
+    pub fn naming(&self, mut config: Table) -> Result<Table> {
+        for (key, default) in self.defaults()? {
+            if config.get(&key) == Some(&default) && !self.naming_defaults.split(' ').any(|named| named == key) {
+                config.remove(&key);
+            }
+        }
+        Ok(config)
+    }
+
     /// Fills the job's spec from flags or TOML. The key `command` may be among them.
     pub fn spec(&self, given: &Table) -> Result<Box<dyn Spec>> {
         let mut given = given.clone();
@@ -106,17 +116,6 @@ pub trait Spec: Settings {
     fn config(&self) -> Result<Table> {
         let mut config = self.values()?;
         config.insert("command".into(), self.kind().name.into());
-        Ok(config)
-    }
-
-    /// The part of [`Self::config`] after which a sweep names this point's file.
-    fn naming_config(&self) -> Result<Table> {
-        let (mut config, kind) = (self.config()?, self.kind());
-        for (key, default) in kind.defaults()? {
-            if config.get(&key) == Some(&default) && !kind.naming_defaults.split(' ').any(|named| named == key) {
-                config.remove(&key);
-            }
-        }
         Ok(config)
     }
 }
@@ -162,4 +161,29 @@ pub struct Prepared {
 pub trait Sampler {
     /// Runs the sample that `context` names. Collective.
     fn sample(&self, context: &Context) -> Collective<Sample>;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tap(text: &str) -> Result<Table> {
+        crate::job::spec(&table::parse(&format!("command = 'tap'\n{text}"))?)?.config()
+    }
+
+    #[test]
+    fn toml_takes_a_value_as_its_flag_would() {
+        assert_eq!(tap("n = '64'\nbeta = 1\nensemble = 'wigner'"), tap("n = 64.0\nbeta = '1.0'\nensemble = 'sk'"));
+        for bad in ["n = 1.5", "n = -1", "beta = 'x'", "beta = [1]", "at-line = 1", "solver = 'x'", "x = 1"] {
+            assert!(tap(bad).unwrap_err().to_string().contains(bad.split(' ').next().unwrap()), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_new_setting_names_a_point_only_away_from_its_default() {
+        let before = JobKind { naming_defaults: "seed theory-only", ..crate::job::semirandom::TAP };
+        let name = |text| before.naming(tap(text).unwrap()).unwrap().to_string();
+        assert_eq!(name("samples = 1"), "command = \"tap\"\nseed = 0\ntheory-only = false\n");
+        assert!(name("samples = 2").contains("samples = 2"));
+    }
 }

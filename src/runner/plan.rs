@@ -1,10 +1,10 @@
 //! Chooses how many ranks share a sample, from the jobs' own costs.
 
+use super::job::Spec;
+use super::job::{Cost, Job};
+use super::report::significant;
+use super::session::{Machine, Placement};
 use crate::error::{Error, Result, require};
-use crate::runner::job::Spec;
-use crate::runner::job::{Cost, Job};
-use crate::runner::report::significant;
-use crate::runner::session::{Machine, Seat};
 use std::collections::BTreeMap;
 
 /// Bytes that the program takes before any job does: code, MPI, HDF5 and BLAS's buffers.
@@ -31,12 +31,12 @@ pub fn bytes(count: f64) -> String {
 }
 
 /// A checked job, and the number of its samples: none for a prediction alone.
-pub struct Work {
+pub struct Workload {
     pub job: Box<dyn Job>,
     pub samples: usize,
 }
 
-impl Work {
+impl Workload {
     pub fn of(spec: &dyn Spec) -> Result<Self> {
         let sampling = spec.sampling();
         require!((1..=MOST_SAMPLES).contains(&sampling.samples), "--samples must be between 1 and {MOST_SAMPLES}");
@@ -83,7 +83,7 @@ fn class(seconds: f64) -> i64 {
 }
 
 impl Backlog {
-    pub fn add(&mut self, work: &Work, samples: usize) {
+    pub fn add(&mut self, work: &Workload, samples: usize) {
         let (samples, seconds) = (samples.max(1) as f64, work.seconds(1, 1));
         let totals = self.classes.entry(class(seconds)).or_default();
         *totals = (totals.0 + samples, totals.1 + samples * seconds);
@@ -91,7 +91,7 @@ impl Backlog {
 
     /// How many of this work's samples it lasts until `groups` are through with its class, and with
     /// the cheaper ones that fill their gaps.
-    fn rounds(&self, work: &Work, groups: usize) -> f64 {
+    fn rounds(&self, work: &Workload, groups: usize) -> f64 {
         let seconds = work.seconds(1, 1);
         let alike = self.classes.get(&class(seconds)).map_or(1.0, |totals| totals.0);
         let no_dearer: f64 = self.classes.range(..=class(seconds)).map(|(_, totals)| totals.1).sum();
@@ -113,11 +113,11 @@ pub struct Grouping {
 }
 
 impl Grouping {
-    /// The group of the rank in this seat; `None` if it stays idle.
-    pub fn group_of(&self, seat: Seat, machine: &Machine) -> Option<usize> {
-        let before: usize = machine.nodes[..seat.node].iter().map(|&ranks| ranks.min(self.ranks_per_node)).sum();
-        let group = (before + seat.rank_on_node) / self.size;
-        (seat.rank_on_node < self.ranks_per_node && group < self.groups).then_some(group)
+    /// The group of the rank in this placement; `None` if it stays idle.
+    pub fn group_of(&self, placement: Placement, machine: &Machine) -> Option<usize> {
+        let before: usize = machine.nodes[..placement.node].iter().map(|&ranks| ranks.min(self.ranks_per_node)).sum();
+        let group = (before + placement.rank_on_node) / self.size;
+        (placement.rank_on_node < self.ranks_per_node && group < self.groups).then_some(group)
     }
 }
 
@@ -133,7 +133,7 @@ fn room(machine: &Machine, size: usize, memory: f64) -> usize {
 
 /// The grouping that gets through the backlog soonest and fits in memory. A lone sample gets all
 /// the ranks that it can use.
-pub fn choose(work: &Work, backlog: &Backlog, machine: &Machine, fixed: Option<usize>) -> Result<Grouping> {
+pub fn choose(work: &Workload, backlog: &Backlog, machine: &Machine, fixed: Option<usize>) -> Result<Grouping> {
     let ranks = machine.ranks();
     let most = fixed.unwrap_or(ranks);
     require!(most <= ranks, "--group-size {most} is more than the {ranks} ranks of this launch");
@@ -157,7 +157,7 @@ pub fn choose(work: &Work, backlog: &Backlog, machine: &Machine, fixed: Option<u
     best_with(most).or_else(with_fewer).ok_or_else(|| refusal(work, work.usable_ranks(most), machine))
 }
 
-fn refusal(work: &Work, size: usize, machine: &Machine) -> Error {
+fn refusal(work: &Workload, size: usize, machine: &Machine) -> Error {
     let (cost, sharing) = (work.cost(size), size.min(machine.ranks_per_node()));
     let fitting = cost.alternatives.iter().filter(|(_, memory)| room(machine, size, *memory) > 0);
     let mut cures: Vec<_> =
@@ -174,7 +174,7 @@ fn refusal(work: &Work, size: usize, machine: &Machine) -> Error {
 }
 
 /// What `--dry-run` prints for one job.
-pub fn describe(work: &Work, machine: &Machine, fixed: Option<usize>) -> Result<String> {
+pub fn describe(work: &Workload, machine: &Machine, fixed: Option<usize>) -> Result<String> {
     let mut backlog = Backlog::default();
     backlog.add(work, work.samples);
     let chosen = choose(work, &backlog, machine, fixed);
@@ -208,14 +208,16 @@ mod tests {
     /// The node of each working rank, group by group.
     fn nodes_of_groups(job: &str, nodes: &[usize], node_memory: f64) -> Vec<Vec<usize>> {
         let table = table::parse(&format!("command = 'tap'\nensemble = 'sk'\nbeta = 1\ntheta = 1\n{job}")).unwrap();
-        let (work, mut backlog) = (Work::of(&*crate::job::spec(&table).unwrap()).unwrap(), Backlog::default());
+        let (work, mut backlog) = (Workload::of(&*crate::job::spec(&table).unwrap()).unwrap(), Backlog::default());
         backlog.add(&work, work.samples);
         let machine = Machine { nodes: nodes.to_vec(), threads: 1, node_memory };
         let grouping = choose(&work, &backlog, &machine, None).unwrap();
         let mut groups = vec![Vec::new(); grouping.groups];
         for (node, &ranks) in nodes.iter().enumerate() {
-            let seats = (0..ranks).map(|rank_on_node| Seat { node, rank_on_node });
-            seats.filter_map(|seat| grouping.group_of(seat, &machine)).for_each(|group| groups[group].push(node));
+            let placements = (0..ranks).map(|rank_on_node| Placement { node, rank_on_node });
+            placements
+                .filter_map(|placement| grouping.group_of(placement, &machine))
+                .for_each(|group| groups[group].push(node));
         }
         groups
     }

@@ -94,7 +94,7 @@ impl Queue {
         Ok(None)
     }
 
-    /// Notes that a task is done, and tells whether it was the last of its order to be.
+    /// Notes that a task is done, and tells whether it was the last of its assignment to be.
     ///
     /// The tasks meet in pairs, as in a tournament: the first of a pair leaves a file, and the second
     /// finds it and goes on to the next round.
@@ -102,7 +102,7 @@ impl Queue {
         let (mut place, mut entrants) = (task.place, task.siblings);
         while entrants > 1 {
             let (pair, has_partner) = (place / 2, (place ^ 1) < entrants);
-            let meeting = self.team_folder(pair).join(format!("done-{}-{entrants}-{pair}", task.order));
+            let meeting = self.team_folder(pair).join(format!("done-{}-{entrants}-{pair}", task.assignment));
             if has_partner && self.create_file(meeting)? {
                 return Ok(false);
             }
@@ -155,7 +155,7 @@ mod tests {
                     continue;
                 };
                 taken.push(place);
-                let task = Task { order: 0, samples: 0..0, place, siblings: tasks, samples_before: 0 };
+                let task = Task { assignment: 0, samples: 0..0, place, siblings: tasks, samples_before: 0 };
                 were_last.push(queues[group].is_last_done(&task).unwrap());
             }
             taken.sort();

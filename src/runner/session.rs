@@ -2,7 +2,9 @@
 
 use crate::error::Result;
 use crate::parallel::{Comm, blas, launch, memory, threads};
+use crate::setting::Choice;
 use crate::store::result_file::FORMAT_VERSION;
+use crate::store::status::Status;
 use crate::store::writer::{self, Writer};
 use signal_hook::consts::{SIGTERM, SIGUSR1, SIGXFSZ};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -55,7 +57,7 @@ impl Machine {
 
 /// Where a rank runs.
 #[derive(Clone, Copy, Debug)]
-pub struct Seat {
+pub struct Placement {
     /// An index into [`Machine::nodes`].
     pub node: usize,
     pub rank_on_node: usize,
@@ -64,7 +66,7 @@ pub struct Seat {
 pub struct Session<'a> {
     pub world: &'a Comm,
     pub machine: Machine,
-    pub seat: Seat,
+    pub placement: Placement,
     /// Sets this launch's files apart from those that earlier ones left.
     pub id: String,
     pub max_time: Option<Duration>,
@@ -100,7 +102,7 @@ impl<'a> Session<'a> {
         let first_rank = node.share(0, || world.rank());
         let node_sizes = world.gather_on_all(if node.is_root() { node.size() } else { 0 });
         let nodes_before = node_sizes[..first_rank].iter().filter(|&&ranks| ranks > 0).count();
-        let seat = Seat { node: nodes_before, rank_on_node: node.rank() };
+        let placement = Placement { node: nodes_before, rank_on_node: node.rank() };
         let machine = Machine {
             nodes: node_sizes.into_iter().filter(|&ranks| ranks > 0).collect(),
             threads: threads.unwrap_or(least(allowance.threads() as f64) as usize),
@@ -112,7 +114,7 @@ impl<'a> Session<'a> {
         threads::set(machine.threads);
         blas::warn_if_slow(machine.threads);
         let id = world.share(0, || format!("{:x}-{}", since_1970().as_nanos(), std::process::id()));
-        Self { world, machine, seat, id, max_time: None, start: Instant::now() }
+        Self { world, machine, placement, id, max_time: None, start: Instant::now() }
     }
 
     /// Whether this rank has been signalled or has used up its time. Not collective.
@@ -121,11 +123,16 @@ impl<'a> Session<'a> {
     }
 
     /// Writes the root attributes that all files have. Not collective.
-    pub fn stamp(&self, writer: &Writer, command: &str, status: &str, config: &str) -> Result<()> {
+    pub fn write_provenance(&self, writer: &Writer, command: &str, status: Status, config: &str) -> Result<()> {
         let host = launch::host();
         let slurm_job = std::env::var("SLURM_JOB_ID").unwrap_or_default();
-        let texts =
-            [("command", command), ("status", status), ("config", config), ("host", &host), ("slurm_job", &slurm_job)];
+        let texts = [
+            ("command", command),
+            ("status", status.name()),
+            ("config", config),
+            ("host", &host),
+            ("slurm_job", &slurm_job),
+        ];
         let counts = [
             ("format_version", FORMAT_VERSION),
             ("ranks", self.machine.ranks()),

@@ -2,19 +2,20 @@
 
 use super::earlier::{self, Begun};
 use super::job::Spec;
-use super::plan::{self, Backlog, Work};
-use super::tasks::Order;
-use super::{Existing, Launch, Point, Points};
+use super::launch::{Existing, Launch, Point, Points};
+use super::plan::{self, Backlog, Workload};
+use super::session::Session;
+use super::stage;
+use super::tasks::Assignment;
 use crate::error::{Collective, Error, Result, require};
-use crate::runner::session::Session;
 use crate::store::claim::Claim;
 use crate::store::files::{self, Stamp, with_suffix};
 use crate::store::inputs::Fingerprints;
 use crate::store::ranges;
-use crate::store::result_file::INTERRUPTED;
 use crate::store::result_file::ResultFile;
 use crate::store::shared_folder::SharedFolder;
-use crate::store::survey::Earlier;
+use crate::store::status::Status;
+use crate::store::survey::EarlierWork;
 use crate::store::survey::Verify;
 use crate::store::workspace::Workspace;
 use std::fs;
@@ -72,9 +73,9 @@ impl Single {
         let output = &self.workspace.output;
         if self.existing == Existing::Refuse {
             check_no_samples(&self.workspace)?;
-            let status = output.is_file().then(|| ResultFile::open(output).ok()?.attribute("status")).flatten();
+            let status = output.is_file().then(|| ResultFile::open(output).ok()?.status()).flatten();
             require!(
-                status.as_deref() != Some(INTERRUPTED),
+                status != Some(Status::Interrupted),
                 "an unfinished {} exists; --resume goes on with it, and --force starts afresh",
                 output.display()
             );
@@ -83,7 +84,7 @@ impl Single {
     }
 
     /// Gives the root what earlier launches have done: `None` if the result is whole. Collective.
-    fn earlier(&self, launch: &Launch) -> Collective<Option<Earlier>> {
+    fn earlier(&self, launch: &Launch) -> Collective<Option<EarlierWork>> {
         let (world, workspace) = (launch.session.world, &self.workspace);
         let (result, holds_samples) = world.on_root(|| {
             self.check_existing()?;
@@ -94,14 +95,19 @@ impl Single {
             log::info!("{} has not been begun, so it starts from the first sample", workspace.output.display());
         }
         if self.existing != Existing::Resume || !is_begun {
-            return Ok(Some(Earlier { kept: Vec::new(), result, is_forced: self.existing == Existing::Replace }));
+            return Ok(Some(EarlierWork { kept: Vec::new(), result, is_forced: self.existing == Existing::Replace }));
         }
         let found = earlier::survey(world, self, &launch.inputs, &[Begun { point: 0, result }], Verify::Everything)?;
         Ok(found.into_iter().next().flatten())
     }
 
     /// Plans the work, and only then clears away what it does not build on.
-    fn order(&self, session: &Session, work: &Work, earlier: Option<Earlier>) -> Result<Option<Order>> {
+    fn assignment(
+        &self,
+        session: &Session,
+        work: &Workload,
+        earlier: Option<EarlierWork>,
+    ) -> Result<Option<Assignment>> {
         let Some(earlier) = earlier else { return self.workspace.clear().map(|()| None) };
         let waiting = earlier.waiting(work.samples);
         let (mut backlog, left) = (Backlog::default(), ranges::count(&waiting));
@@ -111,15 +117,15 @@ impl Single {
         backlog.add(work, left);
         let grouping = plan::choose(work, &backlog, &session.machine, self.group_size)?;
         earlier.tidy(&self.workspace)?;
-        Ok(Some(Order { point: 0, earlier, waiting, grouping, seconds: work.seconds(1, 1) }))
+        Ok(Some(Assignment { point: 0, earlier, waiting, grouping, seconds: work.seconds(1, 1) }))
     }
 
     /// Gives the root the result. Collective.
-    fn run(&self, launch: &Launch, work: &Work) -> Collective<Option<ResultFile>> {
+    fn run(&self, launch: &Launch, work: &Workload) -> Collective<Option<ResultFile>> {
         let (session, world) = (launch.session, launch.session.world);
         let earlier = self.earlier(launch)?;
-        let order = world.on_root(|| self.order(session, work, earlier))?;
-        launch.execute(self, order.into_iter().collect())?;
+        let assignment = world.on_root(|| self.assignment(session, work, earlier))?;
+        stage::run_all(launch, self, assignment.into_iter().collect())?;
         world.agree(world.is_root().then(|| ResultFile::open(&self.workspace.output)).transpose())
     }
 
@@ -161,7 +167,7 @@ pub fn run(
     let world = session.world;
     let input_names: Vec<_> = spec.inputs().into_iter().map(|input| input.name).collect();
     let inputs = Fingerprints::agree(world, &input_names)?;
-    let work = world.agree(Work::of(&*spec))?;
+    let work = world.agree(Workload::of(&*spec))?;
     let destination = PathBuf::from(world.share(0, || destination(session, output).into_os_string()));
     let take_claim = || check_output(&destination, Existing::Replace).and_then(|()| claim(session, &destination));
     let advise = |error: Error| match output {
@@ -169,7 +175,8 @@ pub fn run(
         None => error.with_advice("give -o a place where this job can write"),
     };
     let claim = world.agree(world.is_root().then(take_claim).transpose().map_err(advise))?;
-    let folder = SharedFolder::agree(session, claim.as_ref(), &destination.display().to_string())?;
+    let folder =
+        SharedFolder::agree(world, session.placement.node, claim.as_ref(), &destination.display().to_string())?;
     let launch = Launch { session, folder, inputs };
     let single =
         Single { spec, workspace: Workspace::beside(&destination), is_kept: output.is_some(), existing, group_size };

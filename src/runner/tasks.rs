@@ -2,7 +2,7 @@
 
 use super::plan::Grouping;
 use crate::store::ranges;
-use crate::store::survey::Earlier;
+use crate::store::survey::EarlierWork;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -15,9 +15,9 @@ const FINEST_CUT: f64 = 128.0;
 
 /// A point with work left.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Order {
+pub struct Assignment {
     pub point: usize,
-    pub earlier: Earlier,
+    pub earlier: EarlierWork,
     /// The samples to run. A point that only needs its file has none.
     pub waiting: Vec<Range<usize>>,
     pub grouping: Grouping,
@@ -25,7 +25,7 @@ pub struct Order {
     pub seconds: f64,
 }
 
-impl Order {
+impl Assignment {
     pub fn samples(&self) -> usize {
         ranges::count(&self.waiting)
     }
@@ -33,37 +33,37 @@ impl Order {
 
 /// Samples of one point that one group runs in turn.
 pub struct Task {
-    /// The index of its order.
-    pub order: usize,
+    /// The index of its assignment.
+    pub assignment: usize,
     pub samples: Range<usize>,
-    /// Its place among the tasks of that order, and their number.
+    /// Its place among the tasks of that assignment, and their number.
     pub place: usize,
     pub siblings: usize,
     /// The samples in all earlier tasks.
     pub samples_before: usize,
 }
 
-/// The tasks of these orders, for so many groups. Each order has at least one.
-pub fn cut(orders: &[Order], groups: usize) -> Vec<Task> {
-    let total: f64 = orders.iter().map(|order| order.seconds * order.samples() as f64).sum();
+/// The tasks of these assignments, for so many groups. Each assignment has at least one.
+pub fn cut(assignments: &[Assignment], groups: usize) -> Vec<Task> {
+    let total: f64 = assignments.iter().map(|assignment| assignment.seconds * assignment.samples() as f64).sum();
     let (mut tasks, mut seconds_left, mut samples_before) = (Vec::new(), total, 0);
-    for (index, order) in orders.iter().enumerate() {
+    for (index, assignment) in assignments.iter().enumerate() {
         let mut pieces = Vec::new();
-        for mut waiting in order.waiting.iter().cloned() {
+        for mut waiting in assignment.waiting.iter().cloned() {
             while !waiting.is_empty() {
                 let seconds = (seconds_left / TASKS_AHEAD).max(total / FINEST_CUT) / groups as f64;
-                let longest = if groups == 1 { usize::MAX } else { (seconds / order.seconds) as usize };
+                let longest = if groups == 1 { usize::MAX } else { (seconds / assignment.seconds) as usize };
                 let length = longest.clamp(1, waiting.len());
                 pieces.push(waiting.start..waiting.start + length);
                 waiting.start += length;
-                seconds_left -= length as f64 * order.seconds;
+                seconds_left -= length as f64 * assignment.seconds;
             }
         }
         pieces.extend(pieces.is_empty().then_some(0..0));
         let siblings = pieces.len();
         for (place, samples) in pieces.into_iter().enumerate() {
             let length = samples.len();
-            tasks.push(Task { order: index, samples, place, siblings, samples_before });
+            tasks.push(Task { assignment: index, samples, place, siblings, samples_before });
             samples_before += length;
         }
     }
@@ -78,10 +78,11 @@ mod tests {
     fn tasks_cover_the_samples_once_and_are_few_for_each_group() {
         for groups in [1, 2, 7, 4096] {
             let grouping = Grouping { size: 1, groups, ranks_per_node: 1 };
-            let order = |waiting| Order { point: 0, earlier: Earlier::default(), waiting, grouping, seconds: 0.1 };
-            let tasks = cut(&[order(vec![3..10, 20..2_000_000]), order(Vec::new())], groups);
+            let assignment =
+                |waiting| Assignment { point: 0, earlier: EarlierWork::default(), waiting, grouping, seconds: 0.1 };
+            let tasks = cut(&[assignment(vec![3..10, 20..2_000_000]), assignment(Vec::new())], groups);
             assert!(tasks.iter().flat_map(|task| task.samples.clone()).eq((3..10).chain(20..2_000_000)));
-            assert!(tasks.last().is_some_and(|task| task.order == 1 && task.siblings == 1));
+            assert!(tasks.last().is_some_and(|task| task.assignment == 1 && task.siblings == 1));
             // The work left shrinks by 1/e in every TASKS_AHEAD rounds, until the finest cut takes over.
             let rounds = TASKS_AHEAD * ((FINEST_CUT / TASKS_AHEAD).ln() + 1.0);
             assert!((groups..(1.25 * rounds) as usize * groups).contains(&tasks.len()), "{}", tasks.len());

@@ -3,10 +3,10 @@
 use super::arrays::{Arrays, Location, Piece, SpoolHeader, SpoolRange, VALUE_BYTES};
 use super::files::reading;
 use super::journal::Entry;
+use super::result_file::ResultFile;
+use super::row_reader::RowReader;
 use super::workspace::Workspace;
 use crate::error::{Error, Result};
-use crate::store::result_file::ResultFile;
-use crate::store::row_reader::RowReader;
 use std::collections::HashMap;
 use std::fs::File;
 use std::os::unix::fs::FileExt;

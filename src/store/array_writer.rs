@@ -2,11 +2,11 @@
 
 use super::arrays::{Arrays, Location, Piece, SpoolHeader, SpoolRange, VALUE_BYTES};
 use super::files::writing;
+use super::sample::Sink;
 use super::{ranges, writeback};
 use crate::error::{Error, Result};
 use crate::operator::buffer::Buffer;
 use crate::parallel::message_limit;
-use crate::store::sample::Sink;
 use serde::{Deserialize, Serialize};
 use std::cell::{Cell, RefCell};
 use std::fs::File;

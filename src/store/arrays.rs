@@ -6,7 +6,7 @@
 //! a spool file of its own, and the rank that writes the result copies them from there.
 
 use super::checksum;
-use crate::store::sample::Streamed;
+use super::sample::Streamed;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::path::PathBuf;

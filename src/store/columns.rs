@@ -1,8 +1,8 @@
 //! Datasets that gain one row at a time, written in blocks so that memory stays constant.
 
+use super::writer::{Rows, Writer};
 use crate::error::Result;
-use crate::record::{Axis, Record};
-use crate::store::writer::{Rows, Writer};
+use crate::quantity::{Axis, Quantity, Record};
 use std::collections::BTreeMap;
 
 /// Values that a dataset holds back, unless one row has more.
@@ -38,23 +38,24 @@ impl<'a> Columns<'a> {
     }
 
     /// Makes a dataset of one whole number a row, which is `blank` where none is put.
-    pub fn declare_whole_numbers(&mut self, path: &str, description: &str, blank: i64) -> Result<()> {
+    pub fn declare_whole_numbers(&mut self, Quantity { path, description, .. }: &Quantity, blank: i64) -> Result<()> {
         let rows = self.writer.numbers(path, description, std::slice::from_ref(&self.leading), blank)?;
-        self.columns.insert(path.into(), Column { rows, width: 1, blank: blank as f64, first: 0, held: Vec::new() });
+        let column = Column { rows, width: 1, blank: blank as f64, first: 0, held: Vec::new() };
+        self.columns.insert(path.to_string(), column);
         Ok(())
     }
 
-    pub fn put(&mut self, row: usize, path: &str, description: &str, axes: &[Axis], values: &[f64]) -> Result<()> {
-        if !self.columns.contains_key(path) {
-            let (axes, blank) = ([std::slice::from_ref(&self.leading), axes].concat(), f64::NAN);
-            let rows = self.writer.numbers(path, description, &axes, blank)?;
-            self.columns.insert(path.into(), Column { rows, width: values.len(), blank, first: row, held: Vec::new() });
-        }
-        self.put_declared(row, path, values)
+    pub fn put_number(&mut self, row: usize, quantity: &Quantity, value: f64) -> Result<()> {
+        self.put(row, &quantity.path, &quantity.description, &[], &[value])
     }
 
-    /// Adds a row to a dataset that exists.
-    pub fn put_declared(&mut self, row: usize, path: &str, values: &[f64]) -> Result<()> {
+    fn put(&mut self, row: usize, path: &str, description: &str, axes: &[Axis], values: &[f64]) -> Result<()> {
+        if !self.columns.contains_key(path) {
+            let axes = [std::slice::from_ref(&self.leading), axes].concat();
+            let rows = self.writer.numbers(path, description, &axes, f64::NAN)?;
+            let column = Column { rows, width: values.len(), blank: f64::NAN, first: row, held: Vec::new() };
+            self.columns.insert(path.into(), column);
+        }
         let column = self.columns.get_mut(path).expect("the dataset has been made");
         assert_eq!(values.len(), column.width, "{path} changes its shape");
         if (row - column.first) * column.width >= BLOCK {
@@ -78,12 +79,11 @@ impl<'a> Columns<'a> {
 /// Writes a dataset of texts, one for each index of the axis.
 pub fn put_texts(
     writer: &mut Writer,
-    path: &str,
-    description: &str,
+    quantity: &Quantity,
     axis: &Axis,
     mut text: impl FnMut(usize) -> Result<String>,
 ) -> Result<()> {
-    let rows = writer.texts(path, description, axis)?;
+    let rows = writer.texts(&quantity.path, &quantity.description, axis)?;
     for first in (0..axis.len).step_by(BLOCK) {
         rows.write_texts(first, &(first..axis.len.min(first + BLOCK)).map(&mut text).collect::<Result<Vec<_>>>()?)?;
     }

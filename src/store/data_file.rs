@@ -3,9 +3,9 @@
 
 use super::arrays::Arrays;
 use super::files::{reading, writing};
+use super::writer::Writer;
 use crate::error::Result;
-use crate::record::Axis;
-use crate::store::writer::Writer;
+use crate::quantity::Axis;
 use std::path::Path;
 
 /// `axes` after a leading `sample`.

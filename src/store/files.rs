@@ -129,3 +129,9 @@ impl Stamp {
         Some(Self { bytes: metadata.len(), seconds: metadata.mtime(), nanoseconds: metadata.mtime_nsec() })
     }
 }
+
+/// Whether a name is `prefix` and then a launch's id, which a user's file is not likely to be.
+pub fn is_named_after_launch(name: &str, prefix: &str) -> bool {
+    let is_id = |id: &str| id.len() > 16 && id.chars().all(|letter| letter.is_ascii_hexdigit() || letter == '-');
+    name.strip_prefix(prefix).is_some_and(is_id)
+}

@@ -6,21 +6,20 @@
 
 use super::array_reader::ArrayReader;
 use super::arrays::{Arrays, Location, VALUE_BYTES};
-use super::files::{self, reading, writing};
+use super::files::reading;
+use super::first_release_files::{DATA, MANIFEST};
 use super::frames::FrameReader;
 use super::identity::Identity;
-use super::journal::{Entry, StoredRecord, Timing};
+use super::journal::{Entry, StoredRecord};
+use super::quantities::Timing;
 use super::ranges;
-use super::workspace::{Workspace, is_named_after_launch};
+use super::sample::Sample;
+use super::workspace::Workspace;
 use crate::error::{Error, Result};
-use crate::record::Record;
-use crate::store::sample::Sample;
+use crate::quantity::Record;
 use serde::{Deserialize, Serialize};
 use std::fs;
-use std::path::{Path, PathBuf};
-
-const MANIFEST: &str = "manifest";
-const DATA: &str = "data.h5";
+use std::path::Path;
 
 /// So many zeros in succession count as a lost write. True zeros only cost the time to compute them again.
 const SUSPECT_ZEROS: usize = 8;
@@ -55,36 +54,6 @@ impl Manifest {
         let fits = self.offsets.len() == arrays.list().len() && skeleton.eq(ranges::gaps(0..self.length, rooms));
         if fits { Ok(()) } else { Err(damaged(folder)) }
     }
-}
-
-/// The journals that hold samples. Without the manifest and the data file none does.
-pub fn journals(folder: &Path) -> Result<Vec<PathBuf>> {
-    let names = files::names_in(folder)?;
-    let is_begun = [MANIFEST, DATA].iter().all(|needed| names.iter().any(|name| name == needed));
-    let journals = names.into_iter().filter(|name| is_begun && is_named_after_launch(name, "journal-"));
-    Ok(journals
-        .filter(|name| folder.join(name).metadata().is_ok_and(|file| file.len() > 0))
-        .map(PathBuf::from)
-        .collect())
-}
-
-/// Removes that release's files from a work folder, and its lock and queues from the folder above.
-pub fn clear(folder: &Path) -> Result<()> {
-    let names = files::names_in(folder)?;
-    if !names.iter().any(|name| name == MANIFEST || name == "lock") {
-        return Ok(());
-    }
-    let is_own = |name: &&String| {
-        [MANIFEST, DATA, "manifest.draft", "lock"].contains(&name.as_str())
-            || ["journal-", "tasks-", "stops-"].iter().any(|prefix| is_named_after_launch(name, prefix))
-    };
-    names.iter().filter(is_own).try_for_each(|name| fs::remove_file(folder.join(name))).map_err(writing(folder))?;
-    let above = files::folder_of(folder);
-    for queue in files::names_in(above)?.iter().filter(|name| is_named_after_launch(name, "queue-")) {
-        fs::remove_dir_all(above.join(queue)).ok();
-    }
-    fs::remove_file(above.join("lock")).ok();
-    Ok(())
 }
 
 #[derive(Deserialize)]

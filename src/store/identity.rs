@@ -1,10 +1,10 @@
 //! What must stay the same for a run to be resumed: its settings and its input files.
 
 use super::inputs::{Fingerprint, Fingerprints};
+use super::result_file::ResultFile;
 use crate::error::{Result, require};
 use crate::setting::Input;
 use crate::setting::table;
-use crate::store::result_file::ResultFile;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 use toml::Table;
@@ -25,7 +25,7 @@ impl Identity {
 }
 
 /// The run that this launch was asked for.
-pub struct Request {
+pub struct RequestedRun {
     settings: Table,
     /// They stand in for the settings that an earlier release did not have.
     defaults: Table,
@@ -33,7 +33,7 @@ pub struct Request {
     inputs: Vec<(String, Fingerprint)>,
 }
 
-impl Request {
+impl RequestedRun {
     pub fn new(settings: Table, defaults: Table, inputs: Vec<Input>, fingerprints: &Fingerprints) -> Self {
         let inputs = inputs.into_iter().filter_map(|input| Some((input.key.clone(), fingerprints.get(&input)?)));
         Self { settings, defaults, inputs: inputs.collect() }

@@ -4,9 +4,10 @@ use super::arrays::Location;
 use super::files::{self, Stamp, writing};
 use super::frames::{self, FrameReader};
 use super::identity::Identity;
+use super::quantities::Timing;
+use super::sample::Sample;
 use crate::error::{Result, require};
-use crate::record::Record;
-use crate::store::sample::Sample;
+use crate::quantity::Record;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::Write;
@@ -14,9 +15,6 @@ use std::path::{Path, PathBuf};
 
 /// The layout of work folders. That of the first release counts as 1.
 const WORK_FORMAT: u32 = 2;
-
-/// A phase's name, with its seconds, seconds in MPI, bytes received and operations.
-pub type Timing = (String, [f64; 4]);
 
 /// A finished sample.
 pub struct Entry {

@@ -1,4 +1,4 @@
-//! A run on disk, from its first sample to its result file.
+//! A run on disk, from its first sample to its result file. It knows no physics.
 //!
 //! Three rules make it safe on any shared file system.
 //!
@@ -19,6 +19,7 @@ pub mod columns;
 pub mod data_file;
 pub mod files;
 mod first_release;
+mod first_release_files;
 pub mod frames;
 pub mod identity;
 pub mod inputs;
@@ -27,12 +28,14 @@ mod process;
 pub mod publish;
 pub mod published;
 mod published_samples;
+pub mod quantities;
 pub mod ranges;
 pub mod recorder;
 pub mod result_file;
 pub mod row_reader;
 pub mod sample;
 pub mod shared_folder;
+pub mod status;
 pub mod stretch;
 pub mod survey;
 pub mod watchdog;

@@ -7,18 +7,18 @@ use super::data_file::{self, per_sample};
 use super::files::{self, Stamp, writing};
 use super::identity::Identity;
 use super::journal::{Entry, JournalReader};
-use super::published::{self, CHECKSUMS, FAILED_SAMPLES, FAILURES, NOT_RUN, TIMINGS};
+use super::published::{self, NOT_RUN};
+use super::quantities::{CHECKSUM, FAILED_SAMPLES, FAILURE, TIMINGS};
 use super::sample::Sample;
 use super::shared_folder::SharedFolder;
+use super::status::Status;
 use super::stretch::{self, Entries, Source, Stretch};
-use super::survey::Earlier;
+use super::survey::EarlierWork;
 use super::workspace::{LaunchFiles, Workspace};
+use super::writer::Writer;
 use super::{array_writer, ranges};
 use crate::error::{Error, Result};
-use crate::record::{Axis, Record};
-use crate::runner::session::Session;
-use crate::store::result_file::{COMPLETE, FAILED, INTERRUPTED};
-use crate::store::writer::Writer;
+use crate::quantity::{Axis, Record};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::ops::Range;
@@ -29,12 +29,13 @@ type Summarise<'a> = dyn Fn(&mut dyn Iterator<Item = Sample>) -> Result<Record> 
 
 /// What goes into a result file beside the samples. None of its methods is collective.
 pub struct Publication<'a> {
-    pub session: &'a Session<'a>,
+    pub launch: LaunchFiles,
     pub folder: &'a SharedFolder,
     pub workspace: &'a Workspace,
-    pub earlier: &'a Earlier,
+    pub earlier: &'a EarlierWork,
     pub identity: Identity,
-    pub command: &'static str,
+    /// Writes the root attributes that say who made the file, with this status and `config`.
+    pub write_provenance: &'a dyn Fn(&Writer, Status, &str) -> Result<()>,
     pub summarise: &'a Summarise<'a>,
     pub theory: &'a Record,
     pub arrays: &'a Arrays,
@@ -54,7 +55,7 @@ impl Publication<'_> {
     /// Writes the result, which is interrupted if samples are missing, and clears the work folder.
     /// If `all_have_run`, a missing sample is an error.
     pub fn publish(&self, all_have_run: bool) -> Result<()> {
-        let (output, launch) = (&self.workspace.output, LaunchFiles::of(&self.session.id));
+        let (output, launch) = (&self.workspace.output, &self.launch);
         let in_place = self.workspace.folder.join(launch.data());
         let spare = self.folder.draft();
         let draft = if in_place.exists() { &in_place } else { &spare };
@@ -64,7 +65,7 @@ impl Publication<'_> {
             return Err(writing(output)(cause).with_advice("with it in its place, --resume finishes this run"));
         }
         let write = || {
-            let stretches = self.stretches(&launch)?;
+            let stretches = self.stretches(launch)?;
             let finished: usize = stretches.iter().map(|stretch| stretch.samples.len()).sum();
             if all_have_run && finished < self.samples {
                 return Err(Error::system(format!("its journals hold only {finished} of {} samples", self.samples)));
@@ -156,16 +157,16 @@ impl Publication<'_> {
         summary.merge(averages);
         writer.put_record(&summary)?;
         let streamed = self.arrays.list().iter().map(|array| array.path.as_str());
-        let small = std::iter::once(FAILED_SAMPLES).chain(blank_rows.keys().map(String::as_str));
+        let small = std::iter::once(&*FAILED_SAMPLES.path).chain(blank_rows.keys().map(String::as_str));
         published::write_attributes(writer, &self.identity, &small.chain(streamed).collect::<Vec<_>>(), &summary)?;
         let status = if is_interrupted {
-            INTERRUPTED
+            Status::Interrupted
         } else if failed > 0 {
-            FAILED
+            Status::Failed
         } else {
-            COMPLETE
+            Status::Complete
         };
-        self.session.stamp(writer, self.command, status, &self.identity.config)?;
+        (self.write_provenance)(writer, status, &self.identity.config)?;
         writer.set_text("inputs", &self.identity.inputs)?;
         writer.set_count("group_size", self.group_size)?;
         writer.set_count("samples_finished", ranges::count(&finished))?;
@@ -178,7 +179,7 @@ impl Publication<'_> {
             return Ok(Tally { failed: 0, averages: Record::default() });
         }
         let mut columns = Columns::new(writer, Axis::counting("sample", self.samples));
-        columns.declare_whole_numbers(CHECKSUMS, "CRC-32 of the sample's results; −1 if it has not run", NOT_RUN)?;
+        columns.declare_whole_numbers(&CHECKSUM, NOT_RUN)?;
         let (mut failed, mut outcome) = (0, Ok(()));
         let stored = Entries::new(self.workspace, self.arrays, stretches).map_while(|entry| {
             let entry = entry.and_then(|entry| self.put_entry(&mut columns, &entry, blank_rows).map(|()| entry));
@@ -197,14 +198,14 @@ impl Publication<'_> {
     fn put_entry(&self, columns: &mut Columns, entry: &Entry, blank_rows: &BlankRows) -> Result<()> {
         let Entry { index, sample, timings, checksum, .. } = entry;
         let failed = [f64::from(sample.failure.is_some())];
-        columns.put(*index, FAILED_SAMPLES, "1 if the sample failed, 0 if not, NaN if it has not run", &[], &failed)?;
+        columns.put_number(*index, &FAILED_SAMPLES, failed[0])?;
         let rows =
-            blank_rows.iter().map(|(path, blank)| sample.record.get(path).map_or(&blank[..], |array| &array.values));
+            blank_rows.iter().map(|(path, blank)| sample.record.at(path).map_or(&blank[..], |array| &array.values));
         let checksum = published::with_small_arrays(*checksum, std::iter::once(&failed[..]).chain(rows), self.arrays);
-        columns.put_declared(*index, CHECKSUMS, &[checksum.into()])?;
-        for (phase, values) in timings {
-            for ((group, description), value) in TIMINGS.into_iter().zip(values) {
-                columns.put(*index, &[group, phase].join("/"), description, &[], &[*value])?;
+        columns.put_number(*index, &CHECKSUM, checksum.into())?;
+        for timing in timings {
+            for (group, value) in TIMINGS.iter().zip(timing.values()) {
+                columns.put_number(*index, &group.with_suffix(&timing.phase), value)?;
             }
         }
         columns.put_record(*index, &sample.record)
@@ -217,6 +218,6 @@ impl Publication<'_> {
             Ok(entry.transpose()?.and_then(|entry| entry.sample.failure).unwrap_or_default())
         };
         let axis = Axis::counting("sample", self.samples);
-        put_texts(writer, FAILURES, "why the sample failed; empty if it did not", &axis, cause)
+        put_texts(writer, &FAILURE, &axis, cause)
     }
 }

@@ -7,17 +7,16 @@
 
 use super::arrays::Arrays;
 use super::identity::Identity;
+use super::quantities::CHECKSUM;
+use super::result_file::ResultFile;
+use super::row_reader::RowReader;
+use super::status::Status;
+use super::writer::Writer;
 use super::{checksum, ranges};
 use crate::error::{Error, Result};
-use crate::record::{Axis, Record};
-use crate::store::result_file::{INTERRUPTED, ResultFile};
-use crate::store::row_reader::RowReader;
-use crate::store::writer::Writer;
+use crate::quantity::{Axis, Record};
 use std::ops::Range;
 
-pub const CHECKSUMS: &str = "samples/checksum";
-pub const FAILED_SAMPLES: &str = "samples/failed";
-pub const FAILURES: &str = "samples/failure";
 const SAMPLE_DATASETS: &str = "sample_datasets";
 const SUMMARY_DATASETS: &str = "summary_datasets";
 const SCALE_DATASETS: &str = "scale_datasets";
@@ -30,14 +29,6 @@ pub const MEND: &str = "the command that made it, with --resume, computes the da
 
 /// The checksum of a sample that has not run.
 pub const NOT_RUN: i64 = -1;
-
-/// The groups that hold a phase's four measurements. They differ from run to run, and have no checksum.
-pub const TIMINGS: [(&str, &str); 4] = [
-    ("timing", "seconds in this phase, on the slowest rank"),
-    ("communication", "seconds of this phase spent inside MPI, averaged over the ranks"),
-    ("traffic", "bytes received in this phase, by the rank that received most"),
-    ("flops", "floating-point operations of this phase, summed over the ranks"),
-];
 
 /// Turns the checksum of a sample's streamed arrays into that of the whole sample, and back.
 pub fn with_small_arrays<'a>(checksum: u32, small: impl IntoIterator<Item = &'a [f64]>, arrays: &Arrays) -> u32 {
@@ -72,7 +63,7 @@ pub fn write_attributes(writer: &Writer, identity: &Identity, per_sample: &[&str
 /// have removed any one sign of them.
 pub fn has_checksums(file: &ResultFile) -> bool {
     [SUMMARY_CHECKSUM, LAYOUT_CHECKSUM].iter().any(|name| file.attribute(name).is_some())
-        || file.rows(CHECKSUMS).is_ok()
+        || file.rows(&CHECKSUM.path).is_ok()
 }
 
 fn listed(file: &ResultFile, attribute: &str) -> Vec<String> {
@@ -106,7 +97,8 @@ pub fn layout_is_intact(file: &ResultFile) -> bool {
 /// The predictions and the averages. Refuses them if they differ from their checksum.
 pub fn summary(file: &ResultFile) -> Result<Record> {
     let record = file.summary()?;
-    let found = checksum::of_arrays(listed(file, SUMMARY_DATASETS).iter().map(|path| record.values(path)));
+    let covered = listed(file, SUMMARY_DATASETS);
+    let found = checksum::of_arrays(covered.iter().filter_map(|path| Some(&record.at(path)?.values[..])));
     let is_intact = || file.attribute(SUMMARY_CHECKSUM) == Some(found.to_string()) && has_its_layout_checksum(file);
     if has_checksums(file) && !is_intact() {
         let damage = Error::system(format!("{} is damaged", file.path().display()));
@@ -137,12 +129,12 @@ pub struct Verified {
 /// Checks these samples. With `read_all` false it believes that those which have run are intact.
 pub fn verify(file: &ResultFile, samples: Range<usize>, read_all: bool) -> Verified {
     let readers = sample_datasets(file).into_iter().filter(|_| read_all).map(|path| file.rows(&path));
-    let (Ok(mut stored), Ok(mut readers)) = (file.rows(CHECKSUMS), readers.collect::<Result<Vec<_>>>()) else {
+    let (Ok(mut stored), Ok(mut readers)) = (file.rows(&CHECKSUM.path), readers.collect::<Result<Vec<_>>>()) else {
         // An interrupted file without a finished sample has no dataset of checksums.
         let is_empty = samples.is_empty() || file.attribute("samples_finished").as_deref() == Some("0");
         return Verified { intact: Vec::new(), damaged: if is_empty { Vec::new() } else { vec![samples] } };
     };
-    let is_finished = file.attribute("status").as_deref() != Some(INTERRUPTED);
+    let is_finished = file.status() != Some(Status::Interrupted);
     let mut verified = Verified::default();
     for index in samples {
         let stored = stored.scalar(index).ok();

@@ -2,11 +2,12 @@
 //! then the journal entries that vouch for them. Short samples share one sync.
 
 use super::array_writer::ArrayWriter;
-use super::journal::{Batch, Entry, Journal, Timing};
+use super::journal::{Batch, Entry, Journal};
+use super::quantities::Timing;
+use super::sample::Sample;
+use super::sample::Sink;
 use crate::error::{Collective, Result};
 use crate::parallel::Comm;
-use crate::store::sample::Sample;
-use crate::store::sample::Sink;
 use std::time::{Duration, Instant};
 
 /// The most work that waits for a sync, and that a kill can therefore undo.

@@ -1,21 +1,18 @@
 //! Reads the files that the program writes.
 
 use super::row_reader::RowReader;
+use super::status::Status;
 use super::watchdog::watch;
 use super::writer::without_locks;
 use crate::error::{Error, Result, require};
-use crate::record::{Array, Axis, Record};
+use crate::quantity::{Array, Axis, Record};
+use crate::setting::{Choice, table};
 use hdf5::types::{VarLenAscii, VarLenUnicode};
 use hdf5::{Dataset, File, Group, Location};
 use std::path::{Path, PathBuf};
 
 /// The layout of result files that this version writes and reads.
 pub const FORMAT_VERSION: usize = 1;
-
-// The values of the attribute `status`.
-pub const COMPLETE: &str = "complete";
-pub const FAILED: &str = "failed";
-pub const INTERRUPTED: &str = "interrupted";
 
 /// The result of a job, a sweep or a scaling study, open for reading.
 ///
@@ -61,6 +58,16 @@ impl ResultFile {
     /// A root attribute as text, such as `command`, `status` or `config`.
     pub fn attribute(&self, name: &str) -> Option<String> {
         self.text_of(&self.file, name)
+    }
+
+    /// `None` if it is damaged.
+    pub(crate) fn status(&self) -> Option<Status> {
+        Status::named(&self.attribute("status")?)
+    }
+
+    /// The attribute `config`: a job's settings, or a sweep's study.
+    pub(crate) fn config(&self) -> Result<toml::Table> {
+        table::parse(&self.attribute("config").unwrap_or_default())
     }
 
     /// The paths of all datasets.
@@ -165,7 +172,7 @@ impl ResultFile {
                 let array = self.array(&path)?;
                 let whole = array.values.len() == array.axes.iter().map(|axis| axis.len).product::<usize>();
                 require!(whole, "{}: /{path} does not fit its dimension scales", self.path.display());
-                record.put(&path, &array.description, &array.axes, array.values);
+                record.insert(&path, array);
             }
         }
         Ok(record)

@@ -4,7 +4,6 @@ use super::claim::Claim;
 use super::files;
 use crate::error::{Collective, Error, Result, require};
 use crate::parallel::{Comm, launch};
-use crate::runner::session::Session;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
@@ -21,9 +20,9 @@ pub struct SharedFolder {
 }
 
 impl SharedFolder {
-    /// The root gives its claim on `what`. Refuses a folder that some rank does not see. Collective.
-    pub fn agree(session: &Session, claim: Option<&Claim>, what: &str) -> Collective<Self> {
-        let world = session.world;
+    /// The root gives its claim on `what`, and each rank the number of its `node`.
+    /// Refuses a folder that some rank does not see. Collective.
+    pub fn agree(world: &Comm, node: usize, claim: Option<&Claim>, what: &str) -> Collective<Self> {
         let bytes = world.share(0, || claim.expect("the root has the claim").scratch().as_os_str().as_bytes().to_vec());
         let scratch = PathBuf::from(std::ffi::OsStr::from_bytes(&bytes));
         let unshared = |_| {
@@ -35,7 +34,7 @@ impl SharedFolder {
             ))
         };
         let mount = world.agree(files::wait_for(&scratch).map_err(unshared))?.dev();
-        Ok(Self { scratch, what: what.into(), node: session.seat.node, mount, rank: world.rank() })
+        Ok(Self { scratch, what: what.into(), node, mount, rank: world.rank() })
     }
 
     /// A name under which this rank can make one file at a time, before it renames it.

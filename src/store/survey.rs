@@ -3,20 +3,22 @@
 use super::array_reader::ArrayReader;
 use super::arrays::Arrays;
 use super::files::Stamp;
-use super::identity::{Identity, Request};
+use super::first_release_files;
+use super::identity::{Identity, RequestedRun};
 use super::journal::JournalReader;
+use super::result_file::ResultFile;
+use super::status::Status;
 use super::stretch::{self, Source, Stretch};
 use super::workspace::Workspace;
 use super::{first_release, published, ranges};
 use crate::error::Result;
-use crate::store::result_file::{INTERRUPTED, ResultFile};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 /// What a launch found of a run when it began.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Earlier {
+pub struct EarlierWork {
     /// The samples that need not run again.
     pub kept: Vec<Stretch>,
     /// The file under the result's name. The new result may replace it, and no other.
@@ -25,7 +27,7 @@ pub struct Earlier {
     pub is_forced: bool,
 }
 
-impl Earlier {
+impl EarlierWork {
     /// The samples, out of so many, that are still to run.
     pub fn waiting(&self, samples: usize) -> Vec<Range<usize>> {
         ranges::gaps(0..samples, self.kept.iter().map(|stretch| stretch.samples.clone()))
@@ -110,7 +112,7 @@ pub struct Finding {
 /// The survey of one run.
 pub struct Survey<'a> {
     pub workspace: &'a Workspace,
-    pub request: &'a Request,
+    pub request: &'a RequestedRun,
     pub arrays: &'a Arrays,
     pub samples: usize,
     /// The file under the result's name, if there is one.
@@ -130,7 +132,8 @@ impl Survey<'_> {
         for journal in self.workspace.journals()?.into_iter().filter(|journal| part.has(journal)) {
             self.inspect_journal(journal, &mut finding)?;
         }
-        for journal in first_release::journals(&self.workspace.folder)?.into_iter().filter(|journal| part.has(journal))
+        for journal in
+            first_release_files::journals(&self.workspace.folder)?.into_iter().filter(|journal| part.has(journal))
         {
             self.inspect_first_release(journal, &mut finding)?;
         }
@@ -175,7 +178,7 @@ impl Survey<'_> {
         let advice = "move that file away to go on without it, or start afresh with --force";
         let file = ResultFile::open(&self.workspace.output).map_err(|error| error.with_advice(advice))?;
         self.request.check_against(&Identity::stored_in(&file), &self.workspace.output)?;
-        let is_finished = file.attribute("status").as_deref() != Some(INTERRUPTED);
+        let is_finished = file.status() != Some(Status::Interrupted);
         if !published::has_checksums(&file) || (is_finished && self.verify != Verify::Everything) {
             return Ok(InResult {
                 samples: Samples::default(),

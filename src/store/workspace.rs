@@ -7,8 +7,8 @@
 //! ```
 
 use super::arrays::Arrays;
-use super::files::{self, with_suffix, writing};
-use super::{data_file, first_release};
+use super::files::{self, is_named_after_launch, with_suffix, writing};
+use super::{data_file, first_release_files};
 use crate::error::Result;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -16,12 +16,6 @@ use std::path::{Path, PathBuf};
 const LAUNCH: &str = "launch-";
 const JOURNAL: &str = "journal-";
 const DATA: &str = "data.h5";
-
-/// Whether a name is `prefix` and then a launch's id, which a user's file is not likely to be.
-pub fn is_named_after_launch(name: &str, prefix: &str) -> bool {
-    let is_id = |id: &str| id.len() > 16 && id.chars().all(|letter| letter.is_ascii_hexdigit() || letter == '-');
-    name.strip_prefix(prefix).is_some_and(is_id)
-}
 
 /// The files of one launch. Their paths start at the work folder.
 pub struct LaunchFiles(PathBuf);
@@ -104,7 +98,7 @@ impl Workspace {
 
     /// Whether there is something to go on from.
     pub fn holds_samples(&self) -> Result<bool> {
-        Ok(!self.journals()?.is_empty() || !first_release::journals(&self.folder)?.is_empty())
+        Ok(!self.journals()?.is_empty() || !first_release_files::journals(&self.folder)?.is_empty())
     }
 
     fn remove(&self, launch: &LaunchFiles) -> Result<()> {
@@ -126,7 +120,7 @@ impl Workspace {
     /// Removes all that launches have left, and the folder if that was all.
     pub fn clear(&self) -> Result<()> {
         self.launches()?.iter().try_for_each(|launch| self.remove(launch))?;
-        first_release::clear(&self.folder)?;
+        first_release_files::clear(&self.folder)?;
         fs::remove_dir(&self.folder).ok();
         Ok(())
     }

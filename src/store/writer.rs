@@ -2,7 +2,7 @@
 #![allow(unsafe_code, reason = "the hdf5 crate does not wrap dimension scales")]
 
 use crate::error::{Error, Result};
-use crate::record::{Array, Axis, Record};
+use crate::quantity::{Array, Axis, Record};
 use hdf5::dataset::{AllocTime, FillTime};
 use hdf5::types::VarLenUnicode;
 use hdf5::{Dataset, File, FileBuilder, H5Type, Hyperslab, Location, SliceOrIndex};

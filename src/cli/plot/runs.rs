@@ -1,6 +1,6 @@
 //! Result files side by side: what they share goes in the title, and what differs in the legend.
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::figure::{Mark, Panel, Series};
 use crate::quantity::{Quantity, Record};
 use crate::store::published;
@@ -111,11 +111,10 @@ impl Run {
 
     fn open(path: &Path, index: usize) -> Result<Self> {
         let file = ResultFile::open(path)?;
-        let settings = file.attribute("config").unwrap_or_default().parse();
         Ok(Self {
             command: file.attribute("command").unwrap_or_default(),
             summary: published::summary(&file)?,
-            settings: settings.map_err(|error| Error::input(error).at(path.display()))?,
+            settings: file.config().map_err(|error| error.at(path.display()))?,
             file,
             label: String::new(),
             colour: index,

@@ -3,39 +3,40 @@
 use super::runs::Request;
 use crate::error::Result;
 use crate::figure::{Mark, Panel, Scale, Series};
-use crate::runner::scaling::TOTAL;
+use crate::quantity::Quantity;
+use crate::runner::scaling::{EFFICIENCY, RANKS, SECONDS, SECONDS_IN_MPI, SECONDS_STDERR, SPEEDUP, THREADS, TOTAL};
 
 /// A phase with a smaller share of the first run's time is left out.
 const SMALLEST_SHARE: f64 = 0.02;
 
 /// Each phase's time, time in MPI, speed-up and efficiency against the cores.
 pub fn phases(request: &Request) -> Result<Vec<Panel>> {
-    let quantities = [
-        ("timing", "Time per sample", Scale::log("seconds")),
-        ("communication", "Time inside MPI", Scale::linear("seconds").from(0.0)),
-        ("speedup", "Speed-up", Scale::log("rate over the first run's")),
-        ("efficiency", "Efficiency", Scale::linear("speed-up per core").from(0.0)),
-    ];
-    let panel = |(group, title, y): (&str, &str, Scale)| {
-        let mut panel = Panel::new(title, Scale::doubling("cores"), y);
-        for run in &request.runs {
-            let (record, first) = (&run.summary, |phase: &str| run.summary.scalar(&format!("timing/{phase}")));
-            let sizes = record.values("runs/ranks").iter().zip(record.values("runs/threads"));
-            let cores: Vec<_> = sizes.map(|(ranks, threads)| ranks * threads).collect();
-            let phases = record.iter().filter_map(|(path, _)| path.strip_prefix("timing/"));
-            for (colour, phase) in phases.filter(|phase| first(phase) >= SMALLEST_SHARE * first(TOTAL)).enumerate() {
-                let points = cores.iter().copied().zip(record.values(&format!("{group}/{phase}")).iter().copied());
-                let errors = record.values(&format!("{group}_stderr/{phase}")).iter().copied();
-                let label = if request.runs.len() > 1 { format!("{}: {phase}", run.label) } else { phase.into() };
-                panel.add(
-                    Series::new(Mark::Joined, points).errors(errors).colour(colour).marker(run.colour).label(label),
-                );
-            }
-            if group == "speedup" {
-                panel.add(Series::new(Mark::Dashed, cores.iter().map(|&count| (count, count / cores[0]))));
-            }
+    Ok(vec![
+        against_cores(request, &SECONDS, "Time per sample", Scale::log("seconds"))?,
+        against_cores(request, &SECONDS_IN_MPI, "Time inside MPI", Scale::linear("seconds").from(0.0))?,
+        against_cores(request, &SPEEDUP, "Speed-up", Scale::log("rate over the first run's"))?,
+        against_cores(request, &EFFICIENCY, "Efficiency", Scale::linear("speed-up per core").from(0.0))?,
+    ])
+}
+
+fn against_cores(request: &Request, quantity: &Quantity, title: &str, y: Scale) -> Result<Panel> {
+    let mut panel = Panel::new(title, Scale::doubling("cores"), y);
+    for run in &request.runs {
+        let launches = run.values(&RANKS).iter().zip(run.values(&THREADS));
+        let cores: Vec<_> = launches.map(|(ranks, threads)| ranks * threads).collect();
+        let shortest = SMALLEST_SHARE * run.summary.number(&SECONDS.with_suffix(TOTAL))?;
+        let phases = run.summary.members(&SECONDS).filter(|(_, seconds)| seconds.values.first() >= Some(&shortest));
+        for (colour, (phase, _)) in phases.enumerate() {
+            let points = cores.iter().copied().zip(run.values(&quantity.with_suffix(phase)).iter().copied());
+            let errors =
+                if quantity.path == SECONDS.path { run.values(&SECONDS_STDERR.with_suffix(phase)) } else { &[] };
+            let label = if request.runs.len() > 1 { format!("{}: {phase}", run.label) } else { phase.into() };
+            let series = Series::new(Mark::Joined, points).errors(errors.iter().copied());
+            panel.add(series.colour(colour).marker(run.colour).label(label));
         }
-        panel
-    };
-    Ok(quantities.map(panel).into())
+        if quantity.path == SPEEDUP.path {
+            panel.add(Series::new(Mark::Dashed, cores.iter().map(|&count| (count, count / cores[0]))));
+        }
+    }
+    Ok(panel)
 }

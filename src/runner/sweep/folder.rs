@@ -5,9 +5,9 @@
 //! one, and a mark once their summary is written. These names end in the number of shards and a digest of the study.
 
 use super::grid::Grid;
-use super::{Sweep, digest};
+use super::study::{Sweep, digest};
 use crate::error::{Result, require};
-use crate::runner::Existing;
+use crate::runner::launch::Existing;
 use crate::runner::session::Session;
 use crate::setting::table;
 use crate::store::claim::{self, Claim};

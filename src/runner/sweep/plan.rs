@@ -1,18 +1,18 @@
 //! Which of a shard's points have work left, and on what groups of ranks.
 
-use super::Sweep;
 use super::state::Listing;
+use super::study::Sweep;
 use crate::error::{Collective, Error, ErrorKind, Result};
 use crate::parallel::Comm;
 use crate::runner::earlier::{self, Begun};
-use crate::runner::plan::{self, Backlog, Work};
+use crate::runner::launch::{Existing, Points};
+use crate::runner::plan::{self, Backlog, Workload};
 use crate::runner::session::Machine;
-use crate::runner::tasks::Order;
-use crate::runner::{Existing, Points};
+use crate::runner::tasks::Assignment;
 use crate::store::files::Stamp;
 use crate::store::inputs::Fingerprints;
 use crate::store::ranges;
-use crate::store::survey::{Earlier, Verify};
+use crate::store::survey::{EarlierWork, Verify};
 use std::collections::BTreeSet;
 
 /// A point that cannot run.
@@ -24,7 +24,7 @@ pub struct Rejected {
 /// Empty on every rank but the root.
 #[derive(Default)]
 pub struct Plan {
-    pub orders: Vec<Order>,
+    pub assignments: Vec<Assignment>,
     pub rejected: Vec<Rejected>,
     /// The points whose results are there and whole.
     pub finished: Vec<usize>,
@@ -62,7 +62,7 @@ impl Planner<'_> {
         let mut plan = Plan::default();
         let valid = world.agree(if world.is_root() { self.find(&mut plan) } else { Ok(Valid::default()) })?;
         let is_forced = self.sweep.existing == Existing::Replace;
-        let afresh = |point: usize, result: Option<Stamp>| (point, Earlier { kept: Vec::new(), result, is_forced });
+        let afresh = |point: usize, result: Option<Stamp>| (point, EarlierWork { kept: Vec::new(), result, is_forced });
         let mut open: Vec<_> = valid.untouched.into_iter().map(|point| afresh(point, None)).collect();
         if is_forced {
             open.extend(valid.begun.iter().map(|begun| afresh(begun.point, begun.result)));
@@ -78,7 +78,7 @@ impl Planner<'_> {
         }
         // Among points of equal cost those that are begun come first, so that few are unfinished at a time.
         open.sort_by_key(|(point, earlier)| (earlier.kept.is_empty(), *point));
-        world.agree(self.order(open, &mut plan))?;
+        world.agree(self.assignment(open, &mut plan))?;
         if let Some(Rejected { point, cause }) = plan.rejected.first() {
             let label = self.sweep.grid.label(*point, usize::MAX);
             log::warn!("{} of the points cannot run; the first is {label}: {cause}", plan.rejected.len());
@@ -86,8 +86,8 @@ impl Planner<'_> {
         Ok(plan)
     }
 
-    fn work(&self, index: usize) -> Result<Work> {
-        Work::of(&*self.sweep.point(index)?.spec)
+    fn work(&self, index: usize) -> Result<Workload> {
+        Workload::of(&*self.sweep.point(index)?.spec)
     }
 
     /// Looks for the points that can run, and rejects the others.
@@ -95,7 +95,7 @@ impl Planner<'_> {
         let (listing, mut valid) = (Listing::of(self.sweep)?, Valid::default());
         for &index in self.share {
             let point = self.sweep.point(index)?;
-            if let Err(cause) = Work::of(&*point.spec).and_then(|work| point.arrays(&work)) {
+            if let Err(cause) = Workload::of(&*point.spec).and_then(|work| point.arrays(&work)) {
                 plan.rejected.push(Rejected { point: index, cause });
                 continue;
             }
@@ -111,7 +111,7 @@ impl Planner<'_> {
     }
 
     /// Chooses the groups for the points with work left.
-    fn order(&self, open: Vec<(usize, Earlier)>, plan: &mut Plan) -> Result<()> {
+    fn assignment(&self, open: Vec<(usize, EarlierWork)>, plan: &mut Plan) -> Result<()> {
         let mut backlog = Backlog::default();
         for (point, earlier) in &open {
             let work = self.work(*point)?;
@@ -121,7 +121,7 @@ impl Planner<'_> {
             let work = self.work(point)?;
             let (waiting, seconds) = (earlier.waiting(work.samples), work.seconds(1, 1));
             match plan::choose(&work, &backlog, self.machine, self.sweep.group_size) {
-                Ok(grouping) => plan.orders.push(Order { point, earlier, waiting, grouping, seconds }),
+                Ok(grouping) => plan.assignments.push(Assignment { point, earlier, waiting, grouping, seconds }),
                 Err(cause) if cause.kind() == ErrorKind::System => plan.rejected.push(Rejected { point, cause }),
                 Err(error) => return Err(error),
             }
@@ -130,13 +130,13 @@ impl Planner<'_> {
     }
 
     /// What `--dry-run` prints.
-    pub fn describe(&self, orders: &[Order]) -> Result<String> {
+    pub fn describe(&self, assignments: &[Assignment]) -> Result<String> {
         let (mut memory, mut flops, mut disk) = (0.0f64, 0.0, 0.0);
-        for order in orders {
-            let work = self.work(order.point)?;
-            let cost = work.cost(order.grouping.size);
+        for assignment in assignments {
+            let work = self.work(assignment.point)?;
+            let cost = work.cost(assignment.grouping.size);
             memory = memory.max(cost.memory);
-            flops += cost.flops * order.samples() as f64;
+            flops += cost.flops * assignment.samples() as f64;
             disk += work.streamed_bytes();
         }
         Ok(format!(
@@ -144,7 +144,7 @@ impl Planner<'_> {
              memory per rank:  {} at most\n\
              work:             {flops:.3e} flops\n\
              large arrays:     {} on disk\n",
-            orders.len(),
+            assignments.len(),
             self.share.len(),
             plan::bytes(memory),
             plan::bytes(disk)

@@ -1,47 +1,19 @@
 //! Deals a sweep's points to its shards, without looking at each point of the grid.
 
-use super::Sweep;
 use super::grid::Grid;
+use super::study::{Shard, Sweep};
 use crate::error::Result;
-use crate::runner::Points;
-use crate::runner::plan::Work;
+use crate::runner::launch::Points;
+use crate::runner::plan::Workload;
 use std::collections::HashSet;
 
 /// The most values of an axis at which the cost is looked up.
 const MOST_PROBES: usize = 32;
 
-/// One of `count` shares of a sweep.
-#[derive(Clone, Copy, Debug)]
-pub struct Shard {
-    pub index: usize,
-    pub count: usize,
-}
-
-impl std::str::FromStr for Shard {
-    type Err = &'static str;
-
-    /// Shard N is shard 0, so that job arrays may count from either 0 or 1.
-    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        let numbers = text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
-        let (index, count): (usize, usize) = numbers
-            .filter(|&(index, count)| count > 0 && index <= count)
-            .ok_or("give I/N, with I from 0 to N − 1 or from 1 to N")?;
-        Ok(Self { index: index % count, count })
-    }
-}
-
-impl Shard {
-    /// Turns are dealt back and forth: 0, 1, …, N − 1, N − 1, …, 0, 0, 1, …
-    fn has(&self, turn: usize) -> bool {
-        let Self { index, count } = *self;
-        turn % count == if (turn / count).is_multiple_of(2) { index } else { count - 1 - index }
-    }
-}
-
 /// A point's nominal time. The outer error is a value that does not parse, and the inner one a
 /// point that cannot run.
 fn seconds(sweep: &Sweep, index: usize) -> Result<Result<f64>> {
-    let work = Work::of(&*sweep.point(index)?.spec);
+    let work = Workload::of(&*sweep.point(index)?.spec);
     Ok(work.map(|work| work.seconds(1, 1) * work.samples.max(1) as f64))
 }
 
@@ -99,7 +71,7 @@ pub fn of(sweep: &Sweep) -> Result<Vec<usize>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runner::Existing;
+    use crate::runner::launch::Existing;
 
     #[test]
     fn shards_cover_the_distinct_points_once_and_cost_alike() {

@@ -1,43 +1,26 @@
 //! What has become of a point, from the files in the sweep's folder.
 
-use super::Sweep;
+use super::study::{Sweep, rejection};
 use crate::error::Result;
-use crate::runner::Point;
+use crate::runner::launch::Point;
 use crate::store::files;
-use crate::store::result_file::{COMPLETE, FAILED, INTERRUPTED, ResultFile};
+use crate::store::quantities::FAILURE;
+use crate::store::result_file::ResultFile;
+use crate::store::status::Status;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
-
-pub const PENDING: &str = "pending";
-
-/// Where the cause is noted for a point that could not run.
-pub fn rejection(point: &Point) -> PathBuf {
-    point.workspace.output.with_extension("error")
-}
-
-/// The status of some points together.
-pub fn overall<'a>(statuses: impl Iterator<Item = &'a str> + Clone) -> &'static str {
-    let any = |wanted| statuses.clone().any(|status| status == wanted);
-    if any(PENDING) || any(INTERRUPTED) {
-        INTERRUPTED
-    } else if any(FAILED) {
-        FAILED
-    } else {
-        COMPLETE
-    }
-}
+use std::path::Path;
 
 #[derive(Serialize, Deserialize)]
 pub struct State {
-    pub status: String,
+    pub status: Status,
     /// Why the point, or its first failed sample, failed; empty if none did.
     pub cause: String,
 }
 
 impl State {
-    pub fn new(status: &str, cause: impl ToString) -> Self {
-        Self { status: status.into(), cause: cause.to_string() }
+    pub fn new(status: Status, cause: impl ToString) -> Self {
+        Self { status, cause: cause.to_string() }
     }
 }
 
@@ -60,26 +43,24 @@ impl Listing {
         let (workspace, rejection) = (&point.workspace, rejection(point));
         if self.has(&workspace.output) {
             let (state, file) = ResultFile::open(&workspace.output)
-                .map_or_else(|error| (State::new(FAILED, error), None), |file| (state_of(&file), Some(file)));
+                .map_or_else(|error| (State::new(Status::Failed, error), None), |file| (state_of(&file), Some(file)));
             // A point that cannot go on has failed, or a job that queues itself again would never end.
-            if state.status != INTERRUPTED || !self.has(&rejection) {
+            if state.status != Status::Interrupted || !self.has(&rejection) {
                 return (state, file);
             }
         }
         let state = if self.has(&rejection) {
-            State::new(FAILED, std::fs::read_to_string(rejection).unwrap_or_else(|error| error.to_string()))
+            State::new(Status::Failed, std::fs::read_to_string(rejection).unwrap_or_else(|error| error.to_string()))
         } else if self.has(&workspace.folder) {
-            State::new(INTERRUPTED, "")
+            State::new(Status::Interrupted, "")
         } else {
-            State::new(PENDING, "")
+            State::new(Status::Pending, "")
         };
         (state, None)
     }
 }
 
 fn state_of(file: &ResultFile) -> State {
-    let stored = file.attribute("status");
-    let status = [COMPLETE, FAILED].into_iter().find(|&status| stored.as_deref() == Some(status));
-    let cause = file.texts("samples/failure").unwrap_or_default().into_iter().find(|cause| !cause.is_empty());
-    State::new(status.unwrap_or(INTERRUPTED), cause.unwrap_or_default())
+    let cause = file.texts(&FAILURE.path).unwrap_or_default().into_iter().find(|cause| !cause.is_empty());
+    State::new(file.status().unwrap_or(Status::Interrupted), cause.unwrap_or_default())
 }

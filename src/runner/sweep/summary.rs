@@ -4,20 +4,26 @@
 //! written, so that memory does not grow with the grid.
 
 use super::inputs::SeenInputs;
-use super::state::{Listing, State, overall};
-use super::table::{self, Layout};
-use super::{Sweep, series};
+use super::quantities::{
+    POINT_CAUSE, POINT_FILE, POINT_STATUS, SAMPLES_FAILED, SAMPLES_FINISHED, SERIES_LABEL, SERIES_REPORT, SETTING,
+};
+use super::series::{self, Analysis};
+use super::state::{Listing, State};
+use super::study::Sweep;
+use super::table::{self, SummaryShape};
 use crate::error::{Error, Result, require};
-use crate::record::{Axis, Record};
+use crate::quantity::{Axis, Quantity, Record};
 use crate::runner::job::SizedSummary;
+use crate::runner::launch::{Existing, Points};
 use crate::runner::session::Session;
-use crate::runner::{Existing, Points};
+use crate::setting::Choice;
 use crate::setting::table::plain;
 use crate::store::columns::{Columns, put_texts};
 use crate::store::files::{self, writing};
 use crate::store::frames::{self, FrameReader};
 use crate::store::published;
-use crate::store::result_file::{FAILED, ResultFile};
+use crate::store::result_file::ResultFile;
+use crate::store::status::Status;
 use crate::store::writer::Writer;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -42,18 +48,16 @@ impl Row {
     fn of(index: usize, state: State, file: Option<&ResultFile>) -> Self {
         match file.map_or(Ok(Record::default()), arrays_of) {
             Ok(record) => Self { index, state, record },
-            Err(error) => Self { index, state: State::new(FAILED, error), record: Record::default() },
+            Err(error) => Self { index, state: State::new(Status::Failed, error), record: Record::default() },
         }
     }
 }
 
 fn arrays_of(file: &ResultFile) -> Result<Record> {
     let mut record = published::summary(file)?;
-    for (name, description) in
-        [("samples_finished", "samples that have run"), ("samples_failed", "samples that failed")]
-    {
-        let count = file.attribute(name).and_then(|count| count.parse().ok());
-        record.put_scalar(&format!("points/{name}"), description, count.unwrap_or(f64::NAN));
+    for count in [&SAMPLES_FINISHED, &SAMPLES_FAILED] {
+        let stored = file.attribute(count.name()).and_then(|count| count.parse().ok());
+        record.store(count, &stored.unwrap_or(f64::NAN));
     }
     Ok(record)
 }
@@ -61,10 +65,14 @@ fn arrays_of(file: &ResultFile) -> Result<Record> {
 /// A point's numbers in the summary.
 fn numbers(summary: &Record) -> Record {
     let mut row = table::selection(summary);
-    for (path, array) in summary.iter().filter(|(path, _)| path.starts_with("points/")) {
-        row.put(path, &array.description, &[], array.values.clone());
+    for count in [&SAMPLES_FINISHED, &SAMPLES_FAILED] {
+        row.store(count, &summary.find_number(count));
     }
     row
+}
+
+fn setting(key: &str) -> Quantity {
+    SETTING.with_suffix(key).described(format!("{} {key}", SETTING.description))
 }
 
 fn number(value: &Value) -> Option<f64> {
@@ -75,8 +83,8 @@ struct Summary<'a> {
     sweep: &'a Sweep,
     listing: Listing,
     rows: PathBuf,
-    layout: Layout,
-    statuses: Vec<String>,
+    shape: SummaryShape,
+    statuses: Vec<Status>,
     /// Every setting, and whether it is a number at all points.
     settings: BTreeMap<String, bool>,
 }
@@ -105,7 +113,7 @@ pub fn check_is_own(sweep: &Sweep) -> Result<()> {
 }
 
 /// Writes both files, with their drafts in `scratch`, and returns each point's status. Not collective.
-pub fn write(sweep: &Sweep, session: &Session, scratch: &Path) -> Result<Vec<String>> {
+pub fn write(sweep: &Sweep, session: &Session, scratch: &Path) -> Result<Vec<Status>> {
     let (summary, draft) = (Summary::gather(sweep, scratch.join("rows"))?, scratch.join("summary"));
     check_is_own(sweep)?;
     files::replace(&sweep.summary(), &draft, |draft| summary.write_hdf5(draft, session))?;
@@ -116,8 +124,14 @@ pub fn write(sweep: &Sweep, session: &Session, scratch: &Path) -> Result<Vec<Str
 impl<'a> Summary<'a> {
     fn gather(sweep: &'a Sweep, rows: PathBuf) -> Result<Self> {
         let (mut file, listing) = (File::create(&rows).map_err(writing(&rows))?, Listing::of(sweep)?);
-        let mut summary =
-            Self { sweep, listing, rows, layout: Layout::default(), statuses: Vec::new(), settings: BTreeMap::new() };
+        let mut summary = Self {
+            sweep,
+            listing,
+            rows,
+            shape: SummaryShape::default(),
+            statuses: Vec::new(),
+            settings: BTreeMap::new(),
+        };
         let mut inputs = SeenInputs::default();
         for index in 0..sweep.grid.points() {
             let point = sweep.point(index)?;
@@ -126,7 +140,7 @@ impl<'a> Summary<'a> {
             if let Some(result) = result.filter(|_| row.record.iter().next().is_some()) {
                 inputs.include(&point, &result)?;
             }
-            summary.layout.include(&numbers(&row.record));
+            summary.shape.include(&numbers(&row.record));
             for (key, value) in point.spec.config()? {
                 *summary.settings.entry(key).or_insert(true) &= number(&value).is_some();
             }
@@ -143,16 +157,15 @@ impl<'a> Summary<'a> {
         Ok((0..self.statuses.len()).map(move |_| frames.next()?.ok_or_else(cut_short)))
     }
 
-    /// A point's settings with their defaults, and the name of its file if it has one.
-    fn identify(&self, index: usize) -> Result<(toml::Table, String)> {
-        let point = self.sweep.point(index)?;
-        let name = point.workspace.output.file_name().filter(|_| self.listing.has(&point.workspace.output));
-        Ok((point.spec.config()?, name.unwrap_or_default().to_string_lossy().into()))
+    /// Empty if the point has no file.
+    fn file_name(&self, index: usize) -> Result<String> {
+        let output = self.sweep.point(index)?.workspace.output;
+        Ok(output.file_name().filter(|_| self.listing.has(&output)).unwrap_or_default().to_string_lossy().into())
     }
 
     /// A setting as text. One that is no axis is the same at every point.
     fn setting_texts(&self, key: &str) -> Result<impl Fn(usize) -> Result<String>> {
-        let fixed = self.identify(0)?.0.get(key).map(plain).unwrap_or_default();
+        let fixed = self.sweep.grid.spec(0)?.config()?.get(key).map(plain).unwrap_or_default();
         Ok(move |index| {
             let on_axis = self.sweep.grid.coordinates(index).find(|(axis, _)| *axis == key);
             Ok(on_axis.map_or(fixed.clone(), |(_, value)| plain(value)))
@@ -165,43 +178,30 @@ impl<'a> Summary<'a> {
         let mut columns = Columns::new(&mut writer, axis.clone());
         for row in self.rows()? {
             let Row { index, record, .. } = row?;
-            columns.put_record(index, &self.layout.pad(&numbers(&record)))?;
-            for (key, value) in self.identify(index)?.0.iter().filter(|(key, _)| self.settings[*key]) {
-                columns.put(
-                    index,
-                    &format!("settings/{key}"),
-                    &format!("the setting {key}"),
-                    &[],
-                    number(value).as_slice(),
-                )?;
+            columns.put_record(index, &self.shape.pad(&numbers(&record)))?;
+            for (key, value) in grid.spec(index)?.config()?.iter().filter(|(key, _)| self.settings[*key]) {
+                columns.put_number(index, &setting(key), number(value).unwrap_or(f64::NAN))?;
             }
         }
         columns.finish()?;
         for (key, _) in self.settings.iter().filter(|(_, numeric)| !**numeric) {
-            put_texts(
-                &mut writer,
-                &format!("settings/{key}"),
-                &format!("the setting {key}"),
-                &axis,
-                self.setting_texts(key)?,
-            )?;
+            put_texts(&mut writer, &setting(key), &axis, self.setting_texts(key)?)?;
         }
         let mut rows = self.rows()?;
         let cause = |_| Ok(rows.next().transpose()?.map(|row| row.state.cause).unwrap_or_default());
-        put_texts(&mut writer, "points/cause", "why the point, or its first failed sample, failed", &axis, cause)?;
-        let status = |index: usize| Ok(self.statuses[index].clone());
-        put_texts(&mut writer, "points/status", "complete, failed, interrupted or pending", &axis, status)?;
-        put_texts(&mut writer, "points/file", "the point's result file", &axis, |index| Ok(self.identify(index)?.1))?;
+        put_texts(&mut writer, &POINT_CAUSE, &axis, cause)?;
+        put_texts(&mut writer, &POINT_STATUS, &axis, |index| Ok(self.statuses[index].name().into()))?;
+        put_texts(&mut writer, &POINT_FILE, &axis, |index| self.file_name(index))?;
         if let Some(sizes) = grid.sizes() {
             self.write_series(&mut writer, sizes)?;
         }
-        session.stamp(&writer, "sweep", overall(self.statuses.iter().map(String::as_str)), &grid.text)?;
+        session.write_provenance(&writer, "sweep", Status::overall(self.statuses.iter().copied()), &grid.text)?;
         writer.set_text("axes", &grid.axes.iter().map(|(key, _)| key.as_str()).collect::<Vec<_>>().join(" "))?;
         writer.close()
     }
 
     /// The arrays and the text of each series in turn.
-    fn series(&self, sizes: usize) -> Result<impl Iterator<Item = Result<(Record, String)>>> {
+    fn series(&self, sizes: usize) -> Result<impl Iterator<Item = Result<Analysis>>> {
         let (grid, mut rows) = (&self.sweep.grid, self.rows()?);
         Ok((0..grid.points()).step_by(sizes).map(move |first| {
             let mut points = Vec::new();
@@ -217,19 +217,19 @@ impl<'a> Summary<'a> {
     }
 
     fn write_series(&self, writer: &mut Writer, sizes: usize) -> Result<()> {
-        let (grid, mut layout) = (&self.sweep.grid, self.layout.axes_alone());
-        self.series(sizes)?.try_for_each(|series| series.map(|(record, _)| layout.include(&record)))?;
+        let (grid, mut shape) = (&self.sweep.grid, self.shape.axes_alone());
+        self.series(sizes)?.try_for_each(|series| series.map(|series| shape.include(&series.record)))?;
         let axis = Axis::counting("curve", grid.points() / sizes);
         let mut columns = Columns::new(writer, axis.clone());
         for (index, series) in self.series(sizes)?.enumerate() {
-            columns.put_record(index, &layout.pad(&series?.0))?;
+            columns.put_record(index, &shape.pad(&series?.record))?;
         }
         columns.finish()?;
         let label = |index| Ok(grid.label(index * sizes, grid.axes.len() - 1));
-        put_texts(writer, "series/label", "the settings that the series' points share", &axis, label)?;
+        put_texts(writer, &SERIES_LABEL, &axis, label)?;
         let mut series = self.series(sizes)?;
-        let report = |_| Ok(series.next().transpose()?.unwrap_or_default().1);
-        put_texts(writer, "series/report", "what `show` prints of the series", &axis, report)
+        let report = |_| Ok(series.next().transpose()?.unwrap_or_default().text);
+        put_texts(writer, &SERIES_REPORT, &axis, report)
     }
 
     fn write_csv(&self, path: &Path) -> Result<()> {
@@ -238,11 +238,12 @@ impl<'a> Summary<'a> {
         let keys: Vec<_> = axes.iter().copied().chain(self.settings.keys().filter(|key| !axes.contains(key))).collect();
         for row in self.rows()? {
             let Row { index, state, record } = row?;
-            let (settings, file) = self.identify(index)?;
+            let (settings, file) = (self.sweep.grid.spec(index)?.config()?, self.file_name(index)?);
             let setting = |key: &&String| ((*key).clone(), settings.get(*key).map(plain).unwrap_or_default());
-            let state = STATE_HEADINGS.map(String::from).into_iter().zip([state.status, state.cause, file]);
+            let state =
+                STATE_HEADINGS.map(String::from).into_iter().zip([state.status.name().into(), state.cause, file]);
             let texts = keys.iter().map(setting).chain(state);
-            let padded = self.layout.pad(&numbers(&record));
+            let padded = self.shape.pad(&numbers(&record));
             let (headings, cells): (Vec<_>, Vec<_>) = texts.chain(table::cells(&padded)).unzip();
             if index == 0 {
                 csv.write_record(headings).map_err(Error::system)?;

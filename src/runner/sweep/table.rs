@@ -1,6 +1,6 @@
 //! The columns of a summary: the arrays of all its points, padded to common shapes.
 
-use crate::record::{Axis, Record};
+use crate::quantity::{AVERAGES, Array, Axis, PREDICTIONS, Record};
 use std::collections::BTreeMap;
 
 /// A larger array stays in its point's file.
@@ -12,18 +12,20 @@ const LARGEST_IN_CSV: usize = 16;
 /// The arrays of a point's file that enter the summary. One along `t` also gives its last value, as `NAME_last`.
 pub fn selection(summary: &Record) -> Record {
     let mut selected = Record::default();
-    for (path, array) in summary.iter().filter(|(path, _)| path.starts_with("average/") || path.starts_with("theory/"))
-    {
-        if array.values.len() <= LARGEST_ARRAY {
-            selected.put(path, &array.description, &array.axes, array.values.clone());
-        }
-        let (name, suffix) = path.strip_suffix("_stderr").map_or((path, ""), |name| (name, "_stderr"));
-        let last = summary.values(name).iter().rposition(|value| !value.is_nan());
-        if let (Some(last), [Axis { name: axis, .. }]) = (last, &array.axes[..])
-            && axis == "t"
-        {
-            let description = format!("{}, at the last t reached", array.description);
-            selected.put_scalar(&format!("{name}_last{suffix}"), &description, array.values[last]);
+    for group in [&AVERAGES, &PREDICTIONS] {
+        for (name, array) in summary.members(group) {
+            let quantity = group.with_suffix(name);
+            let at_last = quantity.with_suffix("_last");
+            let is_along_t = matches!(&array.axes[..], [axis] if axis.name == "t");
+            let last = array.values.iter().rposition(|value| !value.is_nan()).filter(|_| is_along_t);
+            for (whole, at_last) in [(quantity.stderr(), at_last.stderr()), (quantity, at_last)] {
+                let Some(array) = summary.find(&whole) else { continue };
+                if array.values.len() <= LARGEST_ARRAY {
+                    selected.insert(&whole.path, array.clone());
+                }
+                let description = format!("{}, at the last t reached", array.description);
+                selected.store(&at_last.described(description), &last.and_then(|t| array.values.get(t).copied()));
+            }
         }
     }
     selected
@@ -42,14 +44,14 @@ fn size(axes: &[Axis]) -> usize {
 }
 
 #[derive(Default)]
-pub struct Layout {
+pub struct SummaryShape {
     /// Each array's description and axis names.
     arrays: BTreeMap<String, (String, Vec<String>)>,
     /// The longest form of each axis; `None` if its coordinates differ between points.
     axes: BTreeMap<String, Option<Axis>>,
 }
 
-impl Layout {
+impl SummaryShape {
     /// No arrays yet, for others in the same file.
     pub fn axes_alone(&self) -> Self {
         Self { arrays: BTreeMap::new(), axes: self.axes.clone() }
@@ -75,13 +77,13 @@ impl Layout {
                 continue;
             };
             let mut values = vec![f64::NAN; size(&axes)];
-            if let Some(array) = record.get(path).filter(|array| array.axes.iter().map(|axis| &axis.name).eq(names)) {
+            if let Some(array) = record.at(path).filter(|array| array.axes.iter().map(|axis| &axis.name).eq(names)) {
                 for (flat, value) in array.values.iter().enumerate() {
                     values[unravel(flat, &array.axes).zip(&axes).fold(0, |at, (index, axis)| at * axis.len + index)] =
                         *value;
                 }
             }
-            padded.put(path, description, &axes, values);
+            padded.insert(path, Array { description: description.clone(), axes, values });
         }
         padded
     }

@@ -1,0 +1,82 @@
+//! A study in its folder: the points that it has, and the names of their files.
+
+use super::grid::Grid;
+use crate::error::{Error, ErrorKind, Result};
+use crate::runner::launch::{Existing, Launch, Point, Points};
+use crate::store::files;
+use crate::store::workspace::Workspace;
+use std::path::PathBuf;
+
+/// One of `count` shares of a sweep.
+#[derive(Clone, Copy, Debug)]
+pub struct Shard {
+    pub index: usize,
+    pub count: usize,
+}
+
+impl std::str::FromStr for Shard {
+    type Err = &'static str;
+
+    /// Shard N is shard 0, so that job arrays may count from either 0 or 1.
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        let numbers = text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
+        let (index, count): (usize, usize) = numbers
+            .filter(|&(index, count)| count > 0 && index <= count)
+            .ok_or("give I/N, with I from 0 to N − 1 or from 1 to N")?;
+        Ok(Self { index: index % count, count })
+    }
+}
+
+impl Shard {
+    /// Turns are dealt back and forth: 0, 1, …, N − 1, N − 1, …, 0, 0, 1, …
+    pub fn has(&self, turn: usize) -> bool {
+        let Self { index, count } = *self;
+        turn % count == if (turn / count).is_multiple_of(2) { index } else { count - 1 - index }
+    }
+}
+
+pub struct Sweep {
+    pub grid: Grid,
+    pub folder: PathBuf,
+    pub shard: Shard,
+    pub existing: Existing,
+    pub group_size: Option<usize>,
+}
+
+/// Where the cause is noted for a point that could not run.
+pub fn rejection(point: &Point) -> PathBuf {
+    point.workspace.output.with_extension("error")
+}
+
+/// FNV-1a. It names files, so unlike the standard library's hash it must never change.
+pub fn digest(text: &str) -> u64 {
+    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+impl Points for Sweep {
+    fn point(&self, index: usize) -> Result<Point> {
+        let spec = self.grid.spec(index)?;
+        let name = format!("{}-{:016x}", spec.kind().name, digest(&spec.kind().naming(spec.config()?)?.to_string()));
+        let workspace = Workspace { folder: self.work_folder().join(&name), output: self.folder.join(name + ".h5") };
+        Ok(Point { spec: spec.into(), workspace, keeps_streamed: true })
+    }
+
+    fn reject(&self, launch: &Launch, index: usize, error: Error) -> Result<()> {
+        if error.kind() == ErrorKind::Input { self.note(launch, index, &error) } else { Err(error) }
+    }
+}
+
+impl Sweep {
+    pub fn work_folder(&self) -> PathBuf {
+        self.folder.join(".partial")
+    }
+
+    pub fn summary(&self) -> PathBuf {
+        self.folder.join("summary.h5")
+    }
+
+    /// Notes why a point cannot run.
+    pub fn note(&self, launch: &Launch, index: usize, error: &Error) -> Result<()> {
+        files::replace_with(&rejection(&self.point(index)?), &launch.folder.draft(), error.to_string())
+    }
+}
