@@ -24,7 +24,7 @@ impl PlantedLayer<'_> {
         let scale = (columns as f64).sqrt().recip();
         design.iter_mut().for_each(|entry| *entry *= scale);
 
-        let ChannelParameters { snr, noise } = channel.parameters();
+        let ChannelParameters { snr, noise } = channel.properties().v;
         let width = channel.width(components);
         // Each output starts as its noise.
         let mut outputs = vec![0.0; design.len() / columns * width];
@@ -33,7 +33,7 @@ impl PlantedLayer<'_> {
             let z = |k: usize| {
                 row.iter().zip(input[k..].iter().step_by(components)).map(|(entry, x)| entry * x).sum::<f64>()
             };
-            if channel.pools_columns() {
+            if channel.properties().pooled {
                 output[0] = channel.activation((0..components).map(|k| channel.activation(z(k))).sum());
             } else {
                 for (k, y) in output.iter_mut().enumerate() {

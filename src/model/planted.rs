@@ -138,13 +138,13 @@ impl Model {
 
     /// Whether several columns give one label, and so stay alike until they specialise.
     pub fn is_committee(&self) -> bool {
-        self.output().is_some_and(|layer| layer.channel.pools_columns()) && self.components() > 1
+        self.output().is_some_and(|layer| layer.channel.properties().pooled) && self.components() > 1
     }
 
     /// Whether every rotation of the columns leaves the law of the blocks as it is.
     pub fn is_rotation_invariant(&self) -> bool {
         self.priors().iter().all(|prior| prior.law.is_gaussian())
-            && self.hidden().iter().all(|layer| layer.channel.is_linear())
+            && self.hidden().iter().all(|layer| layer.channel.properties().linear)
     }
 
     /// Each block's rows per unit of n. In a stack, n counts the rows of the last block if a spike

@@ -1,4 +1,4 @@
-//! The Gaussian side channel Y = Xλ^½ + Z, with λ = sₙλ̃.
+//! The Gaussian side channel Y = Xλ^½ + Z, with λ = sₙλ̃, of Barbier (arXiv:1904.02808).
 
 use crate::random::Key;
 use ndarray::{Array1, Array2, ArrayView2};

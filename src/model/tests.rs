@@ -74,20 +74,22 @@ proptest! {
         let channels = NamedChannel::ALL.iter().map(|named| (named.build)(ChannelParameters { snr: 1.5, noise: 0.4 }));
         for (channel, components) in channels.flat_map(|channel| (1..=3).map(move |components| (channel.clone(), components))) {
             let (variance, precision) = (positive_definite(components, &entries), positive_definite(components, &entries[9..]));
-            let likelihood = channel.denoiser(&variance).unwrap().likelihood(&variance, 0.0);
+            let denoiser = channel.denoiser(&variance).unwrap();
+            let likelihood = denoiser.likelihood(&variance, 0.0);
             for scale in SCALES {
                 let omega: Vec<f64> = entries[18..18 + components].iter().map(|entry| entry * scale).collect();
                 for pattern in 0..1 << components {
                     let signs: Vec<f64> = (0..components).map(|k| channel.activation(sign_in(pattern, k))).collect();
-                    let label = &if channel.pools_columns() { vec![channel.activation(signs.iter().sum())] } else { signs };
-                    let error = mismatch(&omega, |omega, out| likelihood.at(label, omega, out));
+                    let label = &if channel.properties().pooled { vec![channel.activation(signs.iter().sum())] } else { signs };
+                    let error = mismatch(&omega, |omega, out| likelihood(label, omega, out));
                     prop_assert!(error < TOLERANCE, "{channel:?}, K = {components}, {omega:?}, {label:?}: {error}");
                 }
                 if let Some(hidden) = channel.as_hidden() {
-                    let (layer, mut other) = (hidden.hidden_denoiser(&variance).unwrap().tilted(&precision, &variance, 0.0), Derivatives::zeros(components));
+                    let denoiser = hidden.hidden_denoiser(&variance).unwrap();
+                    let (layer, mut other) = (denoiser.tilted(&precision, &variance, 0.0), Derivatives::zeros(components));
                     let field: Vec<f64> = entries[21..21 + components].iter().map(|entry| entry * scale * scale / 4.0).collect();
-                    prop_assert!(mismatch(&field, |field, own| layer.at(field, &omega, own, &mut other)) < TOLERANCE);
-                    prop_assert!(mismatch(&omega, |omega, input| layer.at(&field, omega, &mut other, input)) < TOLERANCE);
+                    prop_assert!(mismatch(&field, |field, own| layer(field, &omega, own, &mut other)) < TOLERANCE);
+                    prop_assert!(mismatch(&omega, |omega, input| layer(&field, omega, &mut other, input)) < TOLERANCE);
                 }
             }
         }
@@ -97,9 +99,10 @@ proptest! {
 #[test]
 fn four_columns_hold_in_the_bulk_and_in_the_tail() {
     let variance = Matrix::eye(4) - 0.12;
-    let likelihood = probit(1.0, 0.0).denoiser(&variance).unwrap().likelihood(&variance, 0.0);
+    let denoiser = probit(1.0, 0.0).denoiser(&variance).unwrap();
+    let likelihood = denoiser.likelihood(&variance, 0.0);
     for omega in [[0.3, -0.5, 0.1, 0.8], [-20.0, 3.0, -9.0, 0.5]] {
-        assert!(mismatch(&omega, |omega, out| likelihood.at(&[1.0; 4], omega, out)) < TOLERANCE);
+        assert!(mismatch(&omega, |omega, out| likelihood(&[1.0; 4], omega, out)) < TOLERANCE);
     }
 }
 

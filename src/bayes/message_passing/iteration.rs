@@ -97,7 +97,7 @@ impl State {
             } else {
                 let layer = denoisers.hidden[index - 1].tilted(precision, &denoisers.moments[index - 1], 0.0);
                 let (omega, mut input) = (vec![0.0; rank], Derivatives::zeros(rank));
-                estimate(&mut block, |row, own| _ = layer.at(row_of(field, row), &omega, own, &mut input));
+                estimate(&mut block, |row, own| _ = layer(row_of(field, row), &omega, own, &mut input));
             }
             block
         };
@@ -259,7 +259,7 @@ impl Iteration<'_> {
         let width = labels.len() / rows;
         let likelihood = self.denoisers.output().likelihood(&state.blocks[input].variance, blur(rows));
         self.through_layer(input, state, |row, omega, _, below| {
-            _ = likelihood.at(&labels[row * width..][..width], omega, below)
+            _ = likelihood(&labels[row * width..][..width], omega, below)
         });
     }
 
@@ -268,7 +268,7 @@ impl Iteration<'_> {
         let (precision, field) = self.with_side_channel(input + 1, &state.blocks[input + 1]);
         let layer = self.denoisers.hidden[input].tilted(&precision, &state.blocks[input].variance, blur);
         let found = self
-            .through_layer(input, state, |row, omega, own, below| _ = layer.at(row_of(&field, row), omega, own, below));
+            .through_layer(input, state, |row, omega, own, below| _ = layer(row_of(&field, row), omega, own, below));
         let Block { mean, omega, variance, .. } = &mut state.blocks[input + 1];
         [*mean, *omega, *variance] = found;
     }

@@ -32,7 +32,7 @@ fn log_likelihood(denoisers: &Denoisers, state: &State, rotation: &Matrix, comm:
         let (variance, omega) = (turned(&state.blocks[index - 1].variance, rotation), times(&block.omega, rotation));
         let layer = denoisers.hidden[index - 1].tilted(&precision, &variance, 0.0);
         let [mut own, mut input] = [(); 2].map(|()| Derivatives::zeros(denoisers.components()));
-        rows.map(|row| layer.at(row_of(&field, row), row_of(&omega, row), &mut own, &mut input)).sum()
+        rows.map(|row| layer(row_of(&field, row), row_of(&omega, row), &mut own, &mut input)).sum()
     };
     comm.sum(state.blocks.iter().enumerate().map(of_block).sum())
 }

@@ -20,7 +20,7 @@ pub struct CachedLayer {
     pub channel: Channel,
     /// What the inner loops ask of the channel.
     pub is_noiseless: bool,
-    pools_columns: bool,
+    pooled: bool,
     gain: f64,
     rows: usize,
     /// θᵀ, so that what one input feeds is contiguous.
@@ -40,8 +40,8 @@ impl CachedLayer {
         Self {
             channel: channel.clone(),
             is_noiseless: channel.is_noiseless(),
-            pools_columns: channel.pools_columns(),
-            gain: channel.parameters().snr.sqrt(),
+            pooled: channel.properties().pooled,
+            gain: channel.properties().v.snr.sqrt(),
             rows,
             design: transposed(design, inputs).into(),
             columns: vec![Column { z: vec![0.0; rows], trial: vec![0.0; rows], touched: false }; components],
@@ -99,7 +99,7 @@ impl CachedLayer {
     /// What the energy gains under the proposal.
     #[inline(always)]
     pub fn weigh(&mut self) -> Energy {
-        if self.pools_columns {
+        if self.pooled {
             for (k, column) in self.columns.iter().enumerate() {
                 let z = if column.touched { &column.trial } else { &column.z };
                 for (votes, &z) in self.votes.iter_mut().zip(z) {

@@ -11,7 +11,7 @@ use crate::model::planted::{Model, rows_at};
 pub fn check_likelihood(model: &Model) -> Result<()> {
     let Some(layer) = model.output() else { return Ok(()) };
     require!(
-        layer.channel.is_discrete() || !layer.channel.is_noiseless(),
+        layer.channel.properties().discrete || !layer.channel.is_noiseless(),
         "{} observations without noise have no likelihood to sum or sample: use --noise above 0, or --method amp",
         layer.channel.family()
     );
@@ -31,7 +31,7 @@ pub fn groups(model: &Model, n: usize) -> Vec<(usize, Group)> {
 pub fn is_pairwise(model: &Model) -> bool {
     model.hidden().is_empty()
         && model.tensor().is_none_or(|tensor| !tensor.symmetric || tensor.order == 2)
-        && model.output().is_none_or(|layer| layer.channel.is_linear())
+        && model.output().is_none_or(|layer| layer.channel.properties().linear)
 }
 
 /// Whether the posterior can have hard constraints or a first-order transition.
@@ -40,7 +40,7 @@ pub fn needs_tempering(model: &Model) -> bool {
     let continuous = priors.iter().all(|prior| prior.law.has_continuous_transition());
     !model.hidden().is_empty()
         || model.tensor().is_some_and(|tensor| tensor.order > 2 || !continuous)
-        || model.output().is_some_and(|layer| !(layer.channel.is_log_concave() && priors[0].law.is_gaussian()))
+        || model.output().is_some_and(|layer| !(layer.channel.properties().log_concave && priors[0].law.is_gaussian()))
 }
 
 /// The values in one draw: those of the studied blocks.

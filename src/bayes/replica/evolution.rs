@@ -7,7 +7,7 @@
 //! ```
 
 use crate::model::averages::Quadrature;
-use crate::model::channel::{Channel, LayerState};
+use crate::model::channel::{Channel, LayerInput};
 use crate::model::denoisers::Denoisers;
 use crate::model::planted::{Layer, Model, Stack, Top};
 use crate::numeric::small::{Matrix, inner};
@@ -63,13 +63,8 @@ impl<'a> Evolution<'a> {
         let nothing = Matrix::zeros(moments[0].dim());
         let drawn = priors.iter().enumerate().map(|(b, prior)| prior.average(&self.quadrature, &moments[b], &sides[b]));
         let made = hidden.iter().enumerate().map(|(l, layer)| {
-            let state = LayerState {
-                overlap: &nothing,
-                variance: &moments[l],
-                moment: &moments[l + 1],
-                precision: &sides[l + 1],
-            };
-            layer.average(&self.quadrature, state).0
+            let input_law = LayerInput { overlap: &nothing, variance: &moments[l] };
+            layer.average(&self.quadrature, input_law, &moments[l + 1], &sides[l + 1]).0
         });
         drawn.chain(made).map(|block| block.overlap).collect()
     }
@@ -83,13 +78,8 @@ impl<'a> Evolution<'a> {
         for (input, layer) in hidden.iter().enumerate().rev() {
             let (block, variance) = (input + 1, &moments[input] - &overlaps[input]);
             let precision = &precisions[block] + &sides[block];
-            let state = LayerState {
-                overlap: &overlaps[input],
-                variance: &variance,
-                moment: &moments[block],
-                precision: &precision,
-            };
-            let (own, fisher) = layer.average(&self.quadrature, state);
+            let input_law = LayerInput { overlap: &overlaps[input], variance: &variance };
+            let (own, fisher) = layer.average(&self.quadrature, input_law, &moments[block], &precision);
             precisions[input] = fisher * (ratios[block] / ratios[input]);
             potential += ratios[block] * own.information - 0.5 * ratios[input] * inner(&variance, &precisions[input]);
             next[block] = own.overlap;
@@ -103,12 +93,12 @@ impl<'a> Evolution<'a> {
     }
 
     fn noise_entropy(&self, channel: &Channel) -> f64 {
-        if channel.is_discrete() && channel.is_deterministic() {
+        if channel.properties().discrete && channel.is_deterministic() {
             return 0.0;
         }
         let moment = &self.denoisers.moments[self.ratios.len() - 1];
-        let average = || self.denoisers.output().average(&self.quadrature, moment, &Matrix::zeros(moment.dim()));
-        *self.noise_entropy.get_or_init(|| average().entropy)
+        let known = LayerInput { overlap: moment, variance: &Matrix::zeros(moment.dim()) };
+        *self.noise_entropy.get_or_init(|| self.denoisers.output().average(&self.quadrature, known).entropy)
     }
 
     /// E H(X)/n, without the terms that do not depend on x. NaN if the observations have no density.
@@ -155,7 +145,8 @@ impl<'a> Evolution<'a> {
             }
             Model::Stack(Stack { top: Top::Output(Layer { alpha, channel }), .. }) => {
                 let variance = &moments[last] - &overlaps[last];
-                let observed = self.denoisers.output().average(&self.quadrature, &overlaps[last], &variance);
+                let input_law = LayerInput { overlap: &overlaps[last], variance: &variance };
+                let observed = self.denoisers.output().average(&self.quadrature, input_law);
                 precisions[last] = observed.fisher * (alpha / ratios[last]);
                 let shared = 0.5 * ratios[last] * inner(&variance, &precisions[last]);
                 (alpha * (observed.entropy - self.noise_entropy(channel)) - shared, observed.error)

@@ -51,7 +51,7 @@ fn layout(model: &Model, n: usize) -> Vec<(Part, Streamed)> {
         }
         Model::Stack(Stack { top: Top::Output(layer), .. }) => {
             let outputs = Axis::counting("observation", rows_at(layer.alpha, n));
-            let columns = (!layer.channel.pools_columns()).then(|| Axis::counting("component", model.components()));
+            let columns = (!layer.channel.properties().pooled).then(|| Axis::counting("component", model.components()));
             [outputs].into_iter().chain(columns).collect()
         }
     };

@@ -13,8 +13,9 @@ pub const COMMITTEE: Named<Committee> =
 pub struct Committee;
 
 impl ChannelLaw for Committee {
-    fn parameters(&self) -> ChannelParameters {
-        ChannelParameters { snr: 1.0, noise: 0.0 }
+    fn properties(&self) -> Properties {
+        let v = ChannelParameters { snr: 1.0, noise: 0.0 };
+        Properties { v, discrete: true, log_concave: false, linear: false, pooled: true }
     }
 
     #[inline(always)]
@@ -27,23 +28,11 @@ impl ChannelLaw for Committee {
         mismatches(y, z, 1.0)
     }
 
-    fn is_discrete(&self) -> bool {
-        true
-    }
-
     fn check_label(&self, y: f64) -> Result<(), String> {
         check_sign(y, true)
     }
 
-    fn is_log_concave(&self) -> bool {
-        false
-    }
-
     fn denoiser(&self, moment: &Matrix) -> Result<Arc<dyn OutputDenoiser>, String> {
         Ok(Arc::new(SignLayer::new(self, moment)?))
-    }
-
-    fn pools_columns(&self) -> bool {
-        true
     }
 }

@@ -24,11 +24,23 @@ pub struct ChannelParameters {
     pub noise: f64,
 }
 
+pub struct Properties {
+    /// The snr and Δ of v.
+    pub v: ChannelParameters,
+    /// Whether y takes separate values, as opposed to having a density.
+    pub discrete: bool,
+    /// Whether P(y | z) is smooth and log-concave in z, so that sampling needs no tempering.
+    pub log_concave: bool,
+    /// Whether y = v. The energy is then quadratic, and leaves out the terms that lack z.
+    pub linear: bool,
+    /// Whether a row gives the one output φ(Σₖ φ(zₖ)), without noise.
+    pub pooled: bool,
+}
+
 /// The law of y given z. The required methods give the draw, exact sums and MCMC, and a denoiser
 /// adds message passing and the replica theory.
 pub trait ChannelLaw {
-    /// The snr and Δ of v.
-    fn parameters(&self) -> ChannelParameters;
+    fn properties(&self) -> Properties;
 
     /// φ in y = φ(v).
     fn activation(&self, v: f64) -> f64;
@@ -36,24 +48,8 @@ pub trait ChannelLaw {
     /// −Σ ln P(y | z) over one column. If the columns are pooled, z holds Σₖ φ(zₖ).
     fn energy(&self, y: &[f64], z: &[f64]) -> Energy;
 
-    /// Whether y takes separate values, as opposed to having a density.
-    fn is_discrete(&self) -> bool;
-
     /// Refuses a finite label that the channel cannot give.
     fn check_label(&self, y: f64) -> Result<(), String>;
-
-    /// Whether P(y | z) is smooth and log-concave in z, so that sampling needs no tempering.
-    fn is_log_concave(&self) -> bool;
-
-    /// Whether y = v. The energy is then quadratic, and leaves out the terms that lack z.
-    fn is_linear(&self) -> bool {
-        false
-    }
-
-    /// Whether a row gives the one output φ(Σₖ φ(zₖ)), without noise.
-    fn pools_columns(&self) -> bool {
-        false
-    }
 
     /// The denoiser of an observed layer whose input has Ω = `moment`, or the reason why there is none.
     fn denoiser(&self, _moment: &Matrix) -> Result<Arc<dyn OutputDenoiser>, String> {
@@ -69,22 +65,22 @@ pub trait ChannelLaw {
 impl dyn ChannelLaw {
     /// The number of outputs that a row of so many components gives.
     pub fn width(&self, components: usize) -> usize {
-        if self.pools_columns() { 1 } else { components }
+        if self.properties().pooled { 1 } else { components }
     }
 
     /// Whether the output is a function of z.
     pub fn is_noiseless(&self) -> bool {
-        self.parameters().noise == 0.0
+        self.properties().v.noise == 0.0
     }
 
     /// Whether there is a signal, and no noise.
     pub fn is_deterministic(&self) -> bool {
-        self.is_noiseless() && self.parameters().snr > 0.0
+        self.is_noiseless() && self.properties().v.snr > 0.0
     }
 
     /// Whether the outputs reveal real functions of the signal exactly, and so carry infinite information.
     pub fn reveals_exactly(&self) -> bool {
-        self.is_deterministic() && !self.is_discrete()
+        self.is_deterministic() && !self.properties().discrete
     }
 
     /// For the channel of a hidden layer.
@@ -109,10 +105,10 @@ pub trait HiddenChannel {
 /// An observed layer as message passing and state evolution use it, with the input z ~ N(ω, V).
 pub trait OutputDenoiser: Send + Sync {
     /// P(y | ω, V). A threshold is blurred by noise of at least `blur` times the signal's variance.
-    fn likelihood(&self, variance: &Matrix, blur: f64) -> Box<dyn Likelihood>;
+    fn likelihood(&self, variance: &Matrix, blur: f64) -> Likelihood<'_>;
 
-    /// The averages over y and ω ~ N(0, Q), for Q = `overlap`.
-    fn average(&self, quadrature: &Quadrature, overlap: &Matrix, variance: &Matrix) -> OutputAverages;
+    /// The averages over y and ω.
+    fn average(&self, quadrature: &Quadrature, input: LayerInput) -> OutputAverages;
 
     /// The mean energy of an observation at the true input, whose Ω is `moment`.
     fn signal_energy(&self, noise_entropy: f64, _moment: &Matrix) -> f64 {
@@ -120,10 +116,8 @@ pub trait OutputDenoiser: Send + Sync {
     }
 }
 
-pub trait Likelihood: Sync {
-    /// ln P(y | ω, V), with its derivatives g and ∂g in ω.
-    fn at(&self, y: &[f64], omega: &[f64], out: &mut Derivatives) -> f64;
-}
+/// Takes y and ω. Gives ln P(y | ω, V), and writes its derivatives g and ∂g in ω.
+pub type Likelihood<'a> = Box<dyn Fn(&[f64], &[f64], &mut Derivatives) -> f64 + Sync + 'a>;
 
 pub struct OutputAverages {
     /// E ggᵀ.
@@ -143,10 +137,16 @@ pub trait HiddenDenoiser: Send + Sync {
     fn linearised(&self, moment: &Matrix) -> Arc<dyn HiddenDenoiser>;
 
     /// P(x | ω, V) tilted by exp(B·x − ½xᵀAx), for A = `precision`, and blurred as an observed layer is.
-    fn tilted(&self, precision: &Matrix, variance: &Matrix, blur: f64) -> Box<dyn TiltedLayer>;
+    fn tilted(&self, precision: &Matrix, variance: &Matrix, blur: f64) -> TiltedLayer<'_>;
 
-    /// The layer's own block, and the E ggᵀ that it passes down.
-    fn average(&self, quadrature: &Quadrature, state: LayerState) -> (Denoised, Matrix);
+    /// The layer's own block, and the E ggᵀ that it passes down. Its outputs have the given Ω and Γ.
+    fn average(
+        &self,
+        quadrature: &Quadrature,
+        input: LayerInput,
+        moment: &Matrix,
+        precision: &Matrix,
+    ) -> (Denoised, Matrix);
 
     /// Says why state evolution cannot average the layer, if it cannot.
     fn check_average(&self) -> Result<(), String> {
@@ -154,17 +154,12 @@ pub trait HiddenDenoiser: Send + Sync {
     }
 }
 
-/// What state evolution knows about a hidden layer.
-pub struct LayerState<'a> {
-    /// The Q and V of its input.
+/// Takes B and ω. Gives ln ζ, and writes its derivatives in B and those in ω.
+pub type TiltedLayer<'a> = Box<dyn Fn(&[f64], &[f64], &mut Derivatives, &mut Derivatives) -> f64 + Sync + 'a>;
+
+/// A layer's input in state evolution: z ~ N(ω, V) with ω ~ N(0, Q).
+#[derive(Clone, Copy)]
+pub struct LayerInput<'a> {
     pub overlap: &'a Matrix,
     pub variance: &'a Matrix,
-    /// The Ω and Γ of its outputs.
-    pub moment: &'a Matrix,
-    pub precision: &'a Matrix,
-}
-
-pub trait TiltedLayer: Sync {
-    /// ln ζ, with its derivatives in B (`own`) and in ω (`input`).
-    fn at(&self, field: &[f64], omega: &[f64], own: &mut Derivatives, input: &mut Derivatives) -> f64;
 }

@@ -7,7 +7,7 @@ mod preactivation;
 mod probit_table;
 mod signs;
 
-pub use law::{ChannelLaw, ChannelParameters, HiddenDenoiser, LayerState, OutputDenoiser};
+pub use law::{ChannelLaw, ChannelParameters, HiddenDenoiser, LayerInput, OutputDenoiser};
 
 use crate::model::energy::Energy;
 use crate::setting::{Choice, choice_as_setting};

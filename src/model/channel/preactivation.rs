@@ -9,22 +9,18 @@ use ndarray::Array1;
 pub struct Preactivation {
     pub gain: Array1<f64>,
     pub noise: Matrix,
-    /// The variance of gain∘z, averaged over the columns.
-    pub signal_variance: f64,
 }
 
 impl Preactivation {
-    /// `moment` is the Ω of the block that the layer reads.
-    pub fn new(ChannelParameters { snr, noise }: ChannelParameters, moment: &Matrix) -> Self {
-        let components = moment.nrows();
+    pub fn new(ChannelParameters { snr, noise }: ChannelParameters, components: usize) -> Self {
         let gain = Array1::from_elem(components, snr.sqrt());
-        let signal_variance = trace(&(moment * &outer(&gain, &gain))) / components as f64;
-        Self { gain, noise: Matrix::eye(components) * noise, signal_variance }
+        Self { gain, noise: Matrix::eye(components) * noise }
     }
 
-    /// Raises the noise to `share` of the signal's variance. That keeps the precisions finite at exact recovery.
-    pub fn with_least_noise(mut self, share: f64) -> Self {
-        let least = (share * self.signal_variance).max(1e-100);
+    /// Raises the noise to `share` of the signal's variance, for an input whose Ω is `moment`. That
+    /// keeps the precisions finite at exact recovery.
+    pub fn with_least_noise(mut self, share: f64, moment: &Matrix) -> Self {
+        let least = (share * trace(&self.amplify(moment)) / self.gain.len() as f64).max(1e-100);
         self.noise.diag_mut().mapv_inplace(|noise| noise.max(least));
         self
     }

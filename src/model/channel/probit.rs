@@ -19,8 +19,8 @@ pub const SIGN: Named<Probit> = Named {
 pub struct Probit(pub ChannelParameters);
 
 impl ChannelLaw for Probit {
-    fn parameters(&self) -> ChannelParameters {
-        self.0
+    fn properties(&self) -> Properties {
+        Properties { v: self.0, discrete: true, log_concave: self.0.noise > 0.0, linear: false, pooled: false }
     }
 
     #[inline(always)]
@@ -38,16 +38,8 @@ impl ChannelLaw for Probit {
         }
     }
 
-    fn is_discrete(&self) -> bool {
-        true
-    }
-
     fn check_label(&self, y: f64) -> Result<(), String> {
         check_sign(y, self.0.noise == 0.0)
-    }
-
-    fn is_log_concave(&self) -> bool {
-        self.0.noise > 0.0
     }
 
     fn denoiser(&self, moment: &Matrix) -> Result<Arc<dyn OutputDenoiser>, String> {

@@ -2,7 +2,6 @@
 //! probabilities, one for each *pattern* of K signs.
 
 use super::law::*;
-use super::linear::LinearLayer;
 use super::preactivation::Preactivation;
 use crate::model::averages::{Denoised, FiniteLaw, Quadrature, Sums, add_outer};
 use crate::model::energy::Energy;
@@ -45,9 +44,10 @@ pub fn check_sign(y: f64, noiseless: bool) -> Result<(), String> {
     Err(format!("the labels must be ±1{}, but one is {y}", if noiseless { " or 0" } else { "" }))
 }
 
-#[derive(Clone)]
 pub struct SignLayer {
     v: Preactivation,
+    /// The Ω of the input.
+    moment: Matrix,
     /// The outputs that each pattern gives, padded with zeros.
     labels: Vec<Vector>,
     /// Whether the outputs are the signs themselves.
@@ -61,47 +61,59 @@ impl SignLayer {
         if components > MAX_DIMENSION {
             return Err(format!("orthant probabilities are computed up to --rank {MAX_DIMENSION}"));
         }
-        let entrywise = !channel.pools_columns();
+        let entrywise = !channel.properties().pooled;
         let label = |pattern: usize| {
             let signs: Vector = std::array::from_fn(|k| if k < components { sign_in(pattern, k) } else { 0.0 });
             if entrywise { signs } else { std::array::from_fn(|k| if k == 0 { sign(signs.iter().sum()) } else { 0.0 }) }
         };
-        let v = Preactivation::new(channel.parameters(), moment).with_least_noise(LEAST_NOISE);
-        Ok(Self { v, labels: (0..1 << components).map(label).collect(), entrywise })
+        let v = Preactivation::new(channel.properties().v, components).with_least_noise(LEAST_NOISE, moment);
+        Ok(Self { v, moment: moment.clone(), labels: (0..1 << components).map(label).collect(), entrywise })
     }
 
     /// The law of the patterns when the input has the covariance `variance`.
-    fn patterns(&self, variance: &Matrix, blur: f64) -> PatternLaw {
-        let orthants = Orthants::new(self.v.clone().with_least_noise(blur).spread(variance));
-        PatternLaw { layer: self.clone(), orthants }
+    fn orthants(&self, variance: &Matrix, blur: f64) -> Orthants {
+        Orthants::new(self.v.clone().with_least_noise(blur, &self.moment).spread(variance))
+    }
+
+    /// The sum of the orthants with these weights, and its derivatives in ω.
+    fn mix(&self, orthants: &Orthants, omega: &[f64], ln_weights: &Patterns, out: &mut Derivatives) -> Mixture {
+        let gain = &self.v.gain;
+        let mean = std::array::from_fn(|k| omega.get(k).map_or(0.0, |omega| gain[k] * omega));
+        let mixture = orthants.mixture(&mean, &ln_weights[..1 << omega.len()]);
+        for k in 0..omega.len() {
+            out.gradient[k] = gain[k] * mixture.gradient[k];
+            (0..omega.len()).for_each(|l| out.hessian[[k, l]] = gain[k] * gain[l] * mixture.hessian[k][l]);
+        }
+        mixture
     }
 
     /// Visits ω ~ N(0, Q) with its weight, every pattern's probability and its gradient in ω.
-    fn over_patterns(
-        &self,
-        rule: &SharpRule,
-        overlap: &Matrix,
-        variance: &Matrix,
-        mut visit: impl FnMut(f64, &Patterns, &[Patterns]),
-    ) {
-        let spread = self.v.spread(variance);
+    fn over_patterns(&self, rule: &SharpRule, input: LayerInput, mut visit: impl FnMut(f64, &Patterns, &[Patterns])) {
+        let spread = self.v.spread(input.variance);
         let widths = spread.diag().sqrt().to_vec();
         let orthants = Orthants::new(spread);
-        rule.for_each(&self.v.amplify(overlap), &widths, |mean, weight| {
+        rule.for_each(&self.v.amplify(input.overlap), &widths, |mean, weight| {
             let mean: Vector = std::array::from_fn(|k| mean.get(k).copied().unwrap_or(0.0));
             let (probabilities, mut gradients) = orthants.with_gradients(&mean);
             gradients.iter_mut().zip(&self.v.gain).for_each(|(row, gain)| *row = row.map(|slope| slope * gain));
-            visit(weight, &probabilities, &gradients[..overlap.nrows()]);
+            visit(weight, &probabilities, &gradients[..self.moment.nrows()]);
         });
     }
 }
 
 impl OutputDenoiser for SignLayer {
-    fn likelihood(&self, variance: &Matrix, blur: f64) -> Box<dyn Likelihood> {
-        Box::new(self.patterns(variance, blur))
+    fn likelihood(&self, variance: &Matrix, blur: f64) -> Likelihood<'_> {
+        let orthants = self.orthants(variance, blur);
+        Box::new(move |y, omega, out| {
+            // An observed sign of 0 is a v within rounding of zero, and allows both signs.
+            let fits = |(y, own): (&f64, &f64)| y == own || (*y == 0.0 && self.entrywise);
+            let allowed = |pattern: usize| self.labels.get(pattern).is_some_and(|own| y.iter().zip(own).all(fits));
+            let ln_weights = std::array::from_fn(|pattern| if allowed(pattern) { 0.0 } else { f64::NEG_INFINITY });
+            self.mix(&orthants, omega, &ln_weights, out).ln_mass
+        })
     }
 
-    fn average(&self, quadrature: &Quadrature, overlap: &Matrix, variance: &Matrix) -> OutputAverages {
+    fn average(&self, quadrature: &Quadrature, input: LayerInput) -> OutputAverages {
         let labels = &self.labels;
         // Each pattern counts towards the first one that has its label.
         let first: Vec<usize> =
@@ -111,10 +123,10 @@ impl OutputDenoiser for SignLayer {
             first.iter().zip(values).for_each(|(&first, value)| sums[first] += value);
             sums
         };
-        let mut sums = OutputAverages { fisher: Matrix::zeros(overlap.dim()), entropy: 0.0, error: 0.0 };
-        let mut slopes = vec![Patterns::default(); overlap.nrows()];
-        let mut gradient = vec![0.0; overlap.nrows()];
-        self.over_patterns(quadrature.sharp(false), overlap, variance, |weight, probabilities, gradients| {
+        let mut sums = OutputAverages { fisher: Matrix::zeros(self.moment.dim()), entropy: 0.0, error: 0.0 };
+        let mut slopes = vec![Patterns::default(); self.moment.nrows()];
+        let mut gradient = vec![0.0; self.moment.nrows()];
+        self.over_patterns(quadrature.sharp(false), input, |weight, probabilities, gradients| {
             let probabilities = by_label(probabilities);
             slopes.iter_mut().zip(gradients).for_each(|(slope, gradient)| *slope = by_label(gradient));
             let mean: Vector = std::array::from_fn(|k| labels.iter().zip(probabilities).map(|(y, p)| p * y[k]).sum());
@@ -142,100 +154,61 @@ impl HiddenDenoiser for SignLayer {
 
     fn linearised(&self, moment: &Matrix) -> Arc<dyn HiddenDenoiser> {
         let gain = &self.v.gain * &self.v.spread(moment).diag().mapv(|variance| (FRAC_2_PI / variance).sqrt());
-        let signal = moment * &outer(&gain, &gain);
-        let signal_variance = signal.diag().sum() / gain.len() as f64;
-        Arc::new(LinearLayer(Preactivation { gain, noise: self.second_moment(moment) - signal, signal_variance }))
+        let noise = self.second_moment(moment) - moment * &outer(&gain, &gain);
+        Arc::new(Preactivation { gain, noise })
     }
 
-    fn tilted(&self, precision: &Matrix, variance: &Matrix, blur: f64) -> Box<dyn TiltedLayer> {
-        let energies = self.labels.iter().map(|x| half_form(precision, &x[..precision.nrows()])).collect();
-        Box::new(TiltedSigns { patterns: self.patterns(variance, blur), energies })
+    fn tilted(&self, precision: &Matrix, variance: &Matrix, blur: f64) -> TiltedLayer<'_> {
+        let signs = &self.labels;
+        let orthants = self.orthants(variance, blur);
+        let energies: Vec<f64> = signs.iter().map(|x| half_form(precision, &x[..precision.nrows()])).collect();
+        Box::new(move |field, omega, own, input| {
+            let tilt = |pattern: usize| signs.get(pattern).map_or(0.0, |x| dot(field, x) - energies[pattern]);
+            let mixture = self.mix(&orthants, omega, &std::array::from_fn(tilt), input);
+            own.clear();
+            for (x, share) in signs.iter().zip(mixture.shares) {
+                (0..omega.len()).for_each(|k| own.gradient[k] += share * x[k]);
+            }
+            signs.iter().zip(mixture.shares).for_each(|(x, share)| own.add_scatter(share, |k| x[k]));
+            mixture.ln_mass
+        })
     }
 
-    fn average(&self, quadrature: &Quadrature, state: LayerState) -> (Denoised, Matrix) {
+    fn average(
+        &self,
+        quadrature: &Quadrature,
+        input: LayerInput,
+        moment: &Matrix,
+        precision: &Matrix,
+    ) -> (Denoised, Matrix) {
         // Given ω the signs have a finite law, and g is the tilted mean of ∇ ln Pₛ.
-        let components = state.moment.nrows();
-        let root = function_of(state.precision, f64::sqrt);
+        let components = moment.nrows();
+        let root = function_of(precision, f64::sqrt);
         let signs = &self.labels;
         let (mut sums, mut turn) = (Sums::zeros(2 * components), 0);
-        self.over_patterns(
-            quadrature.sharp(true),
-            state.overlap,
-            state.variance,
-            |weight, probabilities, gradients| {
-                let present: Vec<usize> =
-                    (0..1 << components).filter(|&s| probabilities[s] > LEAST_PROBABILITY).collect();
-                if let [certain] = present[..] {
-                    return add_outer(&mut sums.overlap, weight, &signs[certain][..components]);
+        self.over_patterns(quadrature.sharp(true), input, |weight, probabilities, gradients| {
+            let present: Vec<usize> = (0..1 << components).filter(|&s| probabilities[s] > LEAST_PROBABILITY).collect();
+            if let [certain] = present[..] {
+                return add_outer(&mut sums.overlap, weight, &signs[certain][..components]);
+            }
+            let features = Matrix::from_shape_fn((present.len(), 2 * components), |(row, k)| {
+                let pattern = present[row];
+                if k < components {
+                    signs[pattern][k]
+                } else {
+                    gradients[k - components][pattern] / probabilities[pattern]
                 }
-                let features = Matrix::from_shape_fn((present.len(), 2 * components), |(row, k)| {
-                    let pattern = present[row];
-                    if k < components {
-                        signs[pattern][k]
-                    } else {
-                        gradients[k - components][pattern] / probabilities[pattern]
-                    }
-                });
-                let probabilities: Vec<f64> = present.iter().map(|&pattern| probabilities[pattern]).collect();
-                let points = features.slice(s![.., ..components]).dot(&root);
-                let law = FiniteLaw { probabilities: &probabilities, points: &points, features: &features };
-                quadrature.add_finite(law, weight, Some(turn), &mut sums);
-                turn += 1;
-            },
-        );
-        (sums.balanced(state.moment), sums.overlap.slice(s![components.., components..]).to_owned())
+            });
+            let probabilities: Vec<f64> = present.iter().map(|&pattern| probabilities[pattern]).collect();
+            let points = features.slice(s![.., ..components]).dot(&root);
+            let law = FiniteLaw { probabilities: &probabilities, points: &points, features: &features };
+            quadrature.add_finite(law, weight, Some(turn), &mut sums);
+            turn += 1;
+        });
+        (sums.balanced(moment), sums.overlap.slice(s![components.., components..]).to_owned())
     }
 
     fn check_average(&self) -> Result<(), String> {
         if self.v.gain.len() > 3 { Err("a hidden sign layer is integrated up to --rank 3".into()) } else { Ok(()) }
-    }
-}
-
-struct PatternLaw {
-    layer: SignLayer,
-    orthants: Orthants,
-}
-
-impl PatternLaw {
-    /// The sum of the orthants with these weights, and its derivatives in ω.
-    fn mix(&self, omega: &[f64], ln_weights: &Patterns, out: &mut Derivatives) -> Mixture {
-        let gain = &self.layer.v.gain;
-        let mean = std::array::from_fn(|k| omega.get(k).map_or(0.0, |omega| gain[k] * omega));
-        let mixture = self.orthants.mixture(&mean, &ln_weights[..1 << omega.len()]);
-        for k in 0..omega.len() {
-            out.gradient[k] = gain[k] * mixture.gradient[k];
-            (0..omega.len()).for_each(|l| out.hessian[[k, l]] = gain[k] * gain[l] * mixture.hessian[k][l]);
-        }
-        mixture
-    }
-}
-
-impl Likelihood for PatternLaw {
-    fn at(&self, y: &[f64], omega: &[f64], out: &mut Derivatives) -> f64 {
-        // An observed sign of 0 is a v within rounding of zero, and allows both signs.
-        let fits = |(y, own): (&f64, &f64)| y == own || (*y == 0.0 && self.layer.entrywise);
-        let allowed = |pattern: usize| self.layer.labels.get(pattern).is_some_and(|own| y.iter().zip(own).all(fits));
-        let ln_weights = std::array::from_fn(|pattern| if allowed(pattern) { 0.0 } else { f64::NEG_INFINITY });
-        self.mix(omega, &ln_weights, out).ln_mass
-    }
-}
-
-struct TiltedSigns {
-    patterns: PatternLaw,
-    /// ½xᵀAx of each pattern.
-    energies: Vec<f64>,
-}
-
-impl TiltedLayer for TiltedSigns {
-    fn at(&self, field: &[f64], omega: &[f64], own: &mut Derivatives, input: &mut Derivatives) -> f64 {
-        let signs = &self.patterns.layer.labels;
-        let tilt = |pattern: usize| signs.get(pattern).map_or(0.0, |x| dot(field, x) - self.energies[pattern]);
-        let mixture = self.patterns.mix(omega, &std::array::from_fn(tilt), input);
-        own.clear();
-        for (x, share) in signs.iter().zip(mixture.shares) {
-            (0..omega.len()).for_each(|k| own.gradient[k] += share * x[k]);
-        }
-        signs.iter().zip(mixture.shares).for_each(|(x, share)| own.add_scatter(share, |k| x[k]));
-        mixture.ln_mass
     }
 }
