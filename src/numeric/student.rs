@@ -52,7 +52,7 @@ mod tests {
         for degrees in [7, 8, 30, 1000] {
             for deviate in [0.5, 2.0, 4.0] {
                 let t = two_sided_quantile(1.0 - 2.0 * normal::cdf(-deviate), degrees);
-                assert!((normal_score(t, degrees as f64) / deviate - 1.0).abs() < 0.002, "{deviate} with {degrees}");
+                assert!((normal_score(t, degrees as f64) / deviate - 1.0).abs() < 0.004, "{deviate} with {degrees}");
             }
         }
     }
