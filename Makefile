@@ -14,7 +14,7 @@ export PRTE_MCA_rmaps_default_mapping_policy := :oversubscribe
 
 BENCHMARKS := bench-compare bench-scaling bench-overlap bench-inference
 
-.PHONY: build demo figure1 test test-slurm test-cluster test-nfs lint bench $(BENCHMARKS) bench-kernels help
+.PHONY: build demo figure1 test test-slurm test-cluster test-nfs reference lint bench $(BENCHMARKS) bench-kernels help
 # Benchmarks need the machine to themselves, and apt runs one at a time.
 .NOTPARALLEL:
 
@@ -43,9 +43,13 @@ test-slurm: build .venv/requirements.installed ## Submit every script in jobs/ t
 test-cluster: build .venv/requirements.installed ## Run, kill and resume jobs on four virtual nodes (needs root)
 	@scripts/packages.sh cluster
 	@scripts/test-cluster.sh
+	cargo test --locked --test runner -- --ignored
 
 test-nfs: build .venv/requirements.installed ## The same on two NFS clients in an emulator (slow)
 	@scripts/test-nfs.sh
+
+reference: .venv/requirements.installed ## Compute the values in tests/reference again, and compare
+	python3 tests/reference/check.py
 
 lint: .venv/requirements.installed .venv/requirements-lint.installed ## Check the Rust, shell and Python sources
 	@scripts/packages.sh build lint
