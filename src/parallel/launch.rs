@@ -1,5 +1,5 @@
 //! Starting and ending MPI.
-#![allow(unsafe_code, reason = "MPI_Abort from a panic hook, MPI's settings in the environment, and signal handlers")]
+#![allow(unsafe_code, reason = "MPI_Abort from a panic hook and signal handlers")]
 
 use super::Comm;
 use crate::error::{Result, require};
@@ -86,24 +86,10 @@ impl World {
     }
 
     fn start_mpi() -> Self {
-        skip_network_probes();
         let (universe, _) =
             keeping_usr1_handler(|| mpi::initialize_with_threading(Threading::Funneled)).expect("MPI starts once");
         abort_on_panic();
         Self { comm: Comm::over(universe.world()), _universe: Some(universe) }
-    }
-}
-
-/// Open MPI spends 0.3 s looking for networks, which a job on one node does not use.
-fn skip_network_probes() {
-    let ranks = count_in("OMPI_COMM_WORLD_SIZE");
-    let chosen = ["OMPI_MCA_pml", "OMPI_MCA_btl", "OMPI_MCA_mtl"].iter().any(|name| env::var_os(name).is_some());
-    if ranks.is_some() && ranks == count_in("OMPI_COMM_WORLD_LOCAL_SIZE") && !chosen {
-        // SAFETY: the only other threads so far are OpenBLAS's, which never read the environment.
-        unsafe {
-            env::set_var("OMPI_MCA_pml", "ob1");
-            env::set_var("OMPI_MCA_btl", "self,vader");
-        }
     }
 }
 
