@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test binary uses its own part of this module")]
 
 use hdf5::types::VarLenUnicode;
+use serde_json::Value;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -206,6 +207,16 @@ impl Results {
         Self(hdf5::File::open(path).unwrap())
     }
 
+    /// The paths of all datasets, without the leading slash.
+    pub fn paths(&self) -> Vec<String> {
+        let (mut paths, mut groups) = (Vec::new(), vec![self.0.as_group().unwrap()]);
+        while let Some(group) = groups.pop() {
+            paths.extend(group.datasets().unwrap().iter().map(|dataset| dataset.name()[1..].to_string()));
+            groups.extend(group.groups().unwrap());
+        }
+        paths
+    }
+
     pub fn has(&self, path: &str) -> bool {
         self.0.dataset(path).is_ok()
     }
@@ -252,10 +263,32 @@ impl Results {
     }
 }
 
-/// The largest |a − b|. NaN matches NaN, and is infinitely far from any number.
+/// The largest |value|. Panics without values or on one that is not finite, so that neither `<` nor `>` can pass.
+#[track_caller]
+pub fn largest<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
+    let sizes: Vec<f64> = values.into_iter().map(|value| value.abs()).collect();
+    if let Some(index) = sizes.iter().position(|size| !size.is_finite()) {
+        panic!("value {index} of {} is {}", sizes.len(), sizes[index]);
+    }
+    sizes.into_iter().reduce(f64::max).expect("there are no values to compare")
+}
+
+/// The largest |a − b|. Panics as [`largest`] does, and on unequal lengths.
 #[track_caller]
 pub fn distance(a: &[f64], b: &[f64]) -> f64 {
     assert_eq!(a.len(), b.len());
-    let differing = a.iter().zip(b).filter(|(a, b)| a != b && !(a.is_nan() && b.is_nan()));
-    differing.map(|(a, b)| (a - b).abs()).map(|gap| if gap.is_nan() { f64::INFINITY } else { gap }).fold(0.0, f64::max)
+    largest(&a.iter().zip(b).map(|(a, b)| a - b).collect::<Vec<_>>())
+}
+
+/// As [`distance`], for arrays that hold NaN in the same places, such as a step at t = 0, but not everywhere.
+#[track_caller]
+pub fn distance_where_defined(a: &[f64], b: &[f64]) -> f64 {
+    assert_eq!(a.len(), b.len());
+    let defined = a.iter().zip(b).filter(|(a, b)| !(a.is_nan() && b.is_nan()));
+    largest(&defined.map(|(a, b)| if a == b { 0.0 } else { a - b }).collect::<Vec<_>>())
+}
+
+/// The numbers of a reference value, which may be nested in lists.
+pub fn numbers(value: &Value) -> Vec<f64> {
+    value.as_array().map_or_else(|| vec![value.as_f64().unwrap()], |items| items.iter().flat_map(numbers).collect())
 }
