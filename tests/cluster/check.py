@@ -26,7 +26,8 @@ def same(path, reference):
     status(path, "complete")
     with h5py.File(path) as got, h5py.File(reference) as wanted:
         groups = [name for name in wanted if isinstance(wanted[name], h5py.Group) and name not in MEASURE_THE_MACHINE]
-        assert "average" in groups
+        # NaN matches NaN below, so two files without a result would agree.
+        assert any(np.isfinite(dataset[()]).any() for dataset in wanted["average"].values()), reference
         for dataset in (dataset for group in groups for dataset in wanted[group].values() if dataset.dtype == "f8"):
             np.testing.assert_allclose(
                 got[dataset.name][()], dataset[()], rtol=0, atol=1e-9, err_msg=f"{path}:{dataset.name}"
@@ -45,7 +46,9 @@ def expected(folder, program):
                 references[job] = Path(serial, name)
                 command = [program, *job.split(), "-o", references[job]]
                 subprocess.run(command, cwd=folder, check=True, capture_output=True)
-            for file in references[job].glob("*.h5") if result.is_dir() else [references[job]]:
+            files = list(references[job].glob("*.h5")) if result.is_dir() else [references[job]]
+            assert files, f"the serial run of {name} has no results"
+            for file in files:
                 same(result / file.name if result.is_dir() else result, file)
             subprocess.run([program, "verify", result], check=True, stdout=subprocess.DEVNULL)
     print(f"All {len(lines)} results are intact, and equal their serial runs.")

@@ -1,16 +1,12 @@
 //! Enumeration against values from an independent program.
 
-use crate::common::{Folder, distance};
+use crate::common::{Folder, distance, numbers};
 use ndarray::ArrayD;
 use serde_json::Value;
 
 fn reference(section: &str) -> serde_json::Map<String, Value> {
     let all: Value = serde_json::from_str(include_str!("../reference/overlap.json")).unwrap();
     all[section].as_object().unwrap().clone()
-}
-
-fn numbers(value: &Value) -> Vec<f64> {
-    value.as_array().map_or_else(|| vec![value.as_f64().unwrap()], |rows| rows.iter().flat_map(numbers).collect())
 }
 
 fn joined(value: &Value) -> String {
@@ -76,7 +72,9 @@ fn the_seven_instances_agree() {
 
 #[test]
 fn disorder_averages_agree_within_four_standard_errors() {
-    for (name, case) in &reference("disorder_averages") {
+    let cases = reference("disorder_averages");
+    assert_eq!(cases.len(), 3);
+    for (name, case) in &cases {
         let shape = if case["lambda_tilde"].is_array() {
             format!("--side-shape {}", joined(&case["lambda_tilde"]))
         } else {
@@ -98,8 +96,13 @@ fn disorder_averages_agree_within_four_standard_errors() {
             ("mutual_information", "mutual_information", 1.0),
             ("n_var_free_energy", "free_energy_variance", 6.0),
         ] {
-            let Some(wanted) = case.get(key) else { continue };
+            if key == "mean_L" && case["s_n"] == 0.0 {
+                // L is not defined without a side channel.
+                continue;
+            }
+            let wanted = &case[key];
             let [means, errors] = ["", "_stderr"].map(|ending| result.values(&format!("average/{path}{ending}")));
+            assert_eq!([numbers(&wanted["value"]).len(), numbers(&wanted["stderr"]).len()], [means.len(); 2], "{key}");
             for (entry, (value, error)) in
                 numbers(&wanted["value"]).into_iter().zip(numbers(&wanted["stderr"])).enumerate()
             {

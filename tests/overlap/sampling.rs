@@ -1,6 +1,6 @@
 //! Markov chains against enumeration, the identities, and the checks that guard both.
 
-use crate::common::{Folder, Results, distance};
+use crate::common::{Folder, Results, distance, distance_where_defined, largest};
 
 const FINITE_MODELS: [&str; 12] = [
     "--model spiked -n 7 --rank 2 --snr 3",
@@ -19,6 +19,7 @@ const FINITE_MODELS: [&str; 12] = [
 
 /// The mean of `a − b`, in standard errors, for each entry of a per-sample array.
 fn paired_scores(a: &Results, b: &Results, path: &str) -> Vec<f64> {
+    assert_eq!(a.shape(path), b.shape(path), "{path}");
     let (samples, differences): (_, Vec<_>) =
         (a.shape(path)[0], a.values(path).iter().zip(b.values(path)).map(|(a, b)| a - b).collect());
     let (width, count) = (differences.len() / samples, samples as f64);
@@ -37,6 +38,7 @@ fn chains_agree_with_enumeration_in_every_model() {
             Folder::new().result(1, &format!("overlap --no-theory {model} --side 0.03 --samples 24 --method {method}"))
         };
         let (exact, sampled) = (run("exact"), run("mcmc --free-energy --sweeps 600"));
+        assert_eq!(sampled.scalar("checks/lemma_3_passed"), 1.0, "{model}");
         for name in [
             "overlap",
             "conjugate",
@@ -51,11 +53,11 @@ fn chains_agree_with_enumeration_in_every_model() {
         ] {
             // Student's t with 23 degrees of freedom passes 5 once in 20000 times.
             let scores = paired_scores(&sampled, &exact, &format!("posterior/{name}"));
-            assert!(scores.iter().all(|score| score.abs() < 5.0), "{model}: {name} has the scores {scores:?}");
+            assert!(largest(&scores) < 5.0, "{model}: {name} has the scores {scores:?}");
         }
         // Instance by instance too: ⟨Q⟩ has at most the thermal variance per independent draw.
         let draws = 4.0 * 600.0 / sampled.scalar("checks/autocorrelation_time");
-        let variance = exact.values("posterior/thermal").into_iter().fold(0.0, f64::max);
+        let variance = largest(&exact.values("posterior/thermal"));
         let gap = distance(&sampled.values("posterior/overlap"), &exact.values("posterior/overlap"));
         assert!(gap < 5.0 * (variance / draws).sqrt() && draws > 50.0, "{model}: {gap} from {draws} draws");
     }
@@ -76,7 +78,9 @@ fn the_identities_hold_in_every_model() {
         let result = Folder::new().result(1, &format!("overlap --no-theory {flags} --side 0.05"));
         assert_eq!(result.scalar("checks/nishimori_passed"), 1.0, "{flags}");
         assert_eq!(result.scalar("checks/conjugate_passed"), 1.0, "{flags}");
-        assert_ne!(result.scalar("checks/lemma_3_passed"), 0.0, "{flags}");
+        // The lemma is about free energies, which chains measure only on request.
+        let lemma = result.scalar("checks/lemma_3_passed");
+        assert!(if flags.contains("--method exact") { lemma == 1.0 } else { lemma.is_nan() }, "{flags}: {lemma}");
     }
 }
 

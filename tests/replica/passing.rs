@@ -1,7 +1,7 @@
 //! Message passing against state evolution, against itself on other ranks, and when it goes wrong.
 
 use crate::assert_near;
-use crate::common::{Folder, Results, distance};
+use crate::common::{Folder, Results, distance, distance_where_defined, largest};
 
 /// Every model, with n and its other flags.
 const MODELS: [(usize, &str); 15] = [
@@ -28,8 +28,8 @@ const SAMPLES: usize = 8;
 fn deviation(measured: &Results, predicted: &Results, n: usize) -> f64 {
     let [mean, error] = ["", "_stderr"].map(|end| measured.values(&format!("average/overlap_by_step{end}")));
     let theory = predicted.values("theory/overlap_by_step");
-    assert!(mean.len() == theory.len() && mean.iter().chain(&theory).all(|value| value.is_finite()));
-    (0..mean.len()).map(|i| (mean[i] - theory[i]).abs() / (5.0 * error[i] + 10.0 / n as f64)).fold(0.0, f64::max)
+    assert_eq!(mean.len(), theory.len());
+    largest(&(0..mean.len()).map(|i| (mean[i] - theory[i]) / (5.0 * error[i] + 10.0 / n as f64)).collect::<Vec<_>>())
 }
 
 #[test]

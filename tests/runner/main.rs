@@ -4,6 +4,7 @@
 mod common;
 
 mod arguments;
+mod comparisons;
 mod damage;
 mod fixtures;
 mod format;
@@ -14,7 +15,7 @@ mod sites;
 mod survival;
 mod sweeps;
 
-use common::{Finished, Folder, Results, distance};
+use common::{Finished, Folder, Results, distance_where_defined};
 
 const TAP: &str = "tap --ensemble sk --beta 0.8 --theta 1";
 
@@ -36,7 +37,15 @@ fn assert_same(a: &Results, b: &Results) {
     assert_eq!(paths(a), paths(b));
     assert!(paths(a).len() > 5);
     assert_eq!(a.text("status"), b.text("status"));
+    let mut has_averages = false;
     for path in paths(a) {
-        assert!(distance(&a.values(&path), &b.values(&path)) < 1e-9, "{path}");
+        assert_eq!(a.shape(&path), b.shape(&path), "{path}");
+        let [a, b] = [a, b].map(|file| file.values(&path));
+        // A whole dataset can be undefined, as a standard error is for one sample.
+        if a.iter().chain(&b).any(|value| !value.is_nan()) {
+            assert!(distance_where_defined(&a, &b) < 1e-9, "{path}");
+            has_averages |= path.starts_with("/average/");
+        }
     }
+    assert!(has_averages, "nothing has been measured");
 }

@@ -1,6 +1,6 @@
 //! A command leaves alone what is not its own, and two jobs never mix their results.
 
-use crate::common::{Folder, distance, signal};
+use crate::common::{Folder, distance_where_defined, signal};
 use crate::survival::{job, kill_midway, resume};
 use crate::{TAP, assert_same};
 use std::fs;
@@ -13,7 +13,7 @@ fn an_interrupted_file_keeps_its_own_arrays_wherever_it_goes() {
     folder.run(1, &format!("{job} -o a.h5 --max-time 0 --seed 1")).exits(75);
     let whole = folder.result(1, &job);
     let first_sample = [&whole.values("iterates/z")[..11 * 16], &[f64::NAN; 3 * 11 * 16]].concat();
-    assert!(distance(&folder.open("moved.h5").values("iterates/z"), &first_sample) < 1e-9);
+    assert!(distance_where_defined(&folder.open("moved.h5").values("iterates/z"), &first_sample) < 1e-9);
     folder.run(1, &format!("{job} -o moved.h5 --resume")).exits(0).says("1 of 4 samples done");
     assert_same(&whole, &folder.open("moved.h5"));
 }

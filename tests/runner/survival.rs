@@ -117,8 +117,9 @@ fn a_disk_that_fills_at_any_stage_loses_no_sample() {
     assert_same(&whole, &folder.open("run.h5"));
 }
 
-/// Where the system lets a user mount a small file system of their own, the disk really fills.
+/// The disk really fills, on a small file system of the test's own.
 #[test]
+#[ignore = "needs the right to mount; `make test-cluster` runs it"]
 fn a_full_file_system_loses_no_sample() {
     let folder = Folder::new();
     fs::create_dir(folder.path("small")).unwrap();
@@ -128,9 +129,7 @@ fn a_full_file_system_loses_no_sample() {
         command
     };
     let mount = "mount -t tmpfs -o size=1m tmpfs small";
-    if !private(mount).output().is_ok_and(|output| output.status.success()) {
-        return eprintln!("no private mounts here, so only the test with limits on file size applies");
-    }
+    common::run(&mut private(mount)).exits(0);
     let script = format!("{mount}; \"$0\" {}; code=$?; cp -r small/. .; exit $code", job("-o small/run.h5"));
     common::run(&mut private(&script)).exits(1).says("No space left");
     assert!(!folder.path("run.h5").exists());

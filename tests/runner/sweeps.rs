@@ -1,6 +1,6 @@
 //! Grids, shards and summaries.
 
-use crate::common::{self, Folder, Running, distance, signal};
+use crate::common::{self, Folder, Running, distance, distance_where_defined, signal};
 use crate::damage::flip;
 use crate::survival::{start, wait_for_end};
 use crate::{TAP, assert_same, on_nodes};
@@ -26,11 +26,14 @@ fn points_are_single_runs_and_a_larger_grid_reuses_them() {
     assert_eq!(summary.values("settings/beta"), [0.8, 0.8, -1.0, -1.0]);
     assert!(summary.texts("points/cause")[3].contains("beta"));
     let padded = [single.values("average/step"), vec![f64::NAN; 2]].concat();
-    assert!(distance(&summary.values("average/step")[..5], &padded) < 1e-9);
+    assert!(distance_where_defined(&summary.values("average/step")[..5], &padded) < 1e-9);
     let mut csv = csv::Reader::from_path(folder.path("grid/summary.csv")).unwrap();
     let column = csv.headers().unwrap().iter().position(|heading| heading == "theory/q").unwrap();
     let cells: Vec<_> = csv.records().map(|row| row.unwrap()[column].parse().unwrap_or(f64::NAN)).collect();
-    assert_eq!(distance(&cells, &[single.scalar("theory/q"), single.scalar("theory/q"), f64::NAN, f64::NAN]), 0.0);
+    assert_eq!(
+        distance_where_defined(&cells, &[single.scalar("theory/q"), single.scalar("theory/q"), f64::NAN, f64::NAN]),
+        0.0
+    );
 
     study(&folder, "n = 24\nsamples = 3\niterations = 4\n[sweep]\nbeta = { from = 0.6, to = 0.8, step = 0.1 }");
     folder.run(1, "sweep study.toml -o grid --resume").exits(0).says("2 of 3 points to run");

@@ -1,6 +1,6 @@
 //! The dense resolvent, against a plain inverse and across rank counts.
 
-use crate::common::{Folder, Results, distance};
+use crate::common::{Folder, Results, distance, largest};
 use crate::plain::*;
 use ndarray::{Array1, Array2};
 
@@ -86,7 +86,8 @@ fn a_seed_gives_the_same_run_on_any_rank_count() {
             assert!(gap("statistics/covariance") < 1e-9 && gap("local_law/square_deviation") < 1e-9);
             assert!(shared.scalar("traffic/resolvent") > 0.0 || n < 8, "the ranks must share the matrix");
         }
-        assert_ne!(matrix(&alone), matrix(&folder.result(1, &arguments.replace("--seed 7", "--seed 8"))));
+        let other_seed = folder.result(1, &arguments.replace("--seed 7", "--seed 8"));
+        assert!(largest(&(matrix(&alone) - matrix(&other_seed))) > 0.01);
     }
 }
 
@@ -126,6 +127,8 @@ fn failed_samples_keep_their_cause_and_good_iterates_while_others_go_on() {
     run.exits(3).says("diverged at step").says("--solver anderson");
     let (z, steps) =
         (folder.open("blown.h5").values("iterates/z"), folder.open("blown.h5").values("statistics/iterations"));
+    assert_eq!((z.len(), steps.len()), (2 * 201 * 500, 2));
+    assert!(steps.iter().all(|&steps| steps >= 1.0) && steps.iter().any(|&steps| steps < 200.0), "{steps:?}");
     for (z, steps) in z.chunks(201 * 500).zip(steps) {
         let (good, rest) = z.split_at((steps as usize + 1) * 500);
         assert!(good.iter().all(|z| z.is_finite()) && rest.iter().all(|z| z.is_nan()));

@@ -1,6 +1,6 @@
 //! The matrix-free ensembles, against their definitions and state evolution.
 
-use crate::common::{Folder, distance};
+use crate::common::{Folder, distance, largest};
 use crate::plain::*;
 use ndarray::Array2;
 use std::f64::consts::PI;

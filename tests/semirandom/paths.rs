@@ -1,6 +1,6 @@
 //! Every fast path against the plain one, on each instruction set.
 
-use crate::common::{Folder, Results, distance, run};
+use crate::common::{Folder, Results, distance, distance_where_defined, largest, run};
 use crate::plain::*;
 
 const TAP: &str = "tap --beta 0.4 --theta 0.7";
@@ -87,11 +87,11 @@ fn keeping_only_the_last_iterate_changes_no_number() {
     let [all, last] = ["all", "last"].map(|save| folder.result(2, &format!("{arguments} --save-iterates {save}")));
     assert_eq!(last.values("iterates/z"), all.values("iterates/z")[16 << 20..]);
     for path in ["statistics/step", "statistics/histogram", "statistics/hermite", "iterates/magnetization"] {
-        assert_eq!(distance(&all.values(path), &last.values(path)), 0.0, "{path}");
+        assert_eq!(distance_where_defined(&all.values(path), &last.values(path)), 0.0, "{path}");
     }
     let band = all.values("statistics/covariance").into_iter().enumerate();
     let band: Vec<f64> = band.map(|(k, value)| if (k / 17).abs_diff(k % 17) <= 1 { value } else { f64::NAN }).collect();
-    assert_eq!(distance(&band, &last.values("statistics/covariance")), 0.0);
+    assert_eq!(distance_where_defined(&band, &last.values("statistics/covariance")), 0.0);
 }
 
 /// These values were recorded from the first release. They prove nothing right; they keep the

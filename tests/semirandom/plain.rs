@@ -32,13 +32,10 @@ pub fn centred(matrix: &Array2<f64>) -> Array2<f64> {
     shifted(matrix, -matrix.diag().mean().unwrap())
 }
 
-pub fn largest(matrix: &Array2<f64>) -> f64 {
-    matrix.fold(0.0, |largest, entry| entry.abs().max(largest))
-}
-
 /// The largest distance of the stored iterates from those of `step`, started at the stored z⁰.
 pub fn iterate_error(results: &Results, step: impl Fn(&Array1<f64>) -> Array1<f64>) -> f64 {
     let (stored, n) = (results.values("iterates/z"), results.shape("iterates/z")[2]);
+    assert!(stored.len() > n, "no step is stored");
     let iterates = std::iter::successors(Some(Array1::from(stored[..n].to_vec())), |z| Some(step(z)));
     distance(&stored, &iterates.flatten().take(stored.len()).collect::<Vec<_>>())
 }

@@ -47,7 +47,8 @@ fn saddles_are_reported_or_left() {
     );
     // Without a tolerance the solver stays wherever it lands.
     let [stayed, left] = [("stayed", ""), ("left", "--tolerance 1e-10")].map(|(name, tolerance)| {
-        folder.run(1, &format!("{point} --iterations 300 --save-iterates none {tolerance} -o {name}.h5"));
+        let run = folder.run(1, &format!("{point} --iterations 300 --save-iterates none {tolerance} -o {name}.h5"));
+        assert!(matches!(run.code, Some(0 | 3)), "{run:?}");
         let results = folder.open(&format!("{name}.h5"));
         let solutions = results.values("statistics/tap_residual").into_iter().zip(results.values("statistics/minimum"));
         solutions.map(|(residual, minimum)| (residual < 1e-10).then_some(minimum == 1.0)).collect::<Vec<_>>()

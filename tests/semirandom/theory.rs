@@ -1,20 +1,18 @@
 //! Predictions against reference values, and measurements against predictions.
 
-use crate::common::{Folder, distance};
+use crate::common::{Folder, distance, largest, numbers};
 use serde_json::Value;
 
 fn reference() -> Value {
     serde_json::from_str(include_str!("../reference/tap.json")).unwrap()
 }
 
-fn numbers(value: &Value) -> Vec<f64> {
-    value.as_array().map_or_else(|| vec![value.as_f64().unwrap()], |items| items.iter().flat_map(numbers).collect())
-}
-
 #[test]
 fn tap_theory_matches_the_reference() {
     let folder = Folder::new();
-    for point in reference()["tap"].as_array().unwrap() {
+    let points = reference()["tap"].as_array().unwrap().clone();
+    assert_eq!(points.len(), 8);
+    for point in points {
         let ensemble = match point["law"].as_str().unwrap() {
             "semicircle" => "wigner".to_string(),
             "marchenko-pastur" => format!("covariance --phi {}", point["phi"]),
@@ -101,7 +99,8 @@ fn largest_deviation(folder: &Folder, arguments: &str) -> f64 {
         folder.result(1, &format!("{arguments} --samples 32 --iterations 3 --no-local-law --save-iterates none"));
     let [mean, stderr, predicted] =
         ["average/covariance", "average/covariance_stderr", "theory/covariance"].map(|path| results.values(path));
-    (0..mean.len()).map(|k| (mean[k] - predicted[k]).abs() / (stderr[k] + 1e-12)).fold(0.0, f64::max)
+    assert_eq!(mean.len(), predicted.len());
+    largest(&(0..mean.len()).map(|k| (mean[k] - predicted[k]) / (stderr[k] + 1e-12)).collect::<Vec<_>>())
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The user's own matrix.
 
-use crate::common::{Folder, distance};
+use crate::common::{Folder, distance, largest};
 use crate::plain::*;
 use std::f64::consts::TAU;
 
