@@ -172,9 +172,9 @@ mod tests {
     use super::*;
     use crate::numeric::statistics::Mean;
 
-    type Law = fn(Stream, usize, &mut [f64]);
+    type Fill = fn(Stream, usize, &mut [f64]);
 
-    fn draw(law: Law, first: usize, len: usize) -> Vec<f64> {
+    fn draw(law: Fill, first: usize, len: usize) -> Vec<f64> {
         let mut values = vec![0.0; len];
         law(Key { seed: 1, sample: 2 }.stream("test").lane(3), first, &mut values);
         values
@@ -182,7 +182,7 @@ mod tests {
 
     #[test]
     fn a_value_depends_on_its_index_alone() {
-        for law in [Stream::uniforms as Law, Stream::normals, Stream::signs, Stream::laplace] {
+        for law in [Stream::uniforms as Fill, Stream::normals, Stream::signs, Stream::laplace] {
             let whole = draw(law, 0, 2000);
             crate::simd::on_each_instruction_set(|| {
                 for (first, len) in [(0, 1), (1, 0), (3, 5), (63, 130), (701, 1299)] {
@@ -194,7 +194,7 @@ mod tests {
 
     #[test]
     fn laws_have_their_moments() {
-        let laws = [(Stream::normals as Law, 3.0), (Stream::signs, 1.0), (Stream::laplace, 6.0)];
+        let laws = [(Stream::normals as Fill, 3.0), (Stream::signs, 1.0), (Stream::laplace, 6.0)];
         for (law, fourth) in laws {
             let values = draw(law, 0, 400_000);
             for (power, moment) in [(1, 0.0), (2, 1.0), (3, 0.0), (4, fourth)] {

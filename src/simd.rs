@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::sync::LazyLock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
+enum Width {
     Portable,
     Avx2,
     Avx512,
@@ -16,11 +16,12 @@ enum Kind {
 
 /// An instruction set that this processor can run; there is no other way to hold one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct InstructionSet(Kind);
+pub struct InstructionSet(Width);
 
 /// The widest set, or the one named by `SEMIAMP_SIMD` if the processor has it.
 static CHOSEN: LazyLock<InstructionSet> = LazyLock::new(|| {
-    let (sets, wanted) = (InstructionSet::available(), std::env::var("SEMIAMP_SIMD").unwrap_or_default());
+    let sets = InstructionSet::available();
+    let wanted = std::env::var("SEMIAMP_SIMD").unwrap_or_default();
     *sets.iter().find(|set| set.name() == wanted).unwrap_or(&sets[sets.len() - 1])
 });
 
@@ -31,12 +32,12 @@ thread_local! {
 impl InstructionSet {
     /// From the narrowest to the widest.
     pub fn available() -> Vec<Self> {
-        let mut sets = vec![Self(Kind::Portable)];
+        let mut sets = vec![Self(Width::Portable)];
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-            sets.push(Self(Kind::Avx2));
+            sets.push(Self(Width::Avx2));
             if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512dq") {
-                sets.push(Self(Kind::Avx512));
+                sets.push(Self(Width::Avx512));
             }
         }
         sets
@@ -48,18 +49,18 @@ impl InstructionSet {
 
     pub fn name(self) -> &'static str {
         match self.0 {
-            Kind::Portable => "portable",
-            Kind::Avx2 => "avx2",
-            Kind::Avx512 => "avx512",
+            Width::Portable => "portable",
+            Width::Avx2 => "avx2",
+            Width::Avx512 => "avx512",
         }
     }
 
     pub fn has_avx2(self) -> bool {
-        self.0 >= Kind::Avx2
+        self.0 >= Width::Avx2
     }
 
     pub fn has_avx512(self) -> bool {
-        self.0 >= Kind::Avx512
+        self.0 >= Width::Avx512
     }
 }
 
@@ -96,10 +97,10 @@ pub fn vectorised<R>(kernel: impl FnOnce() -> R) -> R {
         }
         match InstructionSet::current().0 {
             // SAFETY: `available` offers this set only after detecting its features.
-            Kind::Avx512 => return unsafe { avx512(kernel) },
+            Width::Avx512 => return unsafe { avx512(kernel) },
             // SAFETY: as above.
-            Kind::Avx2 => return unsafe { avx2(kernel) },
-            Kind::Portable => {}
+            Width::Avx2 => return unsafe { avx2(kernel) },
+            Width::Portable => {}
         }
     }
     kernel()

@@ -1,9 +1,8 @@
 //! Heat maps and phase diagrams.
 
-use super::marks::{Frame, colour};
 use super::scale::{Ruler, Scale, cell_edges};
+use super::series::{Frame, Mark, Series, colour};
 use super::svg::{Rectangle, Svg};
-use super::{Mark, Series};
 
 /// Viridis at even steps: its lightness rises steadily, also in grey and for the colour-blind.
 const RAMP: [[f64; 3]; 9] = [

@@ -2,10 +2,10 @@
 
 use super::heat::{HeatMap, draw_bar};
 use super::legend::Legend;
-use super::marks::Frame;
+use super::panel::Panel;
 use super::scale::Ruler;
+use super::series::Frame;
 use super::svg::{Anchor, FONT_SIZE, INK, Rectangle, SMALL_FONT_SIZE, Svg, stroke, text_width, wrap};
-use super::{Figure, Panel};
 
 /// The size of the area within a panel's axes.
 const WIDTH: f64 = 360.0;
@@ -16,6 +16,12 @@ const LINE_HEIGHT: f64 = 19.0;
 const LABEL_GAP: f64 = 7.0;
 const BAR_WIDTH: f64 = 12.0;
 const GRID: &str = "#e8e8e8";
+
+#[derive(Clone, Debug, Default)]
+pub struct Figure {
+    pub title: String,
+    pub panels: Vec<Panel>,
+}
 
 impl Figure {
     pub fn to_svg(&self) -> String {
@@ -28,7 +34,8 @@ impl Figure {
         let left = frames.iter().map(|frame| room_for(&frame.y)).fold(0.0, f64::max) + PADDING;
         let bars = self.panels.iter().filter_map(|panel| panel.heat.as_ref()?.bar());
         let right = bars.map(|bar| PADDING + BAR_WIDTH + room_for(&bar)).fold(PADDING, f64::max) + PADDING;
-        let (pitch, mut svg) = (left + WIDTH + right, Svg::default());
+        let pitch = left + WIDTH + right;
+        let mut svg = Svg::default();
         let width = pitch * columns as f64;
         let mut top =
             PADDING + draw_title(&mut svg, &self.title, FONT_SIZE + 1.0, (width / 2.0, PADDING), width - 2.0 * PADDING);
@@ -106,12 +113,8 @@ impl Panel {
             let (x, y) = frame.at_fractions(tick.fraction, 0.0);
             svg.line(&[(x, y), (x, y + tick_length(&tick.label))], &stroke(INK, 0.8));
             if !tick.label.is_empty() {
-                svg.text(
-                    (x, y + LABEL_GAP + SMALL_FONT_SIZE / 2.0 + 1.0),
-                    Anchor::Middle,
-                    SMALL_FONT_SIZE,
-                    &tick.label,
-                );
+                let below = y + LABEL_GAP + SMALL_FONT_SIZE / 2.0 + 1.0;
+                svg.text((x, below), Anchor::Middle, SMALL_FONT_SIZE, &tick.label);
             }
         }
         draw_name(svg, (area.centre().0, area.bottom() + 1.8 * LINE_HEIGHT), Anchor::Middle, WIDTH, &self.x.label);

@@ -1,7 +1,7 @@
 //! Legends. They stand under the axes, where they can hide no data.
 
 use super::svg::{Anchor, Rectangle, SMALL_FONT_SIZE, Svg, text_width, wrap};
-use super::{HeatMap, Panel, Style};
+use super::{heat::HeatMap, panel::Panel, series::Style};
 
 const KEY_WIDTH: f64 = 22.0;
 const KEY_HEIGHT: f64 = 10.0;
@@ -41,10 +41,8 @@ impl Legend {
         for row in self.0.chunks(columns.len()) {
             let (mut x, mut line_count) = (start, 1);
             for ((style, label), column) in row.iter().zip(&columns) {
-                style.draw_key(
-                    svg,
-                    Rectangle { left: x, top: y - KEY_HEIGHT / 2.0, width: KEY_WIDTH, height: KEY_HEIGHT },
-                );
+                let key = Rectangle { left: x, top: y - KEY_HEIGHT / 2.0, width: KEY_WIDTH, height: KEY_HEIGHT };
+                style.draw_key(svg, key);
                 for (k, line) in wrap(label, SMALL_FONT_SIZE, column - INDENT - GAP / 2.0).iter().enumerate() {
                     svg.text((x + INDENT, y + k as f64 * LINE_HEIGHT), Anchor::Start, SMALL_FONT_SIZE, line);
                     line_count = line_count.max(k + 1);

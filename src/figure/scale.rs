@@ -196,7 +196,6 @@ fn doubling_ticks(low: f64, high: f64) -> Vec<(f64, String)> {
     let stride = ((high - low) / INTERVALS).ceil();
     let powers = multiples(low, high, stride).map(|k| k * stride as i64).map(|power| (power, (power as f64).exp2()));
     let plain = low > -3.0 && high < 17.0;
-    powers
-        .map(|(power, value)| (value, if plain { value.to_string() } else { format!("2{}", superscript(power)) }))
-        .collect()
+    let label = |power, value: f64| if plain { value.to_string() } else { format!("2{}", superscript(power)) };
+    powers.map(|(power, value)| (value, label(power, value))).collect()
 }

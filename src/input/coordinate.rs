@@ -1,9 +1,15 @@
 //! Lines `i j value`, counted from 1: edge lists, and Matrix Market's coordinate format.
 
+use super::array::{Dense, unreadable};
 use super::lines::{Digits, Line, Lines};
-use super::unreadable;
 use crate::error::{Result, require};
 use std::path::{Path, PathBuf};
+
+/// A file stores every entry, or lists some by their coordinates.
+pub enum Source {
+    Dense(Box<dyn Dense>),
+    Sparse(Coordinates),
+}
 
 pub struct Coordinates {
     path: PathBuf,

@@ -1,7 +1,6 @@
 //! A dataset of an HDF5 file, or one sample of it: `/name` or `/name[k]`.
 
-use super::symmetric::float_rounding;
-use super::{BLOCK, Dense, Take, complex, describe};
+use super::array::{BLOCK, Dense, Sink, complex, describe, float_rounding};
 use crate::error::{Error, Result, require};
 use hdf5::types::TypeDescriptor;
 use hdf5::{Hyperslab, SliceOrIndex};
@@ -52,11 +51,8 @@ impl Dataset {
         let mut shape = dataset.shape();
         require!(!shape.is_empty(), "{name} is a scalar or empty");
         if let Some(&index) = leading.first() {
-            require!(
-                shape.len() > 1 && index < shape[0],
-                "{name} is {}, so it has no sample {index}",
-                describe(&shape)
-            );
+            let has_sample = shape.len() > 1 && index < shape[0];
+            require!(has_sample, "{name} is {}, so it has no sample {index}", describe(&shape));
             shape.remove(0);
         }
         while shape.len() > axes && shape[0] == 1 {
@@ -77,7 +73,7 @@ impl Dense for Dataset {
         self.shape.clone()
     }
 
-    fn scan(&self, take: Take) -> Result<f64> {
+    fn scan(&self, sink: Sink) -> Result<f64> {
         let dataset = hdf5::File::open(&self.path).and_then(|file| file.dataset(&self.name)).map_err(damaged)?;
         let (rows, row_length) = (self.shape[0], self.shape[1..].iter().product::<usize>());
         let chunk_rows = dataset.chunk().map_or(1, |chunk| chunk[self.leading.len()]);
@@ -87,7 +83,7 @@ impl Dense for Dataset {
             slab.push((first..rows.min(first + block)).into());
             slab.resize(self.leading.len() + self.shape.len(), (..).into());
             let values: ndarray::ArrayD<f64> = dataset.read_slice(Hyperslab::from(slab)).map_err(damaged)?;
-            take(&values.into_raw_vec_and_offset().0)?;
+            sink(&values.into_raw_vec_and_offset().0)?;
         }
         Ok(self.rounding)
     }

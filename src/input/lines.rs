@@ -1,7 +1,6 @@
 //! Text as lines of fields, and fields as numbers: what all text formats share.
 
-use super::symmetric::DOUBLE_ROUNDING;
-use super::{complex, unreadable};
+use super::array::{DOUBLE_ROUNDING, complex, unreadable};
 use crate::error::{Error, Result, require};
 use encoding_rs_io::DecodeReaderBytes;
 use std::fs::File;
@@ -44,6 +43,7 @@ impl Lines {
     /// The next line as it stands. Lines end in LF, CRLF or CR.
     pub fn next_raw(&mut self) -> Result<Option<&str>> {
         self.bytes.clear();
+        let number = self.number + 1;
         loop {
             let buffer = self.reader.fill_buf().map_err(unreadable)?;
             if buffer.is_empty() && self.bytes.is_empty() {
@@ -53,17 +53,14 @@ impl Lines {
             let buffer = &buffer[skipped..];
             let end = memchr::memchr3(b'\n', b'\r', 0, buffer);
             self.bytes.extend_from_slice(&buffer[..end.unwrap_or(buffer.len())]);
-            require!(
-                self.bytes.len() <= MAX_LINE_BYTES,
-                "line {} is over {MAX_LINE_BYTES} bytes long",
-                self.number + 1
-            );
-            let (ending, used) = (end.map(|end| buffer[end]), skipped + end.map_or(buffer.len(), |end| end + 1));
-            require!(ending != Some(0), "line {} is not text, and the file is neither .npy nor HDF5", self.number + 1);
+            require!(self.bytes.len() <= MAX_LINE_BYTES, "line {number} is over {MAX_LINE_BYTES} bytes long");
+            let ending = end.map(|end| buffer[end]);
+            require!(ending != Some(0), "line {number} is not text, and the file is neither .npy nor HDF5");
+            let used = skipped + end.map_or(buffer.len(), |end| end + 1);
             self.reader.consume(used);
             self.after_return = ending == Some(b'\r');
             if ending.is_some() || used == 0 {
-                self.number += 1;
+                self.number = number;
                 self.text = String::from_utf8_lossy(&self.bytes).into_owned();
                 return Ok(Some(&self.text));
             }

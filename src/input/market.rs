@@ -1,8 +1,8 @@
 //! Matrix Market: its banner, and its dense `array` format.
 
-use super::coordinate::{Coordinates, require_room};
+use super::array::{Dense, Order, Sink, complex, require_size, side};
+use super::coordinate::{Coordinates, Source, require_room};
 use super::lines::{Digits, Lines};
-use super::{Dense, Order, Source, Take, complex, require_size, side};
 use crate::error::{Error, Result, require};
 use std::path::{Path, PathBuf};
 
@@ -84,9 +84,11 @@ impl Dense for Array {
         if self.mirrored { Order::UpperTriangle } else { Order::Columns }
     }
 
-    fn scan(&self, take: Take) -> Result<f64> {
+    fn scan(&self, sink: Sink) -> Result<f64> {
         let (mut lines, mut digits) = (Lines::after(&self.path, self.header)?, Digits::default());
-        let (entries, mut count, mut column, mut finished) = (self.entries(), 0, Vec::new(), 0);
+        let entries = self.entries();
+        let mut column = Vec::new();
+        let (mut count, mut finished_columns) = (0, 0);
         while let Some(line) = lines.next()? {
             for (place, field) in line.fields().enumerate() {
                 if count == entries {
@@ -96,9 +98,9 @@ impl Dense for Array {
                 digits.count(field);
                 count += 1;
                 if column.len() == self.rows {
-                    take(&column)?;
-                    finished += 1;
-                    column.truncate(if self.mirrored { finished } else { 0 });
+                    sink(&column)?;
+                    finished_columns += 1;
+                    column.truncate(if self.mirrored { finished_columns } else { 0 });
                     column.fill(0.0);
                 }
             }

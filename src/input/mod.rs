@@ -3,6 +3,7 @@
 //! A format is told by its content. Every reader streams the whole file and checks every number,
 //! whichever rows are wanted; only symmetry is checked for the wanted rows alone.
 
+mod array;
 mod coordinate;
 mod hdf5_dataset;
 mod lines;
@@ -14,50 +15,17 @@ mod table;
 mod tests;
 
 use crate::error::{Error, Result, require};
-use coordinate::Coordinates;
+use array::{Dense, Order, describe, require_size, side, unreadable};
+use coordinate::{Coordinates, Source};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-
-/// The most rows of a matrix, and the most entries of a vector.
-const MAX_SIZE: usize = 1 << 30;
-/// Values read at a time.
-const BLOCK: usize = 1 << 17;
-
-/// Receives an array's values in the order of the file, in pieces of any length.
-type Take<'a> = &'a mut dyn FnMut(&[f64]) -> Result<()>;
-
-/// A file that stores every entry of an array.
-trait Dense: Send + Sync {
-    fn shape(&self) -> Vec<usize>;
-
-    fn order(&self) -> Order {
-        Order::Rows
-    }
-
-    /// Streams the values, and returns the asymmetry that their rounding explains, as a share of
-    /// the largest entry.
-    fn scan(&self, take: Take) -> Result<f64>;
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Order {
-    Rows,
-    Columns,
-    /// By rows, with nothing but padding left of the diagonal.
-    UpperTriangle,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Wanted {
     Square,
     Table,
     Vector,
-}
-
-enum Source {
-    Dense(Box<dyn Dense>),
-    Sparse(Coordinates),
 }
 
 /// A square matrix in a file, of which only the shape has been read.
@@ -222,32 +190,4 @@ fn refuse_foreign(start: &[u8]) -> Result<()> {
         (b"MATLAB 5", "this MATLAB file is not HDF5: save it with -v7.3, or use writematrix"),
     ];
     FOREIGN.iter().find(|(magic, _)| start.starts_with(magic)).map_or(Ok(()), |(_, advice)| Err(Error::input(advice)))
-}
-
-/// The side of a square shape, which may have leading axes of length 1.
-fn side(shape: &[usize]) -> Result<usize> {
-    require!(!shape.contains(&0), "the matrix is empty");
-    match shape {
-        [1, rest @ ..] if rest.len() >= 2 => side(rest),
-        &[rows, columns] if rows == columns => require_size(rows).map(|()| rows),
-        [_, _] => Err(Error::input(format!("the matrix is {}, which is not square", describe(shape)))),
-        _ => Err(Error::input(format!("a square matrix has two axes, but this array has {}", shape.len()))),
-    }
-}
-
-fn require_size(size: usize) -> Result<()> {
-    require!(size <= MAX_SIZE, "the size {size} is too large: the limit is {MAX_SIZE}");
-    Ok(())
-}
-
-fn describe(shape: &[usize]) -> String {
-    shape.iter().map(usize::to_string).collect::<Vec<_>>().join(" x ")
-}
-
-fn unreadable(error: std::io::Error) -> Error {
-    Error::input(format!("cannot read the file: {error}"))
-}
-
-fn complex() -> Error {
-    Error::input("the entries are complex, and only real ones can be used")
 }

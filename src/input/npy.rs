@@ -1,7 +1,6 @@
 //! NumPy's .npy: a header that is a Python dictionary, then the raw values.
 
-use super::symmetric::float_rounding;
-use super::{BLOCK, Dense, Order, Take, complex, describe, unreadable};
+use super::array::{BLOCK, Dense, Order, Sink, complex, describe, float_rounding, unreadable};
 use crate::error::{Error, Result, require};
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -67,7 +66,7 @@ impl Dense for Npy {
         self.order
     }
 
-    fn scan(&self, take: Take) -> Result<f64> {
+    fn scan(&self, sink: Sink) -> Result<f64> {
         let (count, mut bytes, mut values) = (self.shape.iter().product(), Vec::new(), Vec::new());
         for first in (0..count).step_by(BLOCK) {
             bytes.resize(BLOCK.min(count - first) * self.width, 0);
@@ -77,7 +76,7 @@ impl Dense for Npy {
             }
             values.clear();
             (self.decode)(&bytes, &mut values);
-            take(&values)?;
+            sink(&values)?;
         }
         Ok(self.rounding)
     }

@@ -1,23 +1,11 @@
 //! Folds the two triangles of a stored matrix into one, checking that they agree.
 
+use super::array::{Dense, Order};
 use super::coordinate::Coordinates;
-use super::{Dense, Order};
 use crate::error::{Error, Result, require};
 
 /// Rows transposed at a time, so that each visit to a later row writes whole cache lines.
 const BAND: usize = 32;
-
-/// The asymmetry, as a share of the largest entry, that arithmetic in double precision can leave.
-pub const DOUBLE_ROUNDING: f64 = 1e-10;
-
-/// The same for binary floats of any width.
-pub fn float_rounding(bytes: usize) -> f64 {
-    match bytes {
-        2 => 2e-3,
-        4 => 1e-5,
-        _ => DOUBLE_ROUNDING,
-    }
-}
 
 /// The largest entry, and the pair of mirror entries that differ most.
 #[derive(Default)]
@@ -55,35 +43,36 @@ pub fn zero_rows(n: usize, wanted: &dyn Fn(usize) -> bool) -> Vec<Vec<f64>> {
 
 /// The wanted rows of the lower triangle.
 pub fn rows(source: &dyn Dense, n: usize, wanted: &dyn Fn(usize) -> bool) -> Result<Vec<Vec<f64>>> {
-    let mut fold = Fold { rows: zero_rows(n, wanted), order: source.order(), done: 0, asymmetry: Asymmetry::default() };
+    let mut triangle =
+        LowerTriangle { rows: zero_rows(n, wanted), order: source.order(), done: 0, asymmetry: Asymmetry::default() };
     let mut band = Vec::with_capacity(BAND * n);
     let rounding = source.scan(&mut |mut piece| {
         while !piece.is_empty() {
-            let length = BAND.min(n - fold.done) * n;
+            let length = BAND.min(n - triangle.done) * n;
             require!(length > 0, "the file grew while it was read");
             let (head, rest) = piece.split_at(piece.len().min(length - band.len()));
             band.extend_from_slice(head);
             piece = rest;
             if band.len() == length {
-                fold.add(&band)?;
+                triangle.add(&band)?;
                 band.clear();
             }
         }
         Ok(())
     })?;
-    require!(fold.done == n, "the file shrank while it was read");
-    fold.asymmetry.check(rounding).map(|()| fold.rows)
+    require!(triangle.done == n, "the file shrank while it was read");
+    triangle.asymmetry.check(rounding).map(|()| triangle.rows)
 }
 
 /// An entry above the diagonal arrives first, and waits in its mirror's place for the one below.
-struct Fold {
+struct LowerTriangle {
     rows: Vec<Vec<f64>>,
     order: Order,
     done: usize,
     asymmetry: Asymmetry,
 }
 
-impl Fold {
+impl LowerTriangle {
     fn add(&mut self, band: &[f64]) -> Result<()> {
         let (n, first) = (self.rows.len(), self.done);
         self.measure(band)?;
@@ -114,17 +103,8 @@ impl Fold {
         }
         let (n, at) = (self.rows.len(), band.iter().take_while(|value| value.is_finite()).count());
         let (row, column) = self.order.place(self.done + at / n + 1, at % n + 1);
-        Err(Error::input(format!(
-            "row {row}, column {column} (counted from 1) holds {}, which is not finite",
-            band[at]
-        )))
-    }
-}
-
-impl Order {
-    /// The row and column of a value, from its run and its place in the run.
-    fn place(self, run: usize, within: usize) -> (usize, usize) {
-        if self == Self::Rows { (run, within) } else { (within, run) }
+        let value = band[at];
+        Err(Error::input(format!("row {row}, column {column} (counted from 1) holds {value}, which is not finite")))
     }
 }
 

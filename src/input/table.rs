@@ -1,7 +1,7 @@
 //! Dense text and CSV, with the headings and row labels that spreadsheets, pandas and R add.
 
+use super::array::{Dense, Sink};
 use super::lines::{Digits, Line, Lines};
-use super::{Dense, Take};
 use crate::error::{Error, Result};
 use std::path::{Path, PathBuf};
 
@@ -31,15 +31,14 @@ impl Table {
         };
         let fields = first.fields().count();
         let labels = usize::from(fields > 1 && (blank_corner || (preamble > 0 && first.is_word(first_field(first)))));
-        let (first_number, may_be_heading) = (first.number, fields > 1 && labels == 0 && counts_columns(first, 0));
+        let first_number = first.number;
+        let may_be_heading = fields > 1 && labels == 0 && counts_columns(first, 0);
         let mut table = Self { path: path.into(), preamble, labels, rows: 1, columns: fields - labels };
         let (mut row_number, mut second_is_longer) = (first_field(first).parse::<u32>().ok(), false);
         while let Some(line) = lines.next()? {
             second_is_longer |= table.rows == 1 && line.fields().count() > fields;
-            row_number = first_field(line)
-                .parse()
-                .ok()
-                .filter(|next: &u32| row_number.is_some() && next.checked_sub(1) == row_number);
+            let next = first_field(line).parse::<u32>().ok();
+            row_number = next.filter(|next| row_number.is_some() && next.checked_sub(1) == row_number);
             table.rows += 1;
         }
         // Numbers that label columns or rows look like values, until the shape gives them away.
@@ -86,9 +85,10 @@ impl Dense for Table {
         vec![self.rows, self.columns]
     }
 
-    fn scan(&self, take: Take) -> Result<f64> {
-        let (mut lines, mut digits, mut row) =
-            (Lines::after(&self.path, self.preamble)?, Digits::default(), Vec::new());
+    fn scan(&self, sink: Sink) -> Result<f64> {
+        let mut lines = Lines::after(&self.path, self.preamble)?;
+        let mut digits = Digits::default();
+        let mut row = Vec::new();
         while let Some(line) = lines.next()? {
             row.clear();
             for (column, field) in line.fields().enumerate().skip(self.labels) {
@@ -98,7 +98,7 @@ impl Dense for Table {
             if row.len() != self.columns {
                 return Err(line.error(format!("{} numbers, but the first row has {}", row.len(), self.columns)));
             }
-            take(&row)?;
+            sink(&row)?;
         }
         Ok(digits.rounding())
     }

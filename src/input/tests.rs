@@ -1,3 +1,4 @@
+use super::array::BLOCK;
 use super::*;
 use ndarray::{Array2, Array3, arr1, arr2};
 use proptest::prelude::*;

@@ -41,11 +41,11 @@ impl SmoothRule {
     pub fn new(dimension: usize, resolution: Resolution) -> Self {
         if dimension > SMOOTH_GRID_LIMIT - usize::from(resolution.nested) {
             let weights = Array1::from_elem(SEQUENCE_LEN, (SEQUENCE_LEN as f64).recip());
-            return Self { nodes: sequence(dimension, resolution.variant), weights, divisible: true };
+            return Self { nodes: halton_normals(dimension, resolution.variant), weights, divisible: true };
         }
-        let (alone, nested, reach) = [(0.125, 0.25, 7.5), (0.28, 0.55, 6.5), (0.5, 0.5, 5.8)][dimension - 1];
-        let reach = reach + 0.3 * resolution.variant as f64;
-        let line = Rule::normal(resolution.step(alone, nested), reach);
+        let step = resolution.step([0.125, 0.28, 0.5][dimension - 1], [0.25, 0.55, 0.5][dimension - 1]);
+        let reach = [7.5, 6.5, 5.8][dimension - 1] + 0.3 * resolution.variant as f64;
+        let line = Rule::normal(step, reach);
         let (mut coordinates, mut weights) = (Vec::new(), Vec::new());
         for cell in ndarray::indices(vec![line.nodes.len(); dimension]) {
             let point = || (0..dimension).map(|k| line.nodes[cell[k]]);
@@ -61,22 +61,22 @@ impl SmoothRule {
 }
 
 /// The digits of `index` in a prime `base`, each multiplied by `scramble`, mirrored behind the point.
-fn mirrored(index: usize, base: usize, scramble: usize) -> f64 {
+fn radical_inverse(index: usize, base: usize, scramble: usize) -> f64 {
     if index == 0 {
         0.0
     } else {
-        ((index * scramble % base) as f64 + mirrored(index / base, base, scramble)) / base as f64
+        ((index * scramble % base) as f64 + radical_inverse(index / base, base, scramble)) / base as f64
     }
 }
 
 /// Normal points from a scrambled and shifted Halton sequence. Their first two moments are made exact.
-fn sequence(dimension: usize, variant: usize) -> Matrix {
+fn halton_normals(dimension: usize, variant: usize) -> Matrix {
     let mut shift = vec![0.0; dimension.next_multiple_of(2)];
     Key { seed: 0, sample: variant as u64 }.stream("cubature").uniforms(0, &mut shift);
     let bases: Vec<usize> =
         (2..).filter(|&base| (2..base).all(|factor| base % factor != 0)).take(shift.len()).collect();
     let scramble = |k: usize| 1 + (shift[k] * (bases[k] - 1) as f64) as usize;
-    let uniform = |k: usize, index: usize| (shift[k] + mirrored(index, bases[k], scramble(k))).fract();
+    let uniform = |k: usize, index: usize| (shift[k] + radical_inverse(index, bases[k], scramble(k))).fract();
     let points = Matrix::from_shape_fn((dimension, SEQUENCE_LEN), |(k, node)| {
         let radius = (-2.0 * (1.0 - uniform(k & !1, node / 2)).ln()).sqrt();
         let turn = uniform(k | 1, node / 2) + (k % 2) as f64 / 4.0 + (node % 2) as f64 / 2.0;
@@ -101,7 +101,9 @@ impl SharpRule {
             _ => {
                 let count = if resolution.nested { 512 } else { (SEQUENCE_LEN >> (dimension - 2)).max(512) };
                 let one_of_each_pair: Vec<usize> = (0..count).map(|pair| 2 * pair).collect();
-                Self::Sampled { points: sequence(dimension, resolution.variant).select(Axis(1), &one_of_each_pair) }
+                Self::Sampled {
+                    points: halton_normals(dimension, resolution.variant).select(Axis(1), &one_of_each_pair),
+                }
             }
         }
     }
@@ -112,20 +114,21 @@ impl SharpRule {
         let dimension = widths.len();
         // In x = Lz, coordinate j of z also crosses the layers of the later coordinates of x.
         let width_along = |j: usize| (j..dimension).map(|k| widths[k] / factor[[k, j]].abs()).fold(1e9, f64::min);
-        let mut walk = Walk {
+        let mut builder = NodeBuilder {
             widths: (0..dimension).map(width_along).collect(),
             factor: &factor,
             z: vec![0.0; dimension],
             x: vec![0.0; dimension],
         };
         match self {
-            Self::Grid { step } => walk.grid(0, *step, 1.0, &mut visit),
+            Self::Grid { step } => builder.grid(0, *step, 1.0, &mut visit),
             Self::Sampled { points } => {
                 for (index, point) in points.columns().into_iter().enumerate() {
                     // The combinations of laws take consecutive runs, each a sequence in itself.
                     let choices = (index << dimension) / points.ncols();
-                    let weight: f64 = (0..dimension).map(|k| walk.sample(k, point[k], choices >> k & 1 == 1)).product();
-                    visit(&walk.x, weight / points.ncols() as f64);
+                    let weight: f64 =
+                        (0..dimension).map(|k| builder.sample(k, point[k], choices >> k & 1 == 1)).product();
+                    visit(&builder.x, weight / points.ncols() as f64);
                 }
             }
         }
@@ -133,7 +136,7 @@ impl SharpRule {
 }
 
 /// Chooses z, and with it x = Lz, one coordinate after another.
-struct Walk<'a> {
+struct NodeBuilder<'a> {
     factor: &'a Matrix,
     /// In units of z.
     widths: Vec<f64>,
@@ -141,7 +144,7 @@ struct Walk<'a> {
     x: Vec<f64>,
 }
 
-impl Walk<'_> {
+impl NodeBuilder<'_> {
     const REACH: f64 = 7.0;
 
     fn set(&mut self, k: usize, z: f64) {
@@ -230,11 +233,8 @@ mod tests {
                 });
                 let exact = (-0.5 * ln_det(&(Matrix::eye(dimension) + &covariance / (width * width)))).exp();
                 assert!((mass - 1.0).abs() < tolerance, "dimension {dimension}, width {width}: mass {mass}");
-                assert!(
-                    (bell / exact - 1.0).abs() < tolerance,
-                    "dimension {dimension}, width {width}: {}",
-                    bell / exact
-                );
+                let ratio = bell / exact;
+                assert!((ratio - 1.0).abs() < tolerance, "dimension {dimension}, width {width}: {ratio}");
             }
         }
     }

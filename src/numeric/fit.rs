@@ -19,11 +19,12 @@ pub struct Line {
 /// The interval comes from the standard errors, widened by √(χ²/ν) if the points scatter more than
 /// these allow. Without standard errors it comes from the scatter alone.
 pub fn power_law(points: impl IntoIterator<Item = (f64, f64, f64)>) -> Option<Line> {
-    let points: Vec<_> = points.into_iter().filter(|point| point.1.is_finite()).collect();
-    if points.len() < 2 || !points.iter().all(|point| point.1 * points[0].1.signum() > 0.0) {
+    let points: Vec<_> = points.into_iter().filter(|(_, y, _)| y.is_finite()).collect();
+    let [(_, first, _), _, ..] = points[..] else { return None };
+    if !points.iter().all(|&(_, y, _)| y * first.signum() > 0.0) {
         return None;
     }
-    let weighted = points.iter().all(|point| point.2 > 0.0);
+    let weighted = points.iter().all(|&(_, _, error)| error > 0.0);
     let sum = |term: &dyn Fn(f64, f64) -> f64| -> f64 {
         let weight = |y: f64, error: f64| if weighted { (y / error).powi(2) } else { 1.0 };
         points.iter().map(|&(n, y, error)| weight(y, error) * term(n.ln(), y.abs().ln())).sum()

@@ -32,19 +32,25 @@ pub fn sign_in(pattern: usize, k: usize) -> f64 {
 
 /// Some coordinates held at zero: their density there, and the law of the others.
 /// Their product, with a sign, is the derivative of a probability in the held means.
-struct Slice {
+struct Conditional {
     held: Vec<usize>,
     precision: Matrix,
     ln_normaliser: f64,
     free: Vec<usize>,
     /// The regression of the free coordinates on the held ones.
     slopes: Matrix,
-    law: Law,
-    /// For each whole pattern, the product of its held signs and the pattern of the rest.
-    parts: Vec<(f64, usize)>,
+    law: SignLaw,
+    /// For each whole pattern.
+    parts: Vec<PatternParts>,
 }
 
-impl Slice {
+struct PatternParts {
+    /// The product of the signs of the held coordinates.
+    held_sign: f64,
+    free_pattern: usize,
+}
+
+impl Conditional {
     fn new(covariance: &Matrix, held: &[usize]) -> Self {
         let free: Vec<usize> = (0..covariance.nrows()).filter(|k| !held.contains(k)).collect();
         let block = |rows: &[usize], columns: &[usize]| {
@@ -52,13 +58,13 @@ impl Slice {
         };
         let precision = inverse(&block(held, held));
         let slopes = block(&free, held).dot(&precision);
-        let part = |pattern: usize| {
-            let rest = free.iter().enumerate().map(|(place, k)| (pattern >> k & 1) << place).sum();
-            (held.iter().map(|&k| sign_in(pattern, k)).product(), rest)
+        let part = |pattern: usize| PatternParts {
+            held_sign: held.iter().map(|&k| sign_in(pattern, k)).product(),
+            free_pattern: free.iter().enumerate().map(|(place, k)| (pattern >> k & 1) << place).sum(),
         };
         Self {
             ln_normaliser: 0.5 * ln_det(&precision) - held.len() as f64 * LN_SQRT_TAU,
-            law: Law::new(&(block(&free, &free) - slopes.dot(&block(held, &free)))),
+            law: SignLaw::new(&(block(&free, &free) - slopes.dot(&block(held, &free)))),
             parts: (0..1 << covariance.nrows()).map(part).collect(),
             held: held.to_vec(),
             precision,
@@ -86,20 +92,24 @@ impl Slice {
     fn add_to(&self, mean: &Vector, weight: f64, sums: &mut Patterns) {
         let (ln_density, rest) = self.at(mean);
         if ln_density > self.ln_normaliser - NEGLIGIBLE {
-            let (scale, rest) = (weight * ln_density.exp(), self.law.probabilities(&rest));
-            sums.iter_mut().zip(&self.parts).for_each(|(sum, &(sign, part))| *sum += sign * scale * rest[part]);
+            let scale = weight * ln_density.exp();
+            let free = self.law.probabilities(&rest);
+            for (sum, parts) in sums.iter_mut().zip(&self.parts) {
+                *sum += parts.held_sign * scale * free[parts.free_pattern];
+            }
         }
     }
 
     /// The derivative of one pattern's probability, times exp(`ln_weight`).
     fn in_tail(&self, mean: &Vector, pattern: usize, ln_weight: f64) -> f64 {
-        let ((ln_density, rest), (sign, part)) = (self.at(mean), self.parts[pattern]);
-        sign * (ln_weight + ln_density + self.law.ln_probability(&rest, part)).exp()
+        let (ln_density, rest) = self.at(mean);
+        let PatternParts { held_sign, free_pattern } = self.parts[pattern];
+        held_sign * (ln_weight + ln_density + self.law.ln_probability(&rest, free_pattern)).exp()
     }
 }
 
 /// The law of the sign pattern, for a fixed covariance.
-struct Law {
+struct SignLaw {
     dimension: usize,
     /// The standard deviation of the first coordinate.
     spread: f64,
@@ -109,19 +119,25 @@ struct Law {
 
 /// How the first coordinate is tied to the others.
 struct Coupling {
-    marginal: Law,
-    given_first: Slice,
+    marginal: SignLaw,
+    given_first: Conditional,
     /// A quadrature along S₁ₗ(t) = t·S₁ₗ, from independence at t = 0 to t = 1.
-    path: Vec<(f64, Slice)>,
+    path: Vec<(f64, Conditional)>,
 }
 
-impl Law {
+struct TailNode {
+    t: f64,
+    weight: f64,
+    ln_value: f64,
+}
+
+impl SignLaw {
     fn new(covariance: &Matrix) -> Self {
         let dimension = covariance.nrows();
         let coupling = (dimension > 1).then(|| {
             let others: Vec<usize> = (1..dimension).collect();
             let marginal = Self::new(&covariance.select(Axis(0), &others).select(Axis(1), &others));
-            Box::new(Coupling { marginal, given_first: Slice::new(covariance, &[0]), path: path(covariance) })
+            Box::new(Coupling { marginal, given_first: Conditional::new(covariance, &[0]), path: path(covariance) })
         });
         Self { dimension, spread: covariance.first().map_or(1.0, |variance| variance.sqrt()), coupling }
     }
@@ -138,7 +154,7 @@ impl Law {
             let others = coupling.marginal.probabilities(&std::array::from_fn(|k| mean[(k + 1) % MAX_DIMENSION]));
             sums = std::array::from_fn(|pattern| sums[pattern & 1] * others[pattern >> 1]);
             if less > (-NEGLIGIBLE).exp() {
-                coupling.path.iter().for_each(|(weight, slice)| slice.add_to(mean, *weight, &mut sums));
+                coupling.path.iter().for_each(|(weight, conditional)| conditional.add_to(mean, *weight, &mut sums));
             }
         }
         sums
@@ -147,7 +163,8 @@ impl Law {
     /// Integrates over the first coordinate. The integrand is log-concave, so a window that is
     /// shrunk to the nodes that matter cannot lose any mass.
     fn ln_probability(&self, mean: &Vector, pattern: usize) -> f64 {
-        let (sign, margin) = (sign_in(pattern, 0), sign_in(pattern, 0) * mean[0] / self.spread);
+        let sign = sign_in(pattern, 0);
+        let margin = sign * mean[0] / self.spread;
         let Some(coupling) = &self.coupling else { return if self.dimension == 0 { 0.0 } else { ln_cdf(margin) } };
         let ln_integrand = |t: f64| {
             let mut offset = *mean;
@@ -156,17 +173,20 @@ impl Law {
             ln_density + self.spread.ln() + coupling.given_first.law.ln_probability(&rest, pattern >> 1)
         };
         let reach = (2.0 * (NEGLIGIBLE - ln_integrand(f64::max(-margin, 0.0)))).sqrt();
-        let mut window = (f64::max(-margin, -reach), reach);
+        let (mut from, mut to) = (f64::max(-margin, -reach), reach);
         loop {
-            let nodes: Vec<_> = TAIL_RULE.between(window.0, window.1).map(|(t, w)| (t, w, ln_integrand(t))).collect();
-            let peak = nodes.iter().map(|node| node.2).fold(f64::NEG_INFINITY, f64::max);
-            let small = |node: &&(f64, f64, f64)| node.2 < peak - NEGLIGIBLE;
-            let low = nodes.iter().take_while(small).last().map_or(window.0, |node| node.0);
-            let high = nodes.iter().rev().take_while(small).last().map_or(window.1, |node| node.0);
-            if high - low < 0.75 * (window.1 - window.0) {
-                window = (low, high);
+            let nodes: Vec<_> = TAIL_RULE
+                .between(from, to)
+                .map(|(t, weight)| TailNode { t, weight, ln_value: ln_integrand(t) })
+                .collect();
+            let peak = nodes.iter().map(|node| node.ln_value).fold(f64::NEG_INFINITY, f64::max);
+            let small = |node: &&TailNode| node.ln_value < peak - NEGLIGIBLE;
+            let low = nodes.iter().take_while(small).last().map_or(from, |node| node.t);
+            let high = nodes.iter().rev().take_while(small).last().map_or(to, |node| node.t);
+            if high - low < 0.75 * (to - from) {
+                (from, to) = (low, high);
             } else {
-                return peak + nodes.iter().map(|(_, weight, value)| weight * (value - peak).exp()).sum::<f64>().ln();
+                return peak + nodes.iter().map(|node| node.weight * (node.ln_value - peak).exp()).sum::<f64>().ln();
             }
         }
     }
@@ -174,7 +194,7 @@ impl Law {
 
 /// The path's nodes lie in the angle with sin(angle) = t·R, where R is the multiple correlation of the
 /// first coordinate. S(t) turns singular at a right angle, so the panels shrink towards it.
-fn path(covariance: &Matrix) -> Vec<(f64, Slice)> {
+fn path(covariance: &Matrix) -> Vec<(f64, Conditional)> {
     let square = 1.0 - 1.0 / (covariance[[0, 0]] * inverse(covariance)[[0, 0]]);
     // With a small R the formula above cancels, and any scale serves.
     let correlation = square.max(1e-4).sqrt().min(1.0 - f64::EPSILON);
@@ -186,7 +206,8 @@ fn path(covariance: &Matrix) -> Vec<(f64, Slice)> {
             let scale = |k: usize, l: usize| if (k == 0) == (l == 0) { 1.0 } else { t };
             let along = Matrix::from_shape_fn(covariance.dim(), |(k, l)| scale(k, l) * covariance[[k, l]]);
             for l in (1..covariance.nrows()).filter(|&l| covariance[[0, l]] != 0.0) {
-                terms.push((weight * angle.cos() / correlation * covariance[[0, l]], Slice::new(&along, &[0, l])));
+                terms
+                    .push((weight * angle.cos() / correlation * covariance[[0, l]], Conditional::new(&along, &[0, l])));
             }
         }
         high = low;
@@ -207,9 +228,9 @@ pub struct Mixture {
 /// The orthants of a positive definite covariance, in at most [`MAX_DIMENSION`] dimensions.
 pub struct Orthants {
     covariance: Matrix,
-    law: Law,
-    faces: Vec<Slice>,
-    edges: Vec<Slice>,
+    law: SignLaw,
+    faces: Vec<Conditional>,
+    edges: Vec<Conditional>,
 }
 
 impl Orthants {
@@ -217,9 +238,9 @@ impl Orthants {
         let coordinates = 0..covariance.nrows();
         let pairs = coordinates.clone().flat_map(|k| (0..k).map(move |l| [k, l]));
         Self {
-            law: Law::new(&covariance),
-            faces: coordinates.map(|k| Slice::new(&covariance, &[k])).collect(),
-            edges: pairs.map(|pair| Slice::new(&covariance, &pair)).collect(),
+            law: SignLaw::new(&covariance),
+            faces: coordinates.map(|k| Conditional::new(&covariance, &[k])).collect(),
+            edges: pairs.map(|pair| Conditional::new(&covariance, &pair)).collect(),
             covariance,
         }
     }
@@ -243,9 +264,9 @@ impl Orthants {
         let mass: f64 = weights.iter().zip(probabilities).map(|(weight, p)| weight * p.max(0.0)).sum();
         if mass > TAIL {
             let shares = std::array::from_fn(|pattern| weights[pattern] * probabilities[pattern].max(0.0) / mass);
-            return self.assemble(mean, ln_total + mass.ln(), shares, |slice| {
+            return self.assemble(mean, ln_total + mass.ln(), shares, |conditional| {
                 let mut sums = Patterns::default();
-                slice.add_to(mean, mass.recip(), &mut sums);
+                conditional.add_to(mean, mass.recip(), &mut sums);
                 sums.iter().zip(weights).map(|(sum, weight)| sum * weight).sum()
             });
         }
@@ -253,15 +274,21 @@ impl Orthants {
             *share = ln_weight + if ln_weight.is_finite() { self.law.ln_probability(mean, pattern) } else { 0.0 };
         }
         let ln_mass = normalise_exponentials(&mut shares[..ln_weights.len()]);
-        self.assemble(mean, ln_mass, shares, |slice| {
+        self.assemble(mean, ln_mass, shares, |conditional| {
             let present = (0..ln_weights.len()).filter(|&pattern| shares[pattern] > 0.0);
-            present.map(|pattern| slice.in_tail(mean, pattern, ln_weights[pattern] - ln_mass)).sum()
+            present.map(|pattern| conditional.in_tail(mean, pattern, ln_weights[pattern] - ln_mass)).sum()
         })
     }
 
-    /// `derivative` gives that of Z, over Z, in the means that a slice holds. The diagonal of the
+    /// `derivative` gives that of Z, over Z, in the means that a conditional holds. The diagonal of the
     /// Hessian follows from Σₗ Sₖₗ ∂ₖ∂ₗZ = −meanₖ ∂ₖZ.
-    fn assemble(&self, mean: &Vector, ln_mass: f64, shares: Patterns, derivative: impl Fn(&Slice) -> f64) -> Mixture {
+    fn assemble(
+        &self,
+        mean: &Vector,
+        ln_mass: f64,
+        shares: Patterns,
+        derivative: impl Fn(&Conditional) -> f64,
+    ) -> Mixture {
         let (mut gradient, mut second) = (Vector::default(), [Vector::default(); MAX_DIMENSION]);
         for edge in &self.edges {
             let (k, l, value) = (edge.held[0], edge.held[1], derivative(edge));
@@ -309,11 +336,11 @@ mod tests {
     #[test]
     fn centred_orthants_have_their_closed_forms() {
         for dimension in 1..=MAX_DIMENSION {
-            let law = Law::new(&(Matrix::eye(dimension) + 1.0));
+            let law = SignLaw::new(&(Matrix::eye(dimension) + 1.0));
             assert!((law.probabilities(&Vector::default())[0] - 1.0 / (dimension + 1) as f64).abs() < 1e-13);
         }
         for correlation in [-0.999_999, -0.6, 1e-9, 0.97] {
-            let law = Law::new(&ndarray::array![[4.0, 2.0 * correlation], [2.0 * correlation, 1.0]]);
+            let law = SignLaw::new(&ndarray::array![[4.0, 2.0 * correlation], [2.0 * correlation, 1.0]]);
             assert!((law.probabilities(&Vector::default())[1] - correlation.acos() / (2.0 * PI)).abs() < 1e-13);
         }
     }
@@ -323,7 +350,7 @@ mod tests {
         let mean = [0.9, -1.7, 0.3, 1.2];
         for dimension in 2..=MAX_DIMENSION {
             let entry = |(k, l): (usize, usize)| if k == l { 1.0 + k as f64 } else { 0.5 - 0.25 * (k + l) as f64 };
-            let law = Law::new(&Matrix::from_shape_fn((dimension, dimension), entry));
+            let law = SignLaw::new(&Matrix::from_shape_fn((dimension, dimension), entry));
             for pattern in [0, 1, 2, (1 << dimension) - 1] {
                 let difference = law.probabilities(&mean)[pattern] - law.ln_probability(&mean, pattern).exp();
                 assert!(difference.abs() < 1e-12, "dimension {dimension}, pattern {pattern}: {difference}");

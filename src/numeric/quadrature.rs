@@ -13,20 +13,20 @@ impl Rule {
     /// Gauss-Legendre on [−1, 1], by Newton's method on the Legendre polynomial.
     pub fn gauss_legendre(points: usize) -> Self {
         let n = points as f64;
-        (0..points)
-            .map(|k| {
-                let (mut x, mut slope) = (-(PI * (k as f64 + 0.75) / (n + 0.5)).cos(), 0.0);
-                for _ in 0..8 {
-                    let (mut below, mut p) = (1.0, x);
-                    for m in (1..points).map(|m| m as f64) {
-                        (below, p) = (p, ((2.0 * m + 1.0) * x * p - m * below) / (m + 1.0));
-                    }
-                    slope = n * (x * p - below) / (x * x - 1.0);
-                    x -= p / slope;
+        let node_and_weight = |k: usize| {
+            let mut x = -(PI * (k as f64 + 0.75) / (n + 0.5)).cos();
+            let mut slope = 0.0;
+            for _ in 0..8 {
+                let (mut below, mut p) = (1.0, x);
+                for m in (1..points).map(|m| m as f64) {
+                    (below, p) = (p, ((2.0 * m + 1.0) * x * p - m * below) / (m + 1.0));
                 }
-                (x, 2.0 / ((1.0 - x * x) * slope * slope))
-            })
-            .collect()
+                slope = n * (x * p - below) / (x * x - 1.0);
+                x -= p / slope;
+            }
+            (x, 2.0 / ((1.0 - x * x) * slope * slope))
+        };
+        (0..points).map(node_and_weight).collect()
     }
 
     /// The trapezoid rule for N(0, 1) on [−reach, reach]. For an integrand with poles at a

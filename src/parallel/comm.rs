@@ -1,6 +1,5 @@
 //! A group of ranks and its collective operations.
 
-use super::Layout;
 use crate::error::{Collective, Error, Result};
 use bytemuck::Pod;
 use mpi::collective::SystemOperation;
@@ -231,11 +230,5 @@ impl Comm {
     /// As [`Self::exchange_during`], with nothing to do meanwhile.
     pub fn exchange<T: Pod>(&self, sends: Vec<(usize, &[T])>, receives: Vec<(usize, &mut [T])>) {
         self.exchange_during(sends, receives, |_| ());
-    }
-
-    /// Joins the ranks' shares, of `width` values per index, in `whole`.
-    pub fn gather_all<T: Pod>(&self, layout: &Layout, width: usize, share: &[T], whole: &mut [T]) {
-        let sends = (0..self.size()).map(|rank| (rank, share)).collect();
-        self.exchange(sends, layout.split(whole, width).into_iter().enumerate().collect());
     }
 }

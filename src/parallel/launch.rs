@@ -64,7 +64,7 @@ fn keeping_usr1_handler<T>(start: impl FnOnce() -> T) -> T {
 }
 
 impl World {
-    /// Starts MPI if a launcher started several tasks. Call it once, before any thread is spawned.
+    /// Starts MPI if a launcher started several tasks. Call it once. Collective.
     pub fn start() -> Result<Self> {
         let announced = TASK_COUNTS.into_iter().find_map(count_in);
         let wired = WIRING.iter().any(|name| env::var_os(name).is_some());

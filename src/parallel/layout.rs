@@ -1,6 +1,7 @@
 //! Contiguous shares of an index range.
 
-use super::Comm;
+use super::comm::Comm;
+use bytemuck::Pod;
 use std::ops::Range;
 
 /// `len` indices in one contiguous share per rank. Shares differ by at most one, and may be empty.
@@ -36,6 +37,14 @@ impl Layout {
         (0..self.ranks)
             .map(|rank| whole.split_off_mut(..self.share(rank).len() * width).expect("`whole` covers the layout"))
             .collect()
+    }
+}
+
+impl Comm {
+    /// Joins the ranks' shares, of `width` values per index, in `whole`. Collective.
+    pub fn gather_all<T: Pod>(&self, layout: &Layout, width: usize, share: &[T], whole: &mut [T]) {
+        let sends = (0..self.size()).map(|rank| (rank, share)).collect();
+        self.exchange(sends, layout.split(whole, width).into_iter().enumerate().collect());
     }
 }
 

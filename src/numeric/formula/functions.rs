@@ -2,10 +2,11 @@
 //!
 //! A block of length 1 stands for a value that is the same at every x. NaN always stays NaN.
 
-use super::BLOCK;
 use crate::numeric::elementary::{exp, ln, tanh};
 use crate::simd::vectorised;
 
+/// Long enough to hide the dispatch, short enough for the stack to stay in the first cache.
+pub const BLOCK: usize = 256;
 /// The highest degree of `hermite`.
 const MAX_DEGREE: f64 = 100.0;
 /// The largest whole exponent that is done by multiplying.

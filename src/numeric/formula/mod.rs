@@ -6,21 +6,10 @@ mod parser;
 mod tests;
 
 use crate::error::{Error, Result};
-use functions::Kernel;
+use functions::BLOCK;
+use parser::Instruction;
 use std::fmt;
 use std::str::FromStr;
-
-/// Long enough to hide the dispatch, short enough for the stack to stay in the first cache.
-const BLOCK: usize = 256;
-
-/// One step of a stack machine.
-#[derive(Clone, Copy, Debug)]
-enum Instruction {
-    Number(f64),
-    X,
-    T,
-    Apply(Kernel),
-}
 
 /// A function of `x` and of the step `t`, parsed from text such as `3*tanh(x + 0.5)`.
 #[derive(Clone, Debug)]

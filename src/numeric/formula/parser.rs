@@ -7,7 +7,6 @@
 //! atom    = number | name | name "(" sum {"," sum} ")" | "(" sum ")"
 //! ```
 
-use super::Instruction;
 use super::functions::{ADD, DIVIDE, FUNCTIONS, Kernel, MULTIPLY, NEGATE, POWER, SUBTRACT};
 use crate::error::{Error, Result, require};
 use std::f64::consts::{E, PI};
@@ -17,6 +16,15 @@ pub const MAX_LENGTH: usize = 4096;
 pub const MAX_NESTING: usize = 64;
 /// Characters that an error shows on either side of its place.
 const EXCERPT: usize = 40;
+
+/// One step of a stack machine.
+#[derive(Clone, Copy, Debug)]
+pub enum Instruction {
+    Number(f64),
+    X,
+    T,
+    Apply(Kernel),
+}
 
 pub fn parse(text: &str) -> Result<Vec<Instruction>> {
     let length = text.chars().count();

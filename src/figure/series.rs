@@ -1,8 +1,7 @@
-//! Draws series: lines, markers, error bars and histograms.
+//! Series of points, and how they are drawn: lines, markers, error bars and histograms.
 
 use super::scale::{Ruler, cell_edges};
 use super::svg::{INK, Rectangle, Svg, stroke};
-use super::{Mark, Point, Series, Style};
 
 /// Okabe and Ito's colours, which the colour-blind can tell apart, with a purple for their pale yellow.
 const PALETTE: [&str; 7] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#4b2e83"];
@@ -16,6 +15,43 @@ const MARKERS: [&str; 5] = [
 ];
 /// Half the width of an error bar's cap.
 const CAP: f64 = 2.5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mark {
+    /// Markers with error bars, for measurements.
+    Points,
+    /// The same, joined by a thin line.
+    Joined,
+    /// For theory. A point that is left out breaks the line.
+    Line,
+    Dashed,
+    Dotted,
+    /// Bars centred on the points.
+    Histogram,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Point {
+    pub x: f64,
+    pub y: f64,
+    /// Half the length of the error bar; NaN for none.
+    pub error: f64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Series {
+    pub(super) label: String,
+    pub(super) style: Style,
+    pub(super) points: Vec<Point>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Style {
+    mark: Mark,
+    colour: Option<usize>,
+    marker: Option<usize>,
+    size: f64,
+}
 
 /// Where a panel's data go on the page.
 #[derive(Clone, Copy)]
@@ -85,6 +121,42 @@ impl Style {
 }
 
 impl Series {
+    /// Black, and without a label.
+    pub fn new(mark: Mark, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        let points = points.into_iter().map(|(x, y)| Point { x, y, error: f64::NAN }).collect();
+        Self { label: String::new(), style: Style { mark, colour: None, marker: None, size: 1.0 }, points }
+    }
+
+    /// An entry of the legend alone.
+    pub fn key(mark: Mark, label: impl Into<String>) -> Self {
+        Self::new(mark, []).label(label)
+    }
+
+    pub fn label(self, label: impl Into<String>) -> Self {
+        Self { label: label.into(), ..self }
+    }
+
+    /// Takes this colour of a colour-blind-safe cycle, and the marker that goes with it.
+    pub fn colour(self, index: usize) -> Self {
+        Self { style: Style { colour: Some(index), ..self.style }, ..self }
+    }
+
+    /// Chooses the marker's shape apart from the colour.
+    pub fn marker(self, index: usize) -> Self {
+        Self { style: Style { marker: Some(index), ..self.style }, ..self }
+    }
+
+    /// Scales the marker.
+    pub fn size(self, size: f64) -> Self {
+        Self { style: Style { size, ..self.style }, ..self }
+    }
+
+    /// One standard error for each point.
+    pub fn errors(mut self, errors: impl IntoIterator<Item = f64>) -> Self {
+        self.points.iter_mut().zip(errors).for_each(|(point, error)| point.error = error);
+        self
+    }
+
     pub(super) fn draw(&self, svg: &mut Svg, frame: &Frame) {
         match self.style.mark {
             Mark::Points => self.draw_points(svg, frame),
