@@ -1,6 +1,6 @@
 //! Markov chains against enumeration, the identities, and the checks that guard both.
 
-use crate::common::{Folder, Results, distance, distance_where_defined, largest};
+use crate::common::{Folder, Results, distance, largest};
 
 const FINITE_MODELS: [&str; 12] = [
     "--model spiked -n 7 --rank 2 --snr 3",

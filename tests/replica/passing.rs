@@ -1,7 +1,7 @@
 //! Message passing against state evolution, against itself on other ranks, and when it goes wrong.
 
 use crate::assert_near;
-use crate::common::{Folder, Results, distance, distance_where_defined, largest};
+use crate::common::{Folder, Results, distance, largest};
 
 /// Every model, with n and its other flags.
 const MODELS: [(usize, &str); 15] = [
