@@ -39,7 +39,6 @@ for group in "$@"; do
         need libopenblas-dev "OpenBLAS, known to pkg-config" pkg-config --exists openblas
         need libhdf5-dev "HDF5, known to pkg-config or under HDF5_DIR" has_hdf5
         need libclang-dev "libclang (LLVM), in a standard place or under LIBCLANG_PATH" has_libclang
-        need libssl-dev "OpenSSL's headers, known to pkg-config" pkg-config --exists openssl
         ;;
     python) need python3-venv "Python 3 with venv" python3 -c 'import ensurepip, venv' ;;
     lint) need shellcheck "ShellCheck" command -v shellcheck ;;
