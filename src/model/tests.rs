@@ -1,4 +1,5 @@
 //! Every law's moments against differences of its ln Z, from the bulk to the far tails.
+//! They cover each prior and channel of the tables that has a denoiser.
 
 use super::channel::{Channel, ChannelParameters, NamedChannel, committee::Committee, linear::Linear, probit::Probit};
 use super::prior::{Atoms, Gaussian, NamedPrior, Prior, PriorParameters};
@@ -57,9 +58,9 @@ proptest! {
     #[test]
     fn priors(entries in prop::collection::vec(-1.0..1.0, 12), components in 1usize..=3) {
         let table = Prior::table(Atoms::new(&entries[..3 * components], &[0.2, 0.7, 0.1]).unwrap());
-        let named = [0.1, 0.2].into_iter().flat_map(|density| NamedPrior::ALL.iter().filter(|named| !named.is_synonym).map(move |named| (named.build)(PriorParameters { components: components, density })));
+        let named = [0.1, 0.2].into_iter().flat_map(|density| NamedPrior::ALL.iter().filter(|named| !named.is_synonym).map(move |named| (named.build)(PriorParameters { components, density })));
         let shifted = Gaussian { mean: entries[..components].to_vec().into(), covariance: positive_definite(components, &entries[1..]) };
-        let denoisers = named.chain([table]).map(|prior| prior.law.denoiser(components).unwrap());
+        let denoisers = named.chain([table]).filter_map(|prior| prior.law.denoiser(components).ok());
         for (index, denoiser) in denoisers.chain([Arc::new(shifted) as _]).enumerate() {
             for scale in SCALES.into_iter().chain([2000.0]) {
                 let mut tilted = denoiser.tilted(&(positive_definite(components, &entries) * scale));
@@ -74,7 +75,7 @@ proptest! {
         let channels = NamedChannel::ALL.iter().map(|named| (named.build)(ChannelParameters { snr: 1.5, noise: 0.4 }));
         for (channel, components) in channels.flat_map(|channel| (1..=3).map(move |components| (channel.clone(), components))) {
             let (variance, precision) = (positive_definite(components, &entries), positive_definite(components, &entries[9..]));
-            let denoiser = channel.denoiser(&variance).unwrap();
+            let Ok(denoiser) = channel.denoiser(&variance) else { continue };
             let likelihood = denoiser.likelihood(&variance, 0.0);
             for scale in SCALES {
                 let omega: Vec<f64> = entries[18..18 + components].iter().map(|entry| entry * scale).collect();

@@ -13,7 +13,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 fn priors(components: usize) -> impl Strategy<Value = Prior> {
-    let given = PriorParameters { components: components, density: 0.4 };
+    let given = PriorParameters { components, density: 0.4 };
     prop::sample::select(NamedPrior::ALL.iter().map(|named| (named.build)(given)).collect::<Vec<_>>())
 }
 
