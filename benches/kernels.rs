@@ -30,7 +30,7 @@ mod simd;
 
 use criterion::{BatchSize, Criterion, Throughput};
 use ndarray::Array2;
-use operator::bits::{Pattern, SignMatrix};
+use operator::bits::{LaneOrder, SignMatrix};
 use operator::dense::{Blocks, SymmetricMatrix};
 use operator::diagonal::Diagonal;
 use operator::fast::chirp::{Chirp, Wave};
@@ -75,7 +75,7 @@ fn products(criterion: &mut Criterion, comm: &Comm) {
     group.bench_function("reading a triangle", |bench| bench.iter(|| dot(first, second)));
     let matrix = wigner(n);
     group.bench_function("symmetric product", |bench| bench.iter(|| matrix.add_product(&x, &mut y)));
-    let signs = SignMatrix::draw(stream(), Pattern::Symmetric, 0..n, 0..n);
+    let signs = SignMatrix::draw(stream(), LaneOrder::Symmetric, 0..n, 0..n);
     group.bench_function("bit product", |bench| bench.iter(|| signs.add_product(1.0, &x, &mut y)));
 }
 

@@ -1,7 +1,7 @@
 //! One sample J of an ensemble, and its centred resolvent M, as operators.
 
 use super::ResolventMoments;
-use crate::operator::{Outcome, SymmetricOperator};
+use crate::operator::{Outcome, Sites, SymmetricOperator};
 
 /// Takes a row's number, and this rank's share of the row.
 pub type RowVisitor<'v> = &'v mut dyn FnMut(usize, &[f64]);
@@ -49,5 +49,34 @@ pub trait CentredResolvent: SymmetricOperator {
     /// diagonal entry, and returns true. Collective.
     fn visit_rough_square(&self, _visit: SquareVisitor) -> bool {
         false
+    }
+}
+
+/// M for a J whose eigenvalues are known, so that it takes no inverse and no solve.
+pub struct ExactResolvent<'a, F> {
+    pub sites: Sites<'a>,
+    pub centring_error: f64,
+    pub operator_norm: f64,
+    /// x ← Mx.
+    pub product: F,
+}
+
+impl<F: Fn(&mut [f64]) -> Outcome<()>> SymmetricOperator for ExactResolvent<'_, F> {
+    fn sites(&self) -> Sites<'_> {
+        self.sites
+    }
+
+    fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
+        (self.product)(x)
+    }
+}
+
+impl<F: Fn(&mut [f64]) -> Outcome<()>> CentredResolvent for ExactResolvent<'_, F> {
+    fn centring_error(&self) -> f64 {
+        self.centring_error
+    }
+
+    fn operator_norm(&self) -> f64 {
+        self.operator_norm
     }
 }

@@ -4,7 +4,7 @@ use super::coupling::{RowVisitor, SquareVisitor};
 use super::{CentredResolvent, Coupling, Demand, Products, ResolventMethod, ResolventMoments};
 use crate::operator::conjugate_gradient::IterativeResolvent;
 use crate::operator::dense::{Real, SymmetricMatrix};
-use crate::operator::lanczos::extreme_eigenvalues;
+use crate::operator::lanczos::largest_at_extremes;
 use crate::operator::vector::update_all;
 use crate::operator::{Failure, LinearOperator, Outcome, Sites, SumOverRanks, SymmetricOperator};
 use crate::parallel::{Comm, Layout};
@@ -27,11 +27,17 @@ pub trait Entrywise<'a>: Sized + 'a {
             ResolventMethod::Iterative { .. } => products = Products::Many,
         }
         let operator = self.operator(sites, products);
-        Box::new(Drawn { entries: self, operator, method: demand.method, double: double.into(), single: single.into() })
+        Box::new(Sampled {
+            entries: self,
+            operator,
+            method: demand.method,
+            double: double.into(),
+            single: single.into(),
+        })
     }
 }
 
-struct Drawn<'a, E> {
+struct Sampled<'a, E> {
     entries: E,
     operator: SumOverRanks<'a>,
     method: ResolventMethod,
@@ -40,7 +46,7 @@ struct Drawn<'a, E> {
     single: Cell<Option<SymmetricMatrix<f32>>>,
 }
 
-impl<E> SymmetricOperator for Drawn<'_, E> {
+impl<E> SymmetricOperator for Sampled<'_, E> {
     fn sites(&self) -> Sites<'_> {
         self.operator.sites()
     }
@@ -50,19 +56,19 @@ impl<E> SymmetricOperator for Drawn<'_, E> {
     }
 }
 
-impl<'a, E: Entrywise<'a>> Coupling for Drawn<'a, E> {
+impl<'a, E: Entrywise<'a>> Coupling for Sampled<'a, E> {
     fn resolvent(&self, moments: ResolventMoments) -> Outcome<Box<dyn CentredResolvent + '_>> {
         let sites = self.sites();
         Ok(match self.method {
             ResolventMethod::Dense => {
                 let coupling = self.double.take().unwrap_or_else(|| self.entries.dense(sites.comm));
-                Box::new(Inverted::new(coupling, sites, moments)?)
+                Box::new(StoredResolvent::new(coupling, sites, moments)?)
             }
             ResolventMethod::DenseSingle => {
                 let coupling = self.single.take().unwrap_or_else(|| self.entries.dense(sites.comm));
-                Box::new(Inverted::new(coupling, sites, moments)?)
+                Box::new(StoredResolvent::new(coupling, sites, moments)?)
             }
-            ResolventMethod::Iterative { tolerance } => Box::new(Solved::new(self, moments, tolerance)),
+            ResolventMethod::Iterative { tolerance } => Box::new(SolvedResolvent::new(self, moments, tolerance)),
         })
     }
 
@@ -74,14 +80,14 @@ impl<'a, E: Entrywise<'a>> Coupling for Drawn<'a, E> {
 }
 
 /// M as a stored matrix.
-struct Inverted<'a, T> {
+struct StoredResolvent<'a, T> {
     sites: Sites<'a>,
     matrix: SymmetricMatrix<T>,
     variance: f64,
     centring_error: f64,
 }
 
-impl<'a, T: Real> Inverted<'a, T> {
+impl<'a, T: Real> StoredResolvent<'a, T> {
     /// Turns J into M. Collective.
     fn new(mut matrix: SymmetricMatrix<T>, sites: Sites<'a>, moments: ResolventMoments) -> Outcome<Self> {
         matrix.add_to_diagonal(-moments.origin);
@@ -96,7 +102,7 @@ impl<'a, T: Real> Inverted<'a, T> {
     }
 }
 
-impl<T: Real> SymmetricOperator for Inverted<'_, T> {
+impl<T: Real> SymmetricOperator for StoredResolvent<'_, T> {
     fn sites(&self) -> Sites<'_> {
         self.sites
     }
@@ -106,14 +112,13 @@ impl<T: Real> SymmetricOperator for Inverted<'_, T> {
     }
 }
 
-impl<T: Real> CentredResolvent for Inverted<'_, T> {
+impl<T: Real> CentredResolvent for StoredResolvent<'_, T> {
     fn centring_error(&self) -> f64 {
         self.centring_error
     }
 
     fn operator_norm(&self) -> f64 {
-        let [lowest, highest] = extreme_eigenvalues(self);
-        highest.max(-lowest)
+        largest_at_extremes(self, |x| x)
     }
 
     fn visit_rough_square(&self, visit: SquareVisitor) -> bool {
@@ -132,14 +137,14 @@ impl<T: Real> CentredResolvent for Inverted<'_, T> {
 }
 
 /// M applied by solving with J, which is never factored. It is centred by the law, not by its trace.
-struct Solved<'a> {
+struct SolvedResolvent<'a> {
     coupling: &'a dyn SymmetricOperator,
     moments: ResolventMoments,
     /// None without a λ.
     resolvent: Option<IterativeResolvent<'a>>,
 }
 
-impl<'a> Solved<'a> {
+impl<'a> SolvedResolvent<'a> {
     fn new(coupling: &'a dyn SymmetricOperator, moments: ResolventMoments, tolerance: f64) -> Self {
         // A residual r leaves an error of about G‖r‖, and ‖Mx‖ is about σ_ψ‖x‖.
         let tolerance = (tolerance * moments.variance.sqrt() / moments.mean).max(f64::EPSILON);
@@ -148,7 +153,7 @@ impl<'a> Solved<'a> {
     }
 }
 
-impl SymmetricOperator for Solved<'_> {
+impl SymmetricOperator for SolvedResolvent<'_> {
     fn sites(&self) -> Sites<'_> {
         self.coupling.sites()
     }
@@ -165,14 +170,13 @@ impl SymmetricOperator for Solved<'_> {
     }
 }
 
-impl CentredResolvent for Solved<'_> {
+impl CentredResolvent for SolvedResolvent<'_> {
     fn centring_error(&self) -> f64 {
         0.0
     }
 
     fn operator_norm(&self) -> f64 {
-        let [lowest, highest] = extreme_eigenvalues(self.coupling).map(|x| self.moments.centred(x).abs());
-        lowest.max(highest)
+        largest_at_extremes(self.coupling, |x| self.moments.centred(x))
     }
 
     fn solver_products(&self) -> usize {

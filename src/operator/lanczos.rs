@@ -46,18 +46,19 @@ pub fn spectral_measure(matrix: &(impl LinearOperator + ?Sized), sites: Sites, s
     nodes.into_iter().zip(vectors.row(0).iter().map(|first| first * first)).collect()
 }
 
-/// The steps of [`extreme_eigenvalues`]. Products are dear for a large matrix, so they fall from 200
+/// The steps of [`largest_at_extremes`]. Products are dear for a large matrix, so they fall from 200
 /// to 24 as N grows; the error falls like their inverse square or faster.
 pub fn steps_for_extremes(n: usize) -> usize {
     ((1 << 29) / n / n).clamp(24, 200).min(2 * n)
 }
 
-/// The lowest and the highest eigenvalue, from within; NaN if the products are. Collective.
-pub fn extreme_eigenvalues(matrix: &dyn SymmetricOperator) -> [f64; 2] {
+/// The larger |f| at the lowest and the highest eigenvalue, which is the norm of f(matrix) for a
+/// monotone f. It is NaN if the products are. Collective.
+pub fn largest_at_extremes(matrix: &dyn SymmetricOperator, f: impl Fn(f64) -> f64) -> f64 {
     let sites = matrix.sites();
     let start = sites.normals(Key { seed: 0, sample: 0 }.stream("extremes"));
     let nodes = spectral_measure(matrix, sites, &start, steps_for_extremes(sites.n())).nodes;
-    [nodes.first(), nodes.last()].map(|node| node.copied().unwrap_or(f64::NAN))
+    nodes.first().zip(nodes.last()).map_or(f64::NAN, |(&lowest, &highest)| f(lowest).abs().max(f(highest).abs()))
 }
 
 #[cfg(test)]

@@ -8,12 +8,6 @@ pub struct Shape {
     pub columns: usize,
 }
 
-impl Shape {
-    pub fn square(n: usize) -> Self {
-        Self { rows: n, columns: n }
-    }
-}
-
 /// A real matrix A, however it is stored or computed. A product fails only if it takes a solve.
 ///
 /// An operator says how its vectors lie on the ranks, and whether its products are collective. If
@@ -40,7 +34,7 @@ pub trait SymmetricOperator {
 
 impl<A: SymmetricOperator + ?Sized> LinearOperator for A {
     fn shape(&self) -> Shape {
-        Shape::square(self.sites().n())
+        Shape { rows: self.sites().n(), columns: self.sites().n() }
     }
 
     fn apply(&self, x: &[f64], y: &mut [f64]) -> Outcome<()> {

@@ -2,14 +2,14 @@
 //! (Dudeja, Lu and Sen, arXiv:2204.04281, Lemma 1).
 
 use crate::ensemble::cost::FastProduct;
+use crate::ensemble::coupling::ExactResolvent;
 use crate::ensemble::{CentredResolvent, Coupling, Demand, Ensemble, Family, MatrixCost};
 use crate::ensemble::{Parameter, Parameters, ResolventMoments, SpectralLaw};
-use crate::operator::buffer::Buffer;
 use crate::operator::fast::chirp::{Chirp, Wave};
 use crate::operator::fast::fourier::convolution_shape;
 use crate::operator::fast::hadamard::Hadamard;
 use crate::operator::vector::update_all;
-use crate::operator::{Outcome, Sites, SymmetricOperator};
+use crate::operator::{Outcome, Shape, Sites, SymmetricOperator};
 use crate::random::Key;
 use std::cell::RefCell;
 
@@ -59,7 +59,7 @@ impl Ensemble for Involution {
         let product = match self.transform {
             Transform::Walsh => FastProduct { vectors_held: 1.0, vectors_moved: 2.0, flops: n * n.log2() },
             Transform::Wave(_) => {
-                let (rows, columns) = convolution_shape(self.given.n);
+                let Shape { rows, columns } = convolution_shape(self.given.n);
                 let len = rows as f64 * columns as f64;
                 let padded = 4.0 * len / n;
                 FastProduct { vectors_held: 3.0 + padded, vectors_moved: 2.0 + padded, flops: 10.0 * len * len.log2() }
@@ -79,52 +79,27 @@ impl Ensemble for Involution {
 
 impl Coupling for Chirp<'_> {
     fn resolvent(&self, moments: ResolventMoments) -> Outcome<Box<dyn CentredResolvent + '_>> {
-        Ok(Box::new(LinearResolvent::new(self, self.mean_diagonal, moments)))
+        Ok(resolvent(self, self.mean_diagonal, moments))
     }
 }
 
 impl Coupling for Hadamard<'_> {
     fn resolvent(&self, moments: ResolventMoments) -> Outcome<Box<dyn CentredResolvent + '_>> {
-        Ok(Box::new(LinearResolvent::new(self, if self.sites().n() == 1 { 1.0 } else { 0.0 }, moments)))
+        Ok(resolvent(self, if self.sites().n() == 1 { 1.0 } else { 0.0 }, moments))
     }
 }
 
 /// M = slope·(J − Tr J/N).
-struct LinearResolvent<'a> {
-    coupling: &'a dyn SymmetricOperator,
-    mean_diagonal: f64,
-    slope: f64,
-    copy: RefCell<Buffer>,
-}
-
-impl<'a> LinearResolvent<'a> {
-    fn new(coupling: &'a dyn SymmetricOperator, mean_diagonal: f64, moments: ResolventMoments) -> Self {
-        let slope = (moments.excess(1.0) - moments.excess(-1.0)) / 2.0;
-        Self { coupling, mean_diagonal, slope, copy: RefCell::new(coupling.sites().zeros()) }
-    }
-}
-
-impl SymmetricOperator for LinearResolvent<'_> {
-    fn sites(&self) -> Sites<'_> {
-        self.coupling.sites()
-    }
-
-    fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
-        let Self { slope, mean_diagonal, .. } = *self;
-        let mut copy = self.copy.borrow_mut();
-        copy.copy_from_slice(x);
-        self.coupling.apply_in_place(x)?;
-        update_all(x, &copy, move |image, x| slope * (image - mean_diagonal * x));
+fn resolvent(coupling: &dyn Coupling, mean_diagonal: f64, moments: ResolventMoments) -> Box<dyn CentredResolvent + '_> {
+    let sites = coupling.sites();
+    let slope = (moments.excess(1.0) - moments.excess(-1.0)) / 2.0;
+    let copy = RefCell::new(sites.zeros());
+    let product = move |x: &mut [f64]| {
+        copy.borrow_mut().copy_from_slice(x);
+        coupling.apply_in_place(x)?;
+        update_all(x, &copy.borrow(), move |image, x| slope * (image - mean_diagonal * x));
         Ok(())
-    }
-}
-
-impl CentredResolvent for LinearResolvent<'_> {
-    fn centring_error(&self) -> f64 {
-        self.slope * self.mean_diagonal
-    }
-
-    fn operator_norm(&self) -> f64 {
-        self.slope * (1.0 + self.mean_diagonal.abs())
-    }
+    };
+    let operator_norm = slope * (1.0 + mean_diagonal.abs());
+    Box::new(ExactResolvent { sites, centring_error: slope * mean_diagonal, operator_norm, product })
 }

@@ -2,6 +2,7 @@
 //! (Dudeja, Lu and Sen, arXiv:2204.04281, Lemma 2).
 
 use crate::ensemble::cost::FastProduct;
+use crate::ensemble::coupling::ExactResolvent;
 use crate::ensemble::{CentredResolvent, Coupling, Demand, Ensemble, Family, MatrixCost};
 use crate::ensemble::{Parameter, Parameters, ResolventMoments, SpectralLaw, Spectrum};
 use crate::operator::diagonal::Diagonal;
@@ -65,22 +66,18 @@ impl Ensemble for Rotated {
 
     fn draw<'a>(&'a self, sites: Sites<'a>, key: Key, _: Demand) -> Box<dyn Coupling + 'a> {
         let stream = key.stream("eigenvalues");
-        Box::new(match self.basis {
+        let own = sites.own();
+        let (basis, eigenvalues, own_eigenvalues) = match self.basis {
             BasisName::Hadamard => {
                 let hadamard = Hadamard::new(sites, self.given.signs(sites, key));
                 let eigenvalues = match &self.given.spectrum {
                     Spectrum::Signs => hadamard.arrange_signs(stream),
                     Spectrum::Quantiles(law) => hadamard.arrange(shuffled_quantiles(law, sites.n(), stream)),
                 };
-                Diagonalised {
-                    sites,
-                    eigenvalues,
-                    own_eigenvalues: hadamard.arranged_len(),
-                    basis: Basis::Hadamard(hadamard),
-                }
+                let len = hadamard.arranged_len();
+                (Basis::Hadamard(hadamard), eigenvalues, len)
             }
             BasisName::Haar => {
-                let own = sites.own();
                 let eigenvalues = match &self.given.spectrum {
                     Spectrum::Signs => Diagonal::signs(stream, own.clone()),
                     Spectrum::Quantiles(law) => {
@@ -88,10 +85,10 @@ impl Ensemble for Rotated {
                         Diagonal::from_fn(own.len(), |index| quantile(own.start + index))
                     }
                 };
-                let basis = Basis::Haar(RefCell::new(LazyHaar::new(sites, key.stream("rotation"))));
-                Diagonalised { sites, basis, eigenvalues, own_eigenvalues: own.len() }
+                (Basis::Haar(RefCell::new(LazyHaar::new(sites, key.stream("rotation")))), eigenvalues, own.len())
             }
-        })
+        };
+        Box::new(Diagonalised { sites, basis, eigenvalues, own_eigenvalues })
     }
 }
 
@@ -137,37 +134,12 @@ impl Coupling for Diagonalised<'_> {
         let excess = self.eigenvalues.map(|x| moments.excess(x));
         let mean_excess = self.sites.comm.sum(excess.sum(self.own_eigenvalues)) / self.sites.n() as f64;
         let eigenvalues = excess.map(|value| value - mean_excess);
-        Ok(Box::new(DiagonalResolvent {
-            coupling: self,
-            eigenvalues,
+        Ok(Box::new(ExactResolvent {
+            sites: self.sites,
             centring_error: mean_excess - moments.mean_excess,
+            operator_norm: self.sites.comm.max(eigenvalues.largest_magnitude()),
+            product: move |x: &mut [f64]| self.basis.conjugate(&eigenvalues, x),
         }))
-    }
-}
-
-struct DiagonalResolvent<'j, 'a> {
-    coupling: &'j Diagonalised<'a>,
-    eigenvalues: Diagonal,
-    centring_error: f64,
-}
-
-impl SymmetricOperator for DiagonalResolvent<'_, '_> {
-    fn sites(&self) -> Sites<'_> {
-        self.coupling.sites
-    }
-
-    fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
-        self.coupling.basis.conjugate(&self.eigenvalues, x)
-    }
-}
-
-impl CentredResolvent for DiagonalResolvent<'_, '_> {
-    fn centring_error(&self) -> f64 {
-        self.centring_error
-    }
-
-    fn operator_norm(&self) -> f64 {
-        self.sites().comm.max(self.eigenvalues.largest_magnitude())
     }
 }
 

@@ -4,7 +4,7 @@
 use crate::ensemble::cost::StoredProduct;
 use crate::ensemble::entrywise::{Entrywise, whole_words};
 use crate::ensemble::{Coupling, Demand, Ensemble, EntryLaw, Family, MatrixCost, Parameter, Products, SpectralLaw};
-use crate::operator::bits::{Pattern, SignMatrix};
+use crate::operator::bits::{LaneOrder, SignMatrix};
 use crate::operator::dense::{Blocks, Real, SymmetricMatrix, add_rows};
 use crate::operator::vector::add_on_threads;
 use crate::operator::{Sites, SumOverRanks};
@@ -100,7 +100,7 @@ impl WignerMatrix {
     fn in_bits(self, sites: Sites<'_>) -> SumOverRanks<'_> {
         let scale = self.scale();
         let rows = whole_words(sites.n(), sites.comm);
-        let signs = SignMatrix::draw(self.stream, Pattern::Symmetric, rows.clone(), 0..sites.n());
+        let signs = SignMatrix::draw(self.stream, LaneOrder::Symmetric, rows.clone(), 0..sites.n());
         let mut diagonal_signs = vec![0.0; rows.len()];
         for (i, sign) in rows.clone().zip(diagonal_signs.chunks_mut(1)) {
             self.stream.lane(i).signs(i, sign);

@@ -13,7 +13,7 @@ const BAND: usize = 8192;
 
 /// Which entries of a matrix come from where in the lanes of a stream.
 #[derive(Clone, Copy)]
-pub enum Pattern {
+pub enum LaneOrder {
     /// Entry (i, j) is sign j of lane i.
     LanePerRow,
     /// Entry (i, j) is sign i of lane j.
@@ -29,15 +29,15 @@ pub struct SignMatrix {
 }
 
 impl SignMatrix {
-    pub fn draw(stream: Stream, pattern: Pattern, rows: Range<usize>, columns: Range<usize>) -> Self {
+    pub fn draw(stream: Stream, order: LaneOrder, rows: Range<usize>, columns: Range<usize>) -> Self {
         let words = columns.start / 64..columns.end.div_ceil(64);
         let bands = map_on_threads(pieces(rows, BAND), |rows| {
             let mut band = Buffer::zeros(words.len() * rows.len());
-            if !matches!(pattern, Pattern::LanePerColumn) {
-                fill_from_row_lanes(&mut band, stream, pattern, &rows, &words);
+            if !matches!(order, LaneOrder::LanePerColumn) {
+                fill_from_row_lanes(&mut band, stream, order, &rows, &words);
             }
-            if !matches!(pattern, Pattern::LanePerRow) {
-                fill_from_column_lanes(&mut band, stream, pattern, &rows, &words);
+            if !matches!(order, LaneOrder::LanePerRow) {
+                fill_from_column_lanes(&mut band, stream, order, &rows, &words);
             }
             band
         });
@@ -68,8 +68,8 @@ impl SignRows {
     pub fn draw(stream: Stream, rows: Range<usize>, columns: usize) -> Self {
         Self {
             shape: Shape { rows: rows.len(), columns },
-            matrix: SignMatrix::draw(stream, Pattern::LanePerRow, rows.clone(), 0..columns),
-            transpose: SignMatrix::draw(stream, Pattern::LanePerColumn, 0..columns, rows),
+            matrix: SignMatrix::draw(stream, LaneOrder::LanePerRow, rows.clone(), 0..columns),
+            transpose: SignMatrix::draw(stream, LaneOrder::LanePerColumn, 0..columns, rows),
         }
     }
 }
@@ -96,11 +96,11 @@ impl LinearOperator for SignRows {
     }
 }
 
-fn fill_from_row_lanes(band: &mut [u64], stream: Stream, pattern: Pattern, rows: &Range<usize>, words: &Range<usize>) {
+fn fill_from_row_lanes(band: &mut [u64], stream: Stream, order: LaneOrder, rows: &Range<usize>, words: &Range<usize>) {
     // Eight rows fill whole cache lines of the band.
     let mut lanes = vec![0; 8 * words.len()];
     for group in pieces(rows.clone(), 8) {
-        let end = if matches!(pattern, Pattern::Symmetric) { group.start / 64 + 1 } else { words.end };
+        let end = if matches!(order, LaneOrder::Symmetric) { group.start / 64 + 1 } else { words.end };
         let len = end - words.start;
         for (row, lane) in group.clone().zip(lanes.chunks_mut(len.max(1))) {
             stream.lane(row).words(words.start, lane);
@@ -114,12 +114,12 @@ fn fill_from_row_lanes(band: &mut [u64], stream: Stream, pattern: Pattern, rows:
 fn fill_from_column_lanes(
     band: &mut [u64],
     stream: Stream,
-    pattern: Pattern,
+    order: LaneOrder,
     rows: &Range<usize>,
     words: &Range<usize>,
 ) {
     let tiles = rows.len().div_ceil(64);
-    let symmetric = matches!(pattern, Pattern::Symmetric);
+    let symmetric = matches!(order, LaneOrder::Symmetric);
     let mut lanes = vec![0; 64 * tiles];
     for (word, column) in words.clone().zip(band.chunks_mut(rows.len())) {
         // A symmetric matrix takes the tiles on and above the diagonal from here.
@@ -186,23 +186,23 @@ mod tests {
             value[0]
         };
         let cases = [
-            (Pattern::LanePerRow, 64..131, 0..70),
-            (Pattern::LanePerColumn, 0..BAND + 3, 128..131),
-            (Pattern::Symmetric, 0..1, 0..1),
-            (Pattern::Symmetric, 64..201, 0..201),
+            (LaneOrder::LanePerRow, 64..131, 0..70),
+            (LaneOrder::LanePerColumn, 0..BAND + 3, 128..131),
+            (LaneOrder::Symmetric, 0..1, 0..1),
+            (LaneOrder::Symmetric, 64..201, 0..201),
         ];
-        for (pattern, rows, columns) in cases {
-            let entry = |i: usize, j: usize| match pattern {
-                Pattern::LanePerRow => sign(i, j),
-                Pattern::LanePerColumn => sign(j, i),
-                Pattern::Symmetric => sign(i.max(j), i.min(j)),
+        for (order, rows, columns) in cases {
+            let entry = |i: usize, j: usize| match order {
+                LaneOrder::LanePerRow => sign(i, j),
+                LaneOrder::LanePerColumn => sign(j, i),
+                LaneOrder::Symmetric => sign(i.max(j), i.min(j)),
             };
             let x = test_vector(columns.len(), 1);
             let row_sum = |i: usize| columns.clone().zip(&x).map(|(j, x)| 0.5 * entry(i, j) * x).sum();
             let want: Vec<f64> = rows.clone().map(row_sum).collect();
             crate::simd::on_each_instruction_set(|| {
                 let mut got = vec![0.0; rows.len()];
-                SignMatrix::draw(stream, pattern, rows.clone(), columns.clone()).add_product(0.5, &x, &mut got);
+                SignMatrix::draw(stream, order, rows.clone(), columns.clone()).add_product(0.5, &x, &mut got);
                 assert_near(&got, &want, 1e-13);
             });
         }

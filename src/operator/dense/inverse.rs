@@ -1,6 +1,6 @@
 //! The resolvent, by one sweep of symmetric block Gauss-Jordan elimination (N³ flops).
 //!
-//! Step k takes the pivot P = Aₖₖ and the panel C = A₍·,ₖ₎, and sets, for i, j ≠ k,
+//! EliminationStep k takes the pivot P = Aₖₖ and the panel C = A₍·,ₖ₎, and sets, for i, j ≠ k,
 //!
 //! ```text
 //! Aᵢⱼ ← Aᵢⱼ − Cᵢ P⁻¹ Cⱼᵀ      Aᵢₖ ← Cᵢ P⁻¹      Aₖₖ ← −P⁻¹
@@ -37,7 +37,7 @@ impl<T: Real> SymmetricMatrix<T> {
         panel.complete(comm);
         let mut definite = true;
         for k in 0..blocks.count() {
-            let step = Step::new(panel.view(), blocks.rows(k));
+            let step = EliminationStep::new(panel.view(), blocks.rows(k));
             definite &= step.definite;
             let is_last = k + 1 == blocks.count();
             if (is_last || k % STEPS_PER_CHECK == 0) && comm.any(!definite) {
@@ -70,7 +70,7 @@ impl<T: Real> SymmetricMatrix<T> {
 }
 
 /// One elimination step, whose pivot every rank inverts for itself.
-struct Step<'a, T> {
+struct EliminationStep<'a, T> {
     panel: ArrayView2<'a, T>,
     columns: Range<usize>,
     definite: bool,
@@ -78,7 +78,7 @@ struct Step<'a, T> {
     inverse: Array2<T>,
 }
 
-impl<'a, T: Real> Step<'a, T> {
+impl<'a, T: Real> EliminationStep<'a, T> {
     fn new(panel: ArrayView2<'a, T>, columns: Range<usize>) -> Self {
         let mut pivot: Array2<f64> = panel.slice(s![columns.clone(), ..]).mapv(Into::into);
         pivot.diag_mut().mapv_inplace(|entry| entry + 1.0);

@@ -7,7 +7,7 @@ use super::fourier::{Fourier, WIDTH, convolution_shape, multiply, turn};
 use super::strips::Strips;
 use crate::operator::buffer::Buffer;
 use crate::operator::diagonal::Diagonal;
-use crate::operator::{Outcome, Sites, SymmetricOperator};
+use crate::operator::{Outcome, Shape, Sites, SymmetricOperator};
 use num_complex::Complex64;
 use std::cell::RefCell;
 
@@ -57,7 +57,8 @@ impl<'a> Chirp<'a> {
     /// `signs` is this rank's share of S. Collective.
     pub fn new(sites: Sites<'a>, wave: Wave, signs: &Diagonal) -> Self {
         let n = sites.n();
-        let ((modulus, offset), (rows, columns)) = (wave.parameters(n), convolution_shape(n));
+        let (modulus, offset) = wave.parameters(n);
+        let Shape { rows, columns } = convolution_shape(n);
         let (len, scale) = (rows * columns, 2.0 / (modulus as f64).sqrt());
         let chirp = |twice: usize| turn((twice as u128).pow(2), 8 * modulus);
         let start = |rank: usize| sites.layout.share(rank).start.min(n);

@@ -1,9 +1,9 @@
 //! A long FFT over any number of ranks, as FFTs of the columns and then the rows of a matrix.
 
 use super::strips::Strips;
-use crate::operator::Sites;
 use crate::operator::buffer::Buffer;
 use crate::operator::vector::{map_on_threads, pieces};
+use crate::operator::{Shape, Sites};
 use crate::parallel::Layout;
 use crate::simd::vectorised;
 use num_complex::Complex64;
@@ -19,14 +19,12 @@ pub fn turn(numerator: u128, denominator: usize) -> Complex64 {
     Complex64::cis(TAU * ((numerator % denominator as u128) as u64 as f64 / denominator as f64))
 }
 
-/// Rows and columns of a matrix that holds a cyclic convolution of n values without wrapping.
-pub fn convolution_shape(n: usize) -> (usize, usize) {
+/// Of a matrix that holds a cyclic convolution of n values without wrapping.
+pub fn convolution_shape(n: usize) -> Shape {
     let columns = (2 * n).isqrt().next_power_of_two().max(WIDTH);
     let least = (2 * n - 1).div_ceil(columns);
-    (
-        [1, 3, 9].map(|odd| odd * least.div_ceil(odd).next_power_of_two()).into_iter().fold(usize::MAX, usize::min),
-        columns,
-    )
+    let rows = [1, 3, 9].map(|odd| odd * least.div_ceil(odd).next_power_of_two());
+    Shape { rows: rows.into_iter().fold(usize::MAX, usize::min), columns }
 }
 
 /// valuesₖ ← valuesₖ·f(factorsₖ).
@@ -44,7 +42,7 @@ fn fine_len(columns: usize) -> usize {
 
 /// The four-step FFT of a matrix whose rows are shared out. The spectrum stays in transposed order.
 pub struct Fourier<'a> {
-    shape: (usize, usize),
+    shape: Shape,
     /// For each of this rank's rows, the twiddles of the first few columns and then of every multiple
     /// of that many. Any other is the product of two.
     twiddles: Vec<Vec<Complex64>>,
@@ -69,7 +67,7 @@ impl<'a> Fourier<'a> {
         let twiddles_of =
             |row: usize| stored.clone().map(|column| turn((row * column) as u128, rows * columns).conj()).collect();
         Self {
-            shape: (rows, columns),
+            shape: Shape { rows, columns },
             twiddles: map_on_threads(layout.local(), twiddles_of),
             matrix: Buffer::zeros(layout.local().len() * columns),
             strips: Strips::new(sites.comm, |rank| layout.share(rank).start.min(rows) * columns, columns, WIDTH),
@@ -87,7 +85,7 @@ impl<'a> Fourier<'a> {
     }
 
     fn transform_columns(&mut self, direction: usize) {
-        let (rows, fft) = (self.shape.0, &self.column_ffts[direction]);
+        let (rows, fft) = (self.shape.rows, &self.column_ffts[direction]);
         let per_thread = WIDTH.div_ceil(rayon::current_num_threads());
         map_on_threads(self.transposed.chunks_mut(per_thread * (rows + Self::PADDING)), |columns| {
             let mut scratch = vec![Complex64::ZERO; fft.get_inplace_scratch_len()];
@@ -100,7 +98,7 @@ impl<'a> Fourier<'a> {
     /// Transforms a round's strip, whose first rows are `entry(row·WIDTH + column)` and whose others
     /// are zero, into the matrix. Collective.
     pub fn columns_forward(&mut self, round: usize, filled_rows: usize, entry: impl Fn(usize) -> Complex64) {
-        let stride = self.shape.0 + Self::PADDING;
+        let stride = self.shape.rows + Self::PADDING;
         let transposed = &mut self.transposed[..];
         (0..filled_rows * WIDTH).for_each(|k| transposed[k % WIDTH * stride + k / WIDTH] = entry(k));
         transposed.chunks_mut(stride).for_each(|column| column[filled_rows..].fill(Complex64::ZERO));
@@ -112,7 +110,7 @@ impl<'a> Fourier<'a> {
 
     /// The inverse of [`Self::columns_forward`], up to a factor. Collective.
     pub fn columns_backward(&mut self, round: usize, wanted_rows: usize, mut take: impl FnMut(usize, Complex64)) {
-        let stride = self.shape.0 + Self::PADDING;
+        let stride = self.shape.rows + Self::PADDING;
         self.strips.gather(round, &self.matrix, &mut self.strip);
         let transposed = &mut self.transposed[..];
         self.strip.iter().enumerate().for_each(|(k, &z)| transposed[k % WIDTH * stride + k / WIDTH] = z);
@@ -125,7 +123,7 @@ impl<'a> Fourier<'a> {
     /// if that returns true.
     pub fn for_each_row(&mut self, work: impl Fn(usize, &mut [Complex64]) -> bool + Sync) {
         const ROWS_PER_TASK: usize = 16;
-        let (columns, twiddles, [forward, inverse]) = (self.shape.1, &self.twiddles, &self.row_ffts);
+        let (columns, twiddles, [forward, inverse]) = (self.shape.columns, &self.twiddles, &self.row_ffts);
         let fine_len = fine_len(columns);
         let tasks = pieces(0..twiddles.len(), ROWS_PER_TASK).zip(self.matrix.chunks_mut(ROWS_PER_TASK * columns));
         map_on_threads(tasks, |(task, values)| {
