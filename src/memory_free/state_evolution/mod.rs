@@ -36,6 +36,7 @@ choices! {
     }
 }
 
+#[expect(clippy::derivable_impls, reason = "`choices!` takes no attribute on a variant")]
 impl Default for Form {
     fn default() -> Self {
         Self::Projected
