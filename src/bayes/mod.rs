@@ -1,6 +1,14 @@
-//! Bayes-optimal inference: message passing, the replica theory, and the moments of the overlap.
+//! Bayes-optimal inference: the posterior and its observables, message passing, and the replica theory.
 
+pub mod amp_observables;
+pub mod bounds;
+pub mod checks;
+pub mod instance_averages;
+pub mod lambda_rule;
+pub mod measurement;
 pub mod message_passing;
 pub mod moments;
+pub mod observables;
 pub mod posterior;
+pub mod prediction;
 pub mod replica;

@@ -1,38 +1,49 @@
 //! Posterior averages of one block's overlap matrices, from sampled or enumerated states.
 //!
 //! Q = Xᵀx/n, Q12 = x¹ᵀx²/n and L = ∂(H_λ/n)/∂λ, where n counts the block's rows.
-//! Matrices are row-major.
+//! Matrices are row-major. After Barbier (arXiv:1904.02808).
 
 use crate::gibbs::enumeration::Enumeration;
-use crate::model::gibbs::Gibbs;
-use crate::model::gibbs::kernels::{gram, transposed};
+use crate::gibbs::kernels::{gram, transposed};
+use crate::gibbs::mcmc::Chain;
+use crate::gibbs::measure::Gibbs;
 use crate::model::side::SideData;
 use crate::operator::vector::{add_scaled, dot};
 use crate::parallel::Comm;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
-/// Computes Q and L. Both are sums over the rows.
-pub struct Probe<'a> {
-    pub rank: usize,
+/// One block of one instance, against which a state x has its Q and its L. Both are sums over the rows.
+pub struct StudiedBlock<'a> {
+    pub components: usize,
     /// X, or NaN if it is not known.
     pub signal: &'a [f64],
-    /// Z.
+    /// Its place in a draw, which holds the studied blocks one after another.
+    span: Range<usize>,
+    /// Z, of the side channel.
     noise: Vec<f64>,
-    /// U, of λ = U diag(d) Uᵀ, and Uᵀ.
-    axes: [Vec<f64>; 2],
+    /// U, of λ = U diag(d) Uᵀ.
+    eigenvectors: Vec<f64>,
+    /// Uᵀ.
+    inverse_eigenvectors: Vec<f64>,
     /// 1/(√d_a + √d_b). NaN for a singular λ, at which L is undefined.
     root_weights: Vec<f64>,
 }
 
-/// The mean of a matrix, and of its squared norm.
+/// Q and L of a state, or what some of its rows add to them.
+struct OverlapAndConjugate {
+    overlap: Vec<f64>,
+    conjugate: Vec<f64>,
+}
+
+/// ⟨M⟩ and ⟨‖M‖²⟩ of a matrix M.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Spread {
+pub struct MeanAndSquare {
     pub mean: Vec<f64>,
     pub square: f64,
 }
 
-impl Spread {
+impl MeanAndSquare {
     fn zero(len: usize) -> Self {
         Self { mean: vec![0.0; len], square: 0.0 }
     }
@@ -47,125 +58,151 @@ impl Spread {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Moments {
     /// ⟨x⟩ and ⟨‖x‖²⟩.
-    pub rows: Spread,
-    pub overlap: Spread,
-    pub conjugate: Spread,
+    pub rows: MeanAndSquare,
+    pub overlap: MeanAndSquare,
+    pub conjugate: MeanAndSquare,
     /// ⟨‖Q12‖²⟩.
     pub replica_square: f64,
 }
 
-impl<'a> Probe<'a> {
-    pub fn new(signal: &'a [f64], side: &SideData) -> Self {
-        let rank = side.roots.len();
+impl<'a> StudiedBlock<'a> {
+    /// It begins at entry `start` of a draw.
+    pub fn new(signal: &'a [f64], side: &SideData, start: usize) -> Self {
+        let components = side.roots.len();
         let noise = side.observations.iter().zip(side.times_root(signal)).map(|(y, mean)| y - mean).collect();
-        let axes: Vec<f64> = side.axes.iter().copied().collect();
-        let roots = side.roots.mapv(|root| if root > 1e-7 * side.roots[rank - 1] { root } else { f64::NAN });
+        let eigenvectors: Vec<f64> = side.axes.iter().copied().collect();
+        let inverse_eigenvectors = transposed(&eigenvectors, components);
+        let roots = side.roots.mapv(|root| if root > 1e-7 * side.roots[components - 1] { root } else { f64::NAN });
         let root_weights = roots.iter().flat_map(|a| roots.iter().map(move |b| (a + b).recip())).collect();
-        Self { rank, signal, noise, axes: [axes.clone(), transposed(&axes, rank)], root_weights }
+        let span = start..start + signal.len();
+        Self { components, signal, span, noise, eigenvectors, inverse_eigenvectors, root_weights }
+    }
+
+    /// Its rows in a draw.
+    pub fn part_of<'d>(&self, draw: &'d [f64]) -> &'d [f64] {
+        &draw[self.span.clone()]
     }
 
     /// n.
     pub fn rows(&self) -> usize {
-        self.signal.len() / self.rank
+        self.signal.len() / self.components
     }
 
     /// aᵀb/n.
     pub fn overlap(&self, a: &[f64], b: &[f64]) -> Vec<f64> {
-        let (mut product, scale) = (gram(a, b, self.rank), (self.rows() as f64).recip());
+        let mut product = gram(a, b, self.components);
+        let scale = (self.rows() as f64).recip();
         product.iter_mut().for_each(|entry| *entry *= scale);
         product
     }
 
     /// What `x`, as the rows from `first` on, adds to Q and to L.
-    fn matrices(&self, first: usize, x: &[f64]) -> [Vec<f64>; 2] {
-        let (rank, span) = (self.rank, first * self.rank..first * self.rank + x.len());
+    fn matrices(&self, first: usize, x: &[f64]) -> OverlapAndConjugate {
+        let components = self.components;
+        let span = first * components..first * components + x.len();
         let overlap = self.overlap(&self.signal[span.clone()], x);
         if self.root_weights[0].is_nan() {
-            return [overlap, vec![f64::NAN; rank * rank]];
+            return OverlapAndConjugate { overlap, conjugate: vec![f64::NAN; components * components] };
         }
         // L = G + Gᵀ with its diagonal halved, for G = xᵀx/2n − Q − U[UᵀZᵀxU/n ∘ weights]Uᵀ.
-        let conjugated = |matrix: &[f64], axes: &[f64]| gram(&gram(matrix, axes, rank), axes, rank);
-        let mut inner = conjugated(&self.overlap(&self.noise[span], x), &self.axes[0]);
+        let in_basis = |matrix: &[f64], basis: &[f64]| gram(&gram(matrix, basis, components), basis, components);
+        let mut inner = in_basis(&self.overlap(&self.noise[span], x), &self.eigenvectors);
         inner.iter_mut().zip(&self.root_weights).for_each(|(entry, weight)| *entry *= weight);
-        let (noisy, own) = (conjugated(&inner, &self.axes[1]), self.overlap(x, x));
-        let g = |k: usize, l: usize| own[k * rank + l] / 2.0 - overlap[k * rank + l] - noisy[k * rank + l];
-        let entry = |(k, l)| if k == l { g(k, k) } else { g(k, l) + g(l, k) };
-        let conjugate = (0..rank).flat_map(|k| (0..rank).map(move |l| (k, l))).map(entry).collect();
-        [overlap, conjugate]
+        let noise_term = in_basis(&inner, &self.inverse_eigenvectors);
+        let self_overlap = self.overlap(x, x);
+        let g = |entry: usize| self_overlap[entry] / 2.0 - overlap[entry] - noise_term[entry];
+        let entry = |(k, l)| g(k * components + l) + if k == l { 0.0 } else { g(l * components + k) };
+        let conjugate = (0..components).flat_map(|k| (0..components).map(move |l| (k, l))).map(entry).collect();
+        OverlapAndConjugate { overlap, conjugate }
     }
 }
 
 impl Moments {
-    fn zero(probe: &Probe) -> Self {
-        let (rows, matrix) = (Spread::zero(probe.signal.len()), Spread::zero(probe.rank * probe.rank));
-        Self { rows, overlap: matrix.clone(), conjugate: matrix, replica_square: 0.0 }
+    fn zero(block: &StudiedBlock) -> Self {
+        let matrix = MeanAndSquare::zero(block.components.pow(2));
+        Self {
+            rows: MeanAndSquare::zero(block.signal.len()),
+            overlap: matrix.clone(),
+            conjugate: matrix,
+            replica_square: 0.0,
+        }
     }
 
-    /// From pairs of a chain's draw and one of another chain.
-    pub fn sampled<'a>(probe: &Probe, draws: impl ExactSizeIterator<Item = (&'a [f64], &'a [f64])>) -> Self {
-        let (mut moments, weight) = (Self::zero(probe), (draws.len() as f64).recip());
-        for (x, other) in draws {
-            let ([overlap, conjugate], replicas) = (probe.matrices(0, x), probe.overlap(x, other));
+    /// From the draws of `chain`. Those of `other`, an independent chain, are the second replica.
+    pub fn from_chain(block: &StudiedBlock, chain: &Chain, other: &Chain) -> Self {
+        let mut moments = Self::zero(block);
+        let weight = (chain.draws().len() as f64).recip();
+        for (draw, other_draw) in chain.draws().zip(other.draws()) {
+            let x = block.part_of(draw);
+            let OverlapAndConjugate { overlap, conjugate } = block.matrices(0, x);
+            let replica_overlap = block.overlap(x, block.part_of(other_draw));
             moments.rows.add(weight, x);
             moments.overlap.add(weight, &overlap);
             moments.conjugate.add(weight, &conjugate);
-            moments.replica_square += weight * dot(&replicas, &replicas);
+            moments.replica_square += weight * dot(&replica_overlap, &replica_overlap);
         }
         moments
     }
 
     /// For a block that is a group of variables. Every moment is a sum over pairs of rows:
     /// ‖Q12‖², for one, is Σᵢⱼ (x¹ᵢ·x¹ⱼ)(x²ᵢ·x²ⱼ)/n².
-    pub fn from_marginals<G: Gibbs>(probe: &Probe, sum: &Enumeration<G>, group: usize) -> Self {
-        let (atoms, rank, first) = (&sum.space.atoms[group], probe.rank, sum.space.slots_of(group).start);
-        let (count, mut moments) = (atoms.count(), Self::zero(probe));
+    pub fn from_marginals<G: Gibbs>(block: &StudiedBlock, sum: &Enumeration<G>, group: usize) -> Self {
+        let atoms = &sum.space.atoms[group];
+        let count = atoms.count();
+        // Slot i·count + a stands for row i at atom a.
+        let first_slot = sum.space.slots_of(group).start;
+        let probability = |s: usize, t: usize| sum.marginals.joint(first_slot + s, first_slot + t);
         let shares: Vec<_> =
-            (0..probe.rows()).flat_map(|i| atoms.iter().map(move |(x, _)| probe.matrices(i, x))).collect();
+            (0..block.rows()).flat_map(|i| atoms.iter().map(move |(x, _)| block.matrices(i, x))).collect();
         let product = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-        for (slot, [overlap, conjugate]) in shares.iter().enumerate() {
-            let (weight, x) = (sum.marginals.joint(first + slot, first + slot), atoms.row(slot % count));
-            add_scaled(&mut moments.rows.mean[slot / count * rank..][..rank], weight, x);
+        let mut moments = Self::zero(block);
+        for (slot, share) in shares.iter().enumerate() {
+            let weight = probability(slot, slot);
+            let x = atoms.row(slot % count);
+            add_scaled(&mut moments.rows.mean[slot / count * x.len()..][..x.len()], weight, x);
             moments.rows.square += weight * product(x, x);
-            add_scaled(&mut moments.overlap.mean, weight, overlap);
-            add_scaled(&mut moments.conjugate.mean, weight, conjugate);
+            add_scaled(&mut moments.overlap.mean, weight, &share.overlap);
+            add_scaled(&mut moments.conjugate.mean, weight, &share.conjugate);
         }
-        let alignments: Vec<_> = atoms.iter().flat_map(|(a, _)| atoms.iter().map(|(b, _)| product(a, b))).collect();
-        for (i, j) in (0..probe.rows()).flat_map(|i| (0..=i).map(move |j| (i, j))) {
-            let (copies, mut correlation) = (if i == j { 1.0 } else { 2.0 }, 0.0);
+        let atom_products: Vec<_> = atoms.iter().flat_map(|(a, _)| atoms.iter().map(|(b, _)| product(a, b))).collect();
+        for (i, j) in (0..block.rows()).flat_map(|i| (0..=i).map(move |j| (i, j))) {
+            let copies = if i == j { 1.0 } else { 2.0 };
+            let mut correlation = 0.0;
             for (a, b) in (0..count).flat_map(|a| (0..count).map(move |b| (a, b))) {
                 let (s, t) = (i * count + a, j * count + b);
-                let weight = sum.marginals.joint(first + s, first + t);
-                correlation += weight * alignments[a * count + b];
-                moments.overlap.square += copies * weight * product(&shares[s][0], &shares[t][0]);
-                moments.conjugate.square += copies * weight * product(&shares[s][1], &shares[t][1]);
+                let weight = probability(s, t);
+                correlation += weight * atom_products[a * count + b];
+                moments.overlap.square += copies * weight * product(&shares[s].overlap, &shares[t].overlap);
+                moments.conjugate.square += copies * weight * product(&shares[s].conjugate, &shares[t].conjugate);
             }
-            moments.replica_square += copies * (correlation / probe.rows() as f64).powi(2);
+            moments.replica_square += copies * (correlation / block.rows() as f64).powi(2);
         }
         moments
     }
 
     /// For a block that is a function of the variables, and is all that the model observes. Collective.
-    pub fn from_states<G: Gibbs>(probe: &Probe, sum: &Enumeration<G>, comm: &Comm) -> Self {
-        let (rank, rows) = (probe.rank, probe.rows());
-        // The sums are x, Q and L, each followed by its squared norm, and then xᵢ·xⱼ.
-        let mut end = 0;
-        let parts: [Range<usize>; 3] = [rows * rank, rank * rank, rank * rank].map(|len| {
-            end += len + 1;
-            end - len - 1..end - 1
-        });
-        let means = sum.mean(comm, end + rows * rows, |x, weight, sums| {
-            let [overlap, conjugate] = probe.matrices(0, x);
-            for (part, values) in parts.iter().zip([x, &overlap, &conjugate]) {
-                add_scaled(&mut sums[part.clone()], weight, values);
-                sums[part.end] += weight * dot(values, values);
+    pub fn from_states<G: Gibbs>(block: &StudiedBlock, sum: &Enumeration<G>, comm: &Comm) -> Self {
+        let rows = block.rows();
+        // The ranks add up one array. It holds x, Q and L, each followed by its squared norm, and then xᵢ·xⱼ.
+        let after = |before: &Range<usize>| before.end + 1..before.end + 1 + block.components.pow(2);
+        let x_at = 0..block.signal.len();
+        let overlap_at = after(&x_at);
+        let conjugate_at = after(&overlap_at);
+        let products_at = conjugate_at.end + 1;
+        let means = sum.mean(comm, products_at + rows * rows, |x, weight, sums| {
+            let OverlapAndConjugate { overlap, conjugate } = block.matrices(0, x);
+            for (at, values) in [(&x_at, x), (&overlap_at, &overlap), (&conjugate_at, &conjugate)] {
+                add_scaled(&mut sums[at.clone()], weight, values);
+                sums[at.end] += weight * dot(values, values);
             }
-            for column in transposed(x, rank).chunks(rows) {
-                sums[end..].chunks_mut(rows).zip(column).for_each(|(sums, x)| add_scaled(sums, weight * x, column));
+            for column in transposed(x, block.components).chunks(rows) {
+                for (products, entry) in sums[products_at..].chunks_mut(rows).zip(column) {
+                    add_scaled(products, weight * entry, column);
+                }
             }
         });
-        let replica_square = dot(&means[end..], &means[end..]) / (rows * rows) as f64;
-        let [rows, overlap, conjugate] =
-            parts.map(|part| Spread { square: means[part.end], mean: means[part].to_vec() });
-        Self { rows, overlap, conjugate, replica_square }
+        let part = |at: Range<usize>| MeanAndSquare { square: means[at.end], mean: means[at].to_vec() };
+        let replica_square = dot(&means[products_at..], &means[products_at..]) / (rows * rows) as f64;
+        Self { rows: part(x_at), overlap: part(overlap_at), conjugate: part(conjugate_at), replica_square }
     }
 }

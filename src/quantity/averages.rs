@@ -4,6 +4,7 @@ use super::declaration::{Averaging, Quantity};
 use super::record::{Axis, Record};
 use crate::numeric::statistics::Mean;
 
+#[derive(Clone)]
 struct Running {
     quantity: Quantity,
     axes: Vec<Axis>,
@@ -11,6 +12,17 @@ struct Running {
     means: Vec<Mean>,
 }
 
+impl Running {
+    fn add(&mut self, axes: &[Axis], values: impl ExactSizeIterator<Item = f64>) {
+        if self.means.is_empty() {
+            self.axes = axes.to_vec();
+            self.means.resize(values.len(), Mean::default());
+        }
+        self.means.iter_mut().zip(values).for_each(|(mean, value)| mean.add(value));
+    }
+}
+
+#[derive(Clone)]
 pub struct Averages(Vec<Running>);
 
 impl Averages {
@@ -21,23 +33,41 @@ impl Averages {
     }
 
     pub fn add(&mut self, sample: &Record) {
-        for Running { quantity, axes, means } in &mut self.0 {
-            let Some(array) = sample.find(quantity) else { continue };
-            if means.is_empty() {
-                axes.clone_from(&array.axes);
-                means.resize(array.values.len(), Mean::default());
+        for running in &mut self.0 {
+            if let Some(array) = sample.find(&running.quantity) {
+                running.add(&array.axes, array.values.iter().copied());
             }
-            means.iter_mut().zip(&array.values).for_each(|(mean, &value)| mean.add(value));
         }
+    }
+
+    /// Counts the mean of two samples, which are not independent, as one.
+    pub fn add_midpoint(&mut self, first: &Record, second: &Record) {
+        for running in &mut self.0 {
+            if let (Some(a), Some(b)) = (first.find(&running.quantity), second.find(&running.quantity)) {
+                running.add(&a.axes, a.values.iter().zip(&b.values).map(|(a, b)| (a + b) / 2.0));
+            }
+        }
+    }
+
+    fn measured(&self) -> impl Iterator<Item = &Running> {
+        self.0.iter().filter(|running| !running.means.is_empty())
+    }
+
+    /// The standard errors alone, times `factor`.
+    pub fn standard_errors(&self, factor: f64) -> Record {
+        let mut record = Record::default();
+        for Running { quantity, axes, means } in self.measured() {
+            let errors = means.iter().map(|mean| factor * mean.stderr()).collect();
+            record.store_over(&quantity.average().stderr(), axes.clone(), errors);
+        }
+        record
     }
 
     /// The average and its standard error, for each quantity that some sample had.
     pub fn into_record(self) -> Record {
-        let mut record = Record::default();
-        for Running { quantity, axes, means } in self.0.into_iter().filter(|running| !running.means.is_empty()) {
-            let average = quantity.average();
-            record.store_over(&average, axes.clone(), means.iter().map(Mean::value).collect());
-            record.store_over(&average.stderr(), axes, means.iter().map(Mean::stderr).collect());
+        let mut record = self.standard_errors(1.0);
+        for Running { quantity, axes, means } in self.measured() {
+            record.store_over(&quantity.average(), axes.clone(), means.iter().map(Mean::value).collect());
         }
         record
     }

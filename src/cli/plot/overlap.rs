@@ -4,28 +4,37 @@ use super::Request;
 use super::runs::{Run, series_in_n};
 use crate::error::Result;
 use crate::figure::{Mark, Panel, Scale, Series};
+use crate::job::overlap::quantities::sample::{DRAWN_OVERLAP, THERMAL, THERMAL_CONJUGATE};
+use crate::job::overlap::quantities::summary::{TOTAL, TOTAL_CONJUGATE};
+use crate::quantity::Quantity;
+use crate::runner::report::Comparison;
 
 /// Bins over the range that all the histograms of a panel cover.
 const BINS: f64 = 60.0;
 
-pub fn fluctuations(request: &Request) -> Result<Vec<Panel>> {
+fn fluctuation_panel(request: &Request, matrix: &str, thermal: &Quantity, total: &Quantity) -> Panel {
     let groups = series_in_n(&request.runs);
-    let panel = |(matrix, ending): (&str, &str)| {
-        let mut panel = Panel::new(format!("Fluctuations of {matrix}"), Scale::doubling("n"), Scale::log("variance"));
-        for (marker, (kind, centre)) in [("thermal", ""), ("total", "E")].into_iter().enumerate() {
-            for (colour, (label, group)) in groups.iter().enumerate().filter(|(_, (_, group))| group.len() > 1) {
-                let average = |run: &Run, error| run.summary.scalar(&format!("average/{kind}{ending}{error}"));
-                let points = Series::new(Mark::Joined, group.iter().map(|run| (run.number("n"), average(run, ""))));
-                panel.add(points.errors(group.iter().map(|run| average(run, "_stderr"))).colour(colour).marker(marker));
-                if marker == 1 && group.iter().any(|run| !average(run, "").is_nan()) {
-                    panel.add(Series::key(Mark::Histogram, label).colour(colour));
-                }
+    let mut panel = Panel::new(format!("Fluctuations of {matrix}"), Scale::doubling("n"), Scale::log("variance"));
+    let kinds = [(thermal, format!("thermal, about ⟨{matrix}⟩")), (total, format!("total, about E⟨{matrix}⟩"))];
+    for (marker, (quantity, kind)) in kinds.into_iter().enumerate() {
+        let average = |run: &Run| Comparison::of(&run.summary, Some(quantity), None, 0);
+        for (colour, (label, group)) in groups.iter().enumerate().filter(|(_, (_, group))| group.len() > 1) {
+            let points = Series::new(Mark::Joined, group.iter().map(|run| (run.number("n"), average(run).measured)));
+            panel.add(points.errors(group.iter().map(|run| average(run).stderr)).colour(colour).marker(marker));
+            if marker == 1 && group.iter().any(|run| run.holds_quantity(&quantity.average())) {
+                panel.add(Series::key(Mark::Histogram, label).colour(colour));
             }
-            panel.add(Series::key(Mark::Points, format!("{kind}, about {centre}⟨{matrix}⟩")).marker(marker));
         }
-        panel
-    };
-    Ok([("Q", ""), ("L", "_conjugate")].map(panel).into())
+        panel.add(Series::key(Mark::Points, kind).marker(marker));
+    }
+    panel
+}
+
+pub fn fluctuations(request: &Request) -> Result<Vec<Panel>> {
+    Ok(vec![
+        fluctuation_panel(request, "Q", &THERMAL, &TOTAL),
+        fluctuation_panel(request, "L", &THERMAL_CONJUGATE, &TOTAL_CONJUGATE),
+    ])
 }
 
 /// The density at the centre of each bin. A finite prior puts Q on a lattice, and bins that held
@@ -43,10 +52,14 @@ fn density(mut values: Vec<f64>, least_width: f64) -> Vec<(f64, f64)> {
 
 /// The finite entries of the stored draws of Q, on its diagonal or off it.
 fn entries(run: &Run, diagonal: bool) -> Result<Vec<f64>> {
-    let Ok(shape) = run.file.shape("draws/overlap") else { return Ok(Vec::new()) };
-    let rank = shape.last().copied().unwrap_or(1);
-    let wanted = |(entry, value): &(usize, f64)| (entry / rank % rank == entry % rank) == diagonal && value.is_finite();
-    Ok(run.file.values("draws/overlap")?.into_iter().enumerate().filter(wanted).map(|(_, value)| value).collect())
+    let Ok(shape) = run.file.shape(&DRAWN_OVERLAP.path) else { return Ok(Vec::new()) };
+    let components = shape.last().copied().unwrap_or(1);
+    let is_diagonal = |entry: usize| entry / components % components == entry % components;
+    let values = run.file.values(&DRAWN_OVERLAP.path)?.into_iter().enumerate();
+    Ok(values
+        .filter(|(entry, value)| is_diagonal(*entry) == diagonal && value.is_finite())
+        .map(|(_, value)| value)
+        .collect())
 }
 
 pub fn distribution(request: &Request) -> Result<Vec<Panel>> {
@@ -58,7 +71,7 @@ pub fn distribution(request: &Request) -> Result<Vec<Panel>> {
         let extreme = |pick: fn(f64, f64) -> f64| samples.iter().flatten().copied().fold(0.0, pick);
         let least_width = (extreme(f64::max) - extreme(f64::min)).max(1e-9) / BINS;
         for (colour, (run, values)) in largest.zip(samples).enumerate().filter(|(_, (_, values))| !values.is_empty()) {
-            let label = if run.label.is_empty() { "posterior draws" } else { &run.label };
+            let label = if run.label.is_empty() { DRAWN_OVERLAP.label } else { &run.label };
             panel.add(Series::new(Mark::Histogram, density(values, least_width)).colour(colour).label(label));
         }
         Ok(panel)

@@ -5,9 +5,15 @@
 
 use super::Request;
 use super::runs::{Run, add_keys, distinct, symbol};
-use crate::bayes::replica::thresholds::{KINDS, PHASES};
+use crate::bayes::replica::branches::STARTS;
+use crate::bayes::replica::thresholds::PHASES;
 use crate::error::{Result, require};
 use crate::figure::{HeatMap, Mark, Panel, Scale, Series, Shading};
+use crate::job::overlap::quantities::axes::{diagonals, traces};
+use crate::job::overlap::quantities::theory::on_branch;
+use crate::job::overlap::quantities::{sample, theory};
+use crate::quantity::Quantity;
+use crate::runner::report::Comparison;
 use toml::Value;
 
 /// The settings on which the theory depends smoothly, and those that tell its curves apart.
@@ -46,22 +52,17 @@ fn axes<'a>(request: &'a Request) -> Result<Vec<&'a str>> {
     Ok(keys)
 }
 
-/// The value of `path` against a parameter, over the runs that have it.
-fn curve(runs: &[&Run], key: &str, path: &str) -> Vec<(f64, f64)> {
-    let having = runs.iter().filter(|run| run.summary.get(path).is_some());
-    let mut points: Vec<_> = having.map(|run| (parameter(run, key), run.summary.scalar(path))).collect();
+/// A scalar against a parameter, over the runs that have it.
+fn curve(runs: &[&Run], key: &str, quantity: &Quantity) -> Vec<(f64, f64)> {
+    let point = |run: &&Run| Some((parameter(run, key), run.summary.find_number(quantity)?));
+    let mut points: Vec<_> = runs.iter().filter_map(point).collect();
     points.sort_by(|a, b| a.0.total_cmp(&b.0));
     points
 }
 
-/// The trace of each K×K matrix of an array.
-fn traces(run: &Run, path: &str, of: fn(f64) -> f64) -> Vec<f64> {
-    let rank = run.summary.get(path).and_then(|array| array.axes.last()).map_or(1, |axis| axis.len.max(1));
-    run.summary
-        .values(path)
-        .chunks(rank * rank)
-        .map(|matrix| matrix.iter().step_by(rank + 1).map(|&x| of(x)).sum())
-        .collect()
+/// The trace of each K×K matrix of a quantity; none if the run lacks it.
+fn traces_of(run: &Run, quantity: &Quantity) -> Vec<f64> {
+    run.summary.find(quantity).map(traces).unwrap_or_default()
 }
 
 /// AMP's overlap step by step, beside state evolution.
@@ -69,35 +70,44 @@ pub fn state_evolution(request: &Request) -> Result<Vec<Panel>> {
     const MOST_RUNS: usize = 8;
     let mut panel = Panel::new("AMP and state evolution", Scale::whole("step t"), Scale::linear("overlap Tr Q"));
     let mut runs = request.runs.clone();
-    runs.retain(|run| run.holds("theory/overlap_by_step") || run.holds("average/overlap_by_step"));
+    let average = sample::OVERLAP_BY_STEP.average();
+    runs.retain(|run| run.holds_quantity(&theory::OVERLAP_BY_STEP) || run.holds_quantity(&average));
     if runs.len() > MOST_RUNS && request.options.kind.is_empty() {
         return Ok(Vec::new());
     }
-    let paths = |run: &Run| ["average", "theory"].map(|group| traces(run, &format!("{group}/overlap_by_step"), |x| x));
+    let paths = |run: &Run| [traces_of(run, &average), traces_of(run, &theory::OVERLAP_BY_STEP)];
     // The flat end of a path says nothing.
     let moving =
         |path: Vec<f64>| path.iter().rposition(|q| (q - path[path.len() - 1]).abs() > 2e-3 * q.abs()).unwrap_or(0);
     let shown = runs.iter().flat_map(|run| paths(run)).map(moving).max().unwrap_or(0) + 5;
     for run in &runs {
         let [measured, predicted] = paths(run).map(|path| (0..shown).map(|t| t as f64).zip(path));
-        let errors = traces(run, "average/overlap_by_step_stderr", |x| x * x).into_iter().map(f64::sqrt);
+        let entry_errors = run.summary.find(&average.stderr()).into_iter().flat_map(diagonals);
+        let errors = entry_errors.map(|diagonal| diagonal.map(|error| error * error).sum::<f64>().sqrt());
         panel.add(Series::new(Mark::Line, predicted).colour(run.colour));
         panel.add(run.styled(Series::new(Mark::Points, measured).errors(errors)));
     }
     add_keys(&mut panel, &runs, Mark::Points);
-    panel.add(Series::key(Mark::Line, "state evolution"));
+    panel.add(Series::key(Mark::Line, theory::OVERLAP_BY_STEP.label));
     Ok(vec![panel])
 }
 
-fn add_branches(panel: &mut Panel, runs: &[&Run], (key, quantity): (&str, &str), colour: usize) {
-    for (mark, prefix) in [(Mark::Line, ""), (Mark::Dashed, "uninformed_"), (Mark::Dotted, "informed_")] {
-        panel.add(Series::new(mark, curve(runs, key, &format!("theory/{prefix}{quantity}"))).colour(colour));
+/// The quantity that `--y` calls `name`, in the group of `sibling`.
+fn named(name: &str, sibling: &Quantity) -> Quantity {
+    Quantity { path: sibling.path.replace(sibling.name(), name).into(), ..sibling.clone() }
+}
+
+fn add_branches(panel: &mut Panel, runs: &[&Run], key: &str, name: &str, colour: usize) {
+    let optimal = named(name, &theory::MMSE);
+    panel.add(Series::new(Mark::Line, curve(runs, key, &optimal)).colour(colour));
+    for (mark, start) in [Mark::Dashed, Mark::Dotted].into_iter().zip(STARTS) {
+        panel.add(Series::new(mark, curve(runs, key, &on_branch(&optimal, start))).colour(colour));
     }
-    let measured = format!("average/{quantity}");
+    let measured = named(name, &sample::MMSE).average();
     for (marker, method) in ["amp", "mcmc", "exact"].into_iter().enumerate() {
-        let own: Vec<_> =
-            runs.iter().copied().filter(|run| run.has(&format!("method={method}")) && run.holds(&measured)).collect();
-        let errors = curve(&own, key, &format!("{measured}_stderr")).into_iter().map(|(_, error)| error);
+        let mut own = runs.to_vec();
+        own.retain(|run| run.has(&format!("method={method}")) && run.holds_quantity(&measured));
+        let errors = curve(&own, key, &measured.stderr()).into_iter().map(|(_, error)| error);
         if !own.is_empty() {
             panel.add(
                 Series::new(Mark::Points, curve(&own, key, &measured)).errors(errors).colour(colour).marker(marker),
@@ -120,12 +130,12 @@ pub fn branches(request: &Request) -> Result<Vec<Panel>> {
         return Ok(Vec::new());
     }
     let panel_of = |quantity: &str| {
-        let name = if quantity == "mmse" { "MMSE".into() } else { quantity.replace('_', " ") };
+        let name = if quantity == theory::MMSE.name() { theory::MMSE.label.into() } else { quantity.replace('_', " ") };
         let mut panel = Panel::new("Branches of state evolution", Scale::linear(symbol(key)), Scale::linear(name));
         for (colour, label) in distinct(&labels).into_iter().enumerate() {
             let group: Vec<_> =
                 runs.iter().zip(&labels).filter(|(_, own)| *own == label).map(|(run, _)| *run).collect();
-            add_branches(&mut panel, &group, (key, quantity), colour);
+            add_branches(&mut panel, &group, key, quantity, colour);
             panel.add(Series::key(Mark::Histogram, label).colour(colour));
         }
         for (mark, label) in [(Mark::Line, "optimal"), (Mark::Dashed, "uninformed"), (Mark::Dotted, "informed")] {
@@ -135,7 +145,7 @@ pub fn branches(request: &Request) -> Result<Vec<Panel>> {
     };
     let quantities = &request.options.y;
     Ok(if quantities.is_empty() {
-        vec![panel_of("mmse")]
+        vec![panel_of(theory::MMSE.name())]
     } else {
         quantities.iter().map(|name| panel_of(name)).collect()
     })
@@ -144,11 +154,13 @@ pub fn branches(request: &Request) -> Result<Vec<Panel>> {
 /// The phases of the runs without measurements, if they fill a grid.
 fn phases(runs: &[&Run], [x, y]: [&str; 2]) -> Option<HeatMap> {
     let mut runs = runs.to_vec();
-    runs.retain(|run| run.holds("theory/phase") && !run.holds("average/mmse") && searched(run).is_none());
+    runs.retain(|run| {
+        run.holds_quantity(&theory::PHASE) && !run.holds_quantity(&sample::MMSE.average()) && searched(run).is_none()
+    });
     let (columns, rows) = (values(&runs, x), values(&runs, y));
     let phase_at = |column: f64, row: f64| {
         let here = runs.iter().find(|run| parameter(run, x) == column && parameter(run, y) == row);
-        here.map_or(f64::NAN, |run| run.summary.scalar("theory/phase"))
+        here.and_then(|run| run.summary.find_number(&theory::PHASE)).unwrap_or(f64::NAN)
     };
     let values = rows.iter().flat_map(|&row| columns.iter().map(move |&column| phase_at(column, row))).collect();
     let shading = Shading::Phases(PHASES.map(String::from).to_vec());
@@ -156,9 +168,9 @@ fn phases(runs: &[&Run], [x, y]: [&str; 2]) -> Option<HeatMap> {
 }
 
 fn reaches_the_optimum(run: &Run) -> bool {
-    let (optimal, error) = (run.summary.scalar("theory/mmse"), run.summary.scalar("average/mmse_stderr").max(0.0));
-    let power = optimal + traces(run, "theory/overlap", |x| x).iter().sum::<f64>();
-    run.summary.scalar("average/mmse") <= optimal + CLOSE * power + 3.0 * error
+    let mmse = Comparison::of(&run.summary, Some(&sample::MMSE), Some(&theory::MMSE), 0);
+    let power = mmse.predicted + traces_of(run, &theory::OVERLAP).iter().sum::<f64>();
+    mmse.measured <= mmse.predicted + CLOSE * power + 3.0 * mmse.stderr.max(0.0)
 }
 
 /// Phases and threshold lines in the plane of two parameters, with the measurements on top.
@@ -167,19 +179,22 @@ pub fn phase_diagram(request: &Request) -> Result<Vec<Panel>> {
     let mut panel = Panel::new("Phase diagram", Scale::linear(symbol(x)), Scale::linear(symbol(y)));
     panel.heat = phases(runs, [x, y]);
     let mut drawn = Vec::new();
-    for (colour, (name, _)) in KINDS.iter().enumerate().cycle().skip(1).take(KINDS.len()) {
+    let thresholds = theory::THRESHOLDS.quantities;
+    // The spinodal comes last, so that it gives way to any threshold that coincides with it.
+    for (colour, threshold) in thresholds.iter().enumerate().cycle().skip(1).take(thresholds.len()) {
         for (along, across) in [(y, x), (x, y)] {
             let own: Vec<_> = runs.iter().copied().filter(|run| searched(run) == Some(along)).collect();
-            let mut line = curve(&own, across, &format!("theory/{name}_threshold"));
+            let mut line = curve(&own, across, threshold);
             line.iter_mut().filter(|_| along == x).for_each(|point| *point = (point.1, point.0));
             // Two kinds of threshold are often the same transition.
             if line.iter().any(|point| (point.0 + point.1).is_finite() && !drawn.contains(point)) {
                 drawn.extend(line.clone());
-                panel.add(Series::new(Mark::Line, line).colour(colour).label(*name));
+                panel.add(Series::new(Mark::Line, line).colour(colour).label(threshold.label));
             }
         }
     }
-    let measured = runs.iter().filter(|run| run.holds("average/mmse") && run.holds("theory/mmse"));
+    let measured =
+        runs.iter().filter(|run| run.holds_quantity(&sample::MMSE.average()) && run.holds_quantity(&theory::MMSE));
     let (good, bad): (Vec<&&Run>, Vec<_>) = measured.partition(|run| reaches_the_optimum(run));
     for (marker, (group, label)) in
         [(good, "measured: optimal error"), (bad, "measured: larger error")].into_iter().enumerate()

@@ -1,135 +1,149 @@
-//! The table that ends a run.
+//! The table that ends a run, and its notes on the checks and the chains.
 
-use super::OverlapSpec;
-use super::flags::ModelName;
-use super::observables::suffix;
+use super::quantities::axes::of_factor;
+use super::quantities::{sample, summary, theory};
+use super::spec::OverlapSpec;
+use super::summary::read_scalar_average;
+use super::theory_report;
+use crate::error::Result;
 use crate::gibbs::mcmc::mixing::{FEWEST_DRAWS, R_HAT_LIMIT};
-use crate::record::Record;
-use crate::runner::report::{Report, significant};
+use crate::quantity::{Quantity, Record};
+use crate::runner::report::{Comparison, Report, significant};
 
 /// Of a larger overlap matrix only the diagonal is printed.
 const LARGEST_PRINTED: usize = 3;
 
-const BLOCK_ROWS: [(&str, &str); 10] = [
-    ("thermal", "thermal fluctuation of Q"),
-    ("thermal_about_replicas", "  about the mean of Q12"),
-    ("total", "total fluctuation of Q"),
-    ("thermal_replicas", "thermal fluctuation of Q12"),
-    ("thermal_conjugate", "thermal fluctuation of L"),
-    ("total_conjugate", "total fluctuation of L"),
-    ("mmse", "MMSE"),
-    ("variance", "posterior variance"),
-    ("subset_mmse", "subset MMSE"),
-    ("matrix_mmse", "matrix-MMSE"),
+/// The rows of each studied block: what is measured, and what predicts it.
+static BLOCK_ROWS: [(&Quantity, Option<&Quantity>); 10] = [
+    (&sample::THERMAL, None),
+    (&sample::THERMAL_ABOUT_REPLICAS, None),
+    (&summary::TOTAL, None),
+    (&sample::THERMAL_REPLICAS, None),
+    (&sample::THERMAL_CONJUGATE, None),
+    (&summary::TOTAL_CONJUGATE, None),
+    (&sample::MMSE, Some(&theory::MMSE)),
+    (&sample::VARIANCE, None),
+    (&sample::SUBSET_MMSE, Some(&theory::SUBSET_MMSE)),
+    (&sample::MATRIX_MMSE, Some(&theory::MATRIX_MMSE)),
+];
+/// The same for the whole model.
+static MODEL_ROWS: [(&Quantity, Option<&Quantity>); 4] = [
+    (&sample::FREE_ENERGY, Some(&theory::FREE_ENERGY)),
+    (&summary::FREE_ENERGY_VARIANCE, None),
+    (&sample::MUTUAL_INFORMATION, Some(&theory::MUTUAL_INFORMATION)),
+    (&summary::NISHIMORI_SQUARE_GAP, None),
 ];
 
-/// A row for an entry of `average/NAME` beside that of `theory/NAME`, if either is known.
-pub fn add_row(report: &mut Report, summary: &Record, label: &str, name: &str, entry: usize) {
-    let at = |path: String| summary.values(&path).get(entry).copied().unwrap_or(f64::NAN);
-    let (measured, predicted) = (at(format!("average/{name}")), at(format!("theory/{name}")));
-    if !(measured.is_nan() && predicted.is_nan()) {
-        report.row(label, measured, at(format!("average/{name}_stderr")), predicted);
-    }
-}
-
-/// The number of studied blocks.
-pub fn blocks(settings: &OverlapSpec) -> usize {
-    if settings.model.model == ModelName::Asymmetric { settings.model.order } else { 1 }
-}
-
 /// What starts the labels of a studied block's rows.
-pub fn block_prefix(settings: &OverlapSpec, index: usize) -> String {
-    if blocks(settings) > 1 { format!("factor {}: ", index + 1) } else { String::new() }
+pub fn factor_prefix(spec: &OverlapSpec, factor: usize) -> String {
+    if spec.factors() > 1 { format!("factor {}: ", factor + 1) } else { String::new() }
 }
 
-fn add_block(report: &mut Report, summary: &Record, settings: &OverlapSpec, index: usize) {
-    let suffix = suffix(index);
-    let prefix = block_prefix(settings, index);
-    let entries = |group: &str| summary.values(&format!("{group}/overlap{suffix}")).len();
-    let rank = entries("average").max(entries("theory")).isqrt();
-    let known = !summary.scalar(&format!("average/overlap{suffix}")).is_nan();
-    for (symbol, name) in [("Q", "overlap"), ("Q12", "replica_overlap")].into_iter().take(if known { 1 } else { 2 }) {
-        for entry in (0..rank * rank).filter(|entry| rank <= LARGEST_PRINTED || entry % (rank + 1) == 0) {
-            let label = format!("{prefix}overlap {symbol}[{},{}]", entry / rank, entry % rank);
-            add_row(report, summary, &label, &format!("{name}{suffix}"), entry);
+fn add_block(report: &mut Report, results: &Record, spec: &OverlapSpec, factor: usize) {
+    let prefix = factor_prefix(spec, factor);
+    let compare = |measured: &Quantity, predicted: Option<&Quantity>, entry: usize| {
+        let predicted = predicted.map(|quantity| of_factor(quantity, factor));
+        Comparison::of(results, Some(&of_factor(measured, factor)), predicted.as_ref(), entry)
+    };
+    let overlap = results.find(&sample::OVERLAP.average()).or(results.find(&theory::OVERLAP));
+    let components = overlap.map_or(0, |overlap| overlap.values.len().isqrt());
+    let mut add_matrix = |measured: &Quantity, predicted: Option<&Quantity>| {
+        for (k, l) in ndarray::indices((components, components)) {
+            if components <= LARGEST_PRINTED || k == l {
+                let label = format!("{prefix}{}[{k},{l}]", measured.label);
+                report.compare(label, compare(measured, predicted, k * components + l));
+            }
+        }
+    };
+    add_matrix(&sample::OVERLAP, Some(&theory::OVERLAP));
+    // Without a signal, only the replicas have an overlap.
+    if compare(&sample::OVERLAP, None, 0).measured.is_nan() {
+        add_matrix(&sample::REPLICA_OVERLAP, None);
+    }
+    for (measured, predicted) in BLOCK_ROWS {
+        if measured.path != sample::SUBSET_MMSE.path || !spec.subset.is_empty() {
+            report.compare(format!("{prefix}{}", measured.label), compare(measured, predicted, 0));
         }
     }
-    for (name, label) in BLOCK_ROWS.iter().filter(|(name, _)| *name != "subset_mmse" || !settings.subset.is_empty()) {
-        add_row(report, summary, &format!("{prefix}{label}"), &format!("{name}{suffix}"), 0);
-    }
 }
 
-fn add_checks(report: &mut Report, summary: &Record) {
-    let brief = |path: &str| significant(summary.scalar(path), 3);
-    let lemma = format!(
-        "Lemma 3, 0 ≤ f(0) − f(λ) = {} ≤ ½Tr λΩ = {}{}",
-        brief("average/free_energy_shift"),
-        brief("average/side_energy"),
-        Some(brief("checks/lemma_3_bound"))
-            .filter(|bound| !bound.is_empty())
-            .map_or(String::new(), |bound| format!(" ≤ {bound}"))
-    );
+/// Nothing for a check that could not be made.
+fn add_check(report: &mut Report, statement: &str, score: f64, passed: f64) {
     let suspects = "the posterior is not the one that made the data, or was not sampled in equilibrium";
-    for (name, statement) in [
-        ("nishimori", "Nishimori, E⟨Q⟩ = E⟨Q12⟩ and E⟨‖Q‖²⟩ = E⟨‖Q12‖²⟩"),
-        ("conjugate", "Mean of L, E⟨L⟩ = −E⟨Q⟩ with the diagonal halved"),
-        ("lemma_3", &lemma),
-    ] {
-        let [score, passed] = ["score", "passed"].map(|part| summary.scalar(&format!("checks/{name}_{part}")));
-        if name == "lemma_3" && summary.scalar("average/side_energy") == 0.0 {
-            continue;
-        } else if passed == 1.0 {
-            report.notes.push(format!("{statement}: holds (off by {score:.1}σ)."));
-        } else if passed == 0.0 {
-            report.warnings.push(format!("{statement}: fails (off by {score:.1}σ); {suspects}"));
-        }
+    if passed == 1.0 {
+        report.notes.push(format!("{statement}: holds (off by {score:.1}σ)."));
+    } else if passed == 0.0 {
+        report.warnings.push(format!("{statement}: fails (off by {score:.1}σ); {suspects}"));
     }
-    if !summary.scalar("average/nishimori_square_gap").is_nan() && summary.scalar("checks/nishimori_score").is_nan() {
+}
+
+fn add_checks(report: &mut Report, results: &Record) -> Result<()> {
+    let Some(nishimori_score) = results.find_number(&summary::NISHIMORI_SCORE) else { return Ok(()) };
+    let number = |quantity| results.number(quantity);
+    let average = |quantity| read_scalar_average(results, quantity).map(|average| average.value);
+    let nishimori = "Nishimori, E⟨Q⟩ = E⟨Q12⟩ and E⟨‖Q‖²⟩ = E⟨‖Q12‖²⟩";
+    add_check(report, nishimori, nishimori_score, number(&summary::NISHIMORI_PASSED)?);
+    let conjugate = "Mean of L, E⟨L⟩ = −E⟨Q⟩ with the diagonal halved";
+    add_check(report, conjugate, number(&summary::CONJUGATE_SCORE)?, number(&summary::CONJUGATE_PASSED)?);
+    let side_energy = average(&sample::SIDE_ENERGY)?;
+    if side_energy != 0.0 {
+        let shift = significant(average(&sample::FREE_ENERGY_SHIFT)?, 3);
+        let mut lemma = format!("Lemma 3, 0 ≤ f(0) − f(λ) = {shift} ≤ ½Tr λΩ = {}", significant(side_energy, 3));
+        let bound = number(&summary::LEMMA_3_BOUND)?;
+        if !bound.is_nan() {
+            lemma += &format!(" ≤ {}", significant(bound, 3));
+        }
+        add_check(report, &lemma, number(&summary::LEMMA_3_SCORE)?, number(&summary::LEMMA_3_PASSED)?);
+    }
+    if nishimori_score.is_nan() && !average(&summary::NISHIMORI_SQUARE_GAP)?.is_nan() {
         report.notes.push("The identities hold on average only; checking them takes --samples 8 or more.".into());
     }
+    Ok(())
 }
 
-fn add_mixing(report: &mut Report, summary: &Record) {
-    let brief = |name: &str| significant(summary.scalar(&format!("checks/{name}")), 3);
-    let swaps =
-        if brief("swap_rate").is_empty() { String::new() } else { format!(", swap rate {}", brief("swap_rate")) };
-    let (r_hat, time) = (significant(summary.scalar("checks/r_hat"), 4), brief("autocorrelation_time"));
-    let worst = format!("at worst R-hat {r_hat}, autocorrelation time {time} sweeps{swaps}");
-    let unmixed = summary.scalar("checks/unmixed");
+fn add_mixing(report: &mut Report, results: &Record) -> Result<()> {
+    let Some(unmixed) = results.find_number(&summary::UNMIXED) else { return Ok(()) };
+    let r_hat = significant(results.number(&summary::WORST_R_HAT)?, 4);
+    let time = significant(results.number(&summary::WORST_TIME)?, 3);
+    let mut worst = format!("at worst R-hat {r_hat}, autocorrelation time {time} sweeps");
+    let swap_rate = results.number(&summary::WORST_SWAP_RATE)?;
+    if !swap_rate.is_nan() {
+        worst += &format!(", swap rate {}", significant(swap_rate, 3));
+    }
     if unmixed == 0.0 {
         report.notes.push(format!("The chains have mixed: {worst}."));
-    } else if unmixed > 0.0 {
+    } else {
         report.warnings.push(format!(
             "the chains of {unmixed} of {} instances have not mixed ({worst}; they need R-hat below {R_HAT_LIMIT}, \
              {FEWEST_DRAWS} autocorrelation times and every constraint met): raise --sweeps or --temperatures",
-            brief("instances")
+            significant(results.number(&summary::INSTANCES)?, 3)
         ));
     }
+    Ok(())
 }
 
-pub fn report(settings: &OverlapSpec, summary: &Record) -> Report {
-    let flags = &settings.model;
-    let priors: Vec<_> = flags.prior.iter().map(ToString::to_string).collect();
-    let mut title = format!("overlap: {}, prior {}, snr = {}", flags.name(), priors.join(" and "), flags.snr);
-    for (name, value) in
-        [("n", settings.sampling.n.map_or(f64::NAN, |n| n as f64)), ("sₙ", summary.scalar("checks/side_scale"))]
-    {
-        if !value.is_nan() {
-            title += &format!(", {name} = {}", significant(value, 3));
-        }
+/// `results` holds the arrays without a sample axis.
+pub fn report(spec: &OverlapSpec, results: &Record) -> Result<Report> {
+    let model = &spec.model;
+    let priors: Vec<_> = model.prior.iter().map(ToString::to_string).collect();
+    let mut title = format!("overlap: {}, prior {}, snr = {}", model.name(), priors.join(" and "), model.snr);
+    if let Some(n) = spec.sampling.n {
+        title += &format!(", n = {}", significant(n as f64, 3));
+    }
+    let side_scale = results.number(&summary::SIDE_SCALE)?;
+    if !side_scale.is_nan() {
+        title += &format!(", sₙ = {}", significant(side_scale, 3));
     }
     let mut report = Report { title, ..Report::default() };
-    (0..blocks(settings)).for_each(|index| add_block(&mut report, summary, settings, index));
-    for (name, label) in [
-        ("free_energy", "free energy"),
-        ("free_energy_variance", "variance of the free energy"),
-        ("mutual_information", "mutual information / n"),
-        ("nishimori_square_gap", "Nishimori gap of ‖Q‖²"),
-    ] {
-        add_row(&mut report, summary, label, name, 0);
+    for factor in 0..spec.factors() {
+        add_block(&mut report, results, spec, factor);
     }
-    super::theory_report::add(&mut report, summary, settings);
-    add_checks(&mut report, summary);
-    add_mixing(&mut report, summary);
-    report
+    for (measured, predicted) in MODEL_ROWS {
+        report.compare(measured.label, Comparison::of(results, Some(measured), predicted, 0));
+    }
+    theory_report::add_prediction(&mut report, results, spec)?;
+    theory_report::add_amp(&mut report, results, spec)?;
+    add_checks(&mut report, results)?;
+    add_mixing(&mut report, results)?;
+    Ok(report)
 }

@@ -1,190 +1,152 @@
-//! Averages over instances, and the checks that rest on them.
-//!
-//! Consecutive instances that share λ form a pair. A pair gives an unbiased variance across
-//! instances at fixed λ, and counts as one observation in a standard error if λ was drawn for it.
+//! Reads the samples back for the averages over instances, and for the checks that rest on them.
 
-use super::observables::suffix;
-use crate::numeric::statistics::Mean;
-use crate::operator::vector::dot;
-use crate::record::{Array, Averages, Record};
+use super::quantities::axes::of_factor;
+use super::quantities::{sample, summary};
+use crate::bayes::checks::{Check, Identity};
+use crate::bayes::instance_averages::{
+    BlockMeans, Estimate, Pairing, TotalFluctuations, WorstMixing, free_energy_variance,
+};
+use crate::bayes::observables::Fluctuations;
+use crate::error::{Error, Result};
+use crate::gibbs::mcmc::mixing::Mixing;
+use crate::numeric::small::Matrix;
+use crate::quantity::{Averages, Quantity, Record};
 use crate::store::sample::Sample;
 
-/// A check of one number fails at this many standard errors: by chance, once in 16000 times.
-const SCORE_LIMIT: f64 = 4.0;
-/// The fewest observations whose spread means anything.
-const FEWEST: f64 = 4.0;
-const ROUNDING: f64 = 1e-12;
+const NOT_MEASURED: Estimate = Estimate { value: f64::NAN, stderr: f64::NAN };
 
-/// Adds the differences that vanish on average, as `posterior/NAME_gap`.
-fn add_gaps(record: &mut Record, suffix: &str) {
-    let mut gap = |name: &str, description: &str, [a, b]: [&str; 2], weight: &dyn Fn(usize, &Array) -> f64| {
-        let of = |name: &str| record.get(&format!("posterior/{name}{suffix}"));
-        if let (Some(a), Some(b)) = (of(a), of(b)) {
-            let values = a.values.iter().zip(&b.values).enumerate().map(|(i, (x, y))| x + weight(i, a) * y).collect();
-            record.put(&format!("posterior/{name}_gap{suffix}"), description, &a.axes.clone(), values);
-        }
+fn read_matrix(record: &Record, quantity: &Quantity) -> Result<Matrix> {
+    let values = record.read(quantity)?.values.clone();
+    Matrix::from_shape_vec([values.len().isqrt(); 2], values).map_err(|error| Error::input(error).at(&quantity.path))
+}
+
+fn read_block(record: &Record, factor: usize) -> Result<BlockMeans> {
+    let matrix = |quantity| read_matrix(record, &of_factor(quantity, factor));
+    let number = |quantity| record.number(&of_factor(quantity, factor));
+    let fluctuations = || -> Result<_> {
+        Ok(Fluctuations {
+            conjugate: matrix(&sample::CONJUGATE)?,
+            overlap_square: number(&sample::OVERLAP_SQUARE)?,
+            replica_square: number(&sample::REPLICA_SQUARE)?,
+            conjugate_square: number(&sample::CONJUGATE_SQUARE)?,
+            thermal: number(&sample::THERMAL)?,
+            thermal_about_replicas: number(&sample::THERMAL_ABOUT_REPLICAS)?,
+            thermal_replicas: number(&sample::THERMAL_REPLICAS)?,
+            thermal_conjugate: number(&sample::THERMAL_CONJUGATE)?,
+        })
     };
-    gap("nishimori", "⟨Q⟩ − ⟨Q12⟩", ["overlap", "replica_overlap"], &|_, _| -1.0);
-    gap("nishimori_square", "⟨‖Q‖²⟩ − ⟨‖Q12‖²⟩", ["overlap_square", "replica_square"], &|_, _| {
-        -1.0
-    });
-    let halved_diagonal =
-        |entry: usize, array: &Array| if entry.is_multiple_of(array.axes[0].len + 1) { 0.5 } else { 1.0 };
-    gap("conjugate", "⟨L⟩ + ⟨Q⟩, with half of ⟨Q⟩ on the diagonal", ["conjugate", "overlap"], &halved_diagonal);
+    Ok(BlockMeans {
+        overlap: matrix(&sample::OVERLAP)?,
+        replica_overlap: matrix(&sample::REPLICA_OVERLAP)?,
+        fluctuations: record.find(&sample::THERMAL).is_some().then(fluctuations).transpose()?,
+    })
 }
 
-/// The variances across the two instances of a pair.
-fn variances([a, b]: [&Record; 2], blocks: usize) -> Record {
-    let mut pair = Record::default();
-    for suffix in (0..blocks).map(suffix) {
-        for (name, description, matrix) in [
-            ("total", "⟨‖Q − E⟨Q⟩‖²⟩ at fixed λ", "overlap"),
-            ("total_conjugate", "⟨‖L − E⟨L⟩‖²⟩ at fixed λ", "conjugate"),
-        ] {
-            let (mean, square) = (format!("posterior/{matrix}{suffix}"), format!("posterior/{matrix}_square{suffix}"));
-            let (x, y) = (a.values(&mean), b.values(&mean));
-            let product = if x.len() == y.len() { dot(x, y) } else { f64::NAN };
-            let total = (a.scalar(&square) + b.scalar(&square)) / 2.0 - product;
-            pair.put_scalar(&format!("posterior/{name}{suffix}"), description, total);
-        }
+/// Only Markov chains have it.
+fn read_mixing(record: &Record) -> Result<Option<Mixing>> {
+    let Some(mixed) = record.find_number(&sample::MIXED) else { return Ok(None) };
+    Ok(Some(Mixing {
+        r_hat: record.number(&sample::R_HAT)?,
+        autocorrelation_time: record.number(&sample::AUTOCORRELATION_TIME)?,
+        swap_rate: record.number(&sample::SWAP_RATE)?,
+        ladder_crossings: record.number(&sample::LADDER_CROSSINGS)?,
+        mixed: mixed == 1.0,
+    }))
+}
+
+/// AMP does not measure it, and enumeration makes no error.
+fn read_free_energy(record: &Record) -> Estimate {
+    let stderr = record.find_number(&sample::FREE_ENERGY_ERROR).unwrap_or(0.0);
+    record.find_number(&sample::FREE_ENERGY).map_or(NOT_MEASURED, |value| Estimate { value, stderr })
+}
+
+/// The average of each entry of a quantity. Empty if the run has not measured it.
+pub fn read_average(averages: &Record, quantity: &Quantity) -> Result<Vec<Estimate>> {
+    let average = quantity.average();
+    let Some(means) = averages.find(&average) else { return Ok(Vec::new()) };
+    let errors = &averages.read(&average.stderr())?.values;
+    Ok(means.values.iter().zip(errors).map(|(&value, &stderr)| Estimate { value, stderr }).collect())
+}
+
+/// As [`read_average`], for a scalar.
+pub fn read_scalar_average(averages: &Record, quantity: &Quantity) -> Result<Estimate> {
+    Ok(read_average(averages, quantity)?.pop().unwrap_or(NOT_MEASURED))
+}
+
+fn pair_record(totals: impl Iterator<Item = TotalFluctuations>, free_energy_variance: f64) -> Record {
+    let mut record = Record::default();
+    record.store(&summary::FREE_ENERGY_VARIANCE, &free_energy_variance);
+    for (factor, total) in totals.enumerate() {
+        record.merge(summary::TOTAL_FLUCTUATIONS.record_as(&total, |quantity| of_factor(quantity, factor)));
     }
-    let noise: f64 = [a, b].iter().flat_map(|record| record.values("mixing/free_energy_error")).map(|e| e * e).sum();
-    let difference = a.scalar("posterior/free_energy") - b.scalar("posterior/free_energy");
-    pair.put_scalar("posterior/free_energy_variance", "Var F at fixed λ", (difference * difference - noise) / 2.0);
-    pair
+    record
 }
 
-fn midpoint(a: &Record, b: &Record) -> Record {
-    let mut middle = Record::default();
-    for (path, array) in a.iter().filter(|(path, _)| path.starts_with("posterior/") && b.get(path).is_some()) {
-        let values = array.values.iter().zip(b.values(path)).map(|(a, b)| (a + b) / 2.0);
-        middle.put(path, "", &array.axes, values.collect());
+fn checks_record(averages: &Record, factors: usize, pairing: &Pairing) -> Result<Record> {
+    let mut nishimori = Vec::new();
+    let mut conjugate = Vec::new();
+    for factor in 0..factors {
+        let average = |quantity| read_average(averages, &of_factor(quantity, factor));
+        let identity = |gap, size| Ok::<_, Error>(Identity { gap: average(gap)?, size: average(size)? });
+        nishimori.push(identity(&summary::NISHIMORI_GAP, &sample::OVERLAP)?);
+        nishimori.push(identity(&summary::NISHIMORI_SQUARE_GAP, &sample::OVERLAP_SQUARE)?);
+        conjugate.push(identity(&summary::CONJUGATE_GAP, &sample::OVERLAP)?);
     }
-    middle
-}
-
-/// The normal deviate with the tail probability of Student's `t` (Bailey's approximation).
-fn normal_score(t: f64, freedom: f64) -> f64 {
-    let logarithm = (t * t / (freedom + 1.0 / 12.0)).ln_1p();
-    (8.0 * freedom + 1.0) / (8.0 * freedom + 9.0) * ((freedom + 19.0 / 12.0) * logarithm).sqrt()
-}
-
-/// The entries of `average/GAP` in standard errors, for a quantity of the size of `average/SIZE`.
-fn deviations(summary: &Record, gap: &str, size: &str, instances: f64) -> Vec<f64> {
-    let average = |name: &str| summary.values(&format!("average/{name}"));
-    // An event too rare to have been seen could still shift the mean by about this much.
-    let unseen = average(size).iter().fold(0.0, |most, value| value.abs().max(most)) / (2.0 * instances) + ROUNDING;
-    average(gap).iter().zip(average(&format!("{gap}_stderr"))).map(|(mean, error)| mean / error.hypot(unseen)).collect()
-}
-
-/// How far f(0) − f(λ) lies outside [0, ½Tr λΩ], in standard errors.
-fn lemma_deviation(summary: &Record) -> f64 {
-    let average = |name: &str| summary.scalar(&format!("average/{name}"));
-    let (shift, error) = (average("free_energy_shift"), average("free_energy_shift_stderr"));
-    let excess = shift - shift.max(0.0).min(average("side_energy"));
-    excess / (error.hypot(average("side_energy_stderr")) + ROUNDING)
-}
-
-fn put_checks(summary: &mut Record, blocks: usize, instances: f64, observations: f64) {
-    let in_all_blocks = |gap: &str, size: &str| -> Vec<f64> {
-        let of = |end: String| deviations(summary, &format!("{gap}_gap{end}"), &format!("{size}{end}"), instances);
-        (0..blocks).map(suffix).flat_map(of).collect()
-    };
-    let nishimori = [in_all_blocks("nishimori", "overlap"), in_all_blocks("nishimori_square", "overlap_square")];
-    for (name, statement, deviations) in [
-        ("nishimori", "the Nishimori identities", nishimori.concat()),
-        ("conjugate", "the mean of L", in_all_blocks("conjugate", "overlap")),
-        ("lemma_3", "0 ≤ f(0) − f(λ) ≤ ½Tr λΩ", vec![lemma_deviation(summary)]),
+    let shift = read_scalar_average(averages, &sample::FREE_ENERGY_SHIFT)?;
+    let side_energy = read_scalar_average(averages, &sample::SIDE_ENERGY)?;
+    let mut record = Record::default();
+    for (score, passed, check) in [
+        (&summary::NISHIMORI_SCORE, &summary::NISHIMORI_PASSED, Check::of_identities(&nishimori, pairing)),
+        (&summary::CONJUGATE_SCORE, &summary::CONJUGATE_PASSED, Check::of_identities(&conjugate, pairing)),
+        (&summary::LEMMA_3_SCORE, &summary::LEMMA_3_PASSED, Check::of_lemma_3(shift, side_energy, pairing)),
     ] {
-        let scores = deviations.iter().filter(|_| observations >= FEWEST).map(|&t| normal_score(t, observations - 1.0));
-        let score = scores.fold(f64::NAN, f64::max);
-        // The largest of m normal scores passes this no more often than a single one passes the limit.
-        let limit = (SCORE_LIMIT.powi(2) + 2.0 * (deviations.len() as f64).ln()).sqrt();
-        let passed = if score.is_nan() { f64::NAN } else { f64::from(score < limit) };
-        summary.put_scalar(
-            &format!("checks/{name}_score"),
-            &format!("largest deviation from {statement}, in σ"),
-            score,
-        );
-        summary.put_scalar(&format!("checks/{name}_passed"), &format!("1 if the data agree with {statement}"), passed);
+        record.store(score, &check.score);
+        record.store(passed, &check.passed);
     }
-    summary.put_scalar("checks/instances", "instances that were averaged", instances);
+    record.store(&summary::INSTANCES, &pairing.instances);
+    Ok(record)
 }
 
-/// The worst of the chains' diagnostics over the instances.
-struct WorstMixing {
-    mixed: Mean,
-    r_hat: f64,
-    time: f64,
-    swap_rate: f64,
-}
-
-impl WorstMixing {
-    fn add(&mut self, record: &Record) {
-        self.mixed.add(record.scalar("mixing/mixed"));
-        self.r_hat = self.r_hat.max(record.scalar("mixing/r_hat"));
-        self.time = self.time.max(record.scalar("mixing/autocorrelation_time"));
-        self.swap_rate = self.swap_rate.min(record.scalar("mixing/swap_rate"));
-    }
-
-    fn put(&self, summary: &mut Record, instances: f64) {
-        if !self.mixed.value().is_nan() {
-            let unmixed = (instances * (1.0 - self.mixed.value())).round();
-            summary.put_scalar("checks/unmixed", "instances whose chains have not mixed", unmixed);
-            summary.put_scalar("checks/r_hat", "largest split R-hat", self.r_hat);
-            summary.put_scalar(
-                "checks/autocorrelation_time",
-                "largest number of sweeps per independent draw",
-                self.time,
-            );
-            summary.put_scalar("checks/swap_rate", "lowest swap rate of a tempering ladder", self.swap_rate);
-        }
-    }
-}
-
-/// The `average/` and `checks/` arrays, for a model with so many studied `blocks`.
-pub fn summarise(samples: &mut dyn Iterator<Item = Sample>, blocks: usize) -> Record {
-    let [mut singles, mut middles, mut spreads] = [(); 3].map(|()| Averages::default());
-    let mut mixing = WorstMixing { mixed: Mean::default(), r_hat: f64::NAN, time: f64::NAN, swap_rate: f64::NAN };
-    let (mut instances, mut pairs, mut lambda_varies, mut previous) = (0.0, 0.0, false, None::<(Record, bool)>);
-    spreads.add(&variances([&Record::default(); 2], blocks), "posterior");
+/// The `average/` and `checks/` arrays, for a model with so many studied blocks.
+pub fn summarise(samples: &mut dyn Iterator<Item = Sample>, factors: usize) -> Result<Record> {
+    let averages_of = |lists: &[&[&Quantity]]| {
+        let declared = lists.concat();
+        Averages::of((0..factors).flat_map(|factor| declared.iter().map(move |quantity| of_factor(quantity, factor))))
+    };
+    let mut over_instances = averages_of(&[sample::SAMPLE_QUANTITIES, &[summary::GAPS.quantities]].concat());
+    let mut over_midpoints = over_instances.clone();
+    let mut over_pairs = averages_of(&[summary::TOTAL_FLUCTUATIONS.quantities, &[&summary::FREE_ENERGY_VARIANCE]]);
+    // A run without a pair stores these too, as NaN.
+    over_pairs.add(&pair_record((0..factors).map(|_| TotalFluctuations::UNKNOWN), f64::NAN));
+    let mut pairing = Pairing::default();
+    let mut worst_mixing = None;
+    let mut previous: Option<(Record, Vec<BlockMeans>)> = None;
     for mut record in samples.filter(|sample| sample.failure.is_none()).map(|sample| sample.record) {
-        (0..blocks).for_each(|block| add_gaps(&mut record, &suffix(block)));
-        singles.add(&record, "posterior");
-        mixing.add(&record);
-        instances += 1.0;
-        let mut paired = false;
-        if let Some((earlier, taken)) = &previous {
-            let shared = earlier.values("posterior/lambda") == record.values("posterior/lambda");
-            (lambda_varies, paired) = (lambda_varies || !shared, shared && !taken);
-            if paired {
-                middles.add(&midpoint(earlier, &record), "posterior");
-                spreads.add(&variances([earlier, &record], blocks), "posterior");
-                pairs += 1.0;
-            }
+        let blocks = (0..factors).map(|factor| read_block(&record, factor)).collect::<Result<Vec<_>>>()?;
+        for (factor, block) in blocks.iter().enumerate() {
+            record.merge(summary::GAPS.record_as(&block.gaps(), |quantity| of_factor(quantity, factor)));
         }
-        previous = Some((record, paired));
-    }
-    let (mut summary, by_pairs) = (singles.into_record(), lambda_varies && pairs >= 2.0);
-    for (path, errors) in middles.into_record().iter().filter(|(path, _)| by_pairs && path.ends_with("_stderr")) {
-        let values = errors.values.iter().map(|error| error * f64::sqrt(2.0 * pairs / instances));
-        summary.put(path, &errors.description, &errors.axes, values.collect());
-    }
-    summary.merge(spreads.into_record());
-    put_checks(&mut summary, blocks, instances, if by_pairs { pairs } else { instances });
-    mixing.put(&mut summary, instances);
-    summary
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn students_quantiles_map_to_the_normal_one() {
-        // The upper 0.0005 points of t with 3, 10 and 100 degrees of freedom, and of N(0, 1).
-        for (t, freedom) in [(12.924, 3.0), (4.587, 10.0), (3.390, 100.0)] {
-            assert!((normal_score(t, freedom) - 3.2905).abs() < 0.05);
+        over_instances.add(&record);
+        if let Some(mixing) = read_mixing(&record)? {
+            worst_mixing.get_or_insert(WorstMixing::NO_INSTANCE).add(&mixing);
         }
+        let completes_pair = pairing.add(read_matrix(&record, &sample::LAMBDA)?);
+        if let Some((first, first_blocks)) = previous.filter(|_| completes_pair) {
+            over_midpoints.add_midpoint(&first, &record);
+            let totals = first_blocks.iter().zip(&blocks).map(|(a, b)| TotalFluctuations::of_pair(a, b));
+            over_pairs
+                .add(&pair_record(totals, free_energy_variance(read_free_energy(&first), read_free_energy(&record))));
+        }
+        previous = Some((record, blocks));
     }
+    let mut record = over_instances.into_record();
+    if let Some(factor) = pairing.stderr_factor() {
+        record.merge(over_midpoints.standard_errors(factor));
+    }
+    record.merge(over_pairs.into_record());
+    record.merge(checks_record(&record, factors, &pairing)?);
+    if let Some(worst) = &worst_mixing {
+        record.merge(summary::WORST_MIXING.record(worst));
+    }
+    Ok(record)
 }

@@ -1,0 +1,248 @@
+//! Measures one instance's posterior, by enumeration or by Markov chains.
+//!
+//! The observables and the free energy are those of Barbier (arXiv:1904.02808).
+
+use super::moments::{Moments, StudiedBlock};
+use super::observables::{Fluctuations, Observables, Replicas};
+use super::posterior::Posterior;
+use crate::gibbs::enumeration::Enumeration;
+use crate::gibbs::kernels::gram;
+use crate::gibbs::mcmc::mixing::Mixing;
+use crate::gibbs::mcmc::{self, Chain, Schedule};
+use crate::model::instance::Instance;
+use crate::model::planted::Model;
+use crate::operator::vector::dot;
+use crate::parallel::Comm;
+use crate::random::Key;
+use ndarray::Array3;
+
+/// Chains that have not mixed are run again this many times as long.
+const LENGTHENINGS: [usize; 2] = [4, 16];
+
+#[derive(Clone, Copy)]
+pub struct ChainPlan {
+    pub schedule: Schedule,
+    /// Whether chains that have not mixed run again for longer.
+    pub lengthen: bool,
+    /// Whether more chains run at λ = 0, for the shift of the free energy.
+    pub free_energy: bool,
+}
+
+pub enum PosteriorMethod {
+    Enumeration,
+    Chains(ChainPlan),
+}
+
+/// How the posterior of each instance is measured.
+pub struct Measurement {
+    pub method: PosteriorMethod,
+    /// The model that the posterior assumes.
+    pub student: Model,
+    /// Whether that is the model of the data.
+    pub matched: bool,
+    /// The columns whose sum has its MMSE measured; all of them if it is empty.
+    pub subset: Vec<usize>,
+    /// The number of posterior draws whose Q is kept.
+    pub draws: usize,
+}
+
+pub struct MeasuredPosterior {
+    /// The studied blocks.
+    pub blocks: Vec<MeasuredBlock>,
+    pub free_energy: FreeEnergy,
+    /// Only under Markov chains.
+    pub mixing: Option<Mixing>,
+}
+
+pub struct MeasuredBlock {
+    pub observables: Observables,
+    pub fluctuations: Fluctuations,
+    /// Q of each kept draw, if any is kept.
+    pub drawn_overlaps: Option<Array3<f64>>,
+    /// ⟨x⟩, row-major.
+    pub mean: Vec<f64>,
+}
+
+/// What was not measured is NaN.
+pub struct FreeEnergy {
+    /// ln Z.
+    pub log_partition: f64,
+    /// F = −(ln Z)/n.
+    pub value: f64,
+    /// The standard error of F; only under Markov chains.
+    pub stderr: Option<f64>,
+    /// F − H(X)/n.
+    pub mutual_information: f64,
+    /// F(0) − F(λ), of Lemma 3.
+    pub shift: f64,
+    /// Tr(λXᵀX)/2n, whose mean bounds that of the shift.
+    pub side_energy: f64,
+}
+
+/// The sums over one posterior, exact or sampled.
+struct PosteriorSums {
+    /// For each studied block, independent estimates of its moments.
+    moments: Vec<Vec<Moments>>,
+    draws: Vec<Vec<f64>>,
+    log_partition: f64,
+    log_partition_stderr: Option<f64>,
+    mixing: Option<Mixing>,
+}
+
+/// One instance, as the group of ranks that measures it sees it. Every method that takes a posterior is collective.
+struct StudiedInstance<'a> {
+    blocks: Vec<StudiedBlock<'a>>,
+    /// The signal as a state of the posterior, if it is known.
+    planted: Option<Vec<Vec<f64>>>,
+    key: Key,
+    comm: &'a Comm,
+}
+
+/// ‖Q‖² and the entries of Q for each block, with `reference` in place of the signal if there is one.
+fn slow_modes(blocks: &[StudiedBlock], draw: &[f64], reference: Option<&[f64]>) -> Vec<f64> {
+    let mut modes = Vec::new();
+    for block in blocks {
+        let signal = reference.map_or(block.signal, |reference| block.part_of(reference));
+        let overlap = block.overlap(signal, block.part_of(draw));
+        modes.push(dot(&overlap, &overlap));
+        modes.extend(overlap);
+    }
+    modes
+}
+
+impl StudiedInstance<'_> {
+    fn run_chains(&self, posterior: &Posterior, plan: &ChainPlan) -> (Vec<Chain>, Mixing) {
+        let blocks = &self.blocks;
+        let attempt = |factor: usize| {
+            let schedule = Schedule { sweeps: plan.schedule.sweeps * factor, ..plan.schedule };
+            let chains = mcmc::run(posterior, &schedule, self.planted.as_deref(), self.key, self.comm);
+            // Without a signal, the overlap with any one configuration shows the slow modes.
+            let reference = chains[0].draws().next_back().filter(|_| self.planted.is_none());
+            let mixing = Mixing::of(&chains, &schedule, self.comm, |draw| slow_modes(blocks, draw, reference));
+            (chains, mixing)
+        };
+        let (mut chains, mut mixing) = attempt(1);
+        for factor in LENGTHENINGS {
+            if plan.lengthen && !mixing.mixed {
+                (chains, mixing) = attempt(factor);
+            }
+        }
+        (chains, mixing)
+    }
+
+    fn sample(&self, posterior: &Posterior, plan: &ChainPlan, draws: usize) -> PosteriorSums {
+        let (chains, mixing) = self.run_chains(posterior, plan);
+        let chain = |index: usize| &chains[index % chains.len()];
+        let moments = self.blocks.iter().map(|block| {
+            mcmc::for_each_chain(chains.len(), self.comm, |index| {
+                Moments::from_chain(block, chain(index), chain(index + 1))
+            })
+        });
+        // The kept draws are spread evenly over the chains and over time.
+        let kept = (0..draws).filter_map(|index| chain(index).draws().nth(index * chain(0).draws().len() / draws));
+        let (log_partition, stderr) = mcmc::log_partition(&chains);
+        PosteriorSums {
+            moments: moments.collect(),
+            draws: kept.map(<[f64]>::to_vec).collect(),
+            log_partition,
+            log_partition_stderr: Some(stderr),
+            mixing: Some(mixing),
+        }
+    }
+
+    fn enumerate(&self, posterior: &Posterior, student: &Model, draws: usize) -> PosteriorSums {
+        let sum = Enumeration::new(posterior, self.comm);
+        let moments = self.blocks.iter().zip(student.studied()).map(|(block, index)| match posterior.group_of(index) {
+            Some(group) => vec![Moments::from_marginals(block, &sum, group)],
+            None => vec![Moments::from_states(block, &sum, self.comm)],
+        });
+        PosteriorSums {
+            moments: moments.collect(),
+            draws: sum.draws(self.key, draws),
+            log_partition: sum.log_partition,
+            log_partition_stderr: None,
+            mixing: None,
+        }
+    }
+
+    /// ln Z at λ = 0. If the chains for it have not mixed, their diagnostics replace `mixing`.
+    fn unperturbed_log_partition(
+        &self,
+        posterior: &Posterior,
+        method: &PosteriorMethod,
+        mixing: &mut Option<Mixing>,
+    ) -> f64 {
+        match method {
+            PosteriorMethod::Enumeration => {
+                Enumeration::new(&posterior.without_side_channel(), self.comm).log_partition
+            }
+            PosteriorMethod::Chains(plan) if plan.free_energy => {
+                let (chains, unperturbed) = self.run_chains(&posterior.without_side_channel(), plan);
+                if !unperturbed.mixed {
+                    *mixing = Some(unperturbed);
+                }
+                mcmc::log_partition(&chains).0
+            }
+            PosteriorMethod::Chains(_) => f64::NAN,
+        }
+    }
+}
+
+impl Measurement {
+    /// `None` if no state of the prior gives the instance's labels. Collective.
+    pub fn measure(&self, instance: &Instance, key: Key, comm: &Comm) -> Option<MeasuredPosterior> {
+        let student = &self.student;
+        let unknown = |rows: usize| vec![f64::NAN; rows * student.components()];
+        let signal =
+            instance.signal.clone().unwrap_or_else(|| student.rows(instance.n).into_iter().map(unknown).collect());
+        let mut blocks = Vec::new();
+        let mut start = 0;
+        for (rows, side) in signal[student.studied()].iter().zip(&instance.sides) {
+            blocks.push(StudiedBlock::new(rows, side, start));
+            start += rows.len();
+        }
+        let posterior = Posterior::new(student, instance);
+        let planted = instance.signal.as_ref().map(|signal| posterior.state_of(signal));
+        let studied = StudiedInstance { blocks, planted, key, comm };
+        let PosteriorSums { moments, draws, log_partition, log_partition_stderr, mut mixing } = match &self.method {
+            PosteriorMethod::Enumeration => studied.enumerate(&posterior, student, self.draws),
+            PosteriorMethod::Chains(plan) => studied.sample(&posterior, plan, self.draws),
+        };
+        if log_partition == f64::NEG_INFINITY {
+            return None;
+        }
+
+        let mut blocks = Vec::new();
+        let mut side_energy = 0.0;
+        for ((block, estimates), side) in studied.blocks.iter().zip(&moments).zip(&instance.sides) {
+            let replicas = Replicas { block, estimates };
+            let fluctuations = replicas.fluctuations();
+            let observables = replicas.observables(&fluctuations, &side.lambda, &self.subset);
+            let overlaps = draws.iter().flat_map(|draw| block.overlap(block.signal, block.part_of(draw))).collect();
+            let shape = [draws.len(), block.components, block.components];
+            let drawn_overlaps = (self.draws > 0).then(|| Array3::from_shape_vec(shape, overlaps).expect("K×K a draw"));
+            blocks.push(MeasuredBlock { observables, fluctuations, drawn_overlaps, mean: replicas.posterior_mean() });
+            let signal_square = gram(block.signal, block.signal, block.components);
+            side_energy += signal_square.iter().zip(&side.lambda).map(|(a, b)| a * b).sum::<f64>() / 2.0;
+        }
+
+        let n = instance.n as f64;
+        let planted = studied.planted.as_ref().filter(|_| self.matched);
+        let signal_energy = planted.map_or(f64::NAN, |state| posterior.observed_energy(state));
+        let perturbed = instance.sides.iter().flat_map(|side| &side.lambda).any(|&entry| entry != 0.0);
+        let unperturbed = if perturbed {
+            studied.unperturbed_log_partition(&posterior, &self.method, &mut mixing)
+        } else {
+            log_partition
+        };
+        let free_energy = FreeEnergy {
+            log_partition,
+            value: -log_partition / n,
+            stderr: log_partition_stderr.map(|stderr| stderr / n),
+            mutual_information: -(log_partition + signal_energy) / n,
+            shift: (log_partition - unperturbed) / n,
+            side_energy: side_energy / n,
+        };
+        Some(MeasuredPosterior { blocks, free_energy, mixing })
+    }
+}

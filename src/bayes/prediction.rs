@@ -1,0 +1,138 @@
+//! The replica-symmetric prediction of the observables, averaged over λ.
+
+use super::lambda_rule::LambdaRule;
+use super::message_passing::Plan;
+use super::observables::Errors;
+use super::replica::branches::{Branch, Branches, Problem, STARTS};
+use super::replica::thresholds::Phase;
+use crate::model::planted::Model;
+use crate::numeric::small::{Matrix, inner};
+use crate::numeric::statistics::Mean;
+use ndarray::{Array, Array3, Axis, Dimension, arr0, stack};
+
+pub struct Prediction {
+    /// The branch of least Φ at each λ.
+    pub optimal: PredictedBranch,
+    /// In the order of [`STARTS`]. One that does not exist is all NaN.
+    pub branches: Vec<PredictedBranch>,
+    /// f = Φ + E H(X)/n, on the optimal branch.
+    pub free_energy: f64,
+    /// For each studied block, state evolution's Q at t = 0, 1, …; empty unless AMP runs.
+    pub overlaps_by_step: Vec<Array3<f64>>,
+    pub diagnostics: Diagnostics,
+}
+
+pub struct PredictedBranch {
+    /// The potential Φ.
+    pub mutual_information: f64,
+    /// Only if a layer is observed.
+    pub generalisation_error: Option<f64>,
+    /// The studied blocks.
+    pub blocks: Vec<PredictedBlock>,
+}
+
+pub struct PredictedBlock {
+    pub overlap: Matrix,
+    pub errors: Errors,
+}
+
+/// What is taken at the central λ alone.
+pub struct Diagnostics {
+    pub integration_error: f64,
+    /// Whether state evolution came to rest from every start.
+    pub settled: bool,
+    pub coexisting: bool,
+    pub optimal_branch: usize,
+    pub phase: usize,
+}
+
+/// The replica-symmetric solution at one λ.
+struct Solution {
+    branches: Branches,
+    overlaps_by_step: Vec<Array3<f64>>,
+}
+
+impl Solution {
+    fn new(model: &Model, problem: &Problem, amp: Option<Plan>) -> Result<Self, String> {
+        let branches = problem.branches()?;
+        let Some(plan) = amp else { return Ok(Self { branches, overlaps_by_step: Vec::new() }) };
+        let trajectory = problem.trajectory(plan.start, plan.steps)?;
+        let of_block = |block: usize| {
+            let steps: Vec<_> = trajectory.iter().map(|overlaps| overlaps[block].view()).collect();
+            stack(Axis(0), &steps).expect("K×K at every step")
+        };
+        Ok(Self { branches, overlaps_by_step: model.studied().map(of_block).collect() })
+    }
+}
+
+/// The solutions at the points of a [`LambdaRule`].
+struct Solutions {
+    centre: Solution,
+    nodes: Vec<Solution>,
+}
+
+impl Solutions {
+    /// Entry by entry, over the nodes at which it is not NaN.
+    fn mean<D: Dimension>(&self, quantity: impl Fn(&Solution) -> Array<f64, D>) -> Array<f64, D> {
+        let central = quantity(&self.centre);
+        // An infinite Φ has no running mean, and is infinite at the centre too.
+        if self.nodes.is_empty() || central.iter().any(|value| !value.is_finite()) {
+            return central;
+        }
+        let mut means = central.map(|_| Mean::default());
+        for node in &self.nodes {
+            means.zip_mut_with(&quantity(node), |mean, &value| mean.add(value));
+        }
+        means.map(Mean::value)
+    }
+
+    /// The branch that `pick` finds at each λ.
+    fn branch(&self, model: &Model, subset: &[usize], pick: impl Fn(&Branches) -> Option<&Branch>) -> PredictedBranch {
+        let number = |of: &dyn Fn(&Branch) -> f64| self.mean(|at| arr0(pick(&at.branches).map_or(f64::NAN, of)))[()];
+        let of_block = |block: usize| {
+            let moment = &self.centre.branches.moments[block];
+            let overlap =
+                |at: &Solution| pick(&at.branches).map_or(moment * f64::NAN, |branch| branch.overlaps[block].clone());
+            let matrix_mmse =
+                number(&|branch| inner(moment, moment) - inner(&branch.overlaps[block], &branch.overlaps[block]));
+            let errors = Errors::new(self.mean(|at| moment - overlap(at)), matrix_mmse, subset);
+            PredictedBlock { overlap: self.mean(overlap), errors }
+        };
+        let generalises = !self.centre.branches.best().generalisation_error.is_nan();
+        PredictedBranch {
+            mutual_information: number(&|branch| branch.information),
+            generalisation_error: generalises.then(|| number(&|branch| branch.generalisation_error)),
+            blocks: model.studied().map(of_block).collect(),
+        }
+    }
+}
+
+/// `subset` is that of [`Errors`], and `amp` says how AMP runs, if it does. Fails with the reason
+/// if the model is out of reach.
+pub fn predict(model: &Model, rule: &LambdaRule, subset: &[usize], amp: Option<Plan>) -> Result<Prediction, String> {
+    let problem = Problem::new(model, &rule.centre)?;
+    let centre = Solution::new(model, &problem, amp)?;
+    let nodes = rule.nodes.iter().map(|lambdas| Solution::new(model, &Problem::new(model, lambdas)?, amp));
+    let solutions = Solutions { centre, nodes: nodes.collect::<Result<_, _>>()? };
+    let Solution { branches, overlaps_by_step } = &solutions.centre;
+    let from_start = |start: usize| solutions.branch(model, subset, |branches| branches.found.get(start));
+    let by_step = |block: usize| solutions.mean(|at| at.overlaps_by_step[block].clone());
+    Ok(Prediction {
+        optimal: solutions.branch(model, subset, |branches| Some(branches.best())),
+        branches: (0..STARTS.len()).map(from_start).collect(),
+        free_energy: solutions.mean(|at| arr0(at.branches.best().information + at.branches.signal_energy))[()],
+        overlaps_by_step: (0..overlaps_by_step.len()).map(by_step).collect(),
+        diagnostics: Diagnostics {
+            integration_error: problem.integration_error(branches.best())?,
+            settled: branches.found.iter().all(|branch| branch.converged),
+            coexisting: branches.coexist(),
+            optimal_branch: branches.optimal,
+            phase: Phase::new(model, branches.clone()).index(),
+        },
+    })
+}
+
+/// The phase of a model. A random λ is taken at the centre of D_K.
+pub fn phase(model: &Model, rule: &LambdaRule) -> Result<Phase, String> {
+    Ok(Phase::new(model, Problem::new(model, &rule.centre)?.branches()?))
+}

@@ -1,0 +1,237 @@
+//! From the settings to the samples: the checks, the prediction, and each instance's way to its method.
+
+use super::amp::AmpMethod;
+use super::engine::Engine;
+use super::posterior::ReplicaMethod;
+use super::quantities::summary::PREMISES;
+use super::spec::{Method, OverlapSpec};
+use super::stored::{self, InstanceFile};
+use super::{report, series, summary, theory};
+use crate::bayes::bounds::Premises;
+use crate::bayes::lambda_rule::LambdaRule;
+use crate::bayes::measurement::{ChainPlan, Measurement, PosteriorMethod};
+use crate::bayes::message_passing::data::Data;
+use crate::error::{Collective, Error, Result, require};
+use crate::model::instance::Instance;
+use crate::model::planted::Model;
+use crate::model::side::SideChannel;
+use crate::parallel::Comm;
+use crate::quantity::Record;
+use crate::random::Key;
+use crate::runner::context::Context;
+use crate::runner::job::{Cost, Job, JobKind, Prepared, Sampler, Sampling, SizedSummary, Spec};
+use crate::runner::report::Report;
+use crate::setting::Input;
+use crate::store::sample::{Sample, Streamed};
+
+/// No block can have more rows than this and fit in memory.
+const MOST_ROWS: usize = 1 << 40;
+const MOST_DRAWS: usize = 4096;
+
+pub const OVERLAP: JobKind = JobKind::new::<OverlapSpec>(
+    "overlap",
+    "Measure a Bayesian model's overlap matrix, errors and free energy",
+    "density draws free-energy model no-theory order prior replicas samples save-instance seed side \
+     side-exponent snr theory-only",
+);
+
+impl Spec for OverlapSpec {
+    fn kind(&self) -> &'static JobKind {
+        &OVERLAP
+    }
+
+    fn sampling(&self) -> &Sampling {
+        &self.sampling
+    }
+
+    fn inputs(&self) -> Vec<Input> {
+        let instance = self.instance.as_ref().map(|name| Input::new("instance", name));
+        self.model.inputs().into_iter().chain(instance).collect()
+    }
+
+    fn job(&self) -> Result<Box<dyn Job>> {
+        Ok(Box::new(OverlapJob::new(self.clone())?))
+    }
+
+    fn summarise(&self, samples: &mut dyn Iterator<Item = Sample>) -> Result<Record> {
+        summary::summarise(samples, self.factors())
+    }
+
+    fn report(&self, summary: &Record) -> Result<Report> {
+        report::report(self, summary)
+    }
+
+    fn series(&self, points: &[SizedSummary]) -> Result<Option<(Report, Record)>> {
+        matches!(self.method, Some(Method::Exact | Method::Mcmc)).then(|| series::against_n(self, points)).transpose()
+    }
+}
+
+/// What is done with each instance.
+enum Inference {
+    TheoryOnly,
+    Replicas(ReplicaMethod),
+    Amp(AmpMethod),
+}
+
+impl Inference {
+    fn new(spec: &OverlapSpec, model: &Model) -> Result<Self> {
+        if spec.sampling.theory_only {
+            return Ok(Self::TheoryOnly);
+        }
+        let n = spec.sampling.n.ok_or_else(|| Error::input("give the size with -n, or use --theory-only"))?;
+        require!(n >= 1, "-n must be at least 1");
+        require!(model.rows(n).iter().all(|&rows| rows <= MOST_ROWS), "-n and --alpha give over 2^40 rows");
+        require!(spec.draws <= MOST_DRAWS, "--draws can be at most {MOST_DRAWS}");
+        let student = spec.student()?;
+        let listed = (0..model.components()).filter(|column| spec.subset.contains(column)).count();
+        require!(
+            listed == spec.subset.len(),
+            "--subset must list different columns from 0 to {}",
+            model.components() - 1
+        );
+        let engine = match spec.method.ok_or_else(|| Error::input("choose --method exact, mcmc or amp"))? {
+            Method::Amp => {
+                return AmpMethod::new(&student, &spec.amp, &spec.subset, spec.has_instance_file()).map(Self::Amp);
+            }
+            Method::Exact => Engine::exact(&student, n)?,
+            Method::Mcmc => Engine::mcmc(&student, n, &spec.chains)?,
+        };
+        let method = match engine {
+            Engine::Exact(_) => PosteriorMethod::Enumeration,
+            Engine::Mcmc { schedule, lengthen, free_energy } => {
+                PosteriorMethod::Chains(ChainPlan { schedule, lengthen, free_energy })
+            }
+        };
+        let measurement =
+            Measurement { method, student, matched: spec.is_matched(), subset: spec.subset.clone(), draws: spec.draws };
+        Ok(Self::Replicas(ReplicaMethod { engine, measurement, stores_mean: spec.has_instance_file() }))
+    }
+}
+
+struct OverlapJob {
+    /// With the size, K and α that an instance file implies.
+    spec: OverlapSpec,
+    /// 0 if there is no size, as only `--theory-only` allows.
+    n: usize,
+    /// The model of the data.
+    model: Model,
+    side: SideChannel,
+    file: Option<InstanceFile>,
+    inference: Inference,
+}
+
+impl OverlapJob {
+    fn new(mut spec: OverlapSpec) -> Result<Self> {
+        let file = spec.instance.as_ref().map(|file| InstanceFile::open(&file.0)).transpose()?;
+        if let Some(file) = &file {
+            let n = file.complete(&mut spec.model)?;
+            require!(spec.sampling.n.is_none_or(|given| given == n), "the instance has n = {n}; leave -n out");
+            spec.sampling.n = Some(n);
+        }
+        let n = spec.sampling.n.unwrap_or(0);
+        let model = spec.model.model()?;
+        spec.theory.check(&spec.model, spec.sampling.theory_only)?;
+        spec.amp.check(&model, spec.method == Some(Method::Amp))?;
+        let side = spec.model.side(model.components())?;
+        let inference = Inference::new(&spec, &model)?;
+        if let Some(file) = &file {
+            file.check(&model, n, spec.sampling.samples)?;
+        }
+        Ok(Self { spec, n, model, side, file, inference })
+    }
+
+    /// Where the prediction is made: at the first instance's λ, if a file brings its own.
+    fn lambda_rule(&self) -> Result<LambdaRule> {
+        let Self { model, side, n, .. } = self;
+        if let Some(file) = &self.file {
+            let key = Key { seed: self.spec.sampling.seed, sample: 0 };
+            let lambdas: Vec<_> = file.read(model, side, *n, key)?.sides.into_iter().map(|side| side.lambda).collect();
+            if lambdas[0] != side.lambda(key, model.studied().start, model.components(), *n) {
+                return Ok(LambdaRule::fixed(model, &lambdas));
+            }
+        }
+        Ok(LambdaRule::new(model, side, *n))
+    }
+
+    /// The `theory/` arrays, or the reason why there are none.
+    fn theory(&self) -> Result<Record> {
+        if self.spec.theory.no_theory {
+            Ok(Record::default())
+        } else if self.spec.is_matched() {
+            theory::record(&self.spec, &self.model, &self.lambda_rule()?, self.n)
+        } else {
+            Ok(theory::unavailable("the theory is that of a student who knows the snr".into()))
+        }
+    }
+
+    /// The whole instance, on every rank. Collective.
+    fn whole_instance(&self, context: &Context) -> Collective<Instance> {
+        let instance = context.phase("instance", 0.0, || match &self.file {
+            Some(file) => context.comm.agree(file.read(&self.model, &self.side, self.n, context.key)),
+            None => Ok(Instance::draw(&self.model, &self.side, self.n, context.key)),
+        })?;
+        if self.spec.save_instance && context.comm.is_root() {
+            stored::save(&self.model, &instance, context.sink);
+        }
+        Ok(instance)
+    }
+
+    /// The instance with its matrices dealt to the ranks. Without a file, each draws only its own rows. Collective.
+    fn distributed_instance(&self, context: &Context) -> Collective<Data> {
+        let Context { comm, key, .. } = *context;
+        if self.spec.has_instance_file() {
+            let instance = self.whole_instance(context)?;
+            return Ok(context.phase("instance", 0.0, || Data::deal(&self.model, instance, comm)));
+        }
+        Ok(context.phase("instance", 0.0, || Data::draw(&self.model, &self.side, self.n, key, comm)))
+    }
+}
+
+impl Job for OverlapJob {
+    fn cost(&self, ranks: usize) -> Cost {
+        match &self.inference {
+            Inference::TheoryOnly => Cost::default(),
+            Inference::Amp(amp) => amp.cost(self.n, ranks),
+            Inference::Replicas(replicas) => {
+                let mut cost = replicas.engine.cost(&self.model, self.n, ranks);
+                if let Ok(amp) = AmpMethod::new(&self.model, &self.spec.amp, &[], false) {
+                    cost.alternatives.push(("--method amp".into(), amp.cost(self.n, ranks).memory));
+                }
+                cost
+            }
+        }
+    }
+
+    fn usable_ranks(&self, available: usize) -> usize {
+        match &self.inference {
+            Inference::TheoryOnly => 1,
+            Inference::Amp(_) => available,
+            Inference::Replicas(replicas) => replicas.engine.usable_ranks().min(available),
+        }
+    }
+
+    fn streamed(&self) -> Vec<Streamed> {
+        if self.spec.save_instance { stored::streamed(&self.model, self.n) } else { Vec::new() }
+    }
+
+    fn prepare(self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
+        let mut theory = comm.agree(self.theory())?;
+        let size = (self.n > 0 && self.file.is_none()).then_some(self.n);
+        theory.merge(PREMISES.record(&Premises::new(&self.model, &self.side, size)));
+        Ok(Prepared { theory, sampler: self })
+    }
+}
+
+impl Sampler for OverlapJob {
+    fn sample(&self, context: &Context) -> Collective<Sample> {
+        match &self.inference {
+            Inference::TheoryOnly => Ok(Sample::default()),
+            Inference::Amp(amp) => amp.sample(&self.distributed_instance(context)?, context),
+            Inference::Replicas(replicas) => {
+                let instance = self.whole_instance(context)?;
+                let flops = replicas.engine.cost(&self.model, self.n, 1).flops;
+                Ok(context.phase("posterior", flops, || replicas.sample(&instance, context)))
+            }
+        }
+    }
+}
