@@ -4,7 +4,7 @@
 //! The mapping from bits to values is part of the promise that a seed keeps its instance.
 
 use crate::numeric::elementary::{LANES, lanes, ln, ln_lanes, sin_cos_lanes};
-use crate::simd::{keep_iterations_apart, vectorised};
+use crate::simd::{keep_iterations_apart, vectorise};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2};
@@ -70,17 +70,12 @@ impl Stream {
             let mut words = [0u64; BATCH];
             for batch in groups.chunks_mut(BATCH / WORDS) {
                 generator.fill(&mut words[..batch.len() * WORDS]);
-                vectorised(
-                    #[inline(always)]
-                    || {
-                        for (group, &words) in batch.iter_mut().zip(words.as_chunks().0) {
-                            if WORDS > 1 {
-                                keep_iterations_apart();
-                            }
-                            *group = law(words);
-                        }
-                    },
-                );
+                vectorise!(for (group, &words) in batch.iter_mut().zip(words.as_chunks().0) {
+                    if WORDS > 1 {
+                        keep_iterations_apart();
+                    }
+                    *group = law(words);
+                });
             }
         };
         let (skip, mut partial) = (first % VALUES, [[0.0; VALUES]]);

@@ -7,22 +7,19 @@
 use std::cell::Cell;
 use std::sync::LazyLock;
 
+/// From the narrowest to the widest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Width {
+pub enum InstructionSet {
     Portable,
     Avx2,
     Avx512,
 }
 
-/// An instruction set that this processor can run; there is no other way to hold one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct InstructionSet(Width);
-
 /// The widest set, or the one named by `SEMIAMP_SIMD` if the processor has it.
 static CHOSEN: LazyLock<InstructionSet> = LazyLock::new(|| {
     let sets = InstructionSet::available();
     let wanted = std::env::var("SEMIAMP_SIMD").unwrap_or_default();
-    *sets.iter().find(|set| set.name() == wanted).unwrap_or(&sets[sets.len() - 1])
+    *sets.iter().find(|set| format!("{set:?}").to_lowercase() == wanted).unwrap_or(&sets[sets.len() - 1])
 });
 
 thread_local! {
@@ -30,37 +27,30 @@ thread_local! {
 }
 
 impl InstructionSet {
-    /// From the narrowest to the widest.
-    pub fn available() -> Vec<Self> {
-        let mut sets = vec![Self(Width::Portable)];
+    /// Those that this processor can run, in order.
+    fn available() -> Vec<Self> {
+        let mut sets = vec![Self::Portable];
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-            sets.push(Self(Width::Avx2));
+            sets.push(Self::Avx2);
             if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512dq") {
-                sets.push(Self(Width::Avx512));
+                sets.push(Self::Avx512);
             }
         }
         sets
     }
 
+    /// Always one of those available.
     pub fn current() -> Self {
         if cfg!(test) { FORCED.get().unwrap_or(*CHOSEN) } else { *CHOSEN }
     }
 
-    pub fn name(self) -> &'static str {
-        match self.0 {
-            Width::Portable => "portable",
-            Width::Avx2 => "avx2",
-            Width::Avx512 => "avx512",
-        }
-    }
-
     pub fn has_avx2(self) -> bool {
-        self.0 >= Width::Avx2
+        self >= Self::Avx2
     }
 
     pub fn has_avx512(self) -> bool {
-        self.0 >= Width::Avx512
+        self >= Self::Avx512
     }
 }
 
@@ -81,8 +71,19 @@ pub fn keep_iterations_apart() {
     std::hint::black_box(());
 }
 
-/// Runs `kernel` compiled for the current instruction set. Mark the closure, and whatever it
-/// calls, `#[inline(always)]`: only inlined code gets the wider instructions.
+/// Evaluates an expression, as the body of a closure, compiled for the current instruction set.
+/// Mark whatever it calls `#[inline(always)]`: only inlined code gets the wider instructions.
+macro_rules! vectorise {
+    ($kernel:expr) => {
+        $crate::simd::vectorised(
+            #[inline(always)]
+            || $kernel,
+        )
+    };
+}
+pub(crate) use vectorise;
+
+/// Runs an `#[inline(always)]` closure compiled for the current instruction set.
 #[inline]
 pub fn vectorised<R>(kernel: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
@@ -95,12 +96,12 @@ pub fn vectorised<R>(kernel: impl FnOnce() -> R) -> R {
         fn avx512<R>(kernel: impl FnOnce() -> R) -> R {
             kernel()
         }
-        match InstructionSet::current().0 {
+        match InstructionSet::current() {
             // SAFETY: `available` offers this set only after detecting its features.
-            Width::Avx512 => return unsafe { avx512(kernel) },
+            InstructionSet::Avx512 => return unsafe { avx512(kernel) },
             // SAFETY: as above.
-            Width::Avx2 => return unsafe { avx2(kernel) },
-            Width::Portable => {}
+            InstructionSet::Avx2 => return unsafe { avx2(kernel) },
+            InstructionSet::Portable => {}
         }
     }
     kernel()

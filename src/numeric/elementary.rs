@@ -86,15 +86,10 @@ fn tanh_lanes<const L: usize>(x: [f64; L]) -> [f64; L] {
 pub fn tanh_each(values: &mut [f64]) {
     let (groups, rest) = values.as_chunks_mut::<LANES>();
     rest.iter_mut().for_each(|x| *x = tanh(*x));
-    crate::simd::vectorised(
-        #[inline(always)]
-        || {
-            for group in groups {
-                crate::simd::keep_iterations_apart();
-                *group = tanh_lanes(*group);
-            }
-        },
-    );
+    crate::simd::vectorise!(for group in groups {
+        crate::simd::keep_iterations_apart();
+        *group = tanh_lanes(*group);
+    });
 }
 
 /// ln x for a positive normal x.

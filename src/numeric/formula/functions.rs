@@ -3,7 +3,7 @@
 //! A block of length 1 stands for a value that is the same at every x. NaN always stays NaN.
 
 use crate::numeric::elementary::{exp, ln, tanh};
-use crate::simd::vectorised;
+use crate::simd::vectorise;
 
 /// Long enough to hide the dispatch, short enough for the stack to stay in the first cache.
 pub const BLOCK: usize = 256;
@@ -90,28 +90,18 @@ pub const FUNCTIONS: &[(&str, Kernel)] = &[
 ];
 
 fn map(values: &mut [f64], f: impl Fn(f64) -> f64) {
-    vectorised(
-        #[inline(always)]
-        || {
-            for value in values {
-                *value = f(*value);
-            }
-        },
-    );
+    vectorise!(for value in values {
+        *value = f(*value);
+    });
 }
 
 fn zip(values: &mut [f64], others: &[f64], f: impl Fn(f64, f64) -> f64) {
     if let &[other] = others {
         return map(values, |value| f(value, other));
     }
-    vectorised(
-        #[inline(always)]
-        || {
-            for (value, &other) in values.iter_mut().zip(others) {
-                *value = f(*value, other);
-            }
-        },
-    );
+    vectorise!(for (value, &other) in values.iter_mut().zip(others) {
+        *value = f(*value, other);
+    });
 }
 
 #[inline(always)]
@@ -131,10 +121,7 @@ fn min(x: f64, y: f64) -> f64 {
 
 /// Without the early exit of `Iterator::all`, which would keep the loop scalar.
 fn all(values: &[f64], holds: impl Fn(f64) -> bool) -> bool {
-    vectorised(
-        #[inline(always)]
-        || values.iter().fold(true, |so_far, &value| so_far & holds(value)),
-    )
+    vectorise!(values.iter().fold(true, |so_far, &value| so_far & holds(value)))
 }
 
 /// Maps by `fast` where it is `valid` and by `general` elsewhere, so that no value depends on
@@ -215,13 +202,8 @@ fn uniform_hermite(degree: f64, x: &[f64], out: &mut [f64]) {
     zip(out, x, |_, x| if x.is_nan() { x } else { 1.0 });
     for k in (0..degree as u32).map(f64::from) {
         let (root, scale) = (k.sqrt(), (k + 1.0).sqrt().recip());
-        vectorised(
-            #[inline(always)]
-            || {
-                for ((value, below), x) in out.iter_mut().zip(&mut below).zip(x) {
-                    (*below, *value) = (*value, (x * *value - root * *below) * scale);
-                }
-            },
-        );
+        vectorise!(for ((value, below), x) in out.iter_mut().zip(&mut below).zip(x) {
+            (*below, *value) = (*value, (x * *value - root * *below) * scale);
+        });
     }
 }
