@@ -1,7 +1,10 @@
 //! The jobs. Each wires its settings to the algorithms, and their results to stored quantities.
 
+mod amp;
+mod local_law;
 pub mod overlap;
 pub mod semirandom;
+pub mod tap;
 
 use crate::error::{Error, Result};
 use crate::parallel::{Comm, blas};
@@ -14,7 +17,7 @@ use crate::store::result_file::ResultFile;
 use std::path::Path;
 
 /// Every job.
-pub const JOBS: &[&JobKind] = &[&semirandom::TAP, &semirandom::AMP, &semirandom::LOCAL_LAW, &overlap::OVERLAP];
+pub const JOBS: &[&JobKind] = &[&tap::TAP, &amp::AMP, &local_law::LOCAL_LAW, &overlap::OVERLAP];
 
 /// The spec of the job that the table's `command` names.
 pub fn spec(table: &toml::Table) -> Result<Box<dyn Spec>> {

@@ -5,6 +5,7 @@ use crate::operator::Sites;
 use crate::operator::diagonal::Diagonal;
 use crate::operator::vector::{BLOCK, dot, update};
 use crate::simd::vectorised;
+use ndarray::{Array2, arr1};
 
 /// Bins of z/σ, centred on 0.
 pub const BINS: usize = 51;
@@ -42,27 +43,25 @@ impl<'a> IterateSums<'a> {
 
 /// Row t describes zᵗ. What was not reached or is undefined is NaN.
 pub struct Statistics {
-    len: usize,
     /// zˢ·zᵗ/N.
-    pub covariance: Vec<f64>,
+    pub covariance: Array2<f64>,
     /// ‖zᵗ − zᵗ⁻¹‖²/N.
     pub step: Vec<f64>,
     /// h·zᵗ/N.
     pub field_overlap: Vec<f64>,
     /// The density of zᵗ/σₜ.
-    pub histogram: Vec<f64>,
+    pub histogram: Array2<f64>,
     /// The means of the normalised Hermite polynomials H₁… of zᵗ/σₜ.
-    pub hermite: Vec<f64>,
+    pub hermite: Array2<f64>,
 }
 
 impl Statistics {
     pub fn new(len: usize) -> Self {
-        let unknown = |width: usize| vec![f64::NAN; len * width];
+        let unknown = |width: usize| Array2::from_elem((len, width), f64::NAN);
         Self {
-            len,
             covariance: unknown(len),
-            step: unknown(1),
-            field_overlap: unknown(1),
+            step: vec![f64::NAN; len],
+            field_overlap: vec![f64::NAN; len],
             histogram: unknown(BINS),
             hermite: unknown(DEGREES),
         }
@@ -93,14 +92,12 @@ impl Statistics {
         for (t, means) in (first + known..).zip(means.chunks_mut(width).map(IterateSums::within)) {
             self.field_overlap[t] = *means.along_field;
             for (s, &product) in (first..=t).zip(&*means.products) {
-                self.covariance[t * self.len + s] = product;
-                self.covariance[s * self.len + t] = product;
+                self.covariance[(t, s)] = product;
+                self.covariance[(s, t)] = product;
             }
             if variances[t] > 0.0 {
-                for (density, fraction) in self.histogram[t * BINS..].iter_mut().zip(&*means.counts) {
-                    *density = fraction / BIN_WIDTH;
-                }
-                self.hermite[t * DEGREES..][..DEGREES].copy_from_slice(&hermite_means(means.powers));
+                self.histogram.row_mut(t).assign(&(arr1(means.counts) / BIN_WIDTH));
+                self.hermite.row_mut(t).assign(&arr1(&hermite_means(means.powers)));
             }
         }
     }
@@ -193,7 +190,7 @@ mod tests {
             statistics.measure(reference, &iterates, 0, 0);
             let density = |centre: f64| mean(&|i| f64::from((x(i) - centre).abs() < BIN_WIDTH / 2.0)) / BIN_WIDTH;
             assert_near(
-                &statistics.histogram[BINS..2 * BINS],
+                &statistics.histogram.row(1).to_vec(),
                 &bin_centres().into_iter().map(density).collect::<Vec<_>>(),
                 1e-14,
             );

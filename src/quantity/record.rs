@@ -117,6 +117,11 @@ impl Record {
         self.find(quantity)?.values.first().copied()
     }
 
+    /// The mean of a scalar over the samples, if any had it.
+    pub fn find_mean(&self, quantity: &Quantity) -> Option<f64> {
+        self.find_number(&quantity.average()).filter(|mean| !mean.is_nan())
+    }
+
     /// For a quantity that must be there.
     pub fn read(&self, quantity: &Quantity) -> Result<&Array> {
         let array = self.find(quantity).filter(|array| !array.values.is_empty());

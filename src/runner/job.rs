@@ -181,7 +181,7 @@ mod tests {
 
     #[test]
     fn a_new_setting_names_a_point_only_away_from_its_default() {
-        let before = JobKind { naming_defaults: "seed theory-only", ..crate::job::semirandom::TAP };
+        let before = JobKind { naming_defaults: "seed theory-only", ..crate::job::tap::TAP };
         let name = |text| before.naming(tap(text).unwrap()).unwrap().to_string();
         assert_eq!(name("samples = 1"), "command = \"tap\"\nseed = 0\ntheory-only = false\n");
         assert!(name("samples = 2").contains("samples = 2"));

@@ -3,19 +3,11 @@
 use crate::quantity::{Quantity, Record};
 use std::fmt;
 
-/// One quantity, measured beside predicted. NaN leaves a cell empty.
-#[derive(Clone, Debug)]
-pub struct Row {
-    pub label: String,
-    pub measured: f64,
-    pub stderr: f64,
-    pub predicted: f64,
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub title: String,
-    pub rows: Vec<Row>,
+    /// Each with its label.
+    pub rows: Vec<(String, Comparison)>,
     /// Sentences under the table.
     pub notes: Vec<String>,
     /// What the user must not miss, such as a check that did not pass.
@@ -44,15 +36,28 @@ impl Comparison {
 }
 
 impl Report {
+    pub fn new(title: String) -> Self {
+        Self { title, ..Self::default() }
+    }
+
     /// Adds a row, unless there is neither a measurement nor a prediction.
-    pub fn compare(&mut self, label: impl Into<String>, Comparison { measured, stderr, predicted }: Comparison) {
-        if !(measured.is_nan() && predicted.is_nan()) {
-            self.row(label, measured, stderr, predicted);
+    pub fn compare(&mut self, label: impl Into<String>, comparison: Comparison) {
+        if !(comparison.measured.is_nan() && comparison.predicted.is_nan()) {
+            self.push(label, comparison);
         }
     }
 
+    /// Adds a row for a scalar's mean under its own label, unless there is neither that nor a prediction.
+    pub fn add(&mut self, summary: &Record, measured: &Quantity, predicted: Option<&Quantity>) {
+        self.compare(measured.label, Comparison::of(summary, Some(measured), predicted, 0));
+    }
+
     pub fn row(&mut self, label: impl Into<String>, measured: f64, stderr: f64, predicted: f64) {
-        self.rows.push(Row { label: label.into(), measured, stderr, predicted });
+        self.push(label, Comparison { measured, stderr, predicted });
+    }
+
+    pub fn push(&mut self, label: impl Into<String>, comparison: Comparison) {
+        self.rows.push((label.into(), comparison));
     }
 }
 
@@ -88,8 +93,7 @@ impl fmt::Display for Report {
         writeln!(f, "{}", self.title)?;
         if !self.rows.is_empty() {
             let mut lines = vec![["", "measured", "std. error", "predicted"].map(String::from).to_vec()];
-            lines.extend(self.rows.iter().map(|row| {
-                let Row { label, measured, stderr, predicted } = row;
+            lines.extend(self.rows.iter().map(|(label, Comparison { measured, stderr, predicted })| {
                 vec![label.clone(), significant(*measured, 6), significant(*stderr, 2), significant(*predicted, 6)]
             }));
             f.write_str(&columns(&lines))?;

@@ -15,7 +15,12 @@ pub struct Streamed {
 }
 
 impl Streamed {
-    /// `axes` is usually [`Quantity::axes_of`] one sample's shape.
+    /// With this shape in each sample.
+    pub fn of(quantity: &Quantity, shape: &[usize]) -> Self {
+        Self::new(quantity, quantity.axes_of(shape))
+    }
+
+    /// For a quantity whose axes are named after the model's own parts.
     pub fn new(quantity: &Quantity, axes: Vec<Axis>) -> Self {
         Self { path: quantity.path.to_string(), description: quantity.description.to_string(), axes }
     }

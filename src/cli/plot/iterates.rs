@@ -3,7 +3,9 @@
 use super::runs::{Request, Run, add_keys};
 use crate::error::{Result, require};
 use crate::figure::{Mark, Panel, Scale, Series, superscript};
+use crate::job::semirandom::quantities::{COVARIANCE, HISTOGRAM, PREDICTED_COVARIANCE, PREDICTED_STEP, STEP};
 use crate::numeric::quadrature::normal_density;
+use crate::quantity::Quantity;
 
 const THEORY: &str = "state evolution";
 /// Histograms span this many standard deviations on either side, or as far as their density is visible.
@@ -16,33 +18,39 @@ const COVARIANCE_ITERATES: usize = 51;
 
 pub fn steps(request: &Request) -> Result<Vec<Panel>> {
     let panel = Panel::new("Step size", Scale::whole("iteration t"), Scale::log("‖zᵗ − zᵗ⁻¹‖²/N"));
-    Ok(vec![against_t(panel, request, "step", |values| values.to_vec())])
+    Ok(vec![against_t(panel, request, &STEP, &PREDICTED_STEP, |values| values.to_vec())])
 }
 
 pub fn variance(request: &Request) -> Result<Vec<Panel>> {
     let panel = Panel::new("Variance", Scale::whole("iteration t"), Scale::log("‖zᵗ‖²/N"));
-    Ok(vec![against_t(panel, request, "covariance", diagonal)])
+    Ok(vec![against_t(panel, request, &COVARIANCE, &PREDICTED_COVARIANCE, diagonal)])
 }
 
 fn diagonal(square: &[f64]) -> Vec<f64> {
     square.iter().copied().step_by(square.len().isqrt() + 1).collect()
 }
 
-/// `by_t` takes one value for each t from the array `name`.
-fn against_t(mut panel: Panel, request: &Request, name: &str, by_t: fn(&[f64]) -> Vec<f64>) -> Panel {
-    let (theory, mean, stderr) =
-        (format!("theory/{name}"), format!("average/{name}"), format!("average/{name}_stderr"));
-    let curve = |run: &Run, mark, path| Series::new(mark, (0..).map(f64::from).zip(by_t(run.summary.values(path))));
-    let (measured, predicted) = (holding(request, &mean), holding(request, &theory));
+/// `by_t` takes one value for each t from a quantity's array.
+fn against_t(
+    mut panel: Panel,
+    request: &Request,
+    of: &Quantity,
+    theory: &Quantity,
+    by_t: fn(&[f64]) -> Vec<f64>,
+) -> Panel {
+    let mean = of.average();
+    let curve =
+        |run: &Run, mark, quantity: &Quantity| Series::new(mark, (0..).map(f64::from).zip(by_t(run.values(quantity))));
+    let (measured, predicted) = (holding(request, &mean), holding(request, theory));
     for run in &predicted {
         // Files that share their prediction share one black line, unless colour already says so.
-        let line = curve(run, Mark::Line, &theory);
-        let shared = predicted.iter().all(|other| agree(run.summary.values(&theory), other.summary.values(&theory)));
-        let label = if run.holds(&mean) { "" } else { &run.label };
+        let line = curve(run, Mark::Line, theory);
+        let shared = predicted.iter().all(|other| agree(run.values(theory), other.values(theory)));
+        let label = if run.holds_quantity(&mean) { "" } else { &run.label };
         panel.add(if shared { line } else { line.colour(run.colour).label(label) });
     }
     for run in &measured {
-        panel.add(run.styled(curve(run, Mark::Points, &mean).errors(by_t(run.summary.values(&stderr)))));
+        panel.add(run.styled(curve(run, Mark::Points, &mean).errors(by_t(run.values(&mean.stderr())))));
     }
     add_keys(&mut panel, &measured, Mark::Points);
     if !predicted.is_empty() {
@@ -51,8 +59,8 @@ fn against_t(mut panel: Panel, request: &Request, name: &str, by_t: fn(&[f64]) -
     panel
 }
 
-fn holding<'a>(request: &Request<'a>, path: &str) -> Vec<&'a Run> {
-    request.runs.iter().copied().filter(|run| run.holds(path)).collect()
+fn holding<'a>(request: &Request<'a>, quantity: &Quantity) -> Vec<&'a Run> {
+    request.runs.iter().copied().filter(|run| run.holds_quantity(quantity)).collect()
 }
 
 /// Too close to tell apart in a figure.
@@ -61,13 +69,14 @@ fn agree(a: &[f64], b: &[f64]) -> bool {
 }
 
 pub fn covariance(request: &Request) -> Result<Vec<Panel>> {
-    let mut panel = Panel::new("Covariance", Scale::linear("predicted Σₛₜ"), Scale::linear("measured zˢ·zᵗ/N"));
-    let (runs, mut ends) = (holding(request, "average/covariance"), [f64::NAN; 2]);
+    let mut panel =
+        Panel::new("Covariance", Scale::linear(PREDICTED_COVARIANCE.label), Scale::linear(COVARIANCE.label));
+    let (runs, mut ends) = (holding(request, &COVARIANCE.average()), [f64::NAN; 2]);
     let mut clouds = Vec::new();
     for run in &runs {
-        let [theory, mean, stderr] =
-            ["theory/covariance", "average/covariance", "average/covariance_stderr"].map(|path| {
-                let square = run.summary.values(path);
+        let [theory, mean, stderr] = [&PREDICTED_COVARIANCE, &COVARIANCE.average(), &COVARIANCE.average().stderr()]
+            .map(|quantity| {
+                let square = run.values(quantity);
                 let rows = square.chunks(square.len().isqrt().max(1));
                 rows.take(COVARIANCE_ITERATES).enumerate().flat_map(|(t, row)| row.iter().copied().take(t + 1))
             });
@@ -91,9 +100,9 @@ struct Histograms<'a> {
 
 impl<'a> Histograms<'a> {
     fn of(run: &'a Run) -> Option<Self> {
-        let array = run.summary.get("average/histogram")?;
+        let array = run.summary.find(&HISTOGRAM.average())?;
         let centres = array.axes.last()?.coordinates.as_deref().filter(|centres| !centres.is_empty())?;
-        let variances = diagonal(run.summary.values("theory/covariance"));
+        let variances = diagonal(run.values(&PREDICTED_COVARIANCE));
         Some(Self { run, centres, densities: array.values.chunks(centres.len()).collect(), variances })
     }
 
@@ -115,7 +124,7 @@ pub fn histogram(request: &Request) -> Result<Vec<Panel>> {
     let scales = if standardised { vec![1.0; all.len()] } else { sigmas };
     let iterate = format!("z{}", superscript(t as i64));
     let x = Scale::linear(if standardised { format!("{iterate}/σ") } else { iterate.clone() });
-    let mut panel = Panel::new(format!("Entries of {iterate}"), x, Scale::linear("density").from(0.0));
+    let mut panel = Panel::new(format!("Entries of {iterate}"), x, Scale::linear(HISTOGRAM.label).from(0.0));
     let mut curves = Vec::new();
     for (one, &scale) in all.iter().zip(&scales) {
         let bars = one.centres.iter().copied().zip(one.densities[t].iter().copied());

@@ -4,8 +4,11 @@ use super::runs::{Request, Run, symbol};
 use crate::error::{Error, Result, require};
 use crate::figure::{HeatMap, Mark, Panel, Scale, Series, Shading};
 use crate::job::JOBS;
+use crate::job::semirandom::quantities::RATE;
+use crate::quantity::{AVERAGES, PREDICTIONS, Quantity};
 use crate::runner::sweep::grid::Grid;
-use std::collections::BTreeMap;
+use crate::runner::sweep::quantities::SETTING;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// What is drawn unasked, where a summary has it; failing these, its first quantities.
 const USUAL: [&str; 12] = [
@@ -63,8 +66,8 @@ impl<'a> Summary<'a> {
     }
 
     /// One number for each point; empty if the summary has no such column.
-    fn column(&self, group: &str, name: &str) -> &'a [f64] {
-        let array = self.run.summary.get(&format!("{group}/{name}"));
+    fn column(&self, quantity: &Quantity) -> &'a [f64] {
+        let array = self.run.summary.find(quantity);
         array
             .filter(|array| array.axes.len() == 1 && array.values.len() == self.grid.points())
             .map_or(&[], |array| &array.values)
@@ -73,7 +76,7 @@ impl<'a> Summary<'a> {
     /// The numeric axes: the chosen one first, else `n`, and then by falling length.
     fn coordinates(&self, chosen: Option<&str>) -> Result<Vec<Coordinate<'a>>> {
         let mut axes: Vec<_> =
-            self.grid.axes.iter().filter(|(key, _)| !self.column("settings", key).is_empty()).collect();
+            self.grid.axes.iter().filter(|(key, _)| !self.column(&SETTING.with_suffix(key)).is_empty()).collect();
         axes.sort_by_key(|(key, values)| (Some(key.as_str()) != chosen, std::cmp::Reverse(values.len()), key != "n"));
         let keys: Vec<_> = axes.iter().map(|(key, _)| key.as_str()).collect();
         require!(!keys.is_empty(), "this sweep has no numeric axis to draw along");
@@ -82,7 +85,10 @@ impl<'a> Summary<'a> {
             "--x must be a numeric axis of the sweep: {}",
             keys.join(", ")
         );
-        Ok(keys.into_iter().map(|key| Coordinate { key: key.into(), values: self.column("settings", key) }).collect())
+        Ok(keys
+            .into_iter()
+            .map(|key| Coordinate { key: key.into(), values: self.column(&SETTING.with_suffix(key)) })
+            .collect())
     }
 
     /// The points, by their settings on the axes that are not drawn.
@@ -98,12 +104,12 @@ impl<'a> Summary<'a> {
     }
 
     fn quantities(&self, chosen: &[String]) -> Result<Vec<String>> {
-        let paths = self.run.summary.iter().filter_map(|(path, _)| path.split_once('/'));
-        let known = paths.filter(|(group, name)| {
-            ["average", "theory"].contains(group) && !name.ends_with("_stderr") && !self.column(group, name).is_empty()
-        });
-        let known: Vec<_> =
-            known.map(|(_, name)| name).collect::<std::collections::BTreeSet<_>>().into_iter().collect();
+        let mut known = BTreeSet::new();
+        for group in [&AVERAGES, &PREDICTIONS] {
+            let names = self.run.summary.members(group).map(|(name, _)| name);
+            known.extend(names.filter(|name| !self.column(&group.with_suffix(name)).is_empty()));
+        }
+        let known = Vec::from_iter(known);
         let chosen: Vec<_> = chosen.iter().map(|path| path.rsplit('/').next().unwrap_or(path)).collect();
         if let Some(name) = chosen.iter().find(|name| !known.contains(name)) {
             return Err(Error::input(format!("the summary has no quantity `{name}`; it has {}", known.join(", "))));
@@ -121,7 +127,8 @@ pub fn curves(request: &Request) -> Result<Vec<Panel>> {
     let along = summaries[0].coordinates(request.options.x.as_deref())?.swap_remove(0);
     let mut panels = Vec::new();
     for name in summaries[0].quantities(&request.options.y)? {
-        let drawn = [summaries[0].column("average", &name), summaries[0].column("theory", &name)].concat();
+        let (mean, theory) = (AVERAGES.with_suffix(&name), PREDICTIONS.with_suffix(&name));
+        let drawn = [summaries[0].column(&mean), summaries[0].column(&theory)].concat();
         let power_law = along.key == "n" && !drawn.iter().any(|&value| value <= 0.0);
         let y = if power_law { Scale::log(&name) } else { scale_for(&name, &drawn) };
         let (mut panel, mut colours) = (Panel::new(name.replace('_', " "), along.scale(), y), 0..);
@@ -131,16 +138,16 @@ pub fn curves(request: &Request) -> Result<Vec<Panel>> {
                 points.sort_by(|&a, &b| axes[0].values[a].total_cmp(&axes[0].values[b]));
                 let pick =
                     |column: &[f64]| points.iter().filter_map(|&point| column.get(point).copied()).collect::<Vec<_>>();
-                let pairs = |group| pick(axes[0].values).into_iter().zip(pick(summary.column(group, &name)));
+                let pairs = |quantity: &Quantity| pick(axes[0].values).into_iter().zip(pick(summary.column(quantity)));
                 let label = format!("{} {label}", if summaries.len() > 1 { &summary.run.label } else { "" });
-                let (measured, predicted) = (pairs("average").len() > 0, pairs("theory").len() > 0);
-                let theory = Series::new(Mark::Line, pairs("theory")).colour(colour);
-                let means = Series::new(if predicted { Mark::Points } else { Mark::Joined }, pairs("average"));
-                let means = means.errors(pick(summary.column("average", &format!("{name}_stderr")))).colour(colour);
+                let (measured, predicted) = (pairs(&mean).len() > 0, pairs(&theory).len() > 0);
+                let line = Series::new(Mark::Line, pairs(&theory)).colour(colour);
+                let means = Series::new(if predicted { Mark::Points } else { Mark::Joined }, pairs(&mean));
+                let means = means.errors(pick(summary.column(&mean.stderr()))).colour(colour);
                 panel.series.extend(if measured {
-                    [theory, means.label(label.trim())]
+                    [line, means.label(label.trim())]
                 } else {
-                    [theory.label(label.trim()), means]
+                    [line.label(label.trim()), means]
                 });
             }
         }
@@ -160,20 +167,21 @@ pub fn maps(request: &Request) -> Result<Vec<Panel>> {
         let Some(plane @ [across, up]) = axes.first_chunk() else { continue };
         let (x, y) = (across.levels(), up.levels());
         for name in summary.quantities(&request.options.y)? {
-            let group = if summary.column("average", &name).is_empty() { "theory" } else { "average" };
+            let is_measured = !summary.column(&AVERAGES.with_suffix(&name)).is_empty();
+            let column = summary.column(&if is_measured { &AVERAGES } else { &PREDICTIONS }.with_suffix(&name));
             for (label, points) in summary.slices(plane) {
                 let mut values = vec![f64::NAN; x.len() * y.len()];
                 for &point in &points {
                     let level =
                         |levels: &[f64], axis: &Coordinate| levels.partition_point(|&level| level < axis.values[point]);
-                    values[level(&y, up) * x.len() + level(&x, across)] = summary.column(group, &name)[point];
+                    values[level(&y, up) * x.len() + level(&x, across)] = column[point];
                 }
-                let source = if group == "theory" { " (theory)" } else { "" };
+                let source = if is_measured { "" } else { " (theory)" };
                 let title = format!("{}{source}, {label}", name.replace('_', " "));
                 let mut panel = Panel::new(title.trim_end_matches(", "), across.scale(), up.scale());
                 let shading = Shading::Bar(scale_for(&name, &values));
                 panel.heat = Some(HeatMap { x: x.clone(), y: y.clone(), values, shading });
-                panel.series.extend(at_line(summary.column("theory", "rate"), plane, &points));
+                panel.series.extend(at_line(summary.column(&RATE), plane, &points));
                 panels.push(panel);
             }
         }

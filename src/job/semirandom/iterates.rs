@@ -1,23 +1,23 @@
 //! What `tap` and `amp` share: the settings for the iterates, their arrays, and their rows in the report.
 
 use super::matrices::Drawn;
-use super::summary::average;
+use super::quantities::*;
 use crate::error::{Result, require};
-use crate::memory_free::statistics::{DEGREES, Reference, Statistics, bin_centres};
+use crate::memory_free::statistics::Reference;
 use crate::memory_free::trajectory::{MOST_ITERATIONS, Trajectory};
 use crate::operator::Outcome;
 use crate::operator::buffer::Buffer;
-use crate::record::{Axis, Record};
+use crate::quantity::Record;
 use crate::runner::context::Context;
 use crate::runner::job::Cost;
-use crate::runner::report::Report;
+use crate::runner::report::{Comparison, Report};
 use crate::setting::{choices, settings};
 use crate::store::sample::Streamed;
+use ndarray::Array2;
 use std::sync::Arc;
 
 /// Up to so many values in all, the iterates are held for the full covariance even if they are not saved.
 const SMALL_HISTORY: f64 = (1 << 24) as f64;
-const ITERATES: &str = "iterates/z";
 
 choices! {
     pub enum SaveIterates {
@@ -66,28 +66,12 @@ impl IterationSettings {
         cost
     }
 
-    fn axis(&self, name: &str) -> Axis {
-        Axis::counting(name, self.iterations + 1)
-    }
-
     pub fn streamed(&self, n: usize) -> Option<Streamed> {
-        let (description, axis) = match self.save_iterates {
-            SaveIterates::All => ("the iterates zᵗ", self.axis("t")),
-            SaveIterates::Last => ("the last iterate", Axis::counting("last", 1)),
-            SaveIterates::None => return None,
-        };
-        Some(Streamed {
-            path: ITERATES.into(),
-            description: description.into(),
-            axes: vec![axis, Axis::counting("site", n)],
-        })
-    }
-
-    pub fn theory(&self, covariance: Vec<f64>, steps: Vec<f64>) -> Record {
-        let mut record = Record::default();
-        record.put("theory/covariance", "state evolution's Σ", &[self.axis("t"), self.axis("s")], covariance);
-        record.put("theory/step", "state evolution's Δₜ", &[self.axis("t")], steps);
-        record
+        match self.save_iterates {
+            SaveIterates::All => Some(Streamed::of(&ITERATES, &[self.iterations + 1, n])),
+            SaveIterates::Last => Some(Streamed::of(&LAST_ITERATE, &[1, n])),
+            SaveIterates::None => None,
+        }
     }
 
     /// Runs `solve` from `start`, and stores and measures the iterates. Collective.
@@ -97,12 +81,13 @@ impl IterationSettings {
         drawn: &Drawn,
         reference: Reference,
         start: Buffer,
+        record: &mut Record,
         solve: impl FnOnce(&mut Trajectory) -> Outcome<()>,
     ) -> IterationResult {
         let sites = reference.sites;
         let store = |t: usize, z: Arc<Buffer>| {
             if self.save_iterates == SaveIterates::All {
-                context.sink.write_behind(ITERATES, t, sites.own().start, z);
+                context.sink.write_behind(&ITERATES.path, t, sites.own().start, z);
             }
         };
         let (trajectory, outcome) = context.phase("iterate", self.iterations as f64 * drawn.product_flops, || {
@@ -113,67 +98,52 @@ impl IterationSettings {
         let steps = trajectory.t();
         let (statistics, last) = context.phase("statistics", 0.0, || trajectory.finish());
         if self.save_iterates == SaveIterates::Last {
-            context.sink.write(ITERATES, 0, sites.own().start, &last);
+            context.sink.write(&LAST_ITERATE.path, 0, sites.own().start, &last);
         }
-        let mut record = self.record(statistics, steps);
-        if let products @ 1.. = drawn.resolvent.solver_products() {
-            let description = "products with J that the iterative resolvent took";
-            record.put_scalar("statistics/solver_products", description, products as f64);
-        }
-        IterationResult { record, last, outcome }
-    }
-
-    fn record(&self, statistics: Statistics, steps: usize) -> Record {
-        let Statistics { covariance, step, field_overlap, histogram, hermite, .. } = statistics;
-        let (mut record, t) = (Record::default(), || self.axis("t"));
-        let degrees = Axis::at("degree", (1..=DEGREES).map(|degree| degree as f64).collect());
-        record.put("statistics/covariance", "zᵗ·zˢ/N", &[t(), self.axis("s")], covariance);
-        record.put("statistics/step", "Δₜ = ‖zᵗ − zᵗ⁻¹‖²/N", &[t()], step);
-        record.put("statistics/field_overlap", "h·zᵗ/N", &[t()], field_overlap);
-        record.put("statistics/histogram", "density of zᵗ/σₜ", &[t(), Axis::at("bin", bin_centres())], histogram);
-        record.put(
-            "statistics/hermite",
-            "means of the normalised Hermite polynomials of zᵗ/σₜ",
-            &[t(), degrees],
-            hermite,
-        );
-        record.put_scalar("statistics/iterations", "the steps taken", steps as f64);
-        record
+        record.merge(STATISTICS.record(&statistics));
+        record.store(&ITERATIONS, &steps);
+        record.store(&SOLVER_PRODUCTS, &Some(drawn.resolvent.solver_products()).filter(|&products| products > 0));
+        IterationResult { last, outcome }
     }
 
     /// The last step that some sample reached; T if there are no samples.
     pub fn last_reached(&self, summary: &Record) -> usize {
-        let steps = summary.values("average/step");
-        if steps.is_empty() { self.iterations } else { steps.iter().rposition(|step| !step.is_nan()).unwrap_or(0) }
+        let Some(steps) = summary.find(&STEP.average()) else { return self.iterations };
+        steps.values.iter().rposition(|step| !step.is_nan()).unwrap_or(0)
     }
 
-    /// Σₜₜ, measured with its error and predicted.
-    pub fn variance(&self, summary: &Record, t: usize) -> (f64, f64, f64) {
-        compared(summary, "covariance", t * (self.iterations + 2))
+    /// Σₜₜ.
+    pub fn variance(&self, summary: &Record, t: usize) -> Comparison {
+        Comparison::of(summary, Some(&COVARIANCE), Some(&PREDICTED_COVARIANCE), t * (self.iterations + 2))
     }
 
-    /// Rows for the first steps and the last.
+    /// Rows for the steps that are shown.
     pub fn add_step_rows(&self, report: &mut Report, summary: &Record) {
         for t in self.shown(summary) {
-            let (measured, stderr, predicted) = compared(summary, "step", t);
-            report.row(format!("step Δ, t = {t}"), measured, stderr, predicted);
+            report.push(format!("{}, t = {t}", STEP.label), step(summary, t));
         }
     }
 
+    /// The first steps, the middle one and the last.
     pub fn shown(&self, summary: &Record) -> impl Iterator<Item = usize> + use<> {
         let last = self.last_reached(summary);
         (1..=last).filter(move |&t| t <= 3 || t == last || t == last / 2)
     }
 }
 
-/// `average/NAME` with its error, and `theory/NAME`, at a flat index.
-pub fn compared(summary: &Record, name: &str, index: usize) -> (f64, f64, f64) {
-    let (measured, stderr) = average(summary, name, index);
-    (measured, stderr, summary.values(&format!("theory/{name}")).get(index).copied().unwrap_or(f64::NAN))
+/// Δₜ.
+pub fn step(summary: &Record, t: usize) -> Comparison {
+    Comparison::of(summary, Some(&STEP), Some(&PREDICTED_STEP), t)
+}
+
+/// `covariance` is Σ, row by row.
+pub fn store_state_evolution(record: &mut Record, covariance: Vec<f64>, steps: Vec<f64>) {
+    let covariance = Array2::from_shape_vec((steps.len(), steps.len()), covariance).expect("(T + 1)² values");
+    record.store(&PREDICTED_COVARIANCE, &covariance);
+    record.store(&PREDICTED_STEP, &steps);
 }
 
 pub struct IterationResult {
-    pub record: Record,
     /// The last good iterate.
     pub last: Buffer,
     pub outcome: Outcome<()>,

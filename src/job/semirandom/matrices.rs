@@ -1,19 +1,19 @@
 //! A job's matrices: their checks, their cost, and the steps that every sample goes through.
 
-use super::checks;
 use super::matrix_settings::MatrixSettings;
+use super::quantities::*;
 use crate::ensemble::user::{Header, OwnRows, UserMatrix};
 use crate::ensemble::{CentredResolvent, Coupling, Demand, Ensemble, EntryLaw, Family, MatrixCost};
 use crate::ensemble::{Parameter, Parameters, ResolventMethod, ResolventMoments};
 use crate::error::{Collective, Result, require};
 use crate::input::MatrixFile;
-use crate::local_law::LocalLaw;
+use crate::local_law::{Deviations, LocalLaw};
 use crate::memory_free::iteration::STEP_FLOPS_PER_SITE;
 use crate::operator::dense::{Blocks, SymmetricMatrix};
 use crate::operator::sparse::SparseEntries;
 use crate::operator::{Outcome, Sites};
 use crate::parallel::Comm;
-use crate::record::{Axis, Record};
+use crate::quantity::Record;
 use crate::runner::context::Context;
 use crate::runner::job::{Cost, Sampling};
 use crate::setting::Choice;
@@ -21,7 +21,6 @@ use crate::store::sample::{Sample, Streamed};
 use std::rc::Rc;
 
 const LARGEST_N: usize = 1 << 48;
-const COUPLING: &str = "matrix/coupling";
 
 /// The matrices of a checked job, before anything large is read.
 pub struct MatrixPlan {
@@ -132,8 +131,7 @@ impl MatrixPlan {
     }
 
     pub fn streamed(&self) -> Option<Streamed> {
-        let axes = vec![Axis::counting("row", self.n), Axis::counting("column", self.n)];
-        self.settings.save_matrix.then(|| Streamed { path: COUPLING.into(), description: "the matrix J".into(), axes })
+        self.settings.save_matrix.then(|| Streamed::of(&COUPLING, &[self.n, self.n]))
     }
 
     /// Reads the user's matrix, if there is one. Collective.
@@ -149,15 +147,13 @@ impl MatrixPlan {
 
     /// What theory says of M, whichever job uses it.
     pub fn theory(&self, Matrices { ensemble, moments }: &Matrices) -> Record {
-        let mut record = Record::default();
-        record.put_scalar("theory/edge", "the right edge of the spectral law", ensemble.spectral_law().edge());
-        record.put_scalar("theory/lambda", "λ of the resolvent", moments.lambda.unwrap_or(f64::NAN));
-        record.put_scalar("theory/sigma_psi2", "σ_ψ², the limit of Tr M²/N", moments.variance);
-        record.put_scalar("theory/centre", "the law's mean of X: G(λ), or the mean eigenvalue without λ", moments.mean);
-        let stderr = ensemble.spectral_stderr(&|x| moments.excess(x));
-        record.put_scalar("theory/centre_stderr", "standard error of /theory/centre; 0 where the law is exact", stderr);
+        let mut record = RESOLVENT_THEORY.record(moments);
+        record.store(&EDGE, &ensemble.spectral_law().edge());
+        record.store(&CENTRE.stderr(), &ensemble.spectral_stderr(&|x| moments.excess(x)));
         if self.demand.local_law && self.is_sized {
-            record.merge(checks::theory(moments, self.n, self.checked_columns));
+            record.merge(TYPICAL_DEVIATIONS.record(&Deviations::typical(moments, self.n, self.checked_columns)));
+            record.store(&CHECKED_COLUMNS, &self.checked_columns);
+            record.store(&SIZE, &self.n);
         }
         record
     }
@@ -183,11 +179,12 @@ impl MatrixPlan {
             }
             let measure = || LocalLaw::measure(&*resolvent, *moments, self.checked_columns);
             let measured = context.phase("local_law", cost.square_flops, measure);
-            outcome.and(measured.map(|law| checks::put(&law, &mut record)))
+            outcome.and(measured.map(|law| record.merge(CHECKS.record(&law))))
         });
         // This comes last, because it draws the rest of a lazy Haar matrix.
         if self.settings.save_matrix {
-            let mut write = |row: usize, values: &[f64]| context.sink.write(COUPLING, row, sites.own().start, values);
+            let mut write =
+                |row: usize, values: &[f64]| context.sink.write(&COUPLING.path, row, sites.own().start, values);
             outcome = outcome.and(context.phase("save_matrix", 0.0, || coupling.visit_rows(&mut write)));
         }
         Sample { record, failure: outcome.err().map(|failure| failure.0) }

@@ -1,22 +1,23 @@
 //! The job `amp`: memory-free message passing with any non-linearity, beside state evolution.
 
-use super::checks;
-use super::iterates::{IterationSettings, compared};
-use super::matrices::{Matrices, MatrixPlan};
-use super::matrix_settings::MatrixSettings;
-use super::summary::averages;
 use crate::ensemble::{Demand, Ensemble, ResolventMoments};
 use crate::error::{Collective, Error, Result, require};
+use crate::job::semirandom::checks;
+use crate::job::semirandom::iterates::{IterationSettings, store_state_evolution};
+use crate::job::semirandom::matrices::{Matrices, MatrixPlan};
+use crate::job::semirandom::matrix_settings::MatrixSettings;
+use crate::job::semirandom::quantities::{self, HERMITE, SIGMA_PSI2};
 use crate::memory_free::iteration::{first_iterate, iterate};
 use crate::memory_free::state_evolution::{Form, Start, StateEvolution};
 use crate::memory_free::statistics::{DEGREES, Reference};
+use crate::memory_free::trajectory::Trajectory;
 use crate::numeric::formula::Formula;
 use crate::operator::diagonal::Diagonal;
 use crate::parallel::Comm;
-use crate::record::Record;
+use crate::quantity::Record;
 use crate::runner::context::Context;
 use crate::runner::job::{Cost, Job, JobKind, Prepared, Sampler, Sampling, SizedSummary, Spec};
-use crate::runner::report::{Report, significant};
+use crate::runner::report::{Comparison, Report, significant};
 use crate::setting::{Choice, Input, settings};
 use crate::store::sample::{Sample, Streamed};
 use std::rc::Rc;
@@ -76,7 +77,7 @@ impl Spec for AmpSpec {
             ..Demand::new(self.matrix.method(), self.iteration.iterations)
         };
         let plan = MatrixPlan::new(&self.matrix, &self.sampling, None, demand)?;
-        Ok(Box::new(Amp { spec: self.clone(), formula, start, plan }))
+        Ok(Box::new(AmpJob { spec: self.clone(), formula, start, plan }))
     }
 
     fn series(&self, points: &[SizedSummary]) -> Result<Option<(Report, Record)>> {
@@ -84,36 +85,36 @@ impl Spec for AmpSpec {
     }
 
     fn summarise(&self, samples: &mut dyn Iterator<Item = Sample>) -> Result<Record> {
-        Ok(averages(samples))
+        Ok(quantities::averages(samples))
     }
 
     fn report(&self, summary: &Record) -> Result<Report> {
         let matrix = self.lambda.map_or("centred J".into(), |lambda| format!("λ = {lambda}"));
         let parameters = format!("f = {}, {}, {matrix}", self.nonlinearity.as_deref().unwrap_or(""), self.form.name());
-        let mut report = Report { title: self.matrix.title("AMP", &self.sampling, &parameters), ..Report::default() };
+        let mut report = Report::new(self.matrix.title("AMP", &self.sampling, &parameters));
         for t in self.iteration.shown(summary) {
-            let (measured, stderr, predicted) = self.iteration.variance(summary, t);
-            report.row(format!("variance of z, t = {t}"), measured, stderr, predicted);
+            report.push(format!("variance of z, t = {t}"), self.iteration.variance(summary, t));
         }
         self.iteration.add_step_rows(&mut report, summary);
         let last = self.iteration.last_reached(summary);
         for degree in [3, 4] {
-            let (measured, stderr, _) = compared(summary, "hermite", last * DEGREES + degree - 1);
-            report.row(format!("Hermite moment {degree}, t = {last}"), measured, stderr, 0.0);
+            let moment = Comparison::of(summary, Some(&HERMITE), None, last * DEGREES + degree - 1);
+            report.push(format!("{} {degree}, t = {last}", HERMITE.label), Comparison { predicted: 0.0, ..moment });
         }
         checks::add_deviation_rows(&mut report, summary);
-        report.notes.push(format!("Theory: σ_ψ² = {}.", significant(summary.scalar("theory/sigma_psi2"), 6)));
-        if let Some(t) = (1..=self.iteration.iterations).find(|&t| self.iteration.variance(summary, t).2 == 0.0) {
+        report.notes.push(format!("Theory: σ_ψ² = {}.", significant(summary.number(&SIGMA_PSI2)?, 6)));
+        if let Some(t) = (1..=self.iteration.iterations).find(|&t| self.iteration.variance(summary, t).predicted == 0.0)
+        {
             report
                 .warnings
                 .push(format!("the iteration dies out: from t = {t} on, the predicted variance is lost in rounding"));
         }
-        checks::add_verdict(&mut report, summary, &self.matrix, false);
+        checks::add_verdict(&mut report, summary, &self.matrix, false)?;
         Ok(report)
     }
 }
 
-struct Amp {
+struct AmpJob {
     spec: AmpSpec,
     formula: Formula,
     start: Start,
@@ -121,13 +122,13 @@ struct Amp {
 }
 
 struct AmpSampler {
-    amp: Amp,
+    job: AmpJob,
     matrices: Matrices,
     /// State evolution's σₜ².
     variances: Vec<f64>,
 }
 
-impl Amp {
+impl AmpJob {
     fn predict(self, ensemble: Rc<dyn Ensemble>) -> Result<Prepared> {
         let AmpSpec { form, lambda, iteration, .. } = self.spec;
         let moments = ResolventMoments::new(&ensemble.spectral_law(), lambda)?;
@@ -136,12 +137,12 @@ impl Amp {
         let variances = evolution.variances();
         let matrices = Matrices { ensemble, moments };
         let mut record = self.plan.theory(&matrices);
-        record.merge(iteration.theory(evolution.covariance, evolution.step));
-        Ok(Prepared { theory: record, sampler: Box::new(AmpSampler { amp: self, matrices, variances }) })
+        store_state_evolution(&mut record, evolution.covariance, evolution.step);
+        Ok(Prepared { theory: record, sampler: Box::new(AmpSampler { job: self, matrices, variances }) })
     }
 }
 
-impl Job for Amp {
+impl Job for AmpJob {
     fn cost(&self, ranks: usize) -> Cost {
         self.spec.iteration.cost(self.plan.n, |held| self.plan.cost(ranks, held))
     }
@@ -162,17 +163,14 @@ impl Job for Amp {
 
 impl Sampler for AmpSampler {
     fn sample(&self, context: &Context) -> Collective<Sample> {
-        let Self { amp, matrices, variances } = self;
-        let AmpSpec { form, iteration, .. } = amp.spec;
-        Ok(amp.plan.sample(context, matrices, |drawn, record| {
+        let Self { job, matrices, variances } = self;
+        let AmpSpec { form, iteration, .. } = job.spec;
+        Ok(job.plan.sample(context, matrices, |drawn, record| {
             let sites = drawn.resolvent.sites();
-            let start = context.phase("generate", 0.0, || first_iterate(sites, context.key.stream("start"), amp.start));
+            let start = context.phase("generate", 0.0, || first_iterate(sites, context.key.stream("start"), job.start));
             let reference = Reference { sites, field: &Diagonal::Constant(1.0), variances };
-            let result = iteration.run(context, drawn, reference, start, |trajectory| {
-                iterate(drawn.resolvent, trajectory, &amp.formula, form)
-            });
-            record.merge(result.record);
-            result.outcome
+            let solve = |trajectory: &mut Trajectory| iterate(drawn.resolvent, trajectory, &job.formula, form);
+            iteration.run(context, drawn, reference, start, record, solve).outcome
         }))
     }
 }

@@ -1,13 +1,13 @@
 //! The job `local-law`: the checks alone, at a given λ.
 
-use super::checks;
-use super::matrices::{Matrices, MatrixPlan};
-use super::matrix_settings::MatrixSettings;
-use super::summary::{add_row, averages};
 use crate::ensemble::{Demand, ResolventMoments};
 use crate::error::{Collective, Error, Result, require};
+use crate::job::semirandom::checks;
+use crate::job::semirandom::matrices::{Matrices, MatrixPlan};
+use crate::job::semirandom::matrix_settings::MatrixSettings;
+use crate::job::semirandom::quantities::{self, *};
 use crate::parallel::Comm;
-use crate::record::Record;
+use crate::quantity::Record;
 use crate::runner::context::Context;
 use crate::runner::job::{Cost, Job, JobKind, Prepared, Sampler, Sampling, SizedSummary, Spec};
 use crate::runner::report::{Report, significant};
@@ -57,22 +57,20 @@ impl Spec for LocalLawSpec {
     }
 
     fn summarise(&self, samples: &mut dyn Iterator<Item = Sample>) -> Result<Record> {
-        Ok(averages(samples))
+        Ok(quantities::averages(samples))
     }
 
     fn report(&self, summary: &Record) -> Result<Report> {
         let parameters = format!("λ = {}", self.lambda.unwrap_or_default());
-        let mut report =
-            Report { title: self.matrix.title("Local law", &self.sampling, &parameters), ..Report::default() };
+        let mut report = Report::new(self.matrix.title("Local law", &self.sampling, &parameters));
         checks::add_deviation_rows(&mut report, summary);
-        add_row(&mut report, summary, "(a) largest entry of M", "max_entry");
-        add_row(&mut report, summary, "(b) operator norm of M", "operator_norm");
-        add_row(&mut report, summary, "(c) M² off the diagonal", "gram_off_diagonal");
-        add_row(&mut report, summary, "(d) M² − σ_ψ² on the diagonal", "gram_diagonal");
-        let [edge, centre, variance] =
-            ["edge", "centre", "sigma_psi2"].map(|name| significant(summary.scalar(&format!("theory/{name}")), 6));
+        for condition in [&MAX_ENTRY, &OPERATOR_NORM, &GRAM_OFF_DIAGONAL, &GRAM_DIAGONAL] {
+            report.add(summary, condition, None);
+        }
+        let shown = |quantity| summary.number(quantity).map(|value| significant(value, 6));
+        let [edge, centre, variance] = [shown(&EDGE)?, shown(&CENTRE)?, shown(&SIGMA_PSI2)?];
         report.notes.push(format!("Theory: edge {edge}, G(λ) = {centre}, σ_ψ² = {variance}."));
-        checks::add_verdict(&mut report, summary, &self.matrix, false);
+        checks::add_verdict(&mut report, summary, &self.matrix, false)?;
         Ok(report)
     }
 }

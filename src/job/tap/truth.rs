@@ -1,14 +1,13 @@
 //! `--truth`: the Ising model's true magnetisation beside TAP's.
 
-use super::summary::{add_row, average};
 use crate::ensemble::Coupling;
 use crate::error::Result;
 use crate::ising::equations::TapEquations;
 use crate::ising::truth::{Truth, TruthMethod};
+use crate::job::semirandom::quantities::*;
 use crate::operator::Outcome;
-use crate::record::{Axis, Record};
+use crate::quantity::Record;
 use crate::runner::context::Context;
-use crate::runner::report::Report;
 use crate::setting::{choices, settings};
 
 choices! {
@@ -72,47 +71,18 @@ impl TruthSettings {
         })?;
         let (log_partition, error) = truth.log_partition;
         let estimates = [
-            ("log_partition", "ln Z", truth.log_partition),
-            ("free_energy", "−ln Z/N", (-log_partition / n as f64, error / n as f64)),
-            ("q", "the overlap of two replicas, ‖⟨σ⟩‖²/N", truth.replica_overlap()),
-            (
-                "square_distance",
-                "‖⟨σ⟩ − m‖²/N for TAP's m, without the sampling noise",
-                truth.square_distance(&sites.gather(m)),
-            ),
+            (&TRUE_LOG_PARTITION, truth.log_partition),
+            (&TRUE_FREE_ENERGY, (-log_partition / n as f64, error / n as f64)),
+            (&TRUE_Q, truth.replica_overlap()),
+            (&DISTANCE_TO_TRUTH, truth.square_distance(&sites.gather(m))),
         ];
-        for (name, description, (value, stderr)) in estimates {
-            record.put_scalar(&format!("truth/{name}"), description, value);
-            record.put_scalar(&format!("truth/{name}_stderr"), &format!("sampling error of /truth/{name}"), stderr);
+        for (quantity, (value, stderr)) in estimates {
+            record.store(quantity, &value);
+            record.store(&quantity.stderr(), &stderr);
         }
-        if let Some(mixing) = &truth.mixing {
-            mixing.put(&mut record, "truth");
-        }
-        let site = [Axis::counting("site", n)];
-        record.put("truth/magnetization", "the true magnetisation ⟨σ⟩", &site, truth.magnetization);
-        record.put(
-            "truth/magnetization_stderr",
-            "sampling error of /truth/magnetization",
-            &site,
-            truth.magnetization_stderr,
-        );
+        record.store(&TRUE_MAGNETIZATION, &truth.magnetization);
+        record.store(&TRUE_MAGNETIZATION.stderr(), &truth.magnetization_stderr);
+        record.merge(truth.mixing.map(|mixing| TRUTH_MIXING.record(&mixing)).unwrap_or_default());
         Ok(record)
-    }
-
-    pub fn add_to(&self, report: &mut Report, summary: &Record) {
-        if !self.is_wanted() {
-            return;
-        }
-        for (label, name) in [("true replica overlap", "q"), ("true free energy", "free_energy")] {
-            let (measured, stderr) = average(summary, &format!("truth_{name}"), 0);
-            report.row(label, measured, stderr, summary.scalar(&format!("theory/{name}")));
-        }
-        add_row(report, summary, "|true m - TAP m|²/N", "truth_square_distance");
-        add_row(report, summary, "R-hat", "truth_r_hat");
-        if average(summary, "truth_mixed", 0).0 < 1.0 {
-            report.warnings.push(
-                "the chains have not mixed, so the true values are unreliable; raise --sweeps or --temperatures".into(),
-            );
-        }
     }
 }

@@ -1,12 +1,12 @@
 //! The settings of `tap`.
 
-use super::iterates::IterationSettings;
-use super::matrix_settings::MatrixSettings;
 use super::truth::TruthSettings;
 use crate::error::Result;
 use crate::input::read_vector;
 use crate::ising::field::Field;
 use crate::ising::solver::TapSolver;
+use crate::job::semirandom::iterates::IterationSettings;
+use crate::job::semirandom::matrix_settings::MatrixSettings;
 use crate::runner::job::Sampling;
 use crate::setting::{NameOrFile, choices, settings};
 

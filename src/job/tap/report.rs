@@ -1,0 +1,102 @@
+//! The table that ends a `tap` run.
+
+use super::spec::{FieldName, TapSpec};
+use crate::error::Result;
+use crate::ising::solver::TapSolver;
+use crate::job::semirandom::checks;
+use crate::job::semirandom::iterates::step;
+use crate::job::semirandom::quantities::*;
+use crate::quantity::Record;
+use crate::runner::report::{Comparison, Report, significant};
+use crate::setting::{Choice, NameOrFile};
+
+pub const USE_ANDERSON: &str = "the memory-free iteration need not converge at finite N, so for a solution use --solver anderson --tolerance 1e-10 --iterations 500";
+
+pub fn report(spec: &TapSpec, summary: &Record) -> Result<Report> {
+    let beta = spec.beta.map_or_else(|| summary.number(&BETA_AT), Ok)?;
+    let parameters = format!("β = {beta}, θ = {}, {}", spec.theta.unwrap_or_default(), spec.solver.name());
+    let mut report = Report::new(spec.matrix.title("TAP", &spec.sampling, &parameters));
+    report.add(summary, &Q, Some(&Q_STAR));
+    report.add(summary, &MEAN_MAGNETIZATION, Some(&PREDICTED_MAGNETIZATION));
+    report.add(summary, &FREE_ENERGY, Some(&PREDICTED_FREE_ENERGY));
+    let last = spec.iteration.last_reached(summary);
+    if spec.solver != TapSolver::Anderson {
+        report.push(format!("variance of z, t = {last}"), spec.iteration.variance(summary, last));
+        spec.iteration.add_step_rows(&mut report, summary);
+    }
+    if spec.tolerance.is_some() {
+        report.add(summary, &ITERATIONS, None);
+    }
+    report.add(summary, &TAP_RESIDUAL, None);
+    report.add(summary, &CURVATURE, None);
+    checks::add_deviation_rows(&mut report, summary);
+    if spec.truth.is_wanted() {
+        report.add(summary, &TRUE_Q, Some(&Q_STAR));
+        report.add(summary, &TRUE_FREE_ENERGY, Some(&PREDICTED_FREE_ENERGY));
+        report.add(summary, &DISTANCE_TO_TRUTH, None);
+        report.add(summary, &R_HAT, None);
+    }
+    if summary.find_mean(&MIXED).is_some_and(|mixed| mixed < 1.0) {
+        let warning = "the chains have not mixed, so the true values are unreliable; raise --sweeps or --temperatures";
+        report.warnings.push(warning.into());
+    }
+    add_theory(&mut report, spec, summary)?;
+    if spec.solver == TapSolver::Anderson {
+        add_anderson_verdict(&mut report, spec, summary);
+    } else if spec.solver == TapSolver::MemoryFree
+        && let Some(t) = (1..=last).find(|&t| has_left_prediction(spec, summary, t))
+    {
+        report.warnings.push(format!("the iteration leaves its prediction at t = {t}; {USE_ANDERSON}"));
+    }
+    checks::add_verdict(&mut report, summary, &spec.matrix, spec.field == NameOrFile::Name(FieldName::Random))?;
+    Ok(report)
+}
+
+fn add_theory(report: &mut Report, spec: &TapSpec, summary: &Record) -> Result<()> {
+    let shown = |quantity| summary.number(quantity).map(|value| significant(value, 6));
+    let [sigma2, lambda, edge] = [shown(&SIGMA2)?, shown(&LAMBDA)?, shown(&EDGE)?];
+    let [sigma_psi2, rate] = [shown(&SIGMA_PSI2)?, shown(&RATE)?];
+    let note = format!("Theory: σ*² = {sigma2}, λ* = {lambda} (edge {edge}), σ_ψ² = {sigma_psi2}, rate = {rate}.");
+    report.notes.push(note);
+    if spec.at_line {
+        let beta = summary.number(&BETA_AT)?;
+        let place = if beta.is_nan() { "was not found".into() } else { format!("is at β = {}", significant(beta, 8)) };
+        report.notes.push(format!("The de Almeida-Thouless line {place} for this θ."));
+    }
+    if summary.number(&RATE)? > 1.0 + 1e-9 {
+        report.warnings.push(format!(
+            "β is beyond the de Almeida-Thouless (AT) line, as the rate is {rate} > 1: the steps level off, \
+             and the replica-symmetric values are not the true ones"
+        ));
+    }
+    let other = summary.number(&OTHER_Q)?;
+    if !other.is_nan() {
+        report.warnings.push(format!("q* is not unique: {other} solves its equation too, and the largest is used"));
+    }
+    Ok(())
+}
+
+fn add_anderson_verdict(report: &mut Report, spec: &TapSpec, summary: &Record) {
+    let some_missed = summary.find_mean(&CONVERGED).is_some_and(|converged| converged < 1.0);
+    if some_missed || summary.find_mean(&TAP_RESIDUAL) > spec.tolerance.or(Some(1e-6)) {
+        return report.warnings.push("not every sample has converged; give a --tolerance and more --iterations".into());
+    }
+    match summary.find_mean(&MINIMUM) {
+        Some(1.0) => report.notes.push("Every solution is a minimum of the TAP free energy.".into()),
+        Some(minima) => report.warnings.push(format!(
+            "{:.0}% of the solutions are saddles of the TAP free energy; with a --tolerance, more --iterations allow more restarts",
+            100.0 * (1.0 - minima)
+        )),
+        None => {}
+    }
+}
+
+/// Whether the variance is off by half, or the step is ten times too large and no longer shrinks.
+/// A step that merely shrinks more slowly than predicted is the rule at finite N.
+fn has_left_prediction(spec: &TapSpec, summary: &Record, t: usize) -> bool {
+    let Comparison { measured: variance, predicted: sigma2, .. } = spec.iteration.variance(summary, t);
+    let Comparison { measured, predicted, .. } = step(summary, t);
+    let earlier = step(summary, t.saturating_sub(2)).measured;
+    let stalls = measured > 10.0 * predicted && measured > 0.8 * earlier && measured > 1e-12 * sigma2;
+    sigma2 > 0.0 && (stalls || !(variance.is_nan() || (0.5..1.5).contains(&(variance / sigma2))))
+}

@@ -1,0 +1,173 @@
+//! From the settings of `tap` to its prediction and its samples.
+
+use super::report::USE_ANDERSON;
+use super::spec::TapSpec;
+use crate::ensemble::{Ensemble, ResolventMoments};
+use crate::error::{Collective, Error, Result, require};
+use crate::ising::anderson::AndersonSearch;
+use crate::ising::equations::TapEquations;
+use crate::ising::field::Field;
+use crate::ising::solver::TapSolver;
+use crate::ising::theory::{TapTheory, at_line_beta};
+use crate::job::semirandom::iterates::{IterationResult, SaveIterates, store_state_evolution};
+use crate::job::semirandom::matrices::{Drawn, Matrices, MatrixPlan};
+use crate::job::semirandom::quantities::*;
+use crate::memory_free::statistics::Reference;
+use crate::operator::vector::{TASK, pieces};
+use crate::operator::{Failure, Outcome};
+use crate::parallel::Comm;
+use crate::quantity::Record;
+use crate::runner::context::Context;
+use crate::runner::job::{Cost, Job, Prepared, Sampler};
+use crate::store::sample::{Sample, Streamed};
+use std::rc::Rc;
+
+pub struct TapJob {
+    spec: TapSpec,
+    theta: f64,
+    plan: MatrixPlan,
+    field: Field,
+}
+
+struct TapSampler {
+    job: TapJob,
+    matrices: Matrices,
+    theory: TapTheory,
+}
+
+impl TapJob {
+    pub fn new(spec: TapSpec) -> Result<Self> {
+        let theta = spec.theta.ok_or_else(|| Error::input("give the strength of the field with --theta"))?;
+        require!(theta.is_finite(), "--theta must be finite, not {theta}");
+        require!(spec.beta.is_some() || spec.at_line, "give the inverse temperature with --beta");
+        for (flag, value) in [("--beta", spec.beta), ("--tolerance", spec.tolerance)] {
+            let value = value.unwrap_or(1.0);
+            require!(value > 0.0 && value.is_finite(), "{flag} must be positive and finite, not {value}");
+        }
+        spec.iteration.check()?;
+        let field = spec.read_field()?;
+        let given = field.given().map(<[f64]>::len);
+        let mut demand = spec.solver.demand(spec.iteration.iterations, spec.tolerance, spec.matrix.method());
+        demand.local_law &= !spec.iteration.no_local_law;
+        demand.rows = spec.truth.is_wanted();
+        let plan = MatrixPlan::new(&spec.matrix, &spec.sampling, given, demand)?;
+        let n = plan.n;
+        require!(given.is_none_or(|len| len == n), "{} has {} numbers, but N is {n}", spec.field, given.unwrap_or(n));
+        require!(
+            field.given().unwrap_or(&[1.0]).iter().all(|h| (theta * h).abs() < 1e6),
+            "the field θh must be below 1e6"
+        );
+        spec.truth.check(n)?;
+        require!(
+            spec.solver != TapSolver::Bolthausen || spec.matrix.ensemble.is_some_and(|family| family.is_wigner),
+            "--solver bolthausen is for --ensemble sk alone; --solver anderson takes any matrix"
+        );
+        Ok(Self { spec, theta, plan, field })
+    }
+
+    fn predict(self, ensemble: Rc<dyn Ensemble>) -> Result<Prepared> {
+        let TapSpec { beta, at_line, solver, iteration, .. } = self.spec;
+        let law = &ensemble.spectral_law();
+        let fields = self.field.sizes(self.theta);
+        let at_line = at_line.then(|| at_line_beta(law, &fields));
+        let beta = beta.or(at_line.flatten()).ok_or_else(|| Error::input("found no AT line at this θ; give --beta"))?;
+        let theory = TapTheory::new(law, beta, fields)?;
+        let matrices = Matrices { ensemble, moments: ResolventMoments::new(law, Some(theory.lambda))? };
+        let steps = solver.predicted_steps(&theory, iteration.iterations);
+        let mut record = self.plan.theory(&matrices);
+        record.merge(TAP_THEORY.record(&theory));
+        store_state_evolution(&mut record, theory.covariance(&steps), steps);
+        record.store(&BETA_AT, &at_line.map(|found| found.unwrap_or(f64::NAN)));
+        Ok(Prepared { theory: record, sampler: Box::new(TapSampler { job: self, matrices, theory }) })
+    }
+}
+
+impl TapSampler {
+    /// Solves one sample's equations, and measures the solution. Collective.
+    fn solve(&self, context: &Context, drawn: &Drawn, record: &mut Record) -> Outcome<()> {
+        let Self { job, theory, .. } = self;
+        let TapSpec { solver, tolerance, iteration, truth, .. } = job.spec;
+        let sites = drawn.coupling.sites();
+        let field = &job.field.draw(context.key, sites.own());
+        let equations = TapEquations { sites, coupling: drawn.coupling, theory, theta: job.theta, field };
+        let start = context.phase("generate", 0.0, || solver.start(&equations, context.key))?;
+        let reference = Reference { sites, field, variances: &vec![theory.sigma2; iteration.iterations + 1] };
+        let mut search = AndersonSearch::default();
+        let IterationResult { last: mut m, outcome } =
+            iteration.run(context, drawn, reference, start, record, |trajectory| {
+                solver.iterate(&equations, drawn.resolvent, trajectory, tolerance, context.key, &mut search)
+            });
+        record.merge(context.phase("solution", 0.0, || {
+            equations.magnetize(&mut m);
+            self.assess(context, &equations, &m, search)
+        })?);
+        record.merge(truth.compare(context, drawn.coupling, &equations, &m)?);
+        match outcome {
+            Err(Failure(cause)) if solver == TapSolver::MemoryFree => Err(Failure(format!("{cause}; {USE_ANDERSON}"))),
+            outcome => outcome,
+        }
+    }
+
+    /// Measures and stores the magnetisation m. Collective.
+    fn assess(
+        &self,
+        context: &Context,
+        equations: &TapEquations,
+        m: &[f64],
+        search: AndersonSearch,
+    ) -> Outcome<Record> {
+        let mut record = SOLUTION.record(&equations.assess(&self.matrices.ensemble.spectral_law(), m)?);
+        if self.job.spec.solver == TapSolver::Anderson {
+            let curvature = search.curvature.unwrap_or_else(|| equations.curvature(m, context.key));
+            record.store(&CURVATURE, &curvature);
+            record.store(&MINIMUM, &(curvature > 0.0));
+            record.store(&RESTARTS, &search.restarts);
+        }
+        if self.job.spec.iteration.save_iterates != SaveIterates::None {
+            let first = equations.sites.own().start;
+            context.sink.write(&MAGNETIZATION.path, 0, first, m);
+            let mut h = vec![0.0; m.len().min(TASK)];
+            for piece in pieces(0..m.len(), TASK) {
+                equations.field.fill(piece.start, &mut h[..piece.len()]);
+                context.sink.write(&FIELD.path, 0, first + piece.start, &h[..piece.len()]);
+            }
+        }
+        Ok(record)
+    }
+}
+
+impl Job for TapJob {
+    fn cost(&self, ranks: usize) -> Cost {
+        let working = self.spec.solver.working_vectors();
+        let field = if self.field.given().is_some() { 1.0 + 2.0 * ranks as f64 } else { 0.0 };
+        let (truth_memory, truth_flops) = self.spec.truth.cost(self.plan.n);
+        let cost = |held: f64| self.plan.cost(ranks, held + working + field);
+        let cost = self.spec.iteration.cost(self.plan.n, cost);
+        Cost { memory: cost.memory + truth_memory, flops: cost.flops + truth_flops, ..cost }
+    }
+
+    fn usable_ranks(&self, available: usize) -> usize {
+        self.plan.usable_ranks(available)
+    }
+
+    fn streamed(&self) -> Vec<Streamed> {
+        let n = self.plan.n;
+        let iterates = self.spec.iteration.streamed(n).into_iter();
+        let with_solution = |z: Streamed| [z, Streamed::of(&MAGNETIZATION, &[n]), Streamed::of(&FIELD, &[n])];
+        iterates.flat_map(with_solution).chain(self.plan.streamed()).collect()
+    }
+
+    fn prepare(self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
+        let ensemble = self.plan.ensemble(comm)?;
+        comm.agree(self.predict(ensemble))
+    }
+}
+
+impl Sampler for TapSampler {
+    fn sample(&self, context: &Context) -> Collective<Sample> {
+        let mut sample =
+            self.job.plan.sample(context, &self.matrices, |drawn, record| self.solve(context, drawn, record));
+        sample.record.store(&CONVERGED, &self.job.spec.tolerance.map(|_| sample.failure.is_none()));
+        Ok(sample)
+    }
+}
