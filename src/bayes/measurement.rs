@@ -5,7 +5,7 @@
 use super::moments::{Moments, StudiedBlock};
 use super::observables::{Fluctuations, Observables, Replicas};
 use super::posterior::Posterior;
-use crate::gibbs::enumeration::Enumeration;
+use crate::gibbs::enumeration::{Enumeration, Space};
 use crate::gibbs::kernels::gram;
 use crate::gibbs::mcmc::mixing::Mixing;
 use crate::gibbs::mcmc::{self, Chain, Schedule};
@@ -29,7 +29,8 @@ pub struct ChainPlan {
 }
 
 pub enum PosteriorMethod {
-    Enumeration,
+    /// Over these states.
+    Enumeration(Space),
     Chains(ChainPlan),
 }
 
@@ -173,7 +174,7 @@ impl StudiedInstance<'_> {
         mixing: &mut Option<Mixing>,
     ) -> f64 {
         match method {
-            PosteriorMethod::Enumeration => {
+            PosteriorMethod::Enumeration(_) => {
                 Enumeration::new(&posterior.without_side_channel(), self.comm).log_partition
             }
             PosteriorMethod::Chains(plan) if plan.free_energy => {
@@ -205,7 +206,7 @@ impl Measurement {
         let planted = instance.signal.as_ref().map(|signal| posterior.state_of(signal));
         let studied = StudiedInstance { blocks, planted, key, comm };
         let PosteriorSums { moments, draws, log_partition, log_partition_stderr, mut mixing } = match &self.method {
-            PosteriorMethod::Enumeration => studied.enumerate(&posterior, student, self.draws),
+            PosteriorMethod::Enumeration(_) => studied.enumerate(&posterior, student, self.draws),
             PosteriorMethod::Chains(plan) => studied.sample(&posterior, plan, self.draws),
         };
         if log_partition == f64::NEG_INFINITY {

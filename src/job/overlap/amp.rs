@@ -1,6 +1,5 @@
 //! `--method amp`: its settings, its cost, and one instance's run.
 
-use super::engine::sizes;
 use super::quantities::axes::{block_axes, of_factor};
 use super::quantities::sample::{AMP_RUN, CHANGE, OBSERVABLES, OVERLAP_BY_STEP, POSTERIOR_MEAN, START_STEPS};
 use crate::bayes::amp_observables::{change_by_step, last_iterate, overlap_by_step};
@@ -108,7 +107,8 @@ impl AmpMethod {
         let vectors = 8.0 * model.components() as f64 * (sites + if model.tensor().is_some() { 0.0 } else { rows });
         // The state and its last good copy, and each thread's sums.
         let copies = 24.0 + 5.0 * rayon::current_num_threads() as f64;
-        let whole_instance = if self.has_instance_file { 8.0 * sizes(model, n).0 } else { 0.0 };
+        let whole_instance =
+            if self.has_instance_file { 8.0 * (model.design_entries(n) + model.observed_entries(n)) } else { 0.0 };
         Cost {
             memory: (8.0 * values + 48.0 * rows) / ranks as f64 + copies * vectors + whole_instance,
             flops: steps * self.flops_per_step(n),

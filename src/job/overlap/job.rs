@@ -1,15 +1,14 @@
 //! From the settings to the samples: the checks, the prediction, and each instance's way to its method.
 
 use super::amp::AmpMethod;
-use super::engine::Engine;
-use super::posterior::ReplicaMethod;
+use super::instance_file::{self, InstanceFile};
+use super::posterior::{self, ReplicaMethod};
 use super::quantities::summary::PREMISES;
 use super::spec::{Method, OverlapSpec};
-use super::stored::{self, InstanceFile};
 use super::{report, series, summary, theory};
 use crate::bayes::bounds::Premises;
 use crate::bayes::lambda_rule::LambdaRule;
-use crate::bayes::measurement::{ChainPlan, Measurement, PosteriorMethod};
+use crate::bayes::measurement::Measurement;
 use crate::bayes::message_passing::data::Data;
 use crate::error::{Collective, Error, Result, require};
 use crate::model::instance::Instance;
@@ -89,22 +88,16 @@ impl Inference {
             "--subset must list different columns from 0 to {}",
             model.components() - 1
         );
-        let engine = match spec.method.ok_or_else(|| Error::input("choose --method exact, mcmc or amp"))? {
+        let method = match spec.method.ok_or_else(|| Error::input("choose --method exact, mcmc or amp"))? {
             Method::Amp => {
                 return AmpMethod::new(&student, &spec.amp, &spec.subset, spec.has_instance_file()).map(Self::Amp);
             }
-            Method::Exact => Engine::exact(&student, n)?,
-            Method::Mcmc => Engine::mcmc(&student, n, &spec.chains)?,
-        };
-        let method = match engine {
-            Engine::Exact(_) => PosteriorMethod::Enumeration,
-            Engine::Mcmc { schedule, lengthen, free_energy } => {
-                PosteriorMethod::Chains(ChainPlan { schedule, lengthen, free_energy })
-            }
+            Method::Exact => posterior::enumeration(&student, n)?,
+            Method::Mcmc => posterior::chains(&student, n, &spec.chains)?,
         };
         let measurement =
             Measurement { method, student, matched: spec.is_matched(), subset: spec.subset.clone(), draws: spec.draws };
-        Ok(Self::Replicas(ReplicaMethod { engine, measurement, stores_mean: spec.has_instance_file() }))
+        Ok(Self::Replicas(ReplicaMethod { measurement, stores_mean: spec.has_instance_file() }))
     }
 }
 
@@ -171,7 +164,7 @@ impl OverlapJob {
             None => Ok(Instance::draw(&self.model, &self.side, self.n, context.key)),
         })?;
         if self.spec.save_instance && context.comm.is_root() {
-            stored::save(&self.model, &instance, context.sink);
+            instance_file::save(&self.model, &instance, context.sink);
         }
         Ok(instance)
     }
@@ -193,7 +186,7 @@ impl Job for OverlapJob {
             Inference::TheoryOnly => Cost::default(),
             Inference::Amp(amp) => amp.cost(self.n, ranks),
             Inference::Replicas(replicas) => {
-                let mut cost = replicas.engine.cost(&self.model, self.n, ranks);
+                let mut cost = replicas.cost(self.n, ranks);
                 if let Ok(amp) = AmpMethod::new(&self.model, &self.spec.amp, &[], false) {
                     cost.alternatives.push(("--method amp".into(), amp.cost(self.n, ranks).memory));
                 }
@@ -206,12 +199,12 @@ impl Job for OverlapJob {
         match &self.inference {
             Inference::TheoryOnly => 1,
             Inference::Amp(_) => available,
-            Inference::Replicas(replicas) => replicas.engine.usable_ranks().min(available),
+            Inference::Replicas(replicas) => replicas.usable_ranks().min(available),
         }
     }
 
     fn streamed(&self) -> Vec<Streamed> {
-        if self.spec.save_instance { stored::streamed(&self.model, self.n) } else { Vec::new() }
+        if self.spec.save_instance { instance_file::streamed(&self.model, self.n) } else { Vec::new() }
     }
 
     fn prepare(self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
@@ -229,7 +222,7 @@ impl Sampler for OverlapJob {
             Inference::Amp(amp) => amp.sample(&self.distributed_instance(context)?, context),
             Inference::Replicas(replicas) => {
                 let instance = self.whole_instance(context)?;
-                let flops = replicas.engine.cost(&self.model, self.n, 1).flops;
+                let flops = replicas.cost(self.n, 1).flops;
                 Ok(context.phase("posterior", flops, || replicas.sample(&instance, context)))
             }
         }

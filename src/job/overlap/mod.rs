@@ -4,16 +4,14 @@
 //! runs an algorithm of `bayes` on each instance. [`quantities`] declares what the file stores.
 
 mod amp;
-mod engine;
-mod flags;
+mod instance_file;
 mod job;
-mod observables;
+mod model_settings;
 mod posterior;
 pub mod quantities;
 mod report;
 mod series;
 mod spec;
-mod stored;
 mod summary;
 mod theory;
 mod theory_report;

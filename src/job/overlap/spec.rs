@@ -1,8 +1,8 @@
 //! The settings of `overlap`, which flags, TOML and a file's `config` fill.
 
 use super::amp::AmpSettings;
-use super::engine::ChainSettings;
-use super::flags::{ModelName, ModelSettings};
+use super::model_settings::{ModelName, ModelSettings};
+use super::posterior::ChainSettings;
 use super::thresholds::TheorySettings;
 use crate::error::Result;
 use crate::model::planted::Model;

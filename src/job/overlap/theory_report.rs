@@ -1,6 +1,6 @@
 //! What the report says of the replica prediction and of AMP.
 
-use super::flags::ModelName;
+use super::model_settings::ModelName;
 use super::quantities::axes::traces;
 use super::quantities::theory::on_branch;
 use super::quantities::{sample, theory};

@@ -1,6 +1,6 @@
 //! `--thresholds`: the search for phase transitions along one parameter of the model.
 
-use super::flags::ModelSettings;
+use super::model_settings::ModelSettings;
 use super::quantities::theory::THRESHOLDS;
 use crate::bayes::lambda_rule::LambdaRule;
 use crate::bayes::prediction;

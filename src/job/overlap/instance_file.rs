@@ -1,18 +1,19 @@
 //! Instances in HDF5 files: what `--save-instance` writes and `--instance` reads.
 
-use super::flags::{LARGEST, ModelName, ModelSettings, side_matrix};
-use super::observables::{matrix_axes, suffix};
+use super::model_settings::{LARGEST, ModelName, ModelSettings, side_matrix};
+use super::quantities::axes::{COMPONENT, OBSERVATION, SORTED_TUPLE, block_axes, block_suffix, of_factor};
+use super::quantities::sample::{DESIGN, OBSERVATIONS, SIDE_LAMBDA, SIDE_OBSERVATIONS, SIGNAL};
 use crate::error::{Error, Result, require};
 use crate::model::instance::{Instance, draw_sides};
 use crate::model::planted::{Model, Stack, Top, rows_at, sorted_tuples};
 use crate::model::side::{SideChannel, SideData};
+use crate::quantity::{Axis, Quantity};
 use crate::random::Key;
-use crate::record::Axis;
-use crate::store::sample::Sink;
-use crate::store::sample::Streamed;
+use crate::store::sample::{Sink, Streamed};
 use hdf5::{Hyperslab, SliceOrIndex};
 use ndarray::{Array2, IxDyn};
 
+/// One dataset of an instance.
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
     Signal(usize),
@@ -23,51 +24,39 @@ enum Part {
     Side(usize),
 }
 
-/// What tells a block's names from those of block 0.
-fn block_suffix(model: &Model, block: usize) -> String {
-    if block > 0 && matches!(model, Model::Stack(_)) { format!("_layer{block}") } else { suffix(block) }
-}
-
-/// The axes of a block: its rows and its columns.
-pub fn block_axes(model: &Model, n: usize, block: usize) -> Vec<Axis> {
-    let sites = Axis::counting(&format!("site{}", block_suffix(model, block)), model.rows(n)[block]);
-    vec![sites, Axis::counting("component", model.components())]
-}
-
-fn design_name(layer: usize) -> String {
-    if layer == 0 { "design".into() } else { format!("design_layer{}", layer + 1) }
+/// θ of the layer of this index.
+fn design(layer: usize) -> Quantity {
+    if layer == 0 { DESIGN.clone() } else { DESIGN.with_suffix(&format!("_layer{}", layer + 1)) }
 }
 
 fn layout(model: &Model, n: usize) -> Vec<(Part, Streamed)> {
-    let (blocks, mut parts) = (model.ratios().len(), Vec::new());
-    let mut add = |part, name: String, description: &str, axes| {
-        parts.push((part, Streamed { path: format!("instance/{name}"), description: description.into(), axes }));
-    };
+    let blocks = model.ratios().len();
+    let mut parts = Vec::new();
+    let mut add = |part, quantity: &Quantity, axes| parts.push((part, Streamed::new(quantity, axes)));
     let sites = |block| block_axes(model, n, block).remove(0);
     let observed = match model {
         Model::Asymmetric { .. } => (0..blocks).map(sites).collect(),
         Model::Stack(Stack { top: Top::Spike { order, .. }, .. }) => {
-            vec![Axis::counting("sorted_tuple", sorted_tuples(n, *order) as usize)]
+            vec![Axis::counting(SORTED_TUPLE.name, sorted_tuples(n, *order) as usize)]
         }
         Model::Stack(Stack { top: Top::Output(layer), .. }) => {
-            let outputs = Axis::counting("observation", rows_at(layer.alpha, n));
-            let columns = (!layer.channel.properties().pooled).then(|| Axis::counting("component", model.components()));
+            let outputs = Axis::counting(OBSERVATION.name, rows_at(layer.alpha, n));
+            let columns =
+                (!layer.channel.properties().pooled).then(|| Axis::counting(COMPONENT.name, model.components()));
             [outputs].into_iter().chain(columns).collect()
         }
     };
     for layer in 0..model.layers().count() {
         let outputs = if layer + 1 < blocks { sites(layer + 1) } else { observed[0].clone() };
-        add(Part::Design(layer), design_name(layer), "the known matrix θ", vec![outputs, sites(layer)]);
+        add(Part::Design(layer), &design(layer), vec![outputs, sites(layer)]);
     }
-    add(Part::Observations, "observations".into(), "the observations y", observed);
+    add(Part::Observations, &OBSERVATIONS, observed);
     for block in 0..blocks {
-        let name = format!("signal{}", block_suffix(model, block));
-        add(Part::Signal(block), name, "the signal X", block_axes(model, n, block));
+        add(Part::Signal(block), &SIGNAL.with_suffix(&block_suffix(model, block)), block_axes(model, n, block));
     }
-    for (index, block) in model.studied().enumerate() {
-        let (lambda, side) = (format!("lambda{}", suffix(index)), format!("side_observations{}", suffix(index)));
-        add(Part::Lambda(index), lambda, "the side channel's matrix λ", matrix_axes(model.components()).to_vec());
-        add(Part::Side(index), side, "the side channel's Y = Xλ^½ + Z", block_axes(model, n, block));
+    for (factor, block) in model.studied().enumerate() {
+        add(Part::Lambda(factor), &of_factor(&SIDE_LAMBDA, factor), SIDE_LAMBDA.axes_of(&[model.components(); 2]));
+        add(Part::Side(factor), &of_factor(&SIDE_OBSERVATIONS, factor), block_axes(model, n, block));
     }
     parts
 }
@@ -77,7 +66,7 @@ pub fn streamed(model: &Model, n: usize) -> Vec<Streamed> {
     layout(model, n).into_iter().map(|(_, array)| array).collect()
 }
 
-/// Writes a whole instance. An unknown signal is left as NaN. For one components to call.
+/// Writes a whole instance. An unknown signal is left as NaN. For one rank to call.
 pub fn save(model: &Model, instance: &Instance, sink: &dyn Sink) {
     for (part, array) in layout(model, instance.n) {
         let lambda: Vec<f64>;
@@ -109,57 +98,55 @@ impl InstanceFile {
         Ok(Self { file, name: name.into() })
     }
 
-    fn shape(&self, name: &str) -> Option<Vec<usize>> {
-        self.file.dataset(&format!("instance/{name}")).ok().map(|dataset| dataset.shape())
+    fn shape(&self, quantity: &Quantity) -> Option<Vec<usize>> {
+        self.file.dataset(&quantity.path).ok().map(|dataset| dataset.shape())
     }
 
     /// The lengths of the last `count` axes of a dataset that must exist.
-    fn last_axes(&self, name: &str, count: usize) -> Result<Vec<usize>> {
-        let shape = self.shape(name).ok_or_else(|| Error::input(format!("{} has no /instance/{name}", self.name)))?;
-        require!(
-            shape.len() >= count && !shape.contains(&0),
-            "{}: /instance/{name} has the shape {shape:?}",
-            self.name
-        );
+    fn last_axes(&self, quantity: &Quantity, count: usize) -> Result<Vec<usize>> {
+        let path = &quantity.path;
+        let shape = self.shape(quantity).ok_or_else(|| Error::input(format!("{} has no /{path}", self.name)))?;
+        require!(shape.len() >= count && !shape.contains(&0), "{}: /{path} has the shape {shape:?}", self.name);
         Ok(shape[shape.len() - count..].to_vec())
     }
 
     /// Takes K and the ratios α from the shapes of the data, unless they are given, and returns n.
-    pub fn complete(&self, flags: &mut ModelSettings) -> Result<usize> {
-        let outputs = matches!(flags.model, ModelName::Linear | ModelName::Probit).then_some("observations");
-        let shapes = ["signal", "side_observations"].into_iter().chain(outputs).filter_map(|name| self.shape(name));
-        flags.rank = flags.rank.or(shapes.into_iter().find(|shape| shape.len() == 3).map(|shape| shape[2]));
-        let (first, rows) = match flags.model {
-            ModelName::Spiked => return self.symmetric_size(flags.order),
+    pub fn complete(&self, settings: &mut ModelSettings) -> Result<usize> {
+        let outputs = matches!(settings.model, ModelName::Linear | ModelName::Probit).then_some(&OBSERVATIONS);
+        let shapes =
+            [&SIGNAL, &SIDE_OBSERVATIONS].into_iter().chain(outputs).filter_map(|quantity| self.shape(quantity));
+        settings.rank = settings.rank.or(shapes.into_iter().find(|shape| shape.len() == 3).map(|shape| shape[2]));
+        let (first, rows) = match settings.model {
+            ModelName::Spiked => return self.symmetric_size(settings.order),
             ModelName::Asymmetric => {
-                let rows = self.last_axes("observations", flags.order)?;
+                let rows = self.last_axes(&OBSERVATIONS, settings.order)?;
                 (rows[0], rows)
             }
             _ => {
-                let designs = (0..).map(design_name).take_while(|name| self.shape(name).is_some());
-                let rows = designs.map(|name| Ok(self.last_axes(&name, 2)?[0])).collect::<Result<_>>()?;
-                (self.last_axes("design", 2)?[1], rows)
+                let designs = (0..).map(design).take_while(|design| self.shape(design).is_some());
+                let rows = designs.map(|design| Ok(self.last_axes(&design, 2)?[0])).collect::<Result<_>>()?;
+                (self.last_axes(&DESIGN, 2)?[1], rows)
             }
         };
-        if flags.alpha.is_empty() {
-            flags.alpha = rows.iter().map(|&rows| rows as f64 / first as f64).collect();
+        if settings.alpha.is_empty() {
+            settings.alpha = rows.iter().map(|&rows| rows as f64 / first as f64).collect();
         }
-        match flags.model {
+        match settings.model {
             ModelName::Generative => self.symmetric_size(2),
-            ModelName::Asymmetric if flags.alpha.len() > 1 => Ok(rows_at(flags.alpha[0].recip(), first)),
+            ModelName::Asymmetric if settings.alpha.len() > 1 => Ok(rows_at(settings.alpha[0].recip(), first)),
             _ => Ok(first),
         }
     }
 
     fn symmetric_size(&self, order: usize) -> Result<usize> {
-        let entries = self.last_axes("observations", 1)?[0];
+        let entries = self.last_axes(&OBSERVATIONS, 1)?[0];
         let guess = (entries as f64 * libm::tgamma(order as f64 + 1.0)).powf((order as f64).recip()) as usize;
         let fits = |n: &usize| sorted_tuples(*n, order) == entries as f64;
         (1..=guess + 1).rev().take(order + 2).find(fits).ok_or_else(|| {
             Error::input(format!(
-                "{}: /instance/observations must list the entries i₁ ≤ … ≤ iₚ of a tensor of order {order} along its \
+                "{}: /{} must list the entries i₁ ≤ … ≤ iₚ of a tensor of order {order} along its \
                  last axis (for a matrix, the upper triangle row by row), and no such tensor has {entries}",
-                self.name
+                self.name, OBSERVATIONS.path
             ))
         })
     }
@@ -180,7 +167,8 @@ impl InstanceFile {
                 continue;
             };
             // Axes of length 1, that of a single sample among them, may be left out.
-            let (found, wanted) = (dataset.shape(), axes.iter().map(|axis| axis.len).collect::<Vec<_>>());
+            let found = dataset.shape();
+            let wanted: Vec<_> = axes.iter().map(|axis| axis.len).collect();
             let held = dataset.size() / wanted.iter().fold(1, |size: usize, &len| size.saturating_mul(len));
             let long = |len: &&usize| **len != 1;
             require!(
@@ -225,20 +213,24 @@ impl InstanceFile {
         };
         let required = |part| Ok(read(part)?.expect("the check found it"));
         let assemble = || {
-            let (components, rows) = (model.components(), model.rows(n));
+            let components = model.components();
+            let rows = model.rows(n);
             let signal: Option<Vec<_>> =
                 (0..rows.len()).map(|block| read(Part::Signal(block))).collect::<Result<_>>()?;
             let drawn = signal.as_ref().map(|signal| draw_sides(model, side, n, key, signal));
             let side_of = |(index, block): (usize, usize)| match (read(Part::Lambda(index))?, &drawn) {
                 (Some(lambda), _) => {
-                    let lambda = side_matrix(&lambda, components).map_err(|error| error.at("/instance/lambda"))?;
+                    let lambda =
+                        side_matrix(&lambda, components).map_err(|error| error.at(format!("/{}", SIDE_LAMBDA.path)))?;
                     Ok(SideData::new(lambda, required(Part::Side(index))?))
                 }
                 (None, Some(drawn)) => Ok(drawn[index].clone()),
                 (None, None) => {
                     require!(
                         side.strength == 0.0,
-                        "--side needs the signal, or /instance/lambda and side_observations"
+                        "--side needs the signal, or /{} and {}",
+                        SIDE_LAMBDA.path,
+                        SIDE_OBSERVATIONS.name()
                     );
                     Ok(SideData::new(Array2::zeros((components, components)), vec![0.0; rows[block] * components]))
                 }

@@ -1,4 +1,4 @@
-//! The flags that describe a planted model and its side channel.
+//! The settings that describe a planted model and its side channel.
 
 use crate::error::{Error, Result, require};
 use crate::input::read_table;
