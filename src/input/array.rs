@@ -10,17 +10,14 @@ pub const BLOCK: usize = 1 << 17;
 /// Receives an array's values in the order of the file, in pieces of any length.
 pub type Sink<'a> = &'a mut dyn FnMut(&[f64]) -> Result<()>;
 
+/// Streams the values, and returns the asymmetry that their rounding explains, as a share of the largest entry.
+type Scan = dyn Fn(Sink) -> Result<f64> + Send + Sync;
+
 /// A file that stores every entry of an array.
-pub trait Dense: Send + Sync {
-    fn shape(&self) -> Vec<usize>;
-
-    fn order(&self) -> Order {
-        Order::Rows
-    }
-
-    /// Streams the values, and returns the asymmetry that their rounding explains, as a share of
-    /// the largest entry.
-    fn scan(&self, sink: Sink) -> Result<f64>;
+pub struct Dense {
+    pub shape: Vec<usize>,
+    pub order: Order,
+    pub scan: Box<Scan>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

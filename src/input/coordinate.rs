@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 
 /// A file stores every entry, or lists some by their coordinates.
 pub enum Source {
-    Dense(Box<dyn Dense>),
+    Dense(Dense),
     Sparse(Coordinates),
 }
 
 pub struct Coordinates {
-    path: PathBuf,
+    pub path: PathBuf,
     /// The number of the line that gives the sizes.
-    header: usize,
+    pub header: usize,
     pub n: usize,
     pub entries: usize,
     /// Whether a line stands for its mirror entry too.

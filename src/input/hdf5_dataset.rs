@@ -1,6 +1,6 @@
 //! A dataset of an HDF5 file, or one sample of it: `/name` or `/name[k]`.
 
-use super::array::{BLOCK, Dense, Sink, complex, describe, float_rounding};
+use super::array::{BLOCK, Dense, Order, Sink, complex, describe, float_rounding};
 use crate::error::{Error, Result, require};
 use hdf5::types::TypeDescriptor;
 use hdf5::{Hyperslab, SliceOrIndex};
@@ -31,62 +31,49 @@ pub fn linked_file(path: &Path, name: &str) -> Option<PathBuf> {
     (holder != file.filename()).then(|| holder.into())
 }
 
-pub struct Dataset {
-    path: PathBuf,
-    name: String,
-    /// The indices on the axes before those of `shape`.
-    leading: Vec<usize>,
-    shape: Vec<usize>,
-    rounding: f64,
+/// Without a name, takes the only dataset that could be an array of that many `axes`.
+pub fn open(path: &Path, name: Option<&str>, axes: usize) -> Result<Dense> {
+    let file = hdf5::File::open(path).map_err(damaged)?;
+    let name = name.map_or_else(|| only_candidate(&file, axes), |name| Ok(name.into()))?;
+    let (name, mut leading) = split_index(&name);
+    let missing = |_| Error::input(format!("there is no dataset {name}; {}", suggest(&candidates(&file, axes))));
+    let dataset = file.dataset(name).map_err(missing)?;
+    let mut shape = dataset.shape();
+    require!(!shape.is_empty(), "{name} is a scalar or empty");
+    if let Some(&index) = leading.first() {
+        let has_sample = shape.len() > 1 && index < shape[0];
+        require!(has_sample, "{name} is {}, so it has no sample {index}", describe(&shape));
+        shape.remove(0);
+    }
+    while shape.len() > axes && shape[0] == 1 {
+        shape.remove(0);
+        leading.push(0);
+    }
+    require!(
+        shape.len() != axes + 1 || !leading.is_empty() || shape[axes] == 1,
+        "{name} is {}: choose one along its first axis, as in FILE:{name}[0]",
+        describe(&shape)
+    );
+    let rounding = rounding(&dataset)?;
+    let (path, name, sides) = (path.to_owned(), name.to_owned(), shape.clone());
+    let scan = move |sink: Sink| scan(&path, &name, &leading, &sides, sink).map(|()| rounding);
+    Ok(Dense { shape, order: Order::Rows, scan: Box::new(scan) })
 }
 
-impl Dataset {
-    /// Without a name, takes the only dataset that could be an array of that many `axes`.
-    pub fn open(path: &Path, name: Option<&str>, axes: usize) -> Result<Self> {
-        let file = hdf5::File::open(path).map_err(damaged)?;
-        let name = name.map_or_else(|| only_candidate(&file, axes), |name| Ok(name.into()))?;
-        let (name, mut leading) = split_index(&name);
-        let missing = |_| Error::input(format!("there is no dataset {name}; {}", suggest(&candidates(&file, axes))));
-        let dataset = file.dataset(name).map_err(missing)?;
-        let mut shape = dataset.shape();
-        require!(!shape.is_empty(), "{name} is a scalar or empty");
-        if let Some(&index) = leading.first() {
-            let has_sample = shape.len() > 1 && index < shape[0];
-            require!(has_sample, "{name} is {}, so it has no sample {index}", describe(&shape));
-            shape.remove(0);
-        }
-        while shape.len() > axes && shape[0] == 1 {
-            shape.remove(0);
-            leading.push(0);
-        }
-        require!(
-            shape.len() != axes + 1 || !leading.is_empty() || shape[axes] == 1,
-            "{name} is {}: choose one along its first axis, as in FILE:{name}[0]",
-            describe(&shape)
-        );
-        Ok(Self { path: path.into(), name: name.into(), leading, shape, rounding: rounding(&dataset)? })
+/// `leading` has the indices on the axes before those of `shape`.
+fn scan(path: &Path, name: &str, leading: &[usize], shape: &[usize], sink: Sink) -> Result<()> {
+    let dataset = hdf5::File::open(path).and_then(|file| file.dataset(name)).map_err(damaged)?;
+    let (rows, row_length) = (shape[0], shape[1..].iter().product::<usize>());
+    let chunk_rows = dataset.chunk().map_or(1, |chunk| chunk[leading.len()]);
+    let block = BLOCK.div_ceil(row_length).next_multiple_of(chunk_rows).min(LARGEST_BLOCK.div_ceil(row_length));
+    for first in (0..rows).step_by(block) {
+        let mut slab: Vec<SliceOrIndex> = leading.iter().map(|&index| index.into()).collect();
+        slab.push((first..rows.min(first + block)).into());
+        slab.resize(leading.len() + shape.len(), (..).into());
+        let values: ndarray::ArrayD<f64> = dataset.read_slice(Hyperslab::from(slab)).map_err(damaged)?;
+        sink(&values.into_raw_vec_and_offset().0)?;
     }
-}
-
-impl Dense for Dataset {
-    fn shape(&self) -> Vec<usize> {
-        self.shape.clone()
-    }
-
-    fn scan(&self, sink: Sink) -> Result<f64> {
-        let dataset = hdf5::File::open(&self.path).and_then(|file| file.dataset(&self.name)).map_err(damaged)?;
-        let (rows, row_length) = (self.shape[0], self.shape[1..].iter().product::<usize>());
-        let chunk_rows = dataset.chunk().map_or(1, |chunk| chunk[self.leading.len()]);
-        let block = BLOCK.div_ceil(row_length).next_multiple_of(chunk_rows).min(LARGEST_BLOCK.div_ceil(row_length));
-        for first in (0..rows).step_by(block) {
-            let mut slab: Vec<SliceOrIndex> = self.leading.iter().map(|&index| index.into()).collect();
-            slab.push((first..rows.min(first + block)).into());
-            slab.resize(self.leading.len() + self.shape.len(), (..).into());
-            let values: ndarray::ArrayD<f64> = dataset.read_slice(Hyperslab::from(slab)).map_err(damaged)?;
-            sink(&values.into_raw_vec_and_offset().0)?;
-        }
-        Ok(self.rounding)
-    }
+    Ok(())
 }
 
 fn rounding(dataset: &hdf5::Dataset) -> Result<f64> {

@@ -4,7 +4,7 @@ use super::array::{Dense, Order, Sink, complex, require_size, side};
 use super::coordinate::{Coordinates, Source, require_room};
 use super::lines::{Digits, Lines};
 use crate::error::{Error, Result, require};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 /// `None` if the file has no banner.
 pub fn open(path: &Path) -> Result<Option<Source>> {
@@ -31,16 +31,10 @@ pub fn open(path: &Path) -> Result<Option<Source>> {
     let sizes: Option<Vec<_>> = line.fields().map(|field| line.whole(field)).collect();
     Ok(Some(match (format, sizes.as_deref()) {
         ("coordinate", Some(&[rows, columns, entries])) => {
-            let mut sparse = Coordinates::new(path, line.number, side(&[rows, columns])?, entries)?;
-            (sparse.mirrored, sparse.pattern) = (mirrored, pattern);
-            Source::Sparse(sparse)
+            let listed = Coordinates::new(path, line.number, side(&[rows, columns])?, entries)?;
+            Source::Sparse(Coordinates { mirrored, pattern, ..listed })
         }
-        ("array", Some(&[rows, columns])) => {
-            if mirrored { side(&[rows, columns]).map(drop) } else { require_size(rows.max(columns)) }?;
-            let array = Array { path: path.into(), header: line.number, rows, columns, mirrored };
-            require_room(path, line.number, array.entries() as f64)?;
-            Source::Dense(Box::new(array))
-        }
+        ("array", Some(&[rows, columns])) => Source::Dense(open_array(path, line.number, rows, columns, mirrored)?),
         ("array", _) => return Err(line.error("expected the sizes `rows columns`")),
         _ => return Err(line.error("expected the sizes `rows columns entries`")),
     }))
@@ -60,33 +54,14 @@ fn banner(lines: &mut Lines) -> Result<Option<String>> {
     Ok(None)
 }
 
-/// Column by column; from the diagonal down, if `mirrored`.
-struct Array {
-    path: PathBuf,
-    header: usize,
-    rows: usize,
-    columns: usize,
-    mirrored: bool,
-}
-
-impl Array {
-    fn entries(&self) -> usize {
-        if self.mirrored { self.rows * (self.rows + 1) / 2 } else { self.rows * self.columns }
-    }
-}
-
-impl Dense for Array {
-    fn shape(&self) -> Vec<usize> {
-        vec![self.rows, self.columns]
-    }
-
-    fn order(&self) -> Order {
-        if self.mirrored { Order::UpperTriangle } else { Order::Columns }
-    }
-
-    fn scan(&self, sink: Sink) -> Result<f64> {
-        let (mut lines, mut digits) = (Lines::after(&self.path, self.header)?, Digits::default());
-        let entries = self.entries();
+/// The values after line `header` run column by column; from the diagonal down, if `mirrored`.
+fn open_array(path: &Path, header: usize, rows: usize, columns: usize, mirrored: bool) -> Result<Dense> {
+    if mirrored { side(&[rows, columns]).map(drop) } else { require_size(rows.max(columns)) }?;
+    let entries = if mirrored { rows * (rows + 1) / 2 } else { rows * columns };
+    require_room(path, header, entries as f64)?;
+    let path = path.to_owned();
+    let scan = move |sink: Sink| {
+        let (mut lines, mut digits) = (Lines::after(&path, header)?, Digits::default());
         let mut column = Vec::new();
         let (mut count, mut finished_columns) = (0, 0);
         while let Some(line) = lines.next()? {
@@ -97,15 +72,17 @@ impl Dense for Array {
                 column.push(line.value(place, field)?);
                 digits.count(field);
                 count += 1;
-                if column.len() == self.rows {
+                if column.len() == rows {
                     sink(&column)?;
                     finished_columns += 1;
-                    column.truncate(if self.mirrored { finished_columns } else { 0 });
+                    column.truncate(if mirrored { finished_columns } else { 0 });
                     column.fill(0.0);
                 }
             }
         }
         require!(count == entries, "the file is truncated: it has {count} of {entries} entries");
         Ok(digits.rounding())
-    }
+    };
+    let order = if mirrored { Order::UpperTriangle } else { Order::Columns };
+    Ok(Dense { shape: vec![rows, columns], order, scan: Box::new(scan) })
 }

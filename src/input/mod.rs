@@ -21,6 +21,13 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+/// How the formats start that cannot be read, and what to do.
+const FOREIGN: [(&[u8], &str); 3] = [
+    (b"\x1f\x8b", "the file is compressed: unpack it with gunzip"),
+    (b"PK\x03\x04", "this is a zip archive, such as .npz or .xlsx: save the array as .npy, Matrix Market or CSV"),
+    (b"MATLAB 5", "this MATLAB file is not HDF5: save it with -v7.3, or use writematrix"),
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Wanted {
     Square,
@@ -41,7 +48,7 @@ impl MatrixFile {
         let open = || {
             let source = open_source(spec, Wanted::Square)?;
             let n = match &source {
-                Source::Dense(dense) => side(&dense.shape())?,
+                Source::Dense(dense) => side(&dense.shape)?,
                 Source::Sparse(sparse) => side(&[sparse.n; 2])?,
             };
             Ok(Self { name: spec.into(), n, source })
@@ -64,7 +71,7 @@ impl MatrixFile {
     /// The entries 0..=i of each wanted row i. The other rows are empty.
     pub fn read_dense(&self, wanted: &dyn Fn(usize) -> bool) -> Result<Vec<Vec<f64>>> {
         match &self.source {
-            Source::Dense(dense) => symmetric::rows(dense.as_ref(), self.n, wanted).map_err(|e| e.at(&self.name)),
+            Source::Dense(dense) => symmetric::rows(dense, self.n, wanted).map_err(|e| e.at(&self.name)),
             Source::Sparse(_) => {
                 let entries = self.read_sparse(wanted)?;
                 let mut rows = symmetric::zero_rows(self.n, wanted);
@@ -92,11 +99,11 @@ pub fn read_vector(spec: &str) -> Result<Vec<f64>> {
     let read = || {
         let dense = open_dense(spec, Wanted::Vector)?;
         require!(
-            dense.shape().iter().filter(|&&length| length > 1).count() <= 1,
+            dense.shape.iter().filter(|&&length| length > 1).count() <= 1,
             "one row or one column of numbers is needed, but the shape is {} (in text, a comma separates columns)",
-            describe(&dense.shape())
+            describe(&dense.shape)
         );
-        read_whole(dense.as_ref())
+        read_whole(&dense)
     };
     read().map_err(|error| error.at(spec))
 }
@@ -105,11 +112,11 @@ pub fn read_vector(spec: &str) -> Result<Vec<f64>> {
 pub fn read_table(spec: &str) -> Result<(usize, Vec<f64>)> {
     let read = || {
         let dense = open_dense(spec, Wanted::Table)?;
-        let [rows, columns] = dense.shape()[..] else {
-            return Err(Error::input(format!("a table has two axes, but this array has {}", dense.shape().len())));
+        let [rows, columns] = dense.shape[..] else {
+            return Err(Error::input(format!("a table has two axes, but this array has {}", dense.shape.len())));
         };
-        let values = read_whole(dense.as_ref())?;
-        Ok(match dense.order() {
+        let values = read_whole(&dense)?;
+        Ok(match dense.order {
             Order::Rows => (columns, values),
             Order::Columns => {
                 (columns, (0..rows * columns).map(|at| values[at % columns * rows + at / columns]).collect())
@@ -120,18 +127,18 @@ pub fn read_table(spec: &str) -> Result<(usize, Vec<f64>)> {
     read().map_err(|error| error.at(spec))
 }
 
-fn open_dense(spec: &str, wanted: Wanted) -> Result<Box<dyn Dense>> {
+fn open_dense(spec: &str, wanted: Wanted) -> Result<Dense> {
     match open_source(spec, wanted)? {
         Source::Dense(dense) => Ok(dense),
         Source::Sparse(_) => Err(Error::input("this is a sparse matrix, but a list of numbers is needed")),
     }
 }
 
-fn read_whole(dense: &dyn Dense) -> Result<Vec<f64>> {
-    let (count, mut values) = (dense.shape().into_iter().fold(1, usize::saturating_mul), Vec::new());
+fn read_whole(dense: &Dense) -> Result<Vec<f64>> {
+    let (count, mut values) = (dense.shape.iter().copied().fold(1, usize::saturating_mul), Vec::new());
     require!(count > 0, "the array is empty");
     require_size(count)?;
-    dense.scan(&mut |piece| {
+    (dense.scan)(&mut |piece| {
         values.extend_from_slice(piece);
         Ok(())
     })?;
@@ -166,28 +173,21 @@ fn open_source(spec: &str, wanted: Wanted) -> Result<Source> {
     File::open(path).and_then(|file| file.take(4096).read_to_end(&mut start)).map_err(unreadable)?;
     if hdf5_dataset::recognises(&start) {
         let axes = if wanted == Wanted::Vector { 1 } else { 2 };
-        return Ok(Source::Dense(Box::new(hdf5_dataset::Dataset::open(path, dataset, axes)?)));
+        return Ok(Source::Dense(hdf5_dataset::open(path, dataset, axes)?));
     }
     require!(dataset.is_none(), "only an HDF5 file has datasets, and this is none");
     if start.starts_with(npy::MAGIC) {
-        return Ok(Source::Dense(Box::new(npy::Npy::open(path, &start, metadata.len())?)));
+        return Ok(Source::Dense(npy::open(path, &start, metadata.len())?));
     }
-    refuse_foreign(&start)?;
+    for (magic, advice) in FOREIGN {
+        require!(!start.starts_with(magic), "{advice}");
+    }
     if let Some(source) = market::open(path)? {
         return Ok(source);
     }
     let is_square = wanted == Wanted::Square;
-    Ok(match if is_square { Coordinates::edge_list(path)? } else { None } {
-        Some(edges) => Source::Sparse(edges),
-        None => Source::Dense(Box::new(table::Table::open(path, is_square)?)),
-    })
-}
-
-fn refuse_foreign(start: &[u8]) -> Result<()> {
-    const FOREIGN: [(&[u8], &str); 3] = [
-        (b"\x1f\x8b", "the file is compressed: unpack it with gunzip"),
-        (b"PK\x03\x04", "this is a zip archive, such as .npz or .xlsx: save the array as .npy, Matrix Market or CSV"),
-        (b"MATLAB 5", "this MATLAB file is not HDF5: save it with -v7.3, or use writematrix"),
-    ];
-    FOREIGN.iter().find(|(magic, _)| start.starts_with(magic)).map_or(Ok(()), |(_, advice)| Err(Error::input(advice)))
+    if is_square && let Some(edges) = Coordinates::edge_list(path)? {
+        return Ok(Source::Sparse(edges));
+    }
+    table::Table::open(path, is_square).map(Source::Dense)
 }

@@ -11,75 +11,44 @@ pub const MAGIC: &[u8] = b"\x93NUMPY";
 /// Appends the values that these little-endian bytes hold.
 type Decode = fn(&[u8], &mut Vec<f64>);
 
-pub struct Npy {
-    file: File,
-    offset: u64,
-    shape: Vec<usize>,
-    order: Order,
-    big_endian: bool,
-    width: usize,
-    decode: Decode,
-    rounding: f64,
-}
+/// `start` holds the first bytes of a file of `length` bytes.
+pub fn open(path: &Path, start: &[u8], length: u64) -> Result<Dense> {
+    let broken = || Error::input("the .npy header is truncated or damaged");
+    let (header, offset) = header(start).ok_or_else(broken)?;
+    let value_of = |key: &str| header.split_once(&format!("'{key}':")).map(|(_, rest)| rest).ok_or_else(broken);
 
-impl Npy {
-    /// `start` holds the first bytes of a file of `length` bytes.
-    pub fn open(path: &Path, start: &[u8], length: u64) -> Result<Self> {
-        let broken = || Error::input("the .npy header is truncated or damaged");
-        let (header, offset) = header(start).ok_or_else(broken)?;
-        let value_of = |key: &str| Some(header.split_once(&format!("'{key}':"))?.1);
-        let descriptor = value_of("descr").ok_or_else(broken)?;
-        let descriptor = between(descriptor, '\'', '\'').unwrap_or("structured");
-        let code = descriptor.trim_start_matches(['<', '>', '|', '=']);
-        let (width, decode) = decoder(code)?;
-        let lengths = value_of("shape").and_then(|rest| between(rest, '(', ')')).ok_or_else(broken)?;
-        let shape = lengths.split_terminator(',').map(|length| length.trim_end_matches('L').parse());
-        let shape: Vec<usize> = shape.collect::<std::result::Result<_, _>>().map_err(|_| broken())?;
-        let needed = shape.iter().fold(width as f64, |bytes, &length| bytes * length as f64);
-        let held = length.saturating_sub(offset);
-        require!(
-            held as f64 == needed,
-            "the file {}: an array of {} takes {needed} bytes, and it holds {held}",
-            if (held as f64) < needed { "is truncated" } else { "has more than its array" },
-            describe(&shape)
-        );
-        let by_columns = value_of("fortran_order").ok_or_else(broken)?.starts_with("True");
-        Ok(Self {
-            file: File::open(path).map_err(unreadable)?,
-            offset,
-            shape,
-            order: if by_columns { Order::Columns } else { Order::Rows },
-            big_endian: descriptor.starts_with('>'),
-            width,
-            decode,
-            rounding: if code.starts_with('f') { float_rounding(width) } else { 0.0 },
-        })
-    }
-}
+    let descriptor = between(value_of("descr")?, '\'', '\'').unwrap_or("structured");
+    let code = descriptor.trim_start_matches(['<', '>', '|', '=']);
+    let big_endian = descriptor.starts_with('>');
+    let (width, decode) = decoder(code)?;
+    let rounding = if code.starts_with('f') { float_rounding(width) } else { 0.0 };
 
-impl Dense for Npy {
-    fn shape(&self) -> Vec<usize> {
-        self.shape.clone()
-    }
+    let lengths = between(value_of("shape")?, '(', ')').ok_or_else(broken)?.split_terminator(',');
+    let shape = lengths.map(|length| length.trim_end_matches('L').parse().map_err(|_| broken()));
+    let shape = shape.collect::<Result<Vec<usize>>>()?;
+    let needed = shape.iter().fold(width as f64, |bytes, &length| bytes * length as f64);
+    let held = length.saturating_sub(offset);
+    let fault = if (held as f64) < needed { "is truncated" } else { "has more than its array" };
+    let sides = describe(&shape);
+    require!(held as f64 == needed, "the file {fault}: an array of {sides} takes {needed} bytes, and it holds {held}");
+    let order = if value_of("fortran_order")?.starts_with("True") { Order::Columns } else { Order::Rows };
 
-    fn order(&self) -> Order {
-        self.order
-    }
-
-    fn scan(&self, sink: Sink) -> Result<f64> {
-        let (count, mut bytes, mut values) = (self.shape.iter().product(), Vec::new(), Vec::new());
-        for first in (0..count).step_by(BLOCK) {
-            bytes.resize(BLOCK.min(count - first) * self.width, 0);
-            self.file.read_exact_at(&mut bytes, self.offset + (first * self.width) as u64).map_err(unreadable)?;
-            if self.big_endian {
-                bytes.chunks_exact_mut(self.width).for_each(<[u8]>::reverse);
+    let file = File::open(path).map_err(unreadable)?;
+    let scan = move |sink: Sink| {
+        let (mut bytes, mut values) = (Vec::new(), Vec::new());
+        for first in (offset..length).step_by(BLOCK * width) {
+            bytes.resize((BLOCK * width).min((length - first) as usize), 0);
+            file.read_exact_at(&mut bytes, first).map_err(unreadable)?;
+            if big_endian {
+                bytes.chunks_exact_mut(width).for_each(<[u8]>::reverse);
             }
             values.clear();
-            (self.decode)(&bytes, &mut values);
+            decode(&bytes, &mut values);
             sink(&values)?;
         }
-        Ok(self.rounding)
-    }
+        Ok(rounding)
+    };
+    Ok(Dense { shape, order, scan: Box::new(scan) })
 }
 
 /// The dictionary without its spaces, and the offset of the values.

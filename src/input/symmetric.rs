@@ -42,11 +42,11 @@ pub fn zero_rows(n: usize, wanted: &dyn Fn(usize) -> bool) -> Vec<Vec<f64>> {
 }
 
 /// The wanted rows of the lower triangle.
-pub fn rows(source: &dyn Dense, n: usize, wanted: &dyn Fn(usize) -> bool) -> Result<Vec<Vec<f64>>> {
+pub fn rows(source: &Dense, n: usize, wanted: &dyn Fn(usize) -> bool) -> Result<Vec<Vec<f64>>> {
     let mut triangle =
-        LowerTriangle { rows: zero_rows(n, wanted), order: source.order(), done: 0, asymmetry: Asymmetry::default() };
+        LowerTriangle { rows: zero_rows(n, wanted), order: source.order, done: 0, asymmetry: Asymmetry::default() };
     let mut band = Vec::with_capacity(BAND * n);
-    let rounding = source.scan(&mut |mut piece| {
+    let rounding = (source.scan)(&mut |mut piece| {
         while !piece.is_empty() {
             let length = BAND.min(n - triangle.done) * n;
             require!(length > 0, "the file grew while it was read");

@@ -1,6 +1,6 @@
 //! Dense text and CSV, with the headings and row labels that spreadsheets, pandas and R add.
 
-use super::array::{Dense, Sink};
+use super::array::{Dense, Order, Sink};
 use super::lines::{Digits, Line, Lines};
 use crate::error::{Error, Result};
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ pub struct Table {
 
 impl Table {
     /// Counts the rows without reading their numbers.
-    pub fn open(path: &Path, must_be_square: bool) -> Result<Self> {
+    pub fn open(path: &Path, must_be_square: bool) -> Result<Dense> {
         let mut lines = Lines::open(path)?;
         let (mut preamble, mut blank_corner) = (0, false);
         let first = loop {
@@ -47,7 +47,29 @@ impl Table {
         } else if must_be_square && preamble > 0 && row_number.is_some() && table.rows > 1 && fields == table.rows + 1 {
             (table.labels, table.columns) = (1, table.rows);
         }
-        if must_be_square && table.rows != table.columns { Err(table.why_not_square()) } else { Ok(table) }
+        if must_be_square && table.rows != table.columns {
+            return Err(table.why_not_square());
+        }
+        let shape = vec![table.rows, table.columns];
+        Ok(Dense { shape, order: Order::Rows, scan: Box::new(move |sink| table.scan(sink)) })
+    }
+
+    fn scan(&self, sink: Sink) -> Result<f64> {
+        let mut lines = Lines::after(&self.path, self.preamble)?;
+        let mut digits = Digits::default();
+        let mut row = Vec::new();
+        while let Some(line) = lines.next()? {
+            row.clear();
+            for (column, field) in line.fields().enumerate().skip(self.labels) {
+                row.push(line.value(column, field)?);
+                digits.count(field);
+            }
+            if row.len() != self.columns {
+                return Err(line.error(format!("{} numbers, but the first row has {}", row.len(), self.columns)));
+            }
+            sink(&row)?;
+        }
+        Ok(digits.rounding())
     }
 
     /// A damaged line is the likelier cause, and the more useful one to name.
@@ -77,29 +99,5 @@ fn counts_columns(line: Line, skipped: usize) -> bool {
     match numbers.clone().next() {
         Some(Some(first @ (0 | 1))) => numbers.zip(first..).all(|(number, k)| number == Some(k)),
         _ => false,
-    }
-}
-
-impl Dense for Table {
-    fn shape(&self) -> Vec<usize> {
-        vec![self.rows, self.columns]
-    }
-
-    fn scan(&self, sink: Sink) -> Result<f64> {
-        let mut lines = Lines::after(&self.path, self.preamble)?;
-        let mut digits = Digits::default();
-        let mut row = Vec::new();
-        while let Some(line) = lines.next()? {
-            row.clear();
-            for (column, field) in line.fields().enumerate().skip(self.labels) {
-                row.push(line.value(column, field)?);
-                digits.count(field);
-            }
-            if row.len() != self.columns {
-                return Err(line.error(format!("{} numbers, but the first row has {}", row.len(), self.columns)));
-            }
-            sink(&row)?;
-        }
-        Ok(digits.rounding())
     }
 }
