@@ -1,21 +1,11 @@
 //! Heat maps and phase diagrams.
 
-use super::scale::{Ruler, Scale, cell_edges};
+use super::scale::{Ruler, Scale};
 use super::series::{Frame, Mark, Series, colour};
 use super::svg::{Rectangle, Svg};
 
 /// Viridis at even steps: its lightness rises steadily, also in grey and for the colour-blind.
-const RAMP: [[f64; 3]; 9] = [
-    [68., 1., 84.],
-    [71., 45., 123.],
-    [59., 82., 139.],
-    [44., 114., 142.],
-    [33., 145., 140.],
-    [40., 174., 128.],
-    [94., 201., 98.],
-    [173., 220., 48.],
-    [253., 231., 37.],
-];
+const RAMP: [u32; 9] = [0x440154, 0x472d7b, 0x3b528b, 0x2c728e, 0x21918c, 0x28ae80, 0x5ec962, 0xaddc30, 0xfde725];
 const BAR_STRIPES: u8 = 64;
 
 /// Cells centred on a grid. A cell whose value cannot be shown stays white.
@@ -39,11 +29,6 @@ pub enum Shading {
 }
 
 impl HeatMap {
-    /// The flattened bounds of the cells along one axis.
-    pub(super) fn edges(centres: &[f64], scale: &Scale) -> Vec<f64> {
-        cell_edges(&centres.iter().map(|&centre| scale.flatten(centre)).collect::<Vec<_>>())
-    }
-
     pub(super) fn bar(&self) -> Option<Ruler<'_>> {
         let Shading::Bar(scale) = &self.shading else { return None };
         let shown = self.values.iter().filter(|&&value| scale.shows(value));
@@ -56,7 +41,7 @@ impl HeatMap {
     }
 
     pub(super) fn draw(&self, svg: &mut Svg, frame: &Frame) {
-        let (x_edges, y_edges) = (Self::edges(&self.x, frame.x.scale), Self::edges(&self.y, frame.y.scale));
+        let (x_edges, y_edges) = (frame.x.scale.cell_edges(&self.x), frame.y.scale.cell_edges(&self.y));
         let corner = |x, y| frame.at_fractions(frame.x.fraction_of_flat(x), frame.y.fraction_of_flat(y));
         let bar = self.bar();
         let shade = |&value: &f64| match bar {
@@ -64,7 +49,7 @@ impl HeatMap {
             None => (value >= 0.0).then(|| colour(value as usize).into()),
         };
         let opacity = if bar.is_some() { 1.0 } else { 0.25 };
-        svg.element(format_args!(r#"<g shape-rendering="crispEdges" opacity="{opacity}">"#));
+        svg.element(format!(r#"<g shape-rendering="crispEdges" opacity="{opacity}">"#));
         let cells = y_edges.windows(2).flat_map(|y| x_edges.windows(2).map(move |x| (x, y)));
         for ((x, y), shade) in cells.zip(self.values.iter().map(shade)) {
             if let Some(shade) = shade {
@@ -72,7 +57,7 @@ impl HeatMap {
                 svg.rectangle(without_seam(cell), &format!(r#"fill="{shade}""#));
             }
         }
-        svg.element(format_args!("</g>"));
+        svg.element("</g>");
     }
 }
 
@@ -93,9 +78,7 @@ pub fn draw_bar(svg: &mut Svg, area: Rectangle) {
 fn ramp(fraction: f64) -> String {
     let place = fraction.clamp(0.0, 1.0) * (RAMP.len() - 1) as f64;
     let below = (place as usize).min(RAMP.len() - 2);
-    let mix = |channel: usize| {
-        RAMP[below][channel] + (place - below as f64) * (RAMP[below + 1][channel] - RAMP[below][channel])
-    };
-    let [red, green, blue] = [0, 1, 2].map(|channel| mix(channel).round() as u8);
+    let [low, high] = [RAMP[below], RAMP[below + 1]].map(|colour| colour.to_be_bytes().map(f64::from));
+    let [red, green, blue] = [1, 2, 3].map(|k| (low[k] + (place - below as f64) * (high[k] - low[k])).round() as u8);
     format!("#{red:02x}{green:02x}{blue:02x}")
 }

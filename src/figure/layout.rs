@@ -88,7 +88,7 @@ impl Panel {
             [point.y, point.y + point.error, if self.y.shows(0.0) || low > point.y / 10.0 { low } else { point.y }]
         });
         let (x_edges, y_edges) = match &self.heat {
-            Some(heat) => (HeatMap::edges(&heat.x, &self.x), HeatMap::edges(&heat.y, &self.y)),
+            Some(heat) => (self.x.cell_edges(&heat.x), self.y.cell_edges(&heat.y)),
             None => Default::default(),
         };
         // A heat map sets the range alone, so that lines over it leave no white border.

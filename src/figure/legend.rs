@@ -1,7 +1,7 @@
 //! Legends. They stand under the axes, where they can hide no data.
 
 use super::svg::{Anchor, Rectangle, SMALL_FONT_SIZE, Svg, text_width, wrap};
-use super::{heat::HeatMap, panel::Panel, series::Style};
+use super::{heat::HeatMap, panel::Panel, series::Series};
 
 const KEY_WIDTH: f64 = 22.0;
 const KEY_HEIGHT: f64 = 10.0;
@@ -10,15 +10,16 @@ const INDENT: f64 = KEY_WIDTH + 6.0;
 const GAP: f64 = 14.0;
 const LINE_HEIGHT: f64 = 18.0;
 
-#[derive(Clone, Default, PartialEq)]
-pub struct Legend(Vec<(Style, String)>);
+#[derive(PartialEq)]
+pub struct Legend(Vec<Series>);
 
 impl Legend {
     /// Each labelled series once.
     pub fn of(panel: &Panel) -> Self {
         let (phases, mut entries) = (panel.heat.as_ref().map(HeatMap::keys).unwrap_or_default(), Vec::new());
         for series in phases.iter().chain(&panel.series).filter(|series| !series.label.is_empty()) {
-            let entry = (series.style, series.label.clone());
+            let mut entry = series.clone();
+            entry.points.clear();
             if !entries.contains(&entry) {
                 entries.push(entry);
             }
@@ -29,7 +30,7 @@ impl Legend {
     /// Draws one centred row if that fits, else a table, and returns the height used.
     pub fn draw(&self, svg: &mut Svg, left: f64, top: f64, width: f64) -> f64 {
         let widths: Vec<_> =
-            self.0.iter().map(|(_, label)| INDENT + text_width(label, SMALL_FONT_SIZE) + GAP).collect();
+            self.0.iter().map(|entry| INDENT + text_width(&entry.label, SMALL_FONT_SIZE) + GAP).collect();
         let column_widths = |count: usize| -> Vec<f64> {
             (0..count).map(|column| widths.iter().skip(column).step_by(count).copied().fold(0.0, f64::max)).collect()
         };
@@ -40,10 +41,10 @@ impl Legend {
         let (start, mut y) = (left + (width + GAP - columns.iter().sum::<f64>()) / 2.0, top + LINE_HEIGHT / 2.0);
         for row in self.0.chunks(columns.len()) {
             let (mut x, mut line_count) = (start, 1);
-            for ((style, label), column) in row.iter().zip(&columns) {
+            for (entry, column) in row.iter().zip(&columns) {
                 let key = Rectangle { left: x, top: y - KEY_HEIGHT / 2.0, width: KEY_WIDTH, height: KEY_HEIGHT };
-                style.draw_key(svg, key);
-                for (k, line) in wrap(label, SMALL_FONT_SIZE, column - INDENT - GAP / 2.0).iter().enumerate() {
+                entry.draw_key(svg, key);
+                for (k, line) in wrap(&entry.label, SMALL_FONT_SIZE, column - INDENT - GAP / 2.0).iter().enumerate() {
                     svg.text((x + INDENT, y + k as f64 * LINE_HEIGHT), Anchor::Start, SMALL_FONT_SIZE, line);
                     line_count = line_count.max(k + 1);
                 }

@@ -65,10 +65,26 @@ impl Scale {
         if self.is_log() { value.max(f64::MIN_POSITIVE).log10() } else { value }
     }
 
+    /// The flattened bounds of the cells around these centres: halfway between neighbours.
+    pub(super) fn cell_edges(&self, centres: &[f64]) -> Vec<f64> {
+        let centres: Vec<_> = centres.iter().map(|&centre| self.flatten(centre)).collect();
+        match centres[..] {
+            [] => Vec::new(),
+            [only] => vec![only - 0.5, only + 0.5],
+            [first, .., last] => {
+                let inner = centres.windows(2).map(|pair| pair[0].midpoint(pair[1]));
+                let ends = [1.5 * first - 0.5 * centres[1], 1.5 * last - 0.5 * centres[centres.len() - 2]];
+                [ends[0]].into_iter().chain(inner).chain([ends[1]]).collect()
+            }
+        }
+    }
+
     /// Spans `values` with a margin, and the flattened coordinates `exact` without one.
     pub(super) fn fit(&self, values: impl Iterator<Item = f64>, exact: &[f64]) -> Ruler<'_> {
         let flat = values.filter(|&value| self.shows(value)).map(|value| self.flatten(value));
-        let (mut low, mut high) = extent(flat.chain(exact.iter().copied())).unwrap_or((0.0, 1.0));
+        let flat: Vec<_> = flat.chain(exact.iter().copied()).collect();
+        let mut low = flat.iter().copied().reduce(f64::min).unwrap_or(0.0);
+        let mut high = flat.iter().copied().reduce(f64::max).unwrap_or(1.0);
         let floor = self.floor.filter(|&value| self.shows(value)).map(|value| self.flatten(value));
         low = floor.unwrap_or(low);
         let size = low.abs().max(high.abs());
@@ -84,23 +100,6 @@ impl Scale {
             (low, high) = (floor.unwrap_or(low - margin), high + margin);
         }
         Ruler { scale: self, low, high }
-    }
-}
-
-fn extent(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
-    values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
-}
-
-/// The bounds of the cells around these centres: halfway between neighbours.
-pub fn cell_edges(centres: &[f64]) -> Vec<f64> {
-    match *centres {
-        [] => Vec::new(),
-        [only] => vec![only - 0.5, only + 0.5],
-        [first, .., last] => {
-            let inner = centres.windows(2).map(|pair| pair[0].midpoint(pair[1]));
-            let ends = [1.5 * first - 0.5 * centres[1], 1.5 * last - 0.5 * centres[centres.len() - 2]];
-            [ends[0]].into_iter().chain(inner).chain([ends[1]]).collect()
-        }
     }
 }
 

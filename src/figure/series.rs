@@ -1,6 +1,6 @@
 //! Series of points, and how they are drawn: lines, markers, error bars and histograms.
 
-use super::scale::{Ruler, cell_edges};
+use super::scale::Ruler;
 use super::svg::{INK, Rectangle, Svg, stroke};
 
 /// Okabe and Ito's colours, which the colour-blind can tell apart, with a purple for their pale yellow.
@@ -30,7 +30,7 @@ pub enum Mark {
     Histogram,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Point {
     pub x: f64,
     pub y: f64,
@@ -38,15 +38,10 @@ pub struct Point {
     pub error: f64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Series {
     pub(super) label: String,
-    pub(super) style: Style,
     pub(super) points: Vec<Point>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Style {
     mark: Mark,
     colour: Option<usize>,
     marker: Option<usize>,
@@ -79,52 +74,11 @@ pub fn colour(index: usize) -> &'static str {
     PALETTE[index % PALETTE.len()]
 }
 
-impl Style {
-    fn ink(self) -> &'static str {
-        self.colour.map_or(INK, colour)
-    }
-
-    /// The attributes of its line or outline.
-    fn pen(self) -> String {
-        let (width, more) = match self.mark {
-            Mark::Line => (1.6, String::new()),
-            Mark::Points | Mark::Joined => (1.0, String::new()),
-            Mark::Dashed => (1.5, r#"stroke-dasharray="6 4""#.into()),
-            Mark::Dotted => (1.3, r#"stroke-dasharray="1.5 3""#.into()),
-            Mark::Histogram => (0.8, format!(r#"fill="{}" fill-opacity="0.25""#, self.ink())),
-        };
-        format!("{} {more}", stroke(self.ink(), width))
-    }
-
-    /// Translucent, so that markers on top of each other, and the line under them, stay visible.
-    fn draw_marker(self, svg: &mut Svg, (x, y): (f64, f64)) {
-        let (ink, shape) = (self.ink(), MARKERS[self.marker.or(self.colour).unwrap_or(0) % MARKERS.len()]);
-        let (size, outline) = (self.size, stroke(ink, (110.0 / self.size).round() / 100.0));
-        let place = format!("translate({x:.2} {y:.2}) scale({size})");
-        svg.element(format_args!(
-            r#"<path d="{shape}" transform="{place}" fill="{ink}" fill-opacity="0.15" {outline}/>"#
-        ));
-    }
-
-    /// The legend's sample, within `area`.
-    pub(super) fn draw_key(self, svg: &mut Svg, area: Rectangle) {
-        let (x, y) = area.centre();
-        match self.mark {
-            Mark::Points => {}
-            Mark::Histogram => svg.rectangle(area, &self.pen()),
-            _ => svg.line(&[(area.left, y), (area.right(), y)], &self.pen()),
-        }
-        if matches!(self.mark, Mark::Points | Mark::Joined) {
-            self.draw_marker(svg, (x, y));
-        }
-    }
-}
-
 impl Series {
     /// Black, and without a label.
     pub fn new(mark: Mark, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
         let points = points.into_iter().map(|(x, y)| Point { x, y, error: f64::NAN }).collect();
-        Self { label: String::new(), style: Style { mark, colour: None, marker: None, size: 1.0 }, points }
+        Self { label: String::new(), mark, colour: None, marker: None, size: 1.0, points }
     }
 
     /// An entry of the legend alone.
@@ -138,17 +92,17 @@ impl Series {
 
     /// Takes this colour of a colour-blind-safe cycle, and the marker that goes with it.
     pub fn colour(self, index: usize) -> Self {
-        Self { style: Style { colour: Some(index), ..self.style }, ..self }
+        Self { colour: Some(index), ..self }
     }
 
     /// Chooses the marker's shape apart from the colour.
     pub fn marker(self, index: usize) -> Self {
-        Self { style: Style { marker: Some(index), ..self.style }, ..self }
+        Self { marker: Some(index), ..self }
     }
 
     /// Scales the marker.
     pub fn size(self, size: f64) -> Self {
-        Self { style: Style { size, ..self.style }, ..self }
+        Self { size, ..self }
     }
 
     /// One standard error for each point.
@@ -157,15 +111,51 @@ impl Series {
         self
     }
 
+    fn ink(&self) -> &'static str {
+        self.colour.map_or(INK, colour)
+    }
+
+    /// The attributes of its line or outline.
+    fn pen(&self) -> String {
+        let (width, more) = match self.mark {
+            Mark::Line => (1.6, String::new()),
+            Mark::Points | Mark::Joined => (1.0, String::new()),
+            Mark::Dashed => (1.5, r#"stroke-dasharray="6 4""#.into()),
+            Mark::Dotted => (1.3, r#"stroke-dasharray="1.5 3""#.into()),
+            Mark::Histogram => (0.8, format!(r#"fill="{}" fill-opacity="0.25""#, self.ink())),
+        };
+        format!("{} {more}", stroke(self.ink(), width))
+    }
+
+    /// Translucent, so that markers on top of each other, and the line under them, stay visible.
+    fn draw_marker(&self, svg: &mut Svg, (x, y): (f64, f64)) {
+        let (ink, shape) = (self.ink(), MARKERS[self.marker.or(self.colour).unwrap_or(0) % MARKERS.len()]);
+        let (size, outline) = (self.size, stroke(ink, (110.0 / self.size).round() / 100.0));
+        let place = format!("translate({x:.2} {y:.2}) scale({size})");
+        svg.element(format!(r#"<path d="{shape}" transform="{place}" fill="{ink}" fill-opacity="0.15" {outline}/>"#));
+    }
+
+    /// The legend's sample, within `area`.
+    pub(super) fn draw_key(&self, svg: &mut Svg, area: Rectangle) {
+        let (x, y) = area.centre();
+        match self.mark {
+            Mark::Points => {}
+            Mark::Histogram => svg.rectangle(area, &self.pen()),
+            _ => svg.line(&[(area.left, y), (area.right(), y)], &self.pen()),
+        }
+        if matches!(self.mark, Mark::Points | Mark::Joined) {
+            self.draw_marker(svg, (x, y));
+        }
+    }
+
     pub(super) fn draw(&self, svg: &mut Svg, frame: &Frame) {
-        match self.style.mark {
-            Mark::Points => self.draw_points(svg, frame),
-            Mark::Joined => {
-                self.draw_line(svg, frame);
-                self.draw_points(svg, frame);
-            }
-            Mark::Line | Mark::Dashed | Mark::Dotted => self.draw_line(svg, frame),
+        match self.mark {
+            Mark::Points => {}
             Mark::Histogram => self.draw_histogram(svg, frame),
+            Mark::Joined | Mark::Line | Mark::Dashed | Mark::Dotted => self.draw_line(svg, frame),
+        }
+        if matches!(self.mark, Mark::Points | Mark::Joined) {
+            self.draw_points(svg, frame);
         }
     }
 
@@ -173,8 +163,8 @@ impl Series {
         for run in self.points.split(|point| !frame.shows(point)) {
             match run.iter().map(|point| frame.at(point.x, point.y)).collect::<Vec<_>>()[..] {
                 [] => {}
-                [(x, y)] => svg.line(&[(x - 3.0 * CAP, y), (x + 3.0 * CAP, y)], &self.style.pen()),
-                ref points => svg.line(points, &self.style.pen()),
+                [(x, y)] => svg.line(&[(x - 3.0 * CAP, y), (x + 3.0 * CAP, y)], &self.pen()),
+                ref points => svg.line(points, &self.pen()),
             }
         }
     }
@@ -183,18 +173,18 @@ impl Series {
         for point in self.points.iter().filter(|point| frame.shows(point)) {
             if point.error > 0.0 {
                 let [(x, low), (_, high)] = [-1.0, 1.0].map(|side| frame.at(point.x, point.y + side * point.error));
-                let (left, right, pen) = (x - CAP, x + CAP, self.style.pen());
-                svg.element(format_args!(
+                let (left, right, pen) = (x - CAP, x + CAP, self.pen());
+                svg.element(format!(
                     r#"<path d="M{left:.2} {low:.2}H{right:.2}M{x:.2} {low:.2}V{high:.2}M{left:.2} {high:.2}H{right:.2}" {pen}/>"#
                 ));
             }
-            self.style.draw_marker(svg, frame.at(point.x, point.y));
+            self.draw_marker(svg, frame.at(point.x, point.y));
         }
     }
 
     fn draw_histogram(&self, svg: &mut Svg, frame: &Frame) {
         let bars: Vec<_> = self.points.iter().filter(|point| frame.x.scale.shows(point.x)).collect();
-        let edges = cell_edges(&bars.iter().map(|bar| frame.x.scale.flatten(bar.x)).collect::<Vec<_>>());
+        let edges = frame.x.scale.cell_edges(&bars.iter().map(|bar| bar.x).collect::<Vec<_>>());
         let (Some(&first), Some(&last)) = (edges.first(), edges.last()) else { return };
         let corner = |edge, height| frame.at_fractions(frame.x.fraction_of_flat(edge), frame.y.fraction(height));
         let tops = bars
@@ -202,6 +192,6 @@ impl Series {
             .zip(edges.windows(2))
             .flat_map(|(bar, ends)| ends.iter().map(|&edge| corner(edge, if frame.shows(bar) { bar.y } else { 0.0 })));
         let outline: Vec<_> = [corner(first, 0.0)].into_iter().chain(tops).chain([corner(last, 0.0)]).collect();
-        svg.line(&outline, &self.style.pen());
+        svg.line(&outline, &self.pen());
     }
 }

@@ -1,6 +1,6 @@
 //! The few SVG elements that charts need.
 
-use std::fmt::{Arguments, Write};
+use std::fmt::Display;
 
 pub const INK: &str = "#222222";
 pub const FONT_SIZE: f64 = 13.0;
@@ -54,19 +54,19 @@ pub struct Svg {
 }
 
 impl Svg {
-    pub fn element(&mut self, element: Arguments) {
-        writeln!(self.body, "{element}").expect("a string takes any text");
+    pub fn element(&mut self, element: impl Display) {
+        self.body += &format!("{element}\n");
     }
 
     pub fn rectangle(&mut self, Rectangle { left, top, width, height }: Rectangle, attributes: &str) {
-        self.element(format_args!(
+        self.element(format!(
             r#"<rect x="{left:.2}" y="{top:.2}" width="{width:.2}" height="{height:.2}" {attributes}/>"#
         ));
     }
 
     pub fn line(&mut self, points: &[(f64, f64)], attributes: &str) {
         let points: Vec<_> = points.iter().map(|(x, y)| format!("{x:.2},{y:.2}")).collect();
-        self.element(format_args!(r#"<polyline points="{}" {attributes}/>"#, points.join(" ")));
+        self.element(format!(r#"<polyline points="{}" {attributes}/>"#, points.join(" ")));
     }
 
     /// `y` is the height of the middle of a digit.
@@ -77,7 +77,7 @@ impl Svg {
             Anchor::End => ("end", String::new()),
             Anchor::Upright => ("middle", format!(r#" transform="rotate(-90 {x:.2} {y:.2})""#)),
         };
-        self.element(format_args!(
+        self.element(format!(
             r#"<text x="{x:.2}" y="{:.2}" font-size="{size}" text-anchor="{alignment}" fill="{INK}"{turn}>{}</text>"#,
             y + 0.35 * size,
             typeset(text, size)
@@ -88,11 +88,11 @@ impl Svg {
     pub fn clipped(&mut self, area: Rectangle, draw: impl FnOnce(&mut Self)) {
         self.clips += 1;
         let id = self.clips;
-        self.element(format_args!(r#"<clipPath id="panel{id}">"#));
+        self.element(format!(r#"<clipPath id="panel{id}">"#));
         self.rectangle(area, "");
-        self.element(format_args!(r#"</clipPath><g clip-path="url(#panel{id})">"#));
+        self.element(format!(r#"</clipPath><g clip-path="url(#panel{id})">"#));
         draw(self);
-        self.element(format_args!("</g>"));
+        self.element("</g>");
     }
 
     pub fn finish(self, width: f64, height: f64) -> String {
@@ -127,10 +127,13 @@ fn unscripted(c: char) -> (char, f64) {
 
 /// Few fonts have all of Unicode's sub- and superscripts, so they become shifted spans.
 fn typeset(text: &str, size: f64) -> String {
-    let characters: Vec<_> = text.chars().map(unscripted).collect();
+    let forbidden_in_xml = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
+    let characters: Vec<_> = text.replace(forbidden_in_xml, " ").chars().map(unscripted).collect();
     let (mut markup, mut baseline) = (String::new(), 0.0);
     for run in characters.chunk_by(|a, b| a.1 == b.1) {
-        let (shift, escaped) = (run[0].1, run.iter().map(|&(c, _)| escape(c)).collect::<String>());
+        let shift = run[0].1;
+        let plain: String = run.iter().map(|&(c, _)| c).collect();
+        let escaped = plain.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         if shift == baseline {
             markup += &escaped;
         } else {
@@ -140,17 +143,6 @@ fn typeset(text: &str, size: f64) -> String {
         baseline = shift;
     }
     markup
-}
-
-fn escape(c: char) -> String {
-    match c {
-        '&' => "&amp;".into(),
-        '<' => "&lt;".into(),
-        '>' => "&gt;".into(),
-        // XML forbids these, even escaped.
-        _ if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') => " ".into(),
-        _ => c.into(),
-    }
 }
 
 /// An estimate that errs on the wide side, since the viewer chooses the font.
@@ -184,8 +176,6 @@ pub fn wrap(text: &str, size: f64, width: f64) -> Vec<String> {
 
 /// `number` in Unicode's superscripts.
 pub fn superscript(number: i64) -> String {
-    let (scripts, plain, _) = SCRIPTS[0];
-    let raised =
-        |c| scripts.chars().zip(plain.chars()).find(|(_, plain)| *plain == c).map_or('⁻', |(script, _)| script);
+    let raised = |c: char| c.to_digit(10).and_then(|digit| SCRIPTS[0].0.chars().nth(digit as usize)).unwrap_or('⁻');
     number.to_string().chars().map(raised).collect()
 }

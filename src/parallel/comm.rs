@@ -127,7 +127,7 @@ impl Comm {
         self.max(f64::from(u8::from(flag))) > 0.0
     }
 
-    pub fn broadcast<T: Pod>(&self, from: usize, values: &mut [T]) {
+    fn broadcast<T: Pod>(&self, from: usize, values: &mut [T]) {
         let received = if from == self.rank() { 0 } else { size_of_val(values) };
         self.communicate(received, |mpi| {
             for piece in bytemuck::cast_slice_mut::<T, u8>(values).chunks_mut(*MESSAGE_LIMIT) {

@@ -68,13 +68,13 @@ impl World {
     pub fn start() -> Result<Self> {
         let announced = TASK_COUNTS.into_iter().find_map(count_in);
         let wired = WIRING.iter().any(|name| env::var_os(name).is_some());
+        let alone = Self { comm: Comm::solo(), _universe: None };
         if announced.map_or(!wired, |tasks| tasks <= 1) || is_typed_under_srun() {
-            return Ok(Self { comm: Comm::solo(), _universe: None });
+            return Ok(alone);
         }
         let tasks = announced.unwrap_or(1);
         // Without wiring, Open MPI would abort before we could name the cure.
-        let hopeless = !wired && library().starts_with("Open MPI");
-        let world = if hopeless { Self { comm: Comm::solo(), _universe: None } } else { Self::start_mpi() };
+        let world = if !wired && library().starts_with("Open MPI") { alone } else { Self::start_mpi() };
         require!(
             tasks == 1 || world.comm.size() > 1,
             "the launcher started {tasks} tasks, but MPI sees one rank, so each task would repeat the whole job. \

@@ -16,14 +16,13 @@ use std::str::FromStr;
 pub struct Formula {
     text: String,
     program: Vec<Instruction>,
-    stack_height: usize,
 }
 
 impl Formula {
     /// Sets `out[i]` to the value at `x[i]`.
     pub(crate) fn evaluate(&self, t: f64, x: &[f64], out: &mut [f64]) {
         assert_eq!(x.len(), out.len());
-        let mut stack: Vec<_> = (0..self.stack_height).map(|_| Vec::with_capacity(BLOCK.min(x.len()))).collect();
+        let mut stack = Vec::new();
         for (x, out) in x.chunks(BLOCK).zip(out.chunks_mut(BLOCK)) {
             self.run(t, x, &mut stack);
             match stack[0][..] {
@@ -34,7 +33,7 @@ impl Formula {
     }
 
     /// Leaves the result in `stack[0]`. What does not depend on x is held, and computed, once.
-    fn run(&self, t: f64, x: &[f64], stack: &mut [Vec<f64>]) {
+    fn run(&self, t: f64, x: &[f64], stack: &mut Vec<Vec<f64>>) {
         let mut height = 0;
         for instruction in &self.program {
             let pushed = match instruction {
@@ -48,6 +47,7 @@ impl Formula {
                     continue;
                 }
             };
+            stack.resize_with(stack.len().max(height + 1), || Vec::with_capacity(x.len()));
             pushed.clone_into(&mut stack[height]);
             height += 1;
         }
@@ -58,12 +58,7 @@ impl FromStr for Formula {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let program = parser::parse(text)?;
-        let heights = program.iter().scan(0, |height, instruction| {
-            *height = *height + 1 - if let Instruction::Apply(kernel) = instruction { kernel.arity() } else { 0 };
-            Some(*height)
-        });
-        Ok(Self { text: text.into(), stack_height: heights.max().unwrap_or(1), program })
+        Ok(Self { text: text.into(), program: parser::parse(text)? })
     }
 }
 

@@ -124,11 +124,9 @@ impl<'a> Parser<'a> {
         }
         let Some(&(_, kernel)) = FUNCTIONS.iter().find(|(known, _)| *known == name) else {
             let functions: Vec<_> = FUNCTIONS.iter().map(|(name, _)| *name).collect();
-            let known = format!(
-                "The variables are x and t, the constants pi and e, and the functions {}.",
-                functions.join(", ")
-            );
-            return Err(Error::input(format!("{}\n{known}", self.error(place, format!("unknown name `{name}`")))));
+            let known = "The variables are x and t, the constants pi and e, and the functions";
+            let unknown = self.error(place, format!("unknown name `{name}`"));
+            return Err(Error::input(format!("{unknown}\n{known} {}.", functions.join(", "))));
         };
         let (wanted, given) = (kernel.arity(), self.arguments(name)?);
         if given != wanted {
