@@ -10,7 +10,7 @@ use crate::runner::job::JobKind;
 use crate::runner::plan::{self, Workload};
 use crate::runner::single;
 use crate::setting::table;
-use crate::store::status::Status;
+use crate::store::result_file::Status;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use serde::{Deserialize, Serialize};

@@ -58,7 +58,7 @@ pub struct ScalingArguments {
 }
 
 /// One run of a study, with checked settings.
-struct Planned {
+struct PlannedRun {
     ranks: usize,
     threads: usize,
     spec: Box<dyn Spec>,
@@ -104,16 +104,14 @@ impl ScalingArguments {
             single::check_no_samples(&unfinished_job)?;
         }
         let mut results = self.collect.clone();
-        for Planned { ranks, threads, spec } in runs.unwrap_or_default() {
-            if session.should_stop() {
+        for run in runs.unwrap_or_default() {
+            let result = folder.join(format!("{}x{}.h5", run.ranks, run.threads));
+            if session.should_stop() || !self.launch(run, &result)? {
                 return Ok(Exit::stopped(true));
             }
-            results.push(folder.join(format!("{ranks}x{threads}.h5")));
-            if !self.launch(ranks, threads, &*spec, &results[results.len() - 1])? {
-                return Ok(Exit::stopped(true));
-            }
+            results.push(result);
         }
-        scaling::collect(&session, &results, self.warm_up.into(), &self.output, &claim.scratch().join("study"))?;
+        scaling::collect(&session, &results, self.warm_up.into(), &self.output, &claim.scratch.join("study"))?;
         unfinished_job.clear()?;
         if self.job.is_some() {
             remove_runs(&folder)?;
@@ -122,7 +120,7 @@ impl ScalingArguments {
         PlotArguments::by_default(&self.output, &figure, self.force).run().map(|()| Exit::Done)
     }
 
-    fn plan(&self, path: &Path) -> Result<Vec<Planned>> {
+    fn plan(&self, path: &Path) -> Result<Vec<PlannedRun>> {
         let mut table = table::parse(&table::read(path)?)?;
         table.insert("samples".into(), (self.repeats as i64 + i64::from(self.warm_up)).into());
         let pairs = self.ranks.iter().flat_map(|&ranks| self.threads.iter().map(move |&threads| (ranks, threads)));
@@ -134,13 +132,13 @@ impl ScalingArguments {
                 spec = scaling::enlarged(&*spec, (ranks * threads) as f64 / fewest as f64)?;
             }
             require!(Workload::of(&*spec)?.samples > 0, "a prediction alone has no timings");
-            Ok(Planned { ranks, threads, spec })
+            Ok(PlannedRun { ranks, threads, spec })
         };
         pairs.into_iter().map(run).collect()
     }
 
     /// Returns false if the run was stopped.
-    fn launch(&self, ranks: usize, threads: usize, spec: &dyn Spec, result: &Path) -> Result<bool> {
+    fn launch(&self, PlannedRun { ranks, threads, spec }: PlannedRun, result: &Path) -> Result<bool> {
         let settings = result.with_extension("toml");
         std::fs::write(&settings, spec.config()?.to_string()).map_err(writing(&settings))?;
         let launcher = self.launcher.replace("{ranks}", &ranks.to_string()).replace("{threads}", &threads.to_string());

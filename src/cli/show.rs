@@ -6,13 +6,12 @@ use crate::job::spec_of;
 use crate::runner::report::{columns, significant};
 use crate::runner::scaling::{EFFICIENCY, GFLOPS, RANKS, SECONDS, SECONDS_IN_MPI, SIZE, SPEEDUP, THREADS, TOTAL};
 use crate::runner::sweep::quantities::{POINT_CAUSE, POINT_STATUS, SERIES_REPORT};
-use crate::runner::sweep::state::State;
+use crate::runner::sweep::state::PointState;
 use crate::runner::sweep::study::Shard;
 use crate::setting::Choice;
 use crate::store::published;
 use crate::store::quantities::FAILURE;
-use crate::store::result_file::ResultFile;
-use crate::store::status::Status;
+use crate::store::result_file::{ResultFile, Status};
 use std::collections::BTreeMap;
 use std::iter::once;
 use std::path::Path;
@@ -82,7 +81,7 @@ pub fn sweep(file: &ResultFile) -> Result<()> {
 }
 
 /// For a shard that has not written the summary.
-pub fn shard(Shard { index, count }: Shard, states: &BTreeMap<usize, State>) {
+pub fn shard(Shard { index, count }: Shard, states: &BTreeMap<usize, PointState>) {
     let statuses: Vec<_> = states.values().map(|state| state.status.name().to_owned()).collect();
     print(&format!("Shard {index}/{count}: {}\n", count_points(&statuses)));
     print("The shard that finishes last writes the summary; --summary-only writes it at any time.\n");

@@ -7,8 +7,7 @@ use crate::error::Collective;
 use crate::job::JOBS;
 use crate::parallel::Comm;
 use crate::runner::sweep::grid::Grid;
-use crate::runner::sweep::study::Shard;
-use crate::runner::sweep::study::Sweep;
+use crate::runner::sweep::study::{Shard, Sweep};
 use crate::setting::table;
 use crate::store::result_file::ResultFile;
 use std::path::PathBuf;
@@ -54,12 +53,10 @@ impl SweepArguments {
         let outcome =
             if self.summary_only { world.on_root(|| sweep.summarise(&session))? } else { sweep.run(&session)? };
         world.on_root(|| {
-            if outcome.wrote_summary {
-                return show::sweep(&ResultFile::open(sweep.summary())?);
-            }
-            show::shard(self.shard, &outcome.states);
+            let Some(states) = &outcome.states else { return show::sweep(&ResultFile::open(sweep.summary())?) };
+            show::shard(self.shard, states);
             Ok(())
         })?;
-        Ok(Exit::of(outcome.status(), true))
+        Ok(Exit::of(outcome.status, true))
     }
 }

@@ -5,8 +5,9 @@ use crate::error::{Error, Result, require};
 use crate::job;
 use crate::runner::session;
 use crate::runner::sweep::quantities::POINT_FILE;
-use crate::store::result_file::ResultFile;
-use crate::store::{files, published, ranges};
+use crate::store::result_file::{ResultFile, open_hdf5};
+use crate::store::survey::{Verify, verify_result};
+use crate::store::{files, published, ranges, stretch};
 use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -23,15 +24,14 @@ impl VerifyArguments {
     pub fn run(&self) -> Exit {
         session::end_on_term();
         let mut exit = Exit::Done;
+        let mut report = |error: Error| {
+            let outcome = Exit::after(&error);
+            exit = if exit == Exit::System { exit } else { outcome };
+        };
         for given in &self.files {
-            let outcomes = match results_in(given) {
-                Ok(paths) => {
-                    paths.iter().map(|path| verify(path).unwrap_or_else(|error| Exit::after(&error))).collect()
-                }
-                Err(error) => vec![Exit::after(&error)],
-            };
-            for outcome in outcomes.into_iter().filter(|&outcome| outcome != Exit::Done) {
-                exit = if exit == Exit::System { exit } else { outcome };
+            match results_in(given) {
+                Ok(paths) => paths.iter().filter_map(|path| verify(path).err()).for_each(&mut report),
+                Err(error) => report(error),
             }
         }
         exit
@@ -59,29 +59,25 @@ fn open(path: &Path) -> Result<ResultFile> {
         let mut start = [0; SIGNATURE.len()];
         let is_hdf5 =
             std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == SIGNATURE;
-        if is_hdf5 && !ResultFile::opens_as_hdf5(path) {
-            Error::system(format!("damaged as a whole: {error}"))
-        } else {
-            error
-        }
+        if is_hdf5 && open_hdf5(path).is_err() { Error::system(format!("damaged as a whole: {error}")) } else { error }
     })
 }
 
 /// Prints what it finds in one file. Damage is an error.
-fn verify(path: &Path) -> Result<Exit> {
+fn verify(path: &Path) -> Result<()> {
     let (file, name) = (open(path)?, path.display());
     if matches!(file.attribute("command").as_deref(), Some("sweep" | "scaling")) {
         print(&format!("{name}: skipped, since it holds no samples\n"));
-        return Ok(Exit::Done);
+        return Ok(());
     }
     require!(published::has_checksums(&file), "{name} cannot be checked, since it has no checksums");
-    if !published::layout_is_intact(&file) {
+    if !(published::layout_is_intact(&file) && published::samples_fit_scales(&file)) {
         let found = Error::system(format!("{name}: found damage in its settings or dimension scales"));
         return Err(found.with_advice("compute it again"));
     }
     let spec = job::spec_of(&file).map_err(|error| Error::system(format!("{name} is damaged: {error}")))?;
     let samples = spec.sampling().instances();
-    let verified = published::verify(&file, 0..samples, true);
+    let verified = verify_result(&file, 0..samples, Verify::Everything);
     let in_samples = (!verified.damaged.is_empty()).then(|| ranges::name_samples(&verified.damaged));
     let in_summary = (!published::summary_is_intact(&file)).then(|| "the predictions, averages or indices".to_owned());
     let damage: Vec<_> = in_samples.into_iter().chain(in_summary).collect();
@@ -89,6 +85,6 @@ fn verify(path: &Path) -> Result<Exit> {
         let found = Error::system(format!("{name}: found damage in {}", damage.join(", and in ")));
         return Err(found.with_advice(published::MEND));
     }
-    print(&format!("{name}: intact, with {} of {samples} samples finished\n", ranges::count(&verified.intact)));
-    Ok(Exit::Done)
+    print(&format!("{name}: intact, with {} of {samples} samples finished\n", stretch::count(&verified.intact)));
+    Ok(())
 }

@@ -1,14 +1,13 @@
-//! What one launch of the program works on: its points, and the folder and inputs that its ranks agree on.
+//! The points that one launch of the program works on.
 
 use super::job::Spec;
 use super::plan::{self, Workload};
-use super::session::Session;
 use crate::error::{Error, Result, require};
-use crate::store::arrays::Arrays;
-use crate::store::identity::RequestedRun;
+use crate::store::arrays::StreamedArrays;
 use crate::store::inputs::Fingerprints;
-use crate::store::shared_folder::SharedFolder;
+use crate::store::requested_run::RequestedRun;
 use crate::store::workspace::Workspace;
+use std::path::Path;
 use std::rc::Rc;
 
 /// No file system takes more, and offsets stay exact below it.
@@ -23,6 +22,7 @@ pub enum Existing {
 }
 
 /// One job's settings, and where its results go.
+#[derive(Clone)]
 pub struct Point {
     pub spec: Rc<dyn Spec>,
     pub workspace: Workspace,
@@ -30,18 +30,25 @@ pub struct Point {
 }
 
 impl Point {
-    pub fn request(&self, fingerprints: &Fingerprints) -> Result<RequestedRun> {
-        Ok(RequestedRun::new(self.spec.config()?, self.spec.kind().defaults()?, self.spec.inputs(), fingerprints))
-    }
-
     /// The streamed arrays that are stored.
-    pub fn arrays(&self, work: &Workload) -> Result<Arrays> {
+    pub fn arrays(&self, work: &Workload) -> Result<StreamedArrays> {
         if !self.keeps_streamed || work.samples == 0 {
-            return Ok(Arrays::default());
+            return Ok(StreamedArrays::new(work.samples, Vec::new()));
         }
         let bytes = work.streamed_bytes();
         require!(bytes < LARGEST_FILE, "the file would take {}; save less", plan::bytes(bytes));
-        Ok(Arrays::new(work.job.streamed()))
+        Ok(StreamedArrays::new(work.samples, work.job.streamed()))
+    }
+
+    pub fn request(&self, work: &Workload, fingerprints: &Fingerprints) -> Result<RequestedRun> {
+        let inputs = self.spec.inputs();
+        Ok(RequestedRun {
+            workspace: self.workspace.clone(),
+            arrays: self.arrays(work)?.into(),
+            settings: self.spec.config()?,
+            defaults: self.spec.kind().defaults()?,
+            inputs: inputs.iter().filter_map(|input| Some((input.key.clone(), fingerprints.get(input)?))).collect(),
+        })
     }
 }
 
@@ -49,13 +56,17 @@ impl Point {
 pub trait Points {
     fn point(&self, index: usize) -> Result<Point>;
 
-    /// Takes note that a point cannot run, or returns the error if it is to end the launch.
-    fn reject(&self, launch: &Launch, index: usize, error: Error) -> Result<()>;
+    /// Takes note that a point cannot run, by way of the file `draft`, or returns the error if it is to end the launch.
+    fn reject(&self, index: usize, error: Error, draft: &Path) -> Result<()>;
 }
 
-/// A session whose ranks have agreed on their output folder and their inputs.
-pub struct Launch<'a> {
-    pub session: &'a Session<'a>,
-    pub folder: SharedFolder,
-    pub inputs: Fingerprints,
+/// A single run.
+impl Points for Point {
+    fn point(&self, _: usize) -> Result<Point> {
+        Ok(self.clone())
+    }
+
+    fn reject(&self, _: usize, error: Error, _: &Path) -> Result<()> {
+        Err(error)
+    }
 }

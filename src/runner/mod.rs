@@ -14,4 +14,3 @@ pub mod single;
 mod stage;
 pub mod sweep;
 pub mod tasks;
-mod worker;

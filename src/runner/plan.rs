@@ -1,7 +1,6 @@
 //! Chooses how many ranks share a sample, from the jobs' own costs.
 
-use super::job::Spec;
-use super::job::{Cost, Job};
+use super::job::{Cost, Job, Spec};
 use super::report::significant;
 use super::session::{Machine, Placement};
 use crate::error::{Error, Result, require};
@@ -23,11 +22,8 @@ const MOST_SAMPLES: usize = i32::MAX as usize;
 /// A size in decimal units.
 pub fn bytes(count: f64) -> String {
     let power = ((count.log10() / 3.0) as usize).min(6);
-    format!(
-        "{} {}",
-        significant(count / 1e3f64.powi(power as i32), 3),
-        ["B", "kB", "MB", "GB", "TB", "PB", "EB"][power]
-    )
+    let unit = ["B", "kB", "MB", "GB", "TB", "PB", "EB"][power];
+    format!("{} {unit}", significant(count / 1e3f64.powi(power as i32), 3))
 }
 
 /// A checked job, and the number of its samples: none for a prediction alone.
@@ -64,19 +60,20 @@ impl Workload {
     }
 
     pub fn streamed_bytes(&self) -> f64 {
-        if self.samples == 0 {
-            0.0
-        } else {
-            self.job.streamed().iter().map(|array| array.bytes() * self.samples as f64).sum()
-        }
+        let arrays = if self.samples == 0 { Vec::new() } else { self.job.streamed() };
+        arrays.iter().fold(0.0, |sum, array| sum + array.bytes() * self.samples as f64)
     }
 }
 
-/// The samples that are waiting and their nominal seconds, in classes of about equal cost.
 #[derive(Default)]
-pub struct Backlog {
-    classes: BTreeMap<i64, (f64, f64)>,
+struct Waiting {
+    samples: usize,
+    nominal_seconds: f64,
 }
+
+/// The samples that are waiting, in classes of about equal cost.
+#[derive(Default)]
+pub struct Backlog(BTreeMap<i64, Waiting>);
 
 fn class(seconds: f64) -> i64 {
     (4.0 * seconds.log2()) as i64
@@ -84,22 +81,23 @@ fn class(seconds: f64) -> i64 {
 
 impl Backlog {
     pub fn add(&mut self, work: &Workload, samples: usize) {
-        let (samples, seconds) = (samples.max(1) as f64, work.seconds(1, 1));
-        let totals = self.classes.entry(class(seconds)).or_default();
-        *totals = (totals.0 + samples, totals.1 + samples * seconds);
+        let seconds = work.seconds(1, 1);
+        let waiting = self.0.entry(class(seconds)).or_default();
+        waiting.samples += samples.max(1);
+        waiting.nominal_seconds += samples.max(1) as f64 * seconds;
     }
 
     /// How many of this work's samples it lasts until `groups` are through with its class, and with
     /// the cheaper ones that fill their gaps.
     fn rounds(&self, work: &Workload, groups: usize) -> f64 {
         let seconds = work.seconds(1, 1);
-        let alike = self.classes.get(&class(seconds)).map_or(1.0, |totals| totals.0);
-        let no_dearer: f64 = self.classes.range(..=class(seconds)).map(|(_, totals)| totals.1).sum();
+        let alike = self.0.get(&class(seconds)).map_or(1.0, |waiting| waiting.samples as f64);
+        let no_dearer: f64 = self.0.range(..=class(seconds)).map(|(_, waiting)| waiting.nominal_seconds).sum();
         (alike / groups as f64).ceil().max(no_dearer / seconds / groups as f64)
     }
 
     fn samples(&self) -> usize {
-        self.classes.values().map(|totals| totals.0).sum::<f64>() as usize
+        self.0.values().map(|waiting| waiting.samples).sum()
     }
 }
 
@@ -177,13 +175,10 @@ fn refusal(work: &Workload, size: usize, machine: &Machine) -> Error {
 pub fn describe(work: &Workload, machine: &Machine, fixed: Option<usize>) -> Result<String> {
     let mut backlog = Backlog::default();
     backlog.add(work, work.samples);
-    let chosen = choose(work, &backlog, machine, fixed);
-    let unlimited = || choose(work, &backlog, &Machine { node_memory: f64::INFINITY, ..machine.clone() }, fixed);
-    let Grouping { size, groups, .. } = chosen.clone().or_else(|_| unlimited())?;
+    let unlimited = Machine { node_memory: f64::INFINITY, ..machine.clone() };
+    let despite = |error| choose(work, &backlog, &unlimited, fixed).inspect(|_| log::warn!("{error}"));
+    let Grouping { size, groups, .. } = choose(work, &backlog, machine, fixed).or_else(despite)?;
     let cost = work.cost(size);
-    if let Err(error) = chosen {
-        log::warn!("{error}");
-    }
     Ok(format!(
         "ranks:            {}, as {groups} × {size} to a sample\n\
          memory per rank:  {} ({:.0} bytes)\n\

@@ -60,11 +60,9 @@ impl Queue {
 
     /// For one rank to call, before any group takes a task.
     pub fn create(&self) -> Result<()> {
-        let folders = [self.folder.clone(), self.open_sign()].into_iter();
-        folders
-            .chain((0..self.teams()).map(|team| self.team_folder(team)))
-            .try_for_each(fs::create_dir)
-            .map_err(writing(&self.folder))
+        let teams = (0..self.teams()).map(|team| self.team_folder(team));
+        let mut folders = [self.folder.clone(), self.open_sign()].into_iter().chain(teams);
+        folders.try_for_each(fs::create_dir).map_err(writing(&self.folder))
     }
 
     /// False if another group was first.

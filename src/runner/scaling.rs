@@ -9,8 +9,7 @@ use crate::quantity::{Dimension, Quantity, Record, quantities};
 use crate::setting::table;
 use crate::store::files;
 use crate::store::quantities::{COMMUNICATION, FLOPS, TIMING, TRAFFIC};
-use crate::store::result_file::ResultFile;
-use crate::store::status::Status;
+use crate::store::result_file::{ResultFile, Status};
 use crate::store::writer::Writer;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -128,8 +127,11 @@ impl TimedRun {
     }
 }
 
-fn shared_settings(settings: &Table) -> Table {
-    settings.clone().into_iter().filter(|(key, _)| !FREE_SETTINGS.contains(&key.as_str())).collect()
+/// Those that make two runs different jobs.
+fn differences(before: &Table, now: &Table) -> String {
+    let is_shared = |(key, _): &(String, _)| !FREE_SETTINGS.contains(&key.as_str());
+    let shared = |settings: &Table| settings.clone().into_iter().filter(is_shared).collect();
+    table::differences(&shared(before), &shared(now)).join("; ")
 }
 
 /// Refuses to resume into a file that is not a study of this `job`, or of any if there is none.
@@ -140,8 +142,7 @@ pub fn check_is_own(output: &Path, job: Option<&dyn Spec>) -> Result<()> {
     let Some(job) = job else { return Ok(()) };
     let mut before = job.kind().defaults()?;
     before.extend(ResultFile::open(output)?.config()?);
-    let now = job.config()?;
-    let differences = table::differences(&shared_settings(&before), &shared_settings(&now)).join("; ");
+    let differences = differences(&before, &job.config()?);
     require!(differences.is_empty(), "{name} is the study of another job: {differences}. --force replaces it");
     Ok(())
 }
@@ -170,8 +171,7 @@ fn tabulate(runs: &[TimedRun]) -> Record {
 pub fn collect(session: &Session, paths: &[PathBuf], warm_up: usize, output: &Path, draft: &Path) -> Result<()> {
     let mut runs = paths.iter().map(|path| TimedRun::read(path, warm_up)).collect::<Result<Vec<_>>>()?;
     for (run, path) in runs.iter().zip(paths) {
-        let differences =
-            table::differences(&shared_settings(&runs[0].settings), &shared_settings(&run.settings)).join("; ");
+        let differences = differences(&runs[0].settings, &run.settings);
         require!(differences.is_empty(), "{} is not the job of {}: {differences}", path.display(), paths[0].display());
     }
     runs.sort_by_key(|run| (run.cores(), run.ranks));

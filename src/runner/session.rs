@@ -3,8 +3,7 @@
 use crate::error::Result;
 use crate::parallel::{Comm, blas, launch, memory, threads};
 use crate::setting::Choice;
-use crate::store::result_file::FORMAT_VERSION;
-use crate::store::status::Status;
+use crate::store::result_file::{FORMAT_VERSION, Status};
 use crate::store::writer::{self, Writer};
 use signal_hook::consts::{SIGTERM, SIGUSR1, SIGXFSZ};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -63,6 +62,7 @@ pub struct Placement {
     pub rank_on_node: usize,
 }
 
+/// One launch of the program, as one of its ranks sees it.
 pub struct Session<'a> {
     pub world: &'a Comm,
     pub machine: Machine,
@@ -124,25 +124,17 @@ impl<'a> Session<'a> {
 
     /// Writes the root attributes that all files have. Not collective.
     pub fn write_provenance(&self, writer: &Writer, command: &str, status: Status, config: &str) -> Result<()> {
-        let host = launch::host();
-        let slurm_job = std::env::var("SLURM_JOB_ID").unwrap_or_default();
-        let texts = [
-            ("command", command),
-            ("status", status.name()),
-            ("config", config),
-            ("host", &host),
-            ("slurm_job", &slurm_job),
-        ];
-        let counts = [
-            ("format_version", FORMAT_VERSION),
-            ("ranks", self.machine.ranks()),
-            ("threads", self.machine.threads),
-            ("ranks_per_node", self.machine.ranks_per_node()),
-            ("peak_memory", memory::peak() as usize),
-            ("created", since_1970().as_secs() as usize),
-        ];
-        texts.into_iter().try_for_each(|(name, text)| writer.set_text(name, text))?;
-        counts.into_iter().try_for_each(|(name, count)| writer.set_count(name, count))?;
+        writer.set_text("command", command)?;
+        writer.set_text("status", status.name())?;
+        writer.set_text("config", config)?;
+        writer.set_text("host", &launch::host())?;
+        writer.set_text("slurm_job", &std::env::var("SLURM_JOB_ID").unwrap_or_default())?;
+        writer.set_count("format_version", FORMAT_VERSION)?;
+        writer.set_count("ranks", self.machine.ranks())?;
+        writer.set_count("threads", self.machine.threads)?;
+        writer.set_count("ranks_per_node", self.machine.ranks_per_node())?;
+        writer.set_count("peak_memory", memory::peak() as usize)?;
+        writer.set_count("created", since_1970().as_secs() as usize)?;
         software().into_iter().try_for_each(|(name, text)| writer.set_text(name, &text))
     }
 }

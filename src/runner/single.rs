@@ -1,22 +1,20 @@
 //! One job into one file.
 
-use super::earlier::{self, Begun};
+use super::earlier::{self, BegunPoint};
 use super::job::Spec;
-use super::launch::{Existing, Launch, Point, Points};
+use super::launch::{Existing, Point};
 use super::plan::{self, Backlog, Workload};
 use super::session::Session;
-use super::stage;
+use super::stage::Runner;
 use super::tasks::Assignment;
 use crate::error::{Collective, Error, Result, require};
 use crate::store::claim::Claim;
-use crate::store::files::{self, Stamp, with_suffix};
+use crate::store::files::{self, FileStamp, with_suffix};
 use crate::store::inputs::Fingerprints;
 use crate::store::ranges;
-use crate::store::result_file::ResultFile;
-use crate::store::shared_folder::SharedFolder;
-use crate::store::status::Status;
-use crate::store::survey::EarlierWork;
-use crate::store::survey::Verify;
+use crate::store::result_file::{ResultFile, Status};
+use crate::store::shared_claim::SharedClaim;
+use crate::store::survey::{EarlierWork, Verify};
 use crate::store::workspace::Workspace;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -48,115 +46,48 @@ pub fn check_no_samples(workspace: &Workspace) -> Result<()> {
     Ok(())
 }
 
-struct Single {
-    spec: Rc<dyn Spec>,
-    workspace: Workspace,
-    /// False without `-o`.
-    is_kept: bool,
-    existing: Existing,
-    group_size: Option<usize>,
+/// Refuses to touch what is there, unless a flag says what to do with it.
+fn check_existing(workspace: &Workspace, existing: Existing) -> Result<()> {
+    let (output, name) = (&workspace.output, workspace.output.display());
+    if existing == Existing::Refuse {
+        check_no_samples(workspace)?;
+        let status = output.is_file().then(|| ResultFile::open(output).ok()?.status()).flatten();
+        let is_interrupted = status == Some(Status::Interrupted);
+        require!(!is_interrupted, "an unfinished {name} exists; --resume goes on with it, and --force starts afresh");
+    }
+    check_output(output, existing)
 }
 
-impl Points for Single {
-    fn point(&self, _: usize) -> Result<Point> {
-        Ok(Point { spec: Rc::clone(&self.spec), workspace: self.workspace.clone(), keeps_streamed: self.is_kept })
-    }
-
-    fn reject(&self, _: &Launch, _: usize, error: Error) -> Result<()> {
-        Err(error)
-    }
-}
-
-impl Single {
-    /// Refuses to touch what is there, unless a flag says what to do with it.
-    fn check_existing(&self) -> Result<()> {
-        let output = &self.workspace.output;
-        if self.existing == Existing::Refuse {
-            check_no_samples(&self.workspace)?;
-            let status = output.is_file().then(|| ResultFile::open(output).ok()?.status()).flatten();
-            require!(
-                status != Some(Status::Interrupted),
-                "an unfinished {} exists; --resume goes on with it, and --force starts afresh",
-                output.display()
-            );
+/// Gives the root what earlier launches have done: `None` if the result is whole. Collective.
+fn earlier_work(runner: &Runner, workspace: &Workspace, existing: Existing) -> Collective<Option<EarlierWork>> {
+    let world = runner.session.world;
+    let (result, holds_samples) = world.on_root(|| {
+        check_existing(workspace, existing)?;
+        Ok((FileStamp::of(&workspace.output), workspace.holds_samples()?))
+    })?;
+    if existing == Existing::Resume {
+        if result.is_some() || holds_samples {
+            let begun = [BegunPoint { point: 0, result }];
+            let mut found = earlier::survey(world, runner.points, &runner.inputs, &begun, Verify::Everything)?;
+            return Ok(found.pop().flatten());
         }
-        check_output(output, self.existing)
+        log::info!("{} has not been begun, so it starts from the first sample", workspace.output.display());
     }
-
-    /// Gives the root what earlier launches have done: `None` if the result is whole. Collective.
-    fn earlier(&self, launch: &Launch) -> Collective<Option<EarlierWork>> {
-        let (world, workspace) = (launch.session.world, &self.workspace);
-        let (result, holds_samples) = world.on_root(|| {
-            self.check_existing()?;
-            Ok((Stamp::of(&workspace.output), workspace.holds_samples()?))
-        })?;
-        let is_begun = result.is_some() || holds_samples;
-        if self.existing == Existing::Resume && !is_begun {
-            log::info!("{} has not been begun, so it starts from the first sample", workspace.output.display());
-        }
-        if self.existing != Existing::Resume || !is_begun {
-            return Ok(Some(EarlierWork { kept: Vec::new(), result, is_forced: self.existing == Existing::Replace }));
-        }
-        let found = earlier::survey(world, self, &launch.inputs, &[Begun { point: 0, result }], Verify::Everything)?;
-        Ok(found.into_iter().next().flatten())
-    }
-
-    /// Plans the work, and only then clears away what it does not build on.
-    fn assignment(
-        &self,
-        session: &Session,
-        work: &Workload,
-        earlier: Option<EarlierWork>,
-    ) -> Result<Option<Assignment>> {
-        let Some(earlier) = earlier else { return self.workspace.clear().map(|()| None) };
-        let waiting = earlier.waiting(work.samples);
-        let (mut backlog, left) = (Backlog::default(), ranges::count(&waiting));
-        if left < work.samples {
-            log::info!("resuming with {} of {} samples done", work.samples - left, work.samples);
-        }
-        backlog.add(work, left);
-        let grouping = plan::choose(work, &backlog, &session.machine, self.group_size)?;
-        earlier.tidy(&self.workspace)?;
-        Ok(Some(Assignment { point: 0, earlier, waiting, grouping, seconds: work.seconds(1, 1) }))
-    }
-
-    /// Gives the root the result. Collective.
-    fn run(&self, launch: &Launch, work: &Workload) -> Collective<Option<ResultFile>> {
-        let (session, world) = (launch.session, launch.session.world);
-        let earlier = self.earlier(launch)?;
-        let assignment = world.on_root(|| self.assignment(session, work, earlier))?;
-        stage::run_all(launch, self, assignment.into_iter().collect())?;
-        world.agree(world.is_root().then(|| ResultFile::open(&self.workspace.output)).transpose())
-    }
-
-    /// Leaves only what somebody can go on from.
-    fn clean_up(&self) {
-        if self.is_kept {
-            self.workspace.remove_fruitless().ok();
-        } else {
-            self.workspace.clear().ok();
-            fs::remove_file(&self.workspace.output).ok();
-        }
-    }
+    Ok(Some(EarlierWork { kept: Vec::new(), result, is_forced: existing == Existing::Replace }))
 }
 
 /// The result's name. A link is followed, so that the rename replaces its target. A result that nobody
 /// keeps goes to a folder that all ranks are likely to see.
 fn destination(session: &Session, output: Option<&Path>) -> PathBuf {
-    match output {
-        Some(path) => match fs::read_link(path) {
-            Ok(target) => path.canonicalize().unwrap_or(files::folder_of(path).join(target)),
-            Err(_) => path.into(),
-        },
-        None => {
-            let folder = if session.machine.nodes.len() == 1 { std::env::temp_dir() } else { PathBuf::new() };
-            folder.join(format!("semiamp-{}.h5", session.id))
-        }
-    }
+    let Some(path) = output else {
+        let folder = if session.machine.nodes.len() == 1 { std::env::temp_dir() } else { PathBuf::new() };
+        return folder.join(format!("semiamp-{}.h5", session.id));
+    };
+    let follow = |target| path.canonicalize().unwrap_or(files::folder_of(path).join(target));
+    fs::read_link(path).map_or(path.into(), follow)
 }
 
-/// Runs a job. The root gets the result, which is open even if it is
-/// not kept. Collective.
+/// Runs a job. The root gets the result, which is open even if it is not kept. Collective.
 pub fn run(
     session: &Session,
     spec: Rc<dyn Spec>,
@@ -175,14 +106,35 @@ pub fn run(
         None => error.with_advice("give -o a place where this job can write"),
     };
     let claim = world.agree(world.is_root().then(take_claim).transpose().map_err(advise))?;
-    let folder =
-        SharedFolder::agree(world, session.placement.node, claim.as_ref(), &destination.display().to_string())?;
-    let launch = Launch { session, folder, inputs };
-    let single =
-        Single { spec, workspace: Workspace::beside(&destination), is_kept: output.is_some(), existing, group_size };
-    let result = single.run(&launch, &work);
-    if world.is_root() && launch.folder.check_claim().is_ok() {
-        single.clean_up();
+    let claim = SharedClaim::agree(world, session.placement.node, claim, &destination)?;
+    let workspace = &Workspace::beside(&destination);
+    let point = Point { spec, workspace: workspace.clone(), keeps_streamed: output.is_some() };
+    let runner = Runner { session, points: &point, claim, inputs };
+    // It plans the work, and only then clears away what it does not build on.
+    let assign = |earlier: Option<EarlierWork>| {
+        let Some(earlier) = earlier else { return workspace.clear().map(|()| Vec::new()) };
+        let waiting = earlier.waiting(work.samples);
+        let (mut backlog, left) = (Backlog::default(), ranges::count(&waiting));
+        if left < work.samples {
+            log::info!("resuming with {} of {} samples done", work.samples - left, work.samples);
+        }
+        backlog.add(&work, left);
+        let grouping = plan::choose(&work, &backlog, &session.machine, group_size)?;
+        earlier.tidy(workspace)?;
+        Ok(vec![Assignment { point: 0, earlier, waiting, grouping, seconds: work.seconds(1, 1) }])
+    };
+    let result = earlier_work(&runner, workspace, existing).and_then(|earlier| {
+        runner.run(world.on_root(|| assign(earlier))?)?;
+        world.agree(world.is_root().then(|| ResultFile::open(&destination)).transpose())
+    });
+    // Only what somebody can go on from is left.
+    if world.is_root() && runner.claim.check().is_ok() {
+        if output.is_some() {
+            workspace.remove_fruitless().ok();
+        } else {
+            workspace.clear().ok();
+            fs::remove_file(&destination).ok();
+        }
     }
     result
 }

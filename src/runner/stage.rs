@@ -1,46 +1,111 @@
 //! Runs assignments in stages, each with the ranks grouped in one way.
 
-use super::launch::{Launch, Points};
-use super::plan::Grouping;
+use super::context::Context;
+use super::job::{Prepared, Sampler, Spec};
+use super::launch::Points;
+use super::plan::{Grouping, Workload};
 use super::queue::Queue;
-use super::session;
+use super::session::{self, Session};
 use super::tasks::{self, Assignment, Task};
-use super::worker::{Unpublished, Worker};
 use crate::error::{Collective, Result, SharedError};
 use crate::parallel::Comm;
 use crate::progress::Progress;
+use crate::quantity::Record;
+use crate::random::Key;
+use crate::store::inputs::Fingerprints;
 use crate::store::publish::Publication;
+use crate::store::recorder::Recorder;
+use crate::store::requested_run::RequestedRun;
+use crate::store::shared_claim::SharedClaim;
 use crate::store::workspace::LaunchFiles;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
-/// Runs the assignments, the dearest first. Returns false if a request to stop left some undone. Collective.
-pub fn run_all(launch: &Launch, points: &dyn Points, mut assignments: Vec<Assignment>) -> Collective<bool> {
-    let world = launch.session.world;
-    assignments.sort_by(|a, b| b.grouping.cmp(&a.grouping).then(b.seconds.total_cmp(&a.seconds)));
-    for (number, assignments) in assignments.chunk_by(|a, b| a.grouping == b.grouping).enumerate() {
-        if number > 0 && world.any(launch.session.should_stop()) {
-            return Ok(false);
+/// Some points, on whose output folder and inputs the ranks have agreed.
+pub struct Runner<'a> {
+    pub session: &'a Session<'a>,
+    pub points: &'a dyn Points,
+    pub claim: SharedClaim,
+    pub inputs: Fingerprints,
+}
+
+impl Runner<'_> {
+    /// Runs the assignments, the dearest first. Returns false if a request to stop left some undone. Collective.
+    pub fn run(&self, mut assignments: Vec<Assignment>) -> Collective<bool> {
+        let world = self.session.world;
+        assignments.sort_by(|a, b| b.grouping.cmp(&a.grouping).then(b.seconds.total_cmp(&a.seconds)));
+        for (stage, assignments) in assignments.chunk_by(|a, b| a.grouping == b.grouping).enumerate() {
+            if stage > 0 && world.any(self.session.should_stop()) {
+                return Ok(false);
+            }
+            let outcome = self.run_stage(stage, assignments);
+            if !matches!(outcome, Ok(true)) {
+                // A lost claim shows as all kinds of errors, and is the one to report.
+                world.on_root(|| self.claim.check())?;
+                return outcome;
+            }
         }
-        let outcome = Stage { launch, points, number, assignments }.run();
-        if !matches!(outcome, Ok(true)) {
-            // A lost claim shows as all kinds of errors, and is the one to report.
-            world.on_root(|| launch.folder.check_claim())?;
-            return outcome;
-        }
+        Ok(true)
     }
-    Ok(true)
+
+    /// As [`Self::run`], for assignments that have one grouping.
+    fn run_stage(&self, stage: usize, assignments: &[Assignment]) -> Collective<bool> {
+        let Self { session, claim, .. } = self;
+        let (world, grouping @ Grouping { size, groups, .. }) = (session.world, assignments[0].grouping);
+        let samples = assignments.iter().map(Assignment::samples).sum();
+        if size * groups < world.size() && samples > 0 {
+            let idle = world.size() - size * groups;
+            log::info!("{idle} of {} ranks stay idle: there is work and memory for {groups} × {size}", world.size());
+        }
+        // The idle ranks form one more group, which takes no task.
+        let number = grouping.group_of(session.placement, &session.machine).unwrap_or(groups);
+        let (ranks, is_working) = (world.split(number), number < groups);
+        let mut group = Group {
+            runner: self,
+            assignments,
+            ranks: &ranks,
+            queue: Queue::new(&claim.scratch, stage, number, groups),
+            is_one_node: claim.is_one_writing_node(&ranks),
+            stage_is_one_node: claim.is_one_writing_node(&world.split(is_working.into())),
+            entered: None,
+            worker: None,
+            unpublished: BTreeMap::new(),
+            settled: Vec::new(),
+            progress: Progress::new("samples", samples),
+        };
+        world.on_root(|| group.queue.create())?;
+        let tasks = tasks::cut(assignments, groups);
+        let worked = if is_working { group.work(&tasks) } else { Ok(0) };
+        if worked.is_err() && ranks.is_root() {
+            group.queue.close();
+        }
+        let completed = world.agree(worked.map_err(SharedError::into_inner))?;
+        let is_complete = world.sum(if ranks.is_root() { completed as f64 } else { 0.0 }) as usize == tasks.len();
+        group.publish_the_rest(is_complete)?;
+        group.queue.clean_up();
+        world.barrier();
+        Ok(is_complete)
+    }
 }
 
-/// The assignments that have one grouping.
-struct Stage<'a> {
-    launch: &'a Launch<'a>,
-    points: &'a dyn Points,
-    number: usize,
-    assignments: &'a [Assignment],
+/// What runs and stores the samples of one point.
+struct Worker<'a> {
+    seed: u64,
+    sampler: Box<dyn Sampler>,
+    recorder: Recorder<'a>,
 }
 
-/// A group of ranks on its way through the tasks.
+/// What a point's result file needs beside the samples.
+struct Unpublished {
+    spec: Rc<dyn Spec>,
+    run: RequestedRun,
+    theory: Record,
+}
+
+/// A group of ranks on its way through the tasks of a stage. Its methods are collective over it, unless they say otherwise.
 struct Group<'a> {
+    runner: &'a Runner<'a>,
+    assignments: &'a [Assignment],
     ranks: &'a Comm,
     /// Only the group's root takes from it.
     queue: Queue,
@@ -48,180 +113,139 @@ struct Group<'a> {
     is_one_node: bool,
     stage_is_one_node: bool,
     /// The assignment that it last entered, with no worker if the point was rejected.
-    assignment: Option<usize>,
+    entered: Option<usize>,
     worker: Option<Worker<'a>>,
     /// Each assignment that it has entered, and has neither published nor rejected.
     unpublished: BTreeMap<usize, Unpublished>,
     /// The assignments with several tasks that it has published or rejected.
     settled: Vec<usize>,
-    completed_tasks: usize,
     progress: Progress,
 }
 
-impl Stage<'_> {
-    fn grouping(&self) -> Grouping {
-        self.assignments[0].grouping
-    }
-
-    /// Returns false if a request to stop left tasks undone. Collective over all ranks.
-    fn run(&self) -> Collective<bool> {
-        let Launch { session, folder, .. } = self.launch;
-        let (world, Grouping { size, groups, .. }) = (session.world, self.grouping());
-        let samples = self.assignments.iter().map(Assignment::samples).sum();
-        if size * groups < world.size() && samples > 0 {
-            let idle = world.size() - size * groups;
-            log::info!("{idle} of {} ranks stay idle: there is work and memory for {groups} × {size}", world.size());
-        }
-        // The idle ranks form one more group, which takes no task.
-        let number = self.grouping().group_of(session.placement, &session.machine).unwrap_or(groups);
-        let (ranks, is_working) = (world.split(number), number < groups);
-        let mut group = Group {
-            ranks: &ranks,
-            queue: Queue::new(&folder.scratch, self.number, number, groups),
-            is_one_node: folder.is_one_writing_node(&ranks),
-            stage_is_one_node: folder.is_one_writing_node(&world.split(is_working.into())),
-            assignment: None,
-            worker: None,
-            unpublished: BTreeMap::new(),
-            settled: Vec::new(),
-            completed_tasks: 0,
-            progress: Progress::new("samples", samples),
-        };
-        world.on_root(|| group.queue.create())?;
-        let tasks = tasks::cut(self.assignments, groups);
-        let worked = if is_working { self.work(&mut group, &tasks) } else { Ok(()) };
-        if worked.is_err() && ranks.is_root() {
-            group.queue.close();
-        }
-        world.agree(worked.map_err(SharedError::into_inner))?;
-        let completed = world.sum(if ranks.is_root() { group.completed_tasks as f64 } else { 0.0 });
-        let is_complete = completed as usize == tasks.len();
-        self.publish_the_rest(&group, is_complete)?;
-        group.queue.clean_up();
-        world.barrier();
-        Ok(is_complete)
-    }
-
-    /// Takes tasks until there are none or it has to stop. Collective over the group.
-    fn work<'b>(&'b self, group: &mut Group<'b>, tasks: &[Task]) -> Collective<()> {
-        let ranks = group.ranks;
-        while let Some(number) = ranks.on_root(|| group.queue.take(tasks.len()))? {
+impl Group<'_> {
+    /// Takes tasks until there are none or it has to stop, and returns how many it has completed.
+    fn work(&mut self, tasks: &[Task]) -> Collective<usize> {
+        let Runner { session, points, claim, .. } = self.runner;
+        let mut completed = 0;
+        while let Some(number) = self.ranks.on_root(|| self.queue.take(tasks.len()))? {
             let task = &tasks[number];
-            let completed = self.perform(group, task).or_else(|error| {
-                group.worker = None;
-                group.settle(task);
+            let is_complete = self.perform(task).or_else(|error| {
+                self.worker = None;
+                self.settle(task);
                 let point = self.assignments[task.assignment].point;
-                ranks.on_root(|| self.points.reject(self.launch, point, error.into_inner())).map(|()| true)
+                self.ranks.on_root(|| points.reject(point, error.into_inner(), &claim.draft())).map(|()| true)
             })?;
-            group.completed_tasks += usize::from(completed);
-            if !completed || group.has_to_stop(self.launch.session.should_stop()) {
+            completed += usize::from(is_complete);
+            if !is_complete || self.has_to_stop(session.should_stop()) {
                 break;
             }
         }
-        Ok(())
-    }
-
-    /// Returns false if it had to stop before the task's end. Collective over the group.
-    fn perform<'b>(&'b self, group: &mut Group<'b>, task: &Task) -> Collective<bool> {
-        let assignment = &self.assignments[task.assignment];
-        if group.assignment.replace(task.assignment) != Some(task.assignment) {
-            // The last point's memory is freed before the next one takes its own.
-            group.worker = None;
-            let in_place = if task.siblings == 1 { group.is_one_node } else { group.stage_is_one_node };
-            let point = group.ranks.agree(self.points.point(assignment.point))?;
-            let (worker, result) = Worker::enter(self.launch, group.ranks, point, &assignment.earlier, in_place)?;
-            group.worker = Some(worker);
-            group.unpublished.insert(task.assignment, result);
-        }
-        let Some(mut worker) = group.worker.take() else { return Ok(true) };
-        let completed = self.run_samples(group, &mut worker, task);
-        // After an error too, the samples before it are worth keeping.
-        let committed = worker.commit();
-        let completed = completed.and_then(|completed| committed.map(|()| completed))?;
-        // A lone assignment is published when the stage ends, by the root, which then sees the file at once.
-        if completed && self.assignments.len() > 1 && group.ranks.on_root(|| group.queue.is_last_done(task))? {
-            let result = &group.unpublished[&task.assignment];
-            group.ranks.on_root(|| self.publish(assignment, result, true))?;
-            group.settle(task);
-        }
-        group.worker = Some(worker);
         Ok(completed)
     }
 
-    /// Collective over the group.
-    fn run_samples(&self, group: &mut Group, worker: &mut Worker, task: &Task) -> Collective<bool> {
+    /// Prepares the job and the files of the task's point.
+    fn enter(&mut self, task: &Task) -> Collective<()> {
+        // The last point's memory is freed before the next one takes its own.
+        self.worker = None;
+        let Runner { session, points, inputs, .. } = self.runner;
+        let Assignment { point, earlier, .. } = &self.assignments[task.assignment];
+        let point = self.ranks.agree(points.point(*point))?;
+        let work = self.ranks.agree(Workload::of(&*point.spec))?;
+        let run = self.ranks.agree(point.request(&work, inputs))?;
+        let Prepared { theory, sampler } = work.job.prepare(self.ranks)?;
+        self.ranks.agree(inputs.check_unchanged(&point.spec.inputs()))?;
+        let (files, rank) = (LaunchFiles::of(&session.id), session.world.rank());
+        let in_place = if task.siblings == 1 { self.is_one_node } else { self.stage_is_one_node };
+        let replaces = earlier.result.filter(|_| earlier.is_forced);
+        let recorder = Recorder::open(self.ranks, &run, &files, rank, in_place, replaces, session.start)?;
+        self.worker = Some(Worker { seed: point.spec.sampling().seed, sampler, recorder });
+        self.unpublished.insert(task.assignment, Unpublished { spec: point.spec, run, theory });
+        Ok(())
+    }
+
+    /// Returns false if it had to stop before the task's end.
+    fn perform(&mut self, task: &Task) -> Collective<bool> {
+        if self.entered.replace(task.assignment) != Some(task.assignment) {
+            self.enter(task)?;
+        }
+        let Some(mut worker) = self.worker.take() else { return Ok(true) };
+        let completed = self.run_samples(&mut worker, task);
+        // After an error too, the samples before it are worth keeping.
+        let committed = worker.recorder.commit();
+        let completed = completed.and_then(|completed| committed.map(|()| completed))?;
+        // A lone assignment is published when the stage ends, by the root, which then sees the file at once.
+        if completed && self.assignments.len() > 1 && self.ranks.on_root(|| self.queue.is_last_done(task))? {
+            self.ranks.on_root(|| self.publish(task.assignment, true))?;
+            self.settle(task);
+        }
+        self.worker = Some(worker);
+        Ok(completed)
+    }
+
+    fn run_samples(&mut self, Worker { seed, sampler, recorder }: &mut Worker, task: &Task) -> Collective<bool> {
         for (done, index) in task.samples.clone().enumerate() {
             // However short the time budget, a launch gets a sample done.
-            if group.has_to_stop(if done == 0 { session::signalled() } else { self.launch.session.should_stop() }) {
+            if self.has_to_stop(if done == 0 { session::signalled() } else { self.runner.session.should_stop() }) {
                 return Ok(false);
             }
-            worker.sample(index)?;
+            let context = Context::new(self.ranks, Key { seed: *seed, sample: index as u64 }, recorder.begin(index)?);
+            let sample = sampler.sample(&context)?;
+            let timings = context.into_timings();
+            recorder.finish(sample, timings)?;
             // The other groups are taken to keep pace with this one.
-            group.progress.reach(task.samples_before + (done + 1) * self.grouping().groups);
+            self.progress.reach(task.samples_before + (done + 1) * self.assignments[0].grouping.groups);
         }
         Ok(true)
     }
 
-    /// Of the groups that entered an assignment which is still unpublished, the first writes its result,
-    /// whole or interrupted. Collective over all ranks.
-    fn publish_the_rest(&self, group: &Group, is_complete: bool) -> Collective<()> {
-        let world = self.launch.session.world;
-        let report =
-            group.ranks.is_root().then(|| (group.unpublished.keys().copied().collect(), group.settled.clone()));
-        let reports: Vec<(Vec<usize>, Vec<usize>)> = world.gather(report.unwrap_or_default());
-        let publishers = world.share(0, || {
-            let settled: BTreeSet<_> = reports.iter().flat_map(|(_, settled)| settled).collect();
-            let mut first_rank_of_assignment = BTreeMap::new();
-            for (rank, (unpublished, _)) in reports.iter().enumerate() {
-                for assignment in unpublished.iter().filter(|assignment| !settled.contains(assignment)) {
-                    first_rank_of_assignment.entry(*assignment).or_insert(rank);
-                }
-            }
-            first_rank_of_assignment
-        });
-        let publish =
-            |(index, result): (&usize, &Unpublished)| self.publish(&self.assignments[*index], result, is_complete);
-        let mut own =
-            group.unpublished.iter().filter(|(assignment, _)| publishers.get(assignment) == Some(&world.rank()));
-        world.agree(own.try_for_each(publish))
-    }
-
-    /// Not collective.
-    fn publish(&self, assignment: &Assignment, result: &Unpublished, all_have_run: bool) -> Result<()> {
-        let point = self.points.point(assignment.point)?;
-        let session = self.launch.session;
-        let publication = Publication {
-            launch: LaunchFiles::of(&session.id),
-            folder: &self.launch.folder,
-            workspace: &point.workspace,
-            earlier: &assignment.earlier,
-            identity: point.request(&self.launch.inputs)?.identity(),
-            write_provenance: &|writer, status, config| {
-                session.write_provenance(writer, point.spec.kind().name, status, config)
-            },
-            summarise: &|samples| point.spec.summarise(samples),
-            theory: &result.theory,
-            arrays: &result.arrays,
-            samples: result.samples,
-            group_size: assignment.grouping.size,
-        };
-        publication.publish(all_have_run)
-    }
-}
-
-impl Group<'_> {
-    /// Notes that the task's assignment needs no publishing any more.
-    fn settle(&mut self, task: &Task) {
-        self.unpublished.remove(&task.assignment);
-        self.settled.extend((task.siblings > 1).then_some(task.assignment));
-    }
-
-    /// Whether one of its ranks `is_asked` to stop, or another group has stopped. Collective.
+    /// Whether one of its ranks `is_asked` to stop, or another group has stopped.
     fn has_to_stop(&mut self, is_asked: bool) -> bool {
         let stops = self.ranks.any(is_asked || (self.ranks.is_root() && self.queue.is_closed()));
         if stops && self.ranks.is_root() {
             self.queue.close();
         }
         stops
+    }
+
+    /// Notes that the task's assignment needs no publishing any more. Not collective.
+    fn settle(&mut self, task: &Task) {
+        self.unpublished.remove(&task.assignment);
+        self.settled.extend((task.siblings > 1).then_some(task.assignment));
+    }
+
+    /// Of the groups that entered an assignment which is still unpublished, the first writes its result,
+    /// whole or interrupted. Collective over all ranks.
+    fn publish_the_rest(&self, is_complete: bool) -> Collective<()> {
+        let world = self.runner.session.world;
+        let of_roots = |own: Vec<usize>| world.gather(if self.ranks.is_root() { own } else { Vec::new() });
+        let unpublished = of_roots(self.unpublished.keys().copied().collect());
+        let settled = BTreeSet::from_iter(of_roots(self.settled.clone()).concat());
+        let mut publishers = BTreeMap::new();
+        for (rank, assignments) in unpublished.into_iter().enumerate() {
+            for assignment in assignments.into_iter().filter(|assignment| !settled.contains(assignment)) {
+                publishers.entry(assignment).or_insert(rank);
+            }
+        }
+        let mut own = world.share(0, || publishers).into_iter().filter(|&(_, rank)| rank == world.rank());
+        world.agree(own.try_for_each(|(assignment, _)| self.publish(assignment, is_complete)))
+    }
+
+    /// Not collective.
+    fn publish(&self, assignment: usize, all_have_run: bool) -> Result<()> {
+        let Runner { session, claim, .. } = self.runner;
+        let Assignment { earlier, grouping, .. } = &self.assignments[assignment];
+        let Unpublished { spec, run, theory } = &self.unpublished[&assignment];
+        let command = spec.kind().name;
+        let publication = Publication {
+            launch: LaunchFiles::of(&session.id),
+            claim,
+            run,
+            earlier,
+            write_provenance: &|writer, status, config| session.write_provenance(writer, command, status, config),
+            summarise: &|samples| spec.summarise(samples),
+            theory,
+            group_size: grouping.size,
+        };
+        publication.publish(all_have_run)
     }
 }

@@ -1,11 +1,11 @@
 //! Reads a finished sample's streamed arrays back, wherever they are.
 
-use super::arrays::{Arrays, Location, Piece, SpoolHeader, SpoolRange, VALUE_BYTES};
+use super::arrays::{Location, Piece, SpoolHeader, SpoolRange, VALUE_BYTES};
 use super::files::reading;
-use super::journal::Entry;
+use super::journal::FinishedSample;
+use super::requested_run::RequestedRun;
 use super::result_file::ResultFile;
 use super::row_reader::RowReader;
-use super::workspace::Workspace;
 use crate::error::{Error, Result};
 use std::collections::HashMap;
 use std::fs::File;
@@ -22,43 +22,42 @@ const MOST_OPEN_FILES: usize = 128;
 pub type Take<'a> = &'a mut dyn FnMut(Piece, &[u8]) -> Result<()>;
 
 pub struct ArrayReader<'a> {
-    workspace: &'a Workspace,
-    arrays: &'a Arrays,
+    run: &'a RequestedRun,
     files: HashMap<PathBuf, File>,
     /// A reader for each array of the earlier result file, once one is needed.
-    published: Vec<RowReader>,
+    in_result: Vec<RowReader>,
     buffer: Vec<u8>,
 }
 
 impl<'a> ArrayReader<'a> {
-    pub fn new(workspace: &'a Workspace, arrays: &'a Arrays) -> Self {
-        Self { workspace, arrays, files: HashMap::new(), published: Vec::new(), buffer: Vec::new() }
+    pub fn new(run: &'a RequestedRun) -> Self {
+        Self { run, files: HashMap::new(), in_result: Vec::new(), buffer: Vec::new() }
     }
 
-    /// Whether the entry's arrays can be read, and have its checksum.
-    pub fn is_intact(&mut self, entry: &Entry) -> bool {
-        let (arrays, mut checksum) = (self.arrays, 0);
-        let read = self.read(entry.index, &entry.location, &mut |piece, bytes| {
+    /// Whether the sample's arrays can be read, and have its checksum.
+    pub fn is_intact(&mut self, finished: &FinishedSample) -> bool {
+        let (arrays, mut checksum) = (&self.run.arrays, 0);
+        let read = self.read(finished.index, &finished.location, &mut |piece, bytes| {
             checksum ^= arrays.contribution(piece, bytes);
             Ok(())
         });
-        read.is_ok() && checksum == entry.checksum
+        read.is_ok() && checksum == finished.checksum
     }
 
     /// Passes on all pieces of a sample, in no particular order.
     pub fn read(&mut self, sample: usize, location: &Location, take: Take) -> Result<()> {
-        let arrays = self.arrays;
+        let arrays = &self.run.arrays;
         match location {
             Location::InPlace { file, offsets } => arrays
                 .whole()
                 .try_for_each(|piece| self.pass_on(file, arrays.offset(offsets, sample, piece), piece, take)),
             Location::Spooled(ranges) => ranges.iter().try_for_each(|range| self.read_spool(range, take)),
-            Location::Published => self.read_published(sample, take),
+            Location::InResult => self.read_result(sample, take),
         }
     }
 
     fn bytes_at(&mut self, name: &Path, offset: usize, length: usize) -> Result<&[u8]> {
-        let path = || self.workspace.folder.join(name);
+        let path = || self.run.workspace.folder.join(name);
         if !self.files.contains_key(name) {
             if self.files.len() == MOST_OPEN_FILES {
                 self.files.clear();
@@ -82,8 +81,9 @@ impl<'a> ArrayReader<'a> {
         while offset < bytes.end {
             let header = self.bytes_at(file, offset, size_of::<SpoolHeader>())?;
             let piece = Piece::from_header(bytemuck::pod_read_unaligned(header));
-            if piece.length == 0 || !self.arrays.holds(piece) {
-                return Err(Error::system(format!("{} is damaged", self.workspace.folder.join(file).display())));
+            if piece.length == 0 || !self.run.arrays.holds(piece) {
+                let path = self.run.workspace.folder.join(file);
+                return Err(Error::system(format!("{} is damaged", path.display())));
             }
             offset += size_of::<SpoolHeader>();
             self.pass_on(file, offset, piece, take)?;
@@ -92,18 +92,19 @@ impl<'a> ArrayReader<'a> {
         Ok(())
     }
 
-    fn read_published(&mut self, sample: usize, take: Take) -> Result<()> {
-        if self.published.len() < self.arrays.list().len() {
-            let file = ResultFile::open(&self.workspace.output)?;
-            self.published = self.arrays.list().iter().map(|array| file.rows(&array.path)).collect::<Result<_>>()?;
+    fn read_result(&mut self, sample: usize, take: Take) -> Result<()> {
+        let arrays = &self.run.arrays;
+        if self.in_result.len() < arrays.list.len() {
+            let file = ResultFile::open(&self.run.workspace.output)?;
+            self.in_result = arrays.list.iter().map(|array| file.rows(&array.path)).collect::<Result<_>>()?;
         }
-        for (array, rows) in self.published.iter_mut().enumerate() {
+        for (array, rows) in self.in_result.iter_mut().enumerate() {
             let mut start = 0;
             rows.scan(sample, &mut |values| {
                 let piece = Piece { array, start, length: VALUE_BYTES * values.len() };
                 start += piece.length;
-                if !self.arrays.holds(piece) {
-                    return Err(Error::system(format!("/{} has changed its shape", self.arrays.list()[array].path)));
+                if !arrays.holds(piece) {
+                    return Err(Error::system(format!("/{} has changed its shape", arrays.list[array].path)));
                 }
                 take(piece, bytemuck::cast_slice(values))
             })?;

@@ -1,7 +1,8 @@
 //! One rank's writing of the streamed arrays, in place or to its spool file.
 
-use super::arrays::{Arrays, Location, Piece, SpoolHeader, SpoolRange, VALUE_BYTES};
+use super::arrays::{Location, Piece, SpoolHeader, SpoolRange, StreamedArrays, VALUE_BYTES};
 use super::files::writing;
+use super::requested_run::RequestedRun;
 use super::sample::Sink;
 use super::{ranges, writeback};
 use crate::error::{Error, Result};
@@ -13,7 +14,7 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Instant;
@@ -24,26 +25,20 @@ const JOINED: usize = 1 << 16;
 /// From this many bytes on, a write is worth a thread, and is sent on to the disk at once.
 const LARGE: usize = 1 << 20;
 
-/// The file that a rank writes. Its path starts at the work folder.
-pub enum Target {
-    InPlace { file: PathBuf, offsets: Vec<usize> },
-    Spool { file: PathBuf },
-}
-
 /// What one rank has written of a sample.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Written {
     /// The rows into which it wrote, as bytes of the arrays laid end to end.
-    pub rows: Vec<Range<usize>>,
-    pub bytes: usize,
+    rows: Vec<Range<usize>>,
+    bytes: usize,
     /// Its contribution to the sample's checksum.
-    pub checksum: u32,
+    checksum: u32,
     /// Empty if it wrote in place.
     spooled: Vec<SpoolRange>,
 }
 
 #[derive(Default)]
-struct State {
+struct WriterState {
     /// Opened by the first write, since many ranks write nothing.
     file: Option<Arc<File>>,
     spool_end: usize,
@@ -59,16 +54,20 @@ struct State {
 
 /// It drops the arrays that it was not told of. No method is collective.
 pub struct ArrayWriter {
-    arrays: Arc<Arrays>,
-    target: Target,
+    arrays: Arc<StreamedArrays>,
+    /// Its path from the work folder on, and its whole path.
+    file: PathBuf,
     path: PathBuf,
-    sample: usize,
-    state: RefCell<State>,
+    /// Where each array starts if that is a data file; `None` if it is a spool file.
+    in_place: Option<Vec<usize>>,
+    /// The one that is being written.
+    pub sample: usize,
+    state: RefCell<WriterState>,
     seconds: Cell<f64>,
 }
 
 /// Writes at an offset, and returns the bytes' contribution to the checksum.
-pub fn store(file: &File, offset: usize, arrays: &Arrays, piece: Piece, bytes: &[u8]) -> io::Result<u32> {
+pub fn store(file: &File, offset: usize, arrays: &StreamedArrays, piece: Piece, bytes: &[u8]) -> io::Result<u32> {
     let mut checksum = 0;
     for part in piece.cut(message_limit().min(8 * LARGE)) {
         let done = part.start - piece.start;
@@ -83,60 +82,49 @@ pub fn store(file: &File, offset: usize, arrays: &Arrays, piece: Piece, bytes: &
 }
 
 impl ArrayWriter {
-    pub fn new(work_folder: &Path, arrays: Arc<Arrays>, target: Target) -> Self {
-        let (Target::InPlace { file, .. } | Target::Spool { file }) = &target;
-        let path = work_folder.join(file);
-        Self { arrays, target, path, sample: 0, state: RefCell::default(), seconds: Cell::default() }
-    }
-
-    pub fn sample_bytes(&self) -> usize {
-        self.arrays.bytes()
-    }
-
-    pub fn begin(&mut self, sample: usize) {
-        self.sample = sample;
+    pub fn new(run: &RequestedRun, file: PathBuf, in_place: Option<Vec<usize>>) -> Self {
+        let (arrays, path) = (Arc::clone(&run.arrays), run.workspace.folder.join(&file));
+        Self { arrays, file, path, in_place, sample: 0, state: RefCell::default(), seconds: Cell::default() }
     }
 
     /// Claims the disk for the sample's large arrays, so that a full one shows before the work is done.
     pub fn allocate(&self) -> Result<()> {
-        let Target::InPlace { offsets, .. } = &self.target else { return Ok(()) };
-        let mut large = self.arrays.whole().filter(|piece| piece.length > JOINED);
-        let claim = |piece: Piece| {
-            let file = self.file(&mut self.state.borrow_mut())?;
-            writeback::allocate(&file, self.arrays.offset(offsets, self.sample, piece), piece.length)
-        };
-        large.try_for_each(claim).map_err(writing(&self.path))
+        let Some(offsets) = &self.in_place else { return Ok(()) };
+        for piece in self.arrays.whole().filter(|piece| piece.length > JOINED) {
+            let file = self.open(&mut self.state.borrow_mut()).map_err(writing(&self.path))?;
+            let offset = self.arrays.offset(offsets, self.sample, piece);
+            writeback::allocate(&file, offset, piece.length).map_err(writing(&self.path))?;
+        }
+        Ok(())
     }
 
-    fn file(&self, state: &mut State) -> io::Result<Arc<File>> {
+    fn open(&self, state: &mut WriterState) -> io::Result<Arc<File>> {
         if let Some(file) = &state.file {
             return Ok(Arc::clone(file));
         }
-        let is_spool = matches!(self.target, Target::Spool { .. });
-        let file = File::options().write(true).create(is_spool).truncate(false).open(&self.path)?;
+        let file = File::options().write(true).create(self.in_place.is_none()).truncate(false).open(&self.path)?;
         state.spool_end = file.metadata()?.len() as usize;
         Ok(Arc::clone(state.file.insert(file.into())))
     }
 
     /// The file and the offset for a piece's bytes.
-    fn make_room(&self, state: &mut State, piece: Piece) -> io::Result<(Arc<File>, usize)> {
-        let file = self.file(state)?;
+    fn make_room(&self, state: &mut WriterState, piece: Piece) -> io::Result<(Arc<File>, usize)> {
+        let file = self.open(state)?;
         state.written.bytes += piece.length;
-        let spool = match &self.target {
-            Target::InPlace { offsets, .. } => return Ok((file, self.arrays.offset(offsets, self.sample, piece))),
-            Target::Spool { file } => file,
-        };
+        if let Some(offsets) = &self.in_place {
+            return Ok((file, self.arrays.offset(offsets, self.sample, piece)));
+        }
         let start = state.spool_end;
         file.write_all_at(bytemuck::bytes_of(&piece.header()), start as u64)?;
         state.spool_end += size_of::<SpoolHeader>() + piece.length;
         match state.written.spooled.last_mut() {
             Some(range) => range.bytes.end = state.spool_end,
-            None => state.written.spooled.push(SpoolRange { file: spool.clone(), bytes: start..state.spool_end }),
+            None => state.written.spooled.push(SpoolRange { file: self.file.clone(), bytes: start..state.spool_end }),
         }
         Ok((file, start + size_of::<SpoolHeader>()))
     }
 
-    fn write_now(&self, state: &mut State, piece: Piece, bytes: &[u8]) -> io::Result<()> {
+    fn write_now(&self, state: &mut WriterState, piece: Piece, bytes: &[u8]) -> io::Result<()> {
         if !bytes.is_empty() {
             let (file, offset) = self.make_room(state, piece)?;
             state.written.checksum ^= store(&file, offset, &self.arrays, piece, bytes)?;
@@ -144,13 +132,13 @@ impl ArrayWriter {
         Ok(())
     }
 
-    fn write_held(&self, state: &mut State) -> io::Result<()> {
+    fn write_held(&self, state: &mut WriterState) -> io::Result<()> {
         let (piece, bytes) = (std::mem::take(&mut state.held), std::mem::take(&mut state.held_bytes));
         self.write_now(state, piece, &bytes)
     }
 
     /// Waits for the write in the background, if there is one.
-    fn catch_up(state: &mut State) -> io::Result<()> {
+    fn catch_up(state: &mut WriterState) -> io::Result<()> {
         if let Some(thread) = state.behind.take() {
             state.written.checksum ^= thread.join().expect("writing does not panic")?;
         }
@@ -164,15 +152,15 @@ impl ArrayWriter {
         row: usize,
         column: usize,
         values: usize,
-        write: impl FnOnce(&mut State, Piece) -> io::Result<()>,
+        write: impl FnOnce(&mut WriterState, Piece) -> io::Result<()>,
     ) {
         let (began, state) = (Instant::now(), &mut *self.state.borrow_mut());
-        let array = self.arrays.list().iter().position(|array| array.path == path);
+        let array = self.arrays.list.iter().position(|array| array.path == path);
         let Some(array) = array.filter(|_| state.error.is_none() && values > 0) else { return };
-        let row_bytes = VALUE_BYTES * self.arrays.list()[array].axes.last().map_or(1, |axis| axis.len);
+        let row_bytes = VALUE_BYTES * self.arrays.list[array].axes.last().map_or(1, |axis| axis.len);
         let piece = Piece { array, start: row * row_bytes + VALUE_BYTES * column, length: VALUE_BYTES * values };
         assert!(self.arrays.holds(piece) && VALUE_BYTES * (column + values) <= row_bytes, "a piece outside {path}");
-        let row_start = self.arrays.span(array).start + row * row_bytes;
+        let row_start = self.arrays.spans[array].start + row * row_bytes;
         ranges::extend(&mut state.written.rows, row_start..row_start + row_bytes);
         state.error = write(state, piece).err().map(writing(&self.path));
         self.seconds.set(self.seconds.get() + began.elapsed().as_secs_f64());
@@ -186,11 +174,11 @@ impl ArrayWriter {
         state.error.take().map_or(outcome, Err).map(|()| written)
     }
 
-    /// Stores NaN in the sample's rows into which no rank wrote.
-    pub fn fill_around(&self, parts: &[Written]) -> Result<Written> {
-        for array in 0..self.arrays.list().len() {
-            let span = self.arrays.span(array);
-            for gap in ranges::gaps(span.clone(), parts.iter().flat_map(|part| part.rows.iter().cloned())) {
+    /// Stores NaN in the sample's rows into which none of the ranks has `written`. Returns where the
+    /// whole sample is, and its checksum.
+    pub fn complete(&self, mut written: Vec<Written>) -> Result<(Location, u32)> {
+        for (array, span) in self.arrays.spans.iter().enumerate() {
+            for gap in ranges::gaps(span.clone(), written.iter().flat_map(|part| part.rows.iter().cloned())) {
                 let blank = vec![f64::NAN; gap.len().min(LARGE) / VALUE_BYTES];
                 for piece in (Piece { array, start: gap.start - span.start, length: gap.len() }).cut(LARGE) {
                     let bytes = &bytemuck::cast_slice(&blank)[..piece.length];
@@ -198,15 +186,15 @@ impl ArrayWriter {
                 }
             }
         }
-        self.finish()
-    }
-
-    /// Where the sample is that these parts make up.
-    pub fn location(&self, parts: Vec<Written>) -> Location {
-        match &self.target {
-            Target::InPlace { file, offsets } => Location::InPlace { file: file.clone(), offsets: offsets.clone() },
-            Target::Spool { .. } => Location::Spooled(parts.into_iter().flat_map(|part| part.spooled).collect()),
-        }
+        written.push(self.finish()?);
+        let bytes: usize = written.iter().map(|part| part.bytes).sum();
+        assert_eq!(bytes, self.arrays.bytes(), "the ranks write each value of a row once");
+        let checksum = written.iter().fold(0, |sum, part| sum ^ part.checksum);
+        let location = match self.in_place.clone() {
+            Some(offsets) => Location::InPlace { file: self.file.clone(), offsets },
+            None => Location::Spooled(written.into_iter().flat_map(|part| part.spooled).collect()),
+        };
+        Ok((location, checksum))
     }
 
     /// Waits until all that this rank wrote is on the disk, and closes the file.

@@ -6,19 +6,23 @@
 //! a spool file of its own, and the rank that writes the result copies them from there.
 
 use super::checksum;
+use super::files::{reading, writing};
 use super::sample::Streamed;
+use super::writer::{Writer, without_locks};
+use crate::error::Result;
+use crate::quantity::Axis;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub const VALUE_BYTES: usize = size_of::<f64>();
 
-/// A job's streamed arrays. Laid end to end, one sample's parts of them have one checksum.
-#[derive(Clone, Default)]
-pub struct Arrays {
-    list: Vec<Streamed>,
+/// A run's streamed arrays. Laid end to end, one sample's parts of them have one checksum.
+pub struct StreamedArrays {
+    pub samples: usize,
+    pub list: Vec<Streamed>,
     /// The bytes that each array takes in that sequence.
-    spans: Vec<Range<usize>>,
+    pub spans: Vec<Range<usize>>,
 }
 
 /// Adjacent bytes of one array, counted from the start of the sample's part of it.
@@ -49,21 +53,13 @@ impl Piece {
     }
 }
 
-impl Arrays {
-    pub fn new(list: Vec<Streamed>) -> Self {
-        let span = |end: &mut usize, array: &Streamed| {
-            let start = std::mem::replace(end, *end + array.bytes() as usize);
-            Some(start..*end)
-        };
-        Self { spans: list.iter().scan(0, span).collect(), list }
-    }
-
-    pub fn list(&self) -> &[Streamed] {
-        &self.list
-    }
-
-    pub fn span(&self, array: usize) -> Range<usize> {
-        self.spans[array].clone()
+impl StreamedArrays {
+    pub fn new(samples: usize, list: Vec<Streamed>) -> Self {
+        let mut arrays = Self { samples, list, spans: Vec::new() };
+        for array in &arrays.list {
+            arrays.spans.push(arrays.bytes()..arrays.bytes() + array.bytes() as usize);
+        }
+        arrays
     }
 
     /// The size of one sample.
@@ -78,6 +74,27 @@ impl Arrays {
 
     pub fn holds(&self, piece: Piece) -> bool {
         self.spans.get(piece.array).is_some_and(|span| piece.start.saturating_add(piece.length) <= span.len())
+    }
+
+    /// An array's axes in a file, after a leading `sample`.
+    pub fn axes(&self, array: &Streamed) -> Vec<Axis> {
+        [&[Axis::counting("sample", self.samples)], &array.axes[..]].concat()
+    }
+
+    /// A data file begins as room for the arrays, into which plain writes put them, so that serial HDF5 suffices.
+    pub fn create_data_file(&self, path: &Path) -> Result<()> {
+        let writer = Writer::create(path).map_err(writing(path))?;
+        let reserved = self.list.iter().try_for_each(|array| writer.reserve(&array.path, &self.axes(array)));
+        reserved.and_then(|()| writer.close()).map_err(writing(path))
+    }
+
+    /// Where each array starts in a data file.
+    pub fn offsets_in(&self, path: &Path) -> Result<Vec<usize>> {
+        let offsets = || -> Result<_> {
+            let file = without_locks().open(path)?;
+            self.list.iter().map(|array| Ok(file.dataset(&array.path)?.offset().unwrap_or(0) as usize)).collect()
+        };
+        offsets().map_err(reading(path))
     }
 
     /// A piece's offset in a data file, where each array starts at its entry of `offsets`.
@@ -99,7 +116,7 @@ pub enum Location {
     /// In the spool files of the ranks that computed it.
     Spooled(Vec<SpoolRange>),
     /// In the result file of an earlier launch.
-    Published,
+    InResult,
 }
 
 /// The pieces that one rank wrote of one sample.

@@ -10,7 +10,7 @@
 
 use super::files::{self, writing};
 use super::process;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::parallel::launch;
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
@@ -31,7 +31,7 @@ const TIME_TO_END: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(100);
 
 /// What the name of an owner's folder says.
-pub struct Owner {
+struct Owner {
     launch: String,
     /// See [`process::place`]; 0 if it is unknown.
     place: u32,
@@ -65,22 +65,10 @@ impl Owner {
             host: fields.next()?.into(),
         })
     }
-
-    /// The refusal for a job that finds this owner writing `what`.
-    pub fn refusal(&self, what: &str) -> Error {
-        Error::input(format!("another job (process {} on {}) is writing {what}", self.process, self.host))
-    }
-}
-
-#[derive(PartialEq)]
-enum Verdict {
-    Alive,
-    Dead,
-    Undecided,
 }
 
 /// An owner whose signs of life are being watched.
-struct Watched {
+struct WatchedOwner {
     owner: Owner,
     folder: PathBuf,
     first_date: Option<SystemTime>,
@@ -91,63 +79,56 @@ fn date_of(folder: &Path) -> Option<SystemTime> {
     File::open(folder).and_then(|folder| folder.metadata()?.modified()).ok()
 }
 
-impl Watched {
-    fn verdict(&self, waited: Duration) -> Verdict {
-        let (owner, date) = (&self.owner, date_of(&self.folder));
+impl WatchedOwner {
+    /// Waits until it can tell. Its time counts from `start`, and the user is told once of a long wait.
+    fn is_alive(&self, start: Instant, has_told: &mut bool) -> bool {
+        let owner = &self.owner;
         let is_here = process::place() == Some(owner.place);
-        if date.is_none() || (is_here && process::start_time(owner.process) != Some(owner.start_time)) {
-            return Verdict::Dead;
-        }
-        let is_original = files::folder_of(&self.folder).metadata().is_ok_and(|claim| claim.ino() == owner.inode);
-        if is_here && is_original {
-            if waited < TIME_TO_END { Verdict::Undecided } else { Verdict::Alive }
-        } else if date != self.first_date {
-            Verdict::Alive
-        } else if waited < LONGEST_SILENCE {
-            Verdict::Undecided
-        } else {
-            Verdict::Dead
+        loop {
+            let (waited, date) = (start.elapsed(), date_of(&self.folder));
+            if date.is_none() || (is_here && process::start_time(owner.process) != Some(owner.start_time)) {
+                return false;
+            }
+            let is_original = files::folder_of(&self.folder).metadata().is_ok_and(|claim| claim.ino() == owner.inode);
+            let has_sign_of_life = if is_here && is_original { waited >= TIME_TO_END } else { date != self.first_date };
+            if has_sign_of_life || waited >= LONGEST_SILENCE {
+                return has_sign_of_life;
+            }
+            std::thread::sleep(POLL);
+            if start.elapsed() > 2 * HEARTBEAT && !std::mem::replace(has_told, true) {
+                let (host, seconds) = (&owner.host, LONGEST_SILENCE.as_secs());
+                log::info!("the job on {host} that was writing here is silent; after {seconds} s this one takes over");
+            }
         }
     }
 }
 
-/// Returns a living owner of one of these claims, or else removes them all.
-pub fn living_owner(claims: &[PathBuf]) -> Result<Option<Owner>> {
+/// Refuses if a living owner of one of these claims is writing `what`, or else removes them all.
+pub fn remove_dead(claims: &[PathBuf], what: &str) -> Result<()> {
     let mut watched = Vec::new();
     for claim in claims {
         for name in files::names_in(claim)? {
             let folder = claim.join(&name);
             let foreign = || Error::input(format!("{} is not semiamp's, and is in its way", folder.display()));
-            watched.push(Watched {
-                owner: Owner::parse(&name).ok_or_else(foreign)?,
-                first_date: date_of(&folder),
-                folder,
-            });
+            let owner = Owner::parse(&name).ok_or_else(foreign)?;
+            watched.push(WatchedOwner { owner, first_date: date_of(&folder), folder });
         }
     }
     let (start, mut has_told) = (Instant::now(), false);
-    while let Some(next) = watched.pop() {
-        loop {
-            match next.verdict(start.elapsed()) {
-                Verdict::Alive => return Ok(Some(next.owner)),
-                Verdict::Dead => break,
-                Verdict::Undecided => std::thread::sleep(POLL),
-            }
-            if start.elapsed() > 2 * HEARTBEAT && !std::mem::replace(&mut has_told, true) {
-                let (host, seconds) = (&next.owner.host, LONGEST_SILENCE.as_secs());
-                log::info!("the job on {host} that was writing here is silent; after {seconds} s this one takes over");
-            }
-        }
+    for next in watched.iter().rev() {
+        let Owner { process, host, .. } = &next.owner;
+        require!(!next.is_alive(start, &mut has_told), "another job (process {process} on {host}) is writing {what}");
         // Another job may be removing it too. If it stays, the claim cannot be taken, and that is reported.
         fs::remove_dir_all(&next.folder).ok();
     }
     claims.iter().for_each(|claim| drop(fs::remove_dir(claim)));
-    Ok(None)
+    Ok(())
 }
 
 /// The right to work on something, until it is dropped.
 pub struct Claim {
-    folder: PathBuf,
+    /// The owner's folder, where it may keep what is of no use after it. It lasts as long as the claim.
+    pub scratch: PathBuf,
     /// Dropping the sender ends the thread.
     heartbeat: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
 }
@@ -163,8 +144,8 @@ impl Claim {
                 Ok(folder) => return Ok(Self::hold(folder)),
                 Err(error) => cause = Some(error),
             }
-            if let Some(owner) = path.is_dir().then(|| living_owner(&[path.into()])).transpose()?.flatten() {
-                return Err(owner.refusal(what));
+            if path.is_dir() {
+                remove_dead(&[path.into()], what)?;
             }
         }
         Err(writing(Path::new(what))(cause.expect("an attempt failed")))
@@ -195,12 +176,7 @@ impl Claim {
                 fs::create_dir(&entry).and_then(|()| fs::remove_dir(&entry)).ok();
             }
         };
-        Self { folder, heartbeat: Some((sender, std::thread::spawn(beat))) }
-    }
-
-    /// The owner's folder, where it may keep what is of no use after it. It lasts as long as the claim.
-    pub fn scratch(&self) -> &Path {
-        &self.folder
+        Self { scratch: folder, heartbeat: Some((sender, std::thread::spawn(beat))) }
     }
 }
 
@@ -210,9 +186,9 @@ impl Drop for Claim {
             drop(sender);
             thread.join().ok();
         }
-        fs::remove_dir_all(&self.folder).ok();
+        fs::remove_dir_all(&self.scratch).ok();
         // The claim, and the folder that was made for it, go if they are empty.
-        self.folder.ancestors().skip(1).take(2).for_each(|folder| drop(fs::remove_dir(folder)));
+        self.scratch.ancestors().skip(1).take(2).for_each(|folder| drop(fs::remove_dir(folder)));
     }
 }
 

@@ -112,14 +112,14 @@ pub fn replace_with(path: &Path, draft: &Path, contents: impl AsRef<[u8]>) -> Re
 
 /// The size and date of a file, which change when it is written or replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stamp {
+pub struct FileStamp {
     pub bytes: u64,
     /// Since 1970.
     pub seconds: i64,
     pub nanoseconds: i64,
 }
 
-impl Stamp {
+impl FileStamp {
     /// `None` if there is no such file.
     pub fn of(path: &Path) -> Option<Self> {
         // Opening a pipe would wait for its writer.

@@ -5,16 +5,14 @@
 //! file or a write from another node left zeros. So a sample with a row of zeros is not trusted.
 
 use super::array_reader::ArrayReader;
-use super::arrays::{Arrays, Location, VALUE_BYTES};
+use super::arrays::{Location, StreamedArrays, VALUE_BYTES};
 use super::files::reading;
 use super::first_release_files::{DATA, MANIFEST};
 use super::frames::FrameReader;
-use super::identity::Identity;
-use super::journal::{Entry, StoredRecord};
+use super::journal::{FinishedSample, JournalEntry, StoredRecord};
 use super::quantities::Timing;
 use super::ranges;
-use super::sample::Sample;
-use super::workspace::Workspace;
+use super::requested_run::{Identity, RequestedRun};
 use crate::error::{Error, Result};
 use crate::quantity::Record;
 use serde::{Deserialize, Serialize};
@@ -47,11 +45,11 @@ impl Manifest {
     }
 
     /// The manifest has no checksum, but its arrays and its skeleton must fill the data file between them.
-    pub fn check_offsets(&self, folder: &Path, samples: usize, arrays: &Arrays) -> Result<()> {
+    pub fn check_offsets(&self, folder: &Path, arrays: &StreamedArrays) -> Result<()> {
         let rooms = self.offsets.iter().zip(arrays.whole());
-        let rooms = rooms.map(|(&offset, piece)| offset..offset.saturating_add(samples * piece.length));
+        let rooms = rooms.map(|(&offset, piece)| offset..offset.saturating_add(arrays.samples * piece.length));
         let skeleton = self.skeleton.iter().map(|(offset, bytes)| *offset..offset.saturating_add(bytes.len()));
-        let fits = self.offsets.len() == arrays.list().len() && skeleton.eq(ranges::gaps(0..self.length, rooms));
+        let fits = self.offsets.len() == arrays.list.len() && skeleton.eq(ranges::gaps(0..self.length, rooms));
         if fits { Ok(()) } else { Err(damaged(folder)) }
     }
 }
@@ -71,59 +69,46 @@ pub struct Position {
     description: u64,
 }
 
-/// A sample that a journal lists.
-pub struct Listed {
-    pub index: usize,
-    pub position: Position,
-    /// `None` if its streamed arrays are cut short or suspect.
-    pub entry: Option<Entry>,
-}
-
-pub struct JournalReader {
+pub struct FirstReleaseJournal<'a> {
+    run: &'a RequestedRun,
     frames: FrameReader,
     location: Location,
-    description: u64,
     record: Record,
+    /// That of the last sample read, and whether its streamed arrays are whole and not suspect.
+    pub position: Position,
+    pub is_trusted: bool,
 }
 
-impl JournalReader {
-    pub fn open_at(folder: &Path, journal: &Path, position: Position) -> Result<Self> {
-        let (mut frames, mut record) = (FrameReader::open(&folder.join(journal))?, Record::default());
-        frames.seek(position.description)?;
-        frames.next::<Frame>()?.into_iter().for_each(|frame| frame.record.update(&mut record));
-        frames.seek(position.frame)?;
-        let location = Location::InPlace { file: DATA.into(), offsets: Manifest::read(folder)?.offsets };
-        Ok(Self { frames, location, description: position.description, record })
+impl<'a> FirstReleaseJournal<'a> {
+    pub fn open(run: &'a RequestedRun, journal: &Path, position: Position) -> Result<Self> {
+        let path = run.workspace.folder.join(journal);
+        let record = match FrameReader::open(&path, position.description)?.next()? {
+            Some(Frame { record: StoredRecord::Described(record), .. }) => record,
+            _ => Record::default(),
+        };
+        let frames = FrameReader::open(&path, position.frame)?;
+        let location = Location::InPlace { file: DATA.into(), offsets: Manifest::read(&run.workspace.folder)?.offsets };
+        Ok(Self { run, frames, location, record, position, is_trusted: false })
     }
 
-    pub fn next(&mut self, workspace: &Workspace, arrays: &Arrays) -> Result<Option<Listed>> {
-        let offset = self.frames.offset();
+    /// The checksum is that of the sample's streamed arrays as they are now.
+    pub fn next(&mut self) -> Result<Option<FinishedSample>> {
+        self.position.frame = self.frames.offset;
         let Some(Frame { index, failure, timings, record }) = self.frames.next()? else { return Ok(None) };
         if matches!(record, StoredRecord::Described(_)) {
-            self.description = offset;
+            self.position.description = self.position.frame;
         }
-        record.update(&mut self.record);
-        let entry = self.checksum(workspace, arrays, index).map(|checksum| Entry {
-            index,
-            sample: Sample { record: self.record.clone(), failure },
-            timings,
-            location: self.location.clone(),
-            checksum,
-        });
-        Ok(Some(Listed { index, position: Position { frame: offset, description: self.description }, entry }))
-    }
-
-    /// The checksum of a sample's streamed arrays as they are now, unless they are cut short or suspect.
-    fn checksum(&self, workspace: &Workspace, arrays: &Arrays, sample: usize) -> Option<u32> {
         let (mut checksum, mut zeros, mut most_zeros) = (0, 0, 0);
-        let read = ArrayReader::new(workspace, arrays).read(sample, &self.location, &mut |piece, bytes| {
-            checksum ^= arrays.contribution(piece, bytes);
+        let read = ArrayReader::new(self.run).read(index, &self.location, &mut |piece, bytes| {
+            checksum ^= self.run.arrays.contribution(piece, bytes);
             for value in bytes.chunks_exact(VALUE_BYTES) {
                 zeros = if value == [0; VALUE_BYTES] { zeros + 1 } else { 0 };
                 most_zeros = most_zeros.max(zeros);
             }
             Ok(())
         });
-        (read.is_ok() && most_zeros < SUSPECT_ZEROS).then_some(checksum)
+        self.is_trusted = read.is_ok() && most_zeros < SUSPECT_ZEROS;
+        let entry = JournalEntry { index, record, failure, timings, location: self.location.clone(), checksum };
+        Ok(Some(entry.restore(&mut self.record)))
     }
 }

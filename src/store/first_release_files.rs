@@ -12,11 +12,8 @@ pub const DATA: &str = "data.h5";
 pub fn journals(folder: &Path) -> Result<Vec<PathBuf>> {
     let names = files::names_in(folder)?;
     let is_begun = [MANIFEST, DATA].iter().all(|needed| names.iter().any(|name| name == needed));
-    let journals = names.into_iter().filter(|name| is_begun && is_named_after_launch(name, "journal-"));
-    Ok(journals
-        .filter(|name| folder.join(name).metadata().is_ok_and(|file| file.len() > 0))
-        .map(PathBuf::from)
-        .collect())
+    let journals = names.iter().filter(|name| is_begun && is_named_after_launch(name, "journal-")).map(PathBuf::from);
+    Ok(journals.filter(|name| folder.join(name).metadata().is_ok_and(|file| file.len() > 0)).collect())
 }
 
 /// Removes that release's files from a work folder, and its lock and queues from the folder above.

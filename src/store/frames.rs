@@ -23,22 +23,15 @@ pub struct FrameReader {
     source: BufReader<File>,
     path: PathBuf,
     /// Where the next frame starts.
-    offset: u64,
+    pub offset: u64,
 }
 
 impl FrameReader {
-    pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self { source: BufReader::new(File::open(path).map_err(reading(path))?), path: path.into(), offset: 0 })
-    }
-
-    pub fn offset(&self) -> u64 {
-        self.offset
-    }
-
-    /// Goes to the frame that starts at `offset`.
-    pub fn seek(&mut self, offset: u64) -> Result<()> {
-        self.offset = self.source.seek(SeekFrom::Start(offset)).map_err(reading(&self.path))?;
-        Ok(())
+    /// Begins with the frame that starts at `offset`.
+    pub fn open(path: &Path, offset: u64) -> Result<Self> {
+        let mut file = File::open(path).map_err(reading(path))?;
+        file.seek(SeekFrom::Start(offset)).map_err(reading(path))?;
+        Ok(Self { source: BufReader::new(file), path: path.into(), offset })
     }
 
     /// Whether the frames read so far are the whole file.
@@ -74,7 +67,7 @@ mod tests {
         let (file, words) = (tempfile::NamedTempFile::new().unwrap(), ["one", "two", "three"].map(String::from));
         let read = |bytes: &[u8]| {
             std::fs::write(&file, bytes).unwrap();
-            let mut reader = FrameReader::open(file.path()).unwrap();
+            let mut reader = FrameReader::open(file.path(), 0).unwrap();
             let found: Vec<String> = std::iter::from_fn(|| reader.next().unwrap()).collect();
             (found, reader.is_at_end())
         };

@@ -1,6 +1,6 @@
 //! Fingerprints of the user's input files, on which all ranks agree.
 
-use super::files::Stamp;
+use super::files::FileStamp;
 use crate::error::{Collective, Result, require};
 use crate::input::{file_linked_in, file_named_in};
 use crate::parallel::{Comm, launch};
@@ -14,25 +14,25 @@ use std::path::Path;
 
 /// What is cheap to know of a file, and the same on all nodes that share it.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-struct Outward {
+struct OutwardSigns {
     inode: u64,
-    stamp: Stamp,
+    stamp: FileStamp,
     /// The CRC-32 of its first 64 KiB.
     beginning: u32,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Contents {
-    outward: Outward,
+struct FileContents {
+    outward: OutwardSigns,
     /// The CRC-32 of the whole file.
     checksum: u32,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Fingerprint {
-    named: Contents,
+    named: FileContents,
     /// Of the file to which an HDF5 file's external link leads.
-    linked: Option<Contents>,
+    linked: Option<FileContents>,
 }
 
 fn checksum_of(mut source: impl Read) -> io::Result<u32> {
@@ -45,13 +45,13 @@ fn checksum_of(mut source: impl Read) -> io::Result<u32> {
     }
 }
 
-impl Contents {
+impl FileContents {
     /// The file is read whole unless it is outwardly the one that is `known`. `None` if it is no
     /// readable file, which is for the job to report.
     fn of(path: &Path, known: Option<Self>) -> Option<Self> {
         let file = File::open(path.is_file().then_some(path)?).ok()?;
         let beginning = checksum_of((&file).take(1 << 16)).ok()?;
-        let outward = Outward { inode: file.metadata().ok()?.ino(), stamp: Stamp::of(path)?, beginning };
+        let outward = OutwardSigns { inode: file.metadata().ok()?.ino(), stamp: FileStamp::of(path)?, beginning };
         let read_whole = || Some(Self { outward, checksum: File::open(path).and_then(checksum_of).ok()? });
         known.filter(|known| known.outward == outward).or_else(read_whole)
     }
@@ -62,10 +62,11 @@ impl Contents {
 }
 
 impl Fingerprint {
-    /// Of `FILE` or `FILE:/dataset`. See [`Contents::of`] for the rest.
+    /// Of `FILE` or `FILE:/dataset`. See [`FileContents::of`] for the rest.
     pub fn of(name: &str, known: Option<Self>) -> Option<Self> {
-        let named = Contents::of(file_named_in(name), known.map(|known| known.named))?;
-        let linked = file_linked_in(name).and_then(|path| Contents::of(&path, known.and_then(|known| known.linked)));
+        let named = FileContents::of(file_named_in(name), known.map(|known| known.named))?;
+        let linked =
+            file_linked_in(name).and_then(|path| FileContents::of(&path, known.and_then(|known| known.linked)));
         Some(Self { named, linked })
     }
 
@@ -78,10 +79,8 @@ impl Fingerprint {
     /// Whether an earlier launch stored this text for the same file. The first release knew a large
     /// file by its date, and followed no link.
     pub fn matches(&self, stored: &str) -> bool {
-        let Stamp { bytes, seconds, .. } = self.named.outward.stamp;
-        [self.text(), self.named.text(), format!("{bytes} bytes modified at {seconds}")]
-            .iter()
-            .any(|text| text == stored)
+        let FileStamp { bytes, seconds, .. } = self.named.outward.stamp;
+        stored == self.text() || stored == self.named.text() || stored == format!("{bytes} bytes modified at {seconds}")
     }
 }
 

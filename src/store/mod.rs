@@ -10,32 +10,30 @@
 //!
 //! So nothing here needs a lock. A [`claim::Claim`] only spares two jobs from doing the same work.
 
-pub mod array_reader;
-pub mod array_writer;
+mod array_reader;
+mod array_writer;
 pub mod arrays;
-pub mod checksum;
+mod checksum;
 pub mod claim;
-pub mod columns;
-pub mod data_file;
 pub mod files;
 mod first_release;
 mod first_release_files;
 pub mod frames;
-pub mod identity;
 pub mod inputs;
-pub mod journal;
+mod journal;
 mod process;
 pub mod publish;
 pub mod published;
-mod published_samples;
 pub mod quantities;
 pub mod ranges;
 pub mod recorder;
+pub mod requested_run;
 pub mod result_file;
+mod result_samples;
 pub mod row_reader;
+pub mod row_writer;
 pub mod sample;
-pub mod shared_folder;
-pub mod status;
+pub mod shared_claim;
 pub mod stretch;
 pub mod survey;
 pub mod watchdog;

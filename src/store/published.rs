@@ -5,19 +5,16 @@
 //! attribute `checksum` is that of the datasets without a sample axis, which `summary_datasets` lists,
 //! and `layout_checksum` is that of the settings and the dimension scales.
 
-use super::arrays::Arrays;
-use super::identity::Identity;
+use super::arrays::StreamedArrays;
+use super::checksum;
 use super::quantities::CHECKSUM;
+use super::requested_run::Identity;
 use super::result_file::ResultFile;
-use super::row_reader::RowReader;
-use super::status::Status;
 use super::writer::Writer;
-use super::{checksum, ranges};
 use crate::error::{Error, Result};
 use crate::quantity::{Axis, Record};
-use std::ops::Range;
 
-const SAMPLE_DATASETS: &str = "sample_datasets";
+pub const SAMPLE_DATASETS: &str = "sample_datasets";
 const SUMMARY_DATASETS: &str = "summary_datasets";
 const SCALE_DATASETS: &str = "scale_datasets";
 const SUMMARY_CHECKSUM: &str = "checksum";
@@ -31,7 +28,11 @@ pub const MEND: &str = "the command that made it, with --resume, computes the da
 pub const NOT_RUN: i64 = -1;
 
 /// Turns the checksum of a sample's streamed arrays into that of the whole sample, and back.
-pub fn with_small_arrays<'a>(checksum: u32, small: impl IntoIterator<Item = &'a [f64]>, arrays: &Arrays) -> u32 {
+pub fn with_small_arrays<'a>(
+    checksum: u32,
+    small: impl IntoIterator<Item = &'a [f64]>,
+    arrays: &StreamedArrays,
+) -> u32 {
     checksum ^ checksum::shift(checksum::of_arrays(small), arrays.bytes())
 }
 
@@ -66,45 +67,43 @@ pub fn has_checksums(file: &ResultFile) -> bool {
         || file.rows(&CHECKSUM.path).is_ok()
 }
 
-fn listed(file: &ResultFile, attribute: &str) -> Vec<String> {
+/// The names in a root attribute.
+pub fn listed(file: &ResultFile, attribute: &str) -> Vec<String> {
     file.attribute(attribute).unwrap_or_default().split_whitespace().map(String::from).collect()
-}
-
-/// The datasets that a sample's checksum covers, in order.
-pub fn sample_datasets(file: &ResultFile) -> Vec<String> {
-    listed(file, SAMPLE_DATASETS)
 }
 
 fn scales(file: &ResultFile) -> Result<Vec<Axis>> {
     listed(file, SCALE_DATASETS).iter().map(|name| file.scale(name)).collect()
 }
 
-fn has_its_layout_checksum(file: &ResultFile) -> bool {
+/// Whether the settings and the scales are as they were written. Nothing else can be trusted otherwise.
+pub fn layout_is_intact(file: &ResultFile) -> bool {
     let texts = LAYOUT_TEXTS.map(|name| file.attribute(name).unwrap_or_default());
     let found = scales(file).map(|scales| layout_checksum(texts.each_ref().map(String::as_str), &scales));
     found.is_ok_and(|found| file.attribute(LAYOUT_CHECKSUM) == Some(found.to_string()))
 }
 
-/// Whether the settings, the scales and the samples' axes are as they were written. No sample can be
-/// trusted otherwise.
-pub fn layout_is_intact(file: &ResultFile) -> bool {
+/// Whether the samples have the shapes that their scales give. None can be trusted otherwise.
+pub fn samples_fit_scales(file: &ResultFile) -> bool {
     let fits = |path: &String| -> Result<bool> {
-        Ok(file.row_form(path)?.axes.iter().map(|axis| axis.len).eq(file.shape(path)?.into_iter().skip(1)))
+        Ok(file.form(path, 1)?.axes.iter().map(|axis| axis.len).eq(file.shape(path)?.into_iter().skip(1)))
     };
-    has_its_layout_checksum(file) && sample_datasets(file).iter().all(|path| fits(path).unwrap_or(false))
+    listed(file, SAMPLE_DATASETS).iter().all(|path| fits(path).unwrap_or(false))
+}
+
+fn has_its_checksum(file: &ResultFile, summary: &Record) -> bool {
+    let covered = listed(file, SUMMARY_DATASETS);
+    let found = checksum::of_arrays(covered.iter().filter_map(|path| Some(&summary.at(path)?.values[..])));
+    file.attribute(SUMMARY_CHECKSUM) == Some(found.to_string())
 }
 
 /// The predictions and the averages. Refuses them if they differ from their checksum.
 pub fn summary(file: &ResultFile) -> Result<Record> {
-    let record = file.summary()?;
-    let covered = listed(file, SUMMARY_DATASETS);
-    let found = checksum::of_arrays(covered.iter().filter_map(|path| Some(&record.at(path)?.values[..])));
-    let is_intact = || file.attribute(SUMMARY_CHECKSUM) == Some(found.to_string()) && has_its_layout_checksum(file);
-    if has_checksums(file) && !is_intact() {
-        let damage = Error::system(format!("{} is damaged", file.path().display()));
-        return Err(damage.with_advice(MEND));
+    let summary = file.summary()?;
+    if has_checksums(file) && !(has_its_checksum(file, &summary) && layout_is_intact(file)) {
+        return Err(Error::system(format!("{} is damaged", file.path.display())).with_advice(MEND));
     }
-    Ok(record)
+    Ok(summary)
 }
 
 /// Whether a scale without coordinates still counts from 0.
@@ -116,45 +115,6 @@ fn counts_from_zero(file: &ResultFile, axis: &Axis) -> bool {
 /// Whether the predictions, the averages and the indices are as they were written. Mending them needs no sample to run.
 pub fn summary_is_intact(file: &ResultFile) -> bool {
     let is_in_order = |axis: &Axis| axis.coordinates.is_some() || counts_from_zero(file, axis);
-    summary(file).is_ok() && scales(file).is_ok_and(|scales| scales.iter().all(is_in_order))
-}
-
-/// The samples of a file by what their checksums say.
-#[derive(Default)]
-pub struct Verified {
-    pub intact: Vec<Range<usize>>,
-    pub damaged: Vec<Range<usize>>,
-}
-
-/// Checks these samples. With `read_all` false it believes that those which have run are intact.
-pub fn verify(file: &ResultFile, samples: Range<usize>, read_all: bool) -> Verified {
-    let readers = sample_datasets(file).into_iter().filter(|_| read_all).map(|path| file.rows(&path));
-    let (Ok(mut stored), Ok(mut readers)) = (file.rows(&CHECKSUM.path), readers.collect::<Result<Vec<_>>>()) else {
-        // An interrupted file without a finished sample has no dataset of checksums.
-        let is_empty = samples.is_empty() || file.attribute("samples_finished").as_deref() == Some("0");
-        return Verified { intact: Vec::new(), damaged: if is_empty { Vec::new() } else { vec![samples] } };
-    };
-    let is_finished = file.status() != Some(Status::Interrupted);
-    let mut verified = Verified::default();
-    for index in samples {
-        let stored = stored.scalar(index).ok();
-        if stored == Some(NOT_RUN as f64) && !is_finished {
-            continue;
-        }
-        let is_intact =
-            !read_all || checksum_of_rows(&mut readers, index).is_ok_and(|found| stored == Some(found.into()));
-        ranges::extend(if is_intact { &mut verified.intact } else { &mut verified.damaged }, index..index + 1);
-    }
-    verified
-}
-
-fn checksum_of_rows(readers: &mut [RowReader], sample: usize) -> Result<u32> {
-    let mut hasher = crc32fast::Hasher::new();
-    for reader in readers {
-        reader.scan(sample, &mut |values| {
-            hasher.update(bytemuck::cast_slice(values));
-            Ok(())
-        })?;
-    }
-    Ok(hasher.finalize())
+    file.summary().is_ok_and(|summary| has_its_checksum(file, &summary))
+        && scales(file).is_ok_and(|scales| scales.iter().all(is_in_order))
 }

@@ -2,12 +2,15 @@
 //! then the journal entries that vouch for them. Short samples share one sync.
 
 use super::array_writer::ArrayWriter;
-use super::journal::{Batch, Entry, Journal};
+use super::files::{self, FileStamp, writing};
+use super::journal::{Batch, FinishedSample, JournalHeader};
 use super::quantities::Timing;
-use super::sample::Sample;
-use super::sample::Sink;
+use super::requested_run::RequestedRun;
+use super::sample::{Sample, Sink};
+use super::workspace::LaunchFiles;
 use crate::error::{Collective, Result};
 use crate::parallel::Comm;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 /// The most work that waits for a sync, and that a kill can therefore undo.
@@ -20,34 +23,55 @@ pub struct Recorder<'a> {
     group: &'a Comm,
     arrays: ArrayWriter,
     /// Only the group's root writes it.
-    journal: Journal,
+    journal: PathBuf,
+    header: JournalHeader,
     batch: Batch,
     launched: Instant,
     committed: Instant,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(group: &'a Comm, arrays: ArrayWriter, journal: Journal, launched: Instant) -> Self {
-        Self { group, arrays, journal, batch: Batch::default(), launched, committed: Instant::now() }
+    /// Makes the launch's folder. The streamed arrays go `in_place` into its data file, or else to spool
+    /// files. See [`JournalHeader`] for what it `replaces`. Collective.
+    pub fn open(
+        group: &'a Comm,
+        run: &RequestedRun,
+        launch: &LaunchFiles,
+        rank: usize,
+        in_place: bool,
+        replaces: Option<FileStamp>,
+        launched: Instant,
+    ) -> Collective<Self> {
+        let workspace = &run.workspace;
+        let arrays = if in_place {
+            let offsets = group.on_root(|| workspace.begin_with_data(launch, rank, &run.arrays))?;
+            ArrayWriter::new(run, launch.data(), Some(offsets))
+        } else {
+            let folder = workspace.folder_of(launch);
+            group.on_root(|| std::fs::create_dir_all(&folder).map_err(writing(&folder)))?;
+            // This node may have looked for the work folder in vain before.
+            group.agree(files::wait_for(&folder).map_err(writing(&folder)))?;
+            ArrayWriter::new(run, launch.spool(rank), None)
+        };
+        let journal = workspace.folder.join(launch.journal(rank));
+        let header = JournalHeader { identity: run.identity(), replaces };
+        Ok(Self { group, arrays, journal, header, batch: Batch::default(), launched, committed: Instant::now() })
     }
 
     /// Returns the sink for this sample's streamed arrays. Collective.
     pub fn begin(&mut self, index: usize) -> Collective<&dyn Sink> {
-        self.arrays.begin(index);
+        self.arrays.sample = index;
         self.group.agree(if self.group.is_root() { self.arrays.allocate() } else { Ok(()) })?;
         Ok(&self.arrays)
     }
 
     /// Takes the rest of the sample that was begun. Collective.
-    pub fn finish(&mut self, index: usize, sample: Sample, timings: Vec<Timing>) -> Collective<()> {
+    pub fn finish(&mut self, sample: Sample, timings: Vec<Timing>) -> Collective<()> {
         let group = self.group;
-        let mut parts = group.gather(group.agree(self.arrays.finish())?);
+        let written = group.gather(group.agree(self.arrays.finish())?);
         let add_to_batch = || -> Result<bool> {
-            parts.push(self.arrays.fill_around(&parts)?);
-            let bytes: usize = parts.iter().map(|part| part.bytes).sum();
-            assert_eq!(bytes, self.arrays.sample_bytes(), "the ranks write each value of a row once");
-            let checksum = parts.iter().fold(0, |sum, part| sum ^ part.checksum);
-            self.batch.push(Entry { index, sample, timings, location: self.arrays.location(parts), checksum });
+            let (location, checksum) = self.arrays.complete(written)?;
+            self.batch.push(FinishedSample { index: self.arrays.sample, sample, timings, location, checksum });
             Ok(self.is_due())
         };
         if group.on_root(add_to_batch)? { self.commit() } else { Ok(()) }
@@ -56,7 +80,7 @@ impl<'a> Recorder<'a> {
     /// Early in a launch the batches are shorter, so that a short run does not lose most of its work.
     fn is_due(&self) -> bool {
         let longest = LONGEST_BATCH.min(self.launched.elapsed() / 4);
-        self.committed.elapsed() >= longest || self.batch.values() >= LARGEST_BATCH
+        self.committed.elapsed() >= longest || self.batch.values >= LARGEST_BATCH
     }
 
     /// Makes the finished samples count. Collective.
@@ -64,7 +88,7 @@ impl<'a> Recorder<'a> {
         // A failed sync is not tried again: the system reports a lost write only once.
         let batch = std::mem::take(&mut self.batch);
         self.group.agree(self.arrays.sync())?;
-        self.group.agree(self.journal.append(&batch))?;
+        self.group.agree(batch.append_to(&self.journal, &self.header))?;
         self.committed = Instant::now();
         Ok(())
     }

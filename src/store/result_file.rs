@@ -1,12 +1,11 @@
 //! Reads the files that the program writes.
 
 use super::row_reader::RowReader;
-use super::status::Status;
 use super::watchdog::watch;
 use super::writer::without_locks;
 use crate::error::{Error, Result, require};
 use crate::quantity::{Array, Axis, Record};
-use crate::setting::{Choice, table};
+use crate::setting::{Choice, choices, table};
 use hdf5::types::{VarLenAscii, VarLenUnicode};
 use hdf5::{Dataset, File, Group, Location};
 use std::path::{Path, PathBuf};
@@ -14,13 +13,41 @@ use std::path::{Path, PathBuf};
 /// The layout of result files that this version writes and reads.
 pub const FORMAT_VERSION: usize = 1;
 
+choices! {
+    /// A result's attribute `status`, or the state of a sweep's point.
+    pub enum Status {
+        Complete = "complete",
+        /// Every sample has run, and some failed numerically
+        Failed = "failed",
+        /// Some samples have not run
+        Interrupted = "interrupted",
+        /// A point that has no file yet
+        Pending = "pending",
+    }
+}
+
+impl Status {
+    /// Of several points together.
+    pub fn overall(points: impl IntoIterator<Item = Self>) -> Self {
+        let mut overall = Self::Complete;
+        for status in points {
+            match status {
+                Self::Interrupted | Self::Pending => return Self::Interrupted,
+                Self::Failed => overall = Self::Failed,
+                Self::Complete => {}
+            }
+        }
+        overall
+    }
+}
+
 /// The result of a job, a sweep or a scaling study, open for reading.
 ///
 /// Datasets go by their path without the leading slash, such as `theory/q`.
 #[derive(Debug)]
 pub struct ResultFile {
     file: File,
-    path: PathBuf,
+    pub(crate) path: PathBuf,
 }
 
 fn datasets_under(group: &Group, found: &mut Vec<Dataset>) -> hdf5::Result<()> {
@@ -29,7 +56,7 @@ fn datasets_under(group: &Group, found: &mut Vec<Dataset>) -> hdf5::Result<()> {
 }
 
 /// Locks come first only because HDF5 wants all handles that a process has of a file to be alike.
-fn open_hdf5(path: &Path) -> hdf5::Result<File> {
+pub fn open_hdf5(path: &Path) -> hdf5::Result<File> {
     File::open(path).or_else(|_| without_locks().open(path))
 }
 
@@ -44,10 +71,6 @@ impl ResultFile {
         require!(!version.is_empty(), "{name} is not a result of semiamp: it has no format_version");
         require!(version == FORMAT_VERSION.to_string(), "{name} has format {version}, which needs a later semiamp");
         Ok(file)
-    }
-
-    pub(crate) fn opens_as_hdf5(path: &Path) -> bool {
-        open_hdf5(path).is_ok()
     }
 
     /// The command that wrote a file, if it is a result at all.
@@ -94,14 +117,14 @@ impl ResultFile {
         Ok(texts.iter().map(ToString::to_string).collect())
     }
 
-    /// A dataset with its description and axes.
-    pub(crate) fn array(&self, path: &str) -> Result<Array> {
-        self.read(path, |dataset| Ok(Array { values: dataset.read_raw()?, ..self.form(dataset, 0)? }))
-    }
-
-    /// The description of a dataset with a leading axis, and its other axes. The values are left out.
-    pub(crate) fn row_form(&self, path: &str) -> Result<Array> {
-        self.read(path, |dataset| self.form(dataset, 1))
+    /// A dataset's description, and its axes from `first_axis` on. The values are left out.
+    pub(crate) fn form(&self, path: &str, first_axis: usize) -> Result<Array> {
+        self.read(path, |dataset| {
+            let names = self.axis_names(dataset);
+            let axes = names.iter().skip(first_axis).map(|name| self.axis(name)).collect::<hdf5::Result<_>>()?;
+            let description = self.text_of(dataset, "description").unwrap_or_default();
+            Ok(Array { description, axes, values: Vec::new() })
+        })
     }
 
     pub(crate) fn rows(&self, path: &str) -> Result<RowReader> {
@@ -125,10 +148,6 @@ impl ResultFile {
         self.axis(name).map_err(|error| self.unreadable(name, error))
     }
 
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
-    }
-
     fn text_of(&self, place: &Location, name: &str) -> Option<String> {
         let attribute = place.attr(name).ok()?;
         let text = watch(&self.path, 1, || attribute.read_scalar::<VarLenUnicode>()).map(|text| text.to_string());
@@ -140,23 +159,10 @@ impl ResultFile {
         watch(&self.path, 1, read).unwrap_or_default().iter().map(ToString::to_string).collect()
     }
 
-    fn form(&self, dataset: &Dataset, first_axis: usize) -> hdf5::Result<Array> {
-        let axes = self
-            .axis_names(dataset)
-            .iter()
-            .skip(first_axis)
-            .map(|name| self.axis(name))
-            .collect::<hdf5::Result<_>>()?;
-        Ok(Array { description: self.text_of(dataset, "description").unwrap_or_default(), axes, values: Vec::new() })
-    }
-
     fn axis(&self, name: &str) -> hdf5::Result<Axis> {
         let scale = self.file.dataset(name)?;
-        Ok(if scale.dtype()?.is::<f64>() {
-            Axis::at(name, scale.read_raw()?)
-        } else {
-            Axis::counting(name, scale.size())
-        })
+        let has_coordinates = scale.dtype()?.is::<f64>();
+        Ok(if has_coordinates { Axis::at(name, scale.read_raw()?) } else { Axis::counting(name, scale.size()) })
     }
 
     /// The numeric arrays that have no `sample` axis, without the scales.
@@ -169,7 +175,7 @@ impl ResultFile {
                 Ok(axes.len() == dataset.ndim() && !per_sample && dataset.dtype()?.is::<f64>())
             })?;
             if wanted {
-                let array = self.array(&path)?;
+                let array = Array { values: self.values(&path)?, ..self.form(&path, 0)? };
                 let whole = array.values.len() == array.axes.iter().map(|axis| axis.len).product::<usize>();
                 require!(whole, "{}: /{path} does not fit its dimension scales", self.path.display());
                 record.insert(&path, array);

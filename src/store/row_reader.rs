@@ -68,11 +68,8 @@ impl RowReader {
         for &length in &self.shape {
             stride /= length;
             let index = position / stride % length;
-            selection.push(if is_inner {
-                (..).into()
-            } else {
-                (index..length.min(index + (BLOCK / stride).max(1))).into()
-            });
+            let range = if is_inner { 0..length } else { index..length.min(index + (BLOCK / stride).max(1)) };
+            selection.push(range.into());
             is_inner |= stride <= BLOCK;
         }
         let read = self.dataset.read_slice::<f64, _, IxDyn>(Hyperslab::from(selection));

@@ -1,42 +1,70 @@
 //! Consecutive finished samples that are stored together, and reading them in order.
 
-use super::arrays::Arrays;
-use super::first_release;
-use super::journal::{Entry, JournalReader};
-use super::published_samples::PublishedSamples;
-use super::workspace::Workspace;
+use super::first_release::{FirstReleaseJournal, Position};
+use super::frames::FrameReader;
+use super::journal::{FinishedSample, JournalReader};
+use super::ranges;
+use super::requested_run::RequestedRun;
+use super::result_samples::ResultSamples;
 use crate::error::{Error, Result};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stretch {
     pub samples: Range<usize>,
-    pub source: Source,
+    pub origin: Origin,
 }
 
 /// Where to start reading a stretch. Paths start at the work folder.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Source {
-    Journal {
-        file: PathBuf,
-        batch_offset: u64,
-    },
-    FirstRelease {
-        file: PathBuf,
-        position: first_release::Position,
-    },
-    /// The result file of an earlier launch.
-    Published,
+pub enum Origin {
+    Journal { file: PathBuf, batch_offset: u64 },
+    FirstRelease { file: PathBuf, position: Position },
+    EarlierResult,
 }
 
-/// Adds the next sample of one file to the stretches found in it so far.
-pub fn extend(stretches: &mut Vec<Stretch>, index: usize, source: impl FnOnce() -> Source) {
-    match stretches.last_mut() {
-        Some(last) if last.samples.end == index => last.samples.end += 1,
-        _ => stretches.push(Stretch { samples: index..index + 1, source: source() }),
+/// The samples in some of a run's files.
+#[derive(Default, Serialize, Deserialize)]
+pub struct FoundSamples {
+    pub intact: Vec<Stretch>,
+    pub damaged: Vec<Range<usize>>,
+}
+
+impl FoundSamples {
+    /// Reads the `journal` in `file` to its end.
+    pub fn in_journal(
+        file: &Path,
+        journal: &mut JournalReader,
+        mut is_intact: impl FnMut(&FinishedSample) -> bool,
+    ) -> Result<Self> {
+        let mut found = Self::default();
+        while let Some(finished) = journal.next()? {
+            let origin = || Origin::Journal { file: file.into(), batch_offset: journal.batch_offset };
+            found.note(finished.index, is_intact(&finished), origin);
+        }
+        Ok(found)
     }
+
+    /// Adds the next sample of one file to those found in it so far.
+    pub fn note(&mut self, index: usize, is_intact: bool, origin: impl FnOnce() -> Origin) {
+        match self.intact.last_mut() {
+            _ if !is_intact => ranges::extend(&mut self.damaged, index..index + 1),
+            Some(last) if last.samples.end == index => last.samples.end += 1,
+            _ => self.intact.push(Stretch { samples: index..index + 1, origin: origin() }),
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.intact.extend(other.intact);
+        self.damaged.extend(other.damaged);
+    }
+}
+
+/// The number of samples in stretches that do not overlap.
+pub fn count(stretches: &[Stretch]) -> usize {
+    stretches.iter().map(|stretch| stretch.samples.len()).sum()
 }
 
 /// Sorts the stretches, and cuts them so that a sample that was stored twice counts once.
@@ -51,88 +79,37 @@ pub fn disjoint(mut stretches: Vec<Stretch>) -> Vec<Stretch> {
     stretches
 }
 
-/// The entries of disjoint stretches, in order. One file is open at a time.
-pub struct Entries<'a> {
-    workspace: &'a Workspace,
-    arrays: &'a Arrays,
-    stretches: std::slice::Iter<'a, Stretch>,
-    /// What is left of the present stretch.
-    samples: Range<usize>,
-    reader: Reader,
-    /// Kept from stretch to stretch, because opening it is slow.
-    published: Option<PublishedSamples>,
-}
-
-enum Reader {
-    Journal(JournalReader),
-    FirstRelease(first_release::JournalReader),
-    Published,
-}
-
-impl<'a> Entries<'a> {
-    pub fn new(workspace: &'a Workspace, arrays: &'a Arrays, stretches: &'a [Stretch]) -> Self {
-        Self {
-            workspace,
-            arrays,
-            stretches: stretches.iter(),
-            samples: 0..0,
-            reader: Reader::Published,
-            published: None,
+/// The samples of disjoint stretches, in order. One journal is open at a time.
+pub fn read(run: &RequestedRun, stretches: &[Stretch]) -> impl Iterator<Item = Result<FinishedSample>> {
+    let mut next_in_journal: Box<dyn FnMut() -> Result<Option<FinishedSample>>> = Box::new(|| Ok(None));
+    // It is kept from stretch to stretch, because opening it is slow.
+    let mut result: Option<ResultSamples> = None;
+    let samples = stretches.iter().flat_map(|stretch| stretch.samples.clone().map(move |index| (stretch, index)));
+    samples.map(move |(stretch, index)| {
+        match &stretch.origin {
+            Origin::EarlierResult => {
+                let opened = result.take().map_or_else(|| ResultSamples::open(run), Ok)?;
+                return result.insert(opened).read(index);
+            }
+            _ if index > stretch.samples.start => {}
+            Origin::Journal { file, batch_offset } => {
+                let frames = FrameReader::open(&run.workspace.folder.join(file), *batch_offset)?;
+                let mut journal = JournalReader::over(frames);
+                next_in_journal = Box::new(move || journal.next());
+            }
+            Origin::FirstRelease { file, position } => {
+                let mut journal = FirstReleaseJournal::open(run, file, *position)?;
+                next_in_journal = Box::new(move || Ok(journal.next()?.filter(|_| journal.is_trusted)));
+            }
         }
-    }
-
-    fn open(&self, source: &Source) -> Result<Reader> {
-        let folder = &self.workspace.folder;
-        Ok(match source {
-            Source::Journal { file, batch_offset } => {
-                Reader::Journal(JournalReader::open_at(&folder.join(file), *batch_offset)?)
-            }
-            Source::FirstRelease { file, position } => {
-                Reader::FirstRelease(first_release::JournalReader::open_at(folder, file, *position)?)
-            }
-            Source::Published => Reader::Published,
-        })
-    }
-
-    fn read(&mut self, index: usize) -> Result<Entry> {
         loop {
-            let entry = match &mut self.reader {
-                Reader::Journal(journal) => journal.next()?,
-                Reader::FirstRelease(journal) => journal.next(self.workspace, self.arrays)?.and_then(|read| read.entry),
-                Reader::Published => return self.read_published(index),
-            };
-            match entry {
-                Some(entry) if entry.index < index => {}
-                Some(entry) if entry.index == index => return Ok(entry),
+            match next_in_journal()? {
+                Some(finished) if finished.index < index => {}
+                Some(finished) if finished.index == index => return Ok(finished),
                 _ => return Err(Error::system(format!("sample {index} is gone from its journal"))),
             }
         }
-    }
-
-    fn read_published(&mut self, index: usize) -> Result<Entry> {
-        let published = match &mut self.published {
-            Some(published) => published,
-            unopened => unopened.insert(PublishedSamples::open(&self.workspace.output, self.arrays)?),
-        };
-        published.entry(index)
-    }
-}
-
-impl Iterator for Entries<'_> {
-    type Item = Result<Entry>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        if self.samples.is_empty() {
-            let stretch = self.stretches.next()?;
-            self.reader = match self.open(&stretch.source) {
-                Ok(reader) => reader,
-                Err(error) => return Some(Err(error)),
-            };
-            self.samples = stretch.samples.clone();
-        }
-        let index = self.samples.next()?;
-        Some(self.read(index))
-    }
+    })
 }
 
 #[cfg(test)]
@@ -141,7 +118,8 @@ mod tests {
 
     #[test]
     fn a_sample_that_is_stored_twice_counts_once() {
-        let stretches = [4..9, 0..2, 5..7, 1..5, 11..12].map(|samples| Stretch { samples, source: Source::Published });
+        let stretches =
+            [4..9, 0..2, 5..7, 1..5, 11..12].map(|samples| Stretch { samples, origin: Origin::EarlierResult });
         let kept: Vec<_> = disjoint(stretches.to_vec()).into_iter().map(|stretch| stretch.samples).collect();
         assert_eq!(kept, [0..2, 2..5, 5..9, 11..12]);
     }

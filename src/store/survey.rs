@@ -1,19 +1,21 @@
 //! Finds the samples that earlier launches have finished, and checks them. It changes no file.
 
 use super::array_reader::ArrayReader;
-use super::arrays::Arrays;
-use super::files::Stamp;
-use super::first_release_files;
-use super::identity::{Identity, RequestedRun};
+use super::files::FileStamp;
+use super::first_release::{FirstReleaseJournal, Manifest, Position};
 use super::journal::JournalReader;
-use super::result_file::ResultFile;
-use super::status::Status;
-use super::stretch::{self, Source, Stretch};
+use super::published::{self, NOT_RUN, SAMPLE_DATASETS};
+use super::quantities::CHECKSUM;
+use super::requested_run::{Identity, RequestedRun};
+use super::result_file::{ResultFile, Status};
+use super::row_reader::RowReader;
+use super::stretch::{self, FoundSamples, Origin, Stretch};
 use super::workspace::Workspace;
-use super::{first_release, published, ranges};
-use crate::error::Result;
+use super::{first_release_files, ranges};
+use crate::error::{Error, Result};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 /// What a launch found of a run when it began.
@@ -22,7 +24,7 @@ pub struct EarlierWork {
     /// The samples that need not run again.
     pub kept: Vec<Stretch>,
     /// The file under the result's name. The new result may replace it, and no other.
-    pub result: Option<Stamp>,
+    pub result: Option<FileStamp>,
     /// Whether `--force` was given, which lifts that limit.
     pub is_forced: bool,
 }
@@ -48,49 +50,9 @@ pub enum Verify {
     Everything,
 }
 
-/// One of `count` parts of a survey, which different ranks can do.
-#[derive(Clone, Copy)]
-pub struct Part {
-    pub index: usize,
-    pub count: usize,
-}
-
-impl Part {
-    /// Dealt by name and not by position, since nodes may list a folder differently.
-    fn has(&self, journal: &Path) -> bool {
-        crc32fast::hash(journal.as_os_str().as_encoded_bytes()) as usize % self.count == self.index
-    }
-
-    fn of(&self, samples: usize) -> Range<usize> {
-        samples * self.index / self.count..samples * (self.index + 1) / self.count
-    }
-}
-
-/// The samples in some of a run's files.
-#[derive(Default, Serialize, Deserialize)]
-struct Samples {
-    intact: Vec<Stretch>,
-    damaged: Vec<Range<usize>>,
-}
-
-impl Samples {
-    fn note(&mut self, index: usize, is_intact: bool, source: impl FnOnce() -> Source) {
-        if is_intact {
-            stretch::extend(&mut self.intact, index, source);
-        } else {
-            ranges::extend(&mut self.damaged, index..index + 1);
-        }
-    }
-
-    fn merge(&mut self, other: Self) {
-        self.intact.extend(other.intact);
-        self.damaged.extend(other.damaged);
-    }
-}
-
 #[derive(Default, Serialize, Deserialize)]
 struct InResult {
-    samples: Samples,
+    samples: FoundSamples,
     /// Whether the file is finished, and nothing in it was found damaged.
     is_whole: bool,
     /// An interrupted file of the first release has its samples in the work folder.
@@ -99,8 +61,8 @@ struct InResult {
 
 /// What one part of a survey found.
 #[derive(Serialize, Deserialize)]
-pub struct Finding {
-    in_journals: Samples,
+pub struct Findings {
+    in_journals: FoundSamples,
     /// Journals that are damaged before their end, or cut short.
     broken_journals: Vec<PathBuf>,
     /// Whether a launch with `--force` has begun to replace the file under the result's name.
@@ -109,110 +71,129 @@ pub struct Finding {
     in_result: Result<InResult>,
 }
 
-/// The survey of one run.
-pub struct Survey<'a> {
-    pub workspace: &'a Workspace,
-    pub request: &'a RequestedRun,
-    pub arrays: &'a Arrays,
-    pub samples: usize,
+/// One of the `parts` of a run's survey, which different ranks can do.
+pub struct Survey {
+    pub run: RequestedRun,
     /// The file under the result's name, if there is one.
-    pub result: Option<Stamp>,
+    pub result: Option<FileStamp>,
     pub verify: Verify,
+    pub part: usize,
+    pub parts: usize,
 }
 
-impl Survey<'_> {
+impl Survey {
     /// Refuses work that was begun with other settings or inputs. Not collective.
-    pub fn inspect(&self, part: Part) -> Result<Finding> {
-        let mut finding = Finding {
-            in_journals: Samples::default(),
+    pub fn inspect(&self) -> Result<Findings> {
+        let workspace = &self.run.workspace;
+        let mut findings = Findings {
+            in_journals: FoundSamples::default(),
             broken_journals: Vec::new(),
             result_is_superseded: false,
-            in_result: self.result.map_or(Ok(InResult::default()), |_| self.inspect_result(part)),
+            in_result: self.result.map_or(Ok(InResult::default()), |_| self.inspect_result()),
         };
-        for journal in self.workspace.journals()?.into_iter().filter(|journal| part.has(journal)) {
-            self.inspect_journal(journal, &mut finding)?;
+        // They are dealt by name and not by position, since nodes may list a folder differently.
+        let is_own = |file: &PathBuf| crc32fast::hash(file.as_os_str().as_bytes()) as usize % self.parts == self.part;
+        for file in workspace.journals()?.into_iter().filter(is_own) {
+            let Some((header, mut journal)) = JournalReader::open(&workspace.folder.join(&file))? else {
+                findings.broken_journals.push(file);
+                continue;
+            };
+            self.run.check_against(&header.identity)?;
+            findings.result_is_superseded |= header.replaces.is_some() && header.replaces == self.result;
+            let mut arrays = ArrayReader::new(&self.run);
+            let is_intact = |finished: &_| self.verify == Verify::Nothing || arrays.is_intact(finished);
+            findings.in_journals.merge(FoundSamples::in_journal(&file, &mut journal, is_intact)?);
+            findings.broken_journals.extend((!journal.frames.is_at_end()).then_some(file));
         }
-        for journal in
-            first_release_files::journals(&self.workspace.folder)?.into_iter().filter(|journal| part.has(journal))
-        {
-            self.inspect_first_release(journal, &mut finding)?;
+        for file in first_release_files::journals(&workspace.folder)?.into_iter().filter(is_own) {
+            findings.in_journals.merge(self.inspect_first_release(&file)?);
         }
-        Ok(finding)
+        Ok(findings)
     }
 
-    fn inspect_journal(&self, file: PathBuf, finding: &mut Finding) -> Result<()> {
-        let path = self.workspace.folder.join(&file);
-        let Some((header, mut journal)) = JournalReader::open(&path)? else {
-            finding.broken_journals.push(file);
-            return Ok(());
-        };
-        self.request.check_against(&header.identity, &self.workspace.output)?;
-        finding.result_is_superseded |= header.replaces.is_some() && header.replaces == self.result;
-        let (mut arrays, mut found) = (ArrayReader::new(self.workspace, self.arrays), Samples::default());
-        while let Some(entry) = journal.next()? {
-            let is_intact = self.verify == Verify::Nothing || arrays.is_intact(&entry);
-            let source = || Source::Journal { file: file.clone(), batch_offset: journal.batch_offset() };
-            found.note(entry.index, is_intact, source);
+    fn inspect_first_release(&self, file: &Path) -> Result<FoundSamples> {
+        let manifest = Manifest::read(&self.run.workspace.folder)?;
+        self.run.check_against(&manifest.identity)?;
+        manifest.check_offsets(&self.run.workspace.folder, &self.run.arrays)?;
+        let mut journal = FirstReleaseJournal::open(&self.run, file, Position::default())?;
+        let mut found = FoundSamples::default();
+        while let Some(finished) = journal.next()? {
+            let origin = || Origin::FirstRelease { file: file.into(), position: journal.position };
+            found.note(finished.index, journal.is_trusted, origin);
         }
-        finding.in_journals.merge(found);
-        finding.broken_journals.extend((!journal.is_at_end()).then_some(file));
-        Ok(())
+        Ok(found)
     }
 
-    fn inspect_first_release(&self, file: PathBuf, finding: &mut Finding) -> Result<()> {
-        let Workspace { folder, output } = self.workspace;
-        let manifest = first_release::Manifest::read(folder)?;
-        self.request.check_against(&manifest.identity, output)?;
-        manifest.check_offsets(folder, self.samples, self.arrays)?;
-        let mut journal = first_release::JournalReader::open_at(folder, &file, Default::default())?;
-        let mut found = Samples::default();
-        while let Some(listed) = journal.next(self.workspace, self.arrays)? {
-            let source = || Source::FirstRelease { file: file.clone(), position: listed.position };
-            found.note(listed.index, listed.entry.is_some(), source);
-        }
-        finding.in_journals.merge(found);
-        Ok(())
-    }
-
-    fn inspect_result(&self, part: Part) -> Result<InResult> {
+    fn inspect_result(&self) -> Result<InResult> {
         let advice = "move that file away to go on without it, or start afresh with --force";
-        let file = ResultFile::open(&self.workspace.output).map_err(|error| error.with_advice(advice))?;
-        self.request.check_against(&Identity::stored_in(&file), &self.workspace.output)?;
+        let file = ResultFile::open(&self.run.workspace.output).map_err(|error| error.with_advice(advice))?;
+        self.run.check_against(&Identity::stored_in(&file))?;
         let is_finished = file.status() != Some(Status::Interrupted);
         if !published::has_checksums(&file) || (is_finished && self.verify != Verify::Everything) {
-            return Ok(InResult {
-                samples: Samples::default(),
-                is_whole: is_finished,
-                needs_work_folder: !is_finished,
-            });
+            return Ok(InResult { is_whole: is_finished, needs_work_folder: !is_finished, ..InResult::default() });
         }
-        let mut verified = published::verify(&file, part.of(self.samples), self.verify != Verify::Nothing);
-        if !published::layout_is_intact(&file) {
-            verified.damaged.append(&mut verified.intact);
+        let start = |part: usize| self.run.arrays.samples * part / self.parts;
+        let mut samples = verify_result(&file, start(self.part)..start(self.part + 1), self.verify);
+        let layout_is_intact = published::layout_is_intact(&file);
+        if !(layout_is_intact && published::samples_fit_scales(&file)) {
+            samples.damaged.extend(samples.intact.drain(..).map(|stretch| stretch.samples));
         }
-        let is_whole =
-            is_finished && verified.damaged.is_empty() && (part.index > 0 || published::summary_is_intact(&file));
-        let intact =
-            verified.intact.into_iter().map(|samples| Stretch { samples, source: Source::Published }).collect();
-        Ok(InResult { samples: Samples { intact, damaged: verified.damaged }, is_whole, needs_work_folder: false })
+        let rest_is_intact = || self.part > 0 || (layout_is_intact && published::summary_is_intact(&file));
+        let is_whole = is_finished && samples.damaged.is_empty() && rest_is_intact();
+        Ok(InResult { samples, is_whole, needs_work_folder: false })
     }
+}
+
+/// Compares these samples of a result file with their checksums, unless nothing is to be verified.
+pub fn verify_result(file: &ResultFile, samples: Range<usize>, verify: Verify) -> FoundSamples {
+    let is_believed = verify == Verify::Nothing;
+    let datasets = published::listed(file, SAMPLE_DATASETS);
+    let readers: Result<Vec<_>> = datasets.iter().filter(|_| !is_believed).map(|path| file.rows(path)).collect();
+    let mut found = FoundSamples::default();
+    let (Ok(mut checksums), Ok(mut readers)) = (file.rows(&CHECKSUM.path), readers) else {
+        // An interrupted file without a finished sample has no dataset of checksums.
+        let is_empty = samples.is_empty() || file.attribute("samples_finished").as_deref() == Some("0");
+        found.damaged.extend((!is_empty).then_some(samples));
+        return found;
+    };
+    let is_finished = file.status() != Some(Status::Interrupted);
+    for index in samples {
+        let stored = checksums.scalar(index).ok();
+        if is_finished || stored != Some(NOT_RUN as f64) {
+            let is_stored = |checksum: u32| stored == Some(checksum.into());
+            let is_intact = is_believed || checksum_of_rows(&mut readers, index).is_ok_and(is_stored);
+            found.note(index, is_intact, || Origin::EarlierResult);
+        }
+    }
+    found
+}
+
+fn checksum_of_rows(readers: &mut [RowReader], sample: usize) -> Result<u32> {
+    let mut hasher = crc32fast::Hasher::new();
+    for reader in readers {
+        reader.scan(sample, &mut |values| {
+            hasher.update(bytemuck::cast_slice(values));
+            Ok(())
+        })?;
+    }
+    Ok(hasher.finalize())
 }
 
 /// Joins the parts of a survey, and warns of damage. Returns the samples that need not run again,
 /// or `None` if the result is there and whole.
-pub fn conclude(workspace: &Workspace, findings: Vec<Finding>) -> Result<Option<Vec<Stretch>>> {
+pub fn conclude(workspace: &Workspace, parts: Vec<Findings>) -> Result<Option<Vec<Stretch>>> {
     let (output, folder) = (workspace.output.display(), &workspace.folder);
-    let is_superseded = findings.iter().any(|finding| finding.result_is_superseded);
-    let has_journalled = findings.iter().any(|finding| !finding.in_journals.intact.is_empty());
+    let is_superseded = parts.iter().any(|part| part.result_is_superseded);
+    let has_journalled = parts.iter().any(|part| !part.in_journals.intact.is_empty());
     let advice = format!("to go on with the samples in {}, move {output} away", folder.display());
-    let (mut samples, mut broken) = (Samples::default(), Vec::new());
+    let advise = |error: Error| if has_journalled { error.with_advice(&advice) } else { error };
+    let (mut samples, mut broken) = (FoundSamples::default(), Vec::new());
     let (mut is_whole, mut needs_work_folder) = (!is_superseded, false);
-    for finding in findings {
-        samples.merge(finding.in_journals);
-        broken.extend(finding.broken_journals);
+    for part in parts {
+        samples.merge(part.in_journals);
+        broken.extend(part.broken_journals);
         if !is_superseded {
-            let in_result =
-                finding.in_result.map_err(|error| if has_journalled { error.with_advice(&advice) } else { error })?;
+            let in_result = part.in_result.map_err(advise)?;
             samples.merge(in_result.samples);
             is_whole &= in_result.is_whole;
             needs_work_folder |= in_result.needs_work_folder;
@@ -224,12 +205,11 @@ pub fn conclude(workspace: &Workspace, findings: Vec<Finding>) -> Result<Option<
     if needs_work_folder && samples.intact.is_empty() && samples.damaged.is_empty() {
         log::warn!("{} holds no samples, so {output} starts again", folder.display());
     }
-    if let Some(journal) = broken.first() {
-        let others =
-            if broken.len() > 1 { format!(", and so are {} more journals", broken.len() - 1) } else { String::new() };
+    if let [first, rest @ ..] = &broken[..] {
+        let others = if rest.is_empty() { "" } else { &format!(", and so are {} more journals", rest.len()) };
         log::warn!(
             "{} is damaged or cut short{others}; the samples lost there run again",
-            folder.join(journal).display()
+            folder.join(first).display()
         );
     }
     let kept = stretch::disjoint(samples.intact);

@@ -11,27 +11,27 @@ use std::time::Duration;
 const ALLOWED_SECONDS: f64 = 5.0;
 const ALLOWED_SECONDS_PER_TEXT: f64 = 1e-4;
 
-struct Watched {
+struct WatchedRead {
     file: PathBuf,
     /// In the seconds of [`processor_seconds`].
     deadline: f64,
 }
 
-static WATCHED: Mutex<Option<Watched>> = Mutex::new(None);
+static WATCHED: Mutex<Option<WatchedRead>> = Mutex::new(None);
 
 fn processor_seconds() -> f64 {
     let time = clock_gettime(ClockId::ProcessCPUTime);
     time.tv_sec as f64 + 1e-9 * time.tv_nsec as f64
 }
 
-fn set(watched: Option<Watched>) {
+fn set(watched: Option<WatchedRead>) {
     *WATCHED.lock().expect("nothing panics with this lock") = watched;
 }
 
 /// Runs `read`, which reads about so many `texts` from `file`, and no large array.
 pub fn watch<T>(file: &Path, texts: usize, read: impl FnOnce() -> T) -> T {
     let deadline = processor_seconds() + ALLOWED_SECONDS + ALLOWED_SECONDS_PER_TEXT * texts as f64;
-    set(Some(Watched { file: file.into(), deadline }));
+    set(Some(WatchedRead { file: file.into(), deadline }));
     let found = read();
     set(None);
     found

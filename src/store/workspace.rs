@@ -6,9 +6,9 @@
 //! launch-ID/spool-RANK      otherwise, this rank's pieces of them
 //! ```
 
-use super::arrays::Arrays;
+use super::arrays::StreamedArrays;
 use super::files::{self, is_named_after_launch, with_suffix, writing};
-use super::{data_file, first_release_files};
+use super::first_release_files;
 use crate::error::Result;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -52,32 +52,24 @@ impl Workspace {
         Self { folder: with_suffix(output, ".partial").join("run"), output: output.into() }
     }
 
-    /// Makes the launch's folder, unless another group has.
-    pub fn begin(&self, launch: &LaunchFiles) -> Result<()> {
-        let folder = self.folder.join(&launch.0);
-        fs::create_dir_all(&folder).map_err(writing(&folder))
+    pub fn folder_of(&self, launch: &LaunchFiles) -> PathBuf {
+        self.folder.join(&launch.0)
     }
 
-    /// Waits until this node sees the launch's folder. It may have looked for the work folder in vain before.
-    pub fn wait_for(&self, launch: &LaunchFiles) -> Result<()> {
-        let folder = self.folder.join(&launch.0);
-        files::wait_for(&folder).map(drop).map_err(writing(&folder))
-    }
-
-    /// Makes the launch's folder with a data file in it, unless another group of this node has.
-    /// Renaming fails if the folder is there with its file, so of several groups one succeeds.
-    pub fn begin_with_data(&self, launch: &LaunchFiles, rank: usize, samples: usize, arrays: &Arrays) -> Result<()> {
-        let folder = self.folder.join(&launch.0);
-        if folder.exists() {
-            return Ok(());
+    /// Makes the launch's folder with a data file in it, unless another group of this node has, and returns
+    /// the arrays' offsets. Renaming fails if the folder is there with its file, so of several groups one succeeds.
+    pub fn begin_with_data(&self, launch: &LaunchFiles, rank: usize, arrays: &StreamedArrays) -> Result<Vec<usize>> {
+        let folder = self.folder_of(launch);
+        if !folder.exists() {
+            let draft = with_suffix(&folder, &format!("-{rank}"));
+            fs::create_dir_all(&draft).map_err(writing(&draft))?;
+            arrays.create_data_file(&draft.join(DATA))?;
+            match fs::rename(&draft, &folder) {
+                Err(_) if folder.is_dir() => fs::remove_dir_all(&draft).map_err(writing(&draft))?,
+                renamed => renamed.map_err(writing(&folder))?,
+            }
         }
-        let draft = with_suffix(&folder, &format!("-{rank}"));
-        fs::create_dir_all(&draft).map_err(writing(&draft))?;
-        data_file::create(&draft.join(DATA), samples, arrays)?;
-        match fs::rename(&draft, &folder) {
-            Err(_) if folder.is_dir() => fs::remove_dir_all(&draft).map_err(writing(&draft)),
-            renamed => renamed.map_err(writing(&folder)),
-        }
+        arrays.offsets_in(&folder.join(DATA))
     }
 
     fn launches(&self) -> Result<Vec<LaunchFiles>> {
@@ -86,7 +78,7 @@ impl Workspace {
     }
 
     pub fn journals_of(&self, launch: &LaunchFiles) -> Result<Vec<PathBuf>> {
-        let names = files::names_in(&self.folder.join(&launch.0))?.into_iter();
+        let names = files::names_in(&self.folder_of(launch))?.into_iter();
         Ok(names.filter(|name| name.starts_with(JOURNAL)).map(|name| launch.0.join(name)).collect())
     }
 
@@ -102,7 +94,7 @@ impl Workspace {
     }
 
     fn remove(&self, launch: &LaunchFiles) -> Result<()> {
-        let folder = self.folder.join(&launch.0);
+        let folder = self.folder_of(launch);
         fs::remove_dir_all(&folder).map_err(writing(&folder))
     }
 

@@ -2,7 +2,7 @@
 #![allow(unsafe_code, reason = "the hdf5 crate does not wrap dimension scales")]
 
 use crate::error::{Error, Result};
-use crate::quantity::{Array, Axis, Record};
+use crate::quantity::{Axis, Quantity, Record};
 use hdf5::dataset::{AllocTime, FillTime};
 use hdf5::types::VarLenUnicode;
 use hdf5::{Dataset, File, FileBuilder, H5Type, Hyperslab, Location, SliceOrIndex};
@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use std::ffi::{CString, c_char, c_uint};
 use std::ops::Range;
 use std::path::Path;
+use std::slice;
 
 unsafe extern "C" {
     fn H5DSset_scale(scale: hid_t, name: *const c_char) -> herr_t;
@@ -22,8 +23,9 @@ unsafe extern "C" {
 /// The group for reserved datasets that are written only in part.
 const RESERVED: &str = "reserved";
 
-/// Indices of a counting scale that are held in memory at a time.
+/// Indices of a counting scale, and texts, that are held in memory at a time.
 const SCALE_BLOCK: usize = 1 << 16;
+const TEXT_BLOCK: usize = 1 << 12;
 
 impl From<hdf5::Error> for Error {
     fn from(error: hdf5::Error) -> Self {
@@ -44,12 +46,6 @@ pub(super) fn without_locks() -> FileBuilder {
     builder
 }
 
-/// Where each of these reserved datasets starts in the file.
-pub fn offsets<'a>(path: &Path, datasets: impl Iterator<Item = &'a str>) -> Result<Vec<usize>> {
-    let file = without_locks().open(path)?;
-    datasets.map(|name| Ok(file.dataset(name)?.offset().unwrap_or(0) as usize)).collect()
-}
-
 fn unicode(text: &str) -> VarLenUnicode {
     text.replace('\0', " ").parse().expect("the text has no NUL")
 }
@@ -68,32 +64,20 @@ fn shape(axes: &[Axis]) -> Vec<usize> {
 }
 
 /// The given entries of the first axis, and all of the others.
-fn leading(entries: Range<usize>, rank: usize) -> Hyperslab {
-    let rest = std::iter::repeat_n(SliceOrIndex::from(..), rank - 1);
+fn leading(entries: Range<usize>, axes: usize) -> Hyperslab {
+    let rest = std::iter::repeat_n(SliceOrIndex::from(..), axes - 1);
     std::iter::once(entries.into()).chain(rest).collect::<Vec<_>>().into()
 }
 
-/// A dataset that is filled in runs along its first axis.
-pub struct Rows(Dataset);
-
-impl Rows {
-    fn write<T: H5Type>(&self, first: usize, values: &[T]) -> Result<()> {
-        let mut shape = self.0.shape();
-        if values.is_empty() {
-            return Ok(());
-        }
-        shape[0] = values.len() / shape[1..].iter().product::<usize>();
-        let selection = leading(first..first + shape[0], shape.len());
-        Ok(self.0.write_slice(ArrayViewD::from_shape(shape, values).expect("whole rows"), selection)?)
+/// Fills a dataset from the index `first` of its first axis on.
+pub fn write_rows<T: H5Type>(dataset: &Dataset, first: usize, values: &[T]) -> Result<()> {
+    if values.is_empty() {
+        return Ok(());
     }
-
-    pub fn write_numbers(&self, first: usize, values: &[f64]) -> Result<()> {
-        self.write(first, values)
-    }
-
-    pub fn write_texts(&self, first: usize, texts: &[String]) -> Result<()> {
-        self.write(first, &texts.iter().map(|text| unicode(text)).collect::<Vec<_>>())
-    }
+    let mut shape = dataset.shape();
+    shape[0] = values.len() / shape[1..].iter().product::<usize>();
+    let selection = leading(first..first + shape[0], shape.len());
+    Ok(dataset.write_slice(ArrayViewD::from_shape(shape, values).expect("whole rows"), selection)?)
 }
 
 /// An HDF5 file open for writing. Only [`Self::close`] tells whether everything reached it.
@@ -137,24 +121,33 @@ impl Writer {
         Ok(dataset)
     }
 
-    pub fn put(&mut self, path: &str, array: &Array) -> Result<()> {
-        Ok(self.dataset::<f64>(path, &array.description, &array.axes)?.write_raw(&array.values)?)
+    pub fn put_record(&mut self, record: &Record) -> Result<()> {
+        for (path, array) in record.iter() {
+            self.dataset::<f64>(path, &array.description, &array.axes)?.write_raw(&array.values)?;
+        }
+        Ok(())
     }
 
-    pub fn put_record(&mut self, record: &Record) -> Result<()> {
-        record.iter().try_for_each(|(path, array)| self.put(path, array))
+    /// Writes a dataset of texts, one for each index of the axis.
+    pub fn put_texts(
+        &mut self,
+        quantity: &Quantity,
+        axis: &Axis,
+        mut text: impl FnMut(usize) -> Result<String>,
+    ) -> Result<()> {
+        let dataset = self.dataset::<VarLenUnicode>(&quantity.path, &quantity.description, slice::from_ref(axis))?;
+        for first in (0..axis.len).step_by(TEXT_BLOCK) {
+            let texts = (first..axis.len.min(first + TEXT_BLOCK)).map(|index| Ok(unicode(&text(index)?)));
+            write_rows(&dataset, first, &texts.collect::<Result<Vec<_>>>()?)?;
+        }
+        Ok(())
     }
 
     /// Numbers of the type of `blank`, which they equal until they are written.
-    pub fn numbers<T: H5Type>(&mut self, path: &str, description: &str, axes: &[Axis], blank: T) -> Result<Rows> {
+    pub fn numbers<T: H5Type>(&mut self, path: &str, description: &str, axes: &[Axis], blank: T) -> Result<Dataset> {
         let dataset = self.file.new_dataset::<T>().fill_value(blank).shape(shape(axes)).create(path)?;
         self.annotate(&dataset, description, axes)?;
-        Ok(Rows(dataset))
-    }
-
-    /// Texts that are empty until they are written.
-    pub fn texts(&mut self, path: &str, description: &str, axis: &Axis) -> Result<Rows> {
-        self.dataset::<VarLenUnicode>(path, description, std::slice::from_ref(axis)).map(Rows)
+        Ok(dataset)
     }
 
     /// Sets aside contiguous room without touching it.
@@ -178,11 +171,8 @@ impl Writer {
             self.file.create_group(RESERVED)?;
         }
         self.file.relink(path, &moved)?;
-        self.describe(
-            &moved,
-            &format!("room for /{path}, where unfinished samples are not NaN; read that instead"),
-            axes,
-        )?;
+        let description = format!("room for /{path}, where unfinished samples are not NaN; read that instead");
+        self.describe(&moved, &description, axes)?;
         let mut builder = self.file.new_dataset::<f64>().fill_value(f64::NAN);
         for range in written {
             let part = || leading(range.clone(), shape.len());
@@ -204,7 +194,7 @@ impl Writer {
             }
             let (_, scale) = &self.scales[&axis.name];
             assert_eq!(scale.size(), axis.len, "two lengths for the axis {}", axis.name);
-            // SAFETY: both datasets are open, and `index` is below the dataset's rank.
+            // SAFETY: both datasets are open, and `index` is below the dataset's number of axes.
             checked(|| unsafe { H5DSattach_scale(dataset.id(), scale.id(), index) })?;
             // SAFETY: as above, and the name outlives the call.
             checked(|| unsafe { H5DSset_label(dataset.id(), index, name.as_ptr()) })?;
@@ -223,11 +213,11 @@ impl Writer {
     }
 
     fn write_indices<T: H5Type>(&self, axis: &Axis, narrow: impl Fn(usize) -> T) -> Result<Dataset> {
-        let rows = Rows(self.file.new_dataset::<T>().shape(axis.len).create(axis.name.as_str())?);
+        let scale = self.file.new_dataset::<T>().shape(axis.len).create(axis.name.as_str())?;
         for first in (0..axis.len).step_by(SCALE_BLOCK) {
-            rows.write(first, &(first..axis.len.min(first + SCALE_BLOCK)).map(&narrow).collect::<Vec<_>>())?;
+            write_rows(&scale, first, &(first..axis.len.min(first + SCALE_BLOCK)).map(&narrow).collect::<Vec<_>>())?;
         }
-        Ok(rows.0)
+        Ok(scale)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::setting::table;
 use crate::store::claim::{self, Claim};
 use crate::store::files::{self, writing};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const CLAIM: &str = "claim-";
 const FINISHED: &str = "finished-";
@@ -29,17 +29,17 @@ fn own_path(sweep: &Sweep, prefix: &str) -> PathBuf {
 }
 
 /// The claims or the marks of this study's shards, and those of other studies.
-struct Listed {
+struct ByStudy {
     ours: Vec<PathBuf>,
     others: Vec<PathBuf>,
 }
 
-fn list(sweep: &Sweep, prefix: &str) -> Result<Listed> {
+fn list(sweep: &Sweep, prefix: &str) -> Result<ByStudy> {
     let (folder, suffix) = (sweep.work_folder(), study_suffix(sweep));
     let names = files::names_in(&folder)?.into_iter().filter(|name| name.starts_with(prefix) && name.contains("-of-"));
     let (ours, others): (Vec<_>, Vec<_>) = names.partition(|name| name.ends_with(&suffix));
     let paths = |names: Vec<String>| names.into_iter().map(|name| folder.join(name)).collect();
-    Ok(Listed { ours: paths(ours), others: paths(others) })
+    Ok(ByStudy { ours: paths(ours), others: paths(others) })
 }
 
 /// Claims this shard's points. Refuses while another job has them, or runs another study here.
@@ -47,10 +47,8 @@ pub fn claim(sweep: &Sweep, session: &Session) -> Result<Claim> {
     let name = sweep.folder.display();
     fs::create_dir_all(&sweep.folder).map_err(writing(&sweep.folder))?;
     let claim = Claim::take(&own_path(sweep, CLAIM), &session.id, &format!("the same points in {name}"))?;
-    match claim::living_owner(&list(sweep, CLAIM)?.others)? {
-        Some(rival) => Err(rival.refusal(&format!("{name}, with another study or number of shards"))),
-        None => Ok(claim),
-    }
+    claim::remove_dead(&list(sweep, CLAIM)?.others, &format!("{name}, with another study or number of shards"))?;
+    Ok(claim)
 }
 
 /// Refuses to resume if a setting that is an axis neither then nor now has changed.
@@ -71,20 +69,16 @@ fn check_settings(sweep: &Sweep, earlier: &Grid) -> Result<()> {
 }
 
 /// Makes this study the folder's, unless `--resume` finds another there.
-pub fn adopt_study(sweep: &Sweep, claim: &Claim) -> Result<()> {
+pub fn adopt_study(sweep: &Sweep, scratch: &Path) -> Result<()> {
     let path = sweep.work_folder().join("study.toml");
     let earlier = fs::read_to_string(&path).ok();
     if earlier.as_ref() != Some(&sweep.grid.text) {
         if let Some(earlier) = earlier.filter(|_| sweep.existing == Existing::Resume) {
-            let checked = Grid::parse(&earlier, sweep.grid.jobs).map_err(|error| {
-                error.at(format!(
-                    "{} is damaged, so leave out --resume, which compares it with the study",
-                    path.display()
-                ))
-            });
-            check_settings(sweep, &checked?)?;
+            let place =
+                format!("{} is damaged, so leave out --resume, which compares it with the study", path.display());
+            check_settings(sweep, &Grid::parse(&earlier, sweep.grid.jobs).map_err(|error| error.at(place))?)?;
         }
-        files::replace_with(&path, &claim.scratch().join("study"), &sweep.grid.text)?;
+        files::replace_with(&path, &scratch.join("study"), &sweep.grid.text)?;
     }
     for prefix in [FINISHED, SUMMARISED] {
         list(sweep, prefix)?.others.iter().for_each(|mark| drop(fs::remove_file(mark)));

@@ -11,7 +11,7 @@ const MOST_POINTS: usize = 1_000_000;
 /// Values from `from` to `to`, by one of `count`, `step` and `factor`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Span {
+struct AxisRange {
     from: f64,
     to: f64,
     count: Option<usize>,
@@ -21,7 +21,7 @@ struct Span {
     geometric: bool,
 }
 
-impl Span {
+impl AxisRange {
     fn values(&self) -> Result<Vec<f64>> {
         let geometric = self.geometric || self.factor.is_some();
         let scale = |value: f64| if geometric { value.ln() } else { value };
@@ -37,15 +37,10 @@ impl Span {
         require!(leads_there, "a range must lead from `from` to `to` in 1 to {MOST_POINTS} values");
         let value = |index: usize| {
             let value = from + index as f64 * stride;
-            let value = if geometric {
-                value.exp()
-            } else if value.abs() < 1e-9 * stride.abs() {
-                0.0
-            } else {
-                value
-            };
+            let is_zero = !geometric && value.abs() < 1e-9 * stride.abs();
+            let value = if geometric { value.exp() } else { value };
             // Twelve digits, so that 0.1 + 0.2 is the same point as a 0.3 in a list.
-            format!("{value:.11e}").parse().expect("a number")
+            if is_zero { 0.0 } else { format!("{value:.11e}").parse().expect("a number") }
         };
         Ok((0..=steps as usize).map(value).collect())
     }
@@ -55,12 +50,10 @@ fn axis_values(setting: &Setting, axis: Value) -> Result<Vec<Value>> {
     let whole = matches!(setting.kind, ValueKind::Count);
     let mut values = match axis {
         Value::Array(values) => values,
-        Value::Table(span) => {
-            let span: Span = span.try_into().map_err(|error: toml::de::Error| Error::input(error.message()))?;
-            span.values()?
-                .into_iter()
-                .map(|value| if whole { (value.round() as i64).into() } else { value.into() })
-                .collect()
+        Value::Table(range) => {
+            let range: AxisRange = range.try_into().map_err(|error: toml::de::Error| Error::input(error.message()))?;
+            let typed = |value: f64| if whole { (value.round() as i64).into() } else { value.into() };
+            range.values()?.into_iter().map(typed).collect()
         }
         _ => return Err(Error::input("an axis is a list, or a range such as { from = 1, to = 2, count = 5 }")),
     };

@@ -3,13 +3,13 @@
 use crate::error::{Result, require};
 use crate::runner::launch::Point;
 use crate::setting::table;
-use crate::store::identity::Identity;
 use crate::store::inputs::Fingerprint;
+use crate::store::requested_run::Identity;
 use crate::store::result_file::ResultFile;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-struct Seen {
+struct SeenInput {
     /// The first result that was computed from this input.
     result: PathBuf,
     /// The fingerprints that are known to be those of the same contents, with that result's first.
@@ -18,15 +18,15 @@ struct Seen {
 
 /// By the input's name.
 #[derive(Default)]
-pub struct SeenInputs(BTreeMap<String, Seen>);
+pub struct SeenInputs(BTreeMap<String, SeenInput>);
 
 impl SeenInputs {
     /// Refuses a point's `result` if an earlier point's was computed from another version of an input.
     pub fn include(&mut self, point: &Point, result: &ResultFile) -> Result<()> {
-        let (stored, path) = (table::parse(&Identity::stored_in(result).inputs)?, result.path());
+        let (stored, path) = (table::parse(&Identity::stored_in(result).inputs)?, &result.path);
         for input in point.spec.inputs() {
             let Some(fingerprint) = stored.get(&input.key).map(table::plain) else { continue };
-            let first = || Seen { result: path.into(), fingerprints: vec![fingerprint.clone()] };
+            let first = || SeenInput { result: path.clone(), fingerprints: vec![fingerprint.clone()] };
             let seen = self.0.entry(input.name.clone()).or_insert_with(first);
             if seen.fingerprints.contains(&fingerprint) {
                 continue;

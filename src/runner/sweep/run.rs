@@ -1,53 +1,34 @@
 //! One launch of a sweep: its plan, its points and its summary.
 
-use super::plan::{self, Plan, Planner, Rejected};
-use super::state::{Listing, State};
+use super::plan::{RejectedPoint, SweepPlan};
+use super::state::{FolderListing, PointState};
 use super::study::{Sweep, rejection};
 use super::{folder, share, summary};
-use crate::error::{Collective, Result, SharedError, require};
-use crate::parallel::Comm;
-use crate::runner::launch::{Existing, Launch, Points};
-use crate::runner::session::{Machine, Session};
-use crate::runner::stage;
+use crate::error::{Collective, Result, require};
+use crate::runner::launch::{Existing, Points};
+use crate::runner::session::Session;
+use crate::runner::stage::Runner;
 use crate::store::claim::Claim;
 use crate::store::files;
-use crate::store::shared_folder::SharedFolder;
-use crate::store::status::Status;
+use crate::store::result_file::Status;
+use crate::store::shared_claim::SharedClaim;
 use crate::store::survey::Verify;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::Path;
 
-/// How a launch has left the sweep.
+/// How a launch has left its shard's points.
 #[derive(Serialize, Deserialize)]
 pub struct SweepOutcome {
-    /// Of this shard's points, by their place in the grid.
-    pub states: BTreeMap<usize, State>,
-    /// Whether a request to stop left work undone, which a damaged point's state does not show.
-    pub was_stopped: bool,
-    pub wrote_summary: bool,
-}
-
-impl SweepOutcome {
-    pub fn status(&self) -> Status {
-        let statuses = self.states.values().map(|state| state.status);
-        if self.was_stopped { Status::Interrupted } else { Status::overall(statuses) }
-    }
+    pub status: Status,
+    /// By their place in the grid. `None` if the launch has written the summary, which tells them.
+    pub states: Option<BTreeMap<usize, PointState>>,
 }
 
 impl Sweep {
-    /// What `--dry-run` prints. Not collective.
-    pub fn describe(&self, machine: &Machine) -> Result<String> {
-        let (alone, share) = (&Comm::solo(), &share::of(self)?);
-        let planner = Planner { sweep: self, share, machine };
-        let plan =
-            plan::agree_on_inputs(alone, self, share).and_then(|inputs| planner.plan(alone, &inputs, Verify::Nothing));
-        planner.describe(&plan.map_err(SharedError::into_inner)?.assignments)
-    }
-
     /// Removes the results that `--force` is to replace, so that none passes for a new one after a stop.
-    fn remove_replaced(&self, plan: &Plan, listing: &Listing) -> Result<()> {
-        for Rejected { point, cause } in &plan.rejected {
+    fn remove_replaced(&self, plan: &SweepPlan, listing: &FolderListing) -> Result<()> {
+        for RejectedPoint { point, cause } in &plan.rejected {
             require!(
                 !listing.has(&self.point(*point)?.workspace.output),
                 "--force cannot replace the result of {}, since that point cannot run: {cause}",
@@ -62,8 +43,8 @@ impl Sweep {
     }
 
     /// Clears away what the plan does not build on, and notes the points that cannot run.
-    fn begin(&self, launch: &Launch, plan: &Plan) -> Result<()> {
-        let listing = Listing::of(self)?;
+    fn begin(&self, plan: &SweepPlan, draft: &Path) -> Result<()> {
+        let listing = FolderListing::of(self)?;
         if self.existing == Existing::Replace {
             self.remove_replaced(plan, &listing)?;
         }
@@ -85,32 +66,28 @@ impl Sweep {
                 workspace.clear()?;
             }
         }
-        plan.rejected.iter().try_for_each(|rejected| self.note(launch, rejected.point, &rejected.cause))
-    }
-
-    fn outcome(&self, share: &[usize], was_stopped: bool) -> Result<SweepOutcome> {
-        let listing = Listing::of(self)?;
-        let states = share.iter().map(|&index| Ok((index, listing.inspect(&self.point(index)?).0)));
-        Ok(SweepOutcome { states: states.collect::<Result<_>>()?, was_stopped, wrote_summary: false })
+        plan.rejected.iter().try_for_each(|rejected| self.note_rejection(rejected.point, &rejected.cause, draft))
     }
 
     /// The summary reads more of a point than its state, and so may find it damaged.
-    fn write_summary(&self, session: &Session, scratch: &Path, outcome: &mut SweepOutcome) -> Result<()> {
+    fn write_summary(&self, session: &Session, scratch: &Path, share: &[usize]) -> Result<SweepOutcome> {
         let statuses = summary::write(self, session, scratch)?;
-        outcome.states.iter_mut().for_each(|(&index, state)| state.status = statuses[index]);
-        outcome.wrote_summary = true;
-        Ok(())
+        Ok(SweepOutcome { status: Status::overall(share.iter().map(|&index| statuses[index])), states: None })
     }
 
     /// One of several shards summarises only if it is the last to finish, so that its work stays in
     /// proportion to its share.
-    fn end(&self, launch: &Launch, mut outcome: SweepOutcome) -> Result<SweepOutcome> {
-        if self.shard.count == 1 {
-            self.write_summary(launch.session, &launch.folder.scratch, &mut outcome)?;
-        } else if outcome.status() != Status::Interrupted && folder::mark_finished(self)? {
-            self.write_summary(launch.session, &launch.folder.scratch, &mut outcome)?;
-            folder::mark_summarised(self)?;
+    fn end_shard(&self, session: &Session, scratch: &Path, share: &[usize], was_stopped: bool) -> Result<SweepOutcome> {
+        let (listing, mut states) = (FolderListing::of(self)?, BTreeMap::new());
+        for &index in share {
+            states.insert(index, listing.inspect(&self.point(index)?).0);
         }
+        let status = Status::overall(states.values().map(|state| state.status));
+        if was_stopped || status == Status::Interrupted || !folder::mark_finished(self)? {
+            return Ok(SweepOutcome { status, states: Some(states) });
+        }
+        let outcome = self.write_summary(session, scratch, share)?;
+        folder::mark_summarised(self)?;
         Ok(outcome)
     }
 
@@ -119,18 +96,22 @@ impl Sweep {
         let world = session.world;
         let check = || share::of(self).and_then(|share| summary::check_is_own(self).map(|()| share));
         let share = &world.agree(if world.is_root() { check() } else { Ok(Vec::new()) })?;
-        let inputs = plan::agree_on_inputs(world, self, share)?;
+        let inputs = self.agree_on_inputs(world, share)?;
         let claim = world.agree(world.is_root().then(|| folder::claim(self, session)).transpose())?;
-        let folder =
-            SharedFolder::agree(world, session.placement.node, claim.as_ref(), &self.folder.display().to_string())?;
-        world.agree(claim.as_ref().map_or(Ok(()), |claim| folder::adopt_study(self, claim)))?;
-        let launch = Launch { session, folder, inputs };
+        let claim = SharedClaim::agree(world, session.placement.node, claim, &self.folder)?;
+        world.on_root(|| folder::adopt_study(self, &claim.scratch))?;
         let verify = if self.existing == Existing::Resume { Verify::Everything } else { Verify::Unfinished };
-        let plan = Planner { sweep: self, share, machine: &session.machine }.plan(world, &launch.inputs, verify)?;
-        let assignments = world.on_root(|| self.begin(&launch, &plan).map(|()| plan.assignments))?;
+        let plan = self.plan(world, &session.machine, share, &inputs, verify)?;
+        let assignments = world.on_root(|| self.begin(&plan, &claim.draft()).map(|()| plan.assignments))?;
         log::info!("{} of {} points to run", assignments.len(), share.len());
-        let was_stopped = !stage::run_all(&launch, self, assignments)?;
-        world.on_root(|| self.end(&launch, self.outcome(share, was_stopped)?))
+        let runner = Runner { session, points: self, claim, inputs };
+        let was_stopped = !runner.run(assignments)?;
+        let outcome = world.on_root(|| match self.shard.count {
+            1 => self.write_summary(session, &runner.claim.scratch, share),
+            _ => self.end_shard(session, &runner.claim.scratch, share, was_stopped),
+        })?;
+        // A damaged point's state does not show that a request to stop left its work undone.
+        Ok(if was_stopped { SweepOutcome { status: Status::Interrupted, ..outcome } } else { outcome })
     }
 
     /// Summarises the whole grid as it stands, and runs nothing. Not collective.
@@ -141,8 +122,6 @@ impl Sweep {
         // The claim is this launch's alone, and serves only to give it a place for its drafts.
         let own = self.work_folder().join(format!("summary-{}", session.id));
         let claim = Claim::take(&own, &session.id, &self.summary().display().to_string())?;
-        let mut outcome = self.outcome(&share, false)?;
-        self.write_summary(session, claim.scratch(), &mut outcome)?;
-        Ok(outcome)
+        self.write_summary(session, &claim.scratch, &share)
     }
 }

@@ -9,14 +9,14 @@ use crate::runner::report::{columns, significant};
 use std::collections::BTreeSet;
 
 #[derive(Default)]
-pub struct Analysis {
+pub struct SeriesAnalysis {
     /// The exponent of each mean, and the job's own arrays.
     pub record: Record,
     /// What presents them.
     pub text: String,
 }
 
-pub fn analyse(spec: &dyn Spec, label: &str, points: &[SizedSummary]) -> Result<Analysis> {
+pub fn analyse(spec: &dyn Spec, label: &str, points: &[SizedSummary]) -> Result<SeriesAnalysis> {
     let mut record = Record::default();
     let mut lines = vec![["", "exponent", "95% from", "to"].map(String::from).to_vec()];
     let averages = points.iter().flat_map(|point| point.summary.members(&AVERAGES));
@@ -45,5 +45,5 @@ pub fn analyse(spec: &dyn Spec, label: &str, points: &[SizedSummary]) -> Result<
             record.insert(&format!("series/{}", path.trim_start_matches("series/")), array.clone());
         }
     }
-    Ok(Analysis { record, text })
+    Ok(SeriesAnalysis { record, text })
 }

@@ -2,10 +2,10 @@
 
 use super::grid::Grid;
 use crate::error::{Error, ErrorKind, Result};
-use crate::runner::launch::{Existing, Launch, Point, Points};
+use crate::runner::launch::{Existing, Point, Points};
 use crate::store::files;
 use crate::store::workspace::Workspace;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// One of `count` shares of a sweep.
 #[derive(Clone, Copy, Debug)]
@@ -61,8 +61,8 @@ impl Points for Sweep {
         Ok(Point { spec: spec.into(), workspace, keeps_streamed: true })
     }
 
-    fn reject(&self, launch: &Launch, index: usize, error: Error) -> Result<()> {
-        if error.kind() == ErrorKind::Input { self.note(launch, index, &error) } else { Err(error) }
+    fn reject(&self, index: usize, error: Error, draft: &Path) -> Result<()> {
+        if error.kind() == ErrorKind::Input { self.note_rejection(index, &error, draft) } else { Err(error) }
     }
 }
 
@@ -75,8 +75,7 @@ impl Sweep {
         self.folder.join("summary.h5")
     }
 
-    /// Notes why a point cannot run.
-    pub fn note(&self, launch: &Launch, index: usize, error: &Error) -> Result<()> {
-        files::replace_with(&rejection(&self.point(index)?), &launch.folder.draft(), error.to_string())
+    pub fn note_rejection(&self, index: usize, error: &Error, draft: &Path) -> Result<()> {
+        files::replace_with(&rejection(&self.point(index)?), draft, error.to_string())
     }
 }

@@ -7,8 +7,8 @@ use super::inputs::SeenInputs;
 use super::quantities::{
     POINT_CAUSE, POINT_FILE, POINT_STATUS, SAMPLES_FAILED, SAMPLES_FINISHED, SERIES_LABEL, SERIES_REPORT, SETTING,
 };
-use super::series::{self, Analysis};
-use super::state::{Listing, State};
+use super::series::{self, SeriesAnalysis};
+use super::state::{FolderListing, PointState};
 use super::study::Sweep;
 use super::table::{self, SummaryShape};
 use crate::error::{Error, Result, require};
@@ -18,12 +18,11 @@ use crate::runner::launch::{Existing, Points};
 use crate::runner::session::Session;
 use crate::setting::Choice;
 use crate::setting::table::plain;
-use crate::store::columns::{Columns, put_texts};
 use crate::store::files::{self, writing};
 use crate::store::frames::{self, FrameReader};
 use crate::store::published;
-use crate::store::result_file::ResultFile;
-use crate::store::status::Status;
+use crate::store::result_file::{ResultFile, Status};
+use crate::store::row_writer::RowWriter;
 use crate::store::writer::Writer;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -37,20 +36,11 @@ const STATE_HEADINGS: [&str; 3] = ["status", "cause", "file"];
 
 /// What the summary takes from a point's file.
 #[derive(Serialize, Deserialize)]
-struct Row {
+struct PointRow {
     index: usize,
-    state: State,
+    state: PointState,
     /// The arrays without a sample axis.
     record: Record,
-}
-
-impl Row {
-    fn of(index: usize, state: State, file: Option<&ResultFile>) -> Self {
-        match file.map_or(Ok(Record::default()), arrays_of) {
-            Ok(record) => Self { index, state, record },
-            Err(error) => Self { index, state: State::new(Status::Failed, error), record: Record::default() },
-        }
-    }
 }
 
 fn arrays_of(file: &ResultFile) -> Result<Record> {
@@ -79,9 +69,9 @@ fn number(value: &Value) -> Option<f64> {
     value.as_float().or(value.as_integer().map(|whole| whole as f64))
 }
 
-struct Summary<'a> {
+struct SweepSummary<'a> {
     sweep: &'a Sweep,
-    listing: Listing,
+    listing: FolderListing,
     rows: PathBuf,
     shape: SummaryShape,
     statuses: Vec<Status>,
@@ -114,29 +104,28 @@ pub fn check_is_own(sweep: &Sweep) -> Result<()> {
 
 /// Writes both files, with their drafts in `scratch`, and returns each point's status. Not collective.
 pub fn write(sweep: &Sweep, session: &Session, scratch: &Path) -> Result<Vec<Status>> {
-    let (summary, draft) = (Summary::gather(sweep, scratch.join("rows"))?, scratch.join("summary"));
+    let (summary, draft) = (SweepSummary::gather(sweep, scratch.join("rows"))?, scratch.join("summary"));
     check_is_own(sweep)?;
     files::replace(&sweep.summary(), &draft, |draft| summary.write_hdf5(draft, session))?;
     files::replace(&csv_path(sweep), &draft, |draft| summary.write_csv(draft))?;
     Ok(summary.statuses)
 }
 
-impl<'a> Summary<'a> {
+impl<'a> SweepSummary<'a> {
     fn gather(sweep: &'a Sweep, rows: PathBuf) -> Result<Self> {
-        let (mut file, listing) = (File::create(&rows).map_err(writing(&rows))?, Listing::of(sweep)?);
-        let mut summary = Self {
-            sweep,
-            listing,
-            rows,
-            shape: SummaryShape::default(),
-            statuses: Vec::new(),
-            settings: BTreeMap::new(),
-        };
+        let mut file = File::create(&rows).map_err(writing(&rows))?;
+        let (listing, shape) = (FolderListing::of(sweep)?, SummaryShape::default());
+        let mut summary = Self { sweep, listing, rows, shape, statuses: Vec::new(), settings: BTreeMap::new() };
         let mut inputs = SeenInputs::default();
         for index in 0..sweep.grid.points() {
             let point = sweep.point(index)?;
             let (state, result) = summary.listing.inspect(&point);
-            let row = Row::of(index, state, result.as_ref());
+            let row = match result.as_ref().map_or(Ok(Record::default()), arrays_of) {
+                Ok(record) => PointRow { index, state, record },
+                Err(error) => {
+                    PointRow { index, state: PointState::new(Status::Failed, error), record: Record::default() }
+                }
+            };
             if let Some(result) = result.filter(|_| row.record.iter().next().is_some()) {
                 inputs.include(&point, &result)?;
             }
@@ -151,8 +140,8 @@ impl<'a> Summary<'a> {
     }
 
     /// One for each point of the grid.
-    fn rows(&self) -> Result<impl Iterator<Item = Result<Row>>> {
-        let mut frames = FrameReader::open(&self.rows)?;
+    fn rows(&self) -> Result<impl Iterator<Item = Result<PointRow>>> {
+        let mut frames = FrameReader::open(&self.rows, 0)?;
         let cut_short = || Error::system(format!("{} is cut short", self.rows.display()));
         Ok((0..self.statuses.len()).map(move |_| frames.next()?.ok_or_else(cut_short)))
     }
@@ -163,35 +152,31 @@ impl<'a> Summary<'a> {
         Ok(output.file_name().filter(|_| self.listing.has(&output)).unwrap_or_default().to_string_lossy().into())
     }
 
-    /// A setting as text. One that is no axis is the same at every point.
-    fn setting_texts(&self, key: &str) -> Result<impl Fn(usize) -> Result<String>> {
-        let fixed = self.sweep.grid.spec(0)?.config()?.get(key).map(plain).unwrap_or_default();
-        Ok(move |index| {
-            let on_axis = self.sweep.grid.coordinates(index).find(|(axis, _)| *axis == key);
-            Ok(on_axis.map_or(fixed.clone(), |(_, value)| plain(value)))
-        })
-    }
-
     fn write_hdf5(&self, path: &Path, session: &Session) -> Result<()> {
         let (grid, mut writer) = (&self.sweep.grid, Writer::create(path)?);
         let axis = Axis::counting("point", grid.points());
-        let mut columns = Columns::new(&mut writer, axis.clone());
+        let mut datasets = RowWriter::new(&mut writer, axis.clone());
         for row in self.rows()? {
-            let Row { index, record, .. } = row?;
-            columns.put_record(index, &self.shape.pad(&numbers(&record)))?;
+            let PointRow { index, record, .. } = row?;
+            datasets.put_record(index, &self.shape.pad(&numbers(&record)))?;
             for (key, value) in grid.spec(index)?.config()?.iter().filter(|(key, _)| self.settings[*key]) {
-                columns.put_number(index, &setting(key), number(value).unwrap_or(f64::NAN))?;
+                datasets.put_number(index, &setting(key), number(value).unwrap_or(f64::NAN))?;
             }
         }
-        columns.finish()?;
+        datasets.finish()?;
         for (key, _) in self.settings.iter().filter(|(_, numeric)| !**numeric) {
-            put_texts(&mut writer, &setting(key), &axis, self.setting_texts(key)?)?;
+            // A setting that is no axis is the same at every point.
+            let fixed = grid.spec(0)?.config()?.get(key).map(plain).unwrap_or_default();
+            writer.put_texts(&setting(key), &axis, |index| {
+                let on_axis = grid.coordinates(index).find(|(axis, _)| *axis == key);
+                Ok(on_axis.map_or(fixed.clone(), |(_, value)| plain(value)))
+            })?;
         }
         let mut rows = self.rows()?;
         let cause = |_| Ok(rows.next().transpose()?.map(|row| row.state.cause).unwrap_or_default());
-        put_texts(&mut writer, &POINT_CAUSE, &axis, cause)?;
-        put_texts(&mut writer, &POINT_STATUS, &axis, |index| Ok(self.statuses[index].name().into()))?;
-        put_texts(&mut writer, &POINT_FILE, &axis, |index| self.file_name(index))?;
+        writer.put_texts(&POINT_CAUSE, &axis, cause)?;
+        writer.put_texts(&POINT_STATUS, &axis, |index| Ok(self.statuses[index].name().into()))?;
+        writer.put_texts(&POINT_FILE, &axis, |index| self.file_name(index))?;
         if let Some(sizes) = grid.sizes() {
             self.write_series(&mut writer, sizes)?;
         }
@@ -201,18 +186,17 @@ impl<'a> Summary<'a> {
     }
 
     /// The arrays and the text of each series in turn.
-    fn series(&self, sizes: usize) -> Result<impl Iterator<Item = Result<Analysis>>> {
+    fn series(&self, sizes: usize) -> Result<impl Iterator<Item = Result<SeriesAnalysis>>> {
         let (grid, mut rows) = (&self.sweep.grid, self.rows()?);
         Ok((0..grid.points()).step_by(sizes).map(move |first| {
             let mut points = Vec::new();
             for row in rows.by_ref().take(sizes) {
-                let Row { index, record, .. } = row?;
-                let n = self.sweep.point(index)?.spec.sampling().n;
-                points
-                    .extend(n.filter(|_| record.iter().next().is_some()).map(|n| SizedSummary { n, summary: record }));
+                let PointRow { index, record, .. } = row?;
+                let n = grid.spec(index)?.sampling().n.filter(|_| record.iter().next().is_some());
+                points.extend(n.map(|n| SizedSummary { n, summary: record }));
             }
             points.sort_by_key(|point| point.n);
-            series::analyse(&*self.sweep.point(first)?.spec, &grid.label(first, grid.axes.len() - 1), &points)
+            series::analyse(&*grid.spec(first)?, &grid.label(first, grid.axes.len() - 1), &points)
         }))
     }
 
@@ -220,16 +204,14 @@ impl<'a> Summary<'a> {
         let (grid, mut shape) = (&self.sweep.grid, self.shape.axes_alone());
         self.series(sizes)?.try_for_each(|series| series.map(|series| shape.include(&series.record)))?;
         let axis = Axis::counting("curve", grid.points() / sizes);
-        let mut columns = Columns::new(writer, axis.clone());
+        let mut datasets = RowWriter::new(writer, axis.clone());
         for (index, series) in self.series(sizes)?.enumerate() {
-            columns.put_record(index, &shape.pad(&series?.record))?;
+            datasets.put_record(index, &shape.pad(&series?.record))?;
         }
-        columns.finish()?;
-        let label = |index| Ok(grid.label(index * sizes, grid.axes.len() - 1));
-        put_texts(writer, &SERIES_LABEL, &axis, label)?;
+        datasets.finish()?;
+        writer.put_texts(&SERIES_LABEL, &axis, |index| Ok(grid.label(index * sizes, grid.axes.len() - 1)))?;
         let mut series = self.series(sizes)?;
-        let report = |_| Ok(series.next().transpose()?.unwrap_or_default().text);
-        put_texts(writer, &SERIES_REPORT, &axis, report)
+        writer.put_texts(&SERIES_REPORT, &axis, |_| Ok(series.next().transpose()?.unwrap_or_default().text))
     }
 
     fn write_csv(&self, path: &Path) -> Result<()> {
@@ -237,7 +219,7 @@ impl<'a> Summary<'a> {
         let axes: Vec<_> = self.sweep.grid.axes.iter().map(|(key, _)| key).collect();
         let keys: Vec<_> = axes.iter().copied().chain(self.settings.keys().filter(|key| !axes.contains(key))).collect();
         for row in self.rows()? {
-            let Row { index, state, record } = row?;
+            let PointRow { index, state, record } = row?;
             let (settings, file) = (self.sweep.grid.spec(index)?.config()?, self.file_name(index)?);
             let setting = |key: &&String| ((*key).clone(), settings.get(*key).map(plain).unwrap_or_default());
             let state =

@@ -1,6 +1,7 @@
 //! The columns of a summary: the arrays of all its points, padded to common shapes.
 
 use crate::quantity::{AVERAGES, Array, Axis, PREDICTIONS, Record};
+use ndarray::{ArrayD, Dimension, indices};
 use std::collections::BTreeMap;
 
 /// A larger array stays in its point's file.
@@ -31,16 +32,8 @@ pub fn selection(summary: &Record) -> Record {
     selected
 }
 
-/// The index on each axis of an array's `flat`-th value.
-fn unravel(flat: usize, axes: &[Axis]) -> impl Iterator<Item = usize> {
-    axes.iter().scan(size(axes), move |stride, axis| {
-        *stride /= axis.len;
-        Some(flat / *stride % axis.len)
-    })
-}
-
-fn size(axes: &[Axis]) -> usize {
-    axes.iter().map(|axis| axis.len).product()
+fn lengths(axes: &[Axis]) -> Vec<usize> {
+    axes.iter().map(|axis| axis.len).collect()
 }
 
 #[derive(Default)]
@@ -76,13 +69,13 @@ impl SummaryShape {
             let Some(axes) = names.iter().map(|name| self.axes[name].clone()).collect::<Option<Vec<_>>>() else {
                 continue;
             };
-            let mut values = vec![f64::NAN; size(&axes)];
+            let mut values = ArrayD::from_elem(lengths(&axes), f64::NAN);
             if let Some(array) = record.at(path).filter(|array| array.axes.iter().map(|axis| &axis.name).eq(names)) {
-                for (flat, value) in array.values.iter().enumerate() {
-                    values[unravel(flat, &array.axes).zip(&axes).fold(0, |at, (index, axis)| at * axis.len + index)] =
-                        *value;
+                for (index, value) in indices(lengths(&array.axes)).into_iter().zip(&array.values) {
+                    values[index] = *value;
                 }
             }
+            let (values, _) = values.into_raw_vec_and_offset();
             padded.insert(path, Array { description: description.clone(), axes, values });
         }
         padded
@@ -92,9 +85,9 @@ impl SummaryShape {
 /// The heading and the text of each CSV cell that a padded record gives.
 pub fn cells(padded: &Record) -> impl Iterator<Item = (String, String)> {
     padded.iter().filter(|(_, array)| array.values.len() <= LARGEST_IN_CSV).flat_map(|(path, array)| {
-        array.values.iter().enumerate().map(move |(flat, value)| {
-            let indices: String = unravel(flat, &array.axes).map(|index| format!("[{index}]")).collect();
-            (format!("{path}{indices}"), if value.is_nan() { String::new() } else { format!("{value:?}") })
+        indices(lengths(&array.axes)).into_iter().zip(&array.values).map(move |(index, value)| {
+            let subscripts: String = index.slice().iter().map(|index| format!("[{index}]")).collect();
+            (format!("{path}{subscripts}"), if value.is_nan() { String::new() } else { format!("{value:?}") })
         })
     })
 }

@@ -1,12 +1,13 @@
-//! What must stay the same for a run to be resumed: its settings and its input files.
+//! The run that a launch was asked for, and what must stay the same for it to be resumed.
 
-use super::inputs::{Fingerprint, Fingerprints};
+use super::arrays::StreamedArrays;
+use super::inputs::Fingerprint;
 use super::result_file::ResultFile;
+use super::workspace::Workspace;
 use crate::error::{Result, require};
-use crate::setting::Input;
 use crate::setting::table;
 use serde::{Deserialize, Serialize};
-use std::path::Path;
+use std::sync::Arc;
 use toml::Table;
 
 /// What a result file or a journal stores of its run. Both fields are TOML.
@@ -24,28 +25,24 @@ impl Identity {
     }
 }
 
-/// The run that this launch was asked for.
 pub struct RequestedRun {
-    settings: Table,
+    pub workspace: Workspace,
+    pub arrays: Arc<StreamedArrays>,
+    pub settings: Table,
     /// They stand in for the settings that an earlier release did not have.
-    defaults: Table,
+    pub defaults: Table,
     /// By the key of its setting.
-    inputs: Vec<(String, Fingerprint)>,
+    pub inputs: Vec<(String, Fingerprint)>,
 }
 
 impl RequestedRun {
-    pub fn new(settings: Table, defaults: Table, inputs: Vec<Input>, fingerprints: &Fingerprints) -> Self {
-        let inputs = inputs.into_iter().filter_map(|input| Some((input.key.clone(), fingerprints.get(&input)?)));
-        Self { settings, defaults, inputs: inputs.collect() }
-    }
-
     pub fn identity(&self) -> Identity {
         let inputs: Table = self.inputs.iter().map(|(key, file)| (key.clone(), file.text().into())).collect();
         Identity { config: self.settings.to_string(), inputs: inputs.to_string() }
     }
 
-    /// Refuses to go on with the run in `output`, which was begun as `before`, if anything differs.
-    pub fn check_against(&self, before: &Identity, output: &Path) -> Result<()> {
+    /// Refuses to go on with a run that was begun as `before`, if anything differs.
+    pub fn check_against(&self, before: &Identity) -> Result<()> {
         let mut earlier = self.defaults.clone();
         earlier.extend(table::parse(&before.config)?);
         let compared = [
@@ -56,7 +53,7 @@ impl RequestedRun {
             require!(
                 differences.is_empty(),
                 "cannot resume {}, as {cause}: {}. --force starts afresh",
-                output.display(),
+                self.workspace.output.display(),
                 differences.join("; ")
             );
         }
