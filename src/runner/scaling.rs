@@ -8,7 +8,7 @@ use crate::numeric::statistics::Mean;
 use crate::quantity::{Dimension, Quantity, Record, quantities};
 use crate::setting::table;
 use crate::store::files;
-use crate::store::quantities::{COMMUNICATION, FLOPS, TIMING, TRAFFIC};
+use crate::store::quantities::{COMMUNICATION, FLOPS, TIMING, TIMINGS, TRAFFIC};
 use crate::store::result_file::{ResultFile, Status};
 use crate::store::writer::Writer;
 use std::collections::BTreeMap;
@@ -54,37 +54,15 @@ quantities! {
     }
 }
 
-/// A phase's measurements over the repeats. They are NaN in a run without that phase.
-#[derive(Clone, Copy, Default)]
-struct PhaseMeans {
-    seconds: Mean,
-    seconds_in_mpi: Mean,
-    bytes_received: Mean,
-    flops: Mean,
-}
-
-/// The mean of one of the samples' timings in `phase`, after the first `warm_up` samples.
-fn mean_timing(file: &ResultFile, timing: &Quantity, phase: &str, phases: &[String], warm_up: usize) -> Result<Mean> {
-    if phase != TOTAL {
-        return Ok(file.values(&timing.with_suffix(phase).path)?.into_iter().skip(warm_up).collect());
-    }
-    let mut totals = Vec::new();
-    for phase in phases {
-        let values = file.values(&timing.with_suffix(phase).path)?;
-        totals.resize(values.len(), 0.0);
-        // A sample that failed may have left a phase out.
-        totals.iter_mut().zip(values).filter(|(_, value)| !value.is_nan()).for_each(|(sum, value)| *sum += value);
-    }
-    Ok(totals.into_iter().skip(warm_up).collect())
-}
-
 /// One result file's timings.
 struct TimedRun {
     ranks: usize,
     threads: usize,
     n: f64,
     settings: Table,
-    phases: BTreeMap<String, PhaseMeans>,
+    phases: Vec<String>,
+    /// Each timing's mean over the repeats, by its path.
+    means: BTreeMap<String, Mean>,
 }
 
 impl TimedRun {
@@ -94,36 +72,38 @@ impl TimedRun {
         let samples = count("samples_finished");
         require!(samples > warm_up, "{name} has {samples} samples, which leaves none after a --warm-up of {warm_up}");
         require!(file.status() != Some(Status::Interrupted), "{name} is unfinished");
-        let names = file.names_in(&TIMING.path)?;
-        let mut phases = BTreeMap::new();
-        for phase in names.iter().map(String::as_str).chain([TOTAL]) {
-            let mean = |timing: &Quantity| mean_timing(&file, timing, phase, &names, warm_up);
-            let means = PhaseMeans {
-                seconds: mean(&TIMING)?,
-                seconds_in_mpi: mean(&COMMUNICATION)?,
-                bytes_received: mean(&TRAFFIC)?,
-                flops: mean(&FLOPS)?,
-            };
-            phases.insert(phase.to_owned(), means);
+        let (phases, mut means) = (file.names_in(&TIMING.path)?, BTreeMap::new());
+        for timing in TIMINGS.iter() {
+            let mut totals = Vec::new();
+            for phase in &phases {
+                let path = timing.with_suffix(phase).path;
+                let values = file.values(&path)?;
+                totals.resize(values.len(), 0.0);
+                // A sample that failed may have left a phase out.
+                totals.iter_mut().zip(&values).filter(|(_, value)| !value.is_nan()).for_each(|(sum, own)| *sum += own);
+                means.insert(path.into(), values.into_iter().skip(warm_up).collect());
+            }
+            means.insert(timing.with_suffix(TOTAL).path.into(), totals.into_iter().skip(warm_up).collect());
         }
         let settings = file.config()?;
         let n = settings.get("n").and_then(toml::Value::as_integer).map_or(f64::NAN, |n| n as f64);
-        Ok(Self { ranks: count("group_size"), threads: count("threads"), n, settings, phases })
+        Ok(Self { ranks: count("group_size"), threads: count("threads"), n, settings, phases, means })
     }
 
     fn cores(&self) -> usize {
         self.ranks * self.threads
     }
 
-    fn phase(&self, phase: &str) -> PhaseMeans {
-        self.phases.get(phase).copied().unwrap_or_default()
+    /// It is NaN in a run without that phase.
+    fn mean(&self, timing: &Quantity, phase: &str) -> Mean {
+        self.means.get(&*timing.with_suffix(phase).path).copied().unwrap_or_default()
     }
 
     /// The ratio of the rates of work, which at equal N is that of the times.
     fn speedup(&self, base: &Self, phase: &str) -> f64 {
-        let (own, first) = (self.phase(phase), base.phase(phase));
-        let work = if self.n.total_cmp(&base.n).is_eq() { 1.0 } else { own.flops.value() / first.flops.value() };
-        work * first.seconds.value() / own.seconds.value()
+        let ratio = |timing| self.mean(timing, phase).value() / base.mean(timing, phase).value();
+        let work = if self.n.total_cmp(&base.n).is_eq() { 1.0 } else { ratio(&FLOPS) };
+        work / ratio(&TIMING)
     }
 }
 
@@ -155,12 +135,12 @@ fn tabulate(runs: &[TimedRun]) -> Record {
     store(&RANKS, "", &|run| run.ranks as f64);
     store(&THREADS, "", &|run| run.threads as f64);
     store(&SIZE, "", &|run| run.n);
-    for phase in runs.iter().flat_map(|run| run.phases.keys()) {
-        store(&SECONDS, phase, &|run| run.phase(phase).seconds.value());
-        store(&SECONDS_STDERR, phase, &|run| run.phase(phase).seconds.stderr());
-        store(&SECONDS_IN_MPI, phase, &|run| run.phase(phase).seconds_in_mpi.value());
-        store(&BYTES_RECEIVED, phase, &|run| run.phase(phase).bytes_received.value());
-        store(&GFLOPS, phase, &|run| run.phase(phase).flops.value() / run.phase(phase).seconds.value() / 1e9);
+    for phase in runs.iter().flat_map(|run| run.phases.iter().map(String::as_str)).chain([TOTAL]) {
+        store(&SECONDS, phase, &|run| run.mean(&TIMING, phase).value());
+        store(&SECONDS_STDERR, phase, &|run| run.mean(&TIMING, phase).stderr());
+        store(&SECONDS_IN_MPI, phase, &|run| run.mean(&COMMUNICATION, phase).value());
+        store(&BYTES_RECEIVED, phase, &|run| run.mean(&TRAFFIC, phase).value());
+        store(&GFLOPS, phase, &|run| run.mean(&FLOPS, phase).value() / run.mean(&TIMING, phase).value() / 1e9);
         store(&SPEEDUP, phase, &|run| run.speedup(base, phase));
         store(&EFFICIENCY, phase, &|run| run.speedup(base, phase) * base.cores() as f64 / run.cores() as f64);
     }

@@ -50,7 +50,7 @@ fn layout_checksum(texts: [&str; 4], scales: &[Axis]) -> u32 {
 
 /// Writes the root attributes that go with the checksums, once all datasets are there.
 pub fn write_attributes(writer: &Writer, identity: &Identity, per_sample: &[&str], summary: &Record) -> Result<()> {
-    let (sample_datasets, scales) = (per_sample.join(" "), writer.scales());
+    let (sample_datasets, scales) = (per_sample.join(" "), Vec::from_iter(writer.scales.values().cloned()));
     let summary_datasets = summary.iter().map(|(path, _)| path).collect::<Vec<_>>().join(" ");
     writer.set_text(SAMPLE_DATASETS, &sample_datasets)?;
     writer.set_text(SUMMARY_DATASETS, &summary_datasets)?;

@@ -10,6 +10,7 @@ use super::row_reader::RowReader;
 use super::sample::Sample;
 use crate::error::{Error, Result};
 use crate::quantity::Array;
+use std::collections::BTreeMap;
 
 /// A dataset with a small array for each sample.
 struct SmallDataset {
@@ -24,8 +25,8 @@ pub struct ResultSamples<'a> {
     run: &'a RequestedRun,
     datasets: Vec<SmallDataset>,
     checksums: RowReader,
-    /// Each phase's name, with its datasets in the groups of [`TIMINGS`].
-    phases: Vec<(String, Vec<RowReader>)>,
+    /// Each phase's datasets in the groups of [`TIMINGS`].
+    phases: BTreeMap<String, Vec<RowReader>>,
 }
 
 impl<'a> ResultSamples<'a> {
@@ -58,7 +59,7 @@ impl<'a> ResultSamples<'a> {
                 sample.failure = Some(self.file.text_at(&FAILURE.path, index).unwrap_or("the cause is lost".into()));
             }
         }
-        let timing = |(phase, readers): &mut (String, Vec<RowReader>)| -> Timing {
+        let timing = |(phase, readers): (&String, &mut Vec<RowReader>)| {
             Timing::from_values(phase, std::array::from_fn(|group| readers[group].scalar(index).unwrap_or(f64::NAN)))
         };
         let timings = self.phases.iter_mut().map(timing).collect();

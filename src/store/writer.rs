@@ -83,7 +83,8 @@ pub fn write_rows<T: H5Type>(dataset: &Dataset, first: usize, values: &[T]) -> R
 /// An HDF5 file open for writing. Only [`Self::close`] tells whether everything reached it.
 pub struct Writer {
     file: File,
-    scales: BTreeMap<String, (Axis, Dataset)>,
+    /// The axes that have a dimension scale so far, by name.
+    pub scales: BTreeMap<String, Axis>,
 }
 
 impl Writer {
@@ -98,13 +99,7 @@ impl Writer {
 
     pub fn close(self) -> Result<()> {
         self.file.flush()?;
-        drop(self.scales);
         Ok(self.file.close()?)
-    }
-
-    /// The axes that have a dimension scale so far, in the order of their names.
-    pub fn scales(&self) -> Vec<Axis> {
-        self.scales.values().map(|(axis, _)| axis.clone()).collect()
     }
 
     pub fn set_text(&self, name: &str, text: &str) -> Result<()> {
@@ -190,9 +185,9 @@ impl Writer {
                 let scale = self.write_scale(axis)?;
                 // SAFETY: the dataset is open, and the name outlives the call.
                 checked(|| unsafe { H5DSset_scale(scale.id(), name.as_ptr()) })?;
-                self.scales.insert(axis.name.clone(), (axis.clone(), scale));
+                self.scales.insert(axis.name.clone(), axis.clone());
             }
-            let (_, scale) = &self.scales[&axis.name];
+            let scale = self.file.dataset(&axis.name)?;
             assert_eq!(scale.size(), axis.len, "two lengths for the axis {}", axis.name);
             // SAFETY: both datasets are open, and `index` is below the dataset's number of axes.
             checked(|| unsafe { H5DSattach_scale(dataset.id(), scale.id(), index) })?;

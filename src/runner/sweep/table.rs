@@ -32,14 +32,18 @@ pub fn selection(summary: &Record) -> Record {
     selected
 }
 
+fn names(array: &Array) -> impl Iterator<Item = &String> {
+    array.axes.iter().map(|axis| &axis.name)
+}
+
 fn lengths(axes: &[Axis]) -> Vec<usize> {
     axes.iter().map(|axis| axis.len).collect()
 }
 
 #[derive(Default)]
 pub struct SummaryShape {
-    /// Each array's description and axis names.
-    arrays: BTreeMap<String, (String, Vec<String>)>,
+    /// The first array that was seen at each path, for its description and the names of its axes.
+    arrays: BTreeMap<String, Array>,
     /// The longest form of each axis; `None` if its coordinates differ between points.
     axes: BTreeMap<String, Option<Axis>>,
 }
@@ -52,8 +56,7 @@ impl SummaryShape {
 
     pub fn include(&mut self, record: &Record) {
         for (path, array) in record.iter() {
-            let names = || array.axes.iter().map(|axis| axis.name.clone()).collect();
-            self.arrays.entry(path.into()).or_insert_with(|| (array.description.clone(), names()));
+            self.arrays.entry(path.into()).or_insert_with(|| array.clone());
             for axis in &array.axes {
                 let known = self.axes.entry(axis.name.clone()).or_insert_with(|| Some(axis.clone()));
                 let agreeing = known.take().filter(|known| known.coordinates == axis.coordinates);
@@ -65,18 +68,17 @@ impl SummaryShape {
     /// Every column, with this record's values and NaN where it has none.
     pub fn pad(&self, record: &Record) -> Record {
         let mut padded = Record::default();
-        for (path, (description, names)) in &self.arrays {
-            let Some(axes) = names.iter().map(|name| self.axes[name].clone()).collect::<Option<Vec<_>>>() else {
-                continue;
-            };
+        for (path, first) in &self.arrays {
+            let axes: Option<Vec<_>> = names(first).map(|name| self.axes[name].clone()).collect();
+            let Some(axes) = axes else { continue };
             let mut values = ArrayD::from_elem(lengths(&axes), f64::NAN);
-            if let Some(array) = record.at(path).filter(|array| array.axes.iter().map(|axis| &axis.name).eq(names)) {
+            if let Some(array) = record.at(path).filter(|array| names(array).eq(names(first))) {
                 for (index, value) in indices(lengths(&array.axes)).into_iter().zip(&array.values) {
                     values[index] = *value;
                 }
             }
             let (values, _) = values.into_raw_vec_and_offset();
-            padded.insert(path, Array { description: description.clone(), axes, values });
+            padded.insert(path, Array { description: first.description.clone(), axes, values });
         }
         padded
     }
@@ -94,9 +96,6 @@ pub fn cells(padded: &Record) -> impl Iterator<Item = (String, String)> {
 
 /// Marks text that a spreadsheet would evaluate, such as the formula `-x^2`, as text.
 pub fn inert(text: String) -> String {
-    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err() {
-        format!("'{text}")
-    } else {
-        text
-    }
+    let is_formula = text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err();
+    if is_formula { format!("'{text}") } else { text }
 }
