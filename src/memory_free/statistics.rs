@@ -195,10 +195,10 @@ mod tests {
                 1e-14,
             );
             let moments: Vec<f64> = (1..=DEGREES).map(|degree| mean(&|i| hermite(degree, x(i)))).collect();
-            assert_near(&statistics.hermite[DEGREES..2 * DEGREES], &moments, 1e-10);
-            assert_near(&statistics.covariance[3..4], &[mean(&|i| iterates[0][i] * iterates[1][i])], 1e-14);
+            assert_near(&statistics.hermite.row(1).to_vec(), &moments, 1e-10);
+            assert_near(&[statistics.covariance[(1, 0)]], &[mean(&|i| iterates[0][i] * iterates[1][i])], 1e-14);
             assert_near(&statistics.field_overlap[..1], &[mean(&|i| 2.0 * iterates[0][i])], 1e-14);
-            assert!(statistics.covariance[2].is_nan());
+            assert!(statistics.covariance[(0, 2)].is_nan());
         });
     }
 }

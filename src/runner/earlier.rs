@@ -4,42 +4,39 @@ use super::launch::Points;
 use super::plan::Workload;
 use crate::error::{Collective, Result};
 use crate::parallel::Comm;
-use crate::store::files::FileStamp;
 use crate::store::inputs::Fingerprints;
 use crate::store::survey::{self, EarlierWork, Findings, Survey, Verify};
 use serde::{Deserialize, Serialize};
 
-/// A point that has a result file or a work folder.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct BegunPoint {
+/// A point that may have work left.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct OpenPoint {
     pub point: usize,
-    /// The file under the result's name, if there is one.
-    pub result: Option<FileStamp>,
+    pub earlier: EarlierWork,
 }
 
-/// Gives the root what is there of each point that it names: `None` if its result is whole.
-/// Refuses work that was begun with other settings or inputs. Collective.
+/// Gives the root the work that is kept of each `begun` point: `None` if its result is whole.
+/// Refuses work that was begun with other settings or inputs. Collective; all ranks give the same points.
 pub fn survey(
     world: &Comm,
     points: &dyn Points,
     inputs: &Fingerprints,
-    begun: &[BegunPoint],
+    begun: &[OpenPoint],
     verify: Verify,
 ) -> Collective<Vec<Option<EarlierWork>>> {
-    let begun = world.share(0, || begun.to_vec());
     let parts = (world.size() / begun.len().max(1)).max(1);
     let inspect = |piece_of_work: usize| -> Result<Findings> {
-        let BegunPoint { point, result } = begun[piece_of_work / parts];
-        let point = points.point(point)?;
+        let OpenPoint { point, earlier } = &begun[piece_of_work / parts];
+        let point = points.point(*point)?;
         let run = point.request(&Workload::of(&*point.spec)?, inputs)?;
-        Survey { run, result, verify, part: piece_of_work % parts, parts }.inspect()
+        Survey { run, result: earlier.result, verify, part: piece_of_work % parts, parts }.inspect()
     };
     let own: Result<Vec<_>> = (world.rank()..begun.len() * parts).step_by(world.size()).map(inspect).collect();
     let mut by_rank: Vec<_> = world.gather(world.agree(own)?).into_iter().map(Vec::into_iter).collect();
     let mut findings = (0..by_rank.len()).cycle().map_while(|rank| by_rank[rank].next());
-    let conclude = |begun: &BegunPoint| {
+    let conclude = |begun: &OpenPoint| {
         let kept = survey::conclude(&points.point(begun.point)?.workspace, findings.by_ref().take(parts).collect())?;
-        Ok(kept.map(|kept| EarlierWork { kept, result: begun.result, is_forced: false }))
+        Ok(kept.map(|kept| EarlierWork { kept, ..begun.earlier }))
     };
     world.agree(begun.iter().filter(|_| world.is_root()).map(conclude).collect())
 }

@@ -4,6 +4,7 @@ use super::job::{Cost, Job, Spec};
 use super::report::significant;
 use super::session::{Machine, Placement};
 use crate::error::{Error, Result, require};
+use crate::store::sample::Streamed;
 use std::collections::BTreeMap;
 
 /// Bytes that the program takes before any job does: code, MPI, HDF5 and BLAS's buffers.
@@ -60,8 +61,8 @@ impl Workload {
     }
 
     pub fn streamed_bytes(&self) -> f64 {
-        let arrays = if self.samples == 0 { Vec::new() } else { self.job.streamed() };
-        arrays.iter().fold(0.0, |sum, array| sum + array.bytes() * self.samples as f64)
+        let of_all_samples = |array: &Streamed| array.bytes() * self.samples as f64;
+        if self.samples == 0 { 0.0 } else { self.job.streamed().iter().map(of_all_samples).sum() }
     }
 }
 

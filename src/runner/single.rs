@@ -1,6 +1,6 @@
 //! One job into one file.
 
-use super::earlier::{self, BegunPoint};
+use super::earlier::{self, OpenPoint};
 use super::job::Spec;
 use super::launch::{Existing, Point};
 use super::plan::{self, Backlog, Workload};
@@ -65,15 +65,16 @@ fn earlier_work(runner: &Runner, workspace: &Workspace, existing: Existing) -> C
         check_existing(workspace, existing)?;
         Ok((FileStamp::of(&workspace.output), workspace.holds_samples()?))
     })?;
+    let earlier = EarlierWork { kept: Vec::new(), result, is_forced: existing == Existing::Replace };
     if existing == Existing::Resume {
         if result.is_some() || holds_samples {
-            let begun = [BegunPoint { point: 0, result }];
+            let begun = [OpenPoint { point: 0, earlier }];
             let mut found = earlier::survey(world, runner.points, &runner.inputs, &begun, Verify::Everything)?;
             return Ok(found.pop().flatten());
         }
         log::info!("{} has not been begun, so it starts from the first sample", workspace.output.display());
     }
-    Ok(Some(EarlierWork { kept: Vec::new(), result, is_forced: existing == Existing::Replace }))
+    Ok(Some(earlier))
 }
 
 /// The result's name. A link is followed, so that the rename replaces its target. A result that nobody

@@ -5,7 +5,7 @@ use super::state::FolderListing;
 use super::study::Sweep;
 use crate::error::{Collective, Error, ErrorKind, Result, SharedError};
 use crate::parallel::Comm;
-use crate::runner::earlier::{self, BegunPoint};
+use crate::runner::earlier::{self, OpenPoint};
 use crate::runner::launch::{Existing, Points};
 use crate::runner::plan::{self, Backlog, Workload};
 use crate::runner::session::Machine;
@@ -20,12 +20,6 @@ use std::collections::BTreeSet;
 pub struct RejectedPoint {
     pub point: usize,
     pub cause: Error,
-}
-
-/// A point with work left.
-struct OpenPoint {
-    point: usize,
-    earlier: EarlierWork,
 }
 
 /// Empty on every rank but the root.
@@ -62,7 +56,7 @@ impl Sweep {
     ) -> Collective<SweepPlan> {
         let (mut plan, mut open) = (SweepPlan::default(), Vec::new());
         let begun = world.on_root(|| self.sort_out(share, &mut open, &mut plan))?;
-        for (BegunPoint { point, .. }, earlier) in
+        for (OpenPoint { point, .. }, earlier) in
             begun.iter().zip(earlier::survey(world, self, inputs, &begun, verify)?)
         {
             match earlier {
@@ -83,7 +77,7 @@ impl Sweep {
     }
 
     /// Rejects the points that cannot run, adds those that start afresh to the `open` ones, and returns the others.
-    fn sort_out(&self, share: &[usize], open: &mut Vec<OpenPoint>, plan: &mut SweepPlan) -> Result<Vec<BegunPoint>> {
+    fn sort_out(&self, share: &[usize], open: &mut Vec<OpenPoint>, plan: &mut SweepPlan) -> Result<Vec<OpenPoint>> {
         let (listing, mut begun) = (FolderListing::of(self)?, Vec::new());
         let is_forced = self.existing == Existing::Replace;
         for &index in share {
@@ -94,11 +88,9 @@ impl Sweep {
             }
             let output = &point.workspace.output;
             let result = listing.has(output).then(|| FileStamp::of(output)).flatten();
-            if !is_forced && (result.is_some() || listing.has(&point.workspace.folder)) {
-                begun.push(BegunPoint { point: index, result });
-            } else {
-                open.push(OpenPoint { point: index, earlier: EarlierWork { kept: Vec::new(), result, is_forced } });
-            }
+            let found = OpenPoint { point: index, earlier: EarlierWork { kept: Vec::new(), result, is_forced } };
+            let is_begun = result.is_some() || listing.has(&point.workspace.folder);
+            if is_begun && !is_forced { begun.push(found) } else { open.push(found) }
         }
         Ok(begun)
     }
