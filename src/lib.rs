@@ -20,7 +20,6 @@ mod parallel;
 mod progress;
 mod quantity;
 mod random;
-use quantity::record;
 mod runner;
 mod setting;
 mod simd;

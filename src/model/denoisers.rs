@@ -62,8 +62,4 @@ impl Denoisers {
             ..self.clone()
         }
     }
-
-    pub fn order(&self) -> Option<usize> {
-        self.model.tensor().map(|tensor| tensor.order)
-    }
 }

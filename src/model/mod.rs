@@ -13,9 +13,3 @@ pub mod side;
 pub mod tests;
 pub mod tilted;
 pub mod variates;
-
-/// The former paths of the Gibbs measures.
-pub mod gibbs {
-    pub use crate::bayes::posterior;
-    pub use crate::gibbs::{kernels, measure::Gibbs};
-}

@@ -132,10 +132,6 @@ impl Model {
         self.priors()[0].components
     }
 
-    pub fn rank(&self) -> usize {
-        self.components()
-    }
-
     /// Whether several columns give one label, and so stay alike until they specialise.
     pub fn is_committee(&self) -> bool {
         self.output().is_some_and(|layer| layer.channel.properties().pooled) && self.components() > 1

@@ -3,7 +3,7 @@
 
 mod averages;
 mod declaration;
-pub mod record;
+mod record;
 mod schema;
 
 pub use averages::Averages;

@@ -6,8 +6,3 @@ pub mod fixed_point;
 #[cfg(test)]
 mod tests;
 pub mod thresholds;
-
-/// The former name of the denoisers.
-pub mod network {
-    pub use crate::model::denoisers::Denoisers as Network;
-}

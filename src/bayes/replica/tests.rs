@@ -2,7 +2,7 @@
 
 use super::branches::{Branches, Problem};
 use super::evolution::Evolution;
-use super::thresholds::{KINDS, Phase, locate};
+use super::thresholds::{Phase, locate};
 use crate::model::channel::Channel;
 use crate::model::denoisers::Denoisers;
 use crate::model::planted::{Factor, Layer, Model, Stack, Top};
@@ -47,7 +47,8 @@ fn thresholds(from: f64, to: f64, model_at: impl Fn(f64) -> Model) -> impl Fn(&s
         Ok::<_, String>(Phase::new(&model, Problem::new(&model, &no_sides(&model))?.branches()?))
     };
     let found = locate(from, to, phase_at).unwrap();
-    move |name| found[KINDS.iter().position(|kind| kind.0 == name).unwrap()]
+    let names = ["spinodal", "information", "algorithmic", "specialisation", "detection", "recovery"];
+    move |name| found[names.iter().position(|known| *known == name).unwrap()]
 }
 
 #[track_caller]

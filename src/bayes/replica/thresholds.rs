@@ -6,16 +6,6 @@ use crate::model::planted::Model;
 use crate::numeric::small::{Matrix, eigen, outer, trace};
 use crate::numeric::threshold::{Change, Scan};
 
-/// Each threshold's name and meaning.
-pub const KINDS: [(&str, &str); 6] = [
-    ("spinodal", "the informed branch appears"),
-    ("information", "the optimal branch jumps or, without a jump, starts to detect or recovers exactly"),
-    ("algorithmic", "the uninformed branch, which AMP reaches, does so"),
-    ("specialisation", "the committee's columns come apart on the uninformed branch"),
-    ("detection", "the uninformed branch starts to beat the prior mean"),
-    ("recovery", "the uninformed branch becomes exact"),
-];
-
 /// What can be had, in the order of [`Phase::index`].
 pub const PHASES: [&str; 4] = ["undetectable", "hard", "easy", "exact recovery"];
 

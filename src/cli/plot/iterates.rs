@@ -46,7 +46,7 @@ fn against_t(
         // Files that share their prediction share one black line, unless colour already says so.
         let line = curve(run, Mark::Line, theory);
         let shared = predicted.iter().all(|other| agree(run.values(theory), other.values(theory)));
-        let label = if run.holds_quantity(&mean) { "" } else { &run.label };
+        let label = if run.holds(&mean) { "" } else { &run.label };
         panel.add(if shared { line } else { line.colour(run.colour).label(label) });
     }
     for run in &measured {
@@ -60,7 +60,7 @@ fn against_t(
 }
 
 fn holding<'a>(request: &Request<'a>, quantity: &Quantity) -> Vec<&'a Run> {
-    request.runs.iter().copied().filter(|run| run.holds_quantity(quantity)).collect()
+    request.runs.iter().copied().filter(|run| run.holds(quantity)).collect()
 }
 
 /// Too close to tell apart in a figure.

@@ -13,7 +13,7 @@ const OVERHANG: f64 = 2.0;
 
 pub fn deviations(request: &Request) -> Result<Vec<Panel>> {
     let mut runs = request.runs.clone();
-    runs.retain(|run| run.holds_quantity(&RESOLVENT_DEVIATION.average()));
+    runs.retain(|run| run.holds(&RESOLVENT_DEVIATION.average()));
     let deviations = [(&RESOLVENT_DEVIATION, &TYPICAL_RESOLVENT), (&SQUARE_DEVIATION, &TYPICAL_SQUARE)];
     let lines = [Mark::Line, Mark::Dashed];
     let mut panel = Panel::new("Local law", Scale::doubling("N"), Scale::log("largest entry"));

@@ -21,7 +21,7 @@ fn fluctuation_panel(request: &Request, matrix: &str, thermal: &Quantity, total:
         for (colour, (label, group)) in groups.iter().enumerate().filter(|(_, (_, group))| group.len() > 1) {
             let points = Series::new(Mark::Joined, group.iter().map(|run| (run.number("n"), average(run).measured)));
             panel.add(points.errors(group.iter().map(|run| average(run).stderr)).colour(colour).marker(marker));
-            if marker == 1 && group.iter().any(|run| run.holds_quantity(&quantity.average())) {
+            if marker == 1 && group.iter().any(|run| run.holds(&quantity.average())) {
                 panel.add(Series::key(Mark::Histogram, label).colour(colour));
             }
         }

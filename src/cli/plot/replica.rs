@@ -71,7 +71,7 @@ pub fn state_evolution(request: &Request) -> Result<Vec<Panel>> {
     let mut panel = Panel::new("AMP and state evolution", Scale::whole("step t"), Scale::linear("overlap Tr Q"));
     let mut runs = request.runs.clone();
     let average = sample::OVERLAP_BY_STEP.average();
-    runs.retain(|run| run.holds_quantity(&theory::OVERLAP_BY_STEP) || run.holds_quantity(&average));
+    runs.retain(|run| run.holds(&theory::OVERLAP_BY_STEP) || run.holds(&average));
     if runs.len() > MOST_RUNS && request.options.kind.is_empty() {
         return Ok(Vec::new());
     }
@@ -106,7 +106,7 @@ fn add_branches(panel: &mut Panel, runs: &[&Run], key: &str, name: &str, colour:
     let measured = named(name, &sample::MMSE).average();
     for (marker, method) in ["amp", "mcmc", "exact"].into_iter().enumerate() {
         let mut own = runs.to_vec();
-        own.retain(|run| run.has(&format!("method={method}")) && run.holds_quantity(&measured));
+        own.retain(|run| run.has(&format!("method={method}")) && run.holds(&measured));
         let errors = curve(&own, key, &measured.stderr()).into_iter().map(|(_, error)| error);
         if !own.is_empty() {
             panel.add(
@@ -154,9 +154,7 @@ pub fn branches(request: &Request) -> Result<Vec<Panel>> {
 /// The phases of the runs without measurements, if they fill a grid.
 fn phases(runs: &[&Run], [x, y]: [&str; 2]) -> Option<HeatMap> {
     let mut runs = runs.to_vec();
-    runs.retain(|run| {
-        run.holds_quantity(&theory::PHASE) && !run.holds_quantity(&sample::MMSE.average()) && searched(run).is_none()
-    });
+    runs.retain(|run| run.holds(&theory::PHASE) && !run.holds(&sample::MMSE.average()) && searched(run).is_none());
     let (columns, rows) = (values(&runs, x), values(&runs, y));
     let phase_at = |column: f64, row: f64| {
         let here = runs.iter().find(|run| parameter(run, x) == column && parameter(run, y) == row);
@@ -193,8 +191,7 @@ pub fn phase_diagram(request: &Request) -> Result<Vec<Panel>> {
             }
         }
     }
-    let measured =
-        runs.iter().filter(|run| run.holds_quantity(&sample::MMSE.average()) && run.holds_quantity(&theory::MMSE));
+    let measured = runs.iter().filter(|run| run.holds(&sample::MMSE.average()) && run.holds(&theory::MMSE));
     let (good, bad): (Vec<&&Run>, Vec<_>) = measured.partition(|run| reaches_the_optimum(run));
     for (marker, (group, label)) in
         [(good, "measured: optimal error"), (bad, "measured: larger error")].into_iter().enumerate()

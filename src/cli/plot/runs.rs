@@ -158,13 +158,8 @@ impl Run {
     }
 
     /// Whether the file has anything but NaN of this quantity.
-    pub fn holds_quantity(&self, quantity: &Quantity) -> bool {
+    pub fn holds(&self, quantity: &Quantity) -> bool {
         self.values(quantity).iter().any(|value| !value.is_nan())
-    }
-
-    /// Whether the file has anything but NaN under `path`.
-    pub fn holds(&self, path: &str) -> bool {
-        self.summary.values(path).iter().any(|value| !value.is_nan())
     }
 }
 

@@ -5,7 +5,6 @@ use crate::gibbs::kernels::transposed;
 use crate::numeric::statistics::Mean;
 use crate::operator::vector::{dot, squared_distance};
 use crate::parallel::Comm;
-use crate::record::Record;
 
 pub const R_HAT_LIMIT: f64 = 1.05;
 /// Independent draws that each chain must be worth.
@@ -104,19 +103,6 @@ impl Mixing {
         let connected = swap_rate.is_nan() || swap_rate >= LOWEST_SWAP_RATE;
         let mixed = allowed && long_enough && connected && worst < R_HAT_LIMIT;
         Self { r_hat: worst, autocorrelation_time, swap_rate, ladder_crossings, mixed }
-    }
-
-    /// Stores the diagnostics in `group`.
-    pub fn put(&self, record: &mut Record, group: &str) {
-        for (name, description, value) in [
-            ("r_hat", "largest split R-hat", self.r_hat),
-            ("autocorrelation_time", "largest number of sweeps per independent draw", self.autocorrelation_time),
-            ("swap_rate", "lowest swap rate of the tempering ladder", self.swap_rate),
-            ("ladder_crossings", "walkers per chain that went from the prior to the target", self.ladder_crossings),
-            ("mixed", "1 if the chains have mixed, else 0", f64::from(self.mixed)),
-        ] {
-            record.put_scalar(&format!("{group}/{name}"), description, value);
-        }
     }
 }
 

@@ -165,8 +165,4 @@ impl Prior {
         }
         values
     }
-
-    pub fn bound(&self) -> f64 {
-        self.law.bound()
-    }
 }
