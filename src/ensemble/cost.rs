@@ -108,18 +108,20 @@ impl StoredProduct {
 
     pub fn sample_cost(&self, n: usize, ranks: usize, demand: Demand) -> MatrixCost {
         let blocks = Blocks::new(n, ranks, 0);
-        let (triangle, panel) = (blocks.entries_per_rank(), blocks.panel_entries());
+        let triangle = blocks.entries_per_rank();
+        let block_column = n as f64 * blocks.height as f64;
         let if_so = |condition: bool, amount: f64| if condition { amount } else { 0.0 };
         let products = demand.products as f64 + if_so(demand.local_law, steps_for_extremes(n) as f64);
         let foreign = foreign_share(ranks);
-        let (n, p) = (n as f64, ranks as f64);
-        let rows = if_so(demand.rows, 8.0 * (triangle + 2.0 * panel));
+        let n = n as f64;
+        let rows = if_so(demand.rows, 8.0 * (triangle + 2.0 * block_column));
         // A product gathers x and sums y, both whole.
         let whole_vectors = 2.0 * 8.0 * n;
         let traffic = if_so(ranks > 1, products * 8.0 * n * (1.0 + foreign));
         let Some(entry_bytes) = demand.method.entry_bytes() else {
             let per_product = if demand.resolvent { PRODUCTS_PER_SOLVE } else { 1.0 };
-            let solver = if_so(demand.resolvent, (2 * REMEMBERED.min(demand.products) + 4) as f64 * 8.0 * n / p);
+            let solver =
+                if_so(demand.resolvent, (2 * REMEMBERED.min(demand.products) + 4) as f64 * 8.0 * n / ranks as f64);
             return MatrixCost {
                 memory: self.bytes + rows + solver + whole_vectors,
                 traffic: traffic * per_product,
@@ -127,13 +129,14 @@ impl StoredProduct {
                 ..MatrixCost::default()
             };
         };
-        let square = if_so(demand.local_law, 4.0 * (triangle + 2.0 * panel));
-        let peak = entry_bytes * triangle + (entry_bytes * (2.0 + 1.0 / p) * panel).max(square).max(rows);
-        // A rank receives the panels' tiles that are not its own, but for those it stores transposed.
-        let panel_traffic = (if_so(demand.resolvent, entry_bytes) + if_so(demand.local_law, 4.0)) * n * n * foreign;
+        let square = if_so(demand.local_law, 4.0 * (triangle + 2.0 * block_column));
+        let peak =
+            entry_bytes * triangle + (entry_bytes * (2.0 + 1.0 / ranks as f64) * block_column).max(square).max(rows);
+        // A rank receives the block columns' tiles that are not its own, but for those it stores transposed.
+        let tile_traffic = (if_so(demand.resolvent, entry_bytes) + if_so(demand.local_law, 4.0)) * n * n * foreign;
         MatrixCost {
             memory: peak + if_so(demand.coupling_products == Products::Many, self.bytes) + whole_vectors,
-            traffic: traffic + panel_traffic,
+            traffic: traffic + tile_traffic,
             draw_flops: 0.0,
             resolvent_flops: if_so(demand.resolvent, n.powi(3)),
             product_flops: 2.0 * n * n,

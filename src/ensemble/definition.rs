@@ -1,10 +1,11 @@
 //! What an ensemble provides, and what it is made from.
 
-use super::{Coupling, Demand, EntryLaw, MatrixCost, SpectralLaw};
+use super::{Coupling, Demand, MatrixCost, SpectralLaw};
 use crate::error::Result;
 use crate::operator::Sites;
 use crate::operator::diagonal::Diagonal;
-use crate::random::Key;
+use crate::random::{Key, Stream};
+use crate::setting::choices;
 
 /// A distribution of symmetric N×N matrices J.
 pub trait Ensemble {
@@ -75,4 +76,29 @@ pub enum Spectrum {
     Signs,
     /// The law's quantiles at (k + ½)/N, in random order.
     Quantiles(SpectralLaw),
+}
+
+choices! {
+    /// The law of independent matrix entries: sign-symmetric, of variance 1.
+    pub enum EntryLaw {
+        Gaussian = "gaussian",
+        Rademacher = "rademacher",
+        Uniform = "uniform",
+        Laplace = "laplace",
+    }
+}
+
+impl EntryLaw {
+    /// Fills `out` from the start of a stream.
+    pub fn draw(self, stream: Stream, out: &mut [f64]) {
+        match self {
+            Self::Gaussian => stream.normals(0, out),
+            Self::Rademacher => stream.signs(0, out),
+            Self::Laplace => stream.laplace(0, out),
+            Self::Uniform => {
+                stream.uniforms(0, out);
+                out.iter_mut().for_each(|u| *u = (*u - 0.5) * 12f64.sqrt());
+            }
+        }
+    }
 }

@@ -7,38 +7,30 @@ use crate::operator::dense::{Real, SymmetricMatrix};
 use crate::operator::lanczos::largest_at_extremes;
 use crate::operator::vector::update_all;
 use crate::operator::{Failure, LinearOperator, Outcome, Sites, SumOverRanks, SymmetricOperator};
-use crate::parallel::{Comm, Layout};
+use crate::random::Stream;
 use std::cell::Cell;
-use std::ops::Range;
 
-/// One sample J, which can be made as often as wanted, in two forms. Methods are collective.
-pub trait Entrywise<'a>: Sized + 'a {
-    fn dense<T: Real>(&self, comm: &Comm) -> SymmetricMatrix<T>;
+/// An ensemble that can make the sample of a stream as often as wanted, in two forms. Methods are collective.
+pub trait Entrywise: Sized {
+    fn dense<T: Real>(&self, sites: Sites, stream: Stream) -> SymmetricMatrix<T>;
 
     /// The best form for so many products.
-    fn operator(&self, sites: Sites<'a>, products: Products) -> SumOverRanks<'a>;
+    fn operator<'a>(&'a self, sites: Sites<'a>, stream: Stream, products: Products) -> SumOverRanks<'a>;
 
-    fn into_coupling(self, sites: Sites<'a>, demand: Demand) -> Box<dyn Coupling + 'a> {
-        let (mut double, mut single) = (None, None);
-        let mut products = demand.coupling_products;
-        match demand.method {
-            ResolventMethod::Dense => double = Some(self.dense(sites.comm)),
-            ResolventMethod::DenseSingle => single = Some(self.dense(sites.comm)),
-            ResolventMethod::Iterative { .. } => products = Products::Many,
-        }
-        let operator = self.operator(sites, products);
-        Box::new(Sampled {
-            entries: self,
-            operator,
-            method: demand.method,
-            double: double.into(),
-            single: single.into(),
-        })
+    fn coupling<'a>(&'a self, sites: Sites<'a>, stream: Stream, demand: Demand) -> Box<dyn Coupling + 'a> {
+        let method = demand.method;
+        let double = Cell::new((method == ResolventMethod::Dense).then(|| self.dense(sites, stream)));
+        let single = Cell::new((method == ResolventMethod::DenseSingle).then(|| self.dense(sites, stream)));
+        let is_iterative = matches!(method, ResolventMethod::Iterative { .. });
+        let products = if is_iterative { Products::Many } else { demand.coupling_products };
+        let operator = self.operator(sites, stream, products);
+        Box::new(Sampled { ensemble: self, stream, operator, method, double, single })
     }
 }
 
 struct Sampled<'a, E> {
-    entries: E,
+    ensemble: &'a E,
+    stream: Stream,
     operator: SumOverRanks<'a>,
     method: ResolventMethod,
     /// J in the method's precision. The first resolvent is made in its place, and any other draws it again.
@@ -56,26 +48,47 @@ impl<E> SymmetricOperator for Sampled<'_, E> {
     }
 }
 
-impl<'a, E: Entrywise<'a>> Coupling for Sampled<'a, E> {
+impl<E: Entrywise> Coupling for Sampled<'_, E> {
     fn resolvent(&self, moments: ResolventMoments) -> Outcome<Box<dyn CentredResolvent + '_>> {
-        let sites = self.sites();
-        Ok(match self.method {
-            ResolventMethod::Dense => {
-                let coupling = self.double.take().unwrap_or_else(|| self.entries.dense(sites.comm));
-                Box::new(StoredResolvent::new(coupling, sites, moments)?)
+        match self.method {
+            ResolventMethod::Dense => self.invert(self.double.take(), moments),
+            ResolventMethod::DenseSingle => self.invert(self.single.take(), moments),
+            ResolventMethod::Iterative { tolerance } => {
+                // A residual r leaves an error of about G‖r‖, and ‖Mx‖ is about σ_ψ‖x‖.
+                let tolerance = (tolerance * moments.variance.sqrt() / moments.mean).max(f64::EPSILON);
+                let resolvent = moments.lambda.map(|lambda| IterativeResolvent::new(self, lambda, tolerance));
+                Ok(Box::new(SolvedResolvent { coupling: self, moments, resolvent }))
             }
-            ResolventMethod::DenseSingle => {
-                let coupling = self.single.take().unwrap_or_else(|| self.entries.dense(sites.comm));
-                Box::new(StoredResolvent::new(coupling, sites, moments)?)
-            }
-            ResolventMethod::Iterative { tolerance } => Box::new(SolvedResolvent::new(self, moments, tolerance)),
-        })
+        }
     }
 
     fn visit_rows(&self, visit: RowVisitor) -> Outcome<()> {
         let sites = self.sites();
-        self.entries.dense::<f64>(sites.comm).for_each_whole_row(sites.comm, |i, row| visit(i, &row[sites.own()]));
+        let matrix = self.ensemble.dense::<f64>(sites, self.stream);
+        matrix.for_each_whole_row(sites.comm, |i, row| visit(i, &row[sites.own()]));
         Ok(())
+    }
+}
+
+impl<E: Entrywise> Sampled<'_, E> {
+    /// Turns J, which is drawn unless it is given, into M. Collective.
+    fn invert<T: Real>(
+        &self,
+        drawn: Option<SymmetricMatrix<T>>,
+        moments: ResolventMoments,
+    ) -> Outcome<Box<dyn CentredResolvent + '_>> {
+        let sites = self.sites();
+        let mut matrix = drawn.unwrap_or_else(|| self.ensemble.dense(sites, self.stream));
+        matrix.add_to_diagonal(-moments.origin);
+        if let Some(lambda) = moments.lambda
+            && !matrix.make_resolvent_excess(sites.comm, lambda - moments.origin)
+        {
+            return Err(Failure::inside_spectrum(lambda));
+        }
+        let mean_excess = matrix.mean_diagonal(sites.comm);
+        matrix.add_to_diagonal(-mean_excess);
+        let centring_error = mean_excess - moments.mean_excess;
+        Ok(Box::new(StoredResolvent { sites, matrix, variance: moments.variance, centring_error }))
     }
 }
 
@@ -85,21 +98,6 @@ struct StoredResolvent<'a, T> {
     matrix: SymmetricMatrix<T>,
     variance: f64,
     centring_error: f64,
-}
-
-impl<'a, T: Real> StoredResolvent<'a, T> {
-    /// Turns J into M. Collective.
-    fn new(mut matrix: SymmetricMatrix<T>, sites: Sites<'a>, moments: ResolventMoments) -> Outcome<Self> {
-        matrix.add_to_diagonal(-moments.origin);
-        if let Some(lambda) = moments.lambda
-            && !matrix.make_resolvent_excess(sites.comm, lambda - moments.origin)
-        {
-            return Err(Failure::inside_spectrum(lambda));
-        }
-        let mean_excess = matrix.mean_diagonal(sites.comm);
-        matrix.add_to_diagonal(-mean_excess);
-        Ok(Self { sites, matrix, variance: moments.variance, centring_error: mean_excess - moments.mean_excess })
-    }
 }
 
 impl<T: Real> SymmetricOperator for StoredResolvent<'_, T> {
@@ -144,15 +142,6 @@ struct SolvedResolvent<'a> {
     resolvent: Option<IterativeResolvent<'a>>,
 }
 
-impl<'a> SolvedResolvent<'a> {
-    fn new(coupling: &'a dyn SymmetricOperator, moments: ResolventMoments, tolerance: f64) -> Self {
-        // A residual r leaves an error of about G‖r‖, and ‖Mx‖ is about σ_ψ‖x‖.
-        let tolerance = (tolerance * moments.variance.sqrt() / moments.mean).max(f64::EPSILON);
-        let resolvent = moments.lambda.map(|lambda| IterativeResolvent::new(coupling, lambda, tolerance));
-        Self { coupling, moments, resolvent }
-    }
-}
-
 impl SymmetricOperator for SolvedResolvent<'_> {
     fn sites(&self) -> Sites<'_> {
         self.coupling.sites()
@@ -182,10 +171,4 @@ impl CentredResolvent for SolvedResolvent<'_> {
     fn solver_products(&self) -> usize {
         self.resolvent.as_ref().map_or(0, IterativeResolvent::products)
     }
-}
-
-/// This rank's share of `0..len` rows of bits, starting at a multiple of 64 unless it is empty.
-pub fn whole_words(len: usize, comm: &Comm) -> Range<usize> {
-    let words = Layout::new(len.div_ceil(64), comm).local();
-    if words.is_empty() { 0..0 } else { 64 * words.start..len.min(64 * words.end) }
 }

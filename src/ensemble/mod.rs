@@ -4,7 +4,6 @@
 mod cost;
 mod coupling;
 mod definition;
-mod entries;
 mod entrywise;
 mod family;
 mod moments;
@@ -13,7 +12,6 @@ pub mod user;
 
 pub use cost::{Demand, MatrixCost, Products, ResolventMethod};
 pub use coupling::{CentredResolvent, Coupling};
-pub use definition::{Ensemble, Family, Parameter, Parameters, Spectrum};
-pub use entries::EntryLaw;
+pub use definition::{Ensemble, EntryLaw, Family, Parameter, Parameters, Spectrum};
 pub use moments::ResolventMoments;
 pub use spectral_law::{RTransform, SpectralLaw};

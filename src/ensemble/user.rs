@@ -11,10 +11,10 @@ use crate::operator::dense::{Blocks, Real, SymmetricMatrix};
 use crate::operator::lanczos::spectral_measure;
 use crate::operator::sparse::SparseEntries;
 use crate::operator::vector::update;
-use crate::operator::{Sites, SumOverRanks};
+use crate::operator::{LinearOperator, Sites, SumOverRanks, SymmetricOperator};
 use crate::parallel::Comm;
 use crate::progress::Progress;
-use crate::random::Key;
+use crate::random::{Key, Stream};
 use ndarray::Array2;
 use ndarray_linalg::{EigValsh, UPLO};
 use std::sync::Arc;
@@ -74,8 +74,7 @@ impl OwnRows {
 
 pub struct UserMatrix {
     header: Header,
-    rows: OwnRows,
-    scale: f64,
+    matrix: SignedMatrix,
     law: SpectralLaw,
     /// The separate estimates that make up the law, if it is not exact.
     probes: Vec<Rule>,
@@ -92,14 +91,18 @@ impl UserMatrix {
             return Err(Error::input(message).at(header.name).on_every_rank());
         }
         let scale = if header.normalize { size.recip() } else { 1.0 };
-        let unsigned = SignedMatrix { rows: &rows, scale, signs: vec![1.0; n] };
+        let mut matrix = SignedMatrix { rows, scale, signed: false };
+        let sites = Sites::new(n, comm);
+        // The law belongs to the matrix, so its probes do not follow the run's seed.
+        let stream = Key { seed: 0, sample: 0 }.stream("spectrum");
         let (law, probes) = if n <= EXACT_SPECTRUM_LIMIT {
-            (SpectralLaw::listed(unsigned.eigenvalues(comm)), Vec::new())
+            (SpectralLaw::listed(eigenvalues(&matrix.dense(sites, stream), sites)), Vec::new())
         } else {
-            let probes = unsigned.probe_spectrum(Sites::new(n, comm));
+            let probes = probe_spectrum(&matrix.operator(sites, stream, Products::Many), stream);
             (mean_of_probes(&probes, n), probes)
         };
-        Ok(Self { header, rows, scale, law, probes })
+        matrix.signed = header.signed;
+        Ok(Self { header, matrix, law, probes })
     }
 }
 
@@ -121,40 +124,45 @@ impl Ensemble for UserMatrix {
     }
 
     fn draw<'a>(&'a self, sites: Sites<'a>, key: Key, demand: Demand) -> Box<dyn Coupling + 'a> {
-        let mut signs = vec![1.0; sites.n()];
-        if self.header.signed {
-            key.stream("signs").signs(0, &mut signs);
-        }
-        SignedMatrix { rows: &self.rows, scale: self.scale, signs }.into_coupling(sites, demand)
+        self.matrix.coupling(sites, key.stream("signs"), demand)
     }
 }
 
-/// S·J·S·scale.
-#[derive(Clone)]
-struct SignedMatrix<'a> {
-    rows: &'a OwnRows,
+/// S·J·S·scale, where S is I unless it is `signed`.
+struct SignedMatrix {
+    rows: OwnRows,
     scale: f64,
-    /// All N of them.
-    signs: Vec<f64>,
+    signed: bool,
 }
 
-impl<'a> Entrywise<'a> for SignedMatrix<'a> {
-    fn dense<T: Real>(&self, comm: &Comm) -> SymmetricMatrix<T> {
-        SymmetricMatrix::from_rows(Blocks::on(self.signs.len(), comm), |i, row| {
-            match self.rows {
+impl SignedMatrix {
+    fn signs(&self, n: usize, stream: Stream) -> Vec<f64> {
+        let mut signs = vec![1.0; n];
+        if self.signed {
+            stream.signs(0, &mut signs);
+        }
+        signs
+    }
+}
+
+impl Entrywise for SignedMatrix {
+    fn dense<T: Real>(&self, sites: Sites, stream: Stream) -> SymmetricMatrix<T> {
+        let signs = self.signs(sites.n(), stream);
+        SymmetricMatrix::from_rows(Blocks::on(sites.n(), sites.comm), |i, row| {
+            match &self.rows {
                 OwnRows::Dense(matrix) => row.copy_from_slice(matrix.row(i)),
                 OwnRows::Sparse(entries) => entries.fill_row(i, row),
             }
-            let factor = self.scale * self.signs[i];
-            update(row, &self.signs[..=i], move |entry, sign| entry * sign * factor);
+            let factor = self.scale * signs[i];
+            update(row, &signs[..=i], move |entry, sign| entry * sign * factor);
         })
     }
 
-    fn operator(&self, sites: Sites<'a>, _: Products) -> SumOverRanks<'a> {
-        let Self { rows, scale, signs } = self.clone();
+    fn operator<'a>(&'a self, sites: Sites<'a>, stream: Stream, _: Products) -> SumOverRanks<'a> {
+        let signs = self.signs(sites.n(), stream);
         SumOverRanks::new(sites, move |x, y| {
-            let x: Vec<f64> = x.iter().zip(&signs).map(|(x, sign)| x * sign * scale).collect();
-            match rows {
+            let x: Vec<f64> = x.iter().zip(&signs).map(|(x, sign)| x * sign * self.scale).collect();
+            match &self.rows {
                 OwnRows::Dense(matrix) => matrix.add_product(&x, y),
                 OwnRows::Sparse(entries) => entries.add_product(&x, y),
             }
@@ -163,31 +171,27 @@ impl<'a> Entrywise<'a> for SignedMatrix<'a> {
     }
 }
 
-impl<'a> SignedMatrix<'a> {
-    /// Collective.
-    fn eigenvalues(&self, comm: &Comm) -> Vec<f64> {
-        let (n, mut whole) = (self.signs.len(), Vec::<f64>::new());
-        self.dense::<f64>(comm).for_each_whole_row(comm, |_, row| whole.extend(row.iter().filter(|_| comm.is_root())));
-        comm.share(0, || {
-            let matrix = Array2::from_shape_vec((n, n), whole).expect("N rows of N entries");
-            matrix.eigvalsh(UPLO::Lower).expect("a finite symmetric matrix has eigenvalues").to_vec()
-        })
-    }
+/// Collective.
+fn eigenvalues(matrix: &SymmetricMatrix<f64>, sites: Sites) -> Vec<f64> {
+    let mut on_root = Vec::<f64>::new();
+    matrix.for_each_whole_row(sites.comm, |_, row| on_root.extend(row.iter().filter(|_| sites.comm.is_root())));
+    sites.comm.share(0, || {
+        let whole = Array2::from_shape_vec((sites.n(), sites.n()), on_root).expect("N rows of N entries");
+        whole.eigvalsh(UPLO::Lower).expect("a finite symmetric matrix has eigenvalues").to_vec()
+    })
+}
 
-    /// Collective.
-    fn probe_spectrum(&self, sites: Sites<'a>) -> Vec<Rule> {
-        // The law belongs to the matrix, so its probes do not follow the run's seed.
-        let stream = Key { seed: 0, sample: 0 }.stream("spectrum");
-        let matrix = self.operator(sites, Products::Many);
-        let mut progress = Progress::new("spectrum", SPECTRUM_PROBES);
-        let mut start = sites.zeros();
-        let probes = (0..SPECTRUM_PROBES).map(|probe| {
-            progress.reach(probe);
-            stream.lane(probe).signs(sites.own().start, &mut start);
-            spectral_measure(&matrix, sites, &start, SPECTRUM_STEPS)
-        });
-        probes.collect()
-    }
+/// Collective.
+fn probe_spectrum(matrix: &dyn SymmetricOperator, stream: Stream) -> Vec<Rule> {
+    let sites = matrix.sites();
+    let mut progress = Progress::new("spectrum", SPECTRUM_PROBES);
+    let mut start = sites.zeros();
+    let probes = (0..SPECTRUM_PROBES).map(|probe| {
+        progress.reach(probe);
+        stream.lane(probe).signs(sites.own().start, &mut start);
+        spectral_measure(|x, y| matrix.apply(x, y), sites, &start, SPECTRUM_STEPS)
+    });
+    probes.collect()
 }
 
 fn mean_of_probes(probes: &[Rule], n: usize) -> SpectralLaw {

@@ -37,7 +37,7 @@ pub fn iterate(
     search: &mut AndersonSearch,
 ) -> Outcome<()> {
     let TapEquations { sites, field, theory, .. } = *equations;
-    let mut mixer = Mixer::new(sites);
+    let mut mixer = Mixer::default();
     let mut saddle: Option<Buffer> = None;
     loop {
         let m = equations.magnetization(trajectory.latest());
@@ -59,11 +59,11 @@ pub fn iterate(
                 next.copy_from_slice(saddle);
                 return Ok(());
             }
-            mixer.mix(z, image(equations, resolvent, z)?, next);
+            mixer.mix(sites, z, image(equations, resolvent, z)?, next);
             let bounded = sites.dot(next, next) <= RUNAWAY * theory.sigma2.max(1e-20) * sites.n() as f64;
-            if converged || !bounded || mixer.has_stalled() {
+            if converged || !bounded || mixer.waited > PATIENCE {
                 search.restarts += 1;
-                mixer = Mixer::new(sites);
+                mixer = Mixer::default();
                 let stream = key.stream("start").lane(search.restarts);
                 next.copy_from_slice(&gaussian_start(sites, stream, theory.sigma2.sqrt(), field));
             }
@@ -83,41 +83,27 @@ fn image(equations: &TapEquations, resolvent: &dyn CentredResolvent, z: &[f64]) 
 }
 
 /// Combines the latest values of F so that the same combination of their residuals F(z) − z is least.
-struct Mixer<'a> {
-    sites: Sites<'a>,
+#[derive(Default)]
+struct Mixer {
     /// F(z) and F(z) − z of the step before.
     previous: Option<(Buffer, Buffer)>,
     /// Their changes from step to step, oldest first.
     image_changes: Vec<Buffer>,
     residual_changes: Vec<Buffer>,
     /// The mean square residual when it last fell by a factor of four, and the steps since.
-    milestone: f64,
+    milestone: Option<f64>,
     waited: usize,
 }
 
-impl<'a> Mixer<'a> {
-    fn new(sites: Sites<'a>) -> Self {
-        Self {
-            sites,
-            previous: None,
-            image_changes: Vec::new(),
-            residual_changes: Vec::new(),
-            milestone: f64::INFINITY,
-            waited: 0,
-        }
-    }
-
-    fn has_stalled(&self) -> bool {
-        self.waited > PATIENCE
-    }
-
-    fn mix(&mut self, z: &[f64], image: Buffer, next: &mut [f64]) {
+impl Mixer {
+    fn mix(&mut self, sites: Sites, z: &[f64], image: Buffer, next: &mut [f64]) {
         let mut residual = Buffer::copy_of(&image);
         update_all(&mut residual, z, |image, z| image - z);
-        let size = self.sites.dot(&residual, &residual);
+        let size = sites.dot(&residual, &residual);
         // A residual at rounding level cannot fall further, and that is no stall.
-        if size <= self.milestone / 4.0 || size <= 1e-20 * self.sites.dot(z, z) {
-            (self.milestone, self.waited) = (size, 0);
+        if size <= self.milestone.unwrap_or(f64::INFINITY) / 4.0 || size <= 1e-20 * sites.dot(z, z) {
+            self.milestone = Some(size);
+            self.waited = 0;
         }
         self.waited += 1;
         if let Some((mut image_change, mut residual_change)) = self.previous.take() {
@@ -131,18 +117,18 @@ impl<'a> Mixer<'a> {
             self.residual_changes.remove(0);
         }
         next.copy_from_slice(&image);
-        add_combination(next, &self.weights(&residual), &self.image_changes);
+        add_combination(next, &self.weights(sites, &residual), &self.image_changes);
         self.previous = Some((image, residual));
     }
 
     /// The γ that makes residual + Σ γₖ·changeₖ least; none if the changes are degenerate.
-    fn weights(&self, residual: &[f64]) -> Vec<f64> {
+    fn weights(&self, sites: Sites, residual: &[f64]) -> Vec<f64> {
         let changes = &self.residual_changes;
-        let rows: Vec<Vec<f64>> = (0..changes.len()).map(|k| self.sites.dots(&changes[..=k], &changes[k])).collect();
+        let rows: Vec<Vec<f64>> = (0..changes.len()).map(|k| sites.dots(&changes[..=k], &changes[k])).collect();
         // A little ridge keeps nearly parallel changes from taking huge weights.
         let entry = |(i, j): (usize, usize)| rows[i.max(j)][i.min(j)] * if i == j { 1.0 + 1e-10 } else { 1.0 };
         let gram = Array2::from_shape_fn((rows.len(), rows.len()), entry);
-        let target = -Array1::from(self.sites.dots(changes, residual));
+        let target = -Array1::from(sites.dots(changes, residual));
         if rows.is_empty() { Vec::new() } else { gram.solvec(&target).map_or(Vec::new(), |weights| weights.to_vec()) }
     }
 }

@@ -1,4 +1,4 @@
-//! One sample's TAP equations, in the cavity field z with m = tanh(θh + z).
+//! One sample's TAP equations, in the cavity field z with m = tanh(θh + z) (Dudeja, Lu and Sen, arXiv:2204.04281).
 
 use super::theory::TapTheory;
 use crate::ensemble::SpectralLaw;
@@ -7,10 +7,9 @@ use crate::numeric::elementary::{ln, tanh_each};
 use crate::operator::buffer::Buffer;
 use crate::operator::diagonal::Diagonal;
 use crate::operator::lanczos::spectral_measure;
-use crate::operator::vector::{BLOCK, dot, for_each_block, squared_distance, sum_of, update};
-use crate::operator::{Failure, LinearOperator, Outcome, Shape, Sites, SymmetricOperator};
+use crate::operator::vector::{BLOCK, dot, for_each_block, squared_distance, update, vectorised_sum};
+use crate::operator::{Failure, Outcome, Sites, SymmetricOperator};
 use crate::random::Key;
-use crate::simd::vectorised;
 
 /// Lanczos steps for the lowest curvature.
 pub const CURVATURE_STEPS: usize = 100;
@@ -86,14 +85,14 @@ impl TapEquations<'_> {
     pub fn residual(&self, m: &[f64], coupled: &[f64]) -> f64 {
         let TapTheory { beta, reaction, .. } = *self.theory;
         let Self { theta, field, .. } = *self;
-        let squares = self.sites.mean(|block| {
+        let squares = self.sites.sum(|block| {
             let (m, other_side) = (&m[block.clone()], &mut [0.0; BLOCK][..block.len()]);
             other_side.copy_from_slice(&coupled[block.clone()]);
             update(other_side, m, move |coupled, m| beta * coupled - reaction * m);
             respond(theta, field, block.start, other_side);
             squared_distance(m, other_side)
         });
-        squares.sqrt()
+        (squares / self.sites.n() as f64).sqrt()
     }
 
     pub fn assess(&self, law: &SpectralLaw, m: &[f64]) -> Outcome<Solution> {
@@ -101,70 +100,44 @@ impl TapEquations<'_> {
         let sums = self.sites.sums(5, |block, sums| {
             let (m, h) = (&m[block.clone()], &mut [0.0; BLOCK][..block.len()]);
             self.field.fill(block.start, h);
-            let aligned = vectorised(
+            let aligned = vectorised_sum(m, h, |m, h| m * 1f64.copysign(h));
+            let entropy = vectorised_sum(
+                m,
+                h,
                 #[inline(always)]
-                || sum_of(m, h, |m, h| m * 1f64.copysign(h)),
-            );
-            let entropy = vectorised(
-                #[inline(always)]
-                || {
-                    sum_of(
-                        m,
-                        h,
-                        #[inline(always)]
-                        |m, _| spin_entropy(m),
-                    )
-                },
+                |m, _| spin_entropy(m),
             );
             let terms = [aligned, dot(m, m), dot(m, &coupled[block]), dot(m, h), entropy];
             sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
         });
         let [aligned, overlap, coupling, field, entropy] = std::array::from_fn(|k| sums[k] / self.sites.n() as f64);
         let beta = self.theory.beta;
+        let onsager = law.r_integral(beta * (1.0 - overlap));
         Ok(Solution {
             residual: self.residual(m, &coupled),
             magnetization: aligned * 1f64.copysign(self.theta),
             overlap,
-            pressure: beta * coupling / 2.0
-                + self.theta * field
-                + entropy
-                + law.r_integral(beta * (1.0 - overlap)) / 2.0,
+            pressure: beta * coupling / 2.0 + self.theta * field + entropy + onsager / 2.0,
         })
     }
 
-    /// The lowest eigenvalue of the scaled Hessian: positive at a minimum and negative at a saddle.
+    /// The lowest eigenvalue of I + D(βR(s) − βJ)D, which is the Hessian of the TAP free energy between
+    /// two factors D = diag √(1 − m²). It is positive at a minimum and negative at a saddle.
     pub fn curvature(&self, m: &[f64], key: Key) -> f64 {
-        let hessian = ScaledHessian { equations: self, weights: m.iter().map(|m| (1.0 - m * m).sqrt()).collect() };
+        let TapTheory { beta, reaction, .. } = *self.theory;
+        let weights: Vec<f64> = m.iter().map(|m| (1.0 - m * m).sqrt()).collect();
+        let scaled_hessian = |x: &[f64], y: &mut [f64]| {
+            y.copy_from_slice(x);
+            update(y, &weights, |x, weight| weight * x);
+            self.coupling.apply_in_place(y)?;
+            for ((y, x), weight) in y.iter_mut().zip(x).zip(&weights) {
+                *y = x + weight * (reaction * weight * x - beta * *y);
+            }
+            Ok(())
+        };
         let start = self.sites.normals(key.stream("curvature"));
-        spectral_measure(&hessian, self.sites, &start, CURVATURE_STEPS).nodes.first().copied().unwrap_or(f64::NAN)
-    }
-}
-
-/// I + D(βR(s) − βJ)D: the Hessian of the TAP free energy, between two factors D = diag √(1 − m²).
-struct ScaledHessian<'a> {
-    equations: &'a TapEquations<'a>,
-    /// D.
-    weights: Vec<f64>,
-}
-
-impl LinearOperator for ScaledHessian<'_> {
-    fn shape(&self) -> Shape {
-        self.equations.coupling.shape()
-    }
-
-    fn apply(&self, x: &[f64], y: &mut [f64]) -> Outcome<()> {
-        let TapTheory { beta, reaction, .. } = *self.equations.theory;
-        y.copy_from_slice(x);
-        update(y, &self.weights, |x, weight| weight * x);
-        self.equations.coupling.apply_in_place(y)?;
-        for ((y, x), weight) in y.iter_mut().zip(x).zip(&self.weights) {
-            *y = x + weight * (reaction * weight * x - beta * *y);
-        }
-        Ok(())
-    }
-
-    fn apply_transpose(&self, y: &[f64], x: &mut [f64]) -> Outcome<()> {
-        self.apply(y, x)
+        let rule = spectral_measure(scaled_hessian, self.sites, &start, CURVATURE_STEPS);
+        rule.nodes.first().copied().unwrap_or(f64::NAN)
     }
 }
 

@@ -68,8 +68,7 @@ mod tests {
         let fields = test_vector(5000, 1);
         let sizes = field_sizes(fields.iter().copied());
         assert!(sizes.nodes.len() < 100);
-        assert!(
-            (sizes.sum(sech_squared) - fields.iter().map(|&h| sech_squared(h)).sum::<f64>() / 5000.0).abs() < 1e-11
-        );
+        let exact = fields.iter().map(|&h| sech_squared(h)).sum::<f64>() / 5000.0;
+        assert!((sizes.sum(sech_squared) - exact).abs() < 1e-11);
     }
 }

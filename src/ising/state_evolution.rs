@@ -1,4 +1,4 @@
-//! State evolution of the TAP iterations.
+//! State evolution of the TAP iterations (Dudeja, Lu and Sen, arXiv:2204.04281, Theorem 2 for the memory-free one).
 //!
 //! All iterates have the variance σ*², so the steps say everything: Σₛₜ = σ*² − Δₛ₊₁/2 for s < t.
 
@@ -25,17 +25,16 @@ impl TapTheory {
         let next = |step: f64| {
             let half_sums = gaussian_rule((self.sigma2 - step / 4.0).sqrt());
             let half_differences = gaussian_rule((step / 4.0).sqrt());
-            let hyperbolic = |x: f64| (2.0 * x).clamp(-700.0, 700.0);
-            let along: Vec<_> = half_differences
-                .iter()
-                .map(|(v, weight)| (v, hyperbolic(v).sinh(), hyperbolic(v).cosh(), weight))
-                .collect();
+            let twice = |x: f64| (2.0 * x).clamp(-700.0, 700.0);
+            let sinh_2v: Vec<f64> = half_differences.nodes.iter().map(|&v| twice(v).sinh()).collect();
+            let cosh_2v: Vec<f64> = half_differences.nodes.iter().map(|&v| twice(v).cosh()).collect();
             let given = |x: f64| {
-                let cosh_x = hyperbolic(x).cosh();
-                along
-                    .iter()
-                    .map(|&(v, sinh, cosh, weight)| weight * difference(2.0 * sinh / (cosh_x + cosh), 2.0 * v).powi(2))
-                    .sum::<f64>()
+                let cosh_2x = twice(x).cosh();
+                let mut mean = 0.0;
+                for (((v, weight), sinh_2v), cosh_2v) in half_differences.iter().zip(&sinh_2v).zip(&cosh_2v) {
+                    mean += weight * difference(2.0 * sinh_2v / (cosh_2x + cosh_2v), 2.0 * v).powi(2);
+                }
+                mean
             };
             gain * self.fields.sum(|field| half_sums.sum(|u| given(field + u)))
         };

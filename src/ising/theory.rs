@@ -1,4 +1,5 @@
-//! The replica-symmetric fixed point q*, and what follows from it. With s = β(1 − q) and a standard normal Z,
+//! The replica-symmetric fixed point q*, and what follows from it (Dudeja, Lu and Sen, arXiv:2204.04281).
+//! With s = β(1 − q) and a standard normal Z,
 //!
 //! ```text
 //! q = E tanh²(θh + σZ),    σ² = β² q R′(s),    λ* = G⁻¹(s)
@@ -169,11 +170,8 @@ mod tests {
 
     #[test]
     fn the_pressure_has_the_magnetization_as_its_slope() {
-        for law in [
-            SpectralLaw::plus_minus_one(),
-            SpectralLaw::MarchenkoPastur { a: 1.5 },
-            SpectralLaw::listed(vec![-1.0, 0.2, 3.0]),
-        ] {
+        let uneven = SpectralLaw::listed(vec![-1.0, 0.2, 3.0]);
+        for law in [SpectralLaw::plus_minus_one(), SpectralLaw::MarchenkoPastur { a: 1.5 }, uneven] {
             let at = |theta: f64| TapTheory::new(&law, 0.5, uniform(theta)).unwrap();
             assert!(((at(0.70001).pressure - at(0.69999).pressure) / 2e-5 - at(0.7).magnetization).abs() < 1e-9);
         }

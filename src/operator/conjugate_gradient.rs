@@ -127,9 +127,7 @@ mod tests {
     fn solves_warm_starts_and_detects_an_eigenvalue_above_lambda() {
         let comm = Comm::solo();
         let eigenvalue = |k: usize| k as f64 / 150.0;
-        let product = |x: &[f64], y: &mut [f64]| {
-            (0..300).for_each(|k| y[k] = eigenvalue(k) * x[k]);
-        };
+        let product = |x: &[f64], y: &mut [f64]| (0..300).for_each(|k| y[k] = eigenvalue(k) * x[k]);
         let matrix = SumOverRanks::new(Sites::new(300, &comm), product);
         let (solver, mut y) = (IterativeResolvent::new(&matrix, 2.5, 1e-12), [0.0; 300]);
         let mut counts = Vec::new();

@@ -1,27 +1,32 @@
 //! The Lanczos process: extreme eigenvalues and spectral measures from products alone.
 
-use super::buffer::Buffer;
 use super::vector::update_all;
-use super::{LinearOperator, Sites, SymmetricOperator};
+use super::{LinearOperator, Outcome, Sites, SymmetricOperator};
 use crate::numeric::quadrature::Rule;
 use crate::random::Key;
 use ndarray::Array2;
 use ndarray_linalg::{Eigh, UPLO};
 
 /// The Gauss rule of up to `steps` nodes, in rising order, for the spectral measure of a symmetric
-/// operator in the vector `start`. Its outer nodes approach the extreme eigenvalues from within.
-/// It is empty if a product fails or is not finite. Collective.
+/// operator, with the product `apply`, in the vector `start`. Its outer nodes approach the extreme
+/// eigenvalues from within. It is empty if a product fails or is not finite. Collective.
 ///
 /// Lost orthogonality only repeats nodes and shares their weight, so three vectors suffice.
-pub fn spectral_measure(matrix: &(impl LinearOperator + ?Sized), sites: Sites, start: &[f64], steps: usize) -> Rule {
-    let [mut previous, mut current, mut next]: [Buffer; 3] = std::array::from_fn(|_| sites.zeros());
+pub fn spectral_measure(
+    apply: impl Fn(&[f64], &mut [f64]) -> Outcome<()>,
+    sites: Sites,
+    start: &[f64],
+    steps: usize,
+) -> Rule {
+    let (mut previous, mut current, mut next) = (sites.zeros(), sites.zeros(), sites.zeros());
     let norm = sites.dot(start, start).sqrt();
     update_all(&mut current, start, move |_, x| x / norm);
-    let (mut diagonal, mut beside) = (Vec::new(), vec![0.0]);
+    let mut diagonal = Vec::new();
+    let mut off_diagonal = vec![0.0];
     for step in 0..steps {
-        let below = beside[step];
-        let product = matrix.apply(&current, &mut next);
-        update_all(&mut next, &previous, move |y, x| y - below * x);
+        let previous_beta = off_diagonal[step];
+        let product = apply(&current, &mut next);
+        update_all(&mut next, &previous, move |y, x| y - previous_beta * x);
         let alpha = sites.dot(&current, &next);
         update_all(&mut next, &current, move |y, x| y - alpha * x);
         let beta = sites.dot(&next, &next).sqrt();
@@ -29,8 +34,8 @@ pub fn spectral_measure(matrix: &(impl LinearOperator + ?Sized), sites: Sites, s
             return Rule::default();
         }
         diagonal.push(alpha);
-        beside.push(beta);
-        if beta <= 1e-12 * (alpha.abs() + below) {
+        off_diagonal.push(beta);
+        if beta <= 1e-12 * (alpha.abs() + previous_beta) {
             break;
         }
         std::mem::swap(&mut previous, &mut current);
@@ -38,7 +43,7 @@ pub fn spectral_measure(matrix: &(impl LinearOperator + ?Sized), sites: Sites, s
     }
     let entry = |(i, j): (usize, usize)| match i.abs_diff(j) {
         0 => diagonal[i],
-        1 => beside[i.max(j)],
+        1 => off_diagonal[i.max(j)],
         _ => 0.0,
     };
     let tridiagonal = Array2::from_shape_fn((diagonal.len(), diagonal.len()), entry);
@@ -57,23 +62,23 @@ pub fn steps_for_extremes(n: usize) -> usize {
 pub fn largest_at_extremes(matrix: &dyn SymmetricOperator, f: impl Fn(f64) -> f64) -> f64 {
     let sites = matrix.sites();
     let start = sites.normals(Key { seed: 0, sample: 0 }.stream("extremes"));
-    let nodes = spectral_measure(matrix, sites, &start, steps_for_extremes(sites.n())).nodes;
+    let nodes = spectral_measure(|x, y| matrix.apply(x, y), sites, &start, steps_for_extremes(sites.n())).nodes;
     nodes.first().zip(nodes.last()).map_or(f64::NAN, |(&lowest, &highest)| f(lowest).abs().max(f(highest).abs()))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::operator::SumOverRanks;
     use crate::parallel::Comm;
 
     #[test]
     fn the_rule_has_the_moments_and_edges_of_a_diagonal_matrix() {
         let comm = Comm::solo();
-        let eigenvalues: Vec<f64> = (0..200).map(|k| f64::from(k).sqrt()).collect();
-        let product = |x: &[f64], y: &mut [f64]| (0..200).for_each(|k| y[k] = eigenvalues[k] * x[k]);
-        let sites = Sites::new(200, &comm);
-        let rule = spectral_measure(&SumOverRanks::new(sites, product), sites, &[1.0; 200], 120);
+        let product = |x: &[f64], y: &mut [f64]| {
+            (0..200).for_each(|k| y[k] = (k as f64).sqrt() * x[k]);
+            Ok(())
+        };
+        let rule = spectral_measure(product, Sites::new(200, &comm), &[1.0; 200], 120);
         assert!((rule.sum(|x| x * x) - 99.5).abs() < 1e-10);
         assert!(rule.nodes[0].abs() < 1e-10 && (rule.nodes[119] - 199f64.sqrt()).abs() < 1e-10);
     }

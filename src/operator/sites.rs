@@ -66,13 +66,9 @@ impl<'a> Sites<'a> {
         sums
     }
 
+    /// The sum of a term that is given block by block.
     pub fn sum(&self, term: impl Fn(Range<usize>) -> f64 + Sync) -> f64 {
         self.sums(1, |block, sum| sum[0] += term(block))[0]
-    }
-
-    /// The mean over sites of a term that is summed block by block.
-    pub fn mean(&self, term: impl Fn(Range<usize>) -> f64 + Sync) -> f64 {
-        self.sum(term) / self.n() as f64
     }
 
     pub fn dot(&self, a: &[f64], b: &[f64]) -> f64 {

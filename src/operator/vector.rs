@@ -75,18 +75,21 @@ pub fn largest_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     f64::from_bits(bits as u64)
 }
 
-pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+/// [`sum_of`] with the widest instructions, for a caller that is not itself vectorised.
+#[inline(always)]
+pub fn vectorised_sum(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     vectorised(
         #[inline(always)]
-        || sum_of(a, b, |a, b| a * b),
+        || sum_of(a, b, term),
     )
 }
 
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    vectorised_sum(a, b, |a, b| a * b)
+}
+
 pub fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
-    vectorised(
-        #[inline(always)]
-        || sum_of(a, b, |a, b| (a - b) * (a - b)),
-    )
+    vectorised_sum(a, b, |a, b| (a - b) * (a - b))
 }
 
 /// yᵢ ← f(yᵢ, xᵢ).

@@ -2,20 +2,19 @@
 //! (Dudeja, Lu and Sen, arXiv:2204.04281, Lemma 4).
 
 use crate::ensemble::cost::{StoredProduct, foreign_share};
-use crate::ensemble::entrywise::{Entrywise, whole_words};
+use crate::ensemble::entrywise::Entrywise;
 use crate::ensemble::{Coupling, Demand, Ensemble, EntryLaw, Family, MatrixCost};
 use crate::ensemble::{Parameter, Parameters, Products, SpectralLaw};
 use crate::error::require;
-use crate::operator::bits::SignRows;
+use crate::operator::bits::{LaneOrder, SignMatrix, whole_words};
 use crate::operator::buffer::Buffer;
 use crate::operator::dense::{Blocks, Real, SymmetricMatrix};
 use crate::operator::vector::{add_on_threads, add_scaled, dot, map_on_threads, pieces};
-use crate::operator::{LinearOperator, Sites, SumOverRanks};
-use crate::parallel::{Comm, Layout};
+use crate::operator::{Sites, SumOverRanks};
+use crate::parallel::Layout;
 use crate::progress::Progress;
 use crate::random::{Key, Stream};
 use ndarray::ArrayView2;
-use std::ops::Range;
 
 pub const HOPFIELD: Family = Family {
     name: "hopfield",
@@ -58,84 +57,46 @@ impl Ensemble for Covariance {
     }
 
     fn draw<'a>(&'a self, sites: Sites<'a>, key: Key, demand: Demand) -> Box<dyn Coupling + 'a> {
-        let Self { n, patterns, entries, .. } = *self;
-        CovarianceMatrix { blocks: Blocks::on(n, sites.comm), patterns, entries, stream: key.stream("matrix") }
-            .into_coupling(sites, demand)
+        self.coupling(sites, key.stream("matrix"), demand)
     }
 }
 
-/// Lane μ of the stream holds pattern μ, a row of X.
-#[derive(Clone, Copy)]
-struct CovarianceMatrix {
-    blocks: Blocks,
-    patterns: usize,
-    entries: EntryLaw,
-    stream: Stream,
-}
-
-impl<'a> Entrywise<'a> for CovarianceMatrix {
-    /// Adds up XᵀX from a few patterns at a time, so X is never held (mN² flops).
-    fn dense<T: Real>(&self, comm: &Comm) -> SymmetricMatrix<T> {
-        let (n, height) = (self.blocks.n(), self.blocks.height());
+impl Entrywise for Covariance {
+    /// Adds up XᵀX from a batch of patterns at a time, so X is never held (mN² flops).
+    fn dense<T: Real>(&self, sites: Sites, stream: Stream) -> SymmetricMatrix<T> {
+        let blocks = Blocks::on(self.n, sites.comm);
+        let Blocks { n, height, .. } = blocks;
+        // Each rank draws some of the patterns of a batch, and they reach the others during `work`.
+        let draw_batch = |first: usize, rows: &mut [T], work: &mut dyn FnMut(&mut dyn FnMut())| {
+            let layout = Layout::new(height.min(self.patterns - first), sites.comm);
+            let mut shares: Vec<_> = layout.split(rows, n).into_iter().enumerate().collect();
+            let (_, own) = shares.remove(sites.comm.rank());
+            self.fill(stream, first + layout.local().start, own);
+            sites.comm.exchange_during(shares.iter().map(|&(rank, _)| (rank, &*own)).collect(), shares, work);
+        };
         let mut progress = Progress::new("covariance matrix", self.patterns);
-        let mut matrix = SymmetricMatrix::zeros(self.blocks);
-        let (mut panel, mut next) = (Buffer::zeros(height * n), Buffer::zeros(height * n));
-        self.draw_batch(comm, 0..height.min(self.patterns), &mut panel, |_| ());
+        let mut matrix = SymmetricMatrix::zeros(blocks);
+        let (mut current, mut next) = (Buffer::zeros(height * n), Buffer::zeros(height * n));
+        draw_batch(0, &mut current, &mut |_| ());
         for batch in pieces(0..self.patterns, height) {
-            let patterns = ArrayView2::from_shape((batch.len(), n), &panel).expect("a batch fits the panel");
-            let following = batch.end..self.patterns.min(batch.end + height);
-            self.draw_batch(comm, following, &mut next, |poll| matrix.add_gram(self.scale(), patterns.t(), poll));
-            std::mem::swap(&mut panel, &mut next);
+            let patterns = ArrayView2::from_shape((batch.len(), n), &current).expect("a batch fits the buffer");
+            draw_batch(batch.end, &mut next, &mut |poll| matrix.add_gram(self.scale(), patterns.t(), poll));
+            std::mem::swap(&mut current, &mut next);
             progress.reach(batch.end);
         }
         matrix
     }
 
-    fn operator(&self, sites: Sites<'a>, products: Products) -> SumOverRanks<'a> {
-        if products == Products::Many && self.entries == EntryLaw::Rademacher {
-            self.in_bits(sites)
-        } else {
-            self.pattern_by_pattern(sites, products)
-        }
-    }
-}
-
-impl CovarianceMatrix {
-    fn scale(&self) -> f64 {
-        (self.patterns as f64 * self.blocks.n() as f64).sqrt().recip()
-    }
-
-    /// Writes the patterns from `first` on, one after another.
-    fn fill<T: Real>(&self, first: usize, rows: &mut [T]) {
-        map_on_threads(rows.chunks_mut(self.blocks.n()).zip(first..), |(row, pattern)| {
-            let mut exact = vec![0.0; row.len()];
-            self.entries.draw(self.stream.lane(pattern), &mut exact);
-            row.iter_mut().zip(exact).for_each(|(entry, value)| *entry = T::round_from(value));
-        });
-    }
-
-    /// Each rank draws some of the patterns of `batch`, and they reach the others during `work`.
-    fn draw_batch<T: Real>(
-        &self,
-        comm: &Comm,
-        batch: Range<usize>,
-        panel: &mut [T],
-        work: impl FnOnce(&mut dyn FnMut()),
-    ) {
-        let layout = Layout::new(batch.len(), comm);
-        let mut shares: Vec<_> = layout.split(panel, self.blocks.n()).into_iter().enumerate().collect();
-        let (_, own) = shares.remove(comm.rank());
-        self.fill(batch.start + layout.local().start, own);
-        comm.exchange_during(shares.iter().map(|&(rank, _)| (rank, &*own)).collect(), shares, work);
-    }
-
     /// Xᵀ(Xx) reads each of this rank's patterns once. For few products they are drawn anew each time.
-    fn pattern_by_pattern(self, sites: Sites<'_>, products: Products) -> SumOverRanks<'_> {
+    fn operator<'a>(&'a self, sites: Sites<'a>, stream: Stream, products: Products) -> SumOverRanks<'a> {
+        if products == Products::Many && self.entries == EntryLaw::Rademacher {
+            return self.in_bits(sites, stream);
+        }
         let n = sites.n();
         let own = Layout::new(self.patterns, sites.comm).local();
         let stored = (products == Products::Many).then(|| {
             let mut rows = Buffer::zeros(own.len() * n);
-            self.fill(own.start, &mut rows);
+            self.fill(stream, own.start, &mut rows);
             rows
         });
         let tasks: Vec<_> = pieces(own.clone(), 64).collect();
@@ -147,7 +108,7 @@ impl CovarianceMatrix {
                         &rows[(pattern - own.start) * n..][..n]
                     } else {
                         drawn.resize(n, 0.0);
-                        self.entries.draw(self.stream.lane(pattern), &mut drawn);
+                        self.entries.draw(stream.lane(pattern), &mut drawn);
                         &drawn
                     };
                     add_scaled(y, self.scale() * dot(row, x), row);
@@ -155,16 +116,31 @@ impl CovarianceMatrix {
             });
         })
     }
+}
 
-    /// This rank's Rademacher patterns at one bit an entry.
-    fn in_bits(self, sites: Sites<'_>) -> SumOverRanks<'_> {
-        let scale = self.scale();
-        let patterns = SignRows::draw(self.stream, whole_words(self.patterns, sites.comm), sites.n());
+impl Covariance {
+    fn scale(&self) -> f64 {
+        (self.patterns as f64 * self.n as f64).sqrt().recip()
+    }
+
+    /// Writes the patterns from `first` on, one after another. Lane μ of the stream holds pattern μ, a row of X.
+    fn fill<T: Real>(&self, stream: Stream, first: usize, rows: &mut [T]) {
+        map_on_threads(rows.chunks_mut(self.n).zip(first..), |(row, pattern)| {
+            let mut exact = vec![0.0; row.len()];
+            self.entries.draw(stream.lane(pattern), &mut exact);
+            row.iter_mut().zip(exact).for_each(|(entry, value)| *entry = T::round_from(value));
+        });
+    }
+
+    /// This rank's Rademacher patterns, beside their transpose, at one bit an entry.
+    fn in_bits<'a>(&'a self, sites: Sites<'a>, stream: Stream) -> SumOverRanks<'a> {
+        let own = whole_words(self.patterns, sites.comm);
+        let patterns = SignMatrix::draw(stream, LaneOrder::LanePerRow, own.clone(), 0..self.n);
+        let transpose = SignMatrix::draw(stream, LaneOrder::LanePerColumn, 0..self.n, own.clone());
         SumOverRanks::new(sites, move |x, y| {
-            let mut overlaps = vec![0.0; patterns.shape().rows];
-            patterns.apply(x, &mut overlaps).expect("a stored matrix needs no solve");
-            overlaps.iter_mut().for_each(|overlap| *overlap *= scale);
-            patterns.apply_transpose(&overlaps, y).expect("a stored matrix needs no solve");
+            let mut overlaps = vec![0.0; own.len()];
+            patterns.add_product(1.0, x, &mut overlaps);
+            transpose.add_product(self.scale(), &overlaps, y);
         })
     }
 }

@@ -19,7 +19,7 @@ pub const HADAMARD: Family = Family {
     uses: &[Parameter::Spectrum, Parameter::Signs],
     needs_powers_of_two: true,
     is_wigner: false,
-    ensemble: |given| Ok(Box::new(Rotated { basis: BasisName::Hadamard, given: given.clone() })),
+    ensemble: |given| Ok(Box::new(Rotated { basis: Basis::Hadamard, given: given.clone() })),
 };
 
 pub const HAAR: Family = Family {
@@ -27,17 +27,20 @@ pub const HAAR: Family = Family {
     help: "A spectrum in a uniformly random basis",
     uses: &[Parameter::Spectrum],
     needs_powers_of_two: false,
-    ensemble: |given| Ok(Box::new(Rotated { basis: BasisName::Haar, given: given.clone() })),
+    ensemble: |given| Ok(Box::new(Rotated { basis: Basis::Haar, given: given.clone() })),
     ..HADAMARD
 };
 
-enum BasisName {
+/// F.
+enum Basis {
+    /// SH/√N.
     Hadamard,
+    /// It is drawn as J and M are applied, so the sample depends on the order of their products.
     Haar,
 }
 
 struct Rotated {
-    basis: BasisName,
+    basis: Basis,
     given: Parameters,
 }
 
@@ -53,10 +56,8 @@ impl Ensemble for Rotated {
         let n = self.given.n as f64;
         let diagonals = if matches!(self.given.spectrum, Spectrum::Signs) { 0.05 } else { 2.0 };
         let product = match self.basis {
-            BasisName::Hadamard => {
-                FastProduct { vectors_held: diagonals, vectors_moved: 2.0, flops: 2.0 * n * n.log2() }
-            }
-            BasisName::Haar => {
+            Basis::Hadamard => FastProduct { vectors_held: diagonals, vectors_moved: 2.0, flops: 2.0 * n * n.log2() },
+            Basis::Haar => {
                 let columns = n.min(2.0 * FastProduct::count(self.given.n, demand));
                 FastProduct { vectors_held: diagonals + 2.0 * columns, vectors_moved: 0.0, flops: 10.0 * n * columns }
             }
@@ -66,18 +67,19 @@ impl Ensemble for Rotated {
 
     fn draw<'a>(&'a self, sites: Sites<'a>, key: Key, _: Demand) -> Box<dyn Coupling + 'a> {
         let stream = key.stream("eigenvalues");
-        let own = sites.own();
-        let (basis, eigenvalues, own_eigenvalues) = match self.basis {
-            BasisName::Hadamard => {
+        match self.basis {
+            Basis::Hadamard => {
                 let hadamard = Hadamard::new(sites, self.given.signs(sites, key));
                 let eigenvalues = match &self.given.spectrum {
                     Spectrum::Signs => hadamard.arrange_signs(stream),
                     Spectrum::Quantiles(law) => hadamard.arrange(shuffled_quantiles(law, sites.n(), stream)),
                 };
-                let len = hadamard.arranged_len();
-                (Basis::Hadamard(hadamard), eigenvalues, len)
+                let own_eigenvalues = hadamard.arranged_len();
+                let conjugate = move |diagonal: &Diagonal, x: &mut [f64]| hadamard.conjugate(diagonal, x);
+                Box::new(Diagonalised { sites, conjugate, eigenvalues, own_eigenvalues })
             }
-            BasisName::Haar => {
+            Basis::Haar => {
+                let own = sites.own();
                 let eigenvalues = match &self.given.spectrum {
                     Spectrum::Signs => Diagonal::signs(stream, own.clone()),
                     Spectrum::Quantiles(law) => {
@@ -85,51 +87,35 @@ impl Ensemble for Rotated {
                         Diagonal::from_fn(own.len(), |index| quantile(own.start + index))
                     }
                 };
-                (Basis::Haar(RefCell::new(LazyHaar::new(sites, key.stream("rotation")))), eigenvalues, own.len())
+                let haar = RefCell::new(LazyHaar::new(sites, key.stream("rotation")));
+                let conjugate = move |diagonal: &Diagonal, x: &mut [f64]| haar.borrow_mut().conjugate(diagonal, x);
+                Box::new(Diagonalised { sites, conjugate, eigenvalues, own_eigenvalues: own.len() })
             }
-        };
-        Box::new(Diagonalised { sites, basis, eigenvalues, own_eigenvalues })
-    }
-}
-
-/// F, which J and M share.
-enum Basis<'a> {
-    /// SH/√N.
-    Hadamard(Hadamard<'a>),
-    /// It is drawn as J and M are applied, so the sample depends on the order of their products.
-    Haar(RefCell<LazyHaar<'a>>),
-}
-
-impl Basis<'_> {
-    /// x ← F·D·Fᵀ·x. Collective.
-    fn conjugate(&self, diagonal: &Diagonal, x: &mut [f64]) -> Outcome<()> {
-        match self {
-            Self::Hadamard(hadamard) => hadamard.conjugate(diagonal, x),
-            Self::Haar(haar) => haar.borrow_mut().conjugate(diagonal, x),
         }
-        Ok(())
     }
 }
 
-struct Diagonalised<'a> {
+struct Diagonalised<'a, C> {
     sites: Sites<'a>,
-    basis: Basis<'a>,
+    /// Sets x to F·D·Fᵀ·x for a diagonal D, so that J and M share F. Collective.
+    conjugate: C,
     eigenvalues: Diagonal,
     /// How many of them this rank holds.
     own_eigenvalues: usize,
 }
 
-impl SymmetricOperator for Diagonalised<'_> {
+impl<C: Fn(&Diagonal, &mut [f64])> SymmetricOperator for Diagonalised<'_, C> {
     fn sites(&self) -> Sites<'_> {
         self.sites
     }
 
     fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
-        self.basis.conjugate(&self.eigenvalues, x)
+        (self.conjugate)(&self.eigenvalues, x);
+        Ok(())
     }
 }
 
-impl Coupling for Diagonalised<'_> {
+impl<C: Fn(&Diagonal, &mut [f64])> Coupling for Diagonalised<'_, C> {
     fn resolvent(&self, moments: ResolventMoments) -> Outcome<Box<dyn CentredResolvent + '_>> {
         let excess = self.eigenvalues.map(|x| moments.excess(x));
         let mean_excess = self.sites.comm.sum(excess.sum(self.own_eigenvalues)) / self.sites.n() as f64;
@@ -138,7 +124,10 @@ impl Coupling for Diagonalised<'_> {
             sites: self.sites,
             centring_error: mean_excess - moments.mean_excess,
             operator_norm: self.sites.comm.max(eigenvalues.largest_magnitude()),
-            product: move |x: &mut [f64]| self.basis.conjugate(&eigenvalues, x),
+            product: move |x: &mut [f64]| {
+                (self.conjugate)(&eigenvalues, x);
+                Ok(())
+            },
         }))
     }
 }

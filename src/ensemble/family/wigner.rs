@@ -2,13 +2,12 @@
 //! (Dudeja, Lu and Sen, arXiv:2204.04281, Lemma 3).
 
 use crate::ensemble::cost::StoredProduct;
-use crate::ensemble::entrywise::{Entrywise, whole_words};
+use crate::ensemble::entrywise::Entrywise;
 use crate::ensemble::{Coupling, Demand, Ensemble, EntryLaw, Family, MatrixCost, Parameter, Products, SpectralLaw};
-use crate::operator::bits::{LaneOrder, SignMatrix};
+use crate::operator::bits::{LaneOrder, SignMatrix, whole_words};
 use crate::operator::dense::{Blocks, Real, SymmetricMatrix, add_rows};
 use crate::operator::vector::add_on_threads;
 use crate::operator::{Sites, SumOverRanks};
-use crate::parallel::Comm;
 use crate::random::{Key, Stream};
 use std::f64::consts::SQRT_2;
 
@@ -41,55 +40,48 @@ impl Ensemble for Wigner {
     }
 
     fn draw<'a>(&'a self, sites: Sites<'a>, key: Key, demand: Demand) -> Box<dyn Coupling + 'a> {
-        let blocks = Blocks::on(self.n, sites.comm);
-        WignerMatrix { blocks, entries: self.entries, stream: key.stream("matrix") }.into_coupling(sites, demand)
+        self.coupling(sites, key.stream("matrix"), demand)
     }
 }
 
-/// Lane i of the stream holds row i of W up to the diagonal.
-#[derive(Clone, Copy)]
-struct WignerMatrix {
-    blocks: Blocks,
-    entries: EntryLaw,
-    stream: Stream,
-}
-
-impl<'a> Entrywise<'a> for WignerMatrix {
-    fn dense<T: Real>(&self, _: &Comm) -> SymmetricMatrix<T> {
-        SymmetricMatrix::from_rows(self.blocks, |i, row| self.fill_row(i, row))
+impl Entrywise for Wigner {
+    fn dense<T: Real>(&self, sites: Sites, stream: Stream) -> SymmetricMatrix<T> {
+        SymmetricMatrix::from_rows(Blocks::on(self.n, sites.comm), |i, row| self.fill_row(stream, i, row))
     }
 
-    fn operator(&self, sites: Sites<'a>, products: Products) -> SumOverRanks<'a> {
+    fn operator<'a>(&'a self, sites: Sites<'a>, stream: Stream, products: Products) -> SumOverRanks<'a> {
         if products == Products::Few {
-            return self.drawn_for_each_product(sites);
+            return self.drawn_for_each_product(sites, stream);
         }
         if self.entries == EntryLaw::Rademacher {
-            return self.in_bits(sites);
+            return self.in_bits(sites, stream);
         }
-        let matrix = self.dense::<f64>(sites.comm);
+        let matrix = self.dense::<f64>(sites, stream);
         SumOverRanks::new(sites, move |x, y| matrix.add_product(x, y))
     }
 }
 
-impl WignerMatrix {
+impl Wigner {
     fn scale(&self) -> f64 {
-        (self.blocks.n() as f64).sqrt().recip()
+        (self.n as f64).sqrt().recip()
     }
 
-    fn fill_row(&self, i: usize, row: &mut [f64]) {
-        self.entries.draw(self.stream.lane(i), row);
+    /// Lane i of the stream holds row i of W up to the diagonal.
+    fn fill_row(&self, stream: Stream, i: usize, row: &mut [f64]) {
+        self.entries.draw(stream.lane(i), row);
         let scale = self.scale();
         row.iter_mut().for_each(|entry| *entry *= scale);
         row[i] *= SQRT_2;
     }
 
-    fn drawn_for_each_product(self, sites: Sites<'_>) -> SumOverRanks<'_> {
-        let own: Vec<usize> = self.blocks.own().collect();
+    fn drawn_for_each_product<'a>(&'a self, sites: Sites<'a>, stream: Stream) -> SumOverRanks<'a> {
+        let blocks = Blocks::on(self.n, sites.comm);
+        let own: Vec<usize> = blocks.own().collect();
         SumOverRanks::new(sites, move |x, y| {
             add_on_threads(own.len(), y, |index, y| {
                 let mut row = vec![0.0; x.len()];
-                for i in self.blocks.rows(own[index]) {
-                    self.fill_row(i, &mut row[..=i]);
+                for i in blocks.rows(own[index]) {
+                    self.fill_row(stream, i, &mut row[..=i]);
                     add_rows([&row[..=i]], x, y);
                 }
             });
@@ -97,13 +89,13 @@ impl WignerMatrix {
     }
 
     /// Whole rows of a Rademacher matrix at one bit an entry, and what the diagonal has beyond ±1/√N.
-    fn in_bits(self, sites: Sites<'_>) -> SumOverRanks<'_> {
+    fn in_bits<'a>(&self, sites: Sites<'a>, stream: Stream) -> SumOverRanks<'a> {
         let scale = self.scale();
         let rows = whole_words(sites.n(), sites.comm);
-        let signs = SignMatrix::draw(self.stream, LaneOrder::Symmetric, rows.clone(), 0..sites.n());
+        let signs = SignMatrix::draw(stream, LaneOrder::Symmetric, rows.clone(), 0..sites.n());
         let mut diagonal_signs = vec![0.0; rows.len()];
         for (i, sign) in rows.clone().zip(diagonal_signs.chunks_mut(1)) {
-            self.stream.lane(i).signs(i, sign);
+            stream.lane(i).signs(i, sign);
         }
         SumOverRanks::new(sites, move |x, y| {
             signs.add_product(scale, x, &mut y[rows.clone()]);

@@ -1,4 +1,5 @@
-//! How two non-linearities map the correlation of two standard normals.
+//! How two non-linearities map the correlation of two standard normals: the Gaussian expectation of
+//! state evolution (Dudeja, Lu and Sen, arXiv:2204.04281, Theorems 1 and 2).
 
 use super::piecewise::{GAUSS, LEAST_REACH, NormalisedFunction, POINTS, WIDEST, normal_rule};
 use crate::numeric::elementary::exp;
@@ -36,13 +37,14 @@ impl Correlation {
         if first.norm == 0.0 || second.norm == 0.0 {
             return Self::NONE;
         }
-        let rule = normal_rule(&self.outer_cuts(first, second));
+        let reach = first.reach().max(second.reach());
+        let rule = normal_rule(&self.outer_cuts(first, second, reach));
         let mut values = rule.nodes.clone();
         first.evaluate(&rule.nodes, &mut rule.nodes.clone(), &mut values);
-        let (rho, mut integral) = (self.value(), InnerIntegral::new(first.reach().max(second.reach()), self.spread()));
+        let mut integral = InnerIntegral { reach, spread: self.spread(), ..InnerIntegral::default() };
         let mut total = Self { difference: 0.0, sum: 0.0 };
         for ((u, weight), value) in rule.iter().zip(values) {
-            let inner = integral.integrate(value, second, rho * u);
+            let inner = integral.integrate(value, second, self.value() * u);
             total.difference += weight * inner.difference;
             total.sum += weight * inner.sum;
         }
@@ -51,8 +53,9 @@ impl Correlation {
 
     /// The inner integral is `second` blurred over the spread. Around each feature sharper than
     /// that, it needs intervals on the scale of the spread.
-    fn outer_cuts(self, first: &NormalisedFunction, second: &NormalisedFunction) -> Vec<f64> {
-        let (width, side) = (WIDEST * self.spread(), (LEAST_REACH / WIDEST) as i32);
+    fn outer_cuts(self, first: &NormalisedFunction, second: &NormalisedFunction, reach: f64) -> Vec<f64> {
+        let width = WIDEST * self.spread();
+        let side = (LEAST_REACH / WIDEST) as i32;
         let mut marks = Vec::new();
         for &cut in &second.cuts {
             if cut + width == cut || second.is_smooth_between(cut - width, cut + width) {
@@ -61,7 +64,6 @@ impl Correlation {
                 marks.extend((-side..=side + 1).map(|k| ((cut / width).floor() + f64::from(k)) * width));
             }
         }
-        let reach = first.reach().max(second.reach());
         let mut cuts: Vec<_> = marks.iter().map(|v| v / self.value()).filter(|u| u.abs() < reach).collect();
         cuts.extend(&first.cuts);
         cuts.extend(even_cuts(reach).filter(|u| u.abs() > first.reach()));
@@ -89,10 +91,6 @@ struct InnerIntegral {
 }
 
 impl InnerIntegral {
-    fn new(reach: f64, spread: f64) -> Self {
-        Self { reach, spread, ..Self::default() }
-    }
-
     /// E(value ∓ g(mean + spread·W))², but for the density's constant factor.
     fn integrate(&mut self, value: f64, g: &NormalisedFunction, mean: f64) -> Correlation {
         self.cuts.clear();
@@ -123,13 +121,15 @@ impl InnerIntegral {
 
     #[inline(always)]
     fn place_nodes(&mut self, mean: f64) {
-        let gauss: [[f64; POINTS]; 2] = [&GAUSS.nodes, &GAUSS.weights].map(|values| from_fn(|k| values[k]));
+        let gauss = &*GAUSS;
+        let gauss_nodes: [f64; POINTS] = from_fn(|k| gauss.nodes[k]);
+        let gauss_weights: [f64; POINTS] = from_fn(|k| gauss.weights[k]);
         for ((ends, nodes), weights) in self.cuts.windows(2).zip(&mut self.nodes).zip(&mut self.weights) {
             let (middle, half) = ((ends[0] + ends[1]) / 2.0, (ends[1] - ends[0]) / 2.0);
             for k in 0..POINTS {
-                let w = middle + half * gauss[0][k];
+                let w = middle + half * gauss_nodes[k];
                 nodes[k] = mean + self.spread * w;
-                weights[k] = half * gauss[1][k] * exp(-0.5 * w * w);
+                weights[k] = half * gauss_weights[k] * exp(-0.5 * w * w);
             }
         }
     }

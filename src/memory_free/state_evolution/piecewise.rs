@@ -72,11 +72,8 @@ impl RescaledFunction<'_> {
     fn misfit(&self, cuts: &[f64]) -> Result<f64> {
         /// The weights of the barycentric formula.
         static BARYCENTRIC: LazyLock<Vec<f64>> = LazyLock::new(|| {
-            GAUSS
-                .iter()
-                .zip([1.0, -1.0].iter().cycle())
-                .map(|((x, w), sign)| sign * ((1.0 - x * x) * w).sqrt())
-                .collect()
+            let signs = [1.0, -1.0].iter().cycle();
+            GAUSS.iter().zip(signs).map(|((x, w), sign)| sign * ((1.0 - x * x) * w).sqrt()).collect()
         });
         let (a, b) = (cuts[0], cuts[cuts.len() - 1]);
         let u: Vec<_> =
@@ -85,8 +82,8 @@ impl RescaledFunction<'_> {
         let errors = u.iter().zip(&values).skip(POINTS).map(|(probe, exact)| {
             let place = 2.0 * (probe - a) / (b - a) - 1.0;
             let weights = GAUSS.nodes.iter().zip(&*BARYCENTRIC).map(|(node, weight)| weight / (place - node));
-            (weights.clone().zip(&values).map(|(w, value)| w * (value - exact)).sum::<f64>() / weights.sum::<f64>())
-                .abs()
+            let weighted_error: f64 = weights.clone().zip(&values).map(|(w, value)| w * (value - exact)).sum();
+            (weighted_error / weights.sum::<f64>()).abs()
         });
         Ok(errors.fold(0.0, f64::max) * normal_density(0f64.clamp(a, b)).sqrt())
     }
@@ -183,11 +180,12 @@ impl<'a> NormalisedFunction<'a> {
         Self { rescaled, cuts: Vec::new(), slope: 0.0, norm: 0.0, tolerance: 0.0 }
     }
 
-    /// Sets `out` to g(u), keeping g constant beyond the cuts. `x` is scratch sites of the same length.
+    /// Sets `out` to g(u), keeping g constant beyond the cuts. `x` is scratch space of the same length.
     #[inline(always)]
     pub fn evaluate(&self, u: &[f64], x: &mut [f64], out: &mut [f64]) {
         let RescaledFunction { f, t, centre, sigma } = self.rescaled;
-        let (low, high, scale) = (self.cuts[0], self.reach(), self.norm.recip());
+        let (low, high) = (self.cuts[0], self.reach());
+        let scale = self.norm.recip();
         for (x, u) in x.iter_mut().zip(u) {
             *x = centre + sigma * u.clamp(low, high);
         }

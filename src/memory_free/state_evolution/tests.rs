@@ -1,6 +1,7 @@
 use super::*;
 use crate::numeric::formula::Formula;
 use crate::numeric::quadrature::{Rule, normal_density};
+use crate::operator::vector::assert_near;
 use std::f64::consts::{FRAC_2_PI, PI, SQRT_2};
 
 fn evolve(text: &str, form: Form, start: Start, iterations: usize) -> Result<StateEvolution> {
@@ -18,6 +19,7 @@ fn reference() -> serde_json::Value {
 /// Runs the recursion with a closed form for E[f̌(X) f̌(Y)], given σ_X, σ_Y and their correlation.
 fn assert_follows(got: &StateEvolution, kernel: impl Fn(f64, f64, f64) -> f64) {
     let size = got.step.len();
+    assert!(size > 1 && got.covariance.len() == size * size);
     let mut want = vec![0f64; size * size];
     want[0] = 1.0;
     for (s, t) in (0..size - 1).flat_map(|t| (0..=t).map(move |s| (s, t))) {
@@ -38,9 +40,7 @@ fn a_smooth_function_matches_the_reference() {
     let want: Vec<Vec<f64>> = serde_json::from_value(case["covariance"].clone()).unwrap();
     let start = Start::Gaussian(case["sigma0"].as_f64().unwrap());
     let got = evolve(case["f"].as_str().unwrap(), Form::Projected, start, want.len() - 1).unwrap();
-    for (got, want) in got.covariance.iter().zip(want.concat()) {
-        assert!((got - want).abs() < 1e-12, "{got} against {want}");
-    }
+    assert_near(&got.covariance, &want.concat(), 1e-12);
 }
 
 #[test]
@@ -90,14 +90,15 @@ fn a_cusp_has_its_moment() {
 
 #[test]
 fn tiny_steps_keep_their_digits() {
-    for case in reference()["tap"].as_array().unwrap() {
+    let cases = reference()["tap"].as_array().unwrap().clone();
+    assert!(!cases.is_empty());
+    for case in cases {
         let [beta, theta, q, sigma2, sigma_psi2] =
             ["beta", "theta", "q", "sigma2", "sigma_psi2"].map(|key| case[key].as_f64().unwrap());
         let g = |z: f64, _| ((theta + z).tanh() / (1.0 - q) - z) / (beta * (1.0 - q));
         let got = StateEvolution::new(&g, Form::Plain, Start::Gaussian(sigma2.sqrt()), sigma_psi2, 4).unwrap();
-        for (got, want) in got.step[1..].iter().zip(case["step"].as_array().unwrap()) {
-            assert!((got / want.as_f64().unwrap() - 1.0).abs() < 1e-7, "{got} against {want}");
-        }
+        let ratios: Vec<f64> = (0..4).map(|t| got.step[t + 1] / case["step"][t].as_f64().unwrap()).collect();
+        assert_near(&ratios, &[1.0; 4], 1e-7);
     }
     // A contraction whose steps fall far below the rounding error of the covariance.
     let steps = projected("1 + cos(x)/10", 9).step;
@@ -109,9 +110,7 @@ fn tiny_steps_keep_their_digits() {
 fn a_constant_start_acts_as_a_constant_function() {
     let got = evolve("(-1)^t * abs(x)", Form::Plain, Start::Constant(-2.0), 2).unwrap();
     let cross = -4.0 * FRAC_2_PI.sqrt();
-    for (got, want) in got.covariance.iter().zip([4.0, 0.0, 0.0, 0.0, 4.0, cross, 0.0, cross, 4.0]) {
-        assert!((got - want).abs() < 1e-12, "{got} against {want}");
-    }
+    assert_near(&got.covariance, &[4.0, 0.0, 0.0, 0.0, 4.0, cross, 0.0, cross, 4.0], 1e-12);
     assert!((got.step[2] - (8.0 - 2.0 * cross)).abs() < 1e-12);
 }
 

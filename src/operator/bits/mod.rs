@@ -4,7 +4,7 @@ mod look_up;
 
 use super::buffer::Buffer;
 use super::vector::{map_on_threads, pieces};
-use super::{LinearOperator, Outcome, Shape};
+use crate::parallel::{Comm, Layout};
 use crate::random::Stream;
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ use std::ops::Range;
 const BAND: usize = 8192;
 
 /// Which entries of a matrix come from where in the lanes of a stream.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum LaneOrder {
     /// Entry (i, j) is sign j of lane i.
     LanePerRow,
@@ -33,10 +33,10 @@ impl SignMatrix {
         let words = columns.start / 64..columns.end.div_ceil(64);
         let bands = map_on_threads(pieces(rows, BAND), |rows| {
             let mut band = Buffer::zeros(words.len() * rows.len());
-            if !matches!(order, LaneOrder::LanePerColumn) {
+            if order != LaneOrder::LanePerColumn {
                 fill_from_row_lanes(&mut band, stream, order, &rows, &words);
             }
-            if !matches!(order, LaneOrder::LanePerRow) {
+            if order != LaneOrder::LanePerRow {
                 fill_from_column_lanes(&mut band, stream, order, &rows, &words);
             }
             band
@@ -55,52 +55,17 @@ impl SignMatrix {
     }
 }
 
-/// Some rows of a rectangular ±1 matrix, beside their transpose. Its vectors are whole, and its
-/// products are not collective.
-pub struct SignRows {
-    shape: Shape,
-    matrix: SignMatrix,
-    transpose: SignMatrix,
-}
-
-impl SignRows {
-    /// Lane i of the stream holds row i.
-    pub fn draw(stream: Stream, rows: Range<usize>, columns: usize) -> Self {
-        Self {
-            shape: Shape { rows: rows.len(), columns },
-            matrix: SignMatrix::draw(stream, LaneOrder::LanePerRow, rows.clone(), 0..columns),
-            transpose: SignMatrix::draw(stream, LaneOrder::LanePerColumn, 0..columns, rows),
-        }
-    }
-}
-
-impl LinearOperator for SignRows {
-    fn shape(&self) -> Shape {
-        self.shape
-    }
-
-    fn apply(&self, x: &[f64], y: &mut [f64]) -> Outcome<()> {
-        y.fill(0.0);
-        for (x, y) in x.chunks(self.shape.columns).zip(y.chunks_mut(self.shape.rows.max(1))) {
-            self.matrix.add_product(1.0, x, y);
-        }
-        Ok(())
-    }
-
-    fn apply_transpose(&self, y: &[f64], x: &mut [f64]) -> Outcome<()> {
-        x.fill(0.0);
-        for (y, x) in y.chunks(self.shape.rows.max(1)).zip(x.chunks_mut(self.shape.columns)) {
-            self.transpose.add_product(1.0, y, x);
-        }
-        Ok(())
-    }
+/// This rank's share of `0..len` rows of bits, starting at a multiple of 64 unless it is empty.
+pub fn whole_words(len: usize, comm: &Comm) -> Range<usize> {
+    let words = Layout::new(len.div_ceil(64), comm).local();
+    if words.is_empty() { 0..0 } else { 64 * words.start..len.min(64 * words.end) }
 }
 
 fn fill_from_row_lanes(band: &mut [u64], stream: Stream, order: LaneOrder, rows: &Range<usize>, words: &Range<usize>) {
     // Eight rows fill whole cache lines of the band.
     let mut lanes = vec![0; 8 * words.len()];
     for group in pieces(rows.clone(), 8) {
-        let end = if matches!(order, LaneOrder::Symmetric) { group.start / 64 + 1 } else { words.end };
+        let end = if order == LaneOrder::Symmetric { group.start / 64 + 1 } else { words.end };
         let len = end - words.start;
         for (row, lane) in group.clone().zip(lanes.chunks_mut(len.max(1))) {
             stream.lane(row).words(words.start, lane);
@@ -119,7 +84,7 @@ fn fill_from_column_lanes(
     words: &Range<usize>,
 ) {
     let tiles = rows.len().div_ceil(64);
-    let symmetric = matches!(order, LaneOrder::Symmetric);
+    let symmetric = order == LaneOrder::Symmetric;
     let mut lanes = vec![0; 64 * tiles];
     for (word, column) in words.clone().zip(band.chunks_mut(rows.len())) {
         // A symmetric matrix takes the tiles on and above the diagonal from here.
@@ -165,16 +130,13 @@ mod tests {
     use crate::random::Key;
 
     #[test]
-    fn the_transpose_is_the_adjoint_for_each_of_two_vectors() {
-        let matrix = SignRows::draw(Key { seed: 5, sample: 1 }.stream("test"), 64..101, 70);
-        let (x, y) = (test_vector(2 * 70, 1), test_vector(2 * 37, 2));
-        let (mut image, mut back) = (y.clone(), x.clone());
-        matrix.apply(&x, &mut image).and(matrix.apply_transpose(&y, &mut back)).unwrap();
-        assert_near(
-            &[dot(&image, &y), dot(&image[37..], &y[37..])],
-            &[dot(&x, &back), dot(&x[70..], &back[70..])],
-            1e-11,
-        );
+    fn lanes_as_rows_and_as_columns_give_adjoint_matrices() {
+        let stream = Key { seed: 5, sample: 1 }.stream("test");
+        let (x, y) = (test_vector(70, 1), test_vector(37, 2));
+        let (mut image, mut back) = ([0.0; 37], [0.0; 70]);
+        SignMatrix::draw(stream, LaneOrder::LanePerRow, 64..101, 0..70).add_product(1.0, &x, &mut image);
+        SignMatrix::draw(stream, LaneOrder::LanePerColumn, 0..70, 64..101).add_product(1.0, &y, &mut back);
+        assert!((dot(&image, &y) - dot(&x, &back)).abs() <= 1e-11);
     }
 
     #[test]

@@ -15,15 +15,15 @@ pub struct BlockColumn<T> {
 
 impl<T: Real> BlockColumn<T> {
     pub fn new(blocks: Blocks) -> Self {
-        Self { blocks, block: 0, values: Buffer::zeros(blocks.n() * blocks.height()) }
+        Self { blocks, block: 0, values: Buffer::zeros(blocks.n * blocks.height) }
     }
 
     fn shape(&self) -> (usize, usize) {
-        (self.blocks.n(), self.blocks.rows(self.block).len())
+        (self.blocks.n, self.blocks.rows(self.block).len())
     }
 
     pub fn view(&self) -> ArrayView2<'_, T> {
-        ArrayView2::from_shape(self.shape(), &self.values).expect("the buffer fits the widest panel")
+        ArrayView2::from_shape(self.shape(), &self.values).expect("the buffer fits the widest block")
     }
 
     /// Takes what this rank stores of block column `block`, times `scale`.
@@ -31,25 +31,26 @@ impl<T: Real> BlockColumn<T> {
         self.block = block;
         let columns = self.blocks.rows(block);
         let convert = |target: &mut T, source: &S| *target = T::round_from(scale * (*source).into());
-        let mut panel = ArrayViewMut2::from_shape(self.shape(), &mut self.values).expect("as in `view`");
+        let mut whole = ArrayViewMut2::from_shape(self.shape(), &mut self.values).expect("as in `view`");
         for own in matrix.own.iter().filter(|own| own.index >= block) {
-            panel.slice_mut(s![own.rows.clone(), ..]).zip_mut_with(&own.tile(columns.clone()), convert);
+            whole.slice_mut(s![own.rows.clone(), ..]).zip_mut_with(&own.tile(columns.clone()), convert);
             if own.index == block {
                 // Above the diagonal, the column is the transpose of this row block.
                 for part in pieces(0..columns.start, 16) {
-                    panel.slice_mut(s![part.clone(), ..]).zip_mut_with(&own.tile(part).t(), convert);
+                    whole.slice_mut(s![part.clone(), ..]).zip_mut_with(&own.tile(part).t(), convert);
                 }
                 for (row, i) in columns.clone().enumerate() {
-                    (row + 1..columns.len())
-                        .for_each(|column| panel[[i, column]] = panel[[columns.start + column, row]]);
+                    for column in row + 1..columns.len() {
+                        whole[[i, column]] = whole[[columns.start + column, row]];
+                    }
                 }
             }
         }
     }
 
-    /// Completes a loaded panel while `work` runs on `items`. Collective.
+    /// Fetches the rest of a loaded block column while `work` runs on `items`. Collective.
     ///
-    /// The owner of the panel's block first hands each tile above the diagonal to the owner of that
+    /// The owner of its block first hands each tile above the diagonal to the owner of that
     /// tile's rows, and then all owners send their tiles to all, so no rank sends much more than
     /// another. Each stage is hidden behind part of the work, which gets a function to call between steps.
     pub fn complete_during<I>(
@@ -58,14 +59,16 @@ impl<T: Real> BlockColumn<T> {
         items: &mut [I],
         mut work: impl FnMut(&mut [I], &mut dyn FnMut()),
     ) {
-        let (blocks, block, rank) = (self.blocks, self.block, comm.rank());
+        let Self { blocks, block, .. } = *self;
+        let rank = comm.rank();
         let (n, width) = self.shape();
         let source = blocks.owner(block);
         let (light, heavy) = items.split_at_mut(items.len() * 2 / 3);
         for (first_stage, items) in [(true, light), (false, heavy)] {
             let (mut sends, mut receives) = (Vec::new(), Vec::new());
-            for (index, tile) in self.values[..n * width].chunks_mut(blocks.height() * width).enumerate() {
-                let (owner, above) = (blocks.owner(index), index < block);
+            for (index, tile) in self.values[..n * width].chunks_mut(blocks.height * width).enumerate() {
+                let owner = blocks.owner(index);
+                let above = index < block;
                 let from = if first_stage { source } else { owner };
                 let wants = |to: usize| match first_stage {
                     true => to != from && above && to == owner,
@@ -82,20 +85,20 @@ impl<T: Real> BlockColumn<T> {
         }
     }
 
-    /// Completes a loaded panel. Collective.
+    /// Fetches the rest of a loaded block column. Collective.
     pub fn complete(&mut self, comm: &Comm) {
         self.complete_during(comm, &mut [(); 0], |_, _| ());
     }
 }
 
 impl SymmetricMatrix<f64> {
-    /// Calls `visit(i, row)` for every whole row, on every rank, one panel at a time. Collective.
+    /// Calls `visit(i, row)` for every whole row, on every rank, one block at a time. Collective.
     pub fn for_each_whole_row(&self, comm: &Comm, mut visit: impl FnMut(usize, &[f64])) {
-        let mut panel = BlockColumn::<f64>::new(self.blocks);
+        let mut block_column = BlockColumn::<f64>::new(self.blocks);
         for block in 0..self.blocks.count() {
-            panel.load(self, block, 1.0);
-            panel.complete(comm);
-            for (i, column) in self.blocks.rows(block).zip(panel.view().columns()) {
+            block_column.load(self, block, 1.0);
+            block_column.complete(comm);
+            for (i, column) in self.blocks.rows(block).zip(block_column.view().columns()) {
                 visit(i, &column.to_vec());
             }
         }

@@ -9,8 +9,9 @@ const TALLEST: usize = 256;
 /// Row blocks dealt back and forth (0, 1, …, P−1, P−1, …, 0), which balances a triangle.
 #[derive(Clone, Copy, Debug)]
 pub struct Blocks {
-    n: usize,
-    height: usize,
+    pub n: usize,
+    /// The rows in every block but the last.
+    pub height: usize,
     ranks: usize,
     rank: usize,
 }
@@ -23,15 +24,6 @@ impl Blocks {
 
     pub fn on(n: usize, comm: &Comm) -> Self {
         Self::new(n, comm.size(), comm.rank())
-    }
-
-    pub fn n(&self) -> usize {
-        self.n
-    }
-
-    /// The rows in every block but the last.
-    pub fn height(&self) -> usize {
-        self.height
     }
 
     pub fn count(&self) -> usize {
@@ -61,10 +53,5 @@ impl Blocks {
         let (n, height) = (self.n as f64, self.height as f64);
         let rows = height * self.count().div_ceil(self.ranks) as f64;
         rows * (n.max(rows * self.ranks as f64) + height) / 2.0
-    }
-
-    /// The entries of a block column.
-    pub fn panel_entries(&self) -> f64 {
-        self.n as f64 * self.height as f64
     }
 }

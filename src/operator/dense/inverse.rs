@@ -1,6 +1,6 @@
 //! The resolvent, by one sweep of symmetric block Gauss-Jordan elimination (N³ flops).
 //!
-//! EliminationStep k takes the pivot P = Aₖₖ and the panel C = A₍·,ₖ₎, and sets, for i, j ≠ k,
+//! Step k takes the pivot P = Aₖₖ and the block column C = A₍·,ₖ₎, and sets, for i, j ≠ k,
 //!
 //! ```text
 //! Aᵢⱼ ← Aᵢⱼ − Cᵢ P⁻¹ Cⱼᵀ      Aᵢₖ ← Cᵢ P⁻¹      Aₖₖ ← −P⁻¹
@@ -32,19 +32,19 @@ impl<T: Real> SymmetricMatrix<T> {
         let blocks = self.blocks;
         let mut progress = Progress::new("resolvent", blocks.count());
         self.scale(-1.0 / lambda);
-        let (mut panel, mut next) = (BlockColumn::new(blocks), BlockColumn::new(blocks));
-        panel.load(self, 0, 1.0);
-        panel.complete(comm);
+        let (mut current, mut next) = (BlockColumn::new(blocks), BlockColumn::new(blocks));
+        current.load(self, 0, 1.0);
+        current.complete(comm);
         let mut definite = true;
         for k in 0..blocks.count() {
-            let step = EliminationStep::new(panel.view(), blocks.rows(k));
+            let step = EliminationStep::new(current.view(), blocks.rows(k));
             definite &= step.definite;
             let is_last = k + 1 == blocks.count();
             if (is_last || k % STEPS_PER_CHECK == 0) && comm.any(!definite) {
                 return false;
             }
-            // Block row and column k + 1 come first, so that their panel travels during the rest.
-            let ahead = if is_last { blocks.n()..blocks.n() } else { blocks.rows(k + 1) };
+            // Block row and column k + 1 come first, so that they travel during the rest.
+            let ahead = if is_last { blocks.n..blocks.n } else { blocks.rows(k + 1) };
             let multipliers: Vec<_> = self.own.iter_mut().map(|block| step.begin(block, &ahead)).collect();
             if !is_last {
                 next.load(self, k + 1, 1.0);
@@ -61,7 +61,7 @@ impl<T: Real> SymmetricMatrix<T> {
             } else {
                 next.complete_during(comm, &mut rest, finish)
             }
-            std::mem::swap(&mut panel, &mut next);
+            std::mem::swap(&mut current, &mut next);
             progress.reach(k + 1);
         }
         self.scale(-1.0 / lambda);
@@ -71,7 +71,8 @@ impl<T: Real> SymmetricMatrix<T> {
 
 /// One elimination step, whose pivot every rank inverts for itself.
 struct EliminationStep<'a, T> {
-    panel: ArrayView2<'a, T>,
+    /// C.
+    block_column: ArrayView2<'a, T>,
     columns: Range<usize>,
     definite: bool,
     /// P⁻¹, or zero if P is not positive definite.
@@ -79,24 +80,24 @@ struct EliminationStep<'a, T> {
 }
 
 impl<'a, T: Real> EliminationStep<'a, T> {
-    fn new(panel: ArrayView2<'a, T>, columns: Range<usize>) -> Self {
-        let mut pivot: Array2<f64> = panel.slice(s![columns.clone(), ..]).mapv(Into::into);
+    fn new(block_column: ArrayView2<'a, T>, columns: Range<usize>) -> Self {
+        let mut pivot: Array2<f64> = block_column.slice(s![columns.clone(), ..]).mapv(Into::into);
         pivot.diag_mut().mapv_inplace(|entry| entry + 1.0);
         // LAPACK's Cholesky reports success on NaN.
         let inverse = pivot.invc().ok().filter(|inverse| inverse.iter().all(|entry| entry.is_finite()));
         let definite = inverse.is_some();
         let inverse = inverse.map_or_else(|| Array2::zeros(pivot.dim()), |inverse| inverse.mapv(T::round_from));
-        Self { panel, columns, definite, inverse }
+        Self { block_column, columns, definite, inverse }
     }
 
-    /// Updates the block's pivot columns, and whatever it holds of the next panel. Returns Cᵢ P⁻¹.
+    /// Updates the block's pivot columns, and whatever it holds of the next block column. Returns Cᵢ P⁻¹.
     fn begin(&self, block: &mut RowBlock<T>, ahead: &Range<usize>) -> Array2<T> {
-        let multiplier = self.panel.slice(s![block.rows.clone(), ..]).dot(&self.inverse);
+        let multiplier = self.block_column.slice(s![block.rows.clone(), ..]).dot(&self.inverse);
         if block.rows.start >= self.columns.start {
             // For the pivot's own tile this is (P − I)P⁻¹, which is −P⁻¹ with its −I left out.
             block.tile_mut(self.columns.clone()).assign(&multiplier);
         }
-        block.add_outer(ahead.clone(), -1.0, multiplier.view(), self.panel);
+        block.add_outer(ahead.clone(), -1.0, multiplier.view(), self.block_column);
         if block.rows == *ahead {
             self.finish(block, multiplier.view(), ahead);
         }
@@ -107,10 +108,10 @@ impl<'a, T: Real> EliminationStep<'a, T> {
     fn finish(&self, block: &mut RowBlock<T>, multiplier: ArrayView2<T>, ahead: &Range<usize>) {
         let before = 0..self.columns.start;
         if block.rows != self.columns {
-            block.add_outer(before, -1.0, multiplier, self.panel);
-            block.add_outer(ahead.end..block.rows.end, -1.0, multiplier, self.panel);
+            block.add_outer(before, -1.0, multiplier, self.block_column);
+            block.add_outer(ahead.end..block.rows.end, -1.0, multiplier, self.block_column);
         } else if !before.is_empty() {
-            let above = self.panel.slice(s![before.clone(), ..]);
+            let above = self.block_column.slice(s![before.clone(), ..]);
             general_mat_mul(T::one(), &self.inverse, &above.t(), T::zero(), &mut block.tile_mut(before));
         }
     }

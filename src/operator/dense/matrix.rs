@@ -45,6 +45,11 @@ impl<T: Real> RowBlock<T> {
         Self { index, stride, values: Buffer::zeros(rows.len() * stride), rows }
     }
 
+    /// Each row up to its diagonal entry.
+    pub fn lower_rows(&self) -> impl Iterator<Item = &[T]> {
+        self.rows.clone().zip(self.values.chunks(self.stride)).map(|(i, row)| &row[..=i])
+    }
+
     pub fn tile(&self, columns: Range<usize>) -> ArrayView2<'_, T> {
         let all = ArrayView2::from_shape((self.rows.len(), self.stride), &self.values);
         all.expect("the buffer has this shape").slice_move(s![.., columns])
@@ -91,8 +96,7 @@ impl<T: Real> SymmetricMatrix<T> {
 
     /// This rank's rows, each up to its diagonal entry.
     pub fn rows(&self) -> impl Iterator<Item = &[T]> {
-        let blocks = self.own.iter();
-        blocks.flat_map(|block| block.rows.clone().zip(block.values.chunks(block.stride)).map(|(i, row)| &row[..=i]))
+        self.own.iter().flat_map(RowBlock::lower_rows)
     }
 
     /// Row i, which must be this rank's, up to its diagonal entry.
@@ -103,7 +107,7 @@ impl<T: Real> SymmetricMatrix<T> {
 
     /// Tr/N. Collective.
     pub fn mean_diagonal(&self, comm: &Comm) -> f64 {
-        comm.sum(self.rows().map(|row| row[row.len() - 1].into()).sum()) / self.blocks.n() as f64
+        comm.sum(self.rows().map(|row| row[row.len() - 1].into()).sum()) / self.blocks.n as f64
     }
 
     pub fn add_to_diagonal(&mut self, shift: f64) {
@@ -118,15 +122,15 @@ impl<T: Real> SymmetricMatrix<T> {
         map_on_threads(self.own.iter_mut(), |block| block.values.iter_mut().for_each(|entry| *entry = *entry * factor));
     }
 
-    /// Adds weight·panel·panelᵀ, for a panel of N rows, and calls `poll` now and then.
-    pub fn add_gram(&mut self, weight: f64, panel: ArrayView2<T>, poll: &mut dyn FnMut()) {
-        add_gram(&mut self.own, weight, panel, poll);
+    /// Adds weight·C·Cᵀ, for a factor C of N rows, and calls `poll` now and then.
+    pub fn add_gram(&mut self, weight: f64, factor: ArrayView2<T>, poll: &mut dyn FnMut()) {
+        add_gram(&mut self.own, weight, factor, poll);
     }
 }
 
-pub fn add_gram<T: Real>(blocks: &mut [RowBlock<T>], weight: f64, panel: ArrayView2<T>, poll: &mut dyn FnMut()) {
+pub fn add_gram<T: Real>(blocks: &mut [RowBlock<T>], weight: f64, factor: ArrayView2<T>, poll: &mut dyn FnMut()) {
     for block in blocks {
         poll();
-        block.add_outer(0..block.rows.end, weight, panel.slice(s![block.rows.clone(), ..]), panel);
+        block.add_outer(0..block.rows.end, weight, factor.slice(s![block.rows.clone(), ..]), factor);
     }
 }

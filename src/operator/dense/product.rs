@@ -12,9 +12,7 @@ impl<T: Real> SymmetricMatrix<T> {
     /// y ← y + (this rank's rows and their mirror images)·x, on whole vectors.
     pub fn add_product(&self, x: &[f64], y: &mut [f64]) {
         add_on_threads(self.own.len(), y, |index, y| {
-            let block = &self.own[index];
-            let rows: Vec<&[T]> =
-                block.rows.clone().zip(block.values.chunks(block.stride)).map(|(i, row)| &row[..=i]).collect();
+            let rows: Vec<&[T]> = self.own[index].lower_rows().collect();
             let (groups, rest) = rows.as_chunks::<ROWS>();
             groups.iter().for_each(|&rows| add_rows(rows, x, y));
             rest.iter().for_each(|&row| add_rows([row], x, y));

@@ -3,7 +3,7 @@
 //! Both are 2/√M times one part of exp(2πi·uⱼuₖ/M). Since 2uⱼuₖ = uⱼ² + uₖ² − (j−k)², that is
 //! aⱼ·b₍ⱼ₋ₖ₎·aₖ with aⱼ = exp(iπuⱼ²/M) and b_d = exp(−iπd²/M): a convolution (Bluestein's method).
 
-use super::fourier::{Fourier, WIDTH, convolution_shape, multiply, turn};
+use super::fourier::{Fourier, WIDTH, convolution_shape, turn};
 use super::strips::Strips;
 use crate::operator::buffer::Buffer;
 use crate::operator::diagonal::Diagonal;
@@ -20,14 +20,6 @@ pub enum Wave {
 }
 
 impl Wave {
-    /// M, and 2u₀.
-    fn parameters(self, n: usize) -> (usize, usize) {
-        match self {
-            Self::Sine => (2 * n + 1, 2),
-            Self::Cosine => (2 * n, 1),
-        }
-    }
-
     #[inline(always)]
     fn part(self, z: Complex64) -> f64 {
         if self == Self::Sine { z.im } else { z.re }
@@ -57,9 +49,11 @@ impl<'a> Chirp<'a> {
     /// `signs` is this rank's share of S. Collective.
     pub fn new(sites: Sites<'a>, wave: Wave, signs: &Diagonal) -> Self {
         let n = sites.n();
-        let (modulus, offset) = wave.parameters(n);
+        let modulus = if wave == Wave::Sine { 2 * n + 1 } else { 2 * n };
+        let twice_u0 = if wave == Wave::Sine { 2 } else { 1 };
         let Shape { rows, columns } = convolution_shape(n);
-        let (len, scale) = (rows * columns, 2.0 / (modulus as f64).sqrt());
+        let len = rows * columns;
+        let scale = 2.0 / (modulus as f64).sqrt();
         let chirp = |twice: usize| turn((twice as u128).pow(2), 8 * modulus);
         let start = |rank: usize| sites.layout.share(rank).start.min(n);
         let mut strips = Strips::new(sites.comm, start, columns, WIDTH);
@@ -73,11 +67,11 @@ impl<'a> Chirp<'a> {
             let index = move |k: usize| k / WIDTH * columns + first + k % WIDTH;
             strip.fill(0.0);
             strips.gather(round, &sign_values, &mut strip);
-            factors.push(strip.iter().enumerate().map(|(k, sign)| sign * chirp(2 * index(k) + offset)).collect());
+            factors.push(strip.iter().enumerate().map(|(k, sign)| sign * chirp(2 * index(k) + twice_u0)).collect());
             let b = |k: usize| chirp(2 * index(k).min(len.abs_diff(index(k)))).conj() * (scale / len as f64);
             fourier.columns_forward(round, rows, b);
         }
-        fourier.for_each_row(|_, _| false);
+        fourier.transform_rows(None);
         let kernel = fourier.take_matrix();
         let trace: f64 = factors.iter().flatten().map(|a: &Complex64| wave.part(a * a)).sum();
         let mean_diagonal = scale * sites.comm.sum(trace) / n as f64;
@@ -93,17 +87,14 @@ impl SymmetricOperator for Chirp<'_> {
     fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
         let Scratch { strips, strip, fourier } = &mut *self.scratch.borrow_mut();
         let strip = &mut strip[..];
-        let (wave, filled_rows) = (self.wave, strip.len() / WIDTH);
+        let wave = self.wave;
+        let filled_rows = strip.len() / WIDTH;
         for (round, factors) in self.factors.iter().enumerate() {
             strip[(filled_rows - 1) * WIDTH..].fill(0.0);
             strips.gather(round, x, strip);
             fourier.columns_forward(round, filled_rows, |k| factors[k] * strip[k]);
         }
-        let kernel = &self.kernel[..];
-        fourier.for_each_row(|row, values| {
-            multiply(values, &kernel[row * values.len()..], |z| z);
-            true
-        });
+        fourier.transform_rows(Some(&self.kernel));
         for (round, factors) in self.factors.iter().enumerate() {
             fourier.columns_backward(round, filled_rows, |k, z| strip[k] = wave.part(factors[k] * z));
             strips.scatter(round, strip, x);

@@ -13,6 +13,8 @@ use std::sync::Arc;
 
 /// Columns in a strip.
 pub const WIDTH: usize = 16;
+/// Keeps the columns of a transposed strip in different cache sets.
+const PADDING: usize = 4;
 
 /// exp(2πi·numerator/denominator), with the angle reduced in integers.
 pub fn turn(numerator: u128, denominator: usize) -> Complex64 {
@@ -29,7 +31,7 @@ pub fn convolution_shape(n: usize) -> Shape {
 
 /// valuesₖ ← valuesₖ·f(factorsₖ).
 #[inline(always)]
-pub fn multiply(values: &mut [Complex64], factors: &[Complex64], f: impl Fn(Complex64) -> Complex64) {
+fn multiply(values: &mut [Complex64], factors: &[Complex64], f: impl Fn(Complex64) -> Complex64) {
     vectorised(
         #[inline(always)]
         move || values.iter_mut().zip(factors).for_each(|(value, &factor)| *value *= f(factor)),
@@ -42,39 +44,41 @@ fn fine_len(columns: usize) -> usize {
 
 /// The four-step FFT of a matrix whose rows are shared out. The spectrum stays in transposed order.
 pub struct Fourier<'a> {
-    shape: Shape,
+    rows: usize,
+    columns: usize,
     /// For each of this rank's rows, the twiddles of the first few columns and then of every multiple
     /// of that many. Any other is the product of two.
     twiddles: Vec<Vec<Complex64>>,
     matrix: Buffer<Complex64>,
     strips: Strips<'a, Complex64>,
     strip: Buffer<Complex64>,
-    /// The strip with each column contiguous, and padded so that columns use different cache sets.
+    /// The strip with each column contiguous, and padded.
     transposed: Buffer<Complex64>,
-    /// Forward and inverse.
-    column_ffts: [Arc<dyn Fft<f64>>; 2],
-    row_ffts: [Arc<dyn Fft<f64>>; 2],
+    column_fft: Arc<dyn Fft<f64>>,
+    column_inverse_fft: Arc<dyn Fft<f64>>,
+    row_fft: Arc<dyn Fft<f64>>,
+    row_inverse_fft: Arc<dyn Fft<f64>>,
 }
 
 impl<'a> Fourier<'a> {
-    const PADDING: usize = 4;
-
     pub fn new(sites: Sites<'a>, rows: usize, columns: usize) -> Self {
         let layout = Layout::new(rows, sites.comm);
         let mut planner = FftPlanner::new();
-        let mut plan = |len: usize| [planner.plan_fft_forward(len), planner.plan_fft_inverse(len)];
         let stored = (0..fine_len(columns)).chain((0..columns).step_by(fine_len(columns)));
         let twiddles_of =
             |row: usize| stored.clone().map(|column| turn((row * column) as u128, rows * columns).conj()).collect();
         Self {
-            shape: Shape { rows, columns },
+            rows,
+            columns,
             twiddles: map_on_threads(layout.local(), twiddles_of),
             matrix: Buffer::zeros(layout.local().len() * columns),
             strips: Strips::new(sites.comm, |rank| layout.share(rank).start.min(rows) * columns, columns, WIDTH),
             strip: Buffer::zeros(rows * WIDTH),
-            transposed: Buffer::zeros((rows + Self::PADDING) * WIDTH),
-            column_ffts: plan(rows),
-            row_ffts: plan(columns),
+            transposed: Buffer::zeros((rows + PADDING) * WIDTH),
+            column_fft: planner.plan_fft_forward(rows),
+            column_inverse_fft: planner.plan_fft_inverse(rows),
+            row_fft: planner.plan_fft_forward(columns),
+            row_inverse_fft: planner.plan_fft_inverse(columns),
         }
     }
 
@@ -84,25 +88,14 @@ impl<'a> Fourier<'a> {
         std::mem::replace(&mut self.matrix, zeros)
     }
 
-    fn transform_columns(&mut self, direction: usize) {
-        let (rows, fft) = (self.shape.rows, &self.column_ffts[direction]);
-        let per_thread = WIDTH.div_ceil(rayon::current_num_threads());
-        map_on_threads(self.transposed.chunks_mut(per_thread * (rows + Self::PADDING)), |columns| {
-            let mut scratch = vec![Complex64::ZERO; fft.get_inplace_scratch_len()];
-            columns
-                .chunks_mut(rows + Self::PADDING)
-                .for_each(|column| fft.process_with_scratch(&mut column[..rows], &mut scratch));
-        });
-    }
-
     /// Transforms a round's strip, whose first rows are `entry(row·WIDTH + column)` and whose others
     /// are zero, into the matrix. Collective.
     pub fn columns_forward(&mut self, round: usize, filled_rows: usize, entry: impl Fn(usize) -> Complex64) {
-        let stride = self.shape.rows + Self::PADDING;
+        let stride = self.rows + PADDING;
         let transposed = &mut self.transposed[..];
         (0..filled_rows * WIDTH).for_each(|k| transposed[k % WIDTH * stride + k / WIDTH] = entry(k));
         transposed.chunks_mut(stride).for_each(|column| column[filled_rows..].fill(Complex64::ZERO));
-        self.transform_columns(0);
+        transform_columns(&*self.column_fft, &mut self.transposed);
         let transposed = &self.transposed[..];
         self.strip.iter_mut().enumerate().for_each(|(k, z)| *z = transposed[k % WIDTH * stride + k / WIDTH]);
         self.strips.scatter(round, &mut self.strip, &mut self.matrix);
@@ -110,40 +103,50 @@ impl<'a> Fourier<'a> {
 
     /// The inverse of [`Self::columns_forward`], up to a factor. Collective.
     pub fn columns_backward(&mut self, round: usize, wanted_rows: usize, mut take: impl FnMut(usize, Complex64)) {
-        let stride = self.shape.rows + Self::PADDING;
+        let stride = self.rows + PADDING;
         self.strips.gather(round, &self.matrix, &mut self.strip);
         let transposed = &mut self.transposed[..];
         self.strip.iter().enumerate().for_each(|(k, &z)| transposed[k % WIDTH * stride + k / WIDTH] = z);
-        self.transform_columns(1);
+        transform_columns(&*self.column_inverse_fft, &mut self.transposed);
         let transposed = &self.transposed[..];
         (0..wanted_rows * WIDTH).for_each(|k| take(k, transposed[k % WIDTH * stride + k / WIDTH]));
     }
 
-    /// Twiddles and transforms each row, calls `work` with its local number, and undoes both steps
-    /// if that returns true.
-    pub fn for_each_row(&mut self, work: impl Fn(usize, &mut [Complex64]) -> bool + Sync) {
+    /// Twiddles and transforms each row. Given this rank's rows of a kernel's spectrum, it then
+    /// multiplies by them and undoes both steps.
+    pub fn transform_rows(&mut self, kernel: Option<&[Complex64]>) {
         const ROWS_PER_TASK: usize = 16;
-        let (columns, twiddles, [forward, inverse]) = (self.shape.columns, &self.twiddles, &self.row_ffts);
+        let columns = self.columns;
+        let (forward, inverse) = (&self.row_fft, &self.row_inverse_fft);
+        let scratch_len = forward.get_inplace_scratch_len().max(inverse.get_inplace_scratch_len());
         let fine_len = fine_len(columns);
-        let tasks = pieces(0..twiddles.len(), ROWS_PER_TASK).zip(self.matrix.chunks_mut(ROWS_PER_TASK * columns));
+        let tasks = pieces(0..self.twiddles.len(), ROWS_PER_TASK).zip(self.matrix.chunks_mut(ROWS_PER_TASK * columns));
         map_on_threads(tasks, |(task, values)| {
-            let mut scratch =
-                vec![Complex64::ZERO; forward.get_inplace_scratch_len().max(inverse.get_inplace_scratch_len())];
+            let mut scratch = vec![Complex64::ZERO; scratch_len];
             for (row, values) in task.zip(values.chunks_mut(columns)) {
-                let (fine, coarse) = twiddles[row].split_at(fine_len);
-                values
-                    .chunks_mut(fine_len)
-                    .zip(coarse)
-                    .for_each(|(run, &coarse)| multiply(run, fine, move |fine| fine * coarse));
+                let (fine, coarse) = self.twiddles[row].split_at(fine_len);
+                for (run, &coarse) in values.chunks_mut(fine_len).zip(coarse) {
+                    multiply(run, fine, move |fine| fine * coarse);
+                }
                 forward.process_with_scratch(values, &mut scratch);
-                if work(row, values) {
-                    inverse.process_with_scratch(values, &mut scratch);
-                    let undo = |(run, &coarse): (&mut [Complex64], _)| {
-                        multiply(run, fine, move |fine| (fine * coarse as Complex64).conj())
-                    };
-                    values.chunks_mut(fine_len).zip(coarse).for_each(undo);
+                let Some(kernel) = kernel else { continue };
+                multiply(values, &kernel[row * columns..], |z| z);
+                inverse.process_with_scratch(values, &mut scratch);
+                for (run, &coarse) in values.chunks_mut(fine_len).zip(coarse) {
+                    multiply(run, fine, move |fine| (fine * coarse).conj());
                 }
             }
         });
     }
+}
+
+fn transform_columns(fft: &dyn Fft<f64>, transposed: &mut [Complex64]) {
+    let rows = fft.len();
+    let per_thread = WIDTH.div_ceil(rayon::current_num_threads());
+    map_on_threads(transposed.chunks_mut(per_thread * (rows + PADDING)), |columns| {
+        let mut scratch = vec![Complex64::ZERO; fft.get_inplace_scratch_len()];
+        for column in columns.chunks_mut(rows + PADDING) {
+            fft.process_with_scratch(&mut column[..rows], &mut scratch);
+        }
+    });
 }

@@ -14,36 +14,54 @@ use crate::random::Stream;
 /// A new part this much shorter than its vector is rounding error, and gets no column.
 const NEGLIGIBLE: f64 = 16.0 * f64::EPSILON;
 
+/// U = L·diag(signs)·Rᵀ, as far as it is known.
 pub struct LazyHaar<'a> {
     sites: Sites<'a>,
     stream: Stream,
-    frames: [Frame; 2],
+    left: Frame,
+    right: Frame,
     signs: Vec<f64>,
+}
+
+enum Factor {
+    U,
+    UTranspose,
 }
 
 impl<'a> LazyHaar<'a> {
     pub fn new(sites: Sites<'a>, stream: Stream) -> Self {
-        Self { sites, stream, frames: Default::default(), signs: Vec::new() }
+        Self { sites, stream, left: Frame::default(), right: Frame::default(), signs: Vec::new() }
     }
 
     /// x ← U·D·Uᵀ·x. Collective.
     pub fn conjugate(&mut self, diagonal: &Diagonal, x: &mut [f64]) {
-        self.carry(0, x);
+        self.multiply(Factor::UTranspose, x);
         for_each_block(x, |range, x| diagonal.multiply(range.start, x));
-        self.carry(1, x);
+        self.multiply(Factor::U, x);
     }
 
-    /// Maps x from one frame's side to the other's.
-    fn carry(&mut self, from: usize, x: &mut [f64]) {
-        let sites = self.sites;
-        let mut coordinates = self.frames[from].absorb(sites, x);
-        let other = &mut self.frames[1 - from];
+    fn multiply(&mut self, factor: Factor, x: &mut [f64]) {
+        let (from, to) = match factor {
+            Factor::U => (&mut self.right, &mut self.left),
+            Factor::UTranspose => (&mut self.left, &mut self.right),
+        };
+        let mut coordinates = from.absorb(self.sites, x);
         if coordinates.len() > self.signs.len() {
-            self.signs.push(other.extend_at_random(sites, self.stream.lane(self.signs.len())));
+            self.signs.push(to.extend_at_random(self.sites, self.stream.lane(self.signs.len())));
         }
         coordinates.iter_mut().zip(&self.signs).for_each(|(coordinate, sign)| *coordinate *= sign);
-        other.expand(sites, &coordinates, x);
+        to.expand(self.sites, &coordinates, x);
     }
+}
+
+/// A vector, parted after its first k entries.
+struct Parted {
+    /// Entries 0…k.
+    head: Vec<f64>,
+    /// The vector with zeros before entry k.
+    tail: Buffer,
+    /// Of the tail with each of the k reflectors, and with itself.
+    products: Vec<f64>,
 }
 
 /// Q = H₀…Hₖ₋₁, where Hⱼ reflects along yⱼ, whose first j entries are zero.
@@ -63,38 +81,31 @@ impl Frame {
         for j in 0..k {
             weights[j] = -2.0 * (weights[j] + dot(&self.gram[j][..j], &weights[..j])) / self.gram[j][j];
         }
-        let mut rest = sites.zeros();
-        let (mut coordinates, products) = self.fill_tail(sites, &mut rest, |first, block| {
+        let parted = self.part(sites, |first, block| {
             block.copy_from_slice(&x[first..first + block.len()]);
-            weights
-                .iter()
-                .zip(&self.reflectors)
-                .for_each(|(&c, y)| add_scaled(block, c, &y[first..first + block.len()]));
+            for (&weight, y) in weights.iter().zip(&self.reflectors) {
+                add_scaled(block, weight, &y[first..first + block.len()]);
+            }
         });
-        let leading = coordinates.pop().expect("k + 1 entries");
-        if products[k] > NEGLIGIBLE.powi(2) * dot(&coordinates, &coordinates) {
-            coordinates.push(self.push(sites, rest, leading, products));
+        let mut coordinates = parted.head[..k].to_vec();
+        if parted.products[k] > NEGLIGIBLE.powi(2) * dot(&coordinates, &coordinates) {
+            coordinates.push(self.push(sites, parted));
         }
         coordinates
     }
 
     /// Adds a column that, times the returned sign, is uniform outside the present ones.
     fn extend_at_random(&mut self, sites: Sites, stream: Stream) -> f64 {
-        let (mut fresh, start) = (sites.zeros(), sites.own().start);
-        let (head, products) = self.fill_tail(sites, &mut fresh, |first, block| stream.normals(start + first, block));
-        self.push(sites, fresh, head[self.reflectors.len()], products).signum()
+        let start = sites.own().start;
+        let fresh = self.part(sites, |first, block| stream.normals(start + first, block));
+        self.push(sites, fresh).signum()
     }
 
-    /// Makes a vector block by block and zeroes its first k entries. Returns its first k + 1 entries
-    /// as they were, and its products with the reflectors and with itself.
-    fn fill_tail(
-        &self,
-        sites: Sites,
-        tail: &mut [f64],
-        fill: impl Fn(usize, &mut [f64]) + Sync,
-    ) -> (Vec<f64>, Vec<f64>) {
-        let (k, start) = (self.reflectors.len(), sites.own().start);
-        let reflectors = &self.reflectors;
+    /// Parts the vector that `fill` writes block by block, in the same pass.
+    fn part(&self, sites: Sites, fill: impl Fn(usize, &mut [f64]) + Sync) -> Parted {
+        let k = self.reflectors.len();
+        let start = sites.own().start;
+        let mut tail = sites.zeros();
         let parts = map_on_threads(pieces(0..tail.len(), TASK).zip(tail.chunks_mut(TASK)), |(task, tail)| {
             let mut sums = vec![0.0; 2 * (k + 1)];
             let (head, products) = sums.split_at_mut(k + 1);
@@ -103,20 +114,20 @@ impl Frame {
                 for (site, entry) in (start + range.start..=k).zip(block.iter_mut()) {
                     head[site] = if site < k { std::mem::take(entry) } else { *entry };
                 }
-                products.iter_mut().zip(reflectors).for_each(|(sum, y)| *sum += dot(&y[range.clone()], block));
+                products.iter_mut().zip(&self.reflectors).for_each(|(sum, y)| *sum += dot(&y[range.clone()], block));
                 products[k] += dot(block, block);
             }
             sums
         });
         let mut head = sites.total(2 * (k + 1), &parts);
         let products = head.split_off(k + 1);
-        (head, products)
+        Parted { head, tail, products }
     }
 
-    /// Adds the reflection that takes `tail`, whose entry k is `leading`, to α·eₖ. Returns α.
-    fn push(&mut self, sites: Sites, mut tail: Buffer, leading: f64, mut products: Vec<f64>) -> f64 {
+    /// Adds the reflection that takes the tail to α·eₖ. Returns α.
+    fn push(&mut self, sites: Sites, Parted { head, mut tail, mut products }: Parted) -> f64 {
         let k = self.reflectors.len();
-        let alpha = -products[k].sqrt().copysign(leading);
+        let alpha = -products[k].sqrt().copysign(head[k]);
         let mut row_k = vec![0.0; k];
         if sites.own().contains(&k) {
             let place = k - sites.own().start;
@@ -125,7 +136,7 @@ impl Frame {
         }
         sites.comm.sum_each(&mut row_k);
         add_scaled(&mut products[..k], -alpha, &row_k);
-        products[k] = 2.0 * alpha * (alpha - leading);
+        products[k] = 2.0 * alpha * (alpha - head[k]);
         self.reflectors.push(tail);
         self.gram.push(products);
         alpha
@@ -156,9 +167,9 @@ mod tests {
     use crate::parallel::Comm;
     use crate::random::Key;
 
-    fn image(haar: &mut LazyHaar, from: usize, x: &[f64]) -> Vec<f64> {
+    fn image(haar: &mut LazyHaar, factor: Factor, x: &[f64]) -> Vec<f64> {
         let mut y = x.to_vec();
-        haar.carry(from, &mut y);
+        haar.multiply(factor, &mut y);
         y
     }
 
@@ -170,13 +181,13 @@ mod tests {
             let (mut x, mut pairs) = (test_vector(n, 0), Vec::new());
             for step in 0..100 {
                 add_scaled(&mut x, 0.6f64.powi(step), &test_vector(n, step as u64 + 1));
-                let y = image(&mut haar, 0, &x);
-                image(&mut haar, 1, &y.iter().map(|y| y.tanh()).collect::<Vec<_>>());
+                let y = image(&mut haar, Factor::UTranspose, &x);
+                image(&mut haar, Factor::U, &y.iter().map(|y| y.tanh()).collect::<Vec<_>>());
                 pairs.push((x.clone(), y));
             }
             for (x, y) in &pairs {
-                assert_near(&image(&mut haar, 0, x), y, 1e-12);
-                assert_near(&image(&mut haar, 1, y), x, 1e-12);
+                assert_near(&image(&mut haar, Factor::UTranspose, x), y, 1e-12);
+                assert_near(&image(&mut haar, Factor::U, y), x, 1e-12);
                 assert!((dot(x, &pairs[3].0) - dot(y, &pairs[3].1)).abs() < 1e-13 * n as f64);
             }
         }
@@ -184,13 +195,13 @@ mod tests {
 
     #[test]
     fn small_matrices_have_the_moments_of_haar_measure() {
-        let (comm, n) = (Comm::solo(), 4.0);
+        let comm = Comm::solo();
         let sites = Sites::new(4, &comm);
         let mut moments = [Mean::default(); 6];
         for sample in 0..4000 {
             let mut haar = LazyHaar::new(sites, Key { seed: 2, sample }.stream("test"));
-            let first_row = image(&mut haar, 0, &sites.unit(0));
-            let columns: Vec<Vec<f64>> = (0..4).map(|j| image(&mut haar, 1, &sites.unit(j))).collect();
+            let first_row = image(&mut haar, Factor::UTranspose, &sites.unit(0));
+            let columns: Vec<Vec<f64>> = (0..4).map(|j| image(&mut haar, Factor::U, &sites.unit(j))).collect();
             let u = |i: usize, j: usize| columns[j][i];
             assert!((first_row[2] - u(0, 2)).abs() < 1e-14);
             let trace: f64 = (0..4).map(|i| u(i, i)).sum();
@@ -198,10 +209,10 @@ mod tests {
             let values = [trace, trace * trace, u(3, 3), u(2, 1).powi(4), (u(0, 0) * u(1, 1)).powi(2), cycle];
             moments.iter_mut().zip(values).for_each(|(moment, value)| moment.add(value));
         }
+        let n = 4.0;
         let pairings = n * (n - 1.0) * (n + 2.0);
-        for (moment, exact) in
-            moments.iter().zip([0.0, 1.0, 0.0, 3.0 / (n * (n + 2.0)), (n + 1.0) / pairings, -1.0 / pairings])
-        {
+        let exact = [0.0, 1.0, 0.0, 3.0 / (n * (n + 2.0)), (n + 1.0) / pairings, -1.0 / pairings];
+        for (moment, exact) in moments.iter().zip(exact) {
             assert!((moment.value() - exact).abs() < 4.0 * moment.stderr(), "{moment:?} against {exact}");
         }
     }

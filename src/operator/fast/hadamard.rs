@@ -20,6 +20,7 @@ pub struct Hadamard<'a> {
     sites: Sites<'a>,
     signs: Diagonal,
     row_len: usize,
+    /// The columns in a strip.
     width: usize,
     strips: RefCell<Strips<'a, f64>>,
     strip: RefCell<Buffer>,
@@ -47,14 +48,15 @@ impl<'a> Hadamard<'a> {
             .collect()
     }
 
-    /// The entries of an arranged D on this rank.
+    /// How many entries of an arranged D this rank holds.
     pub fn arranged_len(&self) -> usize {
         self.diagonal_runs().len() * self.width
     }
 
     /// Arranges the diagonal matrix with these entries for [`Self::conjugate`].
     pub fn arrange(&self, entry: impl Fn(usize) -> f64 + Sync) -> Diagonal {
-        let (runs, width) = (self.diagonal_runs(), self.width);
+        let runs = self.diagonal_runs();
+        let width = self.width;
         Diagonal::from_fn(runs.len() * width, |k| entry(runs[k / width] + k % width))
     }
 
@@ -76,13 +78,13 @@ impl<'a> Hadamard<'a> {
     /// x ← S·H·D·H·S·x/N, for an arranged D. Collective.
     pub fn conjugate(&self, diagonal: &Diagonal, x: &mut [f64]) {
         self.signs_then_rows(x);
-        let (width, scale) = (self.width, (self.sites.n() as f64).recip());
+        let scale = (self.sites.n() as f64).recip();
         self.for_each_strip(x, |round, strip| {
-            transform(strip, width);
+            transform(strip, self.width);
             diagonal.combine(round * strip.len(), strip, move |x, d| x * (d * scale));
-            transform(strip, width);
+            transform(strip, self.width);
         });
-        let (signs, row_len) = (&self.signs, self.row_len);
+        let Self { ref signs, row_len, .. } = *self;
         map_on_threads(x.chunks_mut(row_len).enumerate(), |(row, x)| {
             transform(x, 1);
             signs.multiply(row * row_len, x);
@@ -90,7 +92,7 @@ impl<'a> Hadamard<'a> {
     }
 
     fn signs_then_rows(&self, x: &mut [f64]) {
-        let (signs, row_len) = (&self.signs, self.row_len);
+        let Self { ref signs, row_len, .. } = *self;
         map_on_threads(x.chunks_mut(row_len).enumerate(), |(row, x)| {
             signs.multiply(row * row_len, x);
             transform(x, 1);
@@ -116,9 +118,9 @@ impl SymmetricOperator for Hadamard<'_> {
 
     fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
         self.signs_then_rows(x);
-        let width = self.width;
-        self.for_each_strip(x, |_, strip| transform(strip, width));
-        let (signs, scale) = (&self.signs, (self.sites.n() as f64).sqrt().recip());
+        self.for_each_strip(x, |_, strip| transform(strip, self.width));
+        let scale = (self.sites.n() as f64).sqrt().recip();
+        let signs = &self.signs;
         for_each_block(x, |range, x| signs.combine(range.start, x, move |x, sign| x * sign * scale));
         Ok(())
     }

@@ -128,11 +128,8 @@ mod tests {
             crate::simd::on_each_instruction_set(|| {
                 let mut y = x.clone();
                 transform(&mut y, width);
-                assert_near(
-                    &probes.clone().map(|i| y[i]).collect::<Vec<_>>(),
-                    &want,
-                    4.0 * x.len() as f64 * f64::EPSILON,
-                );
+                let got: Vec<f64> = probes.clone().map(|i| y[i]).collect();
+                assert_near(&got, &want, 4.0 * x.len() as f64 * f64::EPSILON);
             });
         }
     }
