@@ -12,6 +12,7 @@ mod operator;
 #[path = "../src/numeric"]
 mod numeric {
     pub mod elementary;
+    pub mod normal;
     pub mod quadrature;
     pub mod statistics;
 }

@@ -4,7 +4,8 @@
 //! X is the resolvent (or J), m₁ and m₂ are the law's means of X and X², and ‖·‖ is the largest entry.
 
 use crate::ensemble::{CentredResolvent, ResolventMoments};
-use crate::numeric::fit::{Line, power_law};
+use crate::numeric::fit::{PowerLaw, power_law};
+use crate::numeric::statistics::Estimate;
 use crate::operator::vector::{dot, largest_of};
 use crate::operator::{LinearOperator, Outcome};
 use crate::parallel::Comm;
@@ -107,10 +108,10 @@ pub struct MeanDeviation {
 
 /// The test of the lemmas themselves: the power of N in a deviation, which should be −1/2 once the
 /// logarithm that any maximum of many entries has is divided out.
-pub fn deviation_exponent(points: impl Iterator<Item = MeanDeviation>) -> Option<Line> {
+pub fn deviation_exponent(points: impl Iterator<Item = MeanDeviation>) -> Option<PowerLaw> {
     power_law(points.map(|MeanDeviation { n, columns, mean, stderr }| {
         let logarithm = (n * columns).ln().sqrt();
-        (n, mean / logarithm, stderr / logarithm)
+        (n, Estimate { value: mean / logarithm, stderr: stderr / logarithm })
     }))
 }
 

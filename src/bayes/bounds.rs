@@ -2,7 +2,7 @@
 
 use crate::model::planted::Model;
 use crate::model::side::SideChannel;
-use crate::numeric::fit::{Line, NORMAL_95};
+use crate::numeric::fit::{NORMAL_95, PowerLaw};
 
 /// A slope is above its bound if it exceeds it by this many standard errors.
 const EXCESS_LIMIT: f64 = 4.0;
@@ -96,7 +96,7 @@ impl Bound {
     }
 
     /// `fit` is the power law through the measured fluctuations.
-    pub fn compare(self, series: &SizeSeries, fit: Option<Line>) -> Slope {
+    pub fn compare(self, series: &SizeSeries, fit: Option<PowerLaw>) -> Slope {
         let is_finite = series.side_strength > 0.0 || !self.needs_side_channel();
         Slope {
             measured: fit.map_or(f64::NAN, |line| line.slope),

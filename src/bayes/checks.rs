@@ -1,7 +1,8 @@
 //! Tests of the statements of Barbier (arXiv:1904.02808) that hold at every n: the Nishimori
 //! identities, the mean of L, and Lemma 3.
 
-use super::instance_averages::{Estimate, Pairing};
+use super::instance_averages::Pairing;
+use crate::numeric::statistics::Estimate;
 use crate::numeric::student::normal_score;
 
 /// A check of one number fails at this many standard errors: by chance, once in 16000 times.

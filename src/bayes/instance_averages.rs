@@ -6,6 +6,7 @@
 use super::observables::Fluctuations;
 use crate::gibbs::mcmc::mixing::Mixing;
 use crate::numeric::small::{Matrix, inner};
+use crate::numeric::statistics::Estimate;
 
 /// Finds the pairs among the instances, as they come in order.
 #[derive(Default)]
@@ -91,13 +92,6 @@ impl BlockMeans {
             conjugate: fluctuations.map(|known| &known.conjugate + halved_diagonal),
         }
     }
-}
-
-/// A measured number. NaN if it was not measured.
-#[derive(Clone, Copy)]
-pub struct Estimate {
-    pub value: f64,
-    pub stderr: f64,
 }
 
 /// Var F, of Hypothesis 2, from the free energies of one pair, without the noise of their measurement.

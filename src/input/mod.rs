@@ -17,6 +17,7 @@ mod tests;
 use crate::error::{Error, Result, require};
 use array::{Dense, Order, describe, require_size, side, unreadable};
 use coordinate::{Coordinates, Source};
+use ndarray::{Array2, ShapeBuilder};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -108,21 +109,17 @@ pub fn read_vector(spec: &str) -> Result<Vec<f64>> {
     read().map_err(|error| error.at(spec))
 }
 
-/// A small rectangular table of finite numbers: its number of columns, and its values row by row.
-pub fn read_table(spec: &str) -> Result<(usize, Vec<f64>)> {
+/// A small rectangular table of finite numbers.
+pub fn read_table(spec: &str) -> Result<Array2<f64>> {
     let read = || {
         let dense = open_dense(spec, Wanted::Table)?;
         let [rows, columns] = dense.shape[..] else {
             return Err(Error::input(format!("a table has two axes, but this array has {}", dense.shape.len())));
         };
         let values = read_whole(&dense)?;
-        Ok(match dense.order {
-            Order::Rows => (columns, values),
-            Order::Columns => {
-                (columns, (0..rows * columns).map(|at| values[at % columns * rows + at / columns]).collect())
-            }
-            Order::UpperTriangle => return Err(Error::input("a table must be stored whole, not as a triangle")),
-        })
+        require!(dense.order != Order::UpperTriangle, "a table must be stored whole, not as a triangle");
+        let shape = (rows, columns).set_f(dense.order == Order::Columns);
+        Array2::from_shape_vec(shape, values).map_err(|_| Error::input("the file changed while it was read"))
     };
     read().map_err(|error| error.at(spec))
 }

@@ -206,7 +206,7 @@ fn vectors_are_a_row_or_a_column() {
 fn tables_come_row_by_row() {
     let by_columns = npy("<f8", true, "2, 3", doubles(&[1.0, 4.0, 2.0, 5.0, 3.0, 6.0]));
     for bytes in [by_columns, "a,b,weight\n1,2,3\n4,5,6\n".into()] {
-        assert_eq!(read_table(&spec(&saved(bytes), "")), Ok((3, vec![1.0, 2.0, 3.0, 4.0, 5.0, 6.0])));
+        assert_eq!(read_table(&spec(&saved(bytes), "")), Ok(arr2(&[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]])));
     }
 }
 

@@ -1,7 +1,8 @@
 //! Gaussian integrals in K dimensions: trapezoid rules for a small K, which converge exponentially,
 //! and a quasi-random sequence beyond.
 
-use super::quadrature::{Rule, normal_density};
+use super::normal;
+use super::quadrature::Rule;
 use super::small::{Matrix, cholesky, function_of};
 use crate::random::Key;
 use ndarray::{Array1, Axis};
@@ -188,7 +189,7 @@ impl NodeBuilder<'_> {
                 }
             };
             self.set(k, z);
-            self.grid(k + 1, step, weight * copies * step * normal_density(z) / slope, visit);
+            self.grid(k + 1, step, weight * copies * step * normal::density(z) / slope, visit);
         }
     }
 

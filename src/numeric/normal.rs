@@ -1,13 +1,17 @@
-//! The standard normal distribution function Φ, with full relative accuracy in the far tails.
+//! The standard normal density φ and distribution function Φ, with full relative accuracy in the far tails.
 
-use super::quadrature::normal_density;
-use std::f64::consts::FRAC_1_SQRT_2;
+use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 
 /// ln √(2π).
 pub const LN_SQRT_TAU: f64 = 0.918_938_533_204_672_8;
 /// Below this, Laplace's continued fraction converges to rounding error in `DEPTH` terms.
 const FAR_TAIL: f64 = -8.0;
 const DEPTH: u32 = 20;
+
+/// φ(x).
+pub fn density(x: f64) -> f64 {
+    (-x * x / 2.0).exp() / TAU.sqrt()
+}
 
 /// Φ(x).
 pub fn cdf(x: f64) -> f64 {
@@ -31,7 +35,7 @@ pub fn ln_cdf_derivatives(x: f64) -> (f64, f64) {
         let excess = tail_excess(-x);
         return (excess - x, (excess - x) * excess);
     }
-    let slope = normal_density(x) / cdf(x);
+    let slope = density(x) / cdf(x);
     (slope, slope * (slope + x))
 }
 
@@ -48,7 +52,7 @@ mod tests {
     fn the_continued_fraction_meets_the_error_function() {
         for x in [-8.001, -12.0, -30.0] {
             assert!((ln_cdf(x) / cdf(x).ln() - 1.0).abs() < 1e-15);
-            assert!((ln_cdf_derivatives(x).0 * cdf(x) / normal_density(x) - 1.0).abs() < 4.0 * x * x * f64::EPSILON);
+            assert!((ln_cdf_derivatives(x).0 * cdf(x) / density(x) - 1.0).abs() < 4.0 * x * x * f64::EPSILON);
         }
     }
 

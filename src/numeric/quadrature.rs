@@ -1,5 +1,6 @@
 //! Fixed quadrature rules.
 
+use super::normal;
 use std::f64::consts::PI;
 
 /// Nodes with their weights.
@@ -33,7 +34,7 @@ impl Rule {
     /// distance d from the real axis, its error is of order exp(−2πd/step).
     pub fn normal(step: f64, reach: f64) -> Self {
         let half = (reach / step).ceil() as i64;
-        (-half..=half).map(|k| k as f64 * step).map(|x| (x, step * normal_density(x))).collect()
+        (-half..=half).map(|k| k as f64 * step).map(|x| (x, step * normal::density(x))).collect()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (f64, f64)> + Clone + '_ {
@@ -56,10 +57,6 @@ impl FromIterator<(f64, f64)> for Rule {
         let (nodes, weights) = pairs.into_iter().unzip();
         Self { nodes, weights }
     }
-}
-
-pub fn normal_density(x: f64) -> f64 {
-    (-x * x / 2.0).exp() / (2.0 * PI).sqrt()
 }
 
 #[cfg(test)]

@@ -10,16 +10,21 @@ fn undefined(like: &Matrix) -> Matrix {
 }
 
 /// The eigenvalues of a symmetric matrix in rising order, and its eigenvectors as columns.
-pub fn eigen(matrix: &Matrix) -> (Array1<f64>, Matrix) {
-    if matrix.len() == 1 {
-        return (matrix.diag().to_owned(), Matrix::eye(1));
-    }
-    matrix.eigh(UPLO::Lower).unwrap_or_else(|_| (Array1::from_elem(matrix.nrows(), f64::NAN), undefined(matrix)))
+pub struct Eigen {
+    pub values: Array1<f64>,
+    pub vectors: Matrix,
+}
+
+pub fn eigen(matrix: &Matrix) -> Eigen {
+    let found =
+        if matrix.len() == 1 { Ok((matrix.diag().to_owned(), Matrix::eye(1))) } else { matrix.eigh(UPLO::Lower) };
+    let (values, vectors) = found.unwrap_or_else(|_| (Array1::from_elem(matrix.nrows(), f64::NAN), undefined(matrix)));
+    Eigen { values, vectors }
 }
 
 /// f(S) for a positive semidefinite S. Eigenvalues that rounding made negative count as zero.
 pub fn function_of(matrix: &Matrix, f: impl Fn(f64) -> f64) -> Matrix {
-    let (values, vectors) = eigen(matrix);
+    let Eigen { values, vectors } = eigen(matrix);
     (&vectors * &values.mapv(|value| f(if value < 0.0 { 0.0 } else { value }))).dot(&vectors.t())
 }
 

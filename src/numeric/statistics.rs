@@ -1,5 +1,12 @@
 //! Means with standard errors.
 
+/// A measured number. NaN if it was not measured.
+#[derive(Clone, Copy, Debug)]
+pub struct Estimate {
+    pub value: f64,
+    pub stderr: f64,
+}
+
 /// A running mean and variance (Welford). NaN stands for "not measured" and is passed over.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Mean {

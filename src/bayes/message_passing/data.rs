@@ -1,6 +1,6 @@
 //! An instance with its matrices dealt to the ranks. Every rank holds the n×K arrays whole.
 
-use super::panels::{HEIGHT, LANES, Panel, Panels};
+use super::panels::{HEIGHT, LANES, RowPanel, RowPanels};
 use crate::model::instance::Instance;
 use crate::model::planted::{DesignShape, Model, sorted_tuples};
 use crate::model::side::SideChannel;
@@ -18,11 +18,11 @@ pub struct Data {
     pub side_precisions: Vec<Matrix>,
     pub side_fields: Vec<Array2<f64>>,
     /// θ of each layer.
-    pub designs: Vec<Panels>,
+    pub designs: Vec<RowPanels>,
     /// The observed layer's outputs, row-major.
     pub labels: Vec<f64>,
     /// A symmetric tensor is kept at i₁ < … < iₚ only.
-    pub tensor: Option<Panels>,
+    pub tensor: Option<RowPanels>,
 }
 
 /// The lengths of a tensor's axes.
@@ -43,17 +43,17 @@ impl TensorShape {
     }
 
     /// The panels whose indices begin with `prefix`.
-    fn panels(&self, prefix: Vec<usize>) -> Box<dyn Iterator<Item = Panel> + '_> {
+    fn panels(&self, prefix: Vec<usize>) -> Box<dyn Iterator<Item = RowPanel> + '_> {
         let indices = self.first_after(&prefix)..self.lengths[prefix.len()];
         if prefix.len() + 2 == self.lengths.len() {
-            return Box::new(Panel::over(&prefix, indices, self.symmetric).collect::<Vec<_>>().into_iter());
+            return Box::new(RowPanel::over(&prefix, indices, self.symmetric).collect::<Vec<_>>().into_iter());
         }
         Box::new(indices.flat_map(move |index| self.panels([&prefix[..], &[index]].concat())))
     }
 
     /// `fill` writes the entries of a fibre from a given index on.
-    fn deal(&self, comm: &Comm, fill: impl Fn(&[usize], usize, &mut [f64]) + Sync) -> Panels {
-        Panels::new(self.panels(Vec::new()), self.lengths[self.lengths.len() - 1], comm, |panel, row, out| {
+    fn deal(&self, comm: &Comm, fill: impl Fn(&[usize], usize, &mut [f64]) + Sync) -> RowPanels {
+        RowPanels::new(self.panels(Vec::new()), self.lengths[self.lengths.len() - 1], comm, |panel, row, out| {
             let fibre = [&panel.prefix[..], &[row]].concat();
             let first = self.first_after(&fibre);
             fill(&fibre, first, &mut out[first..]);
@@ -73,8 +73,8 @@ impl TensorShape {
 }
 
 /// This rank's rows of a θ, each of which `fill` writes.
-fn deal_design(shape: DesignShape, comm: &Comm, fill: impl Fn(usize, &mut [f64]) + Sync) -> Panels {
-    Panels::new(Panel::over(&[], 0..shape.rows, false), shape.columns, comm, |_, row, out| fill(row, out))
+fn deal_design(shape: DesignShape, comm: &Comm, fill: impl Fn(usize, &mut [f64]) + Sync) -> RowPanels {
+    RowPanels::new(RowPanel::over(&[], 0..shape.rows, false), shape.columns, comm, |_, row, out| fill(row, out))
 }
 
 /// Upper bounds on the values that the panels of all ranks hold, and on the rows that they have.
@@ -98,7 +98,7 @@ pub fn extent(model: &Model, n: usize) -> (f64, f64) {
 
 impl Data {
     /// Takes all but the matrices from `instance`.
-    fn new(model: &Model, instance: Instance, designs: Vec<Panels>, tensor: Option<Panels>) -> Self {
+    fn new(model: &Model, instance: Instance, designs: Vec<RowPanels>, tensor: Option<RowPanels>) -> Self {
         let Instance { n, signal, observations, sides, .. } = instance;
         let (rank, rows) = (model.components(), model.rows(n));
         let block = |values: Vec<f64>| Array2::from_shape_vec((values.len() / rank, rank), values).expect("whole rows");

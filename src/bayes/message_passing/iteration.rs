@@ -4,7 +4,7 @@
 //! average of the iterates that made those fields, which is what `memory` and `scores` hold.
 
 use super::data::Data;
-use super::panels::Panel;
+use super::panels::RowPanel;
 use crate::bayes::replica::evolution::{factorial, product_except};
 use crate::model::denoisers::Denoisers;
 use crate::model::planted::Tensor;
@@ -152,20 +152,20 @@ impl Iteration<'_> {
         let (last, rank) = (means.len() - 1, self.denoisers.components());
         let entries = self.data.tensor.as_ref().expect("the data are of this model");
         let starts: Vec<usize> = (0..=last).map(|axis| means[..axis].iter().map(|mean| mean.len()).sum()).collect();
-        let index = |panel: &Panel, row: usize, axis: usize| panel.prefix.get(axis).copied().unwrap_or(row);
-        let weight_without = |skipped: usize, panel: &Panel, row: usize, k: usize| {
+        let index = |panel: &RowPanel, row: usize, axis: usize| panel.prefix.get(axis).copied().unwrap_or(row);
+        let weight_without = |skipped: usize, panel: &RowPanel, row: usize, k: usize| {
             (0..last)
                 .filter(|&axis| axis != skipped)
                 .map(|axis| means[axis][[index(panel, row, axis), k]])
                 .product::<f64>()
         };
-        let collect = |panel: &Panel, row: usize, k: usize, product: f64, sums: &mut [f64]| {
+        let collect = |panel: &RowPanel, row: usize, k: usize, product: f64, sums: &mut [f64]| {
             for axis in 0..last {
                 sums[starts[axis] + index(panel, row, axis) * rank + k] +=
                     product * weight_without(axis, panel, row, k);
             }
         };
-        let weight = |panel: &Panel, row: usize, k: usize| weight_without(last, panel, row, k);
+        let weight = |panel: &RowPanel, row: usize, k: usize| weight_without(last, panel, row, k);
         let pass = entries.pass_at_once(means[last], starts[last], self.comm, weight, collect);
         let leading = (0..last).map(|axis| ArrayView2::from_shape(means[axis].dim(), &pass.extra[starts[axis]..]));
         let strength = tensor.strength(self.data.n);

@@ -20,7 +20,7 @@ type Tile = [Lane; HEIGHT];
 
 /// Up to `HEIGHT` consecutive rows.
 #[derive(Clone, Debug)]
-pub struct Panel {
+pub struct RowPanel {
     /// The indices of a tensor before the one that counts the rows.
     pub prefix: Vec<usize>,
     pub rows: std::ops::Range<usize>,
@@ -28,7 +28,7 @@ pub struct Panel {
     pub first_column: usize,
 }
 
-impl Panel {
+impl RowPanel {
     /// `rows` in panels. In a `triangle`, each row starts to the right of its own index.
     pub fn over(prefix: &[usize], rows: std::ops::Range<usize>, triangle: bool) -> impl Iterator<Item = Self> {
         crate::operator::vector::pieces(rows, HEIGHT).map(move |rows| Self {
@@ -131,24 +131,24 @@ pub struct Pass {
 }
 
 /// This rank's panels.
-pub struct Panels {
+pub struct RowPanels {
     columns: usize,
     /// Each with the range of its tiles.
-    panels: Vec<(Panel, std::ops::Range<usize>)>,
+    panels: Vec<(RowPanel, std::ops::Range<usize>)>,
     tiles: Buffer<Tile>,
 }
 
-impl Panels {
+impl RowPanels {
     /// Keeps this rank's share of `all`. `fill` writes one row of a panel into a whole row of zeros.
     /// Not collective.
     pub fn new(
-        all: impl Iterator<Item = Panel>,
+        all: impl Iterator<Item = RowPanel>,
         columns: usize,
         comm: &Comm,
-        fill: impl Fn(&Panel, usize, &mut [f64]) + Sync,
+        fill: impl Fn(&RowPanel, usize, &mut [f64]) + Sync,
     ) -> Self {
         let (row_tiles, mut total) = (columns.div_ceil(LANES), 0);
-        let place = |panel: Panel| {
+        let place = |panel: RowPanel| {
             let start = total;
             total += row_tiles - panel.first_tile();
             (panel, start..total)
@@ -175,7 +175,7 @@ impl Panels {
         &self,
         (input, extra): (&Array2<f64>, usize),
         comm: &Comm,
-        run: impl Fn(&mut Worker, &[(Panel, std::ops::Range<usize>)]) + Sync,
+        run: impl Fn(&mut Worker, &[(RowPanel, std::ops::Range<usize>)]) + Sync,
     ) -> Pass {
         let (rank, packed) = (input.ncols(), Packed::of(input));
         let share = self.tiles.len().div_ceil(rayon::current_num_threads());
@@ -227,8 +227,8 @@ impl Panels {
         input: &Array2<f64>,
         extra: usize,
         comm: &Comm,
-        weight: impl Fn(&Panel, usize, usize) -> f64 + Sync,
-        collect: impl Fn(&Panel, usize, usize, f64, &mut [f64]) + Sync,
+        weight: impl Fn(&RowPanel, usize, usize) -> f64 + Sync,
+        collect: impl Fn(&RowPanel, usize, usize, f64, &mut [f64]) + Sync,
     ) -> Pass {
         self.pass((input, extra), comm, |worker, panels| {
             for (panel, range) in panels {
@@ -259,11 +259,12 @@ mod tests {
             let mut dense = random((rows, columns), 1);
             dense.indexed_iter_mut().filter(|((i, j), _)| triangle && j <= i).for_each(|(_, entry)| *entry = 0.0);
             let (input, weights, comm) = (random((columns, rank), 2), random((rows, rank), 3), Comm::solo());
-            let fill = |_: &Panel, row: usize, out: &mut [f64]| out.copy_from_slice(dense.row(row).as_slice().unwrap());
-            let panels = Panels::new(Panel::over(&[], 0..rows, triangle), columns, &comm, fill);
+            let fill =
+                |_: &RowPanel, row: usize, out: &mut [f64]| out.copy_from_slice(dense.row(row).as_slice().unwrap());
+            let panels = RowPanels::new(RowPanel::over(&[], 0..rows, triangle), columns, &comm, fill);
 
             let collect =
-                |_: &Panel, row: usize, k: usize, product: f64, sums: &mut [f64]| sums[row * rank + k] += product;
+                |_: &RowPanel, row: usize, k: usize, product: f64, sums: &mut [f64]| sums[row * rank + k] += product;
             let pass = panels.pass_at_once(&input, rows * rank, &comm, |_, row, k| weights[[row, k]], collect);
             assert_near(&pass.extra, &flat(dense.dot(&input)), 1e-13);
             assert_near(&flat(pass.transposed), &flat(dense.t().dot(&weights)), 1e-13);

@@ -34,7 +34,7 @@ impl Phase {
         let (overlap, moment) = (&branches.found[0].overlaps[block], &branches.moments[block]);
         let mean = model.priors().get(block).map(|prior| prior.mean());
         let trivial = mean.map_or(0.0, |mean| trace(&outer(&mean, &mean)));
-        let second_largest = |overlap: &Matrix| eigen(overlap).0[overlap.nrows() - 2];
+        let second_largest = |overlap: &Matrix| eigen(overlap).values[overlap.nrows() - 2];
         Self {
             specialised: model.is_committee() && second_largest(overlap) > ONSET,
             detected: trace(overlap) - trivial > ONSET * trace(moment),

@@ -4,7 +4,7 @@ use super::runs::{Request, Run, add_keys};
 use crate::error::{Result, require};
 use crate::figure::{Mark, Panel, Scale, Series, superscript};
 use crate::job::semirandom::quantities::{COVARIANCE, HISTOGRAM, PREDICTED_COVARIANCE, PREDICTED_STEP, STEP};
-use crate::numeric::quadrature::normal_density;
+use crate::numeric::normal;
 use crate::quantity::Quantity;
 
 const THEORY: &str = "state evolution";
@@ -133,7 +133,7 @@ pub fn histogram(request: &Request) -> Result<Vec<Panel>> {
         panel.add(
             Series::new(Mark::Histogram, bars.filter(|bar| bar.0.abs() <= reach).map(scaled)).colour(one.run.colour),
         );
-        let normal = (-100..=100).map(|k| reach * f64::from(k) / 100.0).map(|u| scaled((u, normal_density(u))));
+        let normal = (-100..=100).map(|k| reach * f64::from(k) / 100.0).map(|u| scaled((u, normal::density(u))));
         let curve = Series::new(Mark::Line, normal);
         curves.push(if scales.iter().all(|&other| agree(&[scale], &[other])) {
             curve

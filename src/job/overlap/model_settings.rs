@@ -82,16 +82,17 @@ fn table_prior(InputFile(path): &InputFile) -> Result<Prior> {
         "--prior {path} is not {} or {last}, nor a file",
         names.join(", ")
     );
-    let (columns, table) = read_table(path)?;
+    let table = read_table(path)?;
+    let columns = table.ncols();
     let check = || {
         require!(
             (2..=MOST_COMPONENTS + 1).contains(&columns),
             "a line must hold 1 to {MOST_COMPONENTS} coordinates and a weight"
         );
-        require!(table.len() / columns <= MOST_ATOMS, "a prior can have at most {MOST_ATOMS} atoms");
-        let values: Vec<f64> = table.chunks(columns).flat_map(|line| &line[..columns - 1]).copied().collect();
+        require!(table.nrows() <= MOST_ATOMS, "a prior can have at most {MOST_ATOMS} atoms");
+        let values: Vec<f64> = table.slice(ndarray::s![.., ..-1]).iter().copied().collect();
         require!(values.iter().all(|value| value.abs() <= 1e3), "the atoms must lie within ±1000; use --snr to scale");
-        Atoms::new(&values, &table.chunks(columns).map(|line| line[columns - 1]).collect::<Vec<_>>())
+        Atoms::new(&values, &table.column(columns - 1).to_vec())
     };
     check().map(Prior::table).map_err(|error: Error| error.at(path))
 }

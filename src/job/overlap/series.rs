@@ -10,7 +10,7 @@ use crate::bayes::bounds::{
     Bound, HYPOTHESIS_2, PROPOSITION_6_THERMAL, PROPOSITION_6_TOTAL, SizeSeries, THEOREM_4, THEOREM_5,
 };
 use crate::error::Result;
-use crate::numeric::fit::{Line, power_law};
+use crate::numeric::fit::{PowerLaw, power_law};
 use crate::quantity::{Quantity, Record};
 use crate::runner::job::SizedSummary;
 use crate::runner::report::Report;
@@ -25,10 +25,10 @@ static STATEMENTS: [(&Quantity, Bound, &str); 6] = [
     (&TOTAL_CONJUGATE, PROPOSITION_6_TOTAL, "Proposition 6, L about E⟨L⟩"),
 ];
 
-fn fit(points: &[SizedSummary], quantity: &Quantity) -> Result<Option<Line>> {
-    let measured = points.iter().map(|point| {
-        read_scalar_average(&point.summary, quantity).map(|average| (point.n as f64, average.value, average.stderr))
-    });
+fn fit(points: &[SizedSummary], quantity: &Quantity) -> Result<Option<PowerLaw>> {
+    let measured = points
+        .iter()
+        .map(|point| read_scalar_average(&point.summary, quantity).map(|average| (point.n as f64, average)));
     Ok(power_law(measured.collect::<Result<Vec<_>>>()?))
 }
 

@@ -3,13 +3,12 @@
 use super::quantities::axes::of_factor;
 use super::quantities::{sample, summary};
 use crate::bayes::checks::{Check, Identity};
-use crate::bayes::instance_averages::{
-    BlockMeans, Estimate, Pairing, TotalFluctuations, WorstMixing, free_energy_variance,
-};
+use crate::bayes::instance_averages::{BlockMeans, Pairing, TotalFluctuations, WorstMixing, free_energy_variance};
 use crate::bayes::observables::Fluctuations;
 use crate::error::{Error, Result};
 use crate::gibbs::mcmc::mixing::Mixing;
 use crate::numeric::small::Matrix;
+use crate::numeric::statistics::Estimate;
 use crate::quantity::{Averages, Quantity, Record};
 use crate::store::sample::Sample;
 

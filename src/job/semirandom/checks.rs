@@ -5,7 +5,7 @@ use super::quantities::*;
 use crate::ensemble::user::{SPECTRUM_PROBES, SPECTRUM_STEPS};
 use crate::error::Result;
 use crate::local_law::{LARGEST_RATIO, LARGEST_SHARE, MeanDeviation, deviation_exponent};
-use crate::numeric::fit::Line;
+use crate::numeric::fit::PowerLaw;
 use crate::quantity::{Quantity, Record};
 use crate::runner::job::SizedSummary;
 use crate::runner::report::{Comparison, Report, significant};
@@ -98,7 +98,7 @@ pub fn series(points: &[SizedSummary]) -> Option<(Report, Record)> {
                 stderr,
             })
         });
-        let Line { slope, half_width } = deviation_exponent(means)?;
+        let PowerLaw { slope, half_width } = deviation_exponent(means)?;
         record.store(exponent, &slope);
         let description = "half the width of the slope's 95% interval".into();
         record.store(&exponent.with_suffix("_half_width").described(description), &half_width);

@@ -5,7 +5,8 @@
 
 use crate::error::{Error, Result, require};
 use crate::memory_free::nonlinearity::Nonlinearity;
-use crate::numeric::quadrature::{Rule, normal_density};
+use crate::numeric::normal;
+use crate::numeric::quadrature::Rule;
 use std::sync::LazyLock;
 
 pub const POINTS: usize = 16;
@@ -85,7 +86,7 @@ impl RescaledFunction<'_> {
             let weighted_error: f64 = weights.clone().zip(&values).map(|(w, value)| w * (value - exact)).sum();
             (weighted_error / weights.sum::<f64>()).abs()
         });
-        Ok(errors.fold(0.0, f64::max) * normal_density(0f64.clamp(a, b)).sqrt())
+        Ok(errors.fold(0.0, f64::max) * normal::density(0f64.clamp(a, b)).sqrt())
     }
 
     /// The rounding error of f: the median misfit of intervals so narrow that nothing else is left.
@@ -104,7 +105,7 @@ impl RescaledFunction<'_> {
             let cuts: Vec<_> = (-half..=half).map(|k| OFFSET + f64::from(k) * FIRST_WIDTH).collect();
             let moments = self.moments(&cuts)?;
             let edge =
-                self.values(&[-reach, reach])?.iter().map(|f| f.abs()).sum::<f64>() * normal_density(reach).sqrt();
+                self.values(&[-reach, reach])?.iter().map(|f| f.abs()).sum::<f64>() * normal::density(reach).sqrt();
             if edge <= (64.0 * f64::EPSILON).sqrt() * moments.norm.hypot(moments.slope) {
                 return Ok((cuts, moments));
             }
@@ -206,5 +207,5 @@ impl<'a> NormalisedFunction<'a> {
 
 /// Gauss's rule on every interval, for the standard normal law.
 pub fn normal_rule(cuts: &[f64]) -> Rule {
-    cuts.windows(2).flat_map(|ends| GAUSS.between(ends[0], ends[1])).map(|(u, w)| (u, w * normal_density(u))).collect()
+    cuts.windows(2).flat_map(|ends| GAUSS.between(ends[0], ends[1])).map(|(u, w)| (u, w * normal::density(u))).collect()
 }

@@ -1,6 +1,7 @@
 use super::*;
 use crate::numeric::formula::Formula;
-use crate::numeric::quadrature::{Rule, normal_density};
+use crate::numeric::normal;
+use crate::numeric::quadrature::Rule;
 use crate::operator::vector::assert_near;
 use std::f64::consts::{FRAC_2_PI, PI, SQRT_2};
 
@@ -67,7 +68,7 @@ fn jumps_away_from_zero_follow_placketts_identity() {
         let (h, k) = (0.3 / a, 0.3 / b);
         let density = |angle: f64| (-((h - k) / angle.cos()).powi(2) / 2.0 - h * k / (1.0 + angle.sin())).exp();
         let gain: f64 = rule.between(0.0, rho.asin()).map(|(angle, w)| w * density(angle)).sum();
-        9.0 * (tail(h) * tail(k) + gain / (2.0 * PI) - rho * normal_density(h) * normal_density(k))
+        9.0 * (tail(h) * tail(k) + gain / (2.0 * PI) - rho * normal::density(h) * normal::density(k))
     });
 }
 

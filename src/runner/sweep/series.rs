@@ -2,7 +2,8 @@
 
 use super::quantities::EXPONENT;
 use crate::error::Result;
-use crate::numeric::fit::{Line, power_law};
+use crate::numeric::fit::{PowerLaw, power_law};
+use crate::numeric::statistics::Estimate;
 use crate::quantity::{AVERAGES, Record};
 use crate::runner::job::{SizedSummary, Spec};
 use crate::runner::report::{columns, significant};
@@ -24,9 +25,12 @@ pub fn analyse(spec: &dyn Spec, label: &str, points: &[SizedSummary]) -> Result<
     for name in scalars {
         let mean = AVERAGES.with_suffix(name);
         let measured = points.iter().filter_map(|SizedSummary { n, summary }| {
-            Some((*n as f64, summary.find_number(&mean)?, summary.find_number(&mean.stderr())?))
+            Some((
+                *n as f64,
+                Estimate { value: summary.find_number(&mean)?, stderr: summary.find_number(&mean.stderr())? },
+            ))
         });
-        let Some(Line { slope, half_width }) = power_law(measured) else { continue };
+        let Some(PowerLaw { slope, half_width }) = power_law(measured) else { continue };
         let (low, high) = (slope - half_width, slope + half_width);
         let exponent = EXPONENT.with_suffix(name);
         record.store(&exponent.described(format!("slope of ln |{}| against ln N", mean.path)), &slope);
