@@ -1,18 +1,20 @@
 //! The observables of a run of AMP, whose last good iterate m takes the place of the posterior mean.
 
+use super::message_passing::data::Data;
 use super::message_passing::{Measured, Run, Status};
 use super::observables::{Errors, Observables};
-use crate::numeric::small::{Matrix, inner, trace};
+use crate::numeric::small::{inner, trace};
 use ndarray::Array3;
 
 /// `subset` is that of [`Errors`].
-pub fn last_iterate(run: &Run, block: usize, lambda: &Matrix, subset: &[usize]) -> Observables {
+pub fn last_iterate(run: &Run, data: &Data, block: usize, subset: &[usize]) -> Observables {
     let Measured { overlap, square, variance } = &run.history[run.changes.len()][block];
     let signal_square = &run.signal_squares[block];
     let mmse_matrix = signal_square - overlap - overlap.t() + square;
     let matrix_mmse = inner(signal_square, signal_square) - 2.0 * inner(overlap, overlap) + inner(square, square);
     Observables {
-        lambda: lambda.clone(),
+        lambda: data.side_precisions[block].clone(),
+        mean: run.means[block].iter().copied().collect(),
         overlap: overlap.clone(),
         replica_overlap: square.clone(),
         variance: trace(variance),

@@ -36,17 +36,6 @@ pub struct Bound {
     rate: f64,
 }
 
-/// On Var F.
-pub const HYPOTHESIS_2: Bound = Bound { side_power: 0.0, rate: 1.0 };
-/// On the thermal fluctuations of Q.
-pub const THEOREM_4: Bound = Bound { side_power: 1.0, rate: 0.5 };
-/// On the total fluctuation of Q.
-pub const THEOREM_5: Bound = Bound { side_power: 4.0, rate: 1.0 / 6.0 };
-/// On the thermal fluctuation of L.
-pub const PROPOSITION_6_THERMAL: Bound = Bound { side_power: 1.0, rate: 1.0 };
-/// On the total fluctuation of L.
-pub const PROPOSITION_6_TOTAL: Bound = Bound { side_power: 4.0, rate: 1.0 / 3.0 };
-
 /// Runs of one model at several sizes, with sₙ = c·n^(−γ).
 pub struct SizeSeries {
     /// c.
@@ -77,6 +66,17 @@ impl Slope {
 }
 
 impl Bound {
+    /// On Var F.
+    pub const HYPOTHESIS_2: Self = Self { side_power: 0.0, rate: 1.0 };
+    /// On the thermal fluctuations of Q.
+    pub const THEOREM_4: Self = Self { side_power: 1.0, rate: 0.5 };
+    /// On the total fluctuation of Q.
+    pub const THEOREM_5: Self = Self { side_power: 4.0, rate: 1.0 / 6.0 };
+    /// On the thermal fluctuation of L.
+    pub const PROPOSITION_6_THERMAL: Self = Self { side_power: 1.0, rate: 1.0 };
+    /// On the total fluctuation of L.
+    pub const PROPOSITION_6_TOTAL: Self = Self { side_power: 4.0, rate: 1.0 / 3.0 };
+
     /// If not, it asks nothing of sₙ, and concerns the whole model and no one block.
     pub fn needs_side_channel(self) -> bool {
         self.side_power > 0.0

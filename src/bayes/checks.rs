@@ -2,6 +2,7 @@
 //! identities, the mean of L, and Lemma 3.
 
 use super::instance_averages::Pairing;
+use crate::numeric::small::Matrix;
 use crate::numeric::statistics::Estimate;
 use crate::numeric::student::normal_score;
 
@@ -10,14 +11,6 @@ const SCORE_LIMIT: f64 = 4.0;
 /// The fewest observations whose spread means anything.
 const FEWEST_OBSERVATIONS: usize = 4;
 const ROUNDING: f64 = 1e-12;
-
-/// An identity between matrices, averaged over the instances, entry by entry. Empty if it was not measured.
-pub struct Identity {
-    /// The difference of its two sides.
-    pub gap: Vec<Estimate>,
-    /// A matrix of the size of either side.
-    pub size: Vec<Estimate>,
-}
 
 /// Both are NaN if the statement was not measured, or on too few instances.
 pub struct Check {
@@ -29,7 +22,7 @@ pub struct Check {
 
 impl Check {
     /// Each of `deviations` is in standard errors, and follows Student's law if the statement holds.
-    fn new(deviations: &[f64], pairing: &Pairing) -> Self {
+    pub fn new(deviations: &[f64], pairing: &Pairing) -> Self {
         let observations = pairing.observations();
         let scores = deviations.iter().map(|&t| normal_score(t, observations as f64 - 1.0));
         let score = if observations >= FEWEST_OBSERVATIONS { scores.fold(f64::NAN, f64::max) } else { f64::NAN };
@@ -37,22 +30,23 @@ impl Check {
         let limit = (SCORE_LIMIT.powi(2) + 2.0 * (deviations.len() as f64).ln()).sqrt();
         Self { score, passed: if score.is_nan() { f64::NAN } else { f64::from(score < limit) } }
     }
+}
 
-    /// Whether all the gaps vanish.
-    pub fn of_identities(identities: &[Identity], pairing: &Pairing) -> Self {
-        let mut deviations = Vec::new();
-        for Identity { gap, size } in identities {
-            let largest = size.iter().fold(0.0, |most, entry| entry.value.abs().max(most));
-            // An event too rare to have been seen could still shift the mean by about this much.
-            let unseen = largest / (2.0 * pairing.instances as f64) + ROUNDING;
-            deviations.extend(gap.iter().map(|entry| entry.value / entry.stderr.hypot(unseen)));
-        }
-        Self::new(&deviations, pairing)
-    }
+/// ⟨L⟩ + ⟨Q⟩, with half of ⟨Q⟩ on the diagonal. Its mean over instances vanishes.
+pub fn conjugate_gap(conjugate: &Matrix, overlap: &Matrix) -> Matrix {
+    conjugate + (overlap - Matrix::from_diag(&overlap.diag()) / 2.0)
+}
 
-    /// Whether 0 ≤ f(0) − f(λ) ≤ ½Tr λΩ, which implies Lemma 3. `shift` is the middle term and `side_energy` the last.
-    pub fn of_lemma_3(shift: Estimate, side_energy: Estimate, pairing: &Pairing) -> Self {
-        let excess = shift.value - shift.value.max(0.0).min(side_energy.value);
-        Self::new(&[excess / (shift.stderr.hypot(side_energy.stderr) + ROUNDING)], pairing)
-    }
+/// How far each entry of the mean `gap` between two sides of an identity is from 0. `size` is of the size of a side.
+pub fn identity_deviations(gap: &[Estimate], size: &[Estimate], pairing: &Pairing) -> Vec<f64> {
+    let largest = size.iter().fold(0.0, |most, entry| entry.value.abs().max(most));
+    // An event too rare to have been seen could still shift the mean by about this much.
+    let unseen = largest / (2.0 * pairing.instances as f64) + ROUNDING;
+    gap.iter().map(|entry| entry.value / entry.stderr.hypot(unseen)).collect()
+}
+
+/// How far `shift` = f(0) − f(λ) lies outside the range from 0 to `side_energy` = ½Tr λΩ, which implies Lemma 3.
+pub fn lemma_3_deviation(shift: Estimate, side_energy: Estimate) -> f64 {
+    let excess = shift.value - shift.value.max(0.0).min(side_energy.value);
+    excess / (shift.stderr.hypot(side_energy.stderr) + ROUNDING)
 }

@@ -3,10 +3,9 @@
 //! The observables and the free energy are those of Barbier (arXiv:1904.02808).
 
 use super::moments::{Moments, StudiedBlock};
-use super::observables::{Fluctuations, Observables, Replicas};
+use super::observables::{Fluctuations, Observables, observe};
 use super::posterior::Posterior;
 use crate::gibbs::enumeration::{Enumeration, Space};
-use crate::gibbs::kernels::gram;
 use crate::gibbs::mcmc::mixing::Mixing;
 use crate::gibbs::mcmc::{self, Chain, Schedule};
 use crate::model::instance::Instance;
@@ -14,16 +13,15 @@ use crate::model::planted::Model;
 use crate::operator::vector::dot;
 use crate::parallel::Comm;
 use crate::random::Key;
-use ndarray::Array3;
 
 /// Chains that have not mixed are run again this many times as long.
-const LENGTHENINGS: [usize; 2] = [4, 16];
+const LENGTHENING: usize = 4;
 
 #[derive(Clone, Copy)]
 pub struct ChainPlan {
     pub schedule: Schedule,
-    /// Whether chains that have not mixed run again for longer.
-    pub lengthen: bool,
+    /// Chains that have not mixed are lengthened until they have this many sweeps.
+    pub most_sweeps: usize,
     /// Whether more chains run at λ = 0, for the shift of the free energy.
     pub free_energy: bool,
 }
@@ -32,6 +30,16 @@ pub enum PosteriorMethod {
     /// Over these states.
     Enumeration(Space),
     Chains(ChainPlan),
+}
+
+impl PosteriorMethod {
+    /// The most ranks that can share one instance.
+    pub fn usable_ranks(&self) -> usize {
+        match self {
+            Self::Enumeration(space) => space.runs(),
+            Self::Chains(plan) => plan.schedule.chains,
+        }
+    }
 }
 
 /// How the posterior of each instance is measured.
@@ -48,20 +56,12 @@ pub struct Measurement {
 }
 
 pub struct MeasuredPosterior {
-    /// The studied blocks.
-    pub blocks: Vec<MeasuredBlock>,
+    /// Of each studied block.
+    pub observables: Vec<Observables>,
+    pub fluctuations: Vec<Fluctuations>,
     pub free_energy: FreeEnergy,
     /// Only under Markov chains.
     pub mixing: Option<Mixing>,
-}
-
-pub struct MeasuredBlock {
-    pub observables: Observables,
-    pub fluctuations: Fluctuations,
-    /// Q of each kept draw, if any is kept.
-    pub drawn_overlaps: Option<Array3<f64>>,
-    /// ⟨x⟩, row-major.
-    pub mean: Vec<f64>,
 }
 
 /// What was not measured is NaN.
@@ -86,7 +86,8 @@ struct PosteriorSums {
     moments: Vec<Vec<Moments>>,
     draws: Vec<Vec<f64>>,
     log_partition: f64,
-    log_partition_stderr: Option<f64>,
+    /// That of ln Z.
+    stderr: Option<f64>,
     mixing: Option<Mixing>,
 }
 
@@ -113,22 +114,17 @@ fn slow_modes(blocks: &[StudiedBlock], draw: &[f64], reference: Option<&[f64]>) 
 
 impl StudiedInstance<'_> {
     fn run_chains(&self, posterior: &Posterior, plan: &ChainPlan) -> (Vec<Chain>, Mixing) {
-        let blocks = &self.blocks;
-        let attempt = |factor: usize| {
-            let schedule = Schedule { sweeps: plan.schedule.sweeps * factor, ..plan.schedule };
+        let (blocks, mut schedule) = (&self.blocks, plan.schedule);
+        loop {
             let chains = mcmc::run(posterior, &schedule, self.planted.as_deref(), self.key, self.comm);
             // Without a signal, the overlap with any one configuration shows the slow modes.
             let reference = chains[0].draws().next_back().filter(|_| self.planted.is_none());
             let mixing = Mixing::of(&chains, &schedule, self.comm, |draw| slow_modes(blocks, draw, reference));
-            (chains, mixing)
-        };
-        let (mut chains, mut mixing) = attempt(1);
-        for factor in LENGTHENINGS {
-            if plan.lengthen && !mixing.mixed {
-                (chains, mixing) = attempt(factor);
+            if mixing.mixed || schedule.sweeps >= plan.most_sweeps {
+                return (chains, mixing);
             }
+            schedule.sweeps *= LENGTHENING;
         }
-        (chains, mixing)
     }
 
     fn sample(&self, posterior: &Posterior, plan: &ChainPlan, draws: usize) -> PosteriorSums {
@@ -141,14 +137,9 @@ impl StudiedInstance<'_> {
         });
         // The kept draws are spread evenly over the chains and over time.
         let kept = (0..draws).filter_map(|index| chain(index).draws().nth(index * chain(0).draws().len() / draws));
+        let draws = kept.map(<[f64]>::to_vec).collect();
         let (log_partition, stderr) = mcmc::log_partition(&chains);
-        PosteriorSums {
-            moments: moments.collect(),
-            draws: kept.map(<[f64]>::to_vec).collect(),
-            log_partition,
-            log_partition_stderr: Some(stderr),
-            mixing: Some(mixing),
-        }
+        PosteriorSums { moments: moments.collect(), draws, log_partition, stderr: Some(stderr), mixing: Some(mixing) }
     }
 
     fn enumerate(&self, posterior: &Posterior, student: &Model, draws: usize) -> PosteriorSums {
@@ -157,35 +148,8 @@ impl StudiedInstance<'_> {
             Some(group) => vec![Moments::from_marginals(block, &sum, group)],
             None => vec![Moments::from_states(block, &sum, self.comm)],
         });
-        PosteriorSums {
-            moments: moments.collect(),
-            draws: sum.draws(self.key, draws),
-            log_partition: sum.log_partition,
-            log_partition_stderr: None,
-            mixing: None,
-        }
-    }
-
-    /// ln Z at λ = 0. If the chains for it have not mixed, their diagnostics replace `mixing`.
-    fn unperturbed_log_partition(
-        &self,
-        posterior: &Posterior,
-        method: &PosteriorMethod,
-        mixing: &mut Option<Mixing>,
-    ) -> f64 {
-        match method {
-            PosteriorMethod::Enumeration(_) => {
-                Enumeration::new(&posterior.without_side_channel(), self.comm).log_partition
-            }
-            PosteriorMethod::Chains(plan) if plan.free_energy => {
-                let (chains, unperturbed) = self.run_chains(&posterior.without_side_channel(), plan);
-                if !unperturbed.mixed {
-                    *mixing = Some(unperturbed);
-                }
-                mcmc::log_partition(&chains).0
-            }
-            PosteriorMethod::Chains(_) => f64::NAN,
-        }
+        let (moments, draws) = (moments.collect(), sum.draws(self.key, draws));
+        PosteriorSums { moments, draws, log_partition: sum.log_partition, stderr: None, mixing: None }
     }
 }
 
@@ -205,7 +169,7 @@ impl Measurement {
         let posterior = Posterior::new(student, instance);
         let planted = instance.signal.as_ref().map(|signal| posterior.state_of(signal));
         let studied = StudiedInstance { blocks, planted, key, comm };
-        let PosteriorSums { moments, draws, log_partition, log_partition_stderr, mut mixing } = match &self.method {
+        let PosteriorSums { moments, draws, log_partition, stderr, mut mixing } = match &self.method {
             PosteriorMethod::Enumeration(_) => studied.enumerate(&posterior, student, self.draws),
             PosteriorMethod::Chains(plan) => studied.sample(&posterior, plan, self.draws),
         };
@@ -213,37 +177,34 @@ impl Measurement {
             return None;
         }
 
-        let mut blocks = Vec::new();
-        let mut side_energy = 0.0;
-        for ((block, estimates), side) in studied.blocks.iter().zip(&moments).zip(&instance.sides) {
-            let replicas = Replicas { block, estimates };
-            let fluctuations = replicas.fluctuations();
-            let observables = replicas.observables(&fluctuations, &side.lambda, &self.subset);
-            let overlaps = draws.iter().flat_map(|draw| block.overlap(block.signal, block.part_of(draw))).collect();
-            let shape = [draws.len(), block.components, block.components];
-            let drawn_overlaps = (self.draws > 0).then(|| Array3::from_shape_vec(shape, overlaps).expect("K×K a draw"));
-            blocks.push(MeasuredBlock { observables, fluctuations, drawn_overlaps, mean: replicas.posterior_mean() });
-            let signal_square = gram(block.signal, block.signal, block.components);
-            side_energy += signal_square.iter().zip(&side.lambda).map(|(a, b)| a * b).sum::<f64>() / 2.0;
-        }
+        let observed = studied.blocks.iter().zip(&moments);
+        let (observables, fluctuations) =
+            observed.map(|(block, estimates)| observe(block, estimates, &draws, &self.subset)).unzip();
 
+        // ln Z at λ = 0. If the chains for it have not mixed, their diagnostics are the instance's.
+        let unperturbed = match &self.method {
+            _ if instance.sides.iter().flat_map(|side| &side.lambda).all(|&entry| entry == 0.0) => log_partition,
+            PosteriorMethod::Enumeration(_) => Enumeration::new(&posterior.without_side_channel(), comm).log_partition,
+            PosteriorMethod::Chains(plan) if plan.free_energy => {
+                let (chains, their_mixing) = studied.run_chains(&posterior.without_side_channel(), plan);
+                if !their_mixing.mixed {
+                    mixing = Some(their_mixing);
+                }
+                mcmc::log_partition(&chains).0
+            }
+            PosteriorMethod::Chains(_) => f64::NAN,
+        };
         let n = instance.n as f64;
         let planted = studied.planted.as_ref().filter(|_| self.matched);
         let signal_energy = planted.map_or(f64::NAN, |state| posterior.observed_energy(state));
-        let perturbed = instance.sides.iter().flat_map(|side| &side.lambda).any(|&entry| entry != 0.0);
-        let unperturbed = if perturbed {
-            studied.unperturbed_log_partition(&posterior, &self.method, &mut mixing)
-        } else {
-            log_partition
-        };
         let free_energy = FreeEnergy {
             log_partition,
             value: -log_partition / n,
-            stderr: log_partition_stderr.map(|stderr| stderr / n),
+            stderr: stderr.map(|stderr| stderr / n),
             mutual_information: -(log_partition + signal_energy) / n,
             shift: (log_partition - unperturbed) / n,
-            side_energy: side_energy / n,
+            side_energy: studied.blocks.iter().fold(0.0, |sum, block| sum + block.side_energy()) / n,
         };
-        Some(MeasuredPosterior { blocks, free_energy, mixing })
+        Some(MeasuredPosterior { observables, fluctuations, free_energy, mixing })
     }
 }

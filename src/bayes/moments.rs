@@ -8,6 +8,7 @@ use crate::gibbs::kernels::{gram, transposed};
 use crate::gibbs::mcmc::Chain;
 use crate::gibbs::measure::Gibbs;
 use crate::model::side::SideData;
+use crate::numeric::small::Matrix;
 use crate::operator::vector::{add_scaled, dot};
 use crate::parallel::Comm;
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,8 @@ pub struct StudiedBlock<'a> {
     pub components: usize,
     /// X, or NaN if it is not known.
     pub signal: &'a [f64],
+    /// Of the side channel.
+    pub lambda: &'a Matrix,
     /// Its place in a draw, which holds the studied blocks one after another.
     span: Range<usize>,
     /// Z, of the side channel.
@@ -44,10 +47,6 @@ pub struct MeanAndSquare {
 }
 
 impl MeanAndSquare {
-    fn zero(len: usize) -> Self {
-        Self { mean: vec![0.0; len], square: 0.0 }
-    }
-
     fn add(&mut self, weight: f64, matrix: &[f64]) {
         add_scaled(&mut self.mean, weight, matrix);
         self.square += weight * dot(matrix, matrix);
@@ -67,7 +66,7 @@ pub struct Moments {
 
 impl<'a> StudiedBlock<'a> {
     /// It begins at entry `start` of a draw.
-    pub fn new(signal: &'a [f64], side: &SideData, start: usize) -> Self {
+    pub fn new(signal: &'a [f64], side: &'a SideData, start: usize) -> Self {
         let components = side.roots.len();
         let noise = side.observations.iter().zip(side.times_root(signal)).map(|(y, mean)| y - mean).collect();
         let eigenvectors: Vec<f64> = side.axes.iter().copied().collect();
@@ -75,7 +74,7 @@ impl<'a> StudiedBlock<'a> {
         let roots = side.roots.mapv(|root| if root > 1e-7 * side.roots[components - 1] { root } else { f64::NAN });
         let root_weights = roots.iter().flat_map(|a| roots.iter().map(move |b| (a + b).recip())).collect();
         let span = start..start + signal.len();
-        Self { components, signal, span, noise, eigenvectors, inverse_eigenvectors, root_weights }
+        Self { components, signal, lambda: &side.lambda, span, noise, eigenvectors, inverse_eigenvectors, root_weights }
     }
 
     /// Its rows in a draw.
@@ -94,6 +93,11 @@ impl<'a> StudiedBlock<'a> {
         let scale = (self.rows() as f64).recip();
         product.iter_mut().for_each(|entry| *entry *= scale);
         product
+    }
+
+    /// Tr(λXᵀX)/2.
+    pub fn side_energy(&self) -> f64 {
+        gram(self.signal, self.signal, self.components).iter().zip(self.lambda).map(|(a, b)| a * b).sum::<f64>() / 2.0
     }
 
     /// What `x`, as the rows from `first` on, adds to Q and to L.
@@ -119,13 +123,9 @@ impl<'a> StudiedBlock<'a> {
 
 impl Moments {
     fn zero(block: &StudiedBlock) -> Self {
-        let matrix = MeanAndSquare::zero(block.components.pow(2));
-        Self {
-            rows: MeanAndSquare::zero(block.signal.len()),
-            overlap: matrix.clone(),
-            conjugate: matrix,
-            replica_square: 0.0,
-        }
+        let zero = |len: usize| MeanAndSquare { mean: vec![0.0; len], square: 0.0 };
+        let entries = block.components.pow(2);
+        Self { rows: zero(block.signal.len()), overlap: zero(entries), conjugate: zero(entries), replica_square: 0.0 }
     }
 
     /// From the draws of `chain`. Those of `other`, an independent chain, are the second replica.

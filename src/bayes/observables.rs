@@ -7,6 +7,7 @@ use super::moments::{MeanAndSquare, Moments, StudiedBlock};
 use crate::gibbs::mcmc::mean_of;
 use crate::numeric::small::{Matrix, inner, symmetric_part, trace};
 use crate::operator::vector::dot;
+use ndarray::Array3;
 
 /// The mean squared errors of the estimate ⟨x⟩.
 pub struct Errors {
@@ -32,6 +33,8 @@ impl Errors {
 /// What every method gives. Whatever needs the signal is NaN without one.
 pub struct Observables {
     pub lambda: Matrix,
+    /// ⟨x⟩, row-major.
+    pub mean: Vec<f64>,
     /// ⟨Q⟩.
     pub overlap: Matrix,
     /// ⟨Q12⟩.
@@ -59,83 +62,66 @@ pub struct Fluctuations {
     pub thermal_replicas: f64,
     /// ⟨‖L − ⟨L⟩‖²⟩, of Proposition 6.
     pub thermal_conjugate: f64,
+    /// Q of each kept draw, if any is kept.
+    pub drawn_overlaps: Option<Array3<f64>>,
 }
 
-/// Independent estimates of the same moments. A product of posterior means takes each factor from
-/// another estimate, which makes it unbiased; exact moments are a single estimate.
-pub struct Replicas<'a> {
-    pub block: &'a StudiedBlock<'a>,
-    pub estimates: &'a [Moments],
+/// The mean of `term` over the cyclic shifts of the estimates; it is given the first four of each shift.
+fn average(estimates: &[Moments], term: impl Fn([&Moments; 4]) -> f64) -> f64 {
+    let count = estimates.len();
+    let shifted = |first: usize| [0, 1, 2, 3].map(|step| &estimates[(first + step) % count]);
+    (0..count).map(|first| term(shifted(first))).sum::<f64>() / count as f64
 }
 
-impl Replicas<'_> {
-    /// The mean of `term` over the cyclic shifts of the estimates; `term` may ask for the first four.
-    fn average(&self, term: impl Fn([usize; 4]) -> f64) -> f64 {
-        let count = self.estimates.len();
-        (0..count).map(|first| term([0, 1, 2, 3].map(|step| (first + step) % count))).sum::<f64>() / count as f64
-    }
+/// ⟨M⟩ and ⟨‖M‖²⟩, and then ⟨‖M − ⟨M⟩‖²⟩, of the matrix M that `of` picks.
+fn pooled(estimates: &[Moments], of: fn(&Moments) -> &MeanAndSquare) -> (MeanAndSquare, f64) {
+    let mean = mean_of(estimates.iter().map(|moments| of(moments).mean.as_slice()));
+    let square = average(estimates, |[a, ..]| of(a).square);
+    (MeanAndSquare { mean, square }, square - average(estimates, |[a, b, ..]| dot(&of(a).mean, &of(b).mean)))
+}
 
-    /// ⟨M⟩, for the matrix M that `of` picks.
-    fn mean(&self, of: fn(&Moments) -> &MeanAndSquare) -> Vec<f64> {
-        mean_of(self.estimates.iter().map(|moments| of(moments).mean.as_slice()))
-    }
+/// From independent `estimates` of a block's moments. A product of posterior means takes each factor from another
+/// estimate, which makes it unbiased; exact moments are a single estimate. `subset` is that of [`Errors`].
+pub fn observe(
+    block: &StudiedBlock,
+    estimates: &[Moments],
+    draws: &[Vec<f64>],
+    subset: &[usize],
+) -> (Observables, Fluctuations) {
+    let components = block.components;
+    let matrix = |entries: Vec<f64>| Matrix::from_shape_vec([components; 2], entries).expect("K×K entries");
+    let (rows, variance) = pooled(estimates, |moments| &moments.rows);
+    let (overlap, thermal) = pooled(estimates, |moments| &moments.overlap);
+    let (conjugate, thermal_conjugate) = pooled(estimates, |moments| &moments.conjugate);
 
-    /// ⟨‖M‖²⟩.
-    fn square(&self, of: fn(&Moments) -> &MeanAndSquare) -> f64 {
-        self.average(|[a, ..]| of(&self.estimates[a]).square)
-    }
+    // ⟨Q12⟩ from two estimates, and from all.
+    let q12 = |a: &Moments, b: &Moments| symmetric_part(&matrix(block.overlap(&a.rows.mean, &b.rows.mean)));
+    let neighbours = estimates.iter().zip(estimates.iter().cycle().skip(1));
+    let sum = neighbours.fold(Matrix::zeros([components; 2]), |sum, (a, b)| sum + q12(a, b));
+    let replica_overlap = sum / estimates.len() as f64;
+    // ⟨‖Q12‖²⟩, ‖⟨Q12⟩‖² and Tr ⟨Q⟩ᵀ⟨Q12⟩.
+    let replica_square = average(estimates, |[a, ..]| a.replica_square);
+    let replica_norm = average(estimates, |[a, b, c, d]| inner(&q12(a, b), &q12(c, d)));
+    let cross_term = average(estimates, |[a, b, c, _]| inner(&matrix(a.overlap.mean.clone()), &q12(b, c)));
 
-    /// ⟨‖M − ⟨M⟩‖²⟩.
-    fn variance(&self, of: fn(&Moments) -> &MeanAndSquare) -> f64 {
-        self.square(of) - self.average(|[a, b, ..]| dot(&of(&self.estimates[a]).mean, &of(&self.estimates[b]).mean))
-    }
+    let drawn = draws.iter().flat_map(|draw| block.overlap(block.signal, block.part_of(draw))).collect();
+    let drawn = Array3::from_shape_vec([draws.len(), components, components], drawn).expect("K×K entries a draw");
+    let fluctuations = Fluctuations {
+        conjugate: matrix(conjugate.mean),
+        overlap_square: overlap.square,
+        replica_square,
+        conjugate_square: conjugate.square,
+        thermal,
+        thermal_about_replicas: overlap.square - 2.0 * cross_term + replica_norm,
+        thermal_replicas: replica_square - replica_norm,
+        thermal_conjugate,
+        drawn_overlaps: (!draws.is_empty()).then_some(drawn),
+    };
 
-    fn matrix(&self, entries: Vec<f64>) -> Matrix {
-        Matrix::from_shape_vec([self.block.components; 2], entries).expect("K×K entries")
-    }
-
-    /// ⟨Q12⟩ from each estimate and the next.
-    fn replica_overlaps(&self) -> Vec<Matrix> {
-        let means = self.estimates.iter().map(|moments| &moments.rows.mean);
-        let pairs = means.clone().zip(means.cycle().skip(1));
-        pairs.map(|(first, second)| symmetric_part(&self.matrix(self.block.overlap(first, second)))).collect()
-    }
-
-    /// ⟨x⟩.
-    pub fn posterior_mean(&self) -> Vec<f64> {
-        self.mean(|moments| &moments.rows)
-    }
-
-    pub fn fluctuations(&self) -> Fluctuations {
-        let replica_overlaps = self.replica_overlaps();
-        let overlap_of = |estimate: usize| self.matrix(self.estimates[estimate].overlap.mean.clone());
-        let overlap_square = self.square(|moments| &moments.overlap);
-        let replica_square = self.average(|[a, ..]| self.estimates[a].replica_square);
-        // ‖⟨Q12⟩‖² and Tr ⟨Q⟩ᵀ⟨Q12⟩.
-        let replica_norm = self.average(|[a, _, c, _]| inner(&replica_overlaps[a], &replica_overlaps[c]));
-        let cross_term = self.average(|[a, b, ..]| inner(&overlap_of(a), &replica_overlaps[b]));
-        Fluctuations {
-            conjugate: self.matrix(self.mean(|moments| &moments.conjugate)),
-            overlap_square,
-            replica_square,
-            conjugate_square: self.square(|moments| &moments.conjugate),
-            thermal: self.variance(|moments| &moments.overlap),
-            thermal_about_replicas: overlap_square - 2.0 * cross_term + replica_norm,
-            thermal_replicas: replica_square - replica_norm,
-            thermal_conjugate: self.variance(|moments| &moments.conjugate),
-        }
-    }
-
-    pub fn observables(&self, fluctuations: &Fluctuations, lambda: &Matrix, subset: &[usize]) -> Observables {
-        let overlap = self.matrix(self.mean(|moments| &moments.overlap));
-        let sum = self.replica_overlaps().into_iter().reduce(|sum, term| sum + term).expect("at least one estimate");
-        let replica_overlap = sum / self.estimates.len() as f64;
-        let signal_square = self.matrix(self.block.overlap(self.block.signal, self.block.signal));
-        let mmse_matrix = &signal_square - &overlap - overlap.t() + &replica_overlap;
-        let matrix_mmse =
-            inner(&signal_square, &signal_square) - 2.0 * fluctuations.overlap_square + fluctuations.replica_square;
-        let variance = self.variance(|moments| &moments.rows) / self.block.rows() as f64;
-        let errors = Errors::new(mmse_matrix, matrix_mmse, subset);
-        Observables { lambda: lambda.clone(), overlap, replica_overlap, variance, errors }
-    }
+    let signal_square = matrix(block.overlap(block.signal, block.signal));
+    let matrix_mmse = inner(&signal_square, &signal_square) - 2.0 * overlap.square + replica_square;
+    let overlap = matrix(overlap.mean);
+    let errors = Errors::new(signal_square - &overlap - overlap.t() + &replica_overlap, matrix_mmse, subset);
+    let (lambda, variance) = (block.lambda.clone(), variance / block.rows() as f64);
+    (Observables { lambda, mean: rows.mean, overlap, replica_overlap, variance, errors }, fluctuations)
 }

@@ -8,7 +8,7 @@ use super::replica::thresholds::Phase;
 use crate::model::planted::Model;
 use crate::numeric::small::{Matrix, inner};
 use crate::numeric::statistics::Mean;
-use ndarray::{Array, Array3, Axis, Dimension, arr0, stack};
+use ndarray::{Array, Array3, Dimension, arr0};
 
 pub struct Prediction {
     /// The branch of least Φ at each λ.
@@ -19,7 +19,13 @@ pub struct Prediction {
     pub free_energy: f64,
     /// For each studied block, state evolution's Q at t = 0, 1, …; empty unless AMP runs.
     pub overlaps_by_step: Vec<Array3<f64>>,
-    pub diagnostics: Diagnostics,
+    /// This and the following are taken at the central λ alone.
+    pub integration_error: f64,
+    /// Whether state evolution came to rest from every start.
+    pub settled: bool,
+    pub coexisting: bool,
+    pub optimal_branch: usize,
+    pub phase: usize,
 }
 
 pub struct PredictedBranch {
@@ -36,33 +42,11 @@ pub struct PredictedBlock {
     pub errors: Errors,
 }
 
-/// What is taken at the central λ alone.
-pub struct Diagnostics {
-    pub integration_error: f64,
-    /// Whether state evolution came to rest from every start.
-    pub settled: bool,
-    pub coexisting: bool,
-    pub optimal_branch: usize,
-    pub phase: usize,
-}
-
 /// The replica-symmetric solution at one λ.
 struct Solution {
     branches: Branches,
-    overlaps_by_step: Vec<Array3<f64>>,
-}
-
-impl Solution {
-    fn new(model: &Model, problem: &Problem, amp: Option<Plan>) -> Result<Self, String> {
-        let branches = problem.branches()?;
-        let Some(plan) = amp else { return Ok(Self { branches, overlaps_by_step: Vec::new() }) };
-        let trajectory = problem.trajectory(plan.start, plan.steps)?;
-        let of_block = |block: usize| {
-            let steps: Vec<_> = trajectory.iter().map(|overlaps| overlaps[block].view()).collect();
-            stack(Axis(0), &steps).expect("K×K at every step")
-        };
-        Ok(Self { branches, overlaps_by_step: model.studied().map(of_block).collect() })
-    }
+    /// Each block's Q at t = 0, 1, …; empty unless AMP runs.
+    trajectory: Vec<Vec<Matrix>>,
 }
 
 /// The solutions at the points of a [`LambdaRule`].
@@ -111,24 +95,29 @@ impl Solutions {
 /// if the model is out of reach.
 pub fn predict(model: &Model, rule: &LambdaRule, subset: &[usize], amp: Option<Plan>) -> Result<Prediction, String> {
     let problem = Problem::new(model, &rule.centre)?;
-    let centre = Solution::new(model, &problem, amp)?;
-    let nodes = rule.nodes.iter().map(|lambdas| Solution::new(model, &Problem::new(model, lambdas)?, amp));
-    let solutions = Solutions { centre, nodes: nodes.collect::<Result<_, _>>()? };
-    let Solution { branches, overlaps_by_step } = &solutions.centre;
+    let solve = |problem: &Problem| -> Result<_, String> {
+        let branches = problem.branches()?;
+        let trajectory = amp.map_or(Ok(Vec::new()), |plan| problem.trajectory(plan.start, plan.steps))?;
+        Ok(Solution { branches, trajectory })
+    };
+    let nodes = rule.nodes.iter().map(|lambdas| solve(&Problem::new(model, lambdas)?));
+    let solutions = Solutions { centre: solve(&problem)?, nodes: nodes.collect::<Result<_, _>>()? };
+    let branches = &solutions.centre.branches;
     let from_start = |start: usize| solutions.branch(model, subset, |branches| branches.found.get(start));
-    let by_step = |block: usize| solutions.mean(|at| at.overlaps_by_step[block].clone());
+    let by_step = |block: usize| {
+        let shape = amp.map(|plan| (plan.steps + 1, model.components(), model.components()))?;
+        Some(solutions.mean(|at| Array3::from_shape_fn(shape, |(t, k, l)| at.trajectory[t][block][[k, l]])))
+    };
     Ok(Prediction {
         optimal: solutions.branch(model, subset, |branches| Some(branches.best())),
         branches: (0..STARTS.len()).map(from_start).collect(),
         free_energy: solutions.mean(|at| arr0(at.branches.best().information + at.branches.signal_energy))[()],
-        overlaps_by_step: (0..overlaps_by_step.len()).map(by_step).collect(),
-        diagnostics: Diagnostics {
-            integration_error: problem.integration_error(branches.best())?,
-            settled: branches.found.iter().all(|branch| branch.converged),
-            coexisting: branches.coexist(),
-            optimal_branch: branches.optimal,
-            phase: Phase::new(model, branches.clone()).index(),
-        },
+        overlaps_by_step: model.studied().filter_map(by_step).collect(),
+        integration_error: problem.integration_error(branches.best())?,
+        settled: branches.found.iter().all(|branch| branch.converged),
+        coexisting: branches.coexist(),
+        optimal_branch: branches.optimal,
+        phase: Phase::new(model, branches.clone()).index(),
     })
 }
 

@@ -4,8 +4,7 @@ use super::Request;
 use super::runs::{Run, series_in_n};
 use crate::error::Result;
 use crate::figure::{Mark, Panel, Scale, Series};
-use crate::job::overlap::quantities::sample::{DRAWN_OVERLAP, THERMAL, THERMAL_CONJUGATE};
-use crate::job::overlap::quantities::summary::{TOTAL, TOTAL_CONJUGATE};
+use crate::job::overlap::quantities::{DRAWN_OVERLAP, THERMAL, THERMAL_CONJUGATE, TOTAL, TOTAL_CONJUGATE};
 use crate::quantity::Quantity;
 use crate::runner::report::Comparison;
 

@@ -9,9 +9,7 @@ use crate::bayes::replica::branches::STARTS;
 use crate::bayes::replica::thresholds::PHASES;
 use crate::error::{Result, require};
 use crate::figure::{HeatMap, Mark, Panel, Scale, Series, Shading};
-use crate::job::overlap::quantities::axes::{diagonals, traces};
-use crate::job::overlap::quantities::theory::on_branch;
-use crate::job::overlap::quantities::{sample, theory};
+use crate::job::overlap::quantities::*;
 use crate::quantity::Quantity;
 use crate::runner::report::Comparison;
 use toml::Value;
@@ -70,12 +68,12 @@ pub fn state_evolution(request: &Request) -> Result<Vec<Panel>> {
     const MOST_RUNS: usize = 8;
     let mut panel = Panel::new("AMP and state evolution", Scale::whole("step t"), Scale::linear("overlap Tr Q"));
     let mut runs = request.runs.clone();
-    let average = sample::OVERLAP_BY_STEP.average();
-    runs.retain(|run| run.holds(&theory::OVERLAP_BY_STEP) || run.holds(&average));
+    let average = OVERLAP_BY_STEP.average();
+    runs.retain(|run| run.holds(&PREDICTED_OVERLAP_BY_STEP) || run.holds(&average));
     if runs.len() > MOST_RUNS && request.options.kind.is_empty() {
         return Ok(Vec::new());
     }
-    let paths = |run: &Run| [traces_of(run, &average), traces_of(run, &theory::OVERLAP_BY_STEP)];
+    let paths = |run: &Run| [traces_of(run, &average), traces_of(run, &PREDICTED_OVERLAP_BY_STEP)];
     // The flat end of a path says nothing.
     let moving =
         |path: Vec<f64>| path.iter().rposition(|q| (q - path[path.len() - 1]).abs() > 2e-3 * q.abs()).unwrap_or(0);
@@ -88,7 +86,7 @@ pub fn state_evolution(request: &Request) -> Result<Vec<Panel>> {
         panel.add(run.styled(Series::new(Mark::Points, measured).errors(errors)));
     }
     add_keys(&mut panel, &runs, Mark::Points);
-    panel.add(Series::key(Mark::Line, theory::OVERLAP_BY_STEP.label));
+    panel.add(Series::key(Mark::Line, PREDICTED_OVERLAP_BY_STEP.label));
     Ok(vec![panel])
 }
 
@@ -98,12 +96,12 @@ fn named(name: &str, sibling: &Quantity) -> Quantity {
 }
 
 fn add_branches(panel: &mut Panel, runs: &[&Run], key: &str, name: &str, colour: usize) {
-    let optimal = named(name, &theory::MMSE);
+    let optimal = named(name, &PREDICTED_MMSE);
     panel.add(Series::new(Mark::Line, curve(runs, key, &optimal)).colour(colour));
     for (mark, start) in [Mark::Dashed, Mark::Dotted].into_iter().zip(STARTS) {
         panel.add(Series::new(mark, curve(runs, key, &on_branch(&optimal, start))).colour(colour));
     }
-    let measured = named(name, &sample::MMSE).average();
+    let measured = named(name, &MMSE).average();
     for (marker, method) in ["amp", "mcmc", "exact"].into_iter().enumerate() {
         let mut own = runs.to_vec();
         own.retain(|run| run.has(&format!("method={method}")) && run.holds(&measured));
@@ -130,7 +128,8 @@ pub fn branches(request: &Request) -> Result<Vec<Panel>> {
         return Ok(Vec::new());
     }
     let panel_of = |quantity: &str| {
-        let name = if quantity == theory::MMSE.name() { theory::MMSE.label.into() } else { quantity.replace('_', " ") };
+        let name =
+            if quantity == PREDICTED_MMSE.name() { PREDICTED_MMSE.label.into() } else { quantity.replace('_', " ") };
         let mut panel = Panel::new("Branches of state evolution", Scale::linear(symbol(key)), Scale::linear(name));
         for (colour, label) in distinct(&labels).into_iter().enumerate() {
             let group: Vec<_> =
@@ -145,7 +144,7 @@ pub fn branches(request: &Request) -> Result<Vec<Panel>> {
     };
     let quantities = &request.options.y;
     Ok(if quantities.is_empty() {
-        vec![panel_of(theory::MMSE.name())]
+        vec![panel_of(PREDICTED_MMSE.name())]
     } else {
         quantities.iter().map(|name| panel_of(name)).collect()
     })
@@ -154,11 +153,11 @@ pub fn branches(request: &Request) -> Result<Vec<Panel>> {
 /// The phases of the runs without measurements, if they fill a grid.
 fn phases(runs: &[&Run], [x, y]: [&str; 2]) -> Option<HeatMap> {
     let mut runs = runs.to_vec();
-    runs.retain(|run| run.holds(&theory::PHASE) && !run.holds(&sample::MMSE.average()) && searched(run).is_none());
+    runs.retain(|run| run.holds(&PHASE) && !run.holds(&MMSE.average()) && searched(run).is_none());
     let (columns, rows) = (values(&runs, x), values(&runs, y));
     let phase_at = |column: f64, row: f64| {
         let here = runs.iter().find(|run| parameter(run, x) == column && parameter(run, y) == row);
-        here.and_then(|run| run.summary.find_number(&theory::PHASE)).unwrap_or(f64::NAN)
+        here.and_then(|run| run.summary.find_number(&PHASE)).unwrap_or(f64::NAN)
     };
     let values = rows.iter().flat_map(|&row| columns.iter().map(move |&column| phase_at(column, row))).collect();
     let shading = Shading::Phases(PHASES.map(String::from).to_vec());
@@ -166,8 +165,8 @@ fn phases(runs: &[&Run], [x, y]: [&str; 2]) -> Option<HeatMap> {
 }
 
 fn reaches_the_optimum(run: &Run) -> bool {
-    let mmse = Comparison::of(&run.summary, Some(&sample::MMSE), Some(&theory::MMSE), 0);
-    let power = mmse.predicted + traces_of(run, &theory::OVERLAP).iter().sum::<f64>();
+    let mmse = Comparison::of(&run.summary, Some(&MMSE), Some(&PREDICTED_MMSE), 0);
+    let power = mmse.predicted + traces_of(run, &PREDICTED_OVERLAP).iter().sum::<f64>();
     mmse.measured <= mmse.predicted + CLOSE * power + 3.0 * mmse.stderr.max(0.0)
 }
 
@@ -177,7 +176,7 @@ pub fn phase_diagram(request: &Request) -> Result<Vec<Panel>> {
     let mut panel = Panel::new("Phase diagram", Scale::linear(symbol(x)), Scale::linear(symbol(y)));
     panel.heat = phases(runs, [x, y]);
     let mut drawn = Vec::new();
-    let thresholds = theory::THRESHOLDS.quantities;
+    let thresholds = THRESHOLDS.quantities;
     // The spinodal comes last, so that it gives way to any threshold that coincides with it.
     for (colour, threshold) in thresholds.iter().enumerate().cycle().skip(1).take(thresholds.len()) {
         for (along, across) in [(y, x), (x, y)] {
@@ -191,7 +190,7 @@ pub fn phase_diagram(request: &Request) -> Result<Vec<Panel>> {
             }
         }
     }
-    let measured = runs.iter().filter(|run| run.holds(&sample::MMSE.average()) && run.holds(&theory::MMSE));
+    let measured = runs.iter().filter(|run| run.holds(&MMSE.average()) && run.holds(&PREDICTED_MMSE));
     let (good, bad): (Vec<&&Run>, Vec<_>) = measured.partition(|run| reaches_the_optimum(run));
     for (marker, (group, label)) in
         [(good, "measured: optimal error"), (bad, "measured: larger error")].into_iter().enumerate()

@@ -1,27 +1,27 @@
 //! Instances in HDF5 files: what `--save-instance` writes and `--instance` reads.
 
 use super::model_settings::{LARGEST, ModelName, ModelSettings, side_matrix};
-use super::quantities::axes::{COMPONENT, OBSERVATION, SORTED_TUPLE, block_axes, block_suffix, of_factor};
-use super::quantities::sample::{DESIGN, OBSERVATIONS, SIDE_LAMBDA, SIDE_OBSERVATIONS, SIGNAL};
+use super::quantities::*;
+use crate::bayes::observables::Observables;
 use crate::error::{Error, Result, require};
 use crate::model::instance::{Instance, draw_sides};
 use crate::model::planted::{Model, Stack, Top, rows_at, sorted_tuples};
 use crate::model::side::{SideChannel, SideData};
-use crate::quantity::{Axis, Quantity};
+use crate::quantity::{Axis, Quantity, Record};
 use crate::random::Key;
 use crate::store::sample::{Sink, Streamed};
 use hdf5::{Hyperslab, SliceOrIndex};
 use ndarray::{Array2, IxDyn};
 
-/// One dataset of an instance.
-#[derive(Clone, Copy, PartialEq)]
-enum Part {
-    Signal(usize),
-    Design(usize),
-    Observations,
-    /// Of the studied blocks, counted from the first.
-    Lambda(usize),
-    Side(usize),
+/// What tells the names of any block, studied or not, from those of block 0.
+fn block_suffix(model: &Model, block: usize) -> String {
+    if block > 0 && !model.hidden().is_empty() { format!("_layer{block}") } else { factor_suffix(block) }
+}
+
+/// The axes of a block: its rows and its columns.
+fn block_axes(model: &Model, n: usize, block: usize) -> Vec<Axis> {
+    let sites = Axis::counting(&format!("{}{}", SITE.name, block_suffix(model, block)), model.rows(n)[block]);
+    vec![sites, Axis::counting(COMPONENT.name, model.components())]
 }
 
 /// θ of the layer of this index.
@@ -29,60 +29,77 @@ fn design(layer: usize) -> Quantity {
     if layer == 0 { DESIGN.clone() } else { DESIGN.with_suffix(&format!("_layer{}", layer + 1)) }
 }
 
-fn layout(model: &Model, n: usize) -> Vec<(Part, Streamed)> {
-    let blocks = model.ratios().len();
-    let mut parts = Vec::new();
-    let mut add = |part, quantity: &Quantity, axes| parts.push((part, Streamed::new(quantity, axes)));
-    let sites = |block| block_axes(model, n, block).remove(0);
-    let observed = match model {
-        Model::Asymmetric { .. } => (0..blocks).map(sites).collect(),
-        Model::Stack(Stack { top: Top::Spike { order, .. }, .. }) => {
-            vec![Axis::counting(SORTED_TUPLE.name, sorted_tuples(n, *order) as usize)]
-        }
-        Model::Stack(Stack { top: Top::Output(layer), .. }) => {
-            let outputs = Axis::counting(OBSERVATION.name, rows_at(layer.alpha, n));
-            let columns =
-                (!layer.channel.properties().pooled).then(|| Axis::counting(COMPONENT.name, model.components()));
-            [outputs].into_iter().chain(columns).collect()
-        }
-    };
-    for layer in 0..model.layers().count() {
-        let outputs = if layer + 1 < blocks { sites(layer + 1) } else { observed[0].clone() };
-        add(Part::Design(layer), &design(layer), vec![outputs, sites(layer)]);
-    }
-    add(Part::Observations, &OBSERVATIONS, observed);
-    for block in 0..blocks {
-        add(Part::Signal(block), &SIGNAL.with_suffix(&block_suffix(model, block)), block_axes(model, n, block));
-    }
-    for (factor, block) in model.studied().enumerate() {
-        add(Part::Lambda(factor), &of_factor(&SIDE_LAMBDA, factor), SIDE_LAMBDA.axes_of(&[model.components(); 2]));
-        add(Part::Side(factor), &of_factor(&SIDE_OBSERVATIONS, factor), block_axes(model, n, block));
-    }
-    parts
+/// The datasets of an instance.
+pub struct Layout {
+    /// Of each layer.
+    designs: Vec<Streamed>,
+    observations: Streamed,
+    /// Of each block.
+    signal: Vec<Streamed>,
+    /// λ and Y of each studied block.
+    sides: Vec<[Streamed; 2]>,
 }
 
-/// The datasets of a saved instance.
-pub fn streamed(model: &Model, n: usize) -> Vec<Streamed> {
-    layout(model, n).into_iter().map(|(_, array)| array).collect()
-}
-
-/// Writes a whole instance. An unknown signal is left as NaN. For one rank to call.
-pub fn save(model: &Model, instance: &Instance, sink: &dyn Sink) {
-    for (part, array) in layout(model, instance.n) {
-        let lambda: Vec<f64>;
-        let values: &[f64] = match part {
-            Part::Signal(block) => instance.signal.as_ref().map_or(&[], |signal| &signal[block]),
-            Part::Design(layer) => &instance.designs[layer],
-            Part::Observations => &instance.observations,
-            Part::Side(index) => &instance.sides[index].observations,
-            Part::Lambda(index) => {
-                lambda = instance.sides[index].lambda.iter().copied().collect();
-                &lambda
+impl Layout {
+    pub fn new(model: &Model, n: usize) -> Self {
+        let blocks = model.ratios().len();
+        let sites = |block| block_axes(model, n, block).remove(0);
+        let observed = match model {
+            Model::Asymmetric { .. } => (0..blocks).map(sites).collect(),
+            Model::Stack(Stack { top: Top::Spike { order, .. }, .. }) => {
+                vec![Axis::counting(SORTED_TUPLE.name, sorted_tuples(n, *order) as usize)]
+            }
+            Model::Stack(Stack { top: Top::Output(layer), .. }) => {
+                let outputs = Axis::counting(OBSERVATION.name, rows_at(layer.alpha, n));
+                let columns =
+                    (!layer.channel.properties().pooled).then(|| Axis::counting(COMPONENT.name, model.components()));
+                [outputs].into_iter().chain(columns).collect()
             }
         };
-        let rows = values.chunks(array.axes[array.axes.len() - 1].len);
-        rows.enumerate().for_each(|(row, values)| sink.write(&array.path, row, 0, values));
+        let design = |layer: usize| {
+            let outputs = if layer + 1 < blocks { sites(layer + 1) } else { observed[0].clone() };
+            Streamed::new(&design(layer), vec![outputs, sites(layer)])
+        };
+        let of_block = |quantity: Quantity, block| Streamed::new(&quantity, block_axes(model, n, block));
+        let side = |(factor, block)| {
+            let lambda = Streamed::of(&of_factor(&SIDE_LAMBDA, factor), &[model.components(); 2]);
+            [lambda, of_block(of_factor(&SIDE_OBSERVATIONS, factor), block)]
+        };
+        Self {
+            designs: (0..model.layers().count()).map(design).collect(),
+            observations: Streamed::new(&OBSERVATIONS, observed),
+            signal: (0..blocks).map(|block| of_block(SIGNAL.with_suffix(&block_suffix(model, block)), block)).collect(),
+            sides: model.studied().enumerate().map(side).collect(),
+        }
     }
+
+    pub fn into_datasets(self) -> Vec<Streamed> {
+        [self.designs, vec![self.observations], self.signal, self.sides.into_flattened()].concat()
+    }
+
+    /// Writes a whole instance. An unknown signal is left as NaN. For one rank to call.
+    pub fn save(&self, instance: &Instance, sink: &dyn Sink) {
+        let write = |array: &Streamed, values: &[f64]| {
+            let rows = values.chunks(array.axes[array.axes.len() - 1].len);
+            rows.enumerate().for_each(|(row, values)| sink.write(&array.path, row, 0, values));
+        };
+        self.designs.iter().zip(&instance.designs).for_each(|(array, design)| write(array, design));
+        write(&self.observations, &instance.observations);
+        self.signal.iter().zip(instance.signal.iter().flatten()).for_each(|(array, block)| write(array, block));
+        for ([lambda, observations], side) in self.sides.iter().zip(&instance.sides) {
+            write(lambda, &side.lambda.iter().copied().collect::<Vec<_>>());
+            write(observations, &side.observations);
+        }
+    }
+}
+
+/// ⟨x⟩ of each studied block, which is stored with an instance that is saved or read.
+pub fn posterior_means(model: &Model, n: usize, observables: Vec<Observables>) -> Record {
+    let mut record = Record::default();
+    for (factor, (block, observables)) in model.studied().zip(observables).enumerate() {
+        record.store_over(&of_factor(&POSTERIOR_MEAN, factor), block_axes(model, n, block), observables.mean);
+    }
+    record
 }
 
 pub struct InstanceFile {
@@ -98,14 +115,13 @@ impl InstanceFile {
         Ok(Self { file, name: name.into() })
     }
 
-    fn shape(&self, quantity: &Quantity) -> Option<Vec<usize>> {
-        self.file.dataset(&quantity.path).ok().map(|dataset| dataset.shape())
+    fn dataset(&self, path: &str) -> Result<hdf5::Dataset> {
+        self.file.dataset(path).map_err(|_| Error::input(format!("{} has no /{path}", self.name)))
     }
 
     /// The lengths of the last `count` axes of a dataset that must exist.
     fn last_axes(&self, quantity: &Quantity, count: usize) -> Result<Vec<usize>> {
-        let path = &quantity.path;
-        let shape = self.shape(quantity).ok_or_else(|| Error::input(format!("{} has no /{path}", self.name)))?;
+        let (path, shape) = (&quantity.path, self.dataset(&quantity.path)?.shape());
         require!(shape.len() >= count && !shape.contains(&0), "{}: /{path} has the shape {shape:?}", self.name);
         Ok(shape[shape.len() - count..].to_vec())
     }
@@ -113,9 +129,9 @@ impl InstanceFile {
     /// Takes K and the ratios α from the shapes of the data, unless they are given, and returns n.
     pub fn complete(&self, settings: &mut ModelSettings) -> Result<usize> {
         let outputs = matches!(settings.model, ModelName::Linear | ModelName::Probit).then_some(&OBSERVATIONS);
-        let shapes =
-            [&SIGNAL, &SIDE_OBSERVATIONS].into_iter().chain(outputs).filter_map(|quantity| self.shape(quantity));
-        settings.rank = settings.rank.or(shapes.into_iter().find(|shape| shape.len() == 3).map(|shape| shape[2]));
+        let with_columns = [&SIGNAL, &SIDE_OBSERVATIONS].into_iter().chain(outputs);
+        let mut shapes = with_columns.filter_map(|quantity| Some(self.dataset(&quantity.path).ok()?.shape()));
+        settings.rank = settings.rank.or(shapes.find(|shape| shape.len() == 3).map(|shape| shape[2]));
         let (first, rows) = match settings.model {
             ModelName::Spiked => return self.symmetric_size(settings.order),
             ModelName::Asymmetric => {
@@ -123,7 +139,7 @@ impl InstanceFile {
                 (rows[0], rows)
             }
             _ => {
-                let designs = (0..).map(design).take_while(|design| self.shape(design).is_some());
+                let designs = (0..).map(design).take_while(|design| self.dataset(&design.path).is_ok());
                 let rows = designs.map(|design| Ok(self.last_axes(&design, 2)?[0])).collect::<Result<_>>()?;
                 (self.last_axes(&DESIGN, 2)?[1], rows)
             }
@@ -153,39 +169,37 @@ impl InstanceFile {
 
     /// Checks the shapes against the model, for a run of `samples` instances.
     pub fn check(&self, model: &Model, n: usize, samples: usize) -> Result<()> {
-        let parts = layout(model, n);
-        let exists = |wanted| parts.iter().any(|(part, array)| *part == wanted && self.file.link_exists(&array.path));
-        for (part, Streamed { path, axes, .. }) in &parts {
-            let Ok(dataset) = self.file.dataset(path) else {
-                let needed = match *part {
-                    Part::Design(_) | Part::Observations => true,
-                    Part::Signal(_) => (0..model.ratios().len()).any(|block| exists(Part::Signal(block))),
-                    Part::Lambda(index) => exists(Part::Side(index)),
-                    Part::Side(index) => exists(Part::Lambda(index)),
-                };
-                require!(!needed, "{} has no /{path}", self.name);
-                continue;
-            };
-            // Axes of length 1, that of a single sample among them, may be left out.
-            let found = dataset.shape();
-            let wanted: Vec<_> = axes.iter().map(|axis| axis.len).collect();
-            let held = dataset.size() / wanted.iter().fold(1, |size: usize, &len| size.saturating_mul(len));
-            let long = |len: &&usize| **len != 1;
-            require!(
-                found.iter().filter(long).eq([held].iter().chain(&wanted).filter(long))
-                    && (held == 1 || held == found[0]),
-                "{}: /{path} has the shape {found:?}, but this model needs {wanted:?} for each sample; \
-                 check --model, --rank, --order and --alpha",
-                self.name
-            );
-            require!(held >= samples, "{}: /{path} holds {held} sample(s), fewer than --samples {samples}", self.name);
+        let Layout { designs, observations, signal, sides } = Layout::new(model, n);
+        designs.iter().chain([&observations]).try_for_each(|array| self.check_dataset(array, samples))?;
+        // The signal and each side channel may be left out, but only as a whole.
+        for optional in [&signal[..]].into_iter().chain(sides.iter().map(|side| &side[..])) {
+            if optional.iter().any(|array| self.file.link_exists(&array.path)) {
+                optional.iter().try_for_each(|array| self.check_dataset(array, samples))?;
+            }
         }
         Ok(())
     }
 
-    /// One sample of a dataset. `None` if it is absent, or is a signal that is all NaN.
-    fn values(&self, part: Part, array: &Streamed, sample: usize) -> Result<Option<Vec<f64>>> {
-        let Ok(dataset) = self.file.dataset(&array.path) else { return Ok(None) };
+    fn check_dataset(&self, Streamed { path, axes, .. }: &Streamed, samples: usize) -> Result<()> {
+        let dataset = self.dataset(path)?;
+        // Axes of length 1, that of a single sample among them, may be left out.
+        let found = dataset.shape();
+        let wanted: Vec<_> = axes.iter().map(|axis| axis.len).collect();
+        let held = dataset.size() / wanted.iter().fold(1, |size: usize, &len| size.saturating_mul(len));
+        let long = |len: &&usize| **len != 1;
+        require!(
+            found.iter().filter(long).eq([held].iter().chain(&wanted).filter(long)) && (held == 1 || held == found[0]),
+            "{}: /{path} has the shape {found:?}, but this model needs {wanted:?} for each sample; \
+                 check --model, --rank, --order and --alpha",
+            self.name
+        );
+        require!(held >= samples, "{}: /{path} holds {held} sample(s), fewer than --samples {samples}", self.name);
+        Ok(())
+    }
+
+    /// One sample of a dataset. It may be all NaN if it is `optional`, as a signal that is not known is.
+    fn values(&self, array: &Streamed, sample: usize, optional: bool) -> Result<Vec<f64>> {
+        let dataset = self.dataset(&array.path)?;
         let values = if dataset.size() == array.axes.iter().map(|axis| axis.len).product::<usize>() {
             dataset.read_raw()
         } else {
@@ -195,53 +209,45 @@ impl InstanceFile {
         };
         let values =
             values.map_err(|error| Error::input(format!("cannot read /{} as numbers: {error}", array.path)))?;
-        if matches!(part, Part::Signal(_)) && values.iter().all(|value: &f64| value.is_nan()) {
-            return Ok(None);
+        let is_unknown = optional && values.iter().all(|value: &f64| value.is_nan());
+        match values.iter().position(|value| value.is_nan() || value.abs() > LARGEST) {
+            Some(at) if !is_unknown => {
+                Err(Error::input(format!("/{} holds {:e} at entry {at}", array.path, values[at])))
+            }
+            _ => Ok(values),
         }
-        let wild = values.iter().position(|value| value.is_nan() || value.abs() > LARGEST);
-        wild.map_or(Ok(()), |at| Err(Error::input(format!("/{} holds {:e} at entry {at}", array.path, values[at]))))?;
-        Ok(Some(values))
     }
 
     /// The sample that `key` names, from a file that has passed its check. The file's side channel
     /// comes before `side`, which is drawn only if the file has none.
     pub fn read(&self, model: &Model, side: &SideChannel, n: usize, key: Key) -> Result<Instance> {
-        let parts = layout(model, n);
-        let read = |wanted: Part| {
-            let (_, array) = parts.iter().find(|(part, _)| *part == wanted).expect("a part of this model");
-            self.values(wanted, array, key.sample as usize)
-        };
-        let required = |part| Ok(read(part)?.expect("the check found it"));
-        let assemble = || {
-            let components = model.components();
-            let rows = model.rows(n);
-            let signal: Option<Vec<_>> =
-                (0..rows.len()).map(|block| read(Part::Signal(block))).collect::<Result<_>>()?;
-            let drawn = signal.as_ref().map(|signal| draw_sides(model, side, n, key, signal));
-            let side_of = |(index, block): (usize, usize)| match (read(Part::Lambda(index))?, &drawn) {
-                (Some(lambda), _) => {
-                    let lambda =
-                        side_matrix(&lambda, components).map_err(|error| error.at(format!("/{}", SIDE_LAMBDA.path)))?;
-                    Ok(SideData::new(lambda, required(Part::Side(index))?))
-                }
-                (None, Some(drawn)) => Ok(drawn[index].clone()),
-                (None, None) => {
-                    require!(
-                        side.strength == 0.0,
-                        "--side needs the signal, or /{} and {}",
-                        SIDE_LAMBDA.path,
-                        SIDE_OBSERVATIONS.name()
-                    );
-                    Ok(SideData::new(Array2::zeros((components, components)), vec![0.0; rows[block] * components]))
-                }
-            };
-            let sides = model.studied().enumerate().map(side_of).collect::<Result<_>>()?;
-            let designs = parts.iter().filter(|(part, _)| matches!(part, Part::Design(_)));
-            let designs = designs.map(|(part, _)| required(*part)).collect::<Result<_>>()?;
-            let instance = Instance { n, signal, designs, observations: required(Part::Observations)?, sides };
-            instance.check_labels(model).map_err(Error::input)?;
-            Ok(instance)
-        };
-        assemble().map_err(|error: Error| error.at(format!("{}, sample {}", self.name, key.sample)))
+        self.assemble(model, side, n, key).map_err(|error| error.at(format!("{}, sample {}", self.name, key.sample)))
+    }
+
+    fn assemble(&self, model: &Model, side: &SideChannel, n: usize, key: Key) -> Result<Instance> {
+        let (layout, components, sample) = (Layout::new(model, n), model.components(), key.sample as usize);
+        let read = |array| self.values(array, sample, false);
+        let stored = layout.signal.iter().filter(|array| self.file.link_exists(&array.path));
+        let signal = stored.map(|array| self.values(array, sample, true)).collect::<Result<Vec<_>>>()?;
+        let is_known = !signal.is_empty() && signal.iter().all(|block| !block[0].is_nan());
+        let drawn = is_known.then(|| draw_sides(model, side, n, key, &signal));
+        let mut sides = Vec::new();
+        for (factor, [lambda, observations]) in layout.sides.iter().enumerate() {
+            sides.push(if self.file.link_exists(&lambda.path) {
+                let lambda = side_matrix(&read(lambda)?, components);
+                SideData::new(lambda.map_err(|error| error.at(format!("/{}", SIDE_LAMBDA.path)))?, read(observations)?)
+            } else if let Some(drawn) = &drawn {
+                drawn[factor].clone()
+            } else {
+                let (first, second) = (&SIDE_LAMBDA.path, SIDE_OBSERVATIONS.name());
+                require!(side.strength == 0.0, "--side needs the signal, or /{first} and {second}");
+                SideData::new(Array2::zeros((components, components)), vec![0.0; observations.axes[0].len * components])
+            });
+        }
+        let designs = layout.designs.iter().map(read).collect::<Result<_>>()?;
+        let observations = read(&layout.observations)?;
+        let instance = Instance { n, signal: is_known.then_some(signal), designs, observations, sides };
+        instance.check_labels(model).map_err(Error::input)?;
+        Ok(instance)
     }
 }

@@ -1,23 +1,28 @@
-//! The job `overlap`: a Bayesian model's overlap matrix, errors and free energy.
+//! The job `overlap`: a Bayesian model's overlap matrix, errors and free energy. The algorithms are in `bayes`.
 //!
-//! [`spec`] holds the settings, and [`job`] takes them to a method, [`amp`] or [`posterior`], which
-//! runs an algorithm of `bayes` on each instance. [`quantities`] declares what the file stores.
+//! From the flags to the file, read:
+//! 1. [`spec`], the settings, and [`model_settings`], which builds the planted model from them;
+//! 2. [`run`], which checks them, draws each instance and hands it to its method;
+//! 3. the method: [`amp`], or [`posterior`] for `exact` and `mcmc`;
+//! 4. [`quantities`], which declares all that the file stores;
+//! 5. [`summary`], the averages over the instances, and [`report`], the table that prints them.
+//!
+//! Off this path are [`theory`], the prediction, [`instance_file`] for `--instance` and
+//! `--save-instance`, and [`series`] for a sweep over n.
 
 mod amp;
 mod instance_file;
-mod job;
 mod model_settings;
 mod posterior;
 pub mod quantities;
 mod report;
+mod run;
 mod series;
 mod spec;
 mod summary;
 mod theory;
-mod theory_report;
-mod thresholds;
 
-pub use job::OVERLAP;
 #[cfg(test)]
 #[allow(unused_imports)]
-pub use quantities::{SERIES_QUANTITIES, SUMMARY_QUANTITIES, sample::SAMPLE_QUANTITIES};
+pub use quantities::{SAMPLE_QUANTITIES, SERIES_QUANTITIES, SUMMARY_QUANTITIES};
+pub use run::OVERLAP;

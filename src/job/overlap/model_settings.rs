@@ -15,6 +15,7 @@ const MOST_LAYERS: usize = 64;
 const MOST_ATOMS: usize = 4096;
 /// Parameters stay within this factor of 1, so that no energy overflows.
 pub const LARGEST: f64 = 1e9;
+const SMALLEST: f64 = LARGEST.recip();
 
 choices! {
     pub enum ModelName {
@@ -85,10 +86,8 @@ fn table_prior(InputFile(path): &InputFile) -> Result<Prior> {
     let table = read_table(path)?;
     let columns = table.ncols();
     let check = || {
-        require!(
-            (2..=MOST_COMPONENTS + 1).contains(&columns),
-            "a line must hold 1 to {MOST_COMPONENTS} coordinates and a weight"
-        );
+        let fits = (2..=MOST_COMPONENTS + 1).contains(&columns);
+        require!(fits, "a line must hold 1 to {MOST_COMPONENTS} coordinates and a weight");
         require!(table.nrows() <= MOST_ATOMS, "a prior can have at most {MOST_ATOMS} atoms");
         let values: Vec<f64> = table.slice(ndarray::s![.., ..-1]).iter().copied().collect();
         require!(values.iter().all(|value| value.abs() <= 1e3), "the atoms must lie within ±1000; use --snr to scale");
@@ -99,12 +98,8 @@ fn table_prior(InputFile(path): &InputFile) -> Result<Prior> {
 
 /// Checks that a K×K matrix can be the λ of a side channel.
 pub fn side_matrix(entries: &[f64], components: usize) -> Result<Array2<f64>> {
-    require!(
-        entries.len() == components * components,
-        "there are {} entries, and K = {components} needs {}",
-        entries.len(),
-        components * components
-    );
+    let (found, needed) = (entries.len(), components * components);
+    require!(found == needed, "there are {found} entries, and K = {components} needs {needed}");
     require!(entries.iter().all(|entry| entry.abs() <= LARGEST), "the entries must be finite and at most {LARGEST:e}");
     let matrix = Array2::from_shape_fn((components, components), |(k, l)| entries[k * components + l]);
     let size = entries.iter().fold(0.0, |most, entry| entry.abs().max(most));
@@ -115,26 +110,17 @@ pub fn side_matrix(entries: &[f64], components: usize) -> Result<Array2<f64>> {
 }
 
 impl ModelSettings {
-    pub fn name(&self) -> String {
-        Choice::name(self.model).into()
-    }
-
     fn check_ranges(&self) -> Result<()> {
         let Self { snr, density, order, .. } = *self;
         require!((0.0..=LARGEST).contains(&snr), "--snr must be between 0 and {LARGEST:e}, not {snr}");
         require!(density > 0.0 && density <= 1.0, "--density must be above 0 and at most 1, not {density}");
         require!((2..=MOST_ORDER).contains(&order), "--order must be between 2 and {MOST_ORDER}, not {order}");
-        require!(
-            self.rank.is_none_or(|components| (1..=MOST_COMPONENTS).contains(&components)),
-            "--rank must be between 1 and {MOST_COMPONENTS}"
-        );
-        let moderate = |value: &f64| (LARGEST.recip()..=LARGEST).contains(value);
-        require!(self.alpha.iter().all(moderate), "--alpha must be between {:e} and {LARGEST:e}", LARGEST.recip());
-        require!(
-            self.noise.iter().all(|noise| *noise == 0.0 || moderate(noise)),
-            "--noise must be 0, or between {:e} and {LARGEST:e}",
-            LARGEST.recip()
-        );
+        let components = self.rank.unwrap_or(1);
+        require!((1..=MOST_COMPONENTS).contains(&components), "--rank must be between 1 and {MOST_COMPONENTS}");
+        let moderate = |value: &f64| (SMALLEST..=LARGEST).contains(value);
+        require!(self.alpha.iter().all(moderate), "--alpha must be between {SMALLEST:e} and {LARGEST:e}");
+        let mut noises = self.noise.iter().filter(|&&noise| noise != 0.0);
+        require!(noises.all(moderate), "--noise must be 0, or between {SMALLEST:e} and {LARGEST:e}");
         Ok(())
     }
 
@@ -151,10 +137,10 @@ impl ModelSettings {
             ("--layer", self.layer.is_some() && !is(&[Multilayer, Generative])),
             ("a second --prior", self.prior.len() > 1 && !is(&[Asymmetric])),
         ];
-        misplaced.iter().try_for_each(|(flag, misplaced)| {
-            require!(!misplaced, "{flag} does not apply to --model {}", self.name());
-            Ok(())
-        })
+        for (flag, is_misplaced) in misplaced {
+            require!(!is_misplaced, "{flag} does not apply to --model {}", self.model.name());
+        }
+        Ok(())
     }
 
     fn prior_files(&self) -> impl Iterator<Item = &InputFile> {
@@ -174,11 +160,8 @@ impl ModelSettings {
                 NameOrFile::Name(named) => (named.build)(PriorParameters { components, density: self.density }),
                 NameOrFile::File(_) => tables.remove(0),
             };
-            require!(
-                prior.components == components,
-                "{name}: its atoms have {} coordinates, but K = {components}",
-                prior.components
-            );
+            let found = prior.components;
+            require!(found == components, "{name}: its atoms have {found} coordinates, but K = {components}");
             Ok(prior)
         };
         self.prior.iter().map(prior).collect()

@@ -1,8 +1,9 @@
-//! `--method exact` and `--method mcmc`: their settings, limits and cost, and one instance's posterior.
+//! `--method exact` and `--method mcmc`: their plans, their cost, and one instance's posterior.
 
-use super::quantities::axes::{block_axes, of_factor};
-use super::quantities::sample::{DRAWN_OVERLAP, FLUCTUATIONS, FREE_ENERGIES, MIXING, OBSERVABLES, POSTERIOR_MEAN};
-use crate::bayes::measurement::{ChainPlan, Measurement, PosteriorMethod};
+use super::instance_file::posterior_means;
+use super::quantities::{FLUCTUATIONS, FREE_ENERGIES, MIXING, OBSERVABLES, record_factors};
+use super::spec::{ChainSettings, OverlapSpec};
+use crate::bayes::measurement::{ChainPlan, MeasuredPosterior, Measurement, PosteriorMethod};
 use crate::bayes::posterior::planning::{self, Demand, Sizes};
 use crate::error::{Error, Result, require};
 use crate::gibbs::enumeration::{self, Space};
@@ -12,25 +13,13 @@ use crate::model::instance::Instance;
 use crate::model::planted::Model;
 use crate::runner::context::Context;
 use crate::runner::job::Cost;
-use crate::setting::settings;
 use crate::store::sample::Sample;
 
+/// Without `--sweeps`, chains start at the first length and grow up to the second.
 const DEFAULT_SWEEPS: usize = 2000;
+const MOST_SWEEPS: usize = 32_000;
 /// The values that one chain may keep.
 const KEPT_VALUES: usize = 1 << 19;
-
-settings! {
-    pub struct ChainSettings under "Markov chains (--method mcmc)" {
-        /// Independent chains; every second one starts at the signal
-        replicas: usize as "R" = 4,
-        /// Measured sweeps, after half as many of burn-in [default: 2000, and up to 32000 until mixed]
-        sweeps: Option<usize>,
-        /// Rungs of parallel tempering; 1 turns it off [default: chosen from the model and its size]
-        temperatures: Option<usize>,
-        /// Measure the free energy, with and without the side channel, by thermodynamic integration
-        free_energy: bool,
-    }
-}
 
 fn groups(model: &Model, n: usize) -> Vec<Group> {
     planning::groups(model, n).into_iter().map(|(_, group)| group).collect()
@@ -60,59 +49,36 @@ pub fn chains(model: &Model, n: usize, settings: &ChainSettings) -> Result<Poste
         sweeps: sweeps.unwrap_or(DEFAULT_SWEEPS),
         most_draws: (KEPT_VALUES / planning::draw_len(model, n)).clamp(256, 8192),
     };
-    Ok(PosteriorMethod::Chains(ChainPlan { schedule, lengthen: sweeps.is_none(), free_energy }))
+    Ok(PosteriorMethod::Chains(ChainPlan { schedule, most_sweeps: sweeps.unwrap_or(MOST_SWEEPS), free_energy }))
 }
 
-/// How each instance's posterior is measured.
-pub struct ReplicaMethod {
-    pub measurement: Measurement,
-    pub stores_mean: bool,
+pub fn cost(measurement: &Measurement, n: usize, ranks: usize) -> Cost {
+    let sizes = Sizes::of(&measurement.student, n);
+    let Demand { memory, flops, traffic } = match &measurement.method {
+        PosteriorMethod::Enumeration(space) => sizes.enumeration(space),
+        PosteriorMethod::Chains(plan) => {
+            sizes.sampling(&plan.schedule, plan.most_sweeps.min(plan.schedule.most_draws), ranks)
+        }
+    };
+    let traffic = if ranks > 1 { 8.0 * traffic } else { 0.0 };
+    Cost { memory: 8.0 * memory, flops, traffic, alternatives: Vec::new() }
 }
 
-impl ReplicaMethod {
-    pub fn cost(&self, n: usize, ranks: usize) -> Cost {
-        let sizes = Sizes::of(&self.measurement.student, n);
-        let Demand { memory, flops, traffic } = match &self.measurement.method {
-            PosteriorMethod::Enumeration(space) => sizes.enumeration(space),
-            PosteriorMethod::Chains(ChainPlan { schedule, lengthen, .. }) => {
-                let draws = if *lengthen { schedule.most_draws } else { schedule.sweeps.min(schedule.most_draws) };
-                sizes.sampling(schedule, draws, ranks)
-            }
-        };
-        Cost {
-            memory: 8.0 * memory,
-            flops,
-            traffic: if ranks > 1 { 8.0 * traffic } else { 0.0 },
-            alternatives: Vec::new(),
-        }
+/// Measures one instance's posterior. Collective.
+pub fn sample(spec: &OverlapSpec, measurement: &Measurement, instance: &Instance, context: &Context) -> Sample {
+    let flops = cost(measurement, instance.n, 1).flops;
+    let posterior = context.phase("posterior", flops, || measurement.measure(instance, context.key, context.comm));
+    let Some(MeasuredPosterior { observables, fluctuations, free_energy, mixing }) = posterior else {
+        return Sample { failure: Some("no state of the prior gives these labels".into()), ..Sample::default() };
+    };
+    let mut record = record_factors(&OBSERVABLES, &observables);
+    record.merge(record_factors(&FLUCTUATIONS, &fluctuations));
+    record.merge(FREE_ENERGIES.record(&free_energy));
+    if let Some(mixing) = mixing {
+        record.merge(MIXING.record(&mixing));
     }
-
-    pub fn usable_ranks(&self) -> usize {
-        match &self.measurement.method {
-            PosteriorMethod::Enumeration(space) => space.runs(),
-            PosteriorMethod::Chains(plan) => plan.schedule.chains,
-        }
+    if spec.has_instance_file() {
+        record.merge(posterior_means(&measurement.student, instance.n, observables));
     }
-
-    /// Collective.
-    pub fn sample(&self, instance: &Instance, context: &Context) -> Sample {
-        let Some(posterior) = self.measurement.measure(instance, context.key, context.comm) else {
-            return Sample { failure: Some("no state of the prior gives these labels".into()), ..Sample::default() };
-        };
-        let model = &self.measurement.student;
-        let mut record = FREE_ENERGIES.record(&posterior.free_energy);
-        if let Some(mixing) = &posterior.mixing {
-            record.merge(MIXING.record(mixing));
-        }
-        for (factor, block) in posterior.blocks.into_iter().enumerate() {
-            record.merge(OBSERVABLES.record_as(&block.observables, |quantity| of_factor(quantity, factor)));
-            record.merge(FLUCTUATIONS.record_as(&block.fluctuations, |quantity| of_factor(quantity, factor)));
-            record.store(&of_factor(&DRAWN_OVERLAP, factor), &block.drawn_overlaps);
-            if self.stores_mean {
-                let axes = block_axes(model, instance.n, model.studied().start + factor);
-                record.store_over(&of_factor(&POSTERIOR_MEAN, factor), axes, block.mean);
-            }
-        }
-        Sample { record, failure: None }
-    }
+    Sample { record, failure: None }
 }

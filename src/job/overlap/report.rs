@@ -1,51 +1,42 @@
-//! The table that ends a run, and its notes on the checks and the chains.
+//! The table that ends a run, and its notes on the prediction, on AMP, on the checks and on the chains.
 
-use super::quantities::axes::of_factor;
-use super::quantities::{sample, summary, theory};
-use super::spec::OverlapSpec;
-use super::summary::read_scalar_average;
-use super::theory_report;
+use super::model_settings::ModelName;
+use super::quantities::*;
+use super::spec::{Method, OverlapSpec};
+use super::theory::Search;
+use crate::bayes::replica::branches::STARTS;
 use crate::error::Result;
 use crate::gibbs::mcmc::mixing::{FEWEST_DRAWS, R_HAT_LIMIT};
-use crate::quantity::{Quantity, Record};
+use crate::quantity::{Array, Quantity, Record};
 use crate::runner::report::{Comparison, Report, significant};
+use crate::setting::Choice;
 
+/// An integration error above this is worth a sentence.
+const NOTABLE_ERROR: f64 = 1e-5;
 /// Of a larger overlap matrix only the diagonal is printed.
 const LARGEST_PRINTED: usize = 3;
 
 /// The rows of each studied block: what is measured, and what predicts it.
 static BLOCK_ROWS: [(&Quantity, Option<&Quantity>); 10] = [
-    (&sample::THERMAL, None),
-    (&sample::THERMAL_ABOUT_REPLICAS, None),
-    (&summary::TOTAL, None),
-    (&sample::THERMAL_REPLICAS, None),
-    (&sample::THERMAL_CONJUGATE, None),
-    (&summary::TOTAL_CONJUGATE, None),
-    (&sample::MMSE, Some(&theory::MMSE)),
-    (&sample::VARIANCE, None),
-    (&sample::SUBSET_MMSE, Some(&theory::SUBSET_MMSE)),
-    (&sample::MATRIX_MMSE, Some(&theory::MATRIX_MMSE)),
+    (&THERMAL, None),
+    (&THERMAL_ABOUT_REPLICAS, None),
+    (&TOTAL, None),
+    (&THERMAL_REPLICAS, None),
+    (&THERMAL_CONJUGATE, None),
+    (&TOTAL_CONJUGATE, None),
+    (&MMSE, Some(&PREDICTED_MMSE)),
+    (&VARIANCE, None),
+    (&SUBSET_MMSE, Some(&PREDICTED_SUBSET_MMSE)),
+    (&MATRIX_MMSE, Some(&PREDICTED_MATRIX_MMSE)),
 ];
-/// The same for the whole model.
-static MODEL_ROWS: [(&Quantity, Option<&Quantity>); 4] = [
-    (&sample::FREE_ENERGY, Some(&theory::FREE_ENERGY)),
-    (&summary::FREE_ENERGY_VARIANCE, None),
-    (&sample::MUTUAL_INFORMATION, Some(&theory::MUTUAL_INFORMATION)),
-    (&summary::NISHIMORI_SQUARE_GAP, None),
-];
-
-/// What starts the labels of a studied block's rows.
-pub fn factor_prefix(spec: &OverlapSpec, factor: usize) -> String {
-    if spec.factors() > 1 { format!("factor {}: ", factor + 1) } else { String::new() }
-}
 
 fn add_block(report: &mut Report, results: &Record, spec: &OverlapSpec, factor: usize) {
-    let prefix = factor_prefix(spec, factor);
+    let prefix = spec.factor_prefix(factor);
     let compare = |measured: &Quantity, predicted: Option<&Quantity>, entry: usize| {
         let predicted = predicted.map(|quantity| of_factor(quantity, factor));
         Comparison::of(results, Some(&of_factor(measured, factor)), predicted.as_ref(), entry)
     };
-    let overlap = results.find(&sample::OVERLAP.average()).or(results.find(&theory::OVERLAP));
+    let overlap = results.find(&OVERLAP.average()).or(results.find(&PREDICTED_OVERLAP));
     let components = overlap.map_or(0, |overlap| overlap.values.len().isqrt());
     let mut add_matrix = |measured: &Quantity, predicted: Option<&Quantity>| {
         for (k, l) in ndarray::indices((components, components)) {
@@ -55,16 +46,132 @@ fn add_block(report: &mut Report, results: &Record, spec: &OverlapSpec, factor: 
             }
         }
     };
-    add_matrix(&sample::OVERLAP, Some(&theory::OVERLAP));
+    add_matrix(&OVERLAP, Some(&PREDICTED_OVERLAP));
     // Without a signal, only the replicas have an overlap.
-    if compare(&sample::OVERLAP, None, 0).measured.is_nan() {
-        add_matrix(&sample::REPLICA_OVERLAP, None);
+    if compare(&OVERLAP, None, 0).measured.is_nan() {
+        add_matrix(&REPLICA_OVERLAP, None);
     }
     for (measured, predicted) in BLOCK_ROWS {
-        if measured.path != sample::SUBSET_MMSE.path || !spec.subset.is_empty() {
+        if measured.path != SUBSET_MMSE.path || !spec.subset.is_empty() {
             report.compare(format!("{prefix}{}", measured.label), compare(measured, predicted, 0));
         }
     }
+}
+
+fn add_branches(report: &mut Report, results: &Record) -> Result<()> {
+    let optimal_branch = results.number(&OPTIMAL_BRANCH)?;
+    if results.number(&COEXISTING)? == 1.0 {
+        let mut branches = Vec::new();
+        for (index, start) in STARTS.iter().enumerate() {
+            let mmse = results.number(&on_branch(&PREDICTED_MMSE, start))?;
+            if !mmse.is_nan() {
+                let mmse = significant(if mmse < 1e-8 { 0.0 } else { mmse }, 6);
+                let potential = significant(results.number(&on_branch(&PREDICTED_INFORMATION, start))?, 6);
+                let optimal = if optimal_branch == index as f64 { ", optimal" } else { "" };
+                branches.push(format!("{start} (MMSE {mmse}, Φ = {potential}{optimal})"));
+            }
+        }
+        report.notes.push(format!("State evolution has {} branches: {}.", branches.len(), branches.join(", ")));
+    } else {
+        report.notes.push("State evolution has one branch: the uninformed and the informed start agree.".into());
+    }
+    if optimal_branch > 0.0 {
+        report.notes.push(
+            "This is a hard phase: the table shows the optimal branch, but AMP stops on the uninformed one.".into(),
+        );
+    }
+    let error = results.number(&INTEGRATION_ERROR)?;
+    if error > NOTABLE_ERROR {
+        let size = significant(error, 1);
+        report.notes.push(format!("The predicted overlaps and information have an integration error of about {size}."));
+    }
+    if results.number(&SETTLED)? == 0.0 {
+        report.warnings.push("state evolution did not come to rest, so the prediction is rough".into());
+    }
+    Ok(())
+}
+
+fn add_thresholds(report: &mut Report, results: &Record, Search { parameter, low, high }: Search) {
+    let name = parameter.name();
+    let rows_before = report.rows.len();
+    for &threshold in THRESHOLDS.quantities {
+        let label = format!("{} threshold in {name}", threshold.label);
+        report.compare(label, Comparison::of(results, None, Some(threshold), 0));
+    }
+    let which = if report.rows.len() == rows_before { "No threshold" } else { "No other threshold" };
+    report.notes.push(format!("{which} lies between {name} = {low} and {high}."));
+}
+
+fn add_prediction(report: &mut Report, results: &Record, spec: &OverlapSpec) -> Result<()> {
+    // Under --no-theory there is not even this.
+    let Some(available) = results.find(&AVAILABLE) else { return Ok(()) };
+    if available.values != [1.0] {
+        if spec.sampling.theory_only || spec.theory.thresholds.is_some() {
+            report.warnings.push(format!("there is no prediction: {}", available.description));
+        } else {
+            report.notes.push(format!("There is no prediction: {}.", available.description));
+        }
+        return Ok(());
+    }
+    report.compare(GENERALISATION_ERROR.label, Comparison::of(results, None, Some(&GENERALISATION_ERROR), 0));
+    add_branches(report, results)?;
+    if let Some(search) = Search::of(&spec.theory) {
+        add_thresholds(report, results, search);
+    }
+    let symmetric = [ModelName::Spiked, ModelName::Asymmetric, ModelName::Generative, ModelName::Committee];
+    let has_replicas = !spec.sampling.theory_only && spec.method != Some(Method::Amp);
+    let is_unperturbed = results.find(&LAMBDA.average()).is_none_or(is_zero);
+    if symmetric.contains(&spec.model.model) && has_replicas && is_unperturbed {
+        report.notes.push(
+            "The prediction is the limit of a vanishing side channel. With none, ⟨Q⟩ also averages over any \
+             symmetric copies of the signal; the matrix-MMSE does not."
+                .into(),
+        );
+    }
+    Ok(())
+}
+
+fn is_zero(array: &Array) -> bool {
+    array.values.iter().all(|&entry| entry == 0.0)
+}
+
+/// Nothing unless AMP has finished an instance.
+fn add_amp(report: &mut Report, results: &Record, spec: &OverlapSpec) -> Result<()> {
+    let Some(measured) = results.find(&OVERLAP_BY_STEP.average()).map(traces) else { return Ok(()) };
+    let predicted = results.find(&PREDICTED_OVERLAP_BY_STEP).map(traces).unwrap_or_default();
+    if let (Some(&last), Some(&expected)) = (measured.last(), predicted.last()) {
+        report.row("Tr Q, AMP and state evolution", last, f64::NAN, expected);
+    }
+    report.add(results, &STEPS, None);
+    let gap = measured.iter().zip(&predicted).map(|(a, b)| (a - b).abs()).fold(f64::NAN, f64::max);
+    let aligned = results.number(&ALIGNED.average())? > 0.0;
+    if spec.amp.damping.is_some_and(|damping| damping > 0.0) {
+        report.notes.push("Damping slows the path, so state evolution predicts only where it ends.".into());
+    } else if aligned && spec.model.model == ModelName::Committee {
+        report.notes.push("The step at which alike columns specialise is random, so only the end is predicted.".into());
+    } else if !gap.is_nan() {
+        report.notes.push(format!("Over all steps, Tr Q stays within {} of state evolution.", significant(gap, 2)));
+    }
+    if aligned {
+        report.notes.push(
+            "A symmetry hides the signal, so the overlap and the MMSE are those of the aligned estimate: its \
+             columns are permuted, flipped or rotated to fit the signal best."
+                .into(),
+        );
+    }
+    if spec.model.order > 2 && is_zero(results.read(&REPLICA_OVERLAP.average())?) {
+        report.notes.push(
+            "A tensor of order 3 or more gives AMP nothing to start from: use --side or --start informed.".into(),
+        );
+    }
+    let still_moving = 1.0 - results.number(&CONVERGED.average())?;
+    if still_moving > 0.0 {
+        report.notes.push(format!(
+            "AMP was still moving at the last step in {:.0}% of the instances; raise --iterations or --damping to settle it.",
+            100.0 * still_moving
+        ));
+    }
+    Ok(())
 }
 
 /// Nothing for a check that could not be made.
@@ -78,35 +185,35 @@ fn add_check(report: &mut Report, statement: &str, score: f64, passed: f64) {
 }
 
 fn add_checks(report: &mut Report, results: &Record) -> Result<()> {
-    let Some(nishimori_score) = results.find_number(&summary::NISHIMORI_SCORE) else { return Ok(()) };
+    let Some(nishimori_score) = results.find_number(&NISHIMORI_SCORE) else { return Ok(()) };
     let number = |quantity| results.number(quantity);
-    let average = |quantity| read_scalar_average(results, quantity).map(|average| average.value);
+    let average = |quantity| results.find_mean(quantity).unwrap_or(f64::NAN);
     let nishimori = "Nishimori, E⟨Q⟩ = E⟨Q12⟩ and E⟨‖Q‖²⟩ = E⟨‖Q12‖²⟩";
-    add_check(report, nishimori, nishimori_score, number(&summary::NISHIMORI_PASSED)?);
+    add_check(report, nishimori, nishimori_score, number(&NISHIMORI_PASSED)?);
     let conjugate = "Mean of L, E⟨L⟩ = −E⟨Q⟩ with the diagonal halved";
-    add_check(report, conjugate, number(&summary::CONJUGATE_SCORE)?, number(&summary::CONJUGATE_PASSED)?);
-    let side_energy = average(&sample::SIDE_ENERGY)?;
+    add_check(report, conjugate, number(&CONJUGATE_SCORE)?, number(&CONJUGATE_PASSED)?);
+    let side_energy = average(&SIDE_ENERGY);
     if side_energy != 0.0 {
-        let shift = significant(average(&sample::FREE_ENERGY_SHIFT)?, 3);
+        let shift = significant(average(&FREE_ENERGY_SHIFT), 3);
         let mut lemma = format!("Lemma 3, 0 ≤ f(0) − f(λ) = {shift} ≤ ½Tr λΩ = {}", significant(side_energy, 3));
-        let bound = number(&summary::LEMMA_3_BOUND)?;
+        let bound = number(&LEMMA_3_BOUND)?;
         if !bound.is_nan() {
             lemma += &format!(" ≤ {}", significant(bound, 3));
         }
-        add_check(report, &lemma, number(&summary::LEMMA_3_SCORE)?, number(&summary::LEMMA_3_PASSED)?);
+        add_check(report, &lemma, number(&LEMMA_3_SCORE)?, number(&LEMMA_3_PASSED)?);
     }
-    if nishimori_score.is_nan() && !average(&summary::NISHIMORI_SQUARE_GAP)?.is_nan() {
+    if nishimori_score.is_nan() && !average(&NISHIMORI_SQUARE_GAP).is_nan() {
         report.notes.push("The identities hold on average only; checking them takes --samples 8 or more.".into());
     }
     Ok(())
 }
 
 fn add_mixing(report: &mut Report, results: &Record) -> Result<()> {
-    let Some(unmixed) = results.find_number(&summary::UNMIXED) else { return Ok(()) };
-    let r_hat = significant(results.number(&summary::WORST_R_HAT)?, 4);
-    let time = significant(results.number(&summary::WORST_TIME)?, 3);
+    let Some(unmixed) = results.find_number(&UNMIXED) else { return Ok(()) };
+    let r_hat = significant(results.number(&WORST_R_HAT)?, 4);
+    let time = significant(results.number(&WORST_TIME)?, 3);
     let mut worst = format!("at worst R-hat {r_hat}, autocorrelation time {time} sweeps");
-    let swap_rate = results.number(&summary::WORST_SWAP_RATE)?;
+    let swap_rate = results.number(&WORST_SWAP_RATE)?;
     if !swap_rate.is_nan() {
         worst += &format!(", swap rate {}", significant(swap_rate, 3));
     }
@@ -116,7 +223,7 @@ fn add_mixing(report: &mut Report, results: &Record) -> Result<()> {
         report.warnings.push(format!(
             "the chains of {unmixed} of {} instances have not mixed ({worst}; they need R-hat below {R_HAT_LIMIT}, \
              {FEWEST_DRAWS} autocorrelation times and every constraint met): raise --sweeps or --temperatures",
-            significant(results.number(&summary::INSTANCES)?, 3)
+            significant(results.number(&INSTANCES)?, 3)
         ));
     }
     Ok(())
@@ -126,23 +233,24 @@ fn add_mixing(report: &mut Report, results: &Record) -> Result<()> {
 pub fn report(spec: &OverlapSpec, results: &Record) -> Result<Report> {
     let model = &spec.model;
     let priors: Vec<_> = model.prior.iter().map(ToString::to_string).collect();
-    let mut title = format!("overlap: {}, prior {}, snr = {}", model.name(), priors.join(" and "), model.snr);
+    let mut title = format!("overlap: {}, prior {}, snr = {}", model.model.name(), priors.join(" and "), model.snr);
     if let Some(n) = spec.sampling.n {
         title += &format!(", n = {}", significant(n as f64, 3));
     }
-    let side_scale = results.number(&summary::SIDE_SCALE)?;
+    let side_scale = results.number(&SIDE_SCALE)?;
     if !side_scale.is_nan() {
         title += &format!(", sₙ = {}", significant(side_scale, 3));
     }
-    let mut report = Report { title, ..Report::default() };
+    let mut report = Report::new(title);
     for factor in 0..spec.factors() {
         add_block(&mut report, results, spec, factor);
     }
-    for (measured, predicted) in MODEL_ROWS {
-        report.compare(measured.label, Comparison::of(results, Some(measured), predicted, 0));
-    }
-    theory_report::add_prediction(&mut report, results, spec)?;
-    theory_report::add_amp(&mut report, results, spec)?;
+    report.add(results, &FREE_ENERGY, Some(&PREDICTED_FREE_ENERGY));
+    report.add(results, &FREE_ENERGY_VARIANCE, None);
+    report.add(results, &MUTUAL_INFORMATION, Some(&PREDICTED_INFORMATION));
+    report.add(results, &NISHIMORI_SQUARE_GAP, None);
+    add_prediction(&mut report, results, spec)?;
+    add_amp(&mut report, results, spec)?;
     add_checks(&mut report, results)?;
     add_mixing(&mut report, results)?;
     Ok(report)

@@ -1,14 +1,9 @@
 //! The paper's bounds on the fluctuations, beside the slopes that a sweep over n measures.
 
-use super::quantities::axes::of_factor;
-use super::quantities::sample::{THERMAL, THERMAL_ABOUT_REPLICAS, THERMAL_CONJUGATE};
-use super::quantities::summary::{FREE_ENERGY_VARIANCE, PRIOR_BOUND, SLOPES, TOTAL, TOTAL_CONJUGATE};
-use super::report::factor_prefix;
+use super::quantities::*;
 use super::spec::OverlapSpec;
-use super::summary::read_scalar_average;
-use crate::bayes::bounds::{
-    Bound, HYPOTHESIS_2, PROPOSITION_6_THERMAL, PROPOSITION_6_TOTAL, SizeSeries, THEOREM_4, THEOREM_5,
-};
+use super::summary::read_scalar;
+use crate::bayes::bounds::{Bound, SizeSeries};
 use crate::error::Result;
 use crate::numeric::fit::{PowerLaw, power_law};
 use crate::quantity::{Quantity, Record};
@@ -17,18 +12,16 @@ use crate::runner::report::Report;
 
 /// Each bounded quantity, with its bound and the label of its row.
 static STATEMENTS: [(&Quantity, Bound, &str); 6] = [
-    (&FREE_ENERGY_VARIANCE, HYPOTHESIS_2, "Hypothesis 2, Var F"),
-    (&THERMAL, THEOREM_4, "Theorem 4, Q about ⟨Q⟩"),
-    (&THERMAL_ABOUT_REPLICAS, THEOREM_4, "Theorem 4, Q about ⟨Q12⟩"),
-    (&THERMAL_CONJUGATE, PROPOSITION_6_THERMAL, "Proposition 6, L about ⟨L⟩"),
-    (&TOTAL, THEOREM_5, "Theorem 5, Q about E⟨Q⟩"),
-    (&TOTAL_CONJUGATE, PROPOSITION_6_TOTAL, "Proposition 6, L about E⟨L⟩"),
+    (&FREE_ENERGY_VARIANCE, Bound::HYPOTHESIS_2, "Hypothesis 2, Var F"),
+    (&THERMAL, Bound::THEOREM_4, "Theorem 4, Q about ⟨Q⟩"),
+    (&THERMAL_ABOUT_REPLICAS, Bound::THEOREM_4, "Theorem 4, Q about ⟨Q12⟩"),
+    (&THERMAL_CONJUGATE, Bound::PROPOSITION_6_THERMAL, "Proposition 6, L about ⟨L⟩"),
+    (&TOTAL, Bound::THEOREM_5, "Theorem 5, Q about E⟨Q⟩"),
+    (&TOTAL_CONJUGATE, Bound::PROPOSITION_6_TOTAL, "Proposition 6, L about E⟨L⟩"),
 ];
 
 fn fit(points: &[SizedSummary], quantity: &Quantity) -> Result<Option<PowerLaw>> {
-    let measured = points
-        .iter()
-        .map(|point| read_scalar_average(&point.summary, quantity).map(|average| (point.n as f64, average)));
+    let measured = points.iter().map(|point| Ok((point.n as f64, read_scalar(&point.summary, quantity)?)));
     Ok(power_law(measured.collect::<Result<Vec<_>>>()?))
 }
 
@@ -43,18 +36,17 @@ pub fn against_n(spec: &OverlapSpec, points: &[SizedSummary]) -> Result<(Report,
         signal_is_bounded: prior_bounds.iter().all(|bound| bound.is_finite()),
     };
     let decay = if series.side_exponent == 0.0 { String::new() } else { format!("·n^(−{})", series.side_exponent) };
-    let title = format!(
-        "Slopes of the fluctuations against n at sₙ = {}{decay}; `predicted` is the slope of the upper bound",
-        series.side_strength
-    );
-    let mut report = Report { title, ..Report::default() };
+    let schedule = format!("sₙ = {}{decay}", series.side_strength);
+    let title =
+        format!("Slopes of the fluctuations against n at {schedule}; `predicted` is the slope of the upper bound");
+    let mut report = Report::new(title);
     let mut record = Record::default();
     for (quantity, bound, label) in STATEMENTS {
         for factor in 0..if bound.needs_side_channel() { spec.factors() } else { 1 } {
             let bounded = of_factor(quantity, factor);
             let slope = bound.compare(&series, fit(points, &bounded)?);
             record.merge(SLOPES.record_as(&slope, |quantity| quantity.with_prefix(&format!("{}_", bounded.name()))));
-            let label = if bound.needs_side_channel() { factor_prefix(spec, factor) + label } else { label.into() };
+            let label = if bound.needs_side_channel() { spec.factor_prefix(factor) + label } else { label.into() };
             if slope.exceeds_its_bound() {
                 report.warnings.push(format!("{label}: at these sizes it falls more slowly than its bound"));
             }
@@ -69,8 +61,8 @@ pub fn against_n(spec: &OverlapSpec, points: &[SizedSummary]) -> Result<(Report,
         );
     }
     for (bound, statements, conditions) in [
-        (THEOREM_4, "Theorem 4 and Proposition 6 (thermal)", "0 < γ < 1"),
-        (THEOREM_5, "Theorem 5 and Proposition 6 (total)", "0 < γ < 1/4 and Hypothesis 2"),
+        (Bound::THEOREM_4, "Theorem 4 and Proposition 6 (thermal)", "0 < γ < 1"),
+        (Bound::THEOREM_5, "Theorem 5 and Proposition 6 (total)", "0 < γ < 1/4 and Hypothesis 2"),
     ] {
         report.notes.push(match bound.objection(&series) {
             None => format!("{statements}: the schedule meets their conditions, {conditions}."),

@@ -1,9 +1,7 @@
-//! The settings of `overlap`, which flags, TOML and a file's `config` fill.
+//! The settings of `overlap`, which flags, TOML and a file's `config` fill. Those of the model have their own file.
 
-use super::amp::AmpSettings;
 use super::model_settings::{ModelName, ModelSettings};
-use super::posterior::ChainSettings;
-use super::thresholds::TheorySettings;
+use crate::bayes::replica::branches::Start;
 use crate::error::Result;
 use crate::model::planted::Model;
 use crate::runner::job::Sampling;
@@ -47,6 +45,57 @@ settings! {
     }
 }
 
+settings! {
+    pub struct ChainSettings under "Markov chains (--method mcmc)" {
+        /// Independent chains; every second one starts at the signal
+        pub replicas: usize as "R" = 4,
+        /// Measured sweeps, after half as many of burn-in [default: 2000, and up to 32000 until mixed]
+        pub sweeps: Option<usize>,
+        /// Rungs of parallel tempering; 1 turns it off [default: chosen from the model and its size]
+        pub temperatures: Option<usize>,
+        /// Measure the free energy, with and without the side channel, by thermodynamic integration
+        pub free_energy: bool,
+    }
+}
+
+settings! {
+    #[derive(PartialEq)]
+    pub struct AmpSettings under "Message passing (--method amp)" {
+        /// The most steps [default: 200]
+        pub iterations: Option<usize> as "T",
+        /// Stop once a step changes the estimate by less than this, relative to the signal; if given, a
+        /// sample that never gets there fails [default: 1e-6]
+        pub tolerance: Option<f64>,
+        /// The share of the old fields that a step keeps [default: 0]
+        pub damping: Option<f64> as "SHARE",
+        /// The first estimate [default: spectral for a matrix without a side channel, else prior]
+        pub start: Option<Start>,
+    }
+}
+
+choices! {
+    pub enum Parameter {
+        Snr = "snr",
+        /// The last value of --alpha
+        Alpha = "alpha",
+        /// The last value of --noise
+        Noise = "noise",
+        Density = "density",
+        Side = "side",
+    }
+}
+
+settings! {
+    pub struct TheorySettings under "Replica theory" {
+        /// Locate the phase transitions along this parameter
+        pub thresholds: Option<Parameter> as "PARAMETER",
+        /// The range to search [default: 0,16 for snr, 0.01,4 for alpha and noise, 0.01,1 for density, 0,1 for side]
+        pub between: Vec<f64> as "LOW,HIGH",
+        /// Leave out the prediction
+        pub no_theory: bool,
+    }
+}
+
 impl OverlapSpec {
     /// The model that the posterior assumes.
     pub fn student(&self) -> Result<Model> {
@@ -67,5 +116,10 @@ impl OverlapSpec {
     /// The number of studied blocks: the factors of a non-symmetric tensor, or else one.
     pub fn factors(&self) -> usize {
         if self.model.model == ModelName::Asymmetric { self.model.order } else { 1 }
+    }
+
+    /// What starts the labels of a studied block's rows in a report.
+    pub fn factor_prefix(&self, factor: usize) -> String {
+        if self.factors() > 1 { format!("factor {}: ", factor + 1) } else { String::new() }
     }
 }

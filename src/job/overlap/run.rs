@@ -1,16 +1,15 @@
 //! From the settings to the samples: the checks, the prediction, and each instance's way to its method.
 
-use super::amp::AmpMethod;
-use super::instance_file::{self, InstanceFile};
-use super::posterior::{self, ReplicaMethod};
-use super::quantities::summary::PREMISES;
-use super::spec::{Method, OverlapSpec};
-use super::{report, series, summary, theory};
+use super::instance_file::{InstanceFile, Layout};
+use super::quantities::PREMISES;
+use super::spec::{AmpSettings, Method, OverlapSpec};
+use super::{amp, posterior, report, series, summary, theory};
 use crate::bayes::bounds::Premises;
 use crate::bayes::lambda_rule::LambdaRule;
 use crate::bayes::measurement::Measurement;
 use crate::bayes::message_passing::data::Data;
 use crate::error::{Collective, Error, Result, require};
+use crate::model::denoisers::Denoisers;
 use crate::model::instance::Instance;
 use crate::model::planted::Model;
 use crate::model::side::SideChannel;
@@ -68,8 +67,8 @@ impl Spec for OverlapSpec {
 /// What is done with each instance.
 enum Inference {
     TheoryOnly,
-    Replicas(ReplicaMethod),
-    Amp(AmpMethod),
+    Posterior(Measurement),
+    Amp(Denoisers),
 }
 
 impl Inference {
@@ -82,22 +81,20 @@ impl Inference {
         require!(model.rows(n).iter().all(|&rows| rows <= MOST_ROWS), "-n and --alpha give over 2^40 rows");
         require!(spec.draws <= MOST_DRAWS, "--draws can be at most {MOST_DRAWS}");
         let student = spec.student()?;
-        let listed = (0..model.components()).filter(|column| spec.subset.contains(column)).count();
-        require!(
-            listed == spec.subset.len(),
-            "--subset must list different columns from 0 to {}",
-            model.components() - 1
-        );
+        let last = model.components() - 1;
+        let listed = (0..=last).filter(|column| spec.subset.contains(column)).count();
+        require!(listed == spec.subset.len(), "--subset must list different columns from 0 to {last}");
         let method = match spec.method.ok_or_else(|| Error::input("choose --method exact, mcmc or amp"))? {
             Method::Amp => {
-                return AmpMethod::new(&student, &spec.amp, &spec.subset, spec.has_instance_file()).map(Self::Amp);
+                return Denoisers::new(&student)
+                    .map(Self::Amp)
+                    .map_err(|reason| Error::input(reason).at("--method amp"));
             }
             Method::Exact => posterior::enumeration(&student, n)?,
             Method::Mcmc => posterior::chains(&student, n, &spec.chains)?,
         };
-        let measurement =
-            Measurement { method, student, matched: spec.is_matched(), subset: spec.subset.clone(), draws: spec.draws };
-        Ok(Self::Replicas(ReplicaMethod { measurement, stores_mean: spec.has_instance_file() }))
+        let (matched, subset) = (spec.is_matched(), spec.subset.clone());
+        Ok(Self::Posterior(Measurement { method, student, matched, subset, draws: spec.draws }))
     }
 }
 
@@ -123,8 +120,10 @@ impl OverlapJob {
         }
         let n = spec.sampling.n.unwrap_or(0);
         let model = spec.model.model()?;
-        spec.theory.check(&spec.model, spec.sampling.theory_only)?;
-        spec.amp.check(&model, spec.method == Some(Method::Amp))?;
+        theory::check(&spec)?;
+        let is_amp_or_unset = spec.method == Some(Method::Amp) || spec.amp == AmpSettings::default();
+        require!(is_amp_or_unset, "--iterations, --tolerance, --damping and --start need --method amp");
+        amp::plan(&spec.amp, &model, false)?;
         let side = spec.model.side(model.components())?;
         let inference = Inference::new(&spec, &model)?;
         if let Some(file) = &file {
@@ -164,7 +163,7 @@ impl OverlapJob {
             None => Ok(Instance::draw(&self.model, &self.side, self.n, context.key)),
         })?;
         if self.spec.save_instance && context.comm.is_root() {
-            instance_file::save(&self.model, &instance, context.sink);
+            Layout::new(&self.model, self.n).save(&instance, context.sink);
         }
         Ok(instance)
     }
@@ -182,15 +181,13 @@ impl OverlapJob {
 
 impl Job for OverlapJob {
     fn cost(&self, ranks: usize) -> Cost {
+        let amp_cost = |has_instance_file| amp::cost(&self.spec.amp, &self.model, self.n, has_instance_file, ranks);
         match &self.inference {
             Inference::TheoryOnly => Cost::default(),
-            Inference::Amp(amp) => amp.cost(self.n, ranks),
-            Inference::Replicas(replicas) => {
-                let mut cost = replicas.cost(self.n, ranks);
-                if let Ok(amp) = AmpMethod::new(&self.model, &self.spec.amp, &[], false) {
-                    cost.alternatives.push(("--method amp".into(), amp.cost(self.n, ranks).memory));
-                }
-                cost
+            Inference::Amp(_) => amp_cost(self.spec.has_instance_file()),
+            Inference::Posterior(measurement) => {
+                let amp = Denoisers::new(&self.model).map(|_| ("--method amp".into(), amp_cost(false).memory));
+                Cost { alternatives: amp.into_iter().collect(), ..posterior::cost(measurement, self.n, ranks) }
             }
         }
     }
@@ -199,12 +196,12 @@ impl Job for OverlapJob {
         match &self.inference {
             Inference::TheoryOnly => 1,
             Inference::Amp(_) => available,
-            Inference::Replicas(replicas) => replicas.usable_ranks().min(available),
+            Inference::Posterior(measurement) => measurement.method.usable_ranks().min(available),
         }
     }
 
     fn streamed(&self) -> Vec<Streamed> {
-        if self.spec.save_instance { instance_file::streamed(&self.model, self.n) } else { Vec::new() }
+        if self.spec.save_instance { Layout::new(&self.model, self.n).into_datasets() } else { Vec::new() }
     }
 
     fn prepare(self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
@@ -219,11 +216,11 @@ impl Sampler for OverlapJob {
     fn sample(&self, context: &Context) -> Collective<Sample> {
         match &self.inference {
             Inference::TheoryOnly => Ok(Sample::default()),
-            Inference::Amp(amp) => amp.sample(&self.distributed_instance(context)?, context),
-            Inference::Replicas(replicas) => {
-                let instance = self.whole_instance(context)?;
-                let flops = replicas.cost(self.n, 1).flops;
-                Ok(context.phase("posterior", flops, || replicas.sample(&instance, context)))
+            Inference::Amp(denoisers) => {
+                amp::sample(&self.spec, denoisers, &self.distributed_instance(context)?, context)
+            }
+            Inference::Posterior(measurement) => {
+                Ok(posterior::sample(&self.spec, measurement, &self.whole_instance(context)?, context))
             }
         }
     }

@@ -1,0 +1,379 @@
+//! Every quantity that `overlap` stores: of each instance, of the instances together, and of the theory.
+//!
+//! That of a block is declared for the first one. The later factors of a non-symmetric tensor add
+//! `_factor2`, … to its name.
+
+use crate::bayes::bounds::{Premises, Slope};
+use crate::bayes::instance_averages::WorstMixing;
+use crate::bayes::measurement::FreeEnergy;
+use crate::bayes::message_passing::{Run, Status};
+use crate::bayes::observables::{Fluctuations, Observables};
+use crate::bayes::prediction::{PredictedBlock, PredictedBranch, Prediction};
+use crate::gibbs::mcmc::mixing::Mixing;
+use crate::quantity::{Array, Dimension, Quantity, Record, Schema, quantities};
+
+/// k and l of a K×K matrix such as Qₖₗ.
+const ROW: Dimension = Dimension::counting("signal_component");
+const COLUMN: Dimension = Dimension::counting("replica_component");
+/// AMP's step.
+const STEP: Dimension = Dimension::counting("t");
+const DRAW: Dimension = Dimension::counting("draw");
+/// The rows and columns of a block. The first takes the block's suffix.
+pub const SITE: Dimension = Dimension::counting("site");
+pub const COMPONENT: Dimension = Dimension::counting("component");
+/// The rows of an observed layer.
+pub const OBSERVATION: Dimension = Dimension::counting("observation");
+/// The entries i₁ ≤ … ≤ iₚ of a symmetric tensor.
+pub const SORTED_TUPLE: Dimension = Dimension::counting("sorted_tuple");
+
+quantities! {
+    /// Of each studied block, under every method. AMP's last good iterate m stands for ⟨x⟩.
+    pub static OBSERVABLES for block: Observables {
+        /// the side channel's λ
+        LAMBDA: "posterior/lambda" [ROW, COLUMN], "λ", Mean = block.lambda;
+        /// ⟨Q⟩, Q = Xᵀx/n; under AMP Xᵀm/n, with m the last iterate
+        OVERLAP: "posterior/overlap" [ROW, COLUMN], "overlap Q", Mean = block.overlap;
+        /// ⟨Q12⟩, Q12 = x¹ᵀx²/n; under AMP mᵀm/n
+        REPLICA_OVERLAP: "posterior/replica_overlap" [ROW, COLUMN], "overlap Q12", Mean = block.replica_overlap;
+        /// ⟨‖x − ⟨x⟩‖²⟩/n; under AMP Tr V, the error that it expects itself
+        VARIANCE: "posterior/variance" [], "posterior variance", Mean = block.variance;
+        /// (X − ⟨x⟩)ᵀ(X − ⟨x⟩)/n
+        MMSE_MATRIX: "posterior/mmse_matrix" [ROW, COLUMN], "MMSE matrix", Mean = block.errors.mmse_matrix;
+        /// ‖X − ⟨x⟩‖²/n
+        MMSE: "posterior/mmse" [], "MMSE", Mean = block.errors.mmse;
+        /// the MMSE of the sum of the columns of --subset
+        SUBSET_MMSE: "posterior/subset_mmse" [], "subset MMSE", Mean = block.errors.subset_mmse;
+        /// ‖XXᵀ − ⟨xxᵀ⟩‖²/n²; under AMP ‖XXᵀ − mmᵀ‖²/n²
+        MATRIX_MMSE: "posterior/matrix_mmse" [], "matrix-MMSE", Mean = block.errors.matrix_mmse;
+    }
+}
+
+quantities! {
+    /// Of each studied block, under `exact` and `mcmc`.
+    pub static FLUCTUATIONS for block: Fluctuations {
+        /// ⟨L⟩, L = ∂(H/n)/∂λ
+        CONJUGATE: "posterior/conjugate" [ROW, COLUMN], "conjugate L", Mean = block.conjugate;
+        /// ⟨‖Q‖²⟩
+        OVERLAP_SQUARE: "posterior/overlap_square" [], "⟨‖Q‖²⟩", Mean = block.overlap_square;
+        /// ⟨‖Q12‖²⟩
+        REPLICA_SQUARE: "posterior/replica_square" [], "⟨‖Q12‖²⟩", Mean = block.replica_square;
+        /// ⟨‖L‖²⟩
+        CONJUGATE_SQUARE: "posterior/conjugate_square" [], "⟨‖L‖²⟩", Mean = block.conjugate_square;
+        /// ⟨‖Q − ⟨Q⟩‖²⟩
+        THERMAL: "posterior/thermal" [], "thermal fluctuation of Q", Mean = block.thermal;
+        /// ⟨‖Q − ⟨Q12⟩‖²⟩
+        THERMAL_ABOUT_REPLICAS: "posterior/thermal_about_replicas" [], "  about the mean of Q12", Mean
+            = block.thermal_about_replicas;
+        /// ⟨‖Q12 − ⟨Q12⟩‖²⟩
+        THERMAL_REPLICAS: "posterior/thermal_replicas" [], "thermal fluctuation of Q12", Mean = block.thermal_replicas;
+        /// ⟨‖L − ⟨L⟩‖²⟩
+        THERMAL_CONJUGATE: "posterior/thermal_conjugate" [], "thermal fluctuation of L", Mean = block.thermal_conjugate;
+        /// Q of a posterior draw
+        DRAWN_OVERLAP: "draws/overlap" [DRAW, ROW, COLUMN], "posterior draws", NotAveraged = block.drawn_overlaps;
+    }
+}
+
+quantities! {
+    /// Under `exact` and `mcmc`.
+    pub static FREE_ENERGIES for energy: FreeEnergy {
+        /// ln Z
+        LOG_PARTITION: "posterior/log_partition" [], "ln Z", Mean = energy.log_partition;
+        /// F = −(ln Z)/n
+        FREE_ENERGY: "posterior/free_energy" [], "free energy", Mean = energy.value;
+        /// F − H(X)/n
+        MUTUAL_INFORMATION: "posterior/mutual_information" [], "mutual information / n", Mean
+            = energy.mutual_information;
+        /// F(0) − F(λ)
+        FREE_ENERGY_SHIFT: "posterior/free_energy_shift" [], "f(0) − f(λ)", Mean = energy.shift;
+        /// Tr(λXᵀX)/2n
+        SIDE_ENERGY: "posterior/side_energy" [], "½Tr λΩ", Mean = energy.side_energy;
+        /// standard error of F, from the chains
+        FREE_ENERGY_ERROR: "mixing/free_energy_error" [], "error of the free energy", NotAveraged = energy.stderr;
+    }
+}
+
+quantities! {
+    /// Under `mcmc`.
+    pub static MIXING for mixing: Mixing {
+        /// largest split R-hat
+        R_HAT: "mixing/r_hat" [], "R-hat", NotAveraged = mixing.r_hat;
+        /// largest number of sweeps per independent draw
+        AUTOCORRELATION_TIME: "mixing/autocorrelation_time" [], "autocorrelation time", NotAveraged
+            = mixing.autocorrelation_time;
+        /// lowest swap rate of the tempering ladder
+        SWAP_RATE: "mixing/swap_rate" [], "swap rate", NotAveraged = mixing.swap_rate;
+        /// walkers per chain that went from the prior to the target
+        LADDER_CROSSINGS: "mixing/ladder_crossings" [], "ladder crossings", NotAveraged = mixing.ladder_crossings;
+        /// 1 if the chains have mixed, else 0
+        MIXED: "mixing/mixed" [], "mixed", NotAveraged = mixing.mixed;
+    }
+}
+
+quantities! {
+    /// Under `amp`.
+    pub static AMP_RUN for run: Run {
+        /// 0 converged, 1 out of steps, 2 diverged
+        STATUS: "amp/status" [], "status", NotAveraged = run.status as usize;
+        /// AMP's steps up to the last good iterate
+        STEPS: "posterior/steps" [], "AMP steps", Mean = run.changes.len();
+        /// 1 if AMP came to rest
+        CONVERGED: "posterior/converged" [], "converged", Mean = run.status == Status::Converged;
+        /// 1 if AMP's estimate was turned by the symmetry that fits the signal best
+        ALIGNED: "posterior/aligned" [], "aligned", Mean = run.aligned;
+    }
+}
+
+quantities! {
+    /// Those that are stored one by one.
+    pub static OPTIONAL {
+        /// passes over the data that AMP's start took
+        START_STEPS: "amp/start_steps" [], "steps of the start", NotAveraged;
+        /// root mean square of mᵗ − mᵗ⁻¹, relative to the signal
+        CHANGE: "amp/change" [STEP], "change", NotAveraged;
+        /// Xᵀmᵗ/n, with mᵗ AMP's iterate; a run at rest keeps its last value
+        OVERLAP_BY_STEP: "posterior/overlap_by_step" [STEP, ROW, COLUMN], "overlap", Mean;
+        /// the posterior mean ⟨x⟩; under AMP the last good iterate m, not aligned
+        POSTERIOR_MEAN: "estimate/mean" [SITE, COMPONENT], "posterior mean", NotAveraged;
+    }
+}
+
+quantities! {
+    /// What `--save-instance` writes and `--instance` reads. The axes are those of a model with one layer.
+    pub static INSTANCE {
+        /// the observations y
+        OBSERVATIONS: "instance/observations" [OBSERVATION, COMPONENT], "y", NotAveraged;
+        /// the known matrix θ
+        DESIGN: "instance/design" [OBSERVATION, SITE], "θ", NotAveraged;
+        /// the signal X
+        SIGNAL: "instance/signal" [SITE, COMPONENT], "X", NotAveraged;
+        /// the side channel's matrix λ
+        SIDE_LAMBDA: "instance/lambda" [ROW, COLUMN], "λ", NotAveraged;
+        /// the side channel's Y = Xλ^½ + Z
+        SIDE_OBSERVATIONS: "instance/side_observations" [SITE, COMPONENT], "Y", NotAveraged;
+    }
+}
+
+quantities! {
+    /// Worked out for each studied block of each instance, but only the mean is stored.
+    pub static GAPS {
+        /// ⟨Q⟩ − ⟨Q12⟩
+        NISHIMORI_GAP: "average/nishimori_gap" [ROW, COLUMN], "Nishimori gap of Q", Mean;
+        /// ⟨‖Q‖²⟩ − ⟨‖Q12‖²⟩
+        NISHIMORI_SQUARE_GAP: "average/nishimori_square_gap" [], "Nishimori gap of ‖Q‖²", Mean;
+        /// ⟨L⟩ + ⟨Q⟩, with half of ⟨Q⟩ on the diagonal
+        CONJUGATE_GAP: "average/conjugate_gap" [ROW, COLUMN], "gap of the mean of L", Mean;
+    }
+}
+
+quantities! {
+    /// Worked out for each pair of instances that share λ, but only the mean is stored.
+    pub static ACROSS_INSTANCES {
+        /// ⟨‖Q − E⟨Q⟩‖²⟩ at fixed λ
+        TOTAL: "average/total" [], "total fluctuation of Q", Mean;
+        /// ⟨‖L − E⟨L⟩‖²⟩ at fixed λ
+        TOTAL_CONJUGATE: "average/total_conjugate" [], "total fluctuation of L", Mean;
+        /// Var F at fixed λ
+        FREE_ENERGY_VARIANCE: "average/free_energy_variance" [], "variance of the free energy", Mean;
+    }
+}
+
+quantities! {
+    pub static CHECKS {
+        /// instances that were averaged
+        INSTANCES: "checks/instances" [], "instances", NotAveraged;
+        /// largest deviation from the Nishimori identities, in σ
+        NISHIMORI_SCORE: "checks/nishimori_score" [], "Nishimori", NotAveraged;
+        /// 1 if the data agree with the Nishimori identities
+        NISHIMORI_PASSED: "checks/nishimori_passed" [], "Nishimori", NotAveraged;
+        /// largest deviation from the mean of L, in σ
+        CONJUGATE_SCORE: "checks/conjugate_score" [], "Mean of L", NotAveraged;
+        /// 1 if the data agree with the mean of L
+        CONJUGATE_PASSED: "checks/conjugate_passed" [], "Mean of L", NotAveraged;
+        /// largest deviation from 0 ≤ f(0) − f(λ) ≤ ½Tr λΩ, in σ
+        LEMMA_3_SCORE: "checks/lemma_3_score" [], "Lemma 3", NotAveraged;
+        /// 1 if the data agree with 0 ≤ f(0) − f(λ) ≤ ½Tr λΩ
+        LEMMA_3_PASSED: "checks/lemma_3_passed" [], "Lemma 3", NotAveraged;
+    }
+}
+
+quantities! {
+    pub static PREMISES for premises: Premises {
+        /// the side channel's strength sₙ
+        SIDE_SCALE: "checks/side_scale" [], "sₙ", NotAveraged = premises.side_scale;
+        /// the largest possible |Xᵢₖ|, S
+        PRIOR_BOUND: "checks/prior_bound" [], "S", NotAveraged = premises.prior_bound;
+        /// S²(2K + 1)K²sₙ, times the perturbed rows per n
+        LEMMA_3_BOUND: "checks/lemma_3_bound" [], "bound of Lemma 3", NotAveraged = premises.lemma_3_bound;
+    }
+}
+
+quantities! {
+    /// Under `mcmc`.
+    pub static WORST_MIXING for worst: WorstMixing {
+        /// instances whose chains have not mixed
+        UNMIXED: "checks/unmixed" [], "unmixed", NotAveraged = worst.unmixed;
+        /// largest split R-hat
+        WORST_R_HAT: "checks/r_hat" [], "R-hat", NotAveraged = worst.r_hat;
+        /// largest number of sweeps per independent draw
+        WORST_TIME: "checks/autocorrelation_time" [], "autocorrelation time", NotAveraged = worst.autocorrelation_time;
+        /// lowest swap rate of a tempering ladder
+        WORST_SWAP_RATE: "checks/swap_rate" [], "swap rate", NotAveraged = worst.swap_rate;
+    }
+}
+
+quantities! {
+    /// Of a sweep over n. Each name follows that of the bounded quantity, as in `thermal_slope`.
+    pub static SLOPES for slope: Slope {
+        /// slope of the logarithm of the quantity's average against ln n
+        SLOPE: "series/slope" [], "slope", NotAveraged = slope.measured;
+        /// standard error of the slope
+        SLOPE_STDERR: "series/slope_stderr" [], "standard error", NotAveraged = slope.stderr;
+        /// slope of the upper bound
+        BOUND_SLOPE: "series/bound" [], "slope of the bound", NotAveraged = slope.bound;
+        /// 1 if the sweep meets the bound's conditions
+        BOUND_APPLIES: "series/applies" [], "applies", NotAveraged = slope.applies;
+    }
+}
+
+quantities! {
+    /// The replica-symmetric prediction.
+    pub static BRANCH for branch: PredictedBranch {
+        /// the potential Φ = lim I/n
+        PREDICTED_INFORMATION: "theory/mutual_information" [], "Φ", NotAveraged = branch.mutual_information;
+        /// the mean squared error on a fresh observation
+        GENERALISATION_ERROR: "theory/generalisation_error" [], "generalisation error", NotAveraged
+            = branch.generalisation_error;
+    }
+}
+
+quantities! {
+    pub static BRANCH_BLOCK for block: PredictedBlock {
+        /// the overlap Q
+        PREDICTED_OVERLAP: "theory/overlap" [ROW, COLUMN], "overlap Q", NotAveraged = block.overlap;
+        /// Tr(Ω − Q)
+        PREDICTED_MMSE: "theory/mmse" [], "MMSE", NotAveraged = block.errors.mmse;
+        /// ‖Ω‖² − ‖Q‖²
+        PREDICTED_MATRIX_MMSE: "theory/matrix_mmse" [], "matrix-MMSE", NotAveraged = block.errors.matrix_mmse;
+    }
+}
+
+quantities! {
+    /// On the optimal branch alone.
+    pub static OPTIMAL_BLOCK for block: PredictedBlock {
+        /// Ω − Q
+        PREDICTED_MMSE_MATRIX: "theory/mmse_matrix" [ROW, COLUMN], "MMSE matrix", NotAveraged
+            = block.errors.mmse_matrix;
+        /// the sum of Ω − Q over the columns of --subset
+        PREDICTED_SUBSET_MMSE: "theory/subset_mmse" [], "subset MMSE", NotAveraged = block.errors.subset_mmse;
+    }
+}
+
+quantities! {
+    pub static DIAGNOSTICS for theory: Prediction {
+        /// the most that other quadrature nodes move an entry of the optimal Q, or Φ
+        INTEGRATION_ERROR: "theory/integration_error" [], "integration error", NotAveraged = theory.integration_error;
+        /// 1 if state evolution came to rest from every start
+        SETTLED: "theory/settled" [], "settled", NotAveraged = theory.settled;
+        /// 1 if the uninformed and the informed branch differ
+        COEXISTING: "theory/coexisting" [], "coexisting", NotAveraged = theory.coexisting;
+        /// 0 uninformed, 1 informed, 2 intermediate
+        OPTIMAL_BRANCH: "theory/optimal_branch" [], "optimal branch", NotAveraged = theory.optimal_branch;
+        /// 0 undetectable, 1 hard, 2 easy, 3 exact recovery
+        PHASE: "theory/phase" [], "phase", NotAveraged = theory.phase;
+    }
+}
+
+quantities! {
+    /// Under `--thresholds`. One that the range does not hold is NaN.
+    pub static THRESHOLDS for at: [f64; 6] {
+        /// where the informed branch appears
+        SPINODAL: "theory/spinodal_threshold" [], "spinodal", NotAveraged = at[0];
+        /// where the optimal branch jumps or, without a jump, starts to detect or recovers exactly
+        INFORMATION: "theory/information_threshold" [], "information", NotAveraged = at[1];
+        /// where the branch that AMP reaches jumps or, without a jump, starts to detect or recovers exactly
+        ALGORITHMIC: "theory/algorithmic_threshold" [], "algorithmic", NotAveraged = at[2];
+        /// where the committee's columns come apart on the uninformed branch
+        SPECIALISATION: "theory/specialisation_threshold" [], "specialisation", NotAveraged = at[3];
+        /// where the uninformed branch starts to beat the prior mean
+        DETECTION: "theory/detection_threshold" [], "detection", NotAveraged = at[4];
+        /// where the uninformed branch becomes exact
+        RECOVERY: "theory/recovery_threshold" [], "recovery", NotAveraged = at[5];
+    }
+}
+
+quantities! {
+    /// Those that are stored one by one.
+    pub static OTHER_THEORY {
+        /// f = Φ + E H(X)/n
+        PREDICTED_FREE_ENERGY: "theory/free_energy" [], "free energy", NotAveraged;
+        /// state evolution's Q, from AMP's start
+        PREDICTED_OVERLAP_BY_STEP: "theory/overlap_by_step" [STEP, ROW, COLUMN], "state evolution", NotAveraged;
+        /// 1 if there is a prediction; if not, this description says why
+        AVAILABLE: "theory/available" [], "available", NotAveraged;
+    }
+}
+
+/// Those of each instance. In the file, each has a leading `sample` axis.
+pub static SAMPLE_QUANTITIES: &[&[&Quantity]] = &[
+    OBSERVABLES.quantities,
+    FLUCTUATIONS.quantities,
+    FREE_ENERGIES.quantities,
+    MIXING.quantities,
+    AMP_RUN.quantities,
+    OPTIONAL,
+    INSTANCE,
+];
+
+/// The others, but for the averages of `SAMPLE_QUANTITIES`. One whose rule is `Mean` has a standard error.
+#[cfg(test)]
+pub static SUMMARY_QUANTITIES: &[&[&Quantity]] = &[
+    GAPS,
+    ACROSS_INSTANCES,
+    CHECKS,
+    PREMISES.quantities,
+    WORST_MIXING.quantities,
+    BRANCH.quantities,
+    BRANCH_BLOCK.quantities,
+    OPTIMAL_BLOCK.quantities,
+    DIAGNOSTICS.quantities,
+    THRESHOLDS.quantities,
+    OTHER_THEORY,
+];
+
+/// Those of a sweep's series in n.
+#[cfg(test)]
+pub static SERIES_QUANTITIES: &[&[&Quantity]] = &[SLOPES.quantities];
+
+/// What ends the names of the studied block of this index: only factors after the first have one.
+pub fn factor_suffix(factor: usize) -> String {
+    if factor == 0 { String::new() } else { format!("_factor{}", factor + 1) }
+}
+
+/// The quantity of the studied block of this index.
+pub fn of_factor(quantity: &Quantity, factor: usize) -> Quantity {
+    quantity.with_suffix(&factor_suffix(factor))
+}
+
+/// Stores the results of each studied block.
+pub fn record_factors<T>(schema: &Schema<T>, blocks: &[T]) -> Record {
+    let mut record = Record::default();
+    for (factor, block) in blocks.iter().enumerate() {
+        record.merge(schema.record_as(block, |quantity| of_factor(quantity, factor)));
+    }
+    record
+}
+
+/// The quantity of [`BRANCH`] or [`BRANCH_BLOCK`] on the branch from this start. As declared, it is on the optimal one.
+pub fn on_branch(quantity: &Quantity, start: &str) -> Quantity {
+    quantity.with_prefix(&format!("{start}_"))
+}
+
+/// The diagonal of each K×K matrix along the last two axes.
+pub fn diagonals(array: &Array) -> impl Iterator<Item = impl Iterator<Item = f64>> {
+    let components = array.axes.last().map_or(1, |axis| axis.len.max(1));
+    array.values.chunks(components.pow(2)).map(move |matrix| matrix.iter().copied().step_by(components + 1))
+}
+
+pub fn traces(array: &Array) -> Vec<f64> {
+    diagonals(array).map(Iterator::sum).collect()
+}
