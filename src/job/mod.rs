@@ -2,6 +2,8 @@
 
 mod amp;
 mod local_law;
+#[cfg(test)]
+mod manual;
 pub mod overlap;
 pub mod semirandom;
 pub mod tap;

@@ -145,6 +145,30 @@ fn a_wrong_value_a_nan_and_a_changed_name_are_each_noticed() {
     }
 }
 
+/// The manual's tables follow the lists of declarations, from which a new block could be left out.
+#[test]
+fn the_manual_names_every_recorded_dataset() {
+    let manual = include_str!("../../docs/datasets.md");
+    let is_named = |path: &str| {
+        let (group, name) = path.split_once('/').unwrap();
+        let name = name.trim_end_matches("_stderr").trim_end_matches("_factor2");
+        let name = name.split("_layer").next().unwrap();
+        let name = ["uninformed_", "informed_", "intermediate_"]
+            .iter()
+            .fold(name, |name, branch| name.trim_start_matches(branch));
+        manual.contains(&format!("`/{group}/{name}`"))
+            || (group == "average" && manual.contains(&format!("| `{name}` |\n")))
+            || (["timing", "communication", "traffic", "flops"].contains(&group)
+                && manual.contains(&format!("`/{group}/NAME`")))
+    };
+    let runs = first_release().0.runs;
+    // A name outside a group is a dimension scale.
+    let paths: BTreeSet<&String> =
+        runs.iter().flat_map(|run| run.datasets.keys()).filter(|path| path.contains('/')).collect();
+    assert!(paths.len() > 200 && !is_named("theory/absent") && !is_named("average/absent"));
+    assert_eq!(Vec::from_iter(paths.into_iter().filter(|path| !is_named(path))), [""; 0]);
+}
+
 /// A point under another name would be computed again in a folder that already holds it.
 #[test]
 fn the_points_of_a_sweep_keep_their_names() {

@@ -23,6 +23,5 @@ mod summary;
 mod theory;
 
 #[cfg(test)]
-#[allow(unused_imports)]
 pub use quantities::{SAMPLE_QUANTITIES, SERIES_QUANTITIES, SUMMARY_QUANTITIES};
 pub use run::OVERLAP;

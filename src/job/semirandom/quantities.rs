@@ -206,6 +206,11 @@ pub static SAMPLE_QUANTITIES: &[&[&Quantity]] = &[
     TRUTH_MIXING.quantities,
 ];
 
+/// Those without, but for the averages.
+#[cfg(test)]
+pub static THEORY_QUANTITIES: &[&[&Quantity]] =
+    &[RESOLVENT_THEORY.quantities, TYPICAL_DEVIATIONS.quantities, TAP_THEORY.quantities, OTHER_THEORY];
+
 /// The averages that the declarations ask for.
 pub fn averages(samples: &mut dyn Iterator<Item = Sample>) -> Record {
     let mut averages = Averages::of(SAMPLE_QUANTITIES.concat().into_iter().cloned());

@@ -45,9 +45,7 @@ pub fn analyse(spec: &dyn Spec, label: &str, points: &[SizedSummary]) -> Result<
     if let Some((report, own)) = if points.is_empty() { None } else { spec.series(points)? } {
         text += &report.to_string();
         text.extend(report.warnings.iter().map(|warning| format!("warning: {warning}\n")));
-        for (path, array) in own.iter() {
-            record.insert(&format!("series/{}", path.trim_start_matches("series/")), array.clone());
-        }
+        record.merge(own);
     }
     Ok(SeriesAnalysis { record, text })
 }
