@@ -135,8 +135,15 @@ pub struct Cost {
     pub flops: f64,
     /// Bytes that one rank receives.
     pub traffic: f64,
-    /// Other settings that need less memory, with their bytes per rank, for the refusal to name.
-    pub alternatives: Vec<(String, f64)>,
+    /// For a refusal to name.
+    pub savings: Vec<MemorySaving>,
+}
+
+/// Other flags, under which a sample needs only so many bytes on the fullest rank.
+#[derive(Clone, Debug)]
+pub struct MemorySaving {
+    pub flags: &'static str,
+    pub memory: f64,
 }
 
 /// A checked job. Its results depend on the settings alone, never on the ranks.

@@ -44,7 +44,7 @@ impl Workload {
     pub fn cost(&self, ranks: usize) -> Cost {
         let mut cost = if self.samples == 0 { Cost::default() } else { self.job.cost(ranks) };
         cost.memory += FOOTPRINT;
-        cost.alternatives.iter_mut().for_each(|(_, memory)| *memory += FOOTPRINT);
+        cost.savings.iter_mut().for_each(|saving| saving.memory += FOOTPRINT);
         cost
     }
 
@@ -158,9 +158,9 @@ pub fn choose(work: &Workload, backlog: &Backlog, machine: &Machine, fixed: Opti
 
 fn refusal(work: &Workload, size: usize, machine: &Machine) -> Error {
     let (cost, sharing) = (work.cost(size), size.min(machine.ranks_per_node()));
-    let fitting = cost.alternatives.iter().filter(|(_, memory)| room(machine, size, *memory) > 0);
+    let fitting = cost.savings.iter().filter(|saving| room(machine, size, saving.memory) > 0);
     let mut cures: Vec<_> =
-        fitting.map(|(settings, memory)| format!("{settings} ({} per rank)", bytes(*memory))).collect();
+        fitting.map(|saving| format!("{} ({} per rank)", saving.flags, bytes(saving.memory))).collect();
     cures.extend((work.usable_ranks(2) > 1).then(|| "more nodes".into()));
     cures.push("a smaller N".into());
     Error::system(format!(

@@ -8,6 +8,7 @@ use crate::job::semirandom::quantities::RATE;
 use crate::quantity::{AVERAGES, PREDICTIONS, Quantity};
 use crate::runner::sweep::grid::Grid;
 use crate::runner::sweep::quantities::SETTING;
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What is drawn unasked, where a summary has it; failing these, its first quantities.
@@ -76,9 +77,9 @@ impl<'a> Summary<'a> {
     /// The numeric axes: the chosen one first, else `n`, and then by falling length.
     fn coordinates(&self, chosen: Option<&str>) -> Result<Vec<Coordinate<'a>>> {
         let mut axes: Vec<_> =
-            self.grid.axes.iter().filter(|(key, _)| !self.column(&SETTING.with_suffix(key)).is_empty()).collect();
-        axes.sort_by_key(|(key, values)| (Some(key.as_str()) != chosen, std::cmp::Reverse(values.len()), key != "n"));
-        let keys: Vec<_> = axes.iter().map(|(key, _)| key.as_str()).collect();
+            self.grid.axes.iter().filter(|axis| !self.column(&SETTING.with_suffix(&axis.key)).is_empty()).collect();
+        axes.sort_by_key(|axis| (Some(&*axis.key) != chosen, Reverse(axis.values.len()), axis.key != "n"));
+        let keys: Vec<_> = axes.iter().map(|axis| axis.key.as_str()).collect();
         require!(!keys.is_empty(), "this sweep has no numeric axis to draw along");
         require!(
             chosen.is_none_or(|key| key == keys[0]),

@@ -17,7 +17,7 @@ use crate::parallel::Comm;
 use crate::quantity::Record;
 use crate::random::Key;
 use crate::runner::context::Context;
-use crate::runner::job::{Cost, Job, JobKind, Prepared, Sampler, Sampling, SizedSummary, Spec};
+use crate::runner::job::{Cost, Job, JobKind, MemorySaving, Prepared, Sampler, Sampling, SizedSummary, Spec};
 use crate::runner::report::Report;
 use crate::setting::Input;
 use crate::store::sample::{Sample, Streamed};
@@ -186,8 +186,9 @@ impl Job for OverlapJob {
             Inference::TheoryOnly => Cost::default(),
             Inference::Amp(_) => amp_cost(self.spec.has_instance_file()),
             Inference::Posterior(measurement) => {
-                let amp = Denoisers::new(&self.model).map(|_| ("--method amp".into(), amp_cost(false).memory));
-                Cost { alternatives: amp.into_iter().collect(), ..posterior::cost(measurement, self.n, ranks) }
+                let amp = Denoisers::new(&self.model)
+                    .map(|_| MemorySaving { flags: "--method amp", memory: amp_cost(false).memory });
+                Cost { savings: amp.into_iter().collect(), ..posterior::cost(measurement, self.n, ranks) }
             }
         }
     }

@@ -9,7 +9,7 @@ use crate::operator::Outcome;
 use crate::operator::buffer::Buffer;
 use crate::quantity::Record;
 use crate::runner::context::Context;
-use crate::runner::job::Cost;
+use crate::runner::job::{Cost, MemorySaving};
 use crate::runner::report::{Comparison, Report};
 use crate::setting::{choices, settings};
 use crate::store::sample::Streamed;
@@ -62,7 +62,7 @@ impl IterationSettings {
             return least;
         }
         let mut cost = with_statistics(cost(len));
-        cost.alternatives.push(("--save-iterates last".into(), least.memory));
+        cost.savings.push(MemorySaving { flags: "--save-iterates last", memory: least.memory });
         cost
     }
 

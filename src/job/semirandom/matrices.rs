@@ -15,7 +15,7 @@ use crate::operator::{Outcome, Sites};
 use crate::parallel::Comm;
 use crate::quantity::Record;
 use crate::runner::context::Context;
-use crate::runner::job::{Cost, Sampling};
+use crate::runner::job::{Cost, MemorySaving, Sampling};
 use crate::setting::Choice;
 use crate::store::sample::{Sample, Streamed};
 use std::rc::Rc;
@@ -114,20 +114,20 @@ impl MatrixPlan {
         };
         let memory = |cost: MatrixCost| cost.memory + vectors * 8.0 * n / ranks as f64;
         let method = ResolventMethod::Iterative { tolerance: self.settings.solve_tolerance };
-        let mut alternatives = vec![
-            ("--precision single".to_string(), memory(by_method(ResolventMethod::DenseSingle))),
-            ("--resolvent iterative".to_string(), memory(by_method(method))),
+        let mut savings = vec![
+            MemorySaving { flags: "--precision single", memory: memory(by_method(ResolventMethod::DenseSingle)) },
+            MemorySaving { flags: "--resolvent iterative", memory: memory(by_method(method)) },
         ];
         if let Source::Named { with_rademacher_entries, .. } = &self.source {
             let cost = with_rademacher_entries.cost(ranks, Demand { method, ..self.demand });
-            alternatives.push(("--resolvent iterative --entries rademacher".to_string(), memory(cost)));
+            savings.push(MemorySaving { flags: "--resolvent iterative --entries rademacher", memory: memory(cost) });
         }
         let cost = by_method(self.demand.method);
-        alternatives.dedup_by(|later, earlier| later.1 == earlier.1);
-        alternatives.retain(|alternative| alternative.1 < memory(cost));
+        savings.dedup_by_key(|saving| saving.memory);
+        savings.retain(|saving| saving.memory < memory(cost));
         let stepping = self.demand.products as f64 * (cost.product_flops + STEP_FLOPS_PER_SITE * n);
         let flops = cost.draw_flops + cost.resolvent_flops + cost.square_flops + stepping;
-        Cost { memory: memory(cost), flops, traffic: cost.traffic, alternatives }
+        Cost { memory: memory(cost), flops, traffic: cost.traffic, savings }
     }
 
     pub fn streamed(&self) -> Option<Streamed> {

@@ -53,7 +53,7 @@ pub fn claim(sweep: &Sweep, session: &Session) -> Result<Claim> {
 
 /// Refuses to resume if a setting that is an axis neither then nor now has changed.
 fn check_settings(sweep: &Sweep, earlier: &Grid) -> Result<()> {
-    let is_axis = |key: &str| sweep.grid.axes.iter().chain(&earlier.axes).any(|(axis, _)| axis == key);
+    let is_axis = |key: &str| sweep.grid.axes.iter().chain(&earlier.axes).any(|axis| axis.key == key);
     let fixed = |grid: &Grid| -> Result<toml::Table> {
         let mut table = grid.spec(0)?.config()?;
         table.retain(|key, _| !is_axis(key));

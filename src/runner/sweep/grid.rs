@@ -63,13 +63,18 @@ fn axis_values(setting: &Setting, axis: Value) -> Result<Vec<Value>> {
     Ok(values)
 }
 
+pub struct GridAxis {
+    pub key: String,
+    pub values: Vec<Value>,
+}
+
 pub struct Grid {
     pub text: String,
     /// Those that a study can name.
     pub jobs: &'static [&'static JobKind],
     pub fixed: Table,
     /// The last varies fastest. That is `n` if it is an axis, so that a series in N is a run of points.
-    pub axes: Vec<(String, Vec<Value>)>,
+    pub axes: Vec<GridAxis>,
 }
 
 impl Grid {
@@ -83,26 +88,26 @@ impl Grid {
         for (key, axis) in sweep {
             require!(!fixed.contains_key(&key), "`{key}` is both fixed and an axis");
             let values = axis_values(table::setting(&settings, &key)?, axis);
-            axes.push((key.clone(), values.map_err(|error| error.at(format!("the axis `{key}`")))?));
+            axes.push(GridAxis { values: values.map_err(|error| error.at(format!("the axis `{key}`")))?, key });
         }
-        axes.sort_by_key(|(key, _)| key == "n");
-        let points: f64 = axes.iter().map(|(_, values)| values.len() as f64).product();
+        axes.sort_by_key(|axis| axis.key == "n");
+        let points: f64 = axes.iter().map(|axis| axis.values.len() as f64).product();
         require!(points <= MOST_POINTS as f64, "the grid has {points} points, and the limit is {MOST_POINTS}");
         Ok(Self { text: text.into(), jobs, fixed, axes })
     }
 
     pub fn points(&self) -> usize {
-        self.axes.iter().map(|(_, values)| values.len()).product()
+        self.axes.iter().map(|axis| axis.values.len()).product()
     }
 
     /// The number of sizes in a series, if `n` is an axis.
     pub fn sizes(&self) -> Option<usize> {
-        self.axes.last().filter(|(key, _)| key == "n").map(|(_, values)| values.len())
+        self.axes.last().filter(|axis| axis.key == "n").map(|axis| axis.values.len())
     }
 
     /// The index of a point's value on each axis, in the axes' order.
     pub fn indices(&self, point: usize) -> impl Iterator<Item = usize> {
-        self.axes.iter().scan(self.points(), move |stride, (_, values)| {
+        self.axes.iter().scan(self.points(), move |stride, GridAxis { values, .. }| {
             *stride /= values.len();
             Some(point / *stride % values.len())
         })
@@ -111,12 +116,12 @@ impl Grid {
     /// The point that differs from this one in having the value with the index `to` on one axis.
     pub fn moved(&self, point: usize, axis: usize, to: usize) -> usize {
         let indices = self.indices(point).enumerate().map(|(own, index)| if own == axis { to } else { index });
-        indices.zip(&self.axes).fold(0, |moved, (index, (_, values))| moved * values.len() + index)
+        indices.zip(&self.axes).fold(0, |moved, (index, axis)| moved * axis.values.len() + index)
     }
 
     /// A point's value on each axis, in the axes' order.
     pub fn coordinates(&self, point: usize) -> impl Iterator<Item = (&String, &Value)> {
-        self.axes.iter().zip(self.indices(point)).map(|((key, values), index)| (key, &values[index]))
+        self.axes.iter().zip(self.indices(point)).map(|(axis, index)| (&axis.key, &axis.values[index]))
     }
 
     pub fn spec(&self, point: usize) -> Result<Box<dyn Spec>> {
@@ -138,7 +143,7 @@ mod tests {
 
     fn axis(line: &str) -> Result<String> {
         let grid = Grid::parse(&format!("command = 'tap'\n[sweep]\n{line}"), crate::job::JOBS)?;
-        Ok(grid.axes[0].1.iter().map(table::plain).collect::<Vec<_>>().join(" "))
+        Ok(grid.axes[0].values.iter().map(table::plain).collect::<Vec<_>>().join(" "))
     }
 
     #[test]

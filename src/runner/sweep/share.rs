@@ -32,7 +32,7 @@ fn first_valid(sweep: &Sweep) -> Result<(usize, f64)> {
 /// The factor by which each value of an axis changes the time of the point `base`. It is `None`
 /// for a value that only spells an earlier one differently, as `wigner` does `sk`.
 fn factors(sweep: &Sweep, axis: usize, base: usize, base_seconds: f64) -> Result<Vec<Option<f64>>> {
-    let values = sweep.grid.axes[axis].1.len();
+    let values = sweep.grid.axes[axis].values.len();
     let (mut factors, mut names, mut factor) = (Vec::new(), HashSet::new(), 1.0);
     for value in 0..values {
         let mut is_new = true;
@@ -89,6 +89,6 @@ mod tests {
         let dearest = shares.iter().flatten().map(cost).fold(0.0, f64::max);
         let totals = shares.map(|share| share.iter().map(cost).sum::<f64>());
         // Dealing leaves a difference of one point, and the invalid β = 0 of one more.
-        assert!(totals.iter().all(|total| (total - totals[0]).abs() <= 2.0 * dearest), "{totals:?}");
+        assert!(dearest > 0.0 && totals.iter().all(|total| (total - totals[0]).abs() <= 2.0 * dearest), "{totals:?}");
     }
 }

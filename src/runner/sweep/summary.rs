@@ -181,7 +181,7 @@ impl<'a> SweepSummary<'a> {
             self.write_series(&mut writer, sizes)?;
         }
         session.write_provenance(&writer, "sweep", Status::overall(self.statuses.iter().copied()), &grid.text)?;
-        writer.set_text("axes", &grid.axes.iter().map(|(key, _)| key.as_str()).collect::<Vec<_>>().join(" "))?;
+        writer.set_text("axes", &grid.axes.iter().map(|axis| axis.key.as_str()).collect::<Vec<_>>().join(" "))?;
         writer.close()
     }
 
@@ -216,7 +216,7 @@ impl<'a> SweepSummary<'a> {
 
     fn write_csv(&self, path: &Path) -> Result<()> {
         let mut csv = csv::Writer::from_path(path).map_err(Error::system)?;
-        let axes: Vec<_> = self.sweep.grid.axes.iter().map(|(key, _)| key).collect();
+        let axes: Vec<_> = self.sweep.grid.axes.iter().map(|axis| &axis.key).collect();
         let keys: Vec<_> = axes.iter().copied().chain(self.settings.keys().filter(|key| !axes.contains(key))).collect();
         for row in self.rows()? {
             let PointRow { index, state, record } = row?;
