@@ -1,19 +1,19 @@
 //! The observables of a run of AMP, whose last good iterate m takes the place of the posterior mean.
 
-use super::message_passing::data::Data;
-use super::message_passing::{Measured, Run, Status};
+use super::message_passing::data::DistributedInstance;
+use super::message_passing::{AmpRun, IterateMoments, StopReason};
 use super::observables::{Errors, Observables};
 use crate::numeric::small::{inner, trace};
 use ndarray::Array3;
 
 /// `subset` is that of [`Errors`].
-pub fn last_iterate(run: &Run, data: &Data, block: usize, subset: &[usize]) -> Observables {
-    let Measured { overlap, square, variance } = &run.history[run.changes.len()][block];
+pub fn last_iterate(run: &AmpRun, data: &DistributedInstance, block: usize, subset: &[usize]) -> Observables {
+    let IterateMoments { overlap, square, variance } = &run.history[run.changes.len()][block];
     let signal_square = &run.signal_squares[block];
     let mmse_matrix = signal_square - overlap - overlap.t() + square;
     let matrix_mmse = inner(signal_square, signal_square) - 2.0 * inner(overlap, overlap) + inner(square, square);
     Observables {
-        lambda: data.side_precisions[block].clone(),
+        lambda: data.sides[block].precision.clone(),
         mean: run.means[block].iter().copied().collect(),
         overlap: overlap.clone(),
         replica_overlap: square.clone(),
@@ -23,17 +23,17 @@ pub fn last_iterate(run: &Run, data: &Data, block: usize, subset: &[usize]) -> O
 }
 
 /// Xᵀmᵗ/n at t = 0…`steps`. A run at rest stays where it is, while one that diverged has no later iterates.
-pub fn overlap_by_step(run: &Run, block: usize, steps: usize) -> Array3<f64> {
+pub fn overlap_by_step(run: &AmpRun, block: usize, steps: usize) -> Array3<f64> {
     let last = &run.history[run.changes.len()][block].overlap;
     Array3::from_shape_fn((steps + 1, last.nrows(), last.ncols()), |(t, k, l)| match run.history.get(t) {
         Some(blocks) => blocks[block].overlap[[k, l]],
-        None if run.status == Status::Diverged => f64::NAN,
+        None if run.status == StopReason::Diverged => f64::NAN,
         None => last[[k, l]],
     })
 }
 
 /// The change that led to each of t = 0…`steps`; NaN where no step was taken.
-pub fn change_by_step(run: &Run, steps: usize) -> Vec<f64> {
+pub fn change_by_step(run: &AmpRun, steps: usize) -> Vec<f64> {
     let mut changes = [&[f64::NAN], &run.changes[..]].concat();
     changes.resize(steps + 1, f64::NAN);
     changes

@@ -22,7 +22,7 @@ impl Premises {
     pub fn new(model: &Model, side: &SideChannel, n: Option<usize>) -> Self {
         let components = model.components() as f64;
         let side_scale = n.map_or(f64::NAN, |n| side.scale(n));
-        let rows: f64 = model.ratios()[model.studied()].iter().sum();
+        let rows: f64 = model.ratios[model.studied()].iter().sum();
         let bound = rows * model.bound().powi(2) * (2.0 * components + 1.0) * components * components * side_scale;
         let lemma_3_bound = if bound.is_finite() && side.shape.is_none() { bound } else { f64::NAN };
         Self { side_scale, prior_bound: model.bound(), lemma_3_bound }

@@ -19,7 +19,7 @@ pub struct LambdaRule {
 fn lambdas_at(model: &Model, side: &SideChannel, n: usize, offset: impl Fn(usize) -> f64) -> Vec<Matrix> {
     let components = model.components();
     let scale = if n == 0 && side.exponent > 0.0 { 0.0 } else { side.scale(n) };
-    let mut lambdas = vec![Matrix::zeros((components, components)); model.ratios().len()];
+    let mut lambdas = vec![Matrix::zeros((components, components)); model.ratios.len()];
     for (index, block) in model.studied().enumerate() {
         let first_entry = index * components * (components + 1) / 2;
         let random = || SideChannel::shape_at(components, |k, l| offset(first_entry + l * (l + 1) / 2 + k));
@@ -43,7 +43,7 @@ impl LambdaRule {
         let centre = lambdas_at(model, side, n, |_| 0.5);
         let entries = model.studied().len() * components * (components + 1) / 2;
         let is_random = side.shape.is_none() && trace(&centre[model.studied().start]) > 0.0;
-        let is_quick = entries <= MOST_RANDOM_ENTRIES && (components == 1 || model.hidden().is_empty());
+        let is_quick = entries <= MOST_RANDOM_ENTRIES && (components == 1 || model.hidden.is_empty());
         let count = if is_random && is_quick { 2 * entries } else { 0 };
         let nodes = (0..count).map(|node| lambdas_at(model, side, n, |entry| stroud(entries, node, entry)));
         Self { centre, nodes: nodes.collect() }
@@ -51,7 +51,7 @@ impl LambdaRule {
 
     /// `studied` holds the λ of each studied block.
     pub fn fixed(model: &Model, studied: &[Matrix]) -> Self {
-        let mut centre = vec![Matrix::zeros(studied[0].dim()); model.ratios().len()];
+        let mut centre = vec![Matrix::zeros(studied[0].dim()); model.ratios.len()];
         centre[model.studied()].clone_from_slice(studied);
         Self { centre, nodes: Vec::new() }
     }

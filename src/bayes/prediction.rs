@@ -1,9 +1,9 @@
 //! The replica-symmetric prediction of the observables, averaged over λ.
 
 use super::lambda_rule::LambdaRule;
-use super::message_passing::Plan;
+use super::message_passing::AmpPlan;
 use super::observables::Errors;
-use super::replica::branches::{Branch, Branches, Problem, STARTS};
+use super::replica::branches::{Branch, Branches, ReplicaProblem, STARTS};
 use super::replica::thresholds::Phase;
 use crate::model::planted::Model;
 use crate::numeric::small::{Matrix, inner};
@@ -93,14 +93,14 @@ impl Solutions {
 
 /// `subset` is that of [`Errors`], and `amp` says how AMP runs, if it does. Fails with the reason
 /// if the model is out of reach.
-pub fn predict(model: &Model, rule: &LambdaRule, subset: &[usize], amp: Option<Plan>) -> Result<Prediction, String> {
-    let problem = Problem::new(model, &rule.centre)?;
-    let solve = |problem: &Problem| -> Result<_, String> {
+pub fn predict(model: &Model, rule: &LambdaRule, subset: &[usize], amp: Option<AmpPlan>) -> Result<Prediction, String> {
+    let problem = ReplicaProblem::new(model, &rule.centre)?;
+    let solve = |problem: &ReplicaProblem| -> Result<_, String> {
         let branches = problem.branches()?;
         let trajectory = amp.map_or(Ok(Vec::new()), |plan| problem.trajectory(plan.start, plan.steps))?;
         Ok(Solution { branches, trajectory })
     };
-    let nodes = rule.nodes.iter().map(|lambdas| solve(&Problem::new(model, lambdas)?));
+    let nodes = rule.nodes.iter().map(|lambdas| solve(&ReplicaProblem::new(model, lambdas)?));
     let solutions = Solutions { centre: solve(&problem)?, nodes: nodes.collect::<Result<_, _>>()? };
     let branches = &solutions.centre.branches;
     let from_start = |start: usize| solutions.branch(model, subset, |branches| branches.found.get(start));
@@ -123,5 +123,5 @@ pub fn predict(model: &Model, rule: &LambdaRule, subset: &[usize], amp: Option<P
 
 /// The phase of a model. A random λ is taken at the centre of D_K.
 pub fn phase(model: &Model, rule: &LambdaRule) -> Result<Phase, String> {
-    Ok(Phase::new(model, Problem::new(model, &rule.centre)?.branches()?))
+    Ok(Phase::new(model, ReplicaProblem::new(model, &rule.centre)?.branches()?))
 }

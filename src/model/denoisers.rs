@@ -21,27 +21,21 @@ pub struct Denoisers {
 impl Denoisers {
     /// Fails with the reason if the tilted moments are out of reach.
     pub fn new(model: &Model) -> Result<Self, String> {
-        let priors =
-            model.priors().into_iter().map(|prior| prior.law.denoiser(prior.components)).collect::<Result<_, _>>()?;
-        let mut moments: Vec<Matrix> = model.priors().into_iter().map(Prior::second_moment).collect();
+        let priors = model.priors.iter().map(|prior| prior.law.denoiser(prior.components)).collect::<Result<_, _>>()?;
+        let mut moments: Vec<Matrix> = model.priors.iter().map(Prior::second_moment).collect();
         if moments.iter().any(|moment| trace(moment) == 0.0) {
             return Err("a prior is zero with certainty".into());
         }
         let mut hidden = Vec::new();
-        for (block, layer) in model.hidden().iter().enumerate() {
+        for (block, layer) in model.hidden.iter().enumerate() {
             hidden.push(layer.channel.hidden().hidden_denoiser(&moments[block])?);
             moments.push(hidden[block].second_moment(&moments[block]));
         }
         let output = model.output().map(|layer| layer.channel.denoiser(&moments[hidden.len()])).transpose()?;
-        if model.hidden().iter().any(|layer| layer.channel.is_noiseless() && layer.channel.properties().v.snr == 0.0) {
+        if model.hidden.iter().any(|layer| layer.channel.is_noiseless() && layer.channel.properties().v.snr == 0.0) {
             return Err("a hidden layer has neither signal nor noise".into());
         }
         Ok(Self { model: model.clone(), priors, hidden, output, moments })
-    }
-
-    /// K.
-    pub fn components(&self) -> usize {
-        self.moments[0].nrows()
     }
 
     /// For a model that observes a layer.
@@ -57,7 +51,7 @@ impl Denoisers {
             Arc::new(Gaussian { covariance: moment - outer(&mean, &mean), mean })
         };
         Self {
-            priors: self.model.priors().into_iter().zip(&self.moments).map(gaussian).collect(),
+            priors: self.model.priors.iter().zip(&self.moments).map(gaussian).collect(),
             hidden: self.hidden.iter().zip(&self.moments).map(|(layer, moment)| layer.linearised(moment)).collect(),
             ..self.clone()
         }

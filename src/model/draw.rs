@@ -1,7 +1,7 @@
 //! The data that a seed gives. Any rank can draw any rows by itself, and gets the same bits.
 
 use super::channel::{Channel, ChannelParameters};
-use super::planted::DesignShape;
+use crate::operator::Shape;
 use crate::random::Key;
 
 /// One layer of an instance: its θ, whose entries are N(0, 1/columns), and its outputs.
@@ -10,7 +10,7 @@ pub struct PlantedLayer<'a> {
     /// The number of the layer, and of the block that it reads.
     pub index: usize,
     pub channel: &'a Channel,
-    pub shape: DesignShape,
+    pub shape: Shape,
     /// That whole block, row-major.
     pub input: &'a [f64],
     pub components: usize,
@@ -19,7 +19,7 @@ pub struct PlantedLayer<'a> {
 impl PlantedLayer<'_> {
     /// Fills `design` with whole rows of θ from `first_row` on, and returns their outputs, row-major.
     pub fn draw_rows(&self, first_row: usize, design: &mut [f64]) -> Vec<f64> {
-        let Self { key, index, channel, input, components, shape: DesignShape { columns, .. } } = *self;
+        let Self { key, index, channel, input, components, shape: Shape { columns, .. } } = *self;
         key.stream("design").lane(index).normals(first_row * columns, design);
         let scale = (columns as f64).sqrt().recip();
         design.iter_mut().for_each(|entry| *entry *= scale);
@@ -45,16 +45,13 @@ impl PlantedLayer<'_> {
     }
 }
 
-/// The observed tensor y = `strength`·Σₖ Πₐ Xᵃ[iₐ, k] + N(0, 1).
-///
-/// A symmetric tensor has its signal as every factor, and is observed at i₁ ≤ … ≤ iₚ only.
+/// The observed tensor of an instance, with the block that each axis has as its factor.
 pub struct PlantedTensor<'a> {
     pub key: Key,
     /// Row-major, with `components` columns.
     pub factors: Vec<&'a [f64]>,
     pub components: usize,
     pub strength: f64,
-    pub symmetric: bool,
 }
 
 impl PlantedTensor<'_> {
@@ -69,36 +66,6 @@ impl PlantedTensor<'_> {
                 leading().fold(self.strength, |product, (index, factor)| product * factor[index * components + k]);
             let last = self.factors[prefix.len()].chunks_exact(components).skip(first);
             out.iter_mut().zip(last).for_each(|(y, row)| *y += weight * row[k]);
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::prior::Prior;
-    use crate::model::tests::linear;
-    use std::ops::Range;
-
-    const KEY: Key = Key { seed: 3, sample: 1 };
-
-    #[test]
-    fn rows_drawn_apart_are_those_of_the_whole() {
-        let (n, signal) = (21, Prior::gaussian(2).draw(KEY, 0, 21));
-        let spike =
-            PlantedTensor { key: KEY, factors: vec![&signal; 2], components: 2, strength: 0.3, symmetric: false };
-        let shape = DesignShape { rows: n, columns: n };
-        let layer =
-            PlantedLayer { key: KEY, index: 1, channel: &linear(2.0, 0.5), shape, input: &signal, components: 2 };
-        let draw = |rows: Range<usize>| {
-            let (mut run, mut design) = (vec![0.0; rows.len()], vec![0.0; rows.len() * n]);
-            spike.draw_fibre(&[0], rows.start, &mut run);
-            (run, layer.draw_rows(rows.start, &mut design))
-        };
-        let (run, outputs) = draw(0..n);
-        for rows in [0..5, 5..5, 5..18, 18..21] {
-            let wanted = (run[rows.clone()].to_vec(), outputs[rows.start * 2..rows.end * 2].to_vec());
-            assert_eq!(draw(rows), wanted);
         }
     }
 }

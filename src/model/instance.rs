@@ -20,22 +20,6 @@ pub struct Instance {
     pub sides: Vec<SideData>,
 }
 
-/// Appends the entries whose indices begin with `prefix`, in lexicographic order.
-fn append_entries(tensor: &PlantedTensor, prefix: &mut Vec<usize>, out: &mut Vec<f64>) {
-    let first = prefix.last().copied().filter(|_| tensor.symmetric).unwrap_or(0);
-    let rows = tensor.factors[prefix.len()].len() / tensor.components;
-    if prefix.len() + 1 == tensor.factors.len() {
-        let start = out.len();
-        out.resize(start + rows - first, 0.0);
-        return tensor.draw_fibre(prefix, first, &mut out[start..]);
-    }
-    for index in first..rows {
-        prefix.push(index);
-        append_entries(tensor, prefix, out);
-        prefix.pop();
-    }
-}
-
 /// The side channel of each studied block.
 pub fn draw_sides(model: &Model, side: &SideChannel, n: usize, key: Key, signal: &[Vec<f64>]) -> Vec<SideData> {
     let draw = |block| SideData::draw(key, block, side.lambda(key, block, model.components(), n), &signal[block]);
@@ -49,9 +33,13 @@ impl Instance {
             designs.push(vec![0.0; layer.shape.rows * layer.shape.columns]);
             layer.draw_rows(0, &mut designs[layer.index])
         });
-        if let Some(tensor) = instance.planted_tensor(model, key) {
+        if let Some((shape, tensor)) = model.tensor_shape(n).zip(instance.planted_tensor(model, key)) {
             let mut entries = Vec::with_capacity(model.observed_entries(n) as usize);
-            append_entries(&tensor, &mut Vec::new(), &mut entries);
+            for fibre in shape.prefixes(shape.lengths.len() - 1, 0) {
+                let (start, first) = (entries.len(), shape.first_after(&fibre, 0));
+                entries.resize(start + shape.columns() - first, 0.0);
+                tensor.draw_fibre(&fibre, first, &mut entries[start..]);
+            }
             instance.observations = entries;
         }
         Self { designs, ..instance }
@@ -68,7 +56,7 @@ impl Instance {
     ) -> Self {
         let rows = model.rows(n);
         let mut signal: Vec<_> =
-            model.priors().iter().enumerate().map(|(block, prior)| prior.draw(key, block, rows[block])).collect();
+            model.priors.iter().enumerate().map(|(block, prior)| prior.draw(key, block, rows[block])).collect();
         let components = model.components();
         for (index, (layer, shape)) in model.layers().zip(model.design_shapes(n)).enumerate() {
             let layer = PlantedLayer { key, index, channel: &layer.channel, shape, input: &signal[index], components };
@@ -83,8 +71,7 @@ impl Instance {
     pub fn planted_tensor(&self, model: &Model, key: Key) -> Option<PlantedTensor<'_>> {
         let tensor = model.tensor()?;
         let factors = tensor.on_axes(self.signal.as_ref()?).map(Vec::as_slice).collect();
-        let strength = tensor.strength(self.n);
-        Some(PlantedTensor { key, factors, components: model.components(), strength, symmetric: tensor.symmetric })
+        Some(PlantedTensor { key, factors, components: model.components(), strength: tensor.strength(self.n) })
     }
 
     /// Refuses labels that the model's channel cannot give.

@@ -9,6 +9,7 @@ pub mod instance;
 pub mod planted;
 pub mod prior;
 pub mod side;
+pub mod tensor;
 #[cfg(test)]
 pub mod tests;
 pub mod tilted;

@@ -52,6 +52,11 @@ impl Shrinkage {
     }
 }
 
+/// The matrix of these row-major values.
+pub fn from_rows(values: &[f64], columns: usize) -> Matrix {
+    Matrix::from_shape_vec((values.len() / columns, columns), values.to_vec()).expect("whole rows")
+}
+
 /// Row k of M times x.
 pub fn row_times(matrix: &Matrix, k: usize, x: &[f64]) -> f64 {
     x.iter().enumerate().map(|(l, x)| matrix[[k, l]] * x).sum()

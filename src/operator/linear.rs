@@ -1,6 +1,7 @@
 //! A matrix that is known by its products with vectors.
 
 use super::{Outcome, Sites};
+use ndarray::Array2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Shape {
@@ -21,6 +22,32 @@ pub trait LinearOperator {
 
     /// x ← Aᵀy.
     fn apply_transpose(&self, y: &[f64], x: &mut [f64]) -> Outcome<()>;
+
+    /// (AX, AᵀW), for whole vectors in the columns of X and W. A stored matrix can give both in one pass.
+    fn apply_both(&self, x: &Array2<f64>, w: &Array2<f64>) -> Outcome<(Array2<f64>, Array2<f64>)> {
+        let product = on_columns(x, self.shape().rows, |x, y| self.apply(x, y))?;
+        Ok((product, on_columns(w, self.shape().columns, |y, x| self.apply_transpose(y, x))?))
+    }
+
+    /// AᵀW, where a map turns each row of AX into that row of W. The maps add to `sums`, which arrive
+    /// as zeros. A stored matrix can do it all in one pass, with a map for each thread of each rank.
+    fn apply_map_transpose(&self, x: &Array2<f64>, sums: &mut [f64], new_map: NewRowMap) -> Outcome<Array2<f64>> {
+        let (mut w, mut map) = (on_columns(x, self.shape().rows, |x, y| self.apply(x, y))?, new_map());
+        for (row, values) in w.rows_mut().into_iter().enumerate() {
+            map(row, values.into_slice().expect("rows are contiguous"), sums);
+        }
+        on_columns(&w, self.shape().columns, |y, x| self.apply_transpose(y, x))
+    }
+}
+
+/// Makes a map, which takes a row's number, its values to change in place, and the sums to add to.
+pub type NewRowMap<'a> = &'a (dyn Fn() -> Box<dyn FnMut(usize, &mut [f64], &mut [f64]) + 'a> + Sync);
+
+/// A product with all the columns of `x`, which gives columns of so many `rows`.
+fn on_columns(x: &Array2<f64>, rows: usize, apply: impl Fn(&[f64], &mut [f64]) -> Outcome<()>) -> Outcome<Array2<f64>> {
+    let mut y = vec![0.0; rows * x.ncols()];
+    apply(&x.t().iter().copied().collect::<Vec<_>>(), &mut y)?;
+    Ok(Array2::from_shape_fn((rows, x.ncols()), |(row, k)| y[k * rows + row]))
 }
 
 /// A symmetric matrix that acts on each rank's share of a vector. Products are collective, and in

@@ -14,5 +14,5 @@ pub mod sparse;
 pub mod vector;
 
 pub use failure::{Failure, Outcome};
-pub use linear::{LinearOperator, Shape, SumOverRanks, SymmetricOperator};
+pub use linear::{LinearOperator, NewRowMap, Shape, SumOverRanks, SymmetricOperator};
 pub use sites::Sites;

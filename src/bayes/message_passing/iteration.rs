@@ -1,17 +1,26 @@
-//! One step of Bayes-optimal message passing, from the observation down to the prior.
+//! One step of Bayes-optimal AMP, from the observation down to the prior.
+//!
+//! ```text
+//! tensor   Aₐ = s·Π_{b≠a} R_b,   Bᵃ = c·Y[mᵇ, b ≠ a] − s·Σ_{b≠a} (α_bV_b∘Π_{e≠a,b} Dₑ)·mᵃ⁻
+//! layer    ω = θm − g⁻V,   g = ∇_ω ln P(y | ω, V),   A = −Σ ∂g/n,   B = θᵀg + mA
+//! prior    m = η(A + λ, B + h),   V = the mean over the rows of ∂η/∂B
+//! ```
+//!
+//! ⁻ marks the previous iterate, and the terms that hold it are Onsager's. R = mᵀm/n, D = mᵀm⁻/n, products
+//! of K×K matrices under Π are entrywise, and s = snr, or snr/(p − 1)! if the tensor is symmetric. A hidden
+//! layer tilts its P(x | ω, V) by the fields from above, and takes both g and its own m from that law.
 //!
 //! Damping keeps a share of the old fields (A, B). The Onsager terms then need the same running
-//! average of the iterates that made those fields, which is what `memory` and `scores` hold.
+//! average of the iterates that made those fields, in place of m⁻ and g⁻.
 
-use super::data::Data;
-use super::panels::RowPanel;
-use crate::bayes::replica::evolution::{factorial, product_except};
+use super::data::{DistributedInstance, GaussianFields, ObservedTensor};
+use crate::bayes::replica::evolution::product_except;
 use crate::model::denoisers::Denoisers;
-use crate::model::planted::Tensor;
-use crate::model::tilted::Derivatives;
+use crate::model::tensor::Tensor;
+use crate::model::tilted::{Derivatives, from_rows};
 use crate::numeric::small::Matrix;
-use crate::parallel::Comm;
-use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut1, s};
+use crate::operator::Outcome;
+use ndarray::{Array2, ArrayView1};
 
 /// Near exact recovery only the observations within √V of their threshold carry any field, and
 /// when none is left the estimate is forgotten. A little noise keeps about this many.
@@ -19,34 +28,34 @@ const ACTIVE_OBSERVATIONS: f64 = 10.0;
 const MOST_ADDED_NOISE: f64 = 1e-3;
 
 /// The noise, as a share of the signal's variance, that keeps a layer of so many thresholds informative.
-fn blur(rows: usize) -> f64 {
+fn added_noise(rows: usize) -> f64 {
     (ACTIVE_OBSERVATIONS / rows as f64).powi(2).min(MOST_ADDED_NOISE)
 }
 
-/// What is believed of one block.
 #[derive(Clone)]
-pub struct Block {
+pub struct BlockEstimate {
     /// m, and the covariance V averaged over the rows.
     pub mean: Array2<f64>,
     pub variance: Matrix,
     /// A and B, without the side channel.
-    pub precision: Matrix,
-    pub field: Array2<f64>,
+    pub fields: GaussianFields,
     /// m⁻, for a block under a tensor.
-    pub memory: Array2<f64>,
+    pub previous_mean: Array2<f64>,
     /// ω, for a block that a layer makes.
     pub omega: Array2<f64>,
 }
 
 /// The same on every rank.
 #[derive(Clone)]
-pub struct State {
-    pub blocks: Vec<Block>,
-    /// Each layer's g⁻; empty before the first step.
-    pub scores: Vec<Array2<f64>>,
+pub struct AmpState {
+    pub blocks: Vec<BlockEstimate>,
+    /// Each layer's g⁻.
+    pub previous_scores: Vec<Array2<f64>>,
+    /// The steps that led to it.
+    pub steps: usize,
 }
 
-/// aᵀb for two n×K arrays. BLAS is left out, since its threads would compete with the passes'.
+/// aᵀb for two n×K arrays. BLAS is left out, since its threads would compete with those of the products.
 pub fn cross_product(a: &Array2<f64>, b: &Array2<f64>) -> Matrix {
     let entry = |(k, l)| a.column(k).iter().zip(b.column(l)).map(|(a, b)| a * b).sum();
     Matrix::from_shape_fn((a.ncols(), b.ncols()), entry)
@@ -66,210 +75,175 @@ pub fn row_of(matrix: &Array2<f64>, row: usize) -> &[f64] {
     matrix.row(row).to_slice().expect("rows are contiguous")
 }
 
-/// Sets a block's mean and variance from `moments`, which gives those of a row.
-fn estimate(block: &mut Block, mut moments: impl FnMut(usize, &mut Derivatives)) {
-    let (rows, mut own) = (block.mean.nrows(), Derivatives::zeros(block.mean.ncols()));
-    block.variance.fill(0.0);
-    for (row, mut mean) in block.mean.rows_mut().into_iter().enumerate() {
-        moments(row, &mut own);
-        mean.assign(&ArrayView1::from(&own.gradient));
-        block.variance.scaled_add((rows as f64).recip(), &own.hessian);
-    }
-}
-
-impl State {
-    /// The estimates that each block's own channel, given as (A, B), allows by itself.
-    pub fn seeing(denoisers: &Denoisers, channels: &[(Matrix, Array2<f64>)]) -> Self {
-        let rank = denoisers.components();
-        let block = |(index, (precision, field)): (usize, &(Matrix, Array2<f64>))| {
-            let (rows, square) = (|| Array2::zeros(field.dim()), || Matrix::zeros((rank, rank)));
-            let mut block = Block {
-                mean: rows(),
-                variance: square(),
-                precision: square(),
-                field: rows(),
-                memory: rows(),
-                omega: rows(),
-            };
-            if let Some(prior) = denoisers.priors.get(index) {
-                let mut prior = prior.tilted(precision);
-                estimate(&mut block, |row, own| _ = prior.at(row_of(field, row), own));
-            } else {
-                let layer = denoisers.hidden[index - 1].tilted(precision, &denoisers.moments[index - 1], 0.0);
-                let (omega, mut input) = (vec![0.0; rank], Derivatives::zeros(rank));
-                estimate(&mut block, |row, own| _ = layer(row_of(field, row), &omega, own, &mut input));
-            }
-            block
-        };
-        Self { blocks: channels.iter().enumerate().map(block).collect(), scores: Vec::new() }
-    }
-}
-
-pub struct Iteration<'a> {
-    pub denoisers: &'a Denoisers,
-    pub data: &'a Data,
-    pub comm: &'a Comm,
-    pub damping: f64,
-    /// The one of two factors that is updated, if they take turns.
-    pub only: Option<usize>,
-}
-
-impl Iteration<'_> {
-    /// Reads every matrix once. Collective.
-    pub fn step(&self, state: &mut State) {
-        let (denoisers, last) = (self.denoisers, state.blocks.len() - 1);
-        if state.scores.is_empty() {
-            let shapes = denoisers.model.design_shapes(self.data.n);
-            state.scores = shapes.iter().map(|shape| Array2::zeros((shape.rows, denoisers.components()))).collect();
+impl BlockEstimate {
+    /// Sets the mean and the variance from `moments`, which gives those of a row.
+    fn denoise(&mut self, mut moments: impl FnMut(usize, &mut Derivatives) -> f64) {
+        let (rows, mut own) = (self.mean.nrows(), Derivatives::zeros(self.mean.ncols()));
+        self.variance.fill(0.0);
+        for (row, mut mean) in self.mean.rows_mut().into_iter().enumerate() {
+            moments(row, &mut own);
+            mean.assign(&ArrayView1::from(&own.gradient));
+            self.variance.scaled_add((rows as f64).recip(), &own.hessian);
         }
-        match denoisers.model.tensor() {
-            Some(tensor) if tensor.symmetric => self.symmetric(tensor, &mut state.blocks[last]),
-            Some(tensor) => self.asymmetric(tensor, &mut state.blocks),
-            None => self.observed_layer(state),
-        }
-        (0..denoisers.hidden.len()).rev().for_each(|layer| self.hidden_layer(layer, state));
-        for (index, (prior, block)) in denoisers.priors.iter().zip(&mut state.blocks).enumerate() {
-            let (precision, field) = self.with_side_channel(index, block);
-            let mut prior = prior.tilted(&precision);
-            estimate(block, |row, own| _ = prior.at(row_of(&field, row), own));
-        }
-    }
-
-    /// (A + λ, B + h).
-    fn with_side_channel(&self, index: usize, block: &Block) -> (Matrix, Array2<f64>) {
-        (&block.precision + &self.data.side_precisions[index], &block.field + &self.data.side_fields[index])
     }
 
     /// Takes in new fields, and remembers the mean that made them.
-    fn receive(&self, block: &mut Block, precision: &Matrix, field: &Array2<f64>) {
-        blend(&mut block.precision, precision, self.damping);
-        blend(&mut block.field, field, self.damping);
-        blend(&mut block.memory, &block.mean, self.damping);
+    fn receive(&mut self, precision: &Matrix, field: &Array2<f64>, damping: f64) {
+        blend(&mut self.fields.precision, precision, damping);
+        blend(&mut self.fields.field, field, damping);
+        blend(&mut self.previous_mean, &self.mean, damping);
     }
+}
 
-    /// For each axis, c times the tensor contracted with the means of all other axes.
-    fn contract(&self, tensor: Tensor, means: &[&Array2<f64>]) -> Vec<Array2<f64>> {
-        let (last, rank) = (means.len() - 1, self.denoisers.components());
-        let entries = self.data.tensor.as_ref().expect("the data are of this model");
-        let starts: Vec<usize> = (0..=last).map(|axis| means[..axis].iter().map(|mean| mean.len()).sum()).collect();
-        let index = |panel: &RowPanel, row: usize, axis: usize| panel.prefix.get(axis).copied().unwrap_or(row);
-        let weight_without = |skipped: usize, panel: &RowPanel, row: usize, k: usize| {
-            (0..last)
-                .filter(|&axis| axis != skipped)
-                .map(|axis| means[axis][[index(panel, row, axis), k]])
-                .product::<f64>()
-        };
-        let collect = |panel: &RowPanel, row: usize, k: usize, product: f64, sums: &mut [f64]| {
-            for axis in 0..last {
-                sums[starts[axis] + index(panel, row, axis) * rank + k] +=
-                    product * weight_without(axis, panel, row, k);
+impl AmpState {
+    /// The estimates that each block's own Gaussian channel allows, before any data are used.
+    pub fn new(denoisers: &Denoisers, data: &DistributedInstance, channels: &[GaussianFields]) -> Self {
+        let components = denoisers.model.components();
+        let block = |(index, GaussianFields { precision, field }): (usize, &GaussianFields)| {
+            let fields = GaussianFields::zeros(field.dim());
+            let (zeros, variance) = (|| Array2::zeros(field.dim()), Matrix::zeros(precision.dim()));
+            let mut block = BlockEstimate { mean: zeros(), variance, fields, previous_mean: zeros(), omega: zeros() };
+            if let Some(prior) = denoisers.priors.get(index) {
+                let mut prior = prior.tilted(precision);
+                block.denoise(|row, own| prior.at(row_of(field, row), own));
+            } else {
+                let layer = denoisers.hidden[index - 1].tilted(precision, &denoisers.moments[index - 1], 0.0);
+                let (omega, mut input) = (vec![0.0; components], Derivatives::zeros(components));
+                block.denoise(|row, own| layer(row_of(field, row), &omega, own, &mut input));
             }
+            block
         };
-        let weight = |panel: &RowPanel, row: usize, k: usize| weight_without(last, panel, row, k);
-        let pass = entries.pass_at_once(means[last], starts[last], self.comm, weight, collect);
-        let leading = (0..last).map(|axis| ArrayView2::from_shape(means[axis].dim(), &pass.extra[starts[axis]..]));
-        let strength = tensor.strength(self.data.n);
-        leading
-            .map(|sums| sums.expect("a block of sums"))
-            .chain([pass.transposed.view()])
-            .map(|sums| &sums * strength)
-            .collect()
+        let scores = data.designs.iter().map(|design| Array2::zeros((design.shape().rows, components)));
+        Self { blocks: channels.iter().enumerate().map(block).collect(), previous_scores: scores.collect(), steps: 0 }
     }
+}
 
-    /// aᵀb/n.
-    fn gram(&self, a: &Array2<f64>, b: &Array2<f64>) -> Matrix {
-        cross_product(a, b) / self.data.n as f64
+/// What the rows of a layer give, as parts of the one array that is summed over threads and ranks.
+struct LayerSums<'a> {
+    /// g, the layer's own m, and ω, row by row.
+    scores: &'a mut [f64],
+    means: &'a mut [f64],
+    omegas: &'a mut [f64],
+    /// Σ ∂g, and the sum of the layer's own covariances.
+    score_slopes: &'a mut [f64],
+    covariances: &'a mut [f64],
+}
+
+impl<'a> LayerSums<'a> {
+    fn within(mut sums: &'a mut [f64], rows: usize, components: usize) -> Self {
+        let mut take = |rows: usize| sums.split_off_mut(..rows * components).expect("room for every part");
+        let (scores, means, omegas) = (take(rows), take(rows), take(rows));
+        Self { scores, means, omegas, score_slopes: take(components), covariances: take(components) }
     }
+}
 
-    /// A = snr·R^∘(p−1)/(p−1)!,  B = c·Y[m, …, m] − snr/(p−2)!·(V∘D^∘(p−2))m⁻.
-    fn symmetric(&self, tensor: Tensor, block: &mut Block) {
-        let Tensor { order, snr, .. } = tensor;
-        let power = order as i32;
-        let reaction =
-            &block.variance * &self.gram(&block.mean, &block.memory).powi(power - 2) * (snr / factorial(order - 2));
-        let contractions = self.contract(tensor, &vec![&block.mean; order]);
-        let field = contractions.iter().fold(-times(&block.memory, &reaction.reversed_axes()), |sum, part| sum + part);
-        let precision = self.gram(&block.mean, &block.mean).powi(power - 1) * (snr / factorial(order - 1));
-        self.receive(block, &precision, &field);
-    }
+pub struct AmpStep<'a> {
+    pub denoisers: &'a Denoisers,
+    pub data: &'a DistributedInstance<'a>,
+    pub damping: f64,
+    /// Whether the two factors of a non-symmetric matrix take turns. Updated together they form two
+    /// separate chains, which from a random start would settle on different symmetric copies.
+    pub alternating: bool,
+}
 
-    /// Aₐ = snr·Π_{b≠a} α_bR_b,  Bᵃ = c·Y[mᵇ, b ≠ a] − snr·Σ_{b≠a} (α_bV_b∘Π_{e≠a,b} αₑDₑ)mᵃ⁻.
-    fn asymmetric(&self, tensor: Tensor, blocks: &mut [Block]) {
-        let snr = tensor.snr;
-        let each = |of: &dyn Fn(&Block) -> Matrix| blocks.iter().map(of).collect::<Vec<_>>();
-        let squares = each(&|block| self.gram(&block.mean, &block.mean));
-        let lagged = each(&|block| self.gram(&block.mean, &block.memory));
-        let variances = each(&|block| &block.variance * (block.mean.nrows() as f64 / self.data.n as f64));
-        let contractions = self.contract(tensor, &blocks.iter().map(|block| &block.mean).collect::<Vec<_>>());
-        for (a, (block, contraction)) in blocks.iter_mut().zip(contractions).enumerate() {
-            match self.only {
-                Some(only) if only != a => continue,
-                // The other factor was last made from this one's present mean.
-                Some(_) => block.memory.assign(&block.mean),
-                None => {}
-            }
-            let terms = (0..lagged.len()).filter(|&b| b != a).map(|b| product_except(&lagged, &[a, b]) * &variances[b]);
-            let reaction = terms.fold(Matrix::zeros(block.variance.dim()), |sum, term| sum + term) * snr;
-            let field = contraction - times(&block.memory, &reaction.reversed_axes());
-            self.receive(block, &(product_except(&squares, &[a]) * snr), &field);
+impl AmpStep<'_> {
+    /// Multiplies once by every matrix and its transpose. Collective.
+    pub fn advance(&self, state: &mut AmpState) -> Outcome<()> {
+        let Self { denoisers, data, .. } = *self;
+        let last_layer = denoisers.hidden.len();
+        state.steps += 1;
+        if let Some(tensor) = denoisers.model.tensor() {
+            let turn = (self.alternating && !tensor.symmetric).then_some(state.steps % 2);
+            self.through_tensor(tensor, &mut state.blocks[last_layer..], turn)?;
+        } else {
+            let rows = data.designs[last_layer].shape().rows;
+            let (labels, width) = (&data.labels, data.labels.len() / rows);
+            let likelihood = denoisers.output().likelihood(&state.blocks[last_layer].variance, added_noise(rows));
+            self.through_layer(last_layer, state, |row, omega, _, below| {
+                likelihood(&labels[row * width..][..width], omega, below)
+            })?;
         }
+        for (input, layer) in denoisers.hidden.iter().enumerate().rev() {
+            let GaussianFields { precision, field } = state.blocks[input + 1].fields.plus(&data.sides[input + 1]);
+            let layer = layer.tilted(&precision, &state.blocks[input].variance, added_noise(field.nrows()));
+            self.through_layer(input, state, |row, omega, own, below| layer(row_of(&field, row), omega, own, below))?;
+        }
+        for ((prior, block), side) in denoisers.priors.iter().zip(&mut state.blocks).zip(&data.sides) {
+            let GaussianFields { precision, field } = block.fields.plus(side);
+            let mut prior = prior.tilted(&precision);
+            block.denoise(|row, own| prior.at(row_of(&field, row), own));
+        }
+        Ok(())
     }
 
-    /// ω = θm − g⁻V,  A = −Σ ∂g/n,  B = θᵀg + mA, for the layer that reads block `input`.
-    /// `tilt` gives a row's derivatives in B, if it is hidden, and in ω. Returns the hidden rows'
-    /// means, their ω and their mean covariance.
+    /// Sends A and B to the tensor's `blocks`, or only to the one whose `turn` it is.
+    fn through_tensor(&self, tensor: Tensor, blocks: &mut [BlockEstimate], turn: Option<usize>) -> Outcome<()> {
+        let n = self.data.n as f64;
+        let means: Vec<_> = tensor.on_axes(blocks).map(|block| &block.mean).collect();
+        let contractions = match self.data.tensor.as_ref().expect("the data are of this model") {
+            ObservedTensor::Matrix(matrix) => matrix.apply_both(means[1], means[0]).map(|(a, b)| vec![a, b])?,
+            ObservedTensor::HigherOrder(entries) => entries.contract(&means),
+        };
+        let on_axes = |of: &dyn Fn(&BlockEstimate) -> Matrix| -> Vec<Matrix> {
+            tensor.on_axes(&blocks.iter().map(of).collect::<Vec<_>>()).cloned().collect()
+        };
+        let squares = on_axes(&|block| cross_product(&block.mean, &block.mean) / n);
+        let lagged = on_axes(&|block| cross_product(&block.mean, &block.previous_mean) / n);
+        let variances = on_axes(&|block| &block.variance * (block.mean.nrows() as f64 / n));
+        let (snr, strength) = (tensor.snr_per_tuple(tensor.order - 1), tensor.strength(self.data.n));
+        for (a, block) in blocks.iter_mut().enumerate().filter(|(a, _)| turn.is_none_or(|turn| turn == *a)) {
+            if turn.is_some() {
+                // The other factor was last made from this one's present mean.
+                block.previous_mean.assign(&block.mean);
+            }
+            let terms = (0..tensor.order).filter(|&b| b != a).map(|b| product_except(&lagged, &[a, b]) * &variances[b]);
+            let onsager = terms.fold(Matrix::zeros(block.variance.dim()), |sum, term| sum + term) * snr;
+            let mut field = -times(&block.previous_mean, &onsager.reversed_axes());
+            // An index of a symmetric tensor can stand on any axis.
+            for contraction in if tensor.symmetric { &contractions } else { &contractions[a..=a] } {
+                field.scaled_add(strength, contraction);
+            }
+            block.receive(&(product_except(&squares, &[a]) * snr), &field, self.damping);
+        }
+        Ok(())
+    }
+
+    /// Sends A and B to block `input` from the layer that reads it, and estimates the block that a hidden
+    /// layer makes. `denoise` takes a row's ω, and writes its derivatives in B, if it is hidden, and in ω.
     fn through_layer(
         &self,
         input: usize,
-        state: &mut State,
-        tilt: impl Fn(usize, &[f64], &mut Derivatives, &mut Derivatives) + Sync,
-    ) -> [Array2<f64>; 3] {
-        let (block, scores) = (&mut state.blocks[input], &mut state.scores[input]);
-        let (rows, rank) = scores.dim();
-        let reaction = times(scores, &block.variance);
-        // The sums are one table of K columns: g, m and ω row by row, then Σ ∂g and Σ cov.
-        let make_rule = || {
-            let (mut own, mut below, mut omega) = (Derivatives::zeros(rank), Derivatives::zeros(rank), vec![0.0; rank]);
-            let (tilt, reaction) = (&tilt, &reaction);
-            move |row: usize, product: &[f64], mut weights: ArrayViewMut1<f64>, sums: &mut [f64]| {
-                (0..rank).for_each(|k| omega[k] = product[k] - reaction[[row, k]]);
-                tilt(row, &omega, &mut own, &mut below);
-                weights.assign(&ArrayView1::from(&below.gradient));
-                for (part, values) in [&below.gradient, &own.gradient, &omega].into_iter().enumerate() {
-                    sums[(part * rows + row) * rank..][..rank].copy_from_slice(values);
-                }
-                let hessians = below.hessian.iter().chain(&own.hessian);
-                sums[3 * rows * rank..].iter_mut().zip(hessians).for_each(|(sum, entry)| *sum += entry);
-            }
-        };
-        let shape = (3 * rows + 2 * rank, rank);
-        let pass = self.data.designs[input].pass_in_turn(&block.mean, shape.0 * rank, self.comm, make_rule);
-        let table = Array2::from_shape_vec(shape, pass.extra).expect("the table's shape");
-        let part = |first: usize, len: usize| table.slice(s![first..first + len, ..]).to_owned();
-        let precision = part(3 * rows, rank) / -(block.mean.nrows() as f64);
-        blend(scores, &part(0, rows), self.damping);
-        self.receive(block, &precision, &(pass.transposed + times(&block.mean, &precision)));
-        [part(rows, rows), part(2 * rows, rows), part(3 * rows + rank, rank) / rows as f64]
-    }
-
-    fn observed_layer(&self, state: &mut State) {
-        let input = state.blocks.len() - 1;
-        let labels = &self.data.labels;
-        let rows = state.scores[input].nrows();
-        let width = labels.len() / rows;
-        let likelihood = self.denoisers.output().likelihood(&state.blocks[input].variance, blur(rows));
-        self.through_layer(input, state, |row, omega, _, below| {
-            _ = likelihood(&labels[row * width..][..width], omega, below)
-        });
-    }
-
-    fn hidden_layer(&self, input: usize, state: &mut State) {
-        let blur = blur(state.scores[input].nrows());
-        let (precision, field) = self.with_side_channel(input + 1, &state.blocks[input + 1]);
-        let layer = self.denoisers.hidden[input].tilted(&precision, &state.blocks[input].variance, blur);
-        let found = self
-            .through_layer(input, state, |row, omega, own, below| _ = layer(row_of(&field, row), omega, own, below));
-        let Block { mean, omega, variance, .. } = &mut state.blocks[input + 1];
-        [*mean, *omega, *variance] = found;
+        state: &mut AmpState,
+        denoise: impl Fn(usize, &[f64], &mut Derivatives, &mut Derivatives) -> f64 + Sync,
+    ) -> Outcome<()> {
+        let (block, previous_scores) = (&mut state.blocks[input], &mut state.previous_scores[input]);
+        let (rows, components) = previous_scores.dim();
+        let (onsager, denoise) = (&times(previous_scores, &block.variance), &denoise);
+        let mut sums = vec![0.0; (3 * rows + 2 * components) * components];
+        let transposed = self.data.designs[input].apply_map_transpose(&block.mean, &mut sums, &|| {
+            let (mut own, mut below) = (Derivatives::zeros(components), Derivatives::zeros(components));
+            // Turns a row of θm into that row of g.
+            Box::new(move |row, values, sums| {
+                let (sums, place) =
+                    (LayerSums::within(sums, rows, components), row * components..(row + 1) * components);
+                let omega = &mut sums.omegas[place.clone()];
+                (0..components).for_each(|k| omega[k] = values[k] - onsager[[row, k]]);
+                denoise(row, omega, &mut own, &mut below);
+                values.copy_from_slice(&below.gradient);
+                sums.scores[place.clone()].copy_from_slice(&below.gradient);
+                sums.means[place].copy_from_slice(&own.gradient);
+                sums.score_slopes.iter_mut().zip(&below.hessian).for_each(|(sum, entry)| *sum += entry);
+                sums.covariances.iter_mut().zip(&own.hessian).for_each(|(sum, entry)| *sum += entry);
+            })
+        })?;
+        let sums = LayerSums::within(&mut sums, rows, components);
+        let precision = from_rows(sums.score_slopes, components) / -(block.mean.nrows() as f64);
+        blend(previous_scores, &from_rows(sums.scores, components), self.damping);
+        block.receive(&precision, &(transposed + times(&block.mean, &precision)), self.damping);
+        if let Some(made) = state.blocks.get_mut(input + 1) {
+            (made.mean, made.omega) = (from_rows(sums.means, components), from_rows(sums.omegas, components));
+            made.variance = from_rows(sums.covariances, components) / rows as f64;
+        }
+        Ok(())
     }
 }

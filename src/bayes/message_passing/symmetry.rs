@@ -1,6 +1,6 @@
 //! The maps x → xO of the columns that the data cannot tell apart.
 
-use super::iteration::{Block, State, row_of, times};
+use super::iteration::{AmpState, BlockEstimate, row_of, times};
 use crate::model::denoisers::Denoisers;
 use crate::model::planted::Model;
 use crate::model::tilted::Derivatives;
@@ -21,9 +21,9 @@ pub fn turned(matrix: &Matrix, rotation: &Matrix) -> Matrix {
 }
 
 /// Σ ln ζ over all rows, with the fields turned by `rotation`. Collective.
-fn log_likelihood(denoisers: &Denoisers, state: &State, rotation: &Matrix, comm: &Comm) -> f64 {
-    let of_block = |(index, block): (usize, &Block)| -> f64 {
-        let (precision, field) = (turned(&block.precision, rotation), times(&block.field, rotation));
+fn log_likelihood(denoisers: &Denoisers, state: &AmpState, rotation: &Matrix, comm: &Comm) -> f64 {
+    let of_block = |(index, block): (usize, &BlockEstimate)| -> f64 {
+        let (precision, field) = (turned(&block.fields.precision, rotation), times(&block.fields.field, rotation));
         let rows = Layout::new(field.nrows(), comm).local();
         if let Some(prior) = denoisers.priors.get(index) {
             let mut prior = prior.tilted(&precision);
@@ -31,7 +31,7 @@ fn log_likelihood(denoisers: &Denoisers, state: &State, rotation: &Matrix, comm:
         }
         let (variance, omega) = (turned(&state.blocks[index - 1].variance, rotation), times(&block.omega, rotation));
         let layer = denoisers.hidden[index - 1].tilted(&precision, &variance, 0.0);
-        let [mut own, mut input] = [(); 2].map(|()| Derivatives::zeros(denoisers.components()));
+        let [mut own, mut input] = [(); 2].map(|()| Derivatives::zeros(denoisers.model.components()));
         rows.map(|row| layer(row_of(&field, row), row_of(&omega, row), &mut own, &mut input)).sum()
     };
     comm.sum(state.blocks.iter().enumerate().map(of_block).sum())
@@ -39,25 +39,25 @@ fn log_likelihood(denoisers: &Denoisers, state: &State, rotation: &Matrix, comm:
 
 /// A matrix gives its spike up to a rotation or reflection only. This turns a spectral estimate to
 /// where the true laws like it best, by a pattern search in the prior's principal planes. Collective.
-pub fn fit_to_laws(denoisers: &Denoisers, state: &mut State, comm: &Comm) {
+pub fn fit_to_laws(denoisers: &Denoisers, state: &mut AmpState, comm: &Comm) {
     if denoisers.model.is_rotation_invariant() {
         return;
     }
-    let (rank, mean) = (denoisers.components(), denoisers.model.priors()[0].mean());
+    let (components, mean) = (denoisers.model.components(), denoisers.model.priors[0].mean());
     let axes = eigen(&(&denoisers.moments[0] - outer(&mean, &mean))).vectors;
     // A turn by `angle` in the plane (k, l), or for k = l the reflection of that axis.
     let moved = |k: usize, l: usize, angle: f64| {
-        let (mut map, (sin, cos)) = (Matrix::eye(rank), if k == l { (0.0, -1.0) } else { angle.sin_cos() });
+        let (mut map, (sin, cos)) = (Matrix::eye(components), if k == l { (0.0, -1.0) } else { angle.sin_cos() });
         (map[[k, l]], map[[l, k]]) = (sin, -sin);
         (map[[k, k]], map[[l, l]]) = (cos, cos);
         axes.dot(&map).dot(&axes.t())
     };
-    let mut rotation = Matrix::eye(rank);
+    let mut rotation = Matrix::eye(components);
     let mut best = log_likelihood(denoisers, state, &rotation, comm);
     for angle in (0..=HALVINGS).map(|halvings| FRAC_PI_2 * 0.5f64.powi(halvings)) {
         let mut improved = true;
         while std::mem::take(&mut improved) {
-            let planes = (0..rank).flat_map(|k| (0..rank).map(move |l| (k, l)));
+            let planes = (0..components).flat_map(|k| (0..components).map(move |l| (k, l)));
             for candidate in planes.map(|(k, l)| moved(k, l, angle)) {
                 let candidate = rotation.dot(&candidate);
                 let value = log_likelihood(denoisers, state, &candidate, comm);
@@ -67,17 +67,17 @@ pub fn fit_to_laws(denoisers: &Denoisers, state: &mut State, comm: &Comm) {
             }
         }
     }
-    for Block { mean, variance, precision, field, memory, omega } in &mut state.blocks {
-        [mean, field, memory, omega].into_iter().for_each(|rows| *rows = times(rows, &rotation));
-        [variance, precision].into_iter().for_each(|matrix| *matrix = turned(matrix, &rotation));
+    for BlockEstimate { mean, variance, fields, previous_mean, omega } in &mut state.blocks {
+        [mean, &mut fields.field, previous_mean, omega].into_iter().for_each(|rows| *rows = times(rows, &rotation));
+        [variance, &mut fields.precision].into_iter().for_each(|matrix| *matrix = turned(matrix, &rotation));
     }
-    state.scores.iter_mut().for_each(|rows| *rows = times(rows, &rotation));
+    state.previous_scores.iter_mut().for_each(|rows| *rows = times(rows, &rotation));
 }
 
 /// Whether a signed permutation of the columns leaves every prior as it is.
 fn preserves_priors(model: &Model, map: &Matrix) -> bool {
     let permute = |row: &mut [f64]| row.copy_from_slice(&ArrayView1::from(&*row).dot(map).to_vec());
-    model.priors().iter().all(|prior| prior.is_invariant(permute))
+    model.priors.iter().all(|prior| prior.is_invariant(permute))
 }
 
 /// Pairs the columns of the estimate with those of the signal, largest overlap first.

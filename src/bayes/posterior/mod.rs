@@ -15,7 +15,8 @@ use crate::gibbs::measure::{Gibbs, Group, Site};
 use crate::gibbs::tilt::{self, Symmetry, Tilt, Turn};
 use crate::model::energy::Energy;
 use crate::model::instance::Instance;
-use crate::model::planted::{Model, Tensor};
+use crate::model::planted::Model;
+use crate::model::tensor::Tensor;
 use crate::model::variates::Variates;
 use asymmetric::AsymmetricTensor;
 use layer::CachedLayer;
@@ -63,10 +64,10 @@ fn observations_allow(model: &Model, turn: Turn) -> bool {
 }
 
 fn symmetries(model: &Model) -> Vec<Symmetry> {
-    let (priors, mut found) = (model.priors(), Vec::new());
+    let (priors, mut found) = (&model.priors, Vec::new());
     for turn in Turn::all(model.components()) {
-        let keeping: Vec<_> = (0..priors.len()).filter(|&block| turn.preserves(priors[block])).collect();
-        if matches!(model, Model::Asymmetric { .. }) && turn.is_sign_change() {
+        let keeping: Vec<_> = (0..priors.len()).filter(|&block| turn.preserves(&priors[block])).collect();
+        if model.tensor().is_some_and(|tensor| !tensor.symmetric) && turn.is_sign_change() {
             // A sign can move between any two factors.
             let pairs = keeping.iter().enumerate().flat_map(|(i, &b)| keeping[..i].iter().map(move |&a| vec![a, b]));
             found.extend(pairs.map(|tilts| Symmetry { turn, tilts }));
@@ -84,7 +85,7 @@ fn likelihood<'a>(model: &Model, instance: &'a Instance) -> Likelihood<'a> {
         None => Observed::Outputs(observations),
         Some(tensor) if tensor.symmetric => {
             let tensor = SymmetricTensor::new(observations, tensor.strength(*n), tensor.order, *n);
-            if model.hidden().is_empty() {
+            if model.hidden.is_empty() {
                 return Likelihood::Symmetric(tensor);
             }
             Observed::Spike(Box::new([tensor.clone(), tensor]))

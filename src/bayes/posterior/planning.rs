@@ -20,8 +20,8 @@ pub fn check_likelihood(model: &Model) -> Result<()> {
 
 /// The blocks that are variables, each with its number. The others are functions of these.
 pub fn groups(model: &Model, n: usize) -> Vec<(usize, Group)> {
-    let mut priors: Vec<_> = model.priors().into_iter().cloned().enumerate().collect();
-    let noisy = (1..).zip(model.hidden()).filter(|(_, layer)| !layer.channel.is_noiseless());
+    let mut priors: Vec<_> = model.priors.iter().cloned().enumerate().collect();
+    let noisy = (1..).zip(&model.hidden).filter(|(_, layer)| !layer.channel.is_noiseless());
     priors.extend(noisy.map(|(block, layer)| (block, layer.channel.hidden().reference_prior(model.components()))));
     let rows = model.rows(n);
     priors.into_iter().map(|(block, prior)| (block, Group { prior, rows: rows[block] })).collect()
@@ -29,16 +29,16 @@ pub fn groups(model: &Model, n: usize) -> Vec<(usize, Group)> {
 
 /// See [`Gibbs::is_pairwise`](crate::gibbs::measure::Gibbs::is_pairwise).
 pub fn is_pairwise(model: &Model) -> bool {
-    model.hidden().is_empty()
+    model.hidden.is_empty()
         && model.tensor().is_none_or(|tensor| !tensor.symmetric || tensor.order == 2)
         && model.output().is_none_or(|layer| layer.channel.properties().linear)
 }
 
 /// Whether the posterior can have hard constraints or a first-order transition.
 pub fn needs_tempering(model: &Model) -> bool {
-    let priors = model.priors();
+    let priors = &model.priors;
     let continuous = priors.iter().all(|prior| prior.law.has_continuous_transition());
-    !model.hidden().is_empty()
+    !model.hidden.is_empty()
         || model.tensor().is_some_and(|tensor| tensor.order > 2 || !continuous)
         || model.output().is_some_and(|layer| !(layer.channel.properties().log_concave && priors[0].law.is_gaussian()))
 }

@@ -2,7 +2,7 @@ use super::Posterior;
 use crate::gibbs::measure::{Gibbs, Site};
 use crate::model::channel::{ChannelParameters, NamedChannel};
 use crate::model::instance::Instance;
-use crate::model::planted::{Factor, Layer, Model, Stack, Top};
+use crate::model::planted::{Layer, Model, Observation};
 use crate::model::prior::{NamedPrior, Prior, PriorParameters};
 use crate::model::side::SideChannel;
 use crate::model::tests::linear;
@@ -25,17 +25,17 @@ fn layers(observed: bool) -> impl Strategy<Value = Layer> {
 }
 
 fn models(components: usize) -> impl Strategy<Value = Model> {
-    let tops = prop_oneof![layers(true).prop_map(Top::Output), Just(Top::Spike { order: 2, snr: 2.0 })];
+    let tops = prop_oneof![layers(true).prop_map(Observation::Layer), Just(Observation::spike(2, 2.0))];
     let stacks = (priors(components), prop::collection::vec(layers(false), 0..3), tops, 0..3usize);
-    let factors = (0.5..2.0, priors(components)).prop_map(|(alpha, prior)| Factor { alpha, prior });
+    let factors = prop::collection::vec((priors(components), 0.5..2.0), 2..5).prop_map(|all| all.into_iter().unzip());
     prop_oneof![
         3 => stacks.prop_map(|(prior, hidden, top, studied)| {
-            Model::Stack(Stack { prior, studied: studied.min(hidden.len()), hidden, top })
+            Model { first_studied: studied.min(hidden.len()), ..Model::stack(prior, hidden, top) }
         }),
         1 => (priors(components), 2..6usize).prop_map(|(prior, order)| {
-            Model::Stack(Stack { prior, hidden: Vec::new(), top: Top::Spike { order, snr: 2.0 }, studied: 0 })
+            Model::stack(prior, Vec::new(), Observation::spike(order, 2.0))
         }),
-        1 => prop::collection::vec(factors, 2..5).prop_map(|factors| Model::Asymmetric { factors, snr: 2.0 }),
+        1 => factors.prop_map(|(priors, ratios)| Model::asymmetric(priors, ratios, 2.0)),
     ]
 }
 
@@ -67,7 +67,7 @@ proptest! {
         prop_assert!((energy.soft - fresh.soft).abs() < 1e-9 * (1.0 + fresh.soft.abs()), "{energy:?} {fresh:?}");
 
         // The global moves are symmetries: the rows that are observed have the same energy.
-        if model.studied().len() == model.ratios().len() {
+        if model.studied().len() == model.ratios.len() {
             let mut observed = Vec::new();
             posterior.observe(&mut observed);
             let mut rest = observed.as_slice();

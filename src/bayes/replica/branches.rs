@@ -1,9 +1,10 @@
 //! The branches of the replica-symmetric solution, and which of them is optimal.
 
-use super::evolution::{Evolution, Overlaps};
+use super::evolution::{OverlapEvolution, Overlaps};
 use super::fixed_point::{FixedPoint, TOLERANCE, combined, distance, solve};
 use crate::model::denoisers::Denoisers;
 use crate::model::planted::Model;
+use crate::model::prior::Prior;
 use crate::numeric::small::{Matrix, trace};
 use crate::setting::choices;
 
@@ -24,7 +25,7 @@ pub const STARTS: [&str; 3] = ["uninformed", "informed", "intermediate"];
 
 choices! {
     /// Where message passing, and the state evolution that predicts it, begin.
-    pub enum Start {
+    pub enum AmpStart {
         /// The prior mean, given the side channel
         Prior = "prior",
         /// The leading eigenvectors of the observed matrix, scaled and turned to fit the prior
@@ -69,9 +70,17 @@ impl Branches {
         &self.found[self.optimal]
     }
 
+    pub fn uninformed(&self) -> &Branch {
+        &self.found[0]
+    }
+
+    pub fn informed(&self) -> &Branch {
+        &self.found[1]
+    }
+
     /// Whether the two outer starts lead to different fixed points.
     pub fn coexist(&self) -> bool {
-        distance(&self.moments, &self.found[0].overlaps, &self.found[1].overlaps) > SAME
+        distance(&self.moments, &self.uninformed().overlaps, &self.informed().overlaps) > SAME
     }
 }
 
@@ -81,7 +90,7 @@ pub fn is_exact(overlap: &Matrix, moment: &Matrix) -> bool {
 }
 
 /// A model with its side channels, reduced to one column if the columns are independent and alike.
-pub struct Problem {
+pub struct ReplicaProblem {
     denoisers: Denoisers,
     sides: Vec<Matrix>,
     /// K over the components of `denoisers`.
@@ -90,28 +99,16 @@ pub struct Problem {
 
 /// One column of a model whose columns do not interact on average.
 fn single_column(model: &Model) -> Option<Model> {
-    if model.is_committee() {
-        return None;
-    }
-    let mut single = model.clone();
-    let priors = match &mut single {
-        Model::Stack(stack) => vec![&mut stack.prior],
-        Model::Asymmetric { factors, .. } => factors.iter_mut().map(|factor| &mut factor.prior).collect(),
-    };
-    for prior in priors {
-        if prior.part_width() > 1 || !is_isotropic(&prior.second_moment()) {
-            return None;
-        }
-        prior.components = 1;
-    }
-    Some(single)
+    let separates = |prior: &Prior| prior.part_width() == 1 && is_isotropic(&prior.second_moment());
+    let priors = model.priors.iter().map(|prior| Prior { components: 1, ..prior.clone() }).collect();
+    (!model.is_committee() && model.priors.iter().all(separates)).then(|| Model { priors, ..model.clone() })
 }
 
 fn is_isotropic(matrix: &Matrix) -> bool {
     *matrix == Matrix::eye(matrix.nrows()) * matrix[[0, 0]]
 }
 
-impl Problem {
+impl ReplicaProblem {
     /// `sides` holds every block's λ. Fails with the reason if the model is out of reach.
     pub fn new(model: &Model, sides: &[Matrix]) -> Result<Self, String> {
         match single_column(model).filter(|_| sides.iter().all(is_isotropic)) {
@@ -126,7 +123,7 @@ impl Problem {
 
     /// The number of dimensions that the integrals have.
     pub fn dimension(&self) -> usize {
-        self.denoisers.components()
+        self.denoisers.model.components()
     }
 
     fn widen(&self, blocks: &[Matrix]) -> Overlaps {
@@ -153,7 +150,7 @@ impl Problem {
 
     /// A fixed point can be unstable in a direction that died out on the way to it, as the
     /// committee's specialisation does. So the seed is sown again on arrival.
-    fn uninformed(&self, evolution: &Evolution) -> Branch {
+    fn uninformed(&self, evolution: &OverlapEvolution) -> Branch {
         let moments = &self.denoisers.moments;
         let mut start: Overlaps = moments.iter().map(|moment| moment * SEED).collect();
         if self.dimension() > 1 {
@@ -166,7 +163,7 @@ impl Problem {
 
     /// Runs state evolution from every start.
     pub fn branches(&self) -> Result<Branches, String> {
-        let (evolution, moments) = (Evolution::new(&self.denoisers, 0)?, &self.denoisers.moments);
+        let (evolution, moments) = (OverlapEvolution::new(&self.denoisers, 0)?, &self.denoisers.moments);
         let from = |start: Overlaps| self.branch(solve(&evolution, &self.sides, start, TOLERANCE));
         let mut found = vec![self.uninformed(&evolution), from(combined(moments, -DOUBT, moments))];
         let differ = |a: &Branch, b: &Branch| distance(moments, &a.overlaps, &b.overlaps) > SAME;
@@ -190,12 +187,12 @@ impl Problem {
     }
 
     /// The overlaps that message passing has at t = 0…`steps`.
-    pub fn trajectory(&self, start: Start, steps: usize) -> Result<Vec<Overlaps>, String> {
-        let (evolution, moments) = (Evolution::new(&self.denoisers, 0)?, &self.denoisers.moments);
+    pub fn trajectory(&self, start: AmpStart, steps: usize) -> Result<Vec<Overlaps>, String> {
+        let (evolution, moments) = (OverlapEvolution::new(&self.denoisers, 0)?, &self.denoisers.moments);
         let mut overlaps = match start {
-            Start::Prior => evolution.start(&self.sides),
-            Start::Spectral => self.uninformed(&Evolution::new(&self.denoisers.linearised(), 0)?).overlaps,
-            Start::Informed => {
+            AmpStart::Prior => evolution.start(&self.sides),
+            AmpStart::Spectral => self.uninformed(&OverlapEvolution::new(&self.denoisers.linearised(), 0)?).overlaps,
+            AmpStart::Informed => {
                 evolution.start(&combined(&self.sides, 1.0, &moments.iter().map(oracle_precision).collect::<Vec<_>>()))
             }
         };
@@ -220,8 +217,12 @@ impl Problem {
         // A finer grid is far more accurate than the first, but one more sample is not.
         for variant in 1..=if self.dimension() <= 2 { 1 } else { 3 } {
             let tolerance = if self.dimension() <= 2 { TOLERANCE } else { 1e-5 };
-            let other =
-                self.branch(solve(&Evolution::new(&self.denoisers, variant)?, &self.sides, start.clone(), tolerance));
+            let other = self.branch(solve(
+                &OverlapEvolution::new(&self.denoisers, variant)?,
+                &self.sides,
+                start.clone(),
+                tolerance,
+            ));
             let changes = combined(&other.overlaps, -1.0, &start).into_iter().flatten();
             error = changes.chain([other.information - branch.information]).map(f64::abs).fold(error, f64::max);
         }

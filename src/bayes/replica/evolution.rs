@@ -5,11 +5,19 @@
 //! ```text
 //! Γ_top ← observation(Q);   (Qₗ, Γₗ₋₁) ← layerₗ(Qₗ₋₁, Γₗ + λₗ) for l = J…1;   Q₀ ← T(Γ₀ + λ₀)
 //! ```
+//!
+//! It is standard replica theory for the models of Barbier (arXiv:1904.02808). T(Γ) = E ηηᵀ is the overlap
+//! of the posterior mean η after a Gaussian channel of precision Γ. The observation gives
+//!
+//! ```text
+//! tensor   Γₐ = s·Π_{b≠a} α_bQ_b,   entrywise, with s = snr, or snr/(p − 1)! if it is symmetric
+//! layer    Γ = α·E ggᵀ,   g = ∇_ω ln P(y | ω, V),   ω ~ N(0, Q),   V = Ω − Q
+//! ```
 
 use crate::model::averages::Quadrature;
 use crate::model::channel::{Channel, LayerInput};
 use crate::model::denoisers::Denoisers;
-use crate::model::planted::{Layer, Model, Stack, Top};
+use crate::model::planted::{Layer, Model, Observation};
 use crate::numeric::small::{Matrix, inner};
 use std::cell::OnceCell;
 
@@ -19,7 +27,7 @@ pub type Overlaps = Vec<Matrix>;
 /// The most work, in the units of a denoiser's `work`, that a step may take: some 50 ms.
 const MOST_WORK: usize = 6_000_000;
 
-pub struct Step {
+pub struct EvolutionStep {
     pub overlaps: Overlaps,
     /// Φ per unit of n. It has its meaning at a fixed point only.
     pub potential: f64,
@@ -27,17 +35,11 @@ pub struct Step {
     pub generalisation_error: f64,
 }
 
-pub struct Evolution<'a> {
+pub struct OverlapEvolution<'a> {
     pub denoisers: &'a Denoisers,
     quadrature: Quadrature,
-    /// Each block's rows per unit of n.
-    ratios: Vec<f64>,
     /// −Ψ(Ω): the entropy of an observation given its input.
     noise_entropy: OnceCell<f64>,
-}
-
-pub fn factorial(order: usize) -> f64 {
-    (1..=order).map(|k| k as f64).product()
 }
 
 /// The entrywise product of the given matrices, leaving out those at the places `except`.
@@ -46,15 +48,18 @@ pub fn product_except(matrices: &[Matrix], except: &[usize]) -> Matrix {
     kept.fold(Matrix::ones(matrices[0].dim()), |product, (_, matrix)| product * matrix)
 }
 
-impl<'a> Evolution<'a> {
+impl<'a> OverlapEvolution<'a> {
     /// `variant` chooses the quadrature nodes. Fails with the reason if a step would take too long.
     pub fn new(denoisers: &'a Denoisers, variant: usize) -> Result<Self, String> {
-        let quadrature = Quadrature::new(denoisers.components(), variant);
+        let quadrature = Quadrature::new(denoisers.model.components(), variant);
         if variant == 0 && denoisers.priors.iter().any(|prior| prior.work(&quadrature) > MOST_WORK) {
-            return Err(format!("the prior has too many terms to integrate in {} dimensions", denoisers.components()));
+            return Err(format!(
+                "the prior has too many terms to integrate in {} dimensions",
+                denoisers.model.components()
+            ));
         }
         denoisers.hidden.iter().try_for_each(|layer| layer.check_average())?;
-        Ok(Self { denoisers, quadrature, ratios: denoisers.model.ratios(), noise_entropy: OnceCell::new() })
+        Ok(Self { denoisers, quadrature, noise_entropy: OnceCell::new() })
     }
 
     /// The overlaps that the side channels, of precision `sides[block]`, give by themselves.
@@ -69,34 +74,33 @@ impl<'a> Evolution<'a> {
         drawn.chain(made).map(|block| block.overlap).collect()
     }
 
-    pub fn step(&self, overlaps: &[Matrix], sides: &[Matrix]) -> Step {
-        let Denoisers { priors, hidden, moments, .. } = self.denoisers;
-        let ratios = &self.ratios;
-        let mut next = overlaps.to_vec();
+    pub fn step(&self, overlaps: &[Matrix], sides: &[Matrix]) -> EvolutionStep {
+        let Denoisers { model: Model { ratios, .. }, priors, hidden, moments, .. } = self.denoisers;
         let mut precisions = vec![Matrix::zeros(moments[0].dim()); overlaps.len()];
-        let (mut potential, generalisation_error) = self.observe(overlaps, &mut precisions);
+        let mut next = self.observe(overlaps, &mut precisions);
         for (input, layer) in hidden.iter().enumerate().rev() {
             let (block, variance) = (input + 1, &moments[input] - &overlaps[input]);
             let precision = &precisions[block] + &sides[block];
             let input_law = LayerInput { overlap: &overlaps[input], variance: &variance };
             let (own, fisher) = layer.average(&self.quadrature, input_law, &moments[block], &precision);
             precisions[input] = fisher * (ratios[block] / ratios[input]);
-            potential += ratios[block] * own.information - 0.5 * ratios[input] * inner(&variance, &precisions[input]);
-            next[block] = own.overlap;
+            next.potential +=
+                ratios[block] * own.information - 0.5 * ratios[input] * inner(&variance, &precisions[input]);
+            next.overlaps[block] = own.overlap;
         }
         for (block, prior) in priors.iter().enumerate() {
             let own = prior.average(&self.quadrature, &moments[block], &(&precisions[block] + &sides[block]));
-            potential += ratios[block] * own.information;
-            next[block] = own.overlap;
+            next.potential += ratios[block] * own.information;
+            next.overlaps[block] = own.overlap;
         }
-        Step { overlaps: next, potential, generalisation_error }
+        next
     }
 
     fn noise_entropy(&self, channel: &Channel) -> f64 {
         if channel.properties().discrete && channel.is_deterministic() {
             return 0.0;
         }
-        let moment = &self.denoisers.moments[self.ratios.len() - 1];
+        let moment = &self.denoisers.moments[self.denoisers.hidden.len()];
         let known = LayerInput { overlap: moment, variance: &Matrix::zeros(moment.dim()) };
         *self.noise_entropy.get_or_init(|| self.denoisers.output().average(&self.quadrature, known).entropy)
     }
@@ -104,11 +108,11 @@ impl<'a> Evolution<'a> {
     /// E H(X)/n, without the terms that do not depend on x. NaN if the observations have no density.
     pub fn signal_energy(&self, sides: &[Matrix]) -> f64 {
         let Denoisers { model, moments, .. } = self.denoisers;
-        let ratios = &self.ratios;
+        let ratios = &model.ratios;
         let nothing = vec![Matrix::zeros(moments[0].dim()); moments.len()];
         let observed = match model.output() {
             // Where nothing is known, a tensor's Φ is its Σ E u²/2n.
-            None => -self.observe(&nothing, &mut nothing.clone()).0,
+            None => -self.observe(&nothing, &mut nothing.clone()).potential,
             Some(layer) if layer.channel.reveals_exactly() => f64::NAN,
             Some(Layer { alpha, channel }) => {
                 alpha * self.denoisers.output().signal_energy(self.noise_entropy(channel), &moments[moments.len() - 1])
@@ -118,32 +122,26 @@ impl<'a> Evolution<'a> {
             - 0.5 * (0..moments.len()).map(|block| ratios[block] * inner(&sides[block], &moments[block])).sum::<f64>()
     }
 
-    /// Sets the Γ of the observed blocks. Returns the observation's part of Φ, less the ½Tr ΓΩ that
-    /// the blocks' information holds, and the generalisation error.
-    fn observe(&self, overlaps: &[Matrix], precisions: &mut [Matrix]) -> (f64, f64) {
-        let Denoisers { model, moments, .. } = self.denoisers;
-        let ratios = &self.ratios;
-        let last = overlaps.len() - 1;
-        match model {
-            Model::Stack(Stack { top: Top::Spike { order, snr }, .. }) => {
-                let (q, moment, p) = (&overlaps[last], &moments[last], *order as i32);
-                precisions[last] = q.powi(p - 1) * (snr / factorial(order - 1));
-                let energy =
-                    snr / (2.0 * factorial(*order)) * (moment.powi(p).sum() + f64::from(p - 1) * q.powi(p).sum());
-                (energy - 0.5 * inner(&precisions[last], moment), f64::NAN)
-            }
-            Model::Asymmetric { snr, .. } => {
-                let scaled = |blocks: &[Matrix]| blocks.iter().zip(ratios).map(|(m, r)| m * *r).collect::<Vec<_>>();
-                let (q, moments) = (scaled(overlaps), scaled(moments));
-                let mut energy =
-                    snr * (product_except(&moments, &[]).sum() + last as f64 * product_except(&q, &[]).sum());
-                for (block, precision) in precisions.iter_mut().enumerate() {
-                    *precision = product_except(&q, &[block]) * *snr;
-                    energy -= inner(precision, &moments[block]);
+    /// The first part of a step, which sets the Γ of the observed blocks and leaves the overlaps. Its
+    /// potential is the observation's part of Φ, less the ½Tr ΓΩ that the blocks' information holds.
+    fn observe(&self, overlaps: &[Matrix], precisions: &mut [Matrix]) -> EvolutionStep {
+        let Denoisers { model: Model { ratios, hidden, observation, .. }, moments, .. } = self.denoisers;
+        let (potential, generalisation_error) = match observation {
+            Observation::Tensor(tensor) => {
+                let on_axes = |blocks: &[Matrix]| -> Vec<Matrix> {
+                    tensor.on_axes(blocks).zip(tensor.on_axes(ratios)).map(|(matrix, ratio)| matrix * *ratio).collect()
+                };
+                let (q, moments, p) = (on_axes(overlaps), on_axes(moments), tensor.order);
+                let products = product_except(&moments, &[]).sum() + (p - 1) as f64 * product_except(&q, &[]).sum();
+                let mut energy = tensor.snr_per_tuple(p) * products;
+                for (axis, precision) in precisions[hidden.len()..].iter_mut().enumerate() {
+                    *precision = product_except(&q, &[axis]) * tensor.snr_per_tuple(p - 1);
+                    energy -= inner(precision, &moments[axis]);
                 }
                 (0.5 * energy, f64::NAN)
             }
-            Model::Stack(Stack { top: Top::Output(Layer { alpha, channel }), .. }) => {
+            Observation::Layer(Layer { alpha, channel }) => {
+                let last = hidden.len();
                 let variance = &moments[last] - &overlaps[last];
                 let input_law = LayerInput { overlap: &overlaps[last], variance: &variance };
                 let observed = self.denoisers.output().average(&self.quadrature, input_law);
@@ -151,6 +149,7 @@ impl<'a> Evolution<'a> {
                 let shared = 0.5 * ratios[last] * inner(&variance, &precisions[last]);
                 (alpha * (observed.entropy - self.noise_entropy(channel)) - shared, observed.error)
             }
-        }
+        };
+        EvolutionStep { overlaps: overlaps.to_vec(), potential, generalisation_error }
     }
 }

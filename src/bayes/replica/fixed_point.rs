@@ -3,7 +3,7 @@
 //! Near a threshold one mode is slow. Once the steps line up with it, the solver takes many of them
 //! at a time, but never so many that it could leave the basin which plain iteration stays in.
 
-use super::evolution::{Evolution, Overlaps, Step};
+use super::evolution::{EvolutionStep, OverlapEvolution, Overlaps};
 use crate::numeric::small::{Matrix, function_of, inner, trace};
 
 /// The distance from the fixed point, in units of Ω, at which the iteration stops.
@@ -18,7 +18,7 @@ const TRUST: f64 = 0.7;
 const LONGEST: f64 = 0.02;
 
 pub struct FixedPoint {
-    pub step: Step,
+    pub step: EvolutionStep,
     pub converged: bool,
 }
 
@@ -51,7 +51,7 @@ fn relative_size(moments: &[Matrix], overlaps: &[Matrix], change: &[Matrix]) -> 
     (0..moments.len()).flat_map(of_block).fold(0.0, f64::max)
 }
 
-pub fn solve(evolution: &Evolution, sides: &[Matrix], mut overlaps: Overlaps, tolerance: f64) -> FixedPoint {
+pub fn solve(evolution: &OverlapEvolution, sides: &[Matrix], mut overlaps: Overlaps, tolerance: f64) -> FixedPoint {
     let moments = &evolution.denoisers.moments;
     // Blocks that feed each other give modes that alternate in sign, which two steps turn into slow ones.
     let round = |overlaps: &[Matrix]| match evolution.step(overlaps, sides) {

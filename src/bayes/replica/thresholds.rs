@@ -1,6 +1,6 @@
 //! The phase transitions along one parameter.
 
-use super::branches::{Branches, is_exact};
+use super::branches::{Branch, Branches, is_exact};
 use super::fixed_point::distance;
 use crate::model::planted::Model;
 use crate::numeric::small::{Matrix, eigen, outer, trace};
@@ -30,9 +30,9 @@ pub struct Phase {
 
 impl Phase {
     pub fn new(model: &Model, branches: Branches) -> Self {
-        let block = model.studied().start;
-        let (overlap, moment) = (&branches.found[0].overlaps[block], &branches.moments[block]);
-        let mean = model.priors().get(block).map(|prior| prior.mean());
+        let block = model.first_studied;
+        let (overlap, moment) = (&branches.uninformed().overlaps[block], &branches.moments[block]);
+        let mean = model.priors.get(block).map(|prior| prior.mean());
         let trivial = mean.map_or(0.0, |mean| trace(&outer(&mean, &mean)));
         let second_largest = |overlap: &Matrix| eigen(overlap).values[overlap.nrows() - 2];
         Self {
@@ -53,43 +53,54 @@ impl Phase {
         }
     }
 
-    /// How far the informed, the optimal and the uninformed branch are from those of `other`.
-    fn moves(&self, other: &Self) -> [f64; 3] {
-        let [own, others] =
-            [self, other].map(|Self { branches, .. }| [&branches.found[1], branches.best(), &branches.found[0]]);
-        [0, 1, 2].map(|k| distance(&self.branches.moments, &own[k].overlaps, &others[k].overlaps))
+    /// How far one `branch` is from that of `other`.
+    fn moved(&self, other: &Self, branch: fn(&Branches) -> &Branch) -> f64 {
+        distance(&self.branches.moments, &branch(&self.branches).overlaps, &branch(&other.branches).overlaps)
     }
 
-    fn flags(&self) -> [bool; 5] {
-        [self.specialised, self.detected, self.recovered, self.branches.coexist(), self.branches.optimal == 0]
+    /// Whether a threshold may lie between the two.
+    fn differs(&self, other: &Self) -> bool {
+        let facts =
+            |at: &Self| [at.specialised, at.detected, at.recovered, at.branches.coexist(), at.branches.optimal == 0];
+        let branches = [Branches::informed, Branches::best, Branches::uninformed];
+        facts(self) != facts(other) || branches.into_iter().any(|branch| self.moved(other, branch) > STEEP)
     }
 }
 
-/// The thresholds of [`KINDS`] between `from` and `to`; NaN for one that is not there. Of several
-/// jumps of one branch, the longest counts.
-pub fn locate<E>(from: f64, to: f64, phase_at: impl FnMut(f64) -> Result<Phase, E>) -> Result<[f64; 6], E> {
-    let differ = |a: &Phase, b: &Phase| a.flags() != b.flags() || a.moves(b).iter().any(|&length| length > STEEP);
-    let changes = Scan { from, to, cells: CELLS }.changes(RESOLUTION * (to - from), phase_at, differ)?;
-    let [spinodal, information, algorithmic] = [0, 1, 2].map(|branch| {
-        let lengths = changes.iter().map(|change| (change.below.moves(&change.above)[branch], change.at));
-        lengths.filter(|(length, _)| *length > JUMP).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, at)| at)
-    });
-    let [specialisation, detection, recovery] = [0, 1, 2].map(|flag| {
-        let turns = |change: &&Change<Phase>| change.below.flags()[flag] != change.above.flags()[flag];
-        // Leaving the point without any data, at zero, is no transition.
-        changes.iter().filter(|change| change.at > 1e-3 * (to - from)).find(turns)
-    });
-    let at = |change: Option<&Change<Phase>>| change.map(|change| change.at);
-    let continuous = at(detection
-        .or(recovery)
-        .filter(|change| !change.below.branches.coexist() && !change.above.branches.coexist()));
-    let all = [
-        spinodal,
-        information.or(continuous),
-        algorithmic.or(continuous),
-        at(specialisation),
-        at(detection),
-        at(recovery),
-    ];
-    Ok(all.map(|threshold| threshold.unwrap_or(f64::NAN)))
+/// Values of the parameter; NaN for a threshold that the range does not hold.
+pub struct Thresholds {
+    /// Where the informed, the optimal and the uninformed branch jump. Without a jump, the last two are
+    /// where detection or recovery sets in.
+    pub spinodal: f64,
+    pub information: f64,
+    pub algorithmic: f64,
+    /// Where the uninformed branch starts to tell columns apart, to beat the prior mean, and to be exact.
+    pub specialisation: f64,
+    pub detection: f64,
+    pub recovery: f64,
+}
+
+/// The thresholds between `from` and `to`. Of several jumps of one branch, the longest counts.
+pub fn locate<E>(from: f64, to: f64, phase_at: impl FnMut(f64) -> Result<Phase, E>) -> Result<Thresholds, E> {
+    let changes = Scan { from, to, cells: CELLS }.changes(RESOLUTION * (to - from), phase_at, Phase::differs)?;
+    let jump = |branch: fn(&Branches) -> &Branch| {
+        let length = |change: &Change<Phase>| change.below.moved(&change.above, branch);
+        changes.iter().filter(|change| length(change) > JUMP).max_by(|a, b| length(a).total_cmp(&length(b)))
+    };
+    // Leaving the point without any data, at zero, is no transition.
+    let onset = |holds: fn(&Phase) -> bool| {
+        changes.iter().find(|change| change.at > 1e-3 * (to - from) && holds(&change.below) != holds(&change.above))
+    };
+    let (detection, recovery) = (onset(|phase| phase.detected), onset(|phase| phase.recovered));
+    let continuous =
+        detection.or(recovery).filter(|change| !change.below.branches.coexist() && !change.above.branches.coexist());
+    let at = |change: Option<&Change<Phase>>| change.map_or(f64::NAN, |change| change.at);
+    Ok(Thresholds {
+        spinodal: at(jump(Branches::informed)),
+        information: at(jump(Branches::best).or(continuous)),
+        algorithmic: at(jump(Branches::uninformed).or(continuous)),
+        specialisation: at(onset(|phase| phase.specialised)),
+        detection: at(detection),
+        recovery: at(recovery),
+    })
 }

@@ -4,9 +4,9 @@ use super::instance_file::posterior_means;
 use super::quantities::{AMP_RUN, CHANGE, OBSERVABLES, OVERLAP_BY_STEP, START_STEPS, of_factor, record_factors};
 use super::spec::{AmpSettings, OverlapSpec};
 use crate::bayes::amp_observables::{change_by_step, last_iterate, overlap_by_step};
-use crate::bayes::message_passing::data::{Data, extent};
-use crate::bayes::message_passing::{Plan, Solver, Status};
-use crate::bayes::replica::branches::Start;
+use crate::bayes::message_passing::data::{DistributedInstance, stored_values_and_rows};
+use crate::bayes::message_passing::{AmpPlan, BayesAmp, StopReason};
+use crate::bayes::replica::branches::AmpStart;
 use crate::error::{Collective, Error, Result, require};
 use crate::model::denoisers::Denoisers;
 use crate::model::planted::Model;
@@ -20,28 +20,29 @@ const DEFAULT_TOLERANCE: f64 = 1e-6;
 const MOST_KEPT: usize = 1 << 22;
 
 /// Checks the settings, and fills in their defaults.
-pub fn plan(settings: &AmpSettings, model: &Model, has_side_channel: bool) -> Result<Plan> {
+pub fn plan(settings: &AmpSettings, model: &Model, has_side_channel: bool) -> Result<AmpPlan> {
     let steps = settings.iterations.unwrap_or(DEFAULT_STEPS);
-    let most = MOST_KEPT / (model.components().pow(2) * model.ratios().len()).max(64);
+    let most = MOST_KEPT / (model.components().pow(2) * model.ratios.len()).max(64);
     require!(steps <= most, "--iterations can be at most {most} here");
     let damping = settings.damping.unwrap_or(0.0);
     require!((0.0..1.0).contains(&damping), "--damping must be at least 0 and below 1, not {damping}");
     let tolerance = settings.tolerance.unwrap_or(DEFAULT_TOLERANCE);
     require!(tolerance > 0.0 && tolerance.is_finite(), "--tolerance must be above 0, not {tolerance}");
     let is_matrix = model.tensor().is_some_and(|tensor| tensor.order == 2);
-    let start = settings.start.unwrap_or(if is_matrix && !has_side_channel { Start::Spectral } else { Start::Prior });
-    require!(is_matrix || start != Start::Spectral, "--start spectral needs a spiked matrix: a tensor of order 2");
-    Ok(Plan { start, steps, damping, tolerance })
+    let start =
+        settings.start.unwrap_or(if is_matrix && !has_side_channel { AmpStart::Spectral } else { AmpStart::Prior });
+    require!(is_matrix || start != AmpStart::Spectral, "--start spectral needs a spiked matrix: a tensor of order 2");
+    Ok(AmpPlan { start, steps, damping, tolerance })
 }
 
 /// Two products, each of a multiplication and an addition, per stored value and column.
 fn flops_per_step(model: &Model, n: usize) -> f64 {
-    4.0 * extent(model, n).0 * model.components() as f64
+    4.0 * stored_values_and_rows(model, n).0 * model.components() as f64
 }
 
 /// With an instance file, each rank first holds a whole instance.
 pub fn cost(settings: &AmpSettings, model: &Model, n: usize, has_instance_file: bool, ranks: usize) -> Cost {
-    let (values, rows) = extent(model, n);
+    let (values, rows) = stored_values_and_rows(model, n);
     let steps = settings.iterations.unwrap_or(DEFAULT_STEPS) as f64;
     let sites: f64 = model.rows(n).iter().map(|&rows| rows as f64).sum();
     let vectors = 8.0 * model.components() as f64 * (sites + if model.tensor().is_some() { 0.0 } else { rows });
@@ -58,16 +59,21 @@ pub fn cost(settings: &AmpSettings, model: &Model, n: usize, has_instance_file: 
 }
 
 /// Runs AMP on one instance, with the denoisers of the model that it assumes. Collective.
-pub fn sample(spec: &OverlapSpec, denoisers: &Denoisers, data: &Data, context: &Context) -> Collective<Sample> {
+pub fn sample(
+    spec: &OverlapSpec,
+    denoisers: &Denoisers,
+    data: &DistributedInstance,
+    context: &Context,
+) -> Collective<Sample> {
     let model = &denoisers.model;
     let plan = plan(&spec.amp, model, !data.has_no_side_channel()).map_err(Error::on_every_rank)?;
-    if plan.start == Start::Informed && data.signal.is_none() {
+    if plan.start == AmpStart::Informed && data.signal.is_none() {
         return Err(Error::input("--start informed needs the signal, which the instance lacks").on_every_rank());
     }
-    let solver = Solver { network: denoisers, data, comm: context.comm, key: context.key };
-    let beginning = context.phase("start", 0.0, || solver.begin(plan.start));
+    let amp = BayesAmp { denoisers, data, key: context.key };
+    let beginning = context.phase("start", 0.0, || amp.begin(plan.start));
     let start_steps = beginning.steps;
-    let run = context.phase("iterate", 0.0, || solver.run(plan, beginning));
+    let run = context.phase("iterate", 0.0, || amp.run(plan, beginning));
     // The work is known only now, and phases of one name add up.
     context.phase("iterate", run.changes.len() as f64 * flops_per_step(model, data.n), || ());
 
@@ -83,11 +89,11 @@ pub fn sample(spec: &OverlapSpec, denoisers: &Denoisers, data: &Data, context: &
         record.merge(posterior_means(model, data.n, observables));
     }
     let failure = match run.status {
-        Status::Converged => None,
-        Status::OutOfSteps => spec.amp.tolerance.map(|tolerance| {
+        StopReason::Converged => None,
+        StopReason::OutOfSteps => spec.amp.tolerance.map(|tolerance| {
             format!("did not reach --tolerance {tolerance:e} in {} steps; raise --iterations or --damping", plan.steps)
         }),
-        Status::Diverged => Some(format!(
+        StopReason::Diverged => Some(format!(
             "diverged at step {}, and the iterate before it is kept; try --damping 0.5, and check that the \
              model fits the data",
             run.changes.len() + 1

@@ -5,8 +5,9 @@ use super::quantities::*;
 use crate::bayes::observables::Observables;
 use crate::error::{Error, Result, require};
 use crate::model::instance::{Instance, draw_sides};
-use crate::model::planted::{Model, Stack, Top, rows_at, sorted_tuples};
+use crate::model::planted::{Model, Observation, rows_at};
 use crate::model::side::{SideChannel, SideData};
+use crate::model::tensor::sorted_tuples;
 use crate::quantity::{Axis, Quantity, Record};
 use crate::random::Key;
 use crate::store::sample::{Sink, Streamed};
@@ -15,7 +16,7 @@ use ndarray::{Array2, IxDyn};
 
 /// What tells the names of any block, studied or not, from those of block 0.
 fn block_suffix(model: &Model, block: usize) -> String {
-    if block > 0 && !model.hidden().is_empty() { format!("_layer{block}") } else { factor_suffix(block) }
+    if block > 0 && !model.hidden.is_empty() { format!("_layer{block}") } else { factor_suffix(block) }
 }
 
 /// The axes of a block: its rows and its columns.
@@ -42,14 +43,14 @@ pub struct Layout {
 
 impl Layout {
     pub fn new(model: &Model, n: usize) -> Self {
-        let blocks = model.ratios().len();
+        let blocks = model.ratios.len();
         let sites = |block| block_axes(model, n, block).remove(0);
-        let observed = match model {
-            Model::Asymmetric { .. } => (0..blocks).map(sites).collect(),
-            Model::Stack(Stack { top: Top::Spike { order, .. }, .. }) => {
-                vec![Axis::counting(SORTED_TUPLE.name, sorted_tuples(n, *order) as usize)]
+        let observed = match &model.observation {
+            Observation::Tensor(tensor) if tensor.symmetric => {
+                vec![Axis::counting(SORTED_TUPLE.name, sorted_tuples(n, tensor.order) as usize)]
             }
-            Model::Stack(Stack { top: Top::Output(layer), .. }) => {
+            Observation::Tensor(_) => (0..blocks).map(sites).collect(),
+            Observation::Layer(layer) => {
                 let outputs = Axis::counting(OBSERVATION.name, rows_at(layer.alpha, n));
                 let columns =
                     (!layer.channel.properties().pooled).then(|| Axis::counting(COMPONENT.name, model.components()));

@@ -3,7 +3,7 @@
 use crate::error::{Error, Result, require};
 use crate::input::read_table;
 use crate::model::channel::{COMMITTEE, ChannelParameters, LINEAR, NamedChannel, PROBIT};
-use crate::model::planted::{Factor, Layer, Model, Stack, Top};
+use crate::model::planted::{Layer, Model, Observation};
 use crate::model::prior::{Atoms, NamedPrior, Prior, PriorParameters, RADEMACHER};
 use crate::model::side::{SideChannel, SideData};
 use crate::setting::{Choice, Input, InputFile, NameOrFile, choices, settings};
@@ -180,10 +180,10 @@ impl ModelSettings {
         Ok((0..count).map(|l| Layer { alpha: alphas[l], channel: channel(l) }).collect())
     }
 
-    fn stack(&self, prior: Prior) -> Result<Stack> {
-        let spike = Top::Spike { order: self.order, snr: self.snr };
-        let observed = |mut layers: Vec<Layer>| (Top::Output(layers.pop().expect("at least one layer")), layers);
-        let (top, hidden) = match self.model {
+    fn stack(&self, prior: Prior) -> Result<Model> {
+        let spike = Observation::spike(self.order, self.snr);
+        let observed = |mut layers: Vec<Layer>| (Observation::Layer(layers.pop().expect("at least one layer")), layers);
+        let (observation, hidden) = match self.model {
             ModelName::Linear => observed(self.layers(LINEAR, 1, self.snr)?),
             ModelName::Probit => observed(self.layers(PROBIT, 1, self.snr)?),
             ModelName::Committee => observed(self.layers(COMMITTEE, 1, self.snr)?),
@@ -196,7 +196,7 @@ impl ModelSettings {
         }
         let studied = self.layer.unwrap_or(hidden.len());
         require!(studied <= hidden.len(), "--layer must be at most {}, the last hidden layer", hidden.len());
-        Ok(Stack { prior, hidden, top, studied })
+        Ok(Model { first_studied: studied, ..Model::stack(prior, hidden, observation) })
     }
 
     /// Reads the prior's table, if there is one.
@@ -205,15 +205,14 @@ impl ModelSettings {
         self.check_relevance()?;
         let mut priors = self.priors()?;
         if self.model != ModelName::Asymmetric {
-            return self.stack(priors.remove(0)).map(Model::Stack);
+            return self.stack(priors.remove(0));
         }
         let mut alphas = one_each("alpha", &self.alpha, 1.0, self.order, "factors")?;
         if self.alpha.len() == 1 {
             alphas[0] = 1.0;
         }
         let priors = one_each("prior", &priors, priors[0].clone(), self.order, "factors")?;
-        let factors = alphas.into_iter().zip(priors).map(|(alpha, prior)| Factor { alpha, prior }).collect();
-        Ok(Model::Asymmetric { factors, snr: self.snr })
+        Ok(Model::asymmetric(priors, alphas, self.snr))
     }
 
     pub fn side(&self, components: usize) -> Result<SideChannel> {

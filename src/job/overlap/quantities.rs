@@ -6,9 +6,10 @@
 use crate::bayes::bounds::{Premises, Slope};
 use crate::bayes::instance_averages::WorstMixing;
 use crate::bayes::measurement::FreeEnergy;
-use crate::bayes::message_passing::{Run, Status};
+use crate::bayes::message_passing::{AmpRun, StopReason};
 use crate::bayes::observables::{Fluctuations, Observables};
 use crate::bayes::prediction::{PredictedBlock, PredictedBranch, Prediction};
+use crate::bayes::replica::thresholds::Thresholds;
 use crate::gibbs::mcmc::mixing::Mixing;
 use crate::quantity::{Array, Dimension, Quantity, Record, Schema, quantities};
 
@@ -111,13 +112,13 @@ quantities! {
 
 quantities! {
     /// Under `amp`.
-    pub static AMP_RUN for run: Run {
+    pub static AMP_RUN for run: AmpRun {
         /// 0 converged, 1 out of steps, 2 diverged
         STATUS: "amp/status" [], "status", NotAveraged = run.status as usize;
         /// AMP's steps up to the last good iterate
         STEPS: "posterior/steps" [], "AMP steps", Mean = run.changes.len();
         /// 1 if AMP came to rest
-        CONVERGED: "posterior/converged" [], "converged", Mean = run.status == Status::Converged;
+        CONVERGED: "posterior/converged" [], "converged", Mean = run.status == StopReason::Converged;
         /// 1 if AMP's estimate was turned by the symmetry that fits the signal best
         ALIGNED: "posterior/aligned" [], "aligned", Mean = run.aligned;
     }
@@ -285,19 +286,19 @@ quantities! {
 
 quantities! {
     /// Under `--thresholds`. One that the range does not hold is NaN.
-    pub static THRESHOLDS for at: [f64; 6] {
+    pub static THRESHOLDS for at: Thresholds {
         /// where the informed branch appears
-        SPINODAL: "theory/spinodal_threshold" [], "spinodal", NotAveraged = at[0];
+        SPINODAL: "theory/spinodal_threshold" [], "spinodal", NotAveraged = at.spinodal;
         /// where the optimal branch jumps or, without a jump, starts to detect or recovers exactly
-        INFORMATION: "theory/information_threshold" [], "information", NotAveraged = at[1];
+        INFORMATION: "theory/information_threshold" [], "information", NotAveraged = at.information;
         /// where the branch that AMP reaches jumps or, without a jump, starts to detect or recovers exactly
-        ALGORITHMIC: "theory/algorithmic_threshold" [], "algorithmic", NotAveraged = at[2];
+        ALGORITHMIC: "theory/algorithmic_threshold" [], "algorithmic", NotAveraged = at.algorithmic;
         /// where the committee's columns come apart on the uninformed branch
-        SPECIALISATION: "theory/specialisation_threshold" [], "specialisation", NotAveraged = at[3];
+        SPECIALISATION: "theory/specialisation_threshold" [], "specialisation", NotAveraged = at.specialisation;
         /// where the uninformed branch starts to beat the prior mean
-        DETECTION: "theory/detection_threshold" [], "detection", NotAveraged = at[4];
+        DETECTION: "theory/detection_threshold" [], "detection", NotAveraged = at.detection;
         /// where the uninformed branch becomes exact
-        RECOVERY: "theory/recovery_threshold" [], "recovery", NotAveraged = at[5];
+        RECOVERY: "theory/recovery_threshold" [], "recovery", NotAveraged = at.recovery;
     }
 }
 

@@ -7,7 +7,7 @@ use super::{amp, posterior, report, series, summary, theory};
 use crate::bayes::bounds::Premises;
 use crate::bayes::lambda_rule::LambdaRule;
 use crate::bayes::measurement::Measurement;
-use crate::bayes::message_passing::data::Data;
+use crate::bayes::message_passing::data::DistributedInstance;
 use crate::error::{Collective, Error, Result, require};
 use crate::model::denoisers::Denoisers;
 use crate::model::instance::Instance;
@@ -169,13 +169,13 @@ impl OverlapJob {
     }
 
     /// The instance with its matrices dealt to the ranks. Without a file, each draws only its own rows. Collective.
-    fn distributed_instance(&self, context: &Context) -> Collective<Data> {
+    fn distributed_instance<'a>(&self, context: &Context<'a>) -> Collective<DistributedInstance<'a>> {
         let Context { comm, key, .. } = *context;
         if self.spec.has_instance_file() {
             let instance = self.whole_instance(context)?;
-            return Ok(context.phase("instance", 0.0, || Data::deal(&self.model, instance, comm)));
+            return Ok(context.phase("instance", 0.0, || DistributedInstance::deal(&self.model, instance, comm)));
         }
-        Ok(context.phase("instance", 0.0, || Data::draw(&self.model, &self.side, self.n, key, comm)))
+        Ok(context.phase("instance", 0.0, || DistributedInstance::draw(&self.model, &self.side, self.n, key, comm)))
     }
 }
 

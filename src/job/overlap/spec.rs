@@ -1,7 +1,7 @@
 //! The settings of `overlap`, which flags, TOML and a file's `config` fill. Those of the model have their own file.
 
 use super::model_settings::{ModelName, ModelSettings};
-use crate::bayes::replica::branches::Start;
+use crate::bayes::replica::branches::AmpStart;
 use crate::error::Result;
 use crate::model::planted::Model;
 use crate::runner::job::Sampling;
@@ -69,7 +69,7 @@ settings! {
         /// The share of the old fields that a step keeps [default: 0]
         pub damping: Option<f64> as "SHARE",
         /// The first estimate [default: spectral for a matrix without a side channel, else prior]
-        pub start: Option<Start>,
+        pub start: Option<AmpStart>,
     }
 }
 
