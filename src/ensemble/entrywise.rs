@@ -122,12 +122,9 @@ impl<T: Real> CentredResolvent for StoredResolvent<'_, T> {
     fn visit_rough_square(&self, visit: SquareVisitor) -> bool {
         let unit = if self.variance > 0.0 { self.variance } else { 1.0 };
         let square = self.matrix.scaled_square(self.sites.comm, unit.sqrt().recip());
-        let (mut row, mut square_row) = (Vec::new(), Vec::new());
-        for (entries, square_entries) in self.matrix.rows().zip(square.rows()) {
-            row.clear();
-            row.extend(entries.iter().map(|&entry| entry.into()));
-            square_row.clear();
-            square_row.extend(square_entries.iter().map(|&entry| unit * f64::from(entry)));
+        for (row, square_row) in self.matrix.rows().zip(square.rows()) {
+            let row: Vec<f64> = row.iter().map(|&entry| entry.into()).collect();
+            let square_row: Vec<f64> = square_row.iter().map(|&entry| unit * f64::from(entry)).collect();
             visit(&row, &square_row);
         }
         true
@@ -150,7 +147,7 @@ impl SymmetricOperator for SolvedResolvent<'_> {
     fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
         let mut image = self.sites().zeros();
         match &self.resolvent {
-            Some(resolvent) => resolvent.apply(x, &mut image)?,
+            Some(resolvent) => resolvent.solve(x, &mut image)?,
             None => self.coupling.apply(x, &mut image)?,
         }
         let mean = self.moments.mean;
@@ -169,6 +166,6 @@ impl CentredResolvent for SolvedResolvent<'_> {
     }
 
     fn solver_products(&self) -> usize {
-        self.resolvent.as_ref().map_or(0, IterativeResolvent::products)
+        self.resolvent.as_ref().map_or(0, |resolvent| resolvent.products.get())
     }
 }

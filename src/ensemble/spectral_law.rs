@@ -150,11 +150,9 @@ mod tests {
     use super::*;
 
     fn laws() -> Vec<SpectralLaw> {
+        let uneven = SpectralLaw::listed(vec![-3.0, -2.5, -2.5, 7.0]);
         let pastur = [0.5, 1.0, 1.7].map(|a| SpectralLaw::MarchenkoPastur { a });
-        [SpectralLaw::Semicircle, SpectralLaw::plus_minus_one(), SpectralLaw::listed(vec![-3.0, -2.5, -2.5, 7.0])]
-            .into_iter()
-            .chain(pastur)
-            .collect()
+        [[SpectralLaw::Semicircle, SpectralLaw::plus_minus_one(), uneven], pastur].concat()
     }
 
     #[test]

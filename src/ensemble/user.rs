@@ -112,11 +112,8 @@ impl Ensemble for UserMatrix {
     }
 
     fn spectral_stderr(&self, f: &dyn Fn(f64) -> f64) -> f64 {
-        if self.probes.is_empty() {
-            0.0
-        } else {
-            self.probes.iter().map(|probe| probe.sum(f)).collect::<Mean>().stderr()
-        }
+        let estimates: Mean = self.probes.iter().map(|probe| probe.sum(f)).collect();
+        if self.probes.is_empty() { 0.0 } else { estimates.stderr() }
     }
 
     fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {

@@ -72,7 +72,7 @@ pub fn iterate(
     }
 }
 
-/// F(z). The resolvent is M + (s + δ)·I, with δ the centring error.
+/// F(z). The resolvent is M + (s + δ)·I, with δ the centring error. Collective.
 fn image(equations: &TapEquations, resolvent: &dyn CentredResolvent, z: &[f64]) -> Outcome<Buffer> {
     let (mut g, mut image) = (equations.sites.zeros(), equations.sites.zeros());
     equations.divergence_free(z, &mut g);
@@ -83,6 +83,7 @@ fn image(equations: &TapEquations, resolvent: &dyn CentredResolvent, z: &[f64]) 
 }
 
 /// Combines the latest values of F so that the same combination of their residuals F(z) − z is least.
+/// Methods are collective.
 #[derive(Default)]
 struct Mixer {
     /// F(z) and F(z) − z of the step before.

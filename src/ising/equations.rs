@@ -7,9 +7,10 @@ use crate::numeric::elementary::{ln, tanh_each};
 use crate::operator::buffer::Buffer;
 use crate::operator::diagonal::Diagonal;
 use crate::operator::lanczos::spectral_measure;
-use crate::operator::vector::{BLOCK, dot, for_each_block, squared_distance, update, vectorised_sum};
+use crate::operator::vector::{BLOCK, dot, for_each_block, squared_distance, sum_of, update};
 use crate::operator::{Failure, Outcome, Sites, SymmetricOperator};
 use crate::random::Key;
+use crate::simd::vectorise;
 
 /// Lanczos steps for the lowest curvature.
 pub const CURVATURE_STEPS: usize = 100;
@@ -100,13 +101,13 @@ impl TapEquations<'_> {
         let sums = self.sites.sums(5, |block, sums| {
             let (m, h) = (&m[block.clone()], &mut [0.0; BLOCK][..block.len()]);
             self.field.fill(block.start, h);
-            let aligned = vectorised_sum(m, h, |m, h| m * 1f64.copysign(h));
-            let entropy = vectorised_sum(
+            let aligned = vectorise!(sum_of(m, h, |m, h| m * 1f64.copysign(h)));
+            let entropy = vectorise!(sum_of(
                 m,
                 h,
                 #[inline(always)]
                 |m, _| spin_entropy(m),
-            );
+            ));
             let terms = [aligned, dot(m, m), dot(m, &coupled[block]), dot(m, h), entropy];
             sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
         });

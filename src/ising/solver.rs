@@ -90,7 +90,7 @@ impl TapSolver {
     }
 }
 
-/// The iteration of Çakmak and Opper, zᵗ⁺¹ = M·g(zᵗ), until √Δₜ is below the tolerance.
+/// The iteration of Çakmak and Opper, zᵗ⁺¹ = M·g(zᵗ), until √Δₜ is below the tolerance. Collective.
 fn iterate_memory_free(
     equations: &TapEquations,
     resolvent: &dyn CentredResolvent,

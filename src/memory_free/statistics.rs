@@ -4,7 +4,7 @@
 use crate::operator::Sites;
 use crate::operator::diagonal::Diagonal;
 use crate::operator::vector::{BLOCK, dot, update};
-use crate::simd::vectorised;
+use crate::simd::vectorise;
 use ndarray::{Array2, arr1};
 
 /// Bins of z/σ, centred on 0.
@@ -113,26 +113,23 @@ fn add_powers(sums: &mut [f64], z: &[f64], scale: f64) {
     let (groups, rest) = z.as_chunks::<LANES>();
     let mut last = [0.0; LANES];
     last[..rest.len()].copy_from_slice(rest);
-    let lanes = vectorised(
-        #[inline(always)]
-        || {
-            let mut lanes = [[0.0; LANES]; DEGREES];
-            for groups in [groups, &[last]] {
-                for group in groups {
-                    crate::simd::keep_iterations_apart();
-                    for lane in 0..LANES {
-                        let x = scale * group[lane];
-                        let (square, cube) = (x * x, x * x * x);
-                        let powers = [x, square, cube, square * square, square * cube, cube * cube];
-                        for degree in 0..DEGREES {
-                            lanes[degree][lane] += powers[degree];
-                        }
+    let lanes = vectorise!({
+        let mut lanes = [[0.0; LANES]; DEGREES];
+        for groups in [groups, &[last]] {
+            for group in groups {
+                crate::simd::keep_iterations_apart();
+                for lane in 0..LANES {
+                    let x = scale * group[lane];
+                    let (square, cube) = (x * x, x * x * x);
+                    let powers = [x, square, cube, square * square, square * cube, cube * cube];
+                    for degree in 0..DEGREES {
+                        lanes[degree][lane] += powers[degree];
                     }
                 }
             }
-            lanes
-        },
-    );
+        }
+        lanes
+    });
     sums.iter_mut().zip(lanes).for_each(|(sum, lanes)| *sum += lanes.iter().sum::<f64>());
 }
 
@@ -189,11 +186,8 @@ mod tests {
             let reference = Reference { sites, field: &Diagonal::Constant(2.0), variances: &[1.0, 0.16, 1.0] };
             statistics.measure(reference, &iterates, 0, 0);
             let density = |centre: f64| mean(&|i| f64::from((x(i) - centre).abs() < BIN_WIDTH / 2.0)) / BIN_WIDTH;
-            assert_near(
-                &statistics.histogram.row(1).to_vec(),
-                &bin_centres().into_iter().map(density).collect::<Vec<_>>(),
-                1e-14,
-            );
+            let densities: Vec<f64> = bin_centres().into_iter().map(density).collect();
+            assert_near(&statistics.histogram.row(1).to_vec(), &densities, 1e-14);
             let moments: Vec<f64> = (1..=DEGREES).map(|degree| mean(&|i| hermite(degree, x(i)))).collect();
             assert_near(&statistics.hermite.row(1).to_vec(), &moments, 1e-10);
             assert_near(&[statistics.covariance[(1, 0)]], &[mean(&|i| iterates[0][i] * iterates[1][i])], 1e-14);

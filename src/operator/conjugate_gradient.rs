@@ -2,29 +2,32 @@
 
 use super::buffer::Buffer;
 use super::vector::{add_combination, update_all};
-use super::{Failure, LinearOperator, Outcome, Shape, Sites, SymmetricOperator};
+use super::{Failure, LinearOperator, Outcome, Sites, SymmetricOperator};
 use std::cell::{Cell, RefCell};
 
 /// Earlier solutions kept for the warm start.
 pub const REMEMBERED: usize = 16;
 const MAX_STEPS: usize = 20_000;
 
-/// (λ − J)⁻¹, on the shares of J's sites. Products are collective. Each starts from the best
+/// (λ − J)⁻¹, on the shares of J's sites. Solves are collective. Each starts from the best
 /// combination of earlier ones, so a converging iteration pays only for what is new in its vector.
 pub struct IterativeResolvent<'a> {
     matrix: &'a dyn SymmetricOperator,
     lambda: f64,
     tolerance: f64,
     warm_start: RefCell<WarmStart>,
-    products: Cell<usize>,
+    /// The products with J so far.
+    pub products: Cell<usize>,
 }
 
-impl LinearOperator for IterativeResolvent<'_> {
-    fn shape(&self) -> Shape {
-        self.matrix.shape()
+impl<'a> IterativeResolvent<'a> {
+    /// A solve brings the residual down to `tolerance`·‖b‖.
+    pub fn new(matrix: &'a dyn SymmetricOperator, lambda: f64, tolerance: f64) -> Self {
+        Self { matrix, lambda, tolerance, warm_start: RefCell::default(), products: Cell::new(0) }
     }
 
-    fn apply(&self, b: &[f64], y: &mut [f64]) -> Outcome<()> {
+    /// y ← (λ − J)⁻¹b.
+    pub fn solve(&self, b: &[f64], y: &mut [f64]) -> Outcome<()> {
         let sites = self.matrix.sites();
         let mut warm_start = self.warm_start.borrow_mut();
         let (mut new_part, mut correction) = (Buffer::copy_of(b), sites.zeros());
@@ -42,22 +45,6 @@ impl LinearOperator for IterativeResolvent<'_> {
         Ok(())
     }
 
-    fn apply_transpose(&self, b: &[f64], y: &mut [f64]) -> Outcome<()> {
-        self.apply(b, y)
-    }
-}
-
-impl<'a> IterativeResolvent<'a> {
-    /// A solve brings the residual down to `tolerance`·‖b‖.
-    pub fn new(matrix: &'a dyn SymmetricOperator, lambda: f64, tolerance: f64) -> Self {
-        Self { matrix, lambda, tolerance, warm_start: RefCell::default(), products: Cell::new(0) }
-    }
-
-    /// The products with J so far.
-    pub fn products(&self) -> usize {
-        self.products.get()
-    }
-
     /// Plain conjugate gradients from y = 0, until ‖residual‖² ≤ `goal`. Returns the residual.
     fn iterate(&self, b: &[f64], y: &mut [f64], goal: f64) -> Outcome<Buffer> {
         let sites = self.matrix.sites();
@@ -72,7 +59,7 @@ impl<'a> IterativeResolvent<'a> {
                 return Ok(residual);
             }
             self.matrix.apply(&direction, &mut image)?;
-            self.products.set(self.products() + 1);
+            self.products.update(|products| products + 1);
             update_all(&mut image, &direction, move |product, x| lambda * x - product);
             let curvature = sites.dot(&direction, &image);
             if curvature <= 0.0 {
@@ -134,13 +121,13 @@ mod tests {
         for t in 0..2 * REMEMBERED as i32 {
             let noise = test_vector(300, t as u64);
             let b: Vec<f64> = noise.iter().map(|x| 1.0 + 0.5f64.powi(t) * x).collect();
-            solver.apply(&b, &mut y).unwrap();
-            counts.push(solver.products() - counts.iter().sum::<usize>());
+            solver.solve(&b, &mut y).unwrap();
+            counts.push(solver.products.get() - counts.iter().sum::<usize>());
             let exact: Vec<f64> = (0..300).map(|k| b[k] / (2.5 - eigenvalue(k))).collect();
             assert_near(&y, &exact, 1e-12 * 25.0 / 0.5);
         }
         assert!(2 * counts[counts.len() - 1] < counts[0], "{counts:?}");
         let inside = IterativeResolvent::new(&matrix, 1.99, 1e-10);
-        assert_eq!(inside.apply(&[1.0; 300], &mut y), Err(Failure::inside_spectrum(1.99)));
+        assert_eq!(inside.solve(&[1.0; 300], &mut y), Err(Failure::inside_spectrum(1.99)));
     }
 }

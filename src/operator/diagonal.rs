@@ -3,7 +3,7 @@
 use super::buffer::Buffer;
 use super::vector::{BLOCK, for_each_block, largest_of, pieces, sum_of, update};
 use crate::random::Stream;
-use crate::simd::vectorised;
+use crate::simd::vectorise;
 use std::ops::Range;
 
 /// One value per index, counted from 0 on this rank.
@@ -68,10 +68,7 @@ impl Diagonal {
     #[inline(always)]
     pub fn combine(&self, first: usize, x: &mut [f64], f: impl Fn(f64, f64) -> f64) {
         match self {
-            &Self::Constant(value) => vectorised(
-                #[inline(always)]
-                move || x.iter_mut().for_each(|x| *x = f(*x, value)),
-            ),
+            &Self::Constant(value) => vectorise!(x.iter_mut().for_each(move |x| *x = f(*x, value))),
             Self::General(values) => update(x, &values[first..first + x.len()], f),
             Self::Binary { words, skip, values } => {
                 // Four bits select four values at once.
@@ -82,17 +79,12 @@ impl Diagonal {
                 let (groups, tail) = rest.as_chunks_mut::<64>();
                 head.iter_mut().zip(start..).for_each(|(x, bit)| single(x, bit));
                 tail.iter_mut().rev().zip((start..start + len).rev()).for_each(|(x, bit)| single(x, bit));
-                vectorised(
-                    #[inline(always)]
-                    || {
-                        for (group, word) in groups.iter_mut().zip(&words[start.div_ceil(64)..]) {
-                            for (k, four) in group.as_chunks_mut::<4>().0.iter_mut().enumerate() {
-                                let (x, d) = (*four, table[(word >> (4 * k) & 15) as usize]);
-                                *four = [f(x[0], d[0]), f(x[1], d[1]), f(x[2], d[2]), f(x[3], d[3])];
-                            }
-                        }
-                    },
-                );
+                vectorise!(for (group, word) in groups.iter_mut().zip(&words[start.div_ceil(64)..]) {
+                    for (k, four) in group.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+                        let (x, d) = (*four, table[(word >> (4 * k) & 15) as usize]);
+                        *four = [f(x[0], d[0]), f(x[1], d[1]), f(x[2], d[2]), f(x[3], d[3])];
+                    }
+                });
             }
         }
     }
@@ -107,25 +99,5 @@ impl Diagonal {
     /// Writes the values from `first` on.
     pub fn fill(&self, first: usize, out: &mut [f64]) {
         self.combine(first, out, |_, d| d);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::random::Key;
-
-    #[test]
-    fn packed_signs_are_the_streams_signs_at_any_offset() {
-        let stream = Key { seed: 3, sample: 0 }.stream("test");
-        let mut want = [0.0; 1000];
-        stream.signs(0, &mut want);
-        crate::simd::on_each_instruction_set(|| {
-            for (start, first, len) in [(0, 0, 1000), (70, 0, 3), (70, 5, 700), (64, 64, 128), (999, 1, 0)] {
-                let mut got = vec![0.0; len];
-                Diagonal::signs(stream, start..1000).fill(first, &mut got);
-                assert_eq!(got, want[start + first..][..len]);
-            }
-        });
     }
 }

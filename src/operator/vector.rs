@@ -1,7 +1,7 @@
 //! Kernels on slices, and the sharing of their work among a rank's threads.
 
 use super::buffer::Buffer;
-use crate::simd::vectorised;
+use crate::simd::{vectorise, vectorised};
 use rayon::prelude::*;
 use std::ops::Range;
 
@@ -68,28 +68,17 @@ pub fn sum_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
 #[inline(always)]
 pub fn largest_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     // Without their signs, numbers order as their bits do, with NaN above ∞; and that maximum vectorises.
-    let bits = vectorised(
-        #[inline(always)]
-        || a.iter().zip(b).fold(0, |largest, (&a, &b)| i64::max(largest, term(a, b).abs().to_bits() as i64)),
-    );
+    let bits =
+        vectorise!(a.iter().zip(b).fold(0, |largest, (&a, &b)| i64::max(largest, term(a, b).abs().to_bits() as i64)));
     f64::from_bits(bits as u64)
 }
 
-/// [`sum_of`] with the widest instructions, for a caller that is not itself vectorised.
-#[inline(always)]
-pub fn vectorised_sum(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
-    vectorised(
-        #[inline(always)]
-        || sum_of(a, b, term),
-    )
-}
-
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
-    vectorised_sum(a, b, |a, b| a * b)
+    vectorise!(sum_of(a, b, |a, b| a * b))
 }
 
 pub fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
-    vectorised_sum(a, b, |a, b| (a - b) * (a - b))
+    vectorise!(sum_of(a, b, |a, b| (a - b) * (a - b)))
 }
 
 /// yᵢ ← f(yᵢ, xᵢ).
@@ -131,11 +120,11 @@ pub fn test_vector(len: usize, seed: u64) -> Vec<f64> {
     values
 }
 
-/// Fails unless no entry is further than `tolerance` from its counterpart.
+/// Fails unless there are entries, and none is further than `tolerance` from its counterpart.
 #[cfg(test)]
 #[track_caller]
 pub fn assert_near(got: &[f64], want: &[f64], tolerance: f64) {
-    assert_eq!(got.len(), want.len());
+    assert!(!got.is_empty() && got.len() == want.len(), "{} entries against {}", got.len(), want.len());
     for (index, (got, want)) in got.iter().zip(want).enumerate() {
         assert!((got - want).abs() <= tolerance, "entry {index}: {got} against {want}");
     }

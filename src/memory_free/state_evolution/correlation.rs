@@ -3,7 +3,7 @@
 
 use super::piecewise::{GAUSS, LEAST_REACH, NormalisedFunction, POINTS, WIDEST, normal_rule};
 use crate::numeric::elementary::exp;
-use crate::simd::vectorised;
+use crate::simd::vectorise;
 use std::array::from_fn;
 
 /// The correlation of U and V, both of mean square 1, held as E(U − V)² and E(U + V)² up to a common
@@ -102,21 +102,18 @@ impl InnerIntegral {
             buffer.resize(intervals, [0.0; POINTS]);
         }
         self.scratch.resize(intervals * POINTS, 0.0);
-        vectorised(
-            #[inline(always)]
-            || {
-                self.place_nodes(mean);
-                g.evaluate(self.nodes.as_flattened(), &mut self.scratch, self.values.as_flattened_mut());
-                let (mut difference, mut sum) = ([0.0; POINTS], [0.0; POINTS]);
-                for (weights, values) in self.weights.iter().zip(&self.values) {
-                    for k in 0..POINTS {
-                        difference[k] += weights[k] * (value - values[k]) * (value - values[k]);
-                        sum[k] += weights[k] * (value + values[k]) * (value + values[k]);
-                    }
+        vectorise!({
+            self.place_nodes(mean);
+            g.evaluate(self.nodes.as_flattened(), &mut self.scratch, self.values.as_flattened_mut());
+            let (mut difference, mut sum) = ([0.0; POINTS], [0.0; POINTS]);
+            for (weights, values) in self.weights.iter().zip(&self.values) {
+                for k in 0..POINTS {
+                    difference[k] += weights[k] * (value - values[k]) * (value - values[k]);
+                    sum[k] += weights[k] * (value + values[k]) * (value + values[k]);
                 }
-                Correlation { difference: difference.iter().sum(), sum: sum.iter().sum() }
-            },
-        )
+            }
+            Correlation { difference: difference.iter().sum(), sum: sum.iter().sum() }
+        })
     }
 
     #[inline(always)]

@@ -39,9 +39,9 @@ pub struct RescaledFunction<'a> {
     pub sigma: f64,
 }
 
-/// E[U f] and the root mean square of f − U E[U f].
+/// Of f on U: E[U f], and the root mean square of f − U E[U f].
 #[derive(Clone, Copy)]
-struct Moments {
+struct Projection {
     slope: f64,
     norm: f64,
 }
@@ -58,14 +58,14 @@ impl RescaledFunction<'_> {
         }
     }
 
-    fn moments(&self, cuts: &[f64]) -> Result<Moments> {
+    fn projection(&self, cuts: &[f64]) -> Result<Projection> {
         let rule = normal_rule(cuts);
         let values = self.values(&rule.nodes)?;
         let terms = || rule.iter().zip(&values);
         let slope = terms().map(|((u, w), f)| w * u * f).sum::<f64>() / rule.sum(|u| u * u);
         let square: f64 = terms().map(|((u, w), f)| (w.sqrt() * (f - slope * u)).powi(2)).sum();
         require!(square.is_finite(), "the variance overflows");
-        Ok(Moments { slope, norm: square.sqrt() })
+        Ok(Projection { slope, norm: square.sqrt() })
     }
 
     /// The largest error, at the `cuts` and in the middle, of the polynomial through Gauss's nodes
@@ -98,16 +98,16 @@ impl RescaledFunction<'_> {
     }
 
     /// An even grid that reaches as far as the tails add to the mean square.
-    fn first_cuts(&self) -> Result<(Vec<f64>, Moments)> {
+    fn first_cuts(&self) -> Result<(Vec<f64>, Projection)> {
         let mut reach = LEAST_REACH;
         loop {
             let half = (reach / FIRST_WIDTH) as i32;
             let cuts: Vec<_> = (-half..=half).map(|k| OFFSET + f64::from(k) * FIRST_WIDTH).collect();
-            let moments = self.moments(&cuts)?;
+            let projection = self.projection(&cuts)?;
             let edge =
                 self.values(&[-reach, reach])?.iter().map(|f| f.abs()).sum::<f64>() * normal::density(reach).sqrt();
-            if edge <= (64.0 * f64::EPSILON).sqrt() * moments.norm.hypot(moments.slope) {
-                return Ok((cuts, moments));
+            if edge <= (64.0 * f64::EPSILON).sqrt() * projection.norm.hypot(projection.slope) {
+                return Ok((cuts, projection));
             }
             reach += WIDEST;
             require!(reach <= GREATEST_REACH, "the non-linearity grows too fast for its square to be integrable");
@@ -169,9 +169,9 @@ impl<'a> NormalisedFunction<'a> {
         let tolerance = (FIT * rough.norm).max(64.0 * noise);
         let fine = rescaled.bisect(grid, tolerance)?;
         let cuts = rescaled.join(&fine, tolerance)?;
-        let Moments { slope, norm } = rescaled.moments(&cuts)?;
+        let Projection { slope, norm } = rescaled.projection(&cuts)?;
         require!(
-            (rescaled.moments(&fine)?.norm - norm).abs() <= AGREEMENT * norm + tolerance,
+            (rescaled.projection(&fine)?.norm - norm).abs() <= AGREEMENT * norm + tolerance,
             "the non-linearity has a pole, near which its square is not integrable, or barely so"
         );
         Ok(Self { rescaled, cuts, slope, norm, tolerance })

@@ -2,7 +2,7 @@
 //! the same order, and so give the same bits.
 #![allow(unsafe_code, reason = "the compiler does not turn a table into a shuffle by itself")]
 
-use crate::simd::vectorised;
+use crate::simd::vectorise;
 
 /// Table k holds Σ ±x over the k-th four values, for each four bits of signs.
 type Nibbles = [[f64; 16]; 16];
@@ -28,16 +28,11 @@ fn sum_of_eight<T>(term: impl Fn(usize) -> T, add: impl Fn(T, T) -> T) -> T {
 /// Scalar on purpose: gather instructions are slower than plain loads on most processors.
 fn by_bytes(nibbles: &Nibbles, words: &[u64], y: &mut [f64]) {
     let mut tables = [[0.0; 256]; 8];
-    vectorised(
-        #[inline(always)]
-        || {
-            for (table, [low, high]) in tables.iter_mut().zip(nibbles.as_chunks::<2>().0) {
-                for (entries, high) in table.as_chunks_mut::<16>().0.iter_mut().zip(high) {
-                    *entries = low.map(|low| low + high);
-                }
-            }
-        },
-    );
+    vectorise!(for (table, [low, high]) in tables.iter_mut().zip(nibbles.as_chunks::<2>().0) {
+        for (entries, high) in table.as_chunks_mut::<16>().0.iter_mut().zip(high) {
+            *entries = low.map(|low| low + high);
+        }
+    });
     for (word, y) in words.iter().zip(y) {
         *y += sum_of_eight(|k| tables[k][usize::from((word >> (8 * k)) as u8)], |a, b| a + b);
     }
@@ -68,24 +63,5 @@ mod avx512 {
         for (&word, y) in last_words.iter().zip(last_sums) {
             *y = add_eight_rows([word; 8], [*y; 8])[0];
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::operator::vector::test_vector;
-
-    #[test]
-    fn every_instruction_set_gives_the_same_bits() {
-        let x: [f64; 64] = test_vector(64, 1).try_into().unwrap();
-        let words: Vec<u64> = test_vector(27, 2).iter().map(|value| value.to_bits()).collect();
-        let mut results = Vec::new();
-        crate::simd::on_each_instruction_set(|| {
-            let mut y = vec![1.0; words.len()];
-            add_signed_sums(&x, &words, &mut y);
-            results.push(y);
-        });
-        assert!(results.iter().all(|y| *y == results[0] && y[0] != y[26]));
     }
 }

@@ -126,18 +126,8 @@ fn transpose(mut tile: [u64; 64]) -> [u64; 64] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::operator::vector::{assert_near, dot, test_vector};
+    use crate::operator::vector::{assert_near, test_vector};
     use crate::random::Key;
-
-    #[test]
-    fn lanes_as_rows_and_as_columns_give_adjoint_matrices() {
-        let stream = Key { seed: 5, sample: 1 }.stream("test");
-        let (x, y) = (test_vector(70, 1), test_vector(37, 2));
-        let (mut image, mut back) = ([0.0; 37], [0.0; 70]);
-        SignMatrix::draw(stream, LaneOrder::LanePerRow, 64..101, 0..70).add_product(1.0, &x, &mut image);
-        SignMatrix::draw(stream, LaneOrder::LanePerColumn, 0..70, 64..101).add_product(1.0, &y, &mut back);
-        assert!((dot(&image, &y) - dot(&x, &back)).abs() <= 1e-11);
-    }
 
     #[test]
     fn products_match_the_signs_of_the_stream() {

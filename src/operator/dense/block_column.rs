@@ -32,9 +32,9 @@ impl<T: Real> BlockColumn<T> {
         let columns = self.blocks.rows(block);
         let convert = |target: &mut T, source: &S| *target = T::round_from(scale * (*source).into());
         let mut whole = ArrayViewMut2::from_shape(self.shape(), &mut self.values).expect("as in `view`");
-        for own in matrix.own.iter().filter(|own| own.index >= block) {
+        for own in matrix.own.iter().filter(|own| own.rows.start >= columns.start) {
             whole.slice_mut(s![own.rows.clone(), ..]).zip_mut_with(&own.tile(columns.clone()), convert);
-            if own.index == block {
+            if own.rows == columns {
                 // Above the diagonal, the column is the transpose of this row block.
                 for part in pieces(0..columns.start, 16) {
                     whole.slice_mut(s![part.clone(), ..]).zip_mut_with(&own.tile(part).t(), convert);
@@ -85,8 +85,9 @@ impl<T: Real> BlockColumn<T> {
         }
     }
 
-    /// Fetches the rest of a loaded block column. Collective.
-    pub fn complete(&mut self, comm: &Comm) {
+    /// Loads and completes a block column, with nothing to do meanwhile. Collective.
+    pub fn fetch<S: Real>(&mut self, comm: &Comm, matrix: &SymmetricMatrix<S>, block: usize, scale: f64) {
+        self.load(matrix, block, scale);
         self.complete_during(comm, &mut [(); 0], |_, _| ());
     }
 }
@@ -96,8 +97,7 @@ impl SymmetricMatrix<f64> {
     pub fn for_each_whole_row(&self, comm: &Comm, mut visit: impl FnMut(usize, &[f64])) {
         let mut block_column = BlockColumn::<f64>::new(self.blocks);
         for block in 0..self.blocks.count() {
-            block_column.load(self, block, 1.0);
-            block_column.complete(comm);
+            block_column.fetch(comm, self, block, 1.0);
             for (i, column) in self.blocks.rows(block).zip(block_column.view().columns()) {
                 visit(i, &column.to_vec());
             }

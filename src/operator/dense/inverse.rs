@@ -33,8 +33,7 @@ impl<T: Real> SymmetricMatrix<T> {
         let mut progress = Progress::new("resolvent", blocks.count());
         self.scale(-1.0 / lambda);
         let (mut current, mut next) = (BlockColumn::new(blocks), BlockColumn::new(blocks));
-        current.load(self, 0, 1.0);
-        current.complete(comm);
+        current.fetch(comm, self, 0, 1.0);
         let mut definite = true;
         for k in 0..blocks.count() {
             let step = EliminationStep::new(current.view(), blocks.rows(k));

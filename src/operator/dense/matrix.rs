@@ -31,18 +31,17 @@ impl Real for f32 {
 /// Some consecutive rows, up to the end of their diagonal tile. That tile is stored whole, but only
 /// its lower triangle counts.
 pub struct RowBlock<T> {
-    pub index: usize,
     pub rows: Range<usize>,
-    pub stride: usize,
-    pub values: Buffer<T>,
+    stride: usize,
+    values: Buffer<T>,
 }
 
 impl<T: Real> RowBlock<T> {
-    fn zeros(index: usize, rows: Range<usize>) -> Self {
+    fn zeros(rows: Range<usize>) -> Self {
         // An odd number of cache lines a row, so that the rows do not compete for the same cache sets.
         let line = 64 / size_of::<T>();
         let stride = (rows.end.div_ceil(line) | 1) * line;
-        Self { index, stride, values: Buffer::zeros(rows.len() * stride), rows }
+        Self { stride, values: Buffer::zeros(rows.len() * stride), rows }
     }
 
     /// Each row up to its diagonal entry.
@@ -78,7 +77,7 @@ pub struct SymmetricMatrix<T> {
 
 impl<T: Real> SymmetricMatrix<T> {
     pub fn zeros(blocks: Blocks) -> Self {
-        Self { blocks, own: blocks.own().map(|index| RowBlock::zeros(index, blocks.rows(index))).collect() }
+        Self { blocks, own: blocks.own().map(|block| RowBlock::zeros(blocks.rows(block))).collect() }
     }
 
     /// `fill(i, row)` writes the entries 0…i of each row i of this rank, on any thread.

@@ -2,7 +2,7 @@
 
 use super::{Real, SymmetricMatrix};
 use crate::operator::vector::add_on_threads;
-use crate::simd::vectorised;
+use crate::simd::vectorise;
 
 /// Rows taken together, so that x and y pass through the cache that much less often.
 const ROWS: usize = 4;
@@ -24,10 +24,7 @@ impl<T: Real> SymmetricMatrix<T> {
 pub fn add_rows<T: Real, const COUNT: usize>(rows: [&[T]; COUNT], x: &[f64], y: &mut [f64]) {
     let shared = (rows[0].len() - 1) / LANES * LANES;
     let weights = rows.map(|row| x[row.len() - 1]);
-    let sums = vectorised(
-        #[inline(always)]
-        || add_rectangle(rows, weights, &x[..shared], &mut y[..shared]),
-    );
+    let sums = vectorise!(add_rectangle(rows, weights, &x[..shared], &mut y[..shared]));
     for (row, sums) in rows.iter().zip(sums) {
         let i = row.len() - 1;
         let mut sum = sums.iter().sum::<f64>() + row[i].into() * x[i];

@@ -13,8 +13,7 @@ impl<T: Real> SymmetricMatrix<T> {
         let mut progress = Progress::new("square", count);
         let mut square = SymmetricMatrix::zeros(self.blocks);
         let (mut current, mut next) = (BlockColumn::new(self.blocks), BlockColumn::new(self.blocks));
-        current.load(self, 0, scale);
-        current.complete(comm);
+        current.fetch(comm, self, 0, scale);
         for k in 1..count {
             next.load(self, k, scale);
             next.complete_during(comm, &mut square.own, |blocks, poll| add_gram(blocks, 1.0, current.view(), poll));

@@ -5,7 +5,7 @@ use crate::operator::buffer::Buffer;
 use crate::operator::vector::{map_on_threads, pieces};
 use crate::operator::{Shape, Sites};
 use crate::parallel::Layout;
-use crate::simd::vectorised;
+use crate::simd::vectorise;
 use num_complex::Complex64;
 use rustfft::{Fft, FftPlanner};
 use std::f64::consts::TAU;
@@ -32,10 +32,7 @@ pub fn convolution_shape(n: usize) -> Shape {
 /// valuesₖ ← valuesₖ·f(factorsₖ).
 #[inline(always)]
 fn multiply(values: &mut [Complex64], factors: &[Complex64], f: impl Fn(Complex64) -> Complex64) {
-    vectorised(
-        #[inline(always)]
-        move || values.iter_mut().zip(factors).for_each(|(value, &factor)| *value *= f(factor)),
-    );
+    vectorise!(values.iter_mut().zip(factors).for_each(move |(value, &factor)| *value *= f(factor)));
 }
 
 fn fine_len(columns: usize) -> usize {

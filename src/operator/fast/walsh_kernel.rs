@@ -2,7 +2,7 @@
 
 use super::butterflies::{Butterflies, Portable};
 use crate::operator::vector::map_on_threads;
-use crate::simd::vectorised;
+use crate::simd::vectorise;
 use bytemuck::Zeroable;
 
 /// A slice this short stays in the first-level cache through all its passes.
@@ -23,10 +23,7 @@ pub fn transform(x: &mut [f64], width: usize) {
 /// Depth first, so that each part is finished while it is in cache.
 fn recurse<B: Butterflies>(butterflies: B, x: &mut [f64], width: usize) {
     if x.len() <= LEAF {
-        return vectorised(
-            #[inline(always)]
-            move || leaf(butterflies, x, width),
-        );
+        return vectorise!(leaf(butterflies, x, width));
     }
     let part = width.max(x.len() / 8);
     if part > width && x.len() >= THREADED {
@@ -34,10 +31,7 @@ fn recurse<B: Butterflies>(butterflies: B, x: &mut [f64], width: usize) {
     } else if part > width {
         x.chunks_mut(part).for_each(|part| recurse(butterflies, part, width));
     }
-    vectorised(
-        #[inline(always)]
-        move || passes(butterflies, x, part),
-    );
+    vectorise!(passes(butterflies, x, part));
 }
 
 #[inline(always)]
