@@ -1,7 +1,7 @@
 //! Sums over thin matrices and dense tensors, in an order that no instruction set alters.
 
 use crate::operator::vector::{add_scaled, dot};
-use crate::simd::vectorised;
+use crate::simd::vectorise;
 
 /// The columns of a row-major matrix, one after another.
 pub fn transposed(matrix: &[f64], width: usize) -> Vec<f64> {
@@ -10,46 +10,45 @@ pub fn transposed(matrix: &[f64], width: usize) -> Vec<f64> {
     columns
 }
 
+#[inline(always)]
+pub fn row_of(matrix: &[f64], row: usize, width: usize) -> &[f64] {
+    &matrix[row * width..][..width]
+}
+
 /// aᵀb, row-major, for row-major matrices with `components` columns.
 pub fn gram(a: &[f64], b: &[f64], components: usize) -> Vec<f64> {
     #[inline(always)]
-    fn add_rows(product: &mut [f64], a: &[f64], b: &[f64], components: usize) {
+    fn add_rows<P: AsMut<[f64]>>(mut product: P, a: &[f64], b: &[f64], components: usize) -> P {
         for (a, b) in a.chunks_exact(components).zip(b.chunks_exact(components)) {
-            for (sums, a) in product.chunks_exact_mut(components).zip(a) {
+            for (sums, a) in product.as_mut().chunks_exact_mut(components).zip(a) {
                 sums.iter_mut().zip(b).for_each(|(sum, b)| *sum += a * b);
             }
         }
+        product
     }
-    if components == 1 {
-        return vec![dot(a, b)];
+    match components {
+        1 => vec![dot(a, b)],
+        // These sums stay in registers.
+        2 => add_rows([0.0; 4], a, b, 2).to_vec(),
+        _ => add_rows(vec![0.0; components * components], a, b, components),
     }
-    if components == 2 {
-        // The sums of the commonest rank stay in registers.
-        let mut product = [0.0; 4];
-        add_rows(&mut product, a, b, 2);
-        return product.to_vec();
-    }
-    let mut product = vec![0.0; components * components];
-    add_rows(&mut product, a, b, components);
-    product
 }
 
-/// What ½xᵀAx − b·x gains from x = `old` to x = `new`, for a symmetric A.
-#[inline(always)]
-pub fn quadratic_change(a: &[f64], b: &[f64], old: &[f64], new: &[f64]) -> f64 {
-    let (components, mut change) = (old.len(), 0.0);
-    for k in (0..components).filter(|&k| new[k] != old[k]) {
-        let pull: f64 = (0..components).map(|l| a[k * components + l] * (old[l] + new[l])).sum();
-        change += (new[k] - old[k]) * (0.5 * pull - b[k]);
+/// Writes abᵀ to `product`, for a square b.
+pub fn times_transpose(product: &mut [f64], a: &[f64], b: &[f64]) {
+    #[inline(always)]
+    fn multiply(product: &mut [f64], a: &[f64], b: &[f64], components: usize) {
+        for (row, a) in product.chunks_exact_mut(components).zip(a.chunks_exact(components)) {
+            for (entry, b) in row.iter_mut().zip(b.chunks_exact(components)) {
+                *entry = a.iter().zip(b).map(|(a, b)| a * b).sum();
+            }
+        }
     }
-    change
-}
-
-/// The same if only xₖ changes, given row k of A and entry k of b.
-#[inline(always)]
-pub fn coordinate_change(a: &[f64], b: f64, old: &[f64], k: usize, new: f64) -> f64 {
-    let step = new - old[k];
-    step * old.iter().zip(a).fold(0.5 * step * a[k] - b, |pull, (x, a)| pull + a * x)
+    match b.len() {
+        1 => multiply(product, a, b, 1),
+        4 => multiply(product, a, b, 2),
+        entries => multiply(product, a, b, entries.isqrt()),
+    }
 }
 
 /// A row-major tensor contracted with one vector per axis.
@@ -70,14 +69,11 @@ where
     I: ExactSizeIterator<Item = &'a [f64]> + Clone,
 {
     match before.next() {
-        Some(last) if before.len() + after.len() == 0 => vectorised(
-            #[inline(always)]
-            || {
-                for (row, x) in tensor.chunks_exact(out.len()).zip(last) {
-                    out.iter_mut().zip(row).for_each(|(out, entry)| *out += scale * x * entry);
-                }
-            },
-        ),
+        Some(last) if before.len() + after.len() == 0 => vectorise!({
+            for (row, x) in tensor.chunks_exact(out.len()).zip(last) {
+                out.iter_mut().zip(row).for_each(|(out, entry)| *out += scale * x * entry);
+            }
+        }),
         Some(first) => {
             for (slab, x) in tensor.chunks_exact(tensor.len() / first.len()).zip(first).filter(|(_, x)| **x != 0.0) {
                 add_contraction(out, scale * x, slab, before.clone(), after.clone());

@@ -1,4 +1,4 @@
-//! Gibbs measures, as enumeration and sampling see them.
+//! Gibbs measures P₀(x)·e^(−H(x))/Z, as enumeration and sampling see them.
 
 use crate::model::energy::Energy;
 use crate::model::prior::Prior;
@@ -6,10 +6,12 @@ use crate::model::variates::Variates;
 
 /// Rows of variables with a common prior.
 #[derive(Clone, Debug)]
-pub struct Group {
+pub struct VariableGroup {
     pub prior: Prior,
     pub rows: usize,
 }
+
+pub type Group = VariableGroup;
 
 /// The place of a value: a whole row of a group, or one coordinate of it.
 #[derive(Clone, Copy, Debug)]
@@ -20,10 +22,10 @@ pub struct Site {
     pub column: usize,
 }
 
-/// The measure P₀(x)·e^(−H(x)) on the states that violate no constraint, together with a current
-/// state and whatever makes its changes cheap. P₀ is the product of the groups' priors.
+/// A measure on the states that violate no constraint, together with a current state and whatever
+/// makes its changes cheap. P₀ is the product of the groups' priors.
 pub trait Gibbs: Clone + Send + Sync {
-    fn groups(&self) -> &[Group];
+    fn groups(&self) -> &[VariableGroup];
 
     /// A group's current rows, row-major.
     fn values(&self, group: usize) -> &[f64];
@@ -39,7 +41,7 @@ pub trait Gibbs: Clone + Send + Sync {
 
     /// Makes global moves that leave P₀·e^(−βH) invariant, and returns what H gained.
     /// They show in [`Self::observe`] and need not show in [`Self::values`].
-    fn jump(&mut self, beta: f64, variates: &mut Variates) -> f64;
+    fn global_move(&mut self, beta: f64, variates: &mut Variates) -> f64;
 
     /// Appends the variables to be measured.
     fn observe(&self, out: &mut Vec<f64>);
@@ -47,8 +49,4 @@ pub trait Gibbs: Clone + Send + Sync {
     /// Whether the rows of group 0 interact only in pairs, in a way that no other row alters, and
     /// there is no constraint.
     fn is_pairwise(&self) -> bool;
-
-    fn state(&self) -> Vec<Vec<f64>> {
-        (0..self.groups().len()).map(|group| self.values(group).to_vec()).collect()
-    }
 }

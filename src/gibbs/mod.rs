@@ -4,4 +4,3 @@ pub mod enumeration;
 pub mod kernels;
 pub mod mcmc;
 pub mod measure;
-pub mod tilt;

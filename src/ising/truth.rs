@@ -1,12 +1,11 @@
-//! The true magnetisation of an Ising model, with weight exp(βσᵀJσ/2 + h·σ).
+//! The true magnetisation of an Ising model, with the weight exp(βσᵀJσ/2 + h·σ) of Dudeja, Lu and Sen
+//! (arXiv:2204.04281).
 
-use super::measure::Ising;
+use super::measure::{Ising, spins};
 use crate::error::Result;
 use crate::gibbs::enumeration::{self, Enumeration};
 use crate::gibbs::mcmc::mixing::Mixing;
 use crate::gibbs::mcmc::{self, Schedule, mean_of};
-use crate::gibbs::measure::Group;
-use crate::model::prior::Prior;
 use crate::numeric::statistics::Mean;
 use crate::operator::vector::dot;
 use crate::parallel::Comm;
@@ -37,10 +36,6 @@ pub struct Truth {
     pub log_partition: (f64, f64),
     /// `None` under enumeration.
     pub mixing: Option<Mixing>,
-}
-
-fn spins(n: usize) -> [Group; 1] {
-    [Group { prior: Prior::rademacher(1), rows: n }]
 }
 
 fn schedule(n: usize, sweeps: usize, temperatures: Option<usize>) -> Schedule {
@@ -75,29 +70,27 @@ impl Truth {
     /// `coupling` is the whole symmetric J, row-major and alike on every rank. `method` has passed
     /// its check. Collective.
     pub fn compute(coupling: &[f64], beta: f64, field: &[f64], method: TruthMethod, key: Key, comm: &Comm) -> Self {
-        let (model, n) = (Ising::new(coupling, beta, field), field.len());
-        let (estimates, (log_partition, error), mixing) = match method {
-            TruthMethod::Exact => {
-                let sum = Enumeration::new(&model, comm);
-                let weight = |slot| sum.marginals.joint(slot, slot);
-                let exact: Vec<_> = (0..n).map(|site| weight(2 * site + 1) - weight(2 * site)).collect();
-                (vec![exact; 2], (sum.log_partition, 0.0), None)
-            }
-            TruthMethod::Mcmc { sweeps, temperatures } => {
-                let schedule = schedule(n, sweeps, temperatures);
-                let chains = mcmc::run(&model, &schedule, None, key, comm);
-                let landmark = chains[0].draws().next_back().expect("a chain keeps a draw");
-                let overlaps = |draw: &[f64]| vec![dot(draw, landmark), dot(draw, landmark).abs(), dot(draw, field)];
-                let mixing = Mixing::of(&chains, &schedule, comm, overlaps);
-                (
-                    chains.iter().map(|chain| mean_of(chain.draws())).collect(),
-                    mcmc::log_partition(&chains),
-                    Some(mixing),
-                )
-            }
+        let measure = Ising::new(coupling, beta, field);
+        let n = field.len();
+        let TruthMethod::Mcmc { sweeps, temperatures } = method else {
+            let sum = Enumeration::new(&measure, comm);
+            let probability = |slot| sum.marginals.joint(slot, slot);
+            let exact = (0..n).map(|site| probability(2 * site + 1) - probability(2 * site)).collect();
+            return Self::new(vec![exact; 2], (sum.log_partition, 0.0), None);
         };
-        let sites: Vec<Mean> =
-            (0..n).map(|site| estimates.iter().map(|spins: &Vec<f64>| spins[site]).collect()).collect();
+        let schedule = schedule(n, sweeps, temperatures);
+        let chains = mcmc::run(&measure, &schedule, None, key, comm);
+        let reference = chains[0].draws().next_back().expect("a chain keeps a draw");
+        let overlaps = |draw: &[f64]| vec![dot(draw, reference), dot(draw, reference).abs(), dot(draw, field)];
+        let mixing = Mixing::of(&chains, &schedule, comm, overlaps);
+        let estimates = chains.iter().map(|chain| mean_of(chain.draws())).collect();
+        Self::new(estimates, mcmc::log_partition(&chains), Some(mixing))
+    }
+
+    /// The ln Z that is given has the uniform prior's 2⁻ᴺ in it.
+    fn new(estimates: Vec<Vec<f64>>, (log_partition, error): (f64, f64), mixing: Option<Mixing>) -> Self {
+        let n = estimates[0].len();
+        let sites: Vec<Mean> = (0..n).map(|site| estimates.iter().map(|spins| spins[site]).collect()).collect();
         Self {
             magnetization: sites.iter().map(Mean::value).collect(),
             magnetization_stderr: sites.iter().map(Mean::stderr).collect(),
@@ -131,31 +124,17 @@ impl Truth {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::operator::vector::{assert_near, test_vector};
+    use ndarray::{Array2, Axis, aview1};
 
     const KEY: Key = Key { seed: 7, sample: 0 };
 
     /// A symmetric J with a diagonal, and a field.
     fn glass(n: usize) -> (Vec<f64>, Vec<f64>) {
-        let mut normals = vec![0.0; n * n + n];
-        KEY.stream("test").normals(0, &mut normals);
+        let normals = test_vector(n * n + n, KEY.seed);
         let entry = |index: usize| normals[(index / n).min(index % n) * n + (index / n).max(index % n)];
         let coupling = (0..n * n).map(|index| entry(index) / (n as f64).sqrt()).collect();
         (coupling, normals[n * n..].iter().map(|h| 0.3 * h).collect())
-    }
-
-    fn plain_sum(coupling: &[f64], beta: f64, field: &[f64]) -> (f64, Vec<f64>) {
-        let n = field.len();
-        let spins = |state: usize| (0..n).map(|i| if state >> i & 1 == 1 { 1.0 } else { -1.0 }).collect::<Vec<f64>>();
-        let exponent = |s: Vec<f64>| {
-            (0..n * n).map(|e| beta / 2.0 * coupling[e] * s[e / n] * s[e % n]).sum::<f64>() + dot(field, &s)
-        };
-        let exponents: Vec<f64> = (0..1 << n).map(spins).map(exponent).collect();
-        let top = exponents.iter().copied().fold(f64::MIN, f64::max);
-        let weights = || exponents.iter().map(|exponent| (exponent - top).exp());
-        let total: f64 = weights().sum();
-        let mean =
-            |i: usize| weights().enumerate().map(|(state, w)| if state >> i & 1 == 1 { w } else { -w }).sum::<f64>();
-        (top + total.ln(), (0..n).map(|i| mean(i) / total).collect())
     }
 
     #[test]
@@ -163,9 +142,15 @@ mod tests {
         for (n, beta) in [(1, 1.0), (2, 0.0), (7, 1.5), (11, 400.0), (17, 2.0)] {
             let (coupling, field) = glass(n);
             let truth = Truth::compute(&coupling, beta, &field, TruthMethod::Exact, KEY, &Comm::solo());
-            let (log_partition, magnetization) = plain_sum(&coupling, beta, &field);
-            assert!((truth.log_partition.0 - log_partition).abs() < 1e-10, "n = {n}");
+            let states = Array2::from_shape_fn((1 << n, n), |(state, i)| if state >> i & 1 == 1 { 1.0 } else { -1.0 });
+            let local_fields = states.dot(&Array2::from_shape_vec((n, n), coupling).unwrap());
+            let exponents = ((beta / 2.0 * local_fields + aview1(&field)) * &states).sum_axis(Axis(1));
+            let top = exponents.iter().copied().fold(f64::MIN, f64::max);
+            let weights = (exponents - top).exp();
+            let magnetization = (weights.dot(&states) / weights.sum()).to_vec();
+            assert!((truth.log_partition.0 - top - weights.sum().ln()).abs() < 1e-10, "n = {n}");
             assert!(truth.square_distance(&magnetization).0 < 1e-20, "n = {n}");
+            assert_near(&truth.magnetization, &magnetization, 1e-10);
         }
         assert!(TruthMethod::Exact.check(32).is_ok() && TruthMethod::Exact.check(33).is_err());
     }

@@ -1,18 +1,23 @@
-//! One generalised linear layer, with z = θx cached and the energy −ln P(outputs | z).
+//! One generalised linear layer of Barbier (arXiv:1904.02808), with z = θx cached and the energy −ln P(outputs | z).
 
-use crate::gibbs::kernels::transposed;
+use crate::gibbs::kernels::{row_of, transposed};
 use crate::model::channel::Channel;
 use crate::model::energy::Energy;
 use crate::operator::vector::add_scaled;
-use crate::simd::vectorised;
+use crate::simd::vectorise;
 use std::sync::Arc;
 
-/// One column of z, now and under the last proposal.
-#[derive(Clone)]
-struct Column {
+/// One column of z and its energy, now and under the last proposal. Pooled columns keep their outputs
+/// and energy in the first.
+#[derive(Clone, Default)]
+struct CachedColumn {
     z: Vec<f64>,
     trial: Vec<f64>,
+    /// Whether the proposal alters z. If not, `trial` means nothing.
     touched: bool,
+    outputs: Vec<f64>,
+    energy: Energy,
+    trial_energy: Energy,
 }
 
 #[derive(Clone)]
@@ -25,11 +30,7 @@ pub struct CachedLayer {
     rows: usize,
     /// θᵀ, so that what one input feeds is contiguous.
     design: Arc<Vec<f64>>,
-    columns: Vec<Column>,
-    /// One column after another.
-    outputs: Vec<f64>,
-    /// Per column of the outputs: now, and under the last proposal.
-    energies: Vec<[Energy; 2]>,
+    columns: Vec<CachedColumn>,
     votes: Vec<f64>,
 }
 
@@ -37,6 +38,7 @@ impl CachedLayer {
     /// `design` is θ, row-major, with one column per input row.
     pub fn new(channel: &Channel, design: &[f64], inputs: usize, components: usize) -> Self {
         let rows = design.len() / inputs;
+        let column = CachedColumn { z: vec![0.0; rows], trial: vec![0.0; rows], ..CachedColumn::default() };
         Self {
             channel: channel.clone(),
             is_noiseless: channel.is_noiseless(),
@@ -44,9 +46,7 @@ impl CachedLayer {
             gain: channel.properties().v.snr.sqrt(),
             rows,
             design: transposed(design, inputs).into(),
-            columns: vec![Column { z: vec![0.0; rows], trial: vec![0.0; rows], touched: false }; components],
-            outputs: Vec::new(),
-            energies: vec![Default::default(); channel.width(components)],
+            columns: vec![column; components],
             votes: vec![0.0; rows],
         }
     }
@@ -63,23 +63,21 @@ impl CachedLayer {
         }
     }
 
-    /// Makes it the proposal that these rows of `input` take these values.
+    /// Makes it the proposal that these rows of the input go from those of `old` to those of `new`.
     #[inline(always)]
-    pub fn propose_rows<'a>(&mut self, input: &[f64], changes: impl Iterator<Item = (usize, &'a [f64])>) {
+    pub fn propose_rows(&mut self, rows: &[usize], old: &[f64], new: &[f64]) {
         let components = self.columns.len();
         self.columns.iter_mut().for_each(|column| column.touched = false);
-        for (row, new) in changes {
-            let weights = &self.design[row * self.rows..][..self.rows];
-            for ((column, new), old) in self.columns.iter_mut().zip(new).zip(&input[row * components..]) {
-                let step = new - old;
-                if step != 0.0 && std::mem::replace(&mut column.touched, true) {
-                    for (trial, weight) in column.trial.iter_mut().zip(weights) {
-                        *trial += step * weight;
-                    }
+        for &row in rows {
+            let weights = row_of(&self.design, row, self.rows);
+            for (k, column) in self.columns.iter_mut().enumerate() {
+                let step = new[row * components + k] - old[row * components + k];
+                if step != 0.0 && column.touched {
+                    column.trial.iter_mut().zip(weights).for_each(|(trial, weight)| *trial += step * weight);
                 } else if step != 0.0 {
-                    let (trial, z) = (&mut column.trial[..weights.len()], &column.z[..weights.len()]);
-                    for entry in 0..weights.len() {
-                        trial[entry] = z[entry] + step * weights[entry];
+                    column.touched = true;
+                    for ((trial, z), weight) in column.trial.iter_mut().zip(&column.z).zip(weights) {
+                        *trial = z + step * weight;
                     }
                 }
             }
@@ -106,50 +104,45 @@ impl CachedLayer {
                     *votes = self.channel.activation(z) + if k == 0 { 0.0 } else { *votes };
                 }
             }
-            self.energies[0][1] = self.channel.energy(&self.outputs, &self.votes);
-            return self.energies[0][1] - self.energies[0][0];
+            let first = &mut self.columns[0];
+            first.trial_energy = self.channel.energy(&first.outputs, &self.votes);
+            return first.trial_energy - first.energy;
         }
         let mut gain = Energy::default();
-        for (k, (column, [now, trial])) in self.columns.iter().zip(&mut self.energies).enumerate() {
-            let y = &self.outputs[k * self.rows..][..self.rows];
-            *trial = if column.touched { self.channel.energy(y, &column.trial) } else { *now };
-            gain += *trial - *now;
+        for CachedColumn { trial, touched, outputs, energy, trial_energy, .. } in &mut self.columns {
+            *trial_energy = if *touched { self.channel.energy(outputs, trial) } else { *energy };
+            gain += *trial_energy - *energy;
         }
         gain
     }
 
     pub fn accept(&mut self) {
-        self.energies.iter_mut().for_each(|[now, trial]| *now = *trial);
-        for column in self.columns.iter_mut().filter(|column| column.touched) {
-            std::mem::swap(&mut column.z, &mut column.trial);
+        for column in &mut self.columns {
+            column.energy = column.trial_energy;
+            if column.touched {
+                std::mem::swap(&mut column.z, &mut column.trial);
+            }
         }
     }
 
     /// Takes `outputs`, row-major, and returns the energy under the input that was proposed whole.
     pub fn weigh_afresh(&mut self, outputs: &[f64]) -> Energy {
-        self.outputs = transposed(outputs, self.energies.len());
-        self.energies.fill(Default::default());
-        vectorised(
-            #[inline(always)]
-            || self.weigh(),
-        )
-    }
-
-    fn entry_change(&self, row: usize, k: usize, value: f64) -> Energy {
-        let energy = |y| self.channel.energy(&[y], &self.columns[k].z[row..=row]);
-        energy(value) - energy(self.outputs[k * self.rows + row])
-    }
-
-    /// What the energy gains if a row of the outputs takes this value.
-    pub fn output_change(&self, row: usize, value: &[f64]) -> Energy {
-        value.iter().enumerate().fold(Energy::default(), |gain, (k, &value)| gain + self.entry_change(row, k, value))
-    }
-
-    pub fn set_output(&mut self, row: usize, value: &[f64]) {
-        for (k, &value) in value.iter().enumerate() {
-            let gain = self.entry_change(row, k, value);
-            self.energies[k][0] += gain;
-            self.outputs[k * self.rows + row] = value;
+        let width = outputs.len() / self.rows;
+        for (k, column) in self.columns[..width].iter_mut().enumerate() {
+            column.outputs = outputs[k..].iter().step_by(width).copied().collect();
+            column.energy = Energy::default();
         }
+        vectorise!(self.weigh())
+    }
+
+    /// What the energy gains if one output takes this value.
+    pub fn output_change(&self, row: usize, k: usize, value: f64) -> Energy {
+        let energy = |y| self.channel.energy(&[y], &self.columns[k].z[row..=row]);
+        energy(value) - energy(self.columns[k].outputs[row])
+    }
+
+    pub fn set_output(&mut self, row: usize, k: usize, value: f64) {
+        self.columns[k].energy = self.columns[k].energy + self.output_change(row, k, value);
+        self.columns[k].outputs[row] = value;
     }
 }

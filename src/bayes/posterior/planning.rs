@@ -2,9 +2,9 @@
 //! sampling needs tempering, and the cost of summing or sampling.
 
 use crate::error::{Result, require};
-use crate::gibbs::enumeration::Space;
+use crate::gibbs::enumeration::StateSpace;
 use crate::gibbs::mcmc::Schedule;
-use crate::gibbs::measure::Group;
+use crate::gibbs::measure::VariableGroup;
 use crate::model::planted::{Model, rows_at};
 
 /// Refuses a model whose posterior has no energy.
@@ -19,12 +19,12 @@ pub fn check_likelihood(model: &Model) -> Result<()> {
 }
 
 /// The blocks that are variables, each with its number. The others are functions of these.
-pub fn groups(model: &Model, n: usize) -> Vec<(usize, Group)> {
+pub fn groups(model: &Model, n: usize) -> Vec<(usize, VariableGroup)> {
     let mut priors: Vec<_> = model.priors.iter().cloned().enumerate().collect();
     let noisy = (1..).zip(&model.hidden).filter(|(_, layer)| !layer.channel.is_noiseless());
     priors.extend(noisy.map(|(block, layer)| (block, layer.channel.hidden().reference_prior(model.components()))));
     let rows = model.rows(n);
-    priors.into_iter().map(|(block, prior)| (block, Group { prior, rows: rows[block] })).collect()
+    priors.into_iter().map(|(block, prior)| (block, VariableGroup { prior, rows: rows[block] })).collect()
 }
 
 /// See [`Gibbs::is_pairwise`](crate::gibbs::measure::Gibbs::is_pairwise).
@@ -91,7 +91,7 @@ impl Sizes {
         }
     }
 
-    pub fn enumeration(&self, space: &Space) -> Demand {
+    pub fn enumeration(&self, space: &StateSpace) -> Demand {
         let threads = rayon::current_num_threads();
         let slots = space.prior_energies.len() as f64;
         let moments = 2.0 * slots * self.components.powi(2) + (self.draw / self.components).powi(2);

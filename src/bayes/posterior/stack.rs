@@ -1,53 +1,25 @@
-//! H₀ of a stack of generalised linear layers, observed directly or through a spiked matrix.
+//! H₀ of a stack of generalised linear layers, observed directly or through a spiked matrix, after Barbier
+//! (arXiv:1904.02808).
 //!
 //! A hidden layer with noise is a group of variables: its law, relative to the group's prior,
 //! counts in the energy. One without noise is a function of the block below, and is recomputed
 //! instead of being held by constraints.
 
 use super::layer::CachedLayer;
+use super::side_energy::Quadratic;
 use super::symmetric::SymmetricTensor;
-use crate::gibbs::tilt::Tilt;
+use crate::gibbs::kernels::row_of;
 use crate::model::energy::Energy;
-use crate::simd::vectorised;
+use crate::model::instance::Instance;
+use crate::model::planted::{Layer, Model};
+use crate::simd::vectorise;
 
-/// The rows of one block that a proposal alters.
-#[derive(Clone, Default)]
-struct Changes {
-    rows: Vec<usize>,
-    values: Vec<f64>,
-}
-
-impl Changes {
-    #[inline(always)]
-    fn iter(&self, components: usize) -> impl Iterator<Item = (usize, &[f64])> {
-        self.rows.iter().enumerate().map(move |(index, &row)| (row, &self.values[index * components..][..components]))
-    }
-
-    /// `values` holds a whole block; keeps those of its rows that are not as in `old`.
-    #[inline(always)]
-    fn keep_differing(&mut self, old: &[f64], components: usize) {
-        self.rows.clear();
-        let mut next = 0;
-        while let Some(offset) = self.values[next..].iter().zip(&old[next..]).position(|(new, old)| new != old) {
-            let row = (next + offset) / components;
-            next = (row + 1) * components;
-            self.values.copy_within(row * components..next, self.rows.len() * components);
-            self.rows.push(row);
-        }
-    }
-
-    fn clear(&mut self) {
-        self.rows.clear();
-        self.values.clear();
-    }
-}
-
+/// What a proposal does to one block.
 #[derive(Clone)]
-pub enum Observed<'a> {
-    /// The outputs of the last layer, row-major.
-    Outputs(&'a [f64]),
-    /// The spiked matrix, and a copy on which a change of several rows is tried.
-    Spike(Box<[SymmetricTensor; 2]>),
+struct BlockChange {
+    rows: Vec<usize>,
+    /// As large as the block. Only those rows mean anything.
+    values: Vec<f64>,
 }
 
 #[derive(Clone)]
@@ -55,10 +27,14 @@ pub struct CachedStack<'a> {
     components: usize,
     /// Layer l reads block l.
     layers: Vec<CachedLayer>,
-    observed: Observed<'a>,
-    /// The block that the tilt acts on.
+    observations: &'a [f64],
+    /// The spiked matrix, if one is observed.
+    spike: Option<Box<SymmetricTensor>>,
+    /// A copy of it, on which a change of several rows is tried.
+    trial_spike: Option<Box<SymmetricTensor>>,
+    /// The block that has the side channel.
     studied: usize,
-    changes: Vec<Changes>,
+    changes: Vec<BlockChange>,
     /// The last block that the last proposal reached.
     reach: usize,
     /// The hidden layers' share of the energy at the last reset.
@@ -66,131 +42,136 @@ pub struct CachedStack<'a> {
 }
 
 impl<'a> CachedStack<'a> {
-    pub fn new(
-        layers: Vec<CachedLayer>,
-        observed: Observed<'a>,
-        blocks: usize,
-        studied: usize,
-        components: usize,
-    ) -> Self {
-        let changes = vec![Changes::default(); blocks];
-        Self { components, layers, observed, studied, changes, reach: 0, hidden_energy: 0.0 }
-    }
-
-    /// Whether the block after this one is a function of it.
-    fn determines_next(&self, block: usize) -> bool {
-        block + 1 < self.changes.len() && self.layers[block].is_noiseless
+    pub fn new(model: &Model, instance: &'a Instance) -> Self {
+        let components = model.components();
+        let rows = model.rows(instance.n);
+        let cached =
+            |(l, layer): (usize, &Layer)| CachedLayer::new(&layer.channel, &instance.designs[l], rows[l], components);
+        let no_change = |rows| BlockChange { rows: Vec::new(), values: vec![0.0; rows * components] };
+        let spike =
+            model.tensor().map(|tensor| SymmetricTensor::new(&instance.observations, tensor, instance.n).into());
+        Self {
+            components,
+            layers: model.layers().enumerate().map(cached).collect(),
+            observations: &instance.observations,
+            trial_spike: spike.clone(),
+            spike,
+            studied: model.studied().start,
+            changes: rows.iter().map(no_change).collect(),
+            reach: 0,
+            hidden_energy: 0.0,
+        }
     }
 
     /// Fills in the blocks that are functions of others, and returns H₀.
     pub fn reset(&mut self, blocks: &mut [Vec<f64>]) -> Energy {
         self.hidden_energy = 0.0;
-        for block in 0..blocks.len() - 1 {
-            let layer = &mut self.layers[block];
+        let mut observed = Energy::default();
+        for (block, layer) in self.layers.iter_mut().enumerate() {
             layer.propose_input(&blocks[block]);
-            let next = &mut blocks[block + 1];
-            if layer.is_noiseless {
-                layer.emit(next);
-            } else {
-                self.hidden_energy += layer.weigh_afresh(next).soft + layer.channel.hidden().energy_offset(next);
+            match blocks.get_mut(block + 1) {
+                None => observed = layer.weigh_afresh(self.observations),
+                Some(next) if layer.is_noiseless => layer.emit(next),
+                Some(next) => {
+                    self.hidden_energy += layer.weigh_afresh(next).soft + layer.channel.hidden().energy_offset(next)
+                }
             }
             layer.accept();
         }
-        let last = blocks.len() - 1;
-        let observed = match &mut self.observed {
-            Observed::Spike(tensors) => Energy::soft(tensors[0].reset(&blocks[last])),
-            Observed::Outputs(outputs) => {
-                self.layers[last].propose_input(&blocks[last]);
-                let energy = self.layers[last].weigh_afresh(outputs);
-                self.layers[last].accept();
-                energy
-            }
-        };
+        if let Some(tensor) = &mut self.spike {
+            observed.soft = tensor.reset(&blocks[self.layers.len()]);
+        }
         observed + Energy::soft(self.hidden_energy)
     }
 
-    /// What H₀ and the tilt gain if a row of a block of variables takes this value.
-    pub fn propose(&mut self, blocks: &[Vec<f64>], tilt: &Tilt, block: usize, row: usize, value: &[f64]) -> Energy {
+    /// What H₀ and H_λ gain if a row of a block of variables takes this value.
+    pub fn propose(&mut self, blocks: &[Vec<f64>], side: &Quadratic, block: usize, row: usize, new: &[f64]) -> Energy {
         let mut gain = Energy::default();
-        if let Some(below) = block.checked_sub(1).map(|layer| &self.layers[layer]) {
-            let old = &blocks[block][row * self.components..][..self.components];
-            gain = below.output_change(row, value);
+        if let Some(below) = self.layers[..block].last() {
+            new.iter().enumerate().for_each(|(k, &value)| gain += below.output_change(row, k, value));
             let hidden = below.channel.hidden();
-            gain.soft += hidden.energy_offset(value) - hidden.energy_offset(old);
+            gain.soft += hidden.energy_offset(new) - hidden.energy_offset(row_of(&blocks[block], row, new.len()));
         }
-        self.changes[block].clear();
-        self.changes[block].rows.push(row);
-        self.changes[block].values.extend(value.iter().copied());
+        let BlockChange { rows, values } = &mut self.changes[block];
+        rows.clear();
+        rows.push(row);
+        values[row * new.len()..][..new.len()].copy_from_slice(new);
         self.reach = block;
-        gain + vectorised(
-            #[inline(always)]
-            || self.propagate(blocks, tilt),
-        )
+        gain + vectorise!(self.propagate(blocks, side))
     }
 
-    /// Carries the changes of the block `reach` upwards, as far as the first layer with an energy.
+    /// Carries the change of the block `reach` upwards, as far as the first layer with an energy.
     #[inline(always)]
-    fn propagate(&mut self, blocks: &[Vec<f64>], tilt: &Tilt) -> Energy {
-        let (components, mut tilted) = (self.components, Energy::default());
+    fn propagate(&mut self, blocks: &[Vec<f64>], side: &Quadratic) -> Energy {
+        let components = self.components;
+        let mut side_gain = Energy::default();
         loop {
-            let (block, changes) = (self.reach, &self.changes[self.reach]);
-            if block == self.studied {
-                for (row, new) in changes.iter(components) {
-                    tilted.soft += tilt.change(row, &blocks[block][row * components..][..components], new);
+            let old = &blocks[self.reach];
+            let BlockChange { rows, values: new } = &self.changes[self.reach];
+            if self.reach == self.studied {
+                for &row in rows {
+                    side_gain.soft += side.change(row, row_of(old, row, components), row_of(new, row, components));
                 }
             }
-            if block == self.layers.len() {
-                return tilted + Energy::soft(self.try_spike(&blocks[block]));
-            }
-            self.layers[block].propose_rows(&blocks[block], changes.iter(components));
-            if !self.determines_next(block) {
-                return tilted + self.layers[block].weigh();
+            let Some(layer) = self.layers.get_mut(self.reach) else {
+                return side_gain + Energy::soft(self.spike_change(old));
+            };
+            layer.propose_rows(rows, old, new);
+            if !layer.is_noiseless || self.reach + 1 == blocks.len() {
+                return side_gain + layer.weigh();
             }
             self.reach += 1;
-            let next = &mut self.changes[block + 1];
-            next.values.clone_from(&blocks[block + 1]);
-            self.layers[block].emit(&mut next.values);
-            next.keep_differing(&blocks[block + 1], components);
+            let BlockChange { rows, values } = &mut self.changes[self.reach];
+            values.copy_from_slice(&blocks[self.reach]);
+            layer.emit(values);
+            let differing = values.iter().zip(&blocks[self.reach]).enumerate().filter(|(_, (new, old))| new != old);
+            rows.clear();
+            rows.extend(differing.map(|(entry, _)| entry / components));
+            rows.dedup();
         }
     }
 
-    fn try_spike(&mut self, values: &[f64]) -> f64 {
-        let Observed::Spike(tensors) = &mut self.observed else { unreachable!("a block without a layer is a spike's") };
-        let ([tensor, trial], changes) = (&mut **tensors, &self.changes[self.reach]);
-        let old = |row: usize| &values[row * self.components..][..self.components];
-        if changes.rows.len() <= 1 {
-            return changes.iter(self.components).map(|(row, new)| tensor.change(row, old(row), new)).sum();
+    /// What the spike's energy gains by the change of the last block, which now holds `values`.
+    fn spike_change(&mut self, values: &[f64]) -> f64 {
+        let (tensor, trial) =
+            self.spike.as_ref().zip(self.trial_spike.as_mut()).expect("a block without a layer is a spike's");
+        let change = &self.changes[self.reach];
+        let old = |row| row_of(values, row, self.components);
+        let new = |row| row_of(&change.values, row, self.components);
+        if change.rows.len() <= 1 {
+            return change.rows.iter().map(|&row| tensor.change(row, old(row), new(row))).sum();
         }
-        trial.follow(tensor);
-        let step = |(row, new)| {
-            let gain = trial.change(row, old(row), new);
-            trial.accept(row, old(row), new);
-            gain
-        };
-        changes.iter(self.components).map(step).sum()
+        trial.copy_state(tensor);
+        let mut gain = 0.0;
+        for &row in &change.rows {
+            gain += trial.change(row, old(row), new(row));
+            trial.accept(row, old(row), new(row));
+        }
+        gain
     }
 
     /// Makes the last proposal, which began at the block `first`.
     pub fn accept(&mut self, blocks: &mut [Vec<f64>], first: usize) {
         let components = self.components;
-        if first > 0 {
-            self.layers[first - 1].set_output(self.changes[first].rows[0], &self.changes[first].values);
-        }
-        for (block, values) in blocks.iter_mut().enumerate().take(self.reach + 1).skip(first) {
-            let changes = &self.changes[block];
-            match (self.layers.get_mut(block), &mut self.observed) {
-                (Some(layer), _) => layer.accept(),
-                (None, Observed::Spike(tensors)) if changes.rows.len() > 1 => tensors.swap(0, 1),
-                (None, Observed::Spike(tensors)) => {
-                    changes
-                        .iter(components)
-                        .for_each(|(row, new)| tensors[0].accept(row, &values[row * components..][..components], new));
+        for (block, old) in blocks.iter_mut().enumerate().take(self.reach + 1).skip(first) {
+            let BlockChange { rows, values: new } = &self.changes[block];
+            if block == first && block > 0 {
+                for (k, &value) in row_of(new, rows[0], components).iter().enumerate() {
+                    self.layers[block - 1].set_output(rows[0], k, value);
                 }
-                (None, Observed::Outputs(_)) => unreachable!("outputs come from a layer"),
             }
-            changes
-                .iter(components)
-                .for_each(|(row, new)| values[row * components..][..components].copy_from_slice(new));
+            if let Some(layer) = self.layers.get_mut(block) {
+                layer.accept();
+            } else if let (Some(tensor), Some(trial)) = (&mut self.spike, &mut self.trial_spike) {
+                match rows[..] {
+                    [] => {}
+                    [row] => tensor.accept(row, row_of(old, row, components), row_of(new, row, components)),
+                    _ => std::mem::swap(tensor, trial),
+                }
+            }
+            for &row in rows {
+                old[row * components..][..components].copy_from_slice(row_of(new, row, components));
+            }
         }
     }
 }

@@ -1,16 +1,17 @@
-//! H₀ = Σ (½u² − yu) of a symmetric tensor, over the tuples i₁ ≤ … ≤ iₚ.
+//! H₀ = Σ (½u² − yu) of a symmetric tensor, over the tuples i₁ ≤ … ≤ iₚ, after Barbier (arXiv:1904.02808).
 //!
 //! Σ yu is Σₖ T(xₖ, …, xₖ) over the columns xₖ, for a dense symmetric T. Σ u² is c² Σₖₗ hₚ(xₖ∘xₗ),
 //! where hᵣ is the complete homogeneous symmetric polynomial of degree r.
 
-use crate::gibbs::kernels::{add_contraction, contract, transposed};
+use crate::gibbs::kernels::{add_contraction, contract, row_of, transposed};
+use crate::model::tensor::Tensor;
 use crate::operator::vector::{add_scaled, dot};
 use std::iter::repeat_n;
 use std::sync::Arc;
 
 #[derive(Clone)]
 pub struct SymmetricTensor {
-    order: usize,
+    pub order: usize,
     n: usize,
     /// c².
     weight: f64,
@@ -46,16 +47,22 @@ fn spread(observations: &[f64], strength: f64, order: usize, n: usize) -> Vec<f6
     }
 }
 
-/// What hₚ gains if one of its variables goes from `old` to `new`. `exchange` is told what each of
-/// h₁ … hₚ gains, and answers with its former value. For any variable a, hᵣ − a·hᵣ₋₁ is free of a.
+/// What hₚ gains if one of its variables goes from `old` to `new`. For any variable a, hᵣ − a·hᵣ₋₁ is free of a.
 #[inline(always)]
-fn replace_variable(order: usize, old: f64, new: f64, mut exchange: impl FnMut(usize, f64) -> f64) -> f64 {
-    let (mut before, mut gain) = (1.0, 0.0);
-    for degree in 0..order {
-        gain = new * (before + gain) - old * before;
-        before = exchange(degree, gain);
+fn polynomial_change(h: &[f64], old: f64, new: f64) -> f64 {
+    let below = &h[..h.len() - 1];
+    below.iter().fold(new - old, |gain, h| new * (h + gain) - old * h)
+}
+
+/// Makes that change in all of h₁ … hₚ.
+#[inline(always)]
+fn replace_variable(h: &mut [f64], old: f64, new: f64) {
+    let mut gain = new - old;
+    for h in h {
+        let before = *h;
+        *h += gain;
+        gain = new * *h - old * before;
     }
-    gain
 }
 
 /// The index of the columns l ≤ k among all pairs.
@@ -69,7 +76,8 @@ fn binomial(n: usize, k: usize) -> f64 {
 }
 
 impl SymmetricTensor {
-    pub fn new(observations: &[f64], strength: f64, order: usize, n: usize) -> Self {
+    pub fn new(observations: &[f64], tensor: Tensor, n: usize) -> Self {
+        let (strength, order) = (tensor.strength(n), tensor.order);
         let entries = spread(observations, strength, order, n);
         let stride = (0..order).fold(0, |stride, _| stride * n + 1);
         let diagonal = Arc::new(entries.iter().step_by(stride).copied().collect());
@@ -78,7 +86,7 @@ impl SymmetricTensor {
     }
 
     /// Takes the state of another copy of the same tensor, without allocating.
-    pub fn follow(&mut self, other: &Self) {
+    pub fn copy_state(&mut self, other: &Self) {
         self.columns.clone_from(&other.columns);
         self.fields.clone_from(&other.fields);
         self.polynomials.clone_from(&other.polynomials);
@@ -94,12 +102,7 @@ impl SymmetricTensor {
             add_contraction(field, 1.0, &self.entries, repeat_n(column, order - 1), repeat_n(column, 0));
             for (l, other) in self.columns.chunks(n).take(k + 1).enumerate() {
                 let mut h = vec![0.0; order];
-                for (a, b) in column.iter().zip(other) {
-                    replace_variable(order, 0.0, a * b, |r, gain| {
-                        h[r] += gain;
-                        h[r] - gain
-                    });
-                }
+                column.iter().zip(other).for_each(|(a, b)| replace_variable(&mut h, 0.0, a * b));
                 squares += if k == l { 0.5 } else { 1.0 } * h[order - 1];
                 self.polynomials.extend(h);
             }
@@ -109,13 +112,13 @@ impl SymmetricTensor {
 
     /// T with its first `times` indices at `row`.
     fn slab(&self, row: usize, times: usize) -> &[f64] {
-        let len = self.n.pow((self.order - times) as u32);
-        &self.entries[(0..times).fold(0, |index, _| index * self.n + row) * len..][..len]
+        let index = (0..times).fold(0, |index, _| index * self.n + row);
+        row_of(&self.entries, index, self.n.pow((self.order - times) as u32))
     }
 
     /// The terms of T(x + δeᵢ, …) − T(x, …) in δ² … δᵖ⁻¹.
     fn middle_terms(&self, row: usize, k: usize, step: f64) -> f64 {
-        let column = &self.columns[k * self.n..][..self.n];
+        let column = row_of(&self.columns, k, self.n);
         let term = |r: usize| contract(self.slab(row, r), repeat_n(column, self.order - r));
         (2..self.order).map(|r| binomial(self.order, r) * step.powi(r as i32) * term(r)).sum()
     }
@@ -126,8 +129,8 @@ impl SymmetricTensor {
         let (mut squares, mut fit) = (0.0, 0.0);
         for k in 0..components {
             for l in 0..k + 1 {
-                let h = &self.polynomials[order * pair(k, l)..][..order];
-                let gain = replace_variable(order, old[k] * old[l], new[k] * new[l], |r, _| h[r]);
+                let h = row_of(&self.polynomials, pair(k, l), order);
+                let gain = polynomial_change(h, old[k] * old[l], new[k] * new[l]);
                 squares += if k == l { 0.5 * gain } else { gain };
             }
             let step = new[k] - old[k];
@@ -138,10 +141,6 @@ impl SymmetricTensor {
             }
         }
         self.weight * squares - fit
-    }
-
-    pub fn is_matrix(&self) -> bool {
-        self.order == 2
     }
 
     /// The same for one coordinate of a matrix's row, in O(K): h₂ gains (a′ − a)(h₁ + a′).
@@ -161,31 +160,27 @@ impl SymmetricTensor {
         for k in 0..components {
             for l in (0..k + 1).filter(|&l| old[k] != new[k] || old[l] != new[l]) {
                 let h = &mut self.polynomials[order * pair(k, l)..][..order];
-                replace_variable(order, old[k] * old[l], new[k] * new[l], |r, gain| {
-                    let before = h[r];
-                    h[r] += gain;
-                    before
-                });
+                replace_variable(h, old[k] * old[l], new[k] * new[l]);
             }
         }
         for k in (0..components).filter(|&k| old[k] != new[k]) {
             if order == 2 {
-                add_scaled(&mut self.fields[k * n..][..n], new[k] - old[k], &self.entries[row * n..][..n]);
+                add_scaled(&mut self.fields[k * n..][..n], new[k] - old[k], row_of(&self.entries, row, n));
             } else {
-                self.shift_fields(row, k, new[k] - old[k]);
+                self.update_fields(row, k, new[k] - old[k]);
             }
             self.columns[k * n + row] = new[k];
         }
     }
 
     /// Expands T(·, x + δeᵢ, …) in powers of δ.
-    fn shift_fields(&mut self, row: usize, k: usize, step: f64) {
-        let (mut fields, n) = (std::mem::take(&mut self.fields), self.n);
-        let column = &self.columns[k * n..][..n];
+    fn update_fields(&mut self, row: usize, k: usize, step: f64) {
+        let mut fields = std::mem::take(&mut self.fields);
+        let field = &mut fields[k * self.n..][..self.n];
+        let columns = |count| repeat_n(row_of(&self.columns, k, self.n), count);
         for r in 1..self.order {
-            let (scale, before) = (binomial(self.order - 1, r) * step.powi(r as i32), self.order - 1 - r);
-            let field = &mut fields[k * n..][..n];
-            add_contraction(field, scale, self.slab(row, r), repeat_n(column, before), repeat_n(column, 0));
+            let scale = binomial(self.order - 1, r) * step.powi(r as i32);
+            add_contraction(field, scale, self.slab(row, r), columns(self.order - 1 - r), columns(0));
         }
         self.fields = fields;
     }

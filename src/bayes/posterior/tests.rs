@@ -60,9 +60,9 @@ proptest! {
                 posterior.accept(site, &value);
                 energy += gain;
             }
-            energy.soft += posterior.jump(0.3, &mut variates);
+            energy.soft += posterior.global_move(0.3, &mut variates);
         }
-        let fresh = posterior.clone().reset(&posterior.state());
+        let fresh = posterior.clone().reset(&posterior.state_of(&posterior.blocks));
         prop_assert_eq!(energy.violations, fresh.violations);
         prop_assert!((energy.soft - fresh.soft).abs() < 1e-9 * (1.0 + fresh.soft.abs()), "{energy:?} {fresh:?}");
 

@@ -4,28 +4,24 @@
 //! Gray code, so one of them changes from tile to tile. Runs of tiles are dealt out to the ranks
 //! and their threads.
 
+mod gray_code;
 mod space;
-mod tally;
-mod walk;
+mod sums;
 
-pub use space::{Space, check};
-pub use tally::PairMarginals;
+pub use space::{StateSpace, StateSpace as Space, check};
 
 use crate::gibbs::measure::Gibbs;
+use crate::operator::vector::map_on_threads;
 use crate::parallel::Comm;
 use crate::progress::Progress;
 use crate::random::Key;
-use rayon::prelude::*;
-use tally::{NEGLIGIBLE, Tally};
-use walk::{Walk, quantile};
-
-/// Runs per thread between two reports of progress.
-const ROUND: usize = 32;
+use gray_code::{GrayCode, quantile};
+use sums::{NEGLIGIBLE, PairMarginals, WeightSums};
 
 /// A measure summed over all its states.
 pub struct Enumeration<'a, G> {
-    model: &'a G,
-    pub space: Space,
+    measure: &'a G,
+    pub space: StateSpace,
     /// −∞ if no state is allowed.
     pub log_partition: f64,
     pub marginals: PairMarginals,
@@ -33,47 +29,59 @@ pub struct Enumeration<'a, G> {
     tiles: Vec<f64>,
 }
 
-/// Hands each run of tiles to one worker of one rank, and returns this rank's workers.
-fn deal<W: Send>(space: &Space, comm: &Comm, new: impl Fn() -> W, work: impl Fn(&mut W, usize) + Sync) -> Vec<W> {
+/// Deals out the runs, each of which `add` goes through from its first state. Returns the sums of this rank's threads.
+fn sum_runs<G: Gibbs, S: Send>(
+    measure: &G,
+    space: &StateSpace,
+    comm: &Comm,
+    zero: impl Fn() -> S + Sync,
+    add: impl Fn(&mut GrayCode<G>, &mut S) + Sync,
+) -> Vec<S> {
     let runs: Vec<usize> = (comm.rank()..space.runs()).step_by(comm.size()).collect();
     let threads = rayon::current_num_threads().min(runs.len()).max(1);
-    let mut workers: Vec<W> = (0..threads).map(|_| new()).collect();
-    let mut progress = Progress::new("enumeration", runs.len());
-    for (round, runs) in runs.chunks(ROUND * threads).enumerate() {
-        let share = |(thread, worker): (usize, &mut W)| {
-            runs.iter().skip(thread).step_by(threads).for_each(|&run| work(worker, run));
-        };
-        workers.par_iter_mut().enumerate().for_each(share);
-        progress.reach(round * ROUND * threads + runs.len());
-    }
-    workers
+    map_on_threads(0..threads, |thread| {
+        let mut progress = (thread == 0).then(|| Progress::new("enumeration", runs.len()));
+        let mut code = GrayCode::new(measure.clone(), space);
+        let mut sums = zero();
+        for index in (thread..runs.len()).step_by(threads) {
+            progress.iter_mut().for_each(|progress| progress.reach(index));
+            code.go_to(runs[index] * space.span(space.run_places));
+            add(&mut code, &mut sums);
+        }
+        sums
+    })
 }
 
 impl<'a, G: Gibbs> Enumeration<'a, G> {
-    /// The model's groups must have passed the [`check`]. Collective.
-    pub fn new(model: &'a G, comm: &Comm) -> Self {
-        let space = Space::new(model.groups(), model.is_pairwise());
-        let new = || (Walk::new(model.clone(), &space), Tally::new(&space));
-        let workers = deal(&space, comm, new, |(walk, tally), run| walk.count_run(run, tally));
-        let tallies = workers.into_iter().map(|(_, tally)| tally).collect();
-        let (log_partition, marginals, tiles) = Tally::join(tallies, comm);
-        Self { model, space, log_partition, marginals, tiles }
+    /// The measure's groups must have passed the [`check`]. Collective.
+    pub fn new(measure: &'a G, comm: &Comm) -> Self {
+        let space = StateSpace::new(measure.groups(), measure.is_pairwise());
+        let parts = sum_runs(measure, &space, comm, || WeightSums::new(&space), |code, sums| code.count_run(sums));
+        let mut sums = parts.into_iter().reduce(WeightSums::merged).expect("a rank has a thread");
+        let log_partition = sums.normalise(comm);
+        let mut tiles = vec![0.0; space.tiles()];
+        for (tile, free_energy) in sums.free_energies {
+            tiles[tile] = (-free_energy - log_partition).exp();
+        }
+        comm.sum_each(&mut tiles);
+        Self { measure, marginals: sums.pairs, space, log_partition, tiles }
     }
 
     /// The mean of the `len` values that `add(observed, probability, sums)` adds up, state by
     /// state. For what pair marginals do not give; it is much slower. Collective.
     pub fn mean(&self, comm: &Comm, len: usize, add: impl Fn(&[f64], f64, &mut [f64]) + Sync) -> Vec<f64> {
-        let new = || (Walk::new(self.model.clone(), &self.space), vec![0.0; len], Vec::new());
-        let workers = deal(&self.space, comm, new, |(walk, sums, observed), run| {
-            walk.each_state(run, |model, energy| {
+        let add_run = |code: &mut GrayCode<G>, sums: &mut Vec<f64>| {
+            let mut observed = Vec::new();
+            code.each_state(|measure, energy| {
                 if energy + self.log_partition < NEGLIGIBLE {
                     observed.clear();
-                    model.observe(observed);
-                    add(observed, (-energy - self.log_partition).exp(), sums);
+                    measure.observe(&mut observed);
+                    add(&observed, (-energy - self.log_partition).exp(), sums);
                 }
             });
-        });
-        let mut mean: Vec<f64> = (0..len).map(|i| workers.iter().map(|(_, sums, _)| sums[i]).sum()).collect();
+        };
+        let parts = sum_runs(self.measure, &self.space, comm, || vec![0.0; len], add_run);
+        let mut mean: Vec<f64> = (0..len).map(|i| parts.iter().map(|sums| sums[i]).sum()).collect();
         comm.sum_each(&mut mean);
         mean
     }
@@ -85,12 +93,11 @@ impl<'a, G: Gibbs> Enumeration<'a, G> {
         }
         let mut uniforms = vec![0.0; 2 * count];
         key.stream("exact draws").uniforms(0, &mut uniforms);
-        let mut walk = Walk::new(self.model.clone(), &self.space);
-        let draw = |uniforms: &[f64]| {
-            let mut observed = Vec::new();
-            walk.draw_from(quantile(&self.tiles, uniforms[0]), uniforms[1]).observe(&mut observed);
-            observed
-        };
-        uniforms.chunks(2).map(draw).collect()
+        let mut code = GrayCode::new(self.measure.clone(), &self.space);
+        let mut draws = vec![Vec::new(); count];
+        for (draw, uniforms) in draws.iter_mut().zip(uniforms.chunks(2)) {
+            code.draw_from(quantile(&self.tiles, uniforms[0]), uniforms[1]).observe(draw);
+        }
+        draws
     }
 }

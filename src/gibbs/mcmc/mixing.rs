@@ -1,10 +1,11 @@
-//! Whether the chains have mixed.
+//! Whether the chains have mixed, by split R-hat and the integrated autocorrelation time.
 
 use super::{Chain, Schedule, for_each_chain, mean_of};
 use crate::gibbs::kernels::transposed;
 use crate::numeric::statistics::Mean;
 use crate::operator::vector::{dot, squared_distance};
 use crate::parallel::Comm;
+use serde::{Deserialize, Serialize};
 
 pub const R_HAT_LIMIT: f64 = 1.05;
 /// Independent draws that each chain must be worth.
@@ -14,7 +15,7 @@ const LOWEST_SWAP_RATE: f64 = 0.02;
 /// Sokal's window: autocorrelations are summed up to this many autocorrelation times.
 const WINDOW: f64 = 5.0;
 
-/// The worst of each diagnostic over the watched quantities.
+/// The worst of each diagnostic over the quantities examined.
 #[derive(Clone, Copy, Debug)]
 pub struct Mixing {
     /// Split R-hat: the spread over all half chains, relative to that within one.
@@ -28,58 +29,62 @@ pub struct Mixing {
     pub mixed: bool,
 }
 
-/// Half a chain of a vector of quantities: its mean, and its variance summed over the vector.
-type Half = (Vec<f64>, f64);
+/// Half a chain of a vector of quantities.
+#[derive(Serialize, Deserialize)]
+struct HalfChain {
+    mean: Vec<f64>,
+    /// Summed over the vector.
+    variance: f64,
+}
 
-fn halves(trace: &[f64], width: usize) -> [Half; 2] {
-    let len = trace.len() / width / 2;
-    [0, 1].map(|half| {
-        let draws = trace.chunks(width).skip(half * len).take(len);
-        let mean = mean_of(draws.clone());
-        let variance = draws.map(|draw| squared_distance(draw, &mean)).sum::<f64>() / (len - 1) as f64;
-        (mean, variance)
+fn halves(trace: &[f64], draws: usize) -> [HalfChain; 2] {
+    let len = draws / 2;
+    [0, len].map(|first| {
+        let half = trace.chunks(trace.len() / draws).skip(first).take(len);
+        let mean = mean_of(half.clone());
+        HalfChain { variance: half.map(|draw| squared_distance(draw, &mean)).sum::<f64>() / (len - 1) as f64, mean }
     })
 }
 
 /// R-hat from the halves of chains of `draws` draws each.
-fn split_r_hat(halves: &[Half], draws: usize) -> f64 {
-    let (centre, count) = (mean_of(halves.iter().map(|(mean, _)| mean.as_slice())), halves.len() as f64);
-    let between = halves.iter().map(|(mean, _)| squared_distance(mean, &centre)).sum::<f64>() / (count - 1.0);
-    let within = halves.iter().map(|(_, variance)| variance).sum::<f64>() / count;
+fn split_r_hat(halves: &[HalfChain], draws: usize) -> f64 {
+    let count = halves.len() as f64;
+    let centre = mean_of(halves.iter().map(|half| half.mean.as_slice()));
+    let between = halves.iter().map(|half| squared_distance(&half.mean, &centre)).sum::<f64>() / (count - 1.0);
+    let within = halves.iter().map(|half| half.variance).sum::<f64>() / count;
     // A quantity that never changes may still differ in its last bits.
     let rounding = 1e-20 * (1.0 + dot(&centre, &centre));
     ((within * (1.0 - ((draws / 2) as f64).recip()) + between + rounding) / (within + rounding)).sqrt()
 }
 
 fn r_hat(traces: &[&[f64]]) -> f64 {
-    split_r_hat(&traces.iter().flat_map(|trace| halves(trace, 1)).collect::<Vec<_>>(), traces[0].len())
+    let draws = traces[0].len();
+    split_r_hat(&traces.iter().flat_map(|trace| halves(trace, draws)).collect::<Vec<_>>(), draws)
 }
 
 /// 1 + 2Σρ in draws, from the autocorrelation pooled over the chains.
 fn autocorrelation_time(traces: &[&[f64]]) -> f64 {
-    let centred = |trace: &&[f64]| {
-        let mean = trace.iter().sum::<f64>() / trace.len() as f64;
-        trace.iter().map(|value| value - mean).collect::<Vec<_>>()
-    };
-    let (centred, len) = (traces.iter().map(centred).collect::<Vec<_>>(), traces[0].len());
-    let covariance = |lag: usize| centred.iter().map(|trace| dot(&trace[lag..], &trace[..len - lag])).sum::<f64>();
-    let (variance, size) = (covariance(0), traces.iter().map(|trace| dot(trace, trace)).sum::<f64>());
-    let mut time = 1.0;
-    if variance > 1e-20 * (len as f64 + size) {
-        for lag in 1..len / 2 {
-            time += 2.0 * covariance(lag) / variance;
-            if lag as f64 >= WINDOW * time {
-                break;
-            }
-        }
+    let draws = traces[0].len();
+    let mut centred = Vec::new();
+    for trace in traces {
+        let mean = trace.iter().sum::<f64>() / draws as f64;
+        centred.push(trace.iter().map(|value| value - mean).collect::<Vec<_>>());
     }
-    time.max(1.0)
+    let covariance = |lag: usize| centred.iter().map(|trace| dot(&trace[lag..], &trace[..draws - lag])).sum::<f64>();
+    let variance = covariance(0);
+    let rounding = 1e-20 * (draws as f64 + traces.iter().map(|trace| dot(trace, trace)).sum::<f64>());
+    let mut time = 1.0;
+    let mut lag = 0;
+    while variance > rounding && lag + 1 < draws / 2 && (lag as f64) < WINDOW * time {
+        lag += 1;
+        time += 2.0 * covariance(lag) / variance;
+    }
+    time
 }
 
 impl Mixing {
-    /// Watches the energy, all variables together, and the quantities that `watch` computes from a
-    /// draw. Collective.
-    pub fn of(chains: &[Chain], schedule: &Schedule, comm: &Comm, watch: impl Fn(&[f64]) -> Vec<f64> + Sync) -> Self {
+    /// Examines the energy, all variables together, and the `slow` quantities of each draw. Collective.
+    pub fn of(chains: &[Chain], schedule: &Schedule, comm: &Comm, slow: impl Fn(&[f64]) -> Vec<f64> + Sync) -> Self {
         let swap_rate = chains.iter().map(|chain| chain.lowest_swap_rate).fold(f64::NAN, f64::min);
         let crossings: Mean = chains.iter().map(|chain| chain.crossings as f64).collect();
         let ladder_crossings = if schedule.temperatures > 1 { crossings.value() } else { f64::NAN };
@@ -87,16 +92,18 @@ impl Mixing {
         let draws = chains[0].energies.len();
         let examine = |index: usize| {
             let chain = &chains[index];
-            let watched: Vec<f64> = chain.draws().flat_map(&watch).collect();
-            let mut traces = transposed(&watched, watched.len() / draws);
+            let by_draw: Vec<f64> = chain.draws().flat_map(&slow).collect();
+            let mut traces = transposed(&by_draw, by_draw.len() / draws);
             traces.extend(chain.energies.iter().filter(|_| allowed));
-            (traces, halves(&chain.values, chain.values.len() / draws))
+            (traces, halves(&chain.values, draws))
         };
         let (traces, variables): (Vec<_>, Vec<_>) = for_each_chain(chains.len(), comm, examine).into_iter().unzip();
-        let (mut worst, mut time) = (split_r_hat(variables.as_flattened(), draws), 1f64);
+        let mut worst = split_r_hat(variables.as_flattened(), draws);
+        let mut time = 1f64;
         for start in (0..traces[0].len()).step_by(draws) {
             let quantity: Vec<_> = traces.iter().map(|traces| &traces[start..start + draws]).collect();
-            (worst, time) = (worst.max(r_hat(&quantity)), time.max(autocorrelation_time(&quantity)));
+            worst = worst.max(r_hat(&quantity));
+            time = time.max(autocorrelation_time(&quantity));
         }
         let autocorrelation_time = time * schedule.spacing() as f64;
         let long_enough = schedule.sweeps as f64 >= FEWEST_DRAWS * autocorrelation_time;

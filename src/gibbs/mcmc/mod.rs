@@ -4,15 +4,17 @@ mod ladder;
 pub mod mixing;
 mod walker;
 
-use crate::gibbs::measure::{Gibbs, Group};
+use crate::gibbs::measure::{Gibbs, VariableGroup};
 use crate::model::variates::Variates;
 use crate::numeric::statistics::Mean;
+use crate::operator::vector::map_on_threads;
 use crate::parallel::Comm;
 use crate::progress::Progress;
 use crate::random::Key;
 use ladder::Ladder;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Parts of a run between which progress is reported.
 const STAGES: usize = 16;
@@ -33,7 +35,7 @@ pub struct Schedule {
 
 impl Schedule {
     /// Enough rungs for neighbours to overlap, when the energy's variance grows like the size.
-    pub fn temperatures_for(groups: &[Group]) -> usize {
+    pub fn temperatures_for(groups: &[VariableGroup]) -> usize {
         let variables: f64 = groups.iter().map(|group| group.rows as f64 * group.prior.components as f64).sum();
         (4.0 + 1.5 * variables.sqrt()).min(256.0) as usize
     }
@@ -54,7 +56,7 @@ impl Schedule {
 }
 
 /// What one chain saw at the target after its burn-in.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Chain {
     /// The observed variables of one kept configuration after another.
     values: Vec<f64>,
@@ -96,73 +98,53 @@ pub fn log_partition(chains: &[Chain]) -> (f64, f64) {
     (estimates.value(), estimates.stderr())
 }
 
-/// This rank's chains, of `count`.
-fn own_chains(count: usize, comm: &Comm) -> Vec<usize> {
-    (comm.rank()..count).step_by(comm.size()).collect()
-}
-
-/// One value per chain, from those of each rank's own chains. Collective.
-fn gather<T: Serialize + DeserializeOwned>(count: usize, mut own: impl Iterator<Item = T>, comm: &Comm) -> Vec<T> {
-    (0..count)
-        .map(|index| comm.share(index % comm.size(), || own.next().expect("this rank's chains, in order")))
-        .collect()
-}
-
-/// What `work` gives for each of `count` chains, shared out like the chains themselves. Collective.
+/// What `work` gives for each of `count` chains, which are dealt out to the ranks and their threads. Collective.
 pub fn for_each_chain<T: Serialize + DeserializeOwned + Send>(
     count: usize,
     comm: &Comm,
     work: impl Fn(usize) -> T + Send + Sync,
 ) -> Vec<T> {
-    let own: Vec<T> = own_chains(count, comm).into_par_iter().map(work).collect();
-    gather(count, own.into_iter(), comm)
-}
-
-fn advance<G: Gibbs>(ladder: &mut Ladder<G>, chain: &mut Chain, schedule: &Schedule, sweep: usize) {
-    let burn_in = schedule.burn_in();
-    ladder.sweep(sweep <= burn_in);
-    if sweep == burn_in {
-        ladder.forget();
-    } else if sweep < burn_in {
-        if sweep >= 4 && (1..=RESPACINGS).any(|halvings| sweep == burn_in >> halvings) {
-            ladder.respace();
-        }
-    } else if (sweep - burn_in).is_multiple_of(schedule.spacing()) {
-        ladder.top().model.observe(&mut chain.values);
-        chain.energies.push(ladder.top().energy.total());
-    }
+    let mut own = map_on_threads((comm.rank()..count).step_by(comm.size()), work).into_iter();
+    let share = |index| comm.share(index % comm.size(), || own.next().expect("this rank's chains, in order"));
+    (0..count).map(share).collect()
 }
 
 /// Runs the chains and gives every rank all of them. The odd ones start at `planted`, if the
 /// priors can give it, and the rest at random. Collective.
 pub fn run<G: Gibbs>(
-    model: &G,
+    measure: &G,
     schedule: &Schedule,
     planted: Option<&[Vec<f64>]>,
     key: Key,
     comm: &Comm,
 ) -> Vec<Chain> {
-    let planted = planted.filter(|state| walker::supports(model.groups(), state));
-    let start = |index: usize| {
-        let ladder =
-            Ladder::new(model, schedule.temperatures, planted.filter(|_| index % 2 == 1), Variates::new(key, index));
-        (ladder, Chain::default())
-    };
-    let mut running: Vec<_> = own_chains(schedule.chains, comm).into_par_iter().map(start).collect();
-    let total = schedule.burn_in() + schedule.sweeps;
-    let mut progress = Progress::new("sampling", total);
-    for stage in 0..STAGES {
-        let (done, goal) = (total * stage / STAGES, total * (stage + 1) / STAGES);
-        running.par_iter_mut().for_each(|(ladder, chain)| {
-            (done + 1..=goal).for_each(|sweep| advance(ladder, chain, schedule, sweep));
-        });
-        progress.reach(goal);
-    }
-    let finished = running.into_iter().map(|(ladder, chain)| Chain {
-        log_partition: ladder.log_partition(),
-        lowest_swap_rate: ladder.swap_rates().fold(f64::NAN, f64::min),
-        crossings: ladder.crossings,
-        ..chain
-    });
-    gather(schedule.chains, finished, comm)
+    let planted = planted.filter(|state| walker::held_atoms(measure.groups(), state).is_some());
+    let burn_in = schedule.burn_in();
+    let total = burn_in + schedule.sweeps;
+    let own_chains = (comm.rank()..schedule.chains).step_by(comm.size()).len();
+    let progress = Mutex::new(Progress::new("sampling", total));
+    let own_sweeps = AtomicUsize::new(0);
+    let stage = total.div_ceil(STAGES);
+    for_each_chain(schedule.chains, comm, |index| {
+        let start = planted.filter(|_| index % 2 == 1);
+        let mut ladder = Ladder::new(measure, schedule.temperatures, start, Variates::new(key, index));
+        let (mut values, mut energies) = (Vec::new(), Vec::new());
+        for sweep in 1..=total {
+            ladder.sweep(sweep <= burn_in);
+            if sweep == burn_in {
+                ladder.forget();
+            } else if sweep >= 4 && (1..=RESPACINGS).any(|halvings| sweep == burn_in >> halvings) {
+                ladder.respace();
+            } else if sweep > burn_in && (sweep - burn_in).is_multiple_of(schedule.spacing()) {
+                ladder.top().measure.observe(&mut values);
+                energies.push(ladder.top().energy.total());
+            }
+            if sweep.is_multiple_of(stage) {
+                let done = own_sweeps.fetch_add(stage, Ordering::Relaxed) + stage;
+                progress.lock().expect("no thread has panicked").reach(done / own_chains);
+            }
+        }
+        let lowest_swap_rate = ladder.swap_rates().fold(f64::NAN, f64::min);
+        Chain { values, energies, log_partition: ladder.log_partition(), lowest_swap_rate, crossings: ladder.crossings }
+    })
 }

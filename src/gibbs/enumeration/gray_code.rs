@@ -1,18 +1,18 @@
 //! Energies along a reflected Gray code. Here they include −ln P₀.
 
-use super::space::{Place, Space};
-use super::tally::{NEGLIGIBLE, Tally};
+use super::space::{Place, StateSpace};
+use super::sums::{NEGLIGIBLE, WeightSums};
 use crate::gibbs::measure::Gibbs;
 use crate::model::energy::Energy;
 use crate::numeric::elementary::exp;
-use crate::simd::vectorised;
+use crate::simd::vectorise;
 use std::ops::Range;
 
 /// A tile whose energies span less than this is filled with products of weights, none of which can
 /// underflow. That saves an exponential per state.
 const NARROW: f64 = 200.0;
 
-/// For a pairwise model: what the sites of a tile add to its energies by acting on each other.
+/// For a pairwise measure: what the sites of a tile add to its energies by acting on each other.
 #[derive(Default)]
 struct Interaction {
     energies: Vec<f64>,
@@ -22,12 +22,13 @@ struct Interaction {
     weights: Vec<f64>,
 }
 
-pub struct Walk<'a, G> {
-    model: G,
-    space: &'a Space,
-    /// The number of the current state, and its digits.
+pub struct GrayCode<'a, G> {
+    measure: G,
+    space: &'a StateSpace,
+    /// The number of the current state.
     number: usize,
-    digits: Vec<usize>,
+    /// The slot that each place takes, and whether its digit is on the way up.
+    taken: Vec<usize>,
     rising: Vec<bool>,
     energy: Energy,
     tile: Vec<f64>,
@@ -59,51 +60,48 @@ pub fn quantile(weights: &[f64], fraction: f64) -> usize {
 
 /// Turns energies into weights relative to the lowest one, which it returns.
 fn exponentiate(energies: &mut [f64]) -> f64 {
-    vectorised(
-        #[inline(always)]
-        || {
-            let lowest = lowest(energies);
-            for value in energies {
-                // A weight that is merely tiny would make its sums subnormal, and slow.
-                *value = if *value - lowest < NARROW { exp(lowest - *value) } else { 0.0 };
-            }
-            lowest
-        },
-    )
+    vectorise!({
+        let lowest = lowest(energies);
+        for value in energies {
+            // A weight that is merely tiny would make its sums subnormal, and slow.
+            *value = if *value - lowest < NARROW { exp(lowest - *value) } else { 0.0 };
+        }
+        lowest
+    })
 }
 
 /// Fills the tile from its first value, with one `join` per state for the slots' own `terms` and
 /// one for the `shared` ones.
 #[inline(always)]
 fn expand(tile: &mut [f64], places: &[Place], terms: &[f64], shared: &[f64], join: impl Fn(f64, f64) -> f64) {
-    vectorised(
-        #[inline(always)]
-        || {
-            for place in places {
-                let (known, rest) = tile.split_at_mut(place.stride);
-                for (slab, &term) in rest.chunks_exact_mut(place.stride).zip(&terms[place.slot..][1..place.radix]) {
-                    for (value, &known) in slab.iter_mut().zip(&*known) {
-                        *value = join(known, term);
-                    }
-                }
+    vectorise!({
+        for place in places {
+            let (known, rest) = tile.split_at_mut(place.stride);
+            for (slab, &term) in rest.chunks_exact_mut(place.stride).zip(&terms[place.slot..][1..place.radix]) {
+                slab.iter_mut().zip(&*known).for_each(|(value, &known)| *value = join(known, term));
             }
-            for (value, &shared) in tile.iter_mut().zip(shared) {
-                *value = join(*value, shared);
-            }
-        },
-    );
+        }
+        tile.iter_mut().zip(shared).for_each(|(value, &shared)| *value = join(*value, shared));
+    });
 }
 
-impl<'a, G: Gibbs> Walk<'a, G> {
-    pub fn new(model: G, space: &'a Space) -> Self {
-        let (digits, rising) = (vec![0; space.places.len()], vec![true; space.places.len()]);
-        let (tile, gains) = (vec![0.0; space.span(space.tile_places)], vec![0.0; space.slots(space.tile_places)]);
-        let (energy, interaction) = Default::default();
-        let mut walk = Self { model, space, number: 0, digits, rising, energy, tile, interaction, gains };
+impl<'a, G: Gibbs> GrayCode<'a, G> {
+    pub fn new(measure: G, space: &'a StateSpace) -> Self {
+        let mut code = Self {
+            measure,
+            space,
+            number: 0,
+            taken: vec![0; space.places.len()],
+            rising: vec![true; space.places.len()],
+            energy: Energy::default(),
+            tile: vec![0.0; space.span(space.tile_places)],
+            interaction: Interaction::default(),
+            gains: vec![0.0; space.slots(space.tile_places)],
+        };
         if space.pairwise {
-            walk.find_interaction();
+            code.find_interaction();
         }
-        walk
+        code
     }
 
     fn find_interaction(&mut self) {
@@ -113,27 +111,29 @@ impl<'a, G: Gibbs> Walk<'a, G> {
         let separate = self.tile.clone();
         self.step_through_tile();
         let energies: Vec<_> = self.tile.iter().zip(separate).map(|(whole, separate)| whole - separate).collect();
-        let (mut weights, highest) = (energies.clone(), energies.iter().copied().fold(0.0, f64::max));
+        let highest = energies.iter().copied().fold(0.0, f64::max);
+        let mut weights = energies.clone();
         self.interaction = Interaction { lowest: exponentiate(&mut weights), highest, energies, weights };
     }
 
-    fn go_to(&mut self, number: usize) -> &G {
+    pub fn go_to(&mut self, number: usize) -> &G {
         let (mut state, mut prior) = (vec![Vec::new(); self.space.atoms.len()], 0.0);
-        for (place, digit) in self.space.places.iter().zip(&mut self.digits) {
-            *digit = number / place.stride % place.radix;
-            state[place.site.group].extend(self.space.value(place, *digit));
-            prior += self.space.prior_energies[place.slot + *digit];
+        for (place, taken) in self.space.places.iter().zip(&mut self.taken) {
+            let digit = number / place.stride % place.radix;
+            *taken = place.slot + digit;
+            state[place.site.group].extend(self.space.value(place, digit));
+            prior += self.space.prior_energies[*taken];
         }
         self.rising.fill(true);
         self.number = number;
-        self.energy = self.model.reset(&state) + Energy::soft(prior);
-        &self.model
+        self.energy = self.measure.reset(&state) + Energy::soft(prior);
+        &self.measure
     }
 
     fn propose(&mut self, index: usize, digit: usize) -> Energy {
         let (place, priors) = (&self.space.places[index], &self.space.prior_energies);
-        let prior = priors[place.slot + digit] - priors[place.slot + self.digits[index]];
-        self.model.propose(place.site, self.space.value(place, digit)) + Energy::soft(prior)
+        let prior = priors[place.slot + digit] - priors[self.taken[index]];
+        self.measure.propose(place.site, self.space.value(place, digit)) + Energy::soft(prior)
     }
 
     /// Moves the lowest of these digits that can go on, and turns those below it round.
@@ -141,14 +141,14 @@ impl<'a, G: Gibbs> Walk<'a, G> {
     #[inline(always)]
     fn step(&mut self, indices: Range<usize>) -> bool {
         for index in indices {
-            let (place, old) = (self.space.places[index], self.digits[index]);
+            let place = self.space.places[index];
+            let old = self.taken[index] - place.slot;
             let digit = if self.rising[index] { old + 1 } else { old.wrapping_sub(1) };
             if digit < place.radix {
-                let gain = self.propose(index, digit);
-                self.model.accept(place.site, self.space.value(&place, digit));
-                self.energy += gain;
+                self.energy = self.energy + self.propose(index, digit);
+                self.measure.accept(place.site, self.space.value(&place, digit));
                 self.number = self.number + digit * place.stride - old * place.stride;
-                self.digits[index] = digit;
+                self.taken[index] = place.slot + digit;
                 return true;
             }
             self.rising[index] ^= true;
@@ -169,11 +169,12 @@ impl<'a, G: Gibbs> Walk<'a, G> {
     /// Returns the least and the most that the gains can add up to.
     fn find_gains(&mut self) -> (f64, f64) {
         let (mut least, mut most) = (0.0, 0.0);
-        for (index, place) in self.space.places[..self.space.tile_places].iter().enumerate() {
+        for (index, place) in self.space.tile().iter().enumerate() {
             let (mut low, mut high) = (0f64, 0f64);
             for digit in 1..place.radix {
                 let gain = self.propose(index, digit).soft;
-                (self.gains[place.slot + digit], low, high) = (gain, low.min(gain), high.max(gain));
+                self.gains[place.slot + digit] = gain;
+                (low, high) = (low.min(gain), high.max(gain));
             }
             (least, most) = (least + low, most + high);
         }
@@ -182,8 +183,7 @@ impl<'a, G: Gibbs> Walk<'a, G> {
 
     fn add_up_tile(&mut self) {
         self.tile[0] = self.energy.soft;
-        let places = &self.space.places[..self.space.tile_places];
-        expand(&mut self.tile, places, &self.gains, &self.interaction.energies, |a, b| a + b);
+        expand(&mut self.tile, self.space.tile(), &self.gains, &self.interaction.energies, |a, b| a + b);
     }
 
     /// Fills the tile with weights of at most 1, and returns the energy of weight 1. If that is
@@ -202,24 +202,19 @@ impl<'a, G: Gibbs> Walk<'a, G> {
             self.add_up_tile();
             return exponentiate(&mut self.tile);
         }
-        vectorised(
-            #[inline(always)]
-            || self.gains.iter_mut().for_each(|gain| *gain = exp(-*gain)),
-        );
+        vectorise!(self.gains.iter_mut().for_each(|gain| *gain = exp(-*gain)));
         self.tile[0] = exp(least);
-        let places = &self.space.places[..self.space.tile_places];
-        expand(&mut self.tile, places, &self.gains, &self.interaction.weights, |a, b| a * b);
+        expand(&mut self.tile, self.space.tile(), &self.gains, &self.interaction.weights, |a, b| a * b);
         floor
     }
 
-    /// Counts each tile of a run that is not negligible beside those counted before.
-    pub fn count_run(&mut self, run: usize, tally: &mut Tally) {
-        self.go_to(run * self.space.span(self.space.run_places));
+    /// Counts each tile of the run that starts here, unless it is negligible beside those counted before.
+    pub fn count_run(&mut self, sums: &mut WeightSums) {
         loop {
-            let ceiling = tally.lowest_free_energy + NEGLIGIBLE;
+            let ceiling = sums.lowest_free_energy + NEGLIGIBLE;
             let floor = self.weigh_tile(ceiling);
             if floor < ceiling {
-                tally.add(self.number / self.tile.len(), &self.digits, floor, &mut self.tile);
+                sums.add(self.number / self.tile.len(), &self.taken[self.space.tile_places..], floor, &mut self.tile);
             }
             if !self.step(self.space.tile_places..self.space.run_places) {
                 return;
@@ -227,11 +222,10 @@ impl<'a, G: Gibbs> Walk<'a, G> {
         }
     }
 
-    /// Hands over the model in each state of a run, with its energy.
-    pub fn each_state(&mut self, run: usize, mut take: impl FnMut(&G, f64)) {
-        self.go_to(run * self.space.span(self.space.run_places));
+    /// Hands over the measure in each state of the run that starts here, with its energy.
+    pub fn each_state(&mut self, mut take: impl FnMut(&G, f64)) {
         loop {
-            take(&self.model, self.energy.total());
+            take(&self.measure, self.energy.total());
             if !self.step(0..self.space.run_places) {
                 return;
             }
