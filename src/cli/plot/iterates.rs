@@ -18,30 +18,24 @@ const COVARIANCE_ITERATES: usize = 51;
 
 pub fn steps(request: &Request) -> Result<Vec<Panel>> {
     let panel = Panel::new("Step size", Scale::whole("iteration t"), Scale::log("‖zᵗ − zᵗ⁻¹‖²/N"));
-    Ok(vec![against_t(panel, request, &STEP, &PREDICTED_STEP, |values| values.to_vec())])
+    Ok(vec![against_t(panel, request, &STEP, &PREDICTED_STEP)])
 }
 
 pub fn variance(request: &Request) -> Result<Vec<Panel>> {
     let panel = Panel::new("Variance", Scale::whole("iteration t"), Scale::log("‖zᵗ‖²/N"));
-    Ok(vec![against_t(panel, request, &COVARIANCE, &PREDICTED_COVARIANCE, diagonal)])
+    Ok(vec![against_t(panel, request, &COVARIANCE, &PREDICTED_COVARIANCE)])
 }
 
-fn diagonal(square: &[f64]) -> Vec<f64> {
-    square.iter().copied().step_by(square.len().isqrt() + 1).collect()
+/// One value for each t: of a matrix over t and s, the diagonal.
+fn by_t(run: &Run, quantity: &Quantity) -> Vec<f64> {
+    let values = run.values(quantity);
+    values.iter().copied().step_by(if quantity.axes.len() == 2 { values.len().isqrt() + 1 } else { 1 }).collect()
 }
 
-/// `by_t` takes one value for each t from a quantity's array.
-fn against_t(
-    mut panel: Panel,
-    request: &Request,
-    of: &Quantity,
-    theory: &Quantity,
-    by_t: fn(&[f64]) -> Vec<f64>,
-) -> Panel {
-    let mean = of.average();
-    let curve =
-        |run: &Run, mark, quantity: &Quantity| Series::new(mark, (0..).map(f64::from).zip(by_t(run.values(quantity))));
-    let (measured, predicted) = (holding(request, &mean), holding(request, theory));
+fn against_t(mut panel: Panel, request: &Request, quantity: &Quantity, theory: &Quantity) -> Panel {
+    let mean = quantity.average();
+    let curve = |run, mark, quantity| Series::new(mark, (0..).map(f64::from).zip(by_t(run, quantity)));
+    let (measured, predicted) = (request.holding(&mean), request.holding(theory));
     for run in &predicted {
         // Files that share their prediction share one black line, unless colour already says so.
         let line = curve(run, Mark::Line, theory);
@@ -50,7 +44,7 @@ fn against_t(
         panel.add(if shared { line } else { line.colour(run.colour).label(label) });
     }
     for run in &measured {
-        panel.add(run.styled(curve(run, Mark::Points, &mean).errors(by_t(run.values(&mean.stderr())))));
+        panel.add(run.styled(curve(run, Mark::Points, &mean).errors(by_t(run, &mean.stderr()))));
     }
     add_keys(&mut panel, &measured, Mark::Points);
     if !predicted.is_empty() {
@@ -59,32 +53,29 @@ fn against_t(
     panel
 }
 
-fn holding<'a>(request: &Request<'a>, quantity: &Quantity) -> Vec<&'a Run> {
-    request.runs.iter().copied().filter(|run| run.holds(quantity)).collect()
-}
-
 /// Too close to tell apart in a figure.
 fn agree(a: &[f64], b: &[f64]) -> bool {
     a.iter().zip(b).all(|(a, b)| a.is_nan() || (a - b).abs() <= 1e-3 * a.abs())
 }
 
+/// The entries s ≤ t of a matrix over t and s.
+fn lower_triangle(run: &Run, quantity: &Quantity) -> Vec<f64> {
+    let square = run.values(quantity);
+    let rows = square.chunks(square.len().isqrt().max(1)).take(COVARIANCE_ITERATES);
+    rows.enumerate().flat_map(|(t, row)| row.iter().copied().take(t + 1)).collect()
+}
+
 pub fn covariance(request: &Request) -> Result<Vec<Panel>> {
-    let mut panel =
-        Panel::new("Covariance", Scale::linear(PREDICTED_COVARIANCE.label), Scale::linear(COVARIANCE.label));
-    let (runs, mut ends) = (holding(request, &COVARIANCE.average()), [f64::NAN; 2]);
-    let mut clouds = Vec::new();
-    for run in &runs {
-        let [theory, mean, stderr] = [&PREDICTED_COVARIANCE, &COVARIANCE.average(), &COVARIANCE.average().stderr()]
-            .map(|quantity| {
-                let square = run.values(quantity);
-                let rows = square.chunks(square.len().isqrt().max(1));
-                rows.take(COVARIANCE_ITERATES).enumerate().flat_map(|(t, row)| row.iter().copied().take(t + 1))
-            });
-        ends = theory.clone().fold(ends, |[low, high], value| [low.min(value), high.max(value)]);
-        clouds.push(run.styled(Series::new(Mark::Points, theory.zip(mean)).errors(stderr)));
-    }
+    let (theory, mean) = (&PREDICTED_COVARIANCE, &COVARIANCE.average());
+    let mut panel = Panel::new("Covariance", Scale::linear(theory.label), Scale::linear(mean.label));
+    let runs = request.holding(mean);
+    let predicted = runs.iter().flat_map(|run| lower_triangle(run, theory));
+    let ends = predicted.fold([f64::NAN; 2], |[low, high], value| [low.min(value), high.max(value)]);
     panel.add(Series::new(Mark::Line, ends.map(|end| (end, end))));
-    panel.series.extend(clouds);
+    for run in &runs {
+        let points = lower_triangle(run, theory).into_iter().zip(lower_triangle(run, mean));
+        panel.add(run.styled(Series::new(Mark::Points, points).errors(lower_triangle(run, &mean.stderr()))));
+    }
     add_keys(&mut panel, &runs, Mark::Points);
     panel.add(Series::key(Mark::Line, THEORY));
     Ok(vec![panel])
@@ -102,7 +93,7 @@ impl<'a> Histograms<'a> {
     fn of(run: &'a Run) -> Option<Self> {
         let array = run.summary.find(&HISTOGRAM.average())?;
         let centres = array.axes.last()?.coordinates.as_deref().filter(|centres| !centres.is_empty())?;
-        let variances = diagonal(run.values(&PREDICTED_COVARIANCE));
+        let variances = by_t(run, &PREDICTED_COVARIANCE);
         Some(Self { run, centres, densities: array.values.chunks(centres.len()).collect(), variances })
     }
 
@@ -114,9 +105,8 @@ impl<'a> Histograms<'a> {
 
 pub fn histogram(request: &Request) -> Result<Vec<Panel>> {
     let all: Vec<_> = request.runs.iter().filter_map(|run| Histograms::of(run)).collect();
-    let last =
-        all.first().and_then(|first| (0..first.densities.len()).rfind(|&t| all.iter().all(|one| one.reaches(t))));
-    let Some(last) = last else { return Ok(Vec::new()) };
+    let steps = all.first().map_or(0, |first| first.densities.len());
+    let Some(last) = (0..steps).rfind(|&t| all.iter().all(|one| one.reaches(t))) else { return Ok(Vec::new()) };
     let t = request.options.iterate.unwrap_or(last);
     require!(all.iter().all(|one| one.reaches(t)), "--iterate {t}: the last iterate with a histogram is {last}");
     let sigmas: Vec<_> = all.iter().map(|one| one.variances[t].sqrt()).collect();
@@ -130,16 +120,12 @@ pub fn histogram(request: &Request) -> Result<Vec<Panel>> {
         let bars = one.centres.iter().copied().zip(one.densities[t].iter().copied());
         let reach = bars.clone().filter(|bar| bar.1 > VISIBLE).fold(REACH, |reach, bar| bar.0.abs().max(reach));
         let scaled = |(u, density): (f64, f64)| (scale * u, density / scale);
-        panel.add(
-            Series::new(Mark::Histogram, bars.filter(|bar| bar.0.abs() <= reach).map(scaled)).colour(one.run.colour),
-        );
+        let shown = bars.filter(|bar| bar.0.abs() <= reach).map(scaled);
+        panel.add(Series::new(Mark::Histogram, shown).colour(one.run.colour));
         let normal = (-100..=100).map(|k| reach * f64::from(k) / 100.0).map(|u| scaled((u, normal::density(u))));
         let curve = Series::new(Mark::Line, normal);
-        curves.push(if scales.iter().all(|&other| agree(&[scale], &[other])) {
-            curve
-        } else {
-            curve.colour(one.run.colour)
-        });
+        let is_shared = scales.iter().all(|&other| agree(&[scale], &[other]));
+        curves.push(if is_shared { curve } else { curve.colour(one.run.colour) });
     }
     panel.series.extend(curves);
     add_keys(&mut panel, &all.iter().map(|one| one.run).collect::<Vec<_>>(), Mark::Histogram);

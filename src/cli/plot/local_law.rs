@@ -1,19 +1,17 @@
 //! The deviations from the local law against N.
 
-use super::runs::{Request, series_in_n};
+use super::runs::{Request, means, series_in_n};
 use crate::error::Result;
 use crate::figure::{Mark, Panel, Scale, Series};
 use crate::job::semirandom::quantities::{
     RESOLVENT_DEVIATION, SIZE, SQUARE_DEVIATION, TYPICAL_RESOLVENT, TYPICAL_SQUARE,
 };
-use crate::runner::report::Comparison;
 
 /// How far the lines reach beyond the sizes measured.
 const OVERHANG: f64 = 2.0;
 
 pub fn deviations(request: &Request) -> Result<Vec<Panel>> {
-    let mut runs = request.runs.clone();
-    runs.retain(|run| run.holds(&RESOLVENT_DEVIATION.average()));
+    let runs = request.holding(&RESOLVENT_DEVIATION.average());
     let deviations = [(&RESOLVENT_DEVIATION, &TYPICAL_RESOLVENT), (&SQUARE_DEVIATION, &TYPICAL_SQUARE)];
     let lines = [Mark::Line, Mark::Dashed];
     let mut panel = Panel::new("Local law", Scale::doubling("N"), Scale::log("largest entry"));
@@ -26,9 +24,7 @@ pub fn deviations(request: &Request) -> Result<Vec<Panel>> {
         for (marker, (deviation, typical)) in deviations.into_iter().enumerate() {
             let expected = expectation(sizes[0], sizes[last], group[last].summary.number(typical)?);
             panel.add(Series::new(lines[marker], expected).colour(colour));
-            let means = group.iter().map(|run| Comparison::of(&run.summary, Some(deviation), None, 0));
-            let points = Series::new(Mark::Points, sizes.iter().copied().zip(means.clone().map(|mean| mean.measured)));
-            panel.add(points.errors(means.map(|mean| mean.stderr)).colour(colour).marker(marker));
+            panel.add(means(Mark::Points, group, sizes.clone(), deviation).colour(colour).marker(marker));
         }
         panel.add(Series::key(Mark::Histogram, label).colour(colour));
     }
@@ -42,7 +38,6 @@ pub fn deviations(request: &Request) -> Result<Vec<Panel>> {
 /// The largest of N² Gaussian entries, which is `expected` at N = `largest`.
 fn expectation(smallest: f64, largest: f64, expected: f64) -> impl Iterator<Item = (f64, f64)> {
     let (first, last, shape) = (smallest / OVERHANG, largest * OVERHANG, |n: f64| (n.ln() / n).sqrt());
-    (0..=32)
-        .map(move |k| first * (last / first).powf(f64::from(k) / 32.0))
-        .map(move |n| (n, expected * shape(n) / shape(largest)))
+    let sizes = (0..=32).map(move |k| first * (last / first).powf(f64::from(k) / 32.0));
+    sizes.map(move |n| (n, expected * shape(n) / shape(largest)))
 }

@@ -78,12 +78,8 @@ pub fn check_is_own(output: &Path) -> Result<()> {
 }
 
 fn kind_help() -> String {
-    format!("The panels to draw, each from all files or from those with one setting. Kinds: {}", names(|_| true))
-}
-
-fn names(wanted: impl Fn(&FigureKind) -> bool) -> String {
-    let names: Vec<_> = FIGURES.iter().filter(|kind| wanted(kind)).map(|kind| kind.name).collect();
-    names.join(", ")
+    let kinds = Vec::from_iter(FIGURES.iter().map(|kind| kind.name)).join(", ");
+    format!("The panels to draw, each from all files or from those with one setting. Kinds: {kinds}")
 }
 
 impl PlotArguments {
@@ -100,9 +96,8 @@ impl PlotArguments {
         let mut panels = Vec::new();
         if self.selection.kind.is_empty() {
             for kind in FIGURES {
-                panels.extend(
-                    self.draw(kind, runs.iter().filter(|run| !kind.on_request.contains(&run.command.as_str())))?,
-                );
+                let usual = runs.iter().filter(|run| !kind.on_request.contains(&run.command.as_str()));
+                panels.extend(self.draw(kind, usual)?);
             }
             require!(!panels.is_empty(), "these files hold nothing that is drawn by default; {}", advice(&runs));
         }
@@ -118,25 +113,24 @@ impl PlotArguments {
     }
 
     fn draw_chosen(&self, choice: &str, runs: &[Run]) -> Result<Vec<Panel>> {
-        let (name, filter) = choice.split_once(':').map_or((choice, None), |(name, filter)| (name, Some(filter)));
-        let kind = FIGURES.iter().find(|kind| kind.name == name);
-        let kind =
-            kind.ok_or_else(|| Error::input(format!("there is no kind of figure `{name}`; {}", advice(runs))))?;
-        let chosen: Vec<_> = runs.iter().filter(|run| filter.is_none_or(|filter| run.has(filter))).collect();
+        let (name, filter) = choice.split_once(':').unzip();
+        let (name, condition) = (name.unwrap_or(choice), filter.and_then(|filter| filter.split_once('=')));
+        let unknown = || Error::input(format!("there is no kind of figure `{name}`; {}", advice(runs)));
+        let kind = FIGURES.iter().find(|kind| kind.name == name).ok_or_else(unknown)?;
+        let passes = |run: &&Run| filter.is_none() || condition.is_some_and(|(key, value)| run.has(key, value));
+        let chosen: Vec<_> = runs.iter().filter(passes).collect();
         require!(!chosen.is_empty(), "--kind {choice}: no file has that SETTING=VALUE");
         let mut panels = self.draw(kind, chosen.iter().copied())?;
         require!(!panels.is_empty(), "these files hold nothing for --kind {name}; {}", advice(runs));
-        if let Some((key, _)) = filter.and_then(|filter| filter.split_once('=')) {
+        if let Some((key, _)) = condition {
             panels.iter_mut().for_each(|panel| panel.title += &format!(" ({})", chosen[0].describe(&[key])));
         }
         Ok(panels)
     }
 
     fn draw<'a>(&'a self, kind: &FigureKind, runs: impl Iterator<Item = &'a Run>) -> Result<Vec<Panel>> {
-        let request = Request {
-            runs: runs.filter(|run| kind.commands.contains(&run.command.as_str())).collect(),
-            options: &self.selection,
-        };
+        let runs = runs.filter(|run| kind.commands.contains(&run.command.as_str())).collect();
+        let request = Request { runs, options: &self.selection };
         let mut panels = if request.runs.is_empty() { Vec::new() } else { (kind.draw)(&request)? };
         panels.retain(|panel| !panel.is_empty());
         Ok(panels)
@@ -144,6 +138,7 @@ impl PlotArguments {
 }
 
 fn advice(runs: &[Run]) -> String {
-    let kinds = names(|kind| runs.iter().any(|run| kind.commands.contains(&run.command.as_str())));
+    let fitting = FIGURES.iter().filter(|kind| runs.iter().any(|run| kind.commands.contains(&run.command.as_str())));
+    let kinds = Vec::from_iter(fitting.map(|kind| kind.name)).join(", ");
     format!("the kinds for such files are: {}", if kinds.is_empty() { "none" } else { &kinds })
 }

@@ -1,12 +1,10 @@
 //! The fluctuations of the overlap against n, and its distribution.
 
-use super::Request;
-use super::runs::{Run, series_in_n};
+use super::runs::{Request, Run, means, series_in_n};
 use crate::error::Result;
 use crate::figure::{Mark, Panel, Scale, Series};
 use crate::job::overlap::quantities::{DRAWN_OVERLAP, THERMAL, THERMAL_CONJUGATE, TOTAL, TOTAL_CONJUGATE};
 use crate::quantity::Quantity;
-use crate::runner::report::Comparison;
 
 /// Bins over the range that all the histograms of a panel cover.
 const BINS: f64 = 60.0;
@@ -16,10 +14,9 @@ fn fluctuation_panel(request: &Request, matrix: &str, thermal: &Quantity, total:
     let mut panel = Panel::new(format!("Fluctuations of {matrix}"), Scale::doubling("n"), Scale::log("variance"));
     let kinds = [(thermal, format!("thermal, about ⟨{matrix}⟩")), (total, format!("total, about E⟨{matrix}⟩"))];
     for (marker, (quantity, kind)) in kinds.into_iter().enumerate() {
-        let average = |run: &Run| Comparison::of(&run.summary, Some(quantity), None, 0);
         for (colour, (label, group)) in groups.iter().enumerate().filter(|(_, (_, group))| group.len() > 1) {
-            let points = Series::new(Mark::Joined, group.iter().map(|run| (run.number("n"), average(run).measured)));
-            panel.add(points.errors(group.iter().map(|run| average(run).stderr)).colour(colour).marker(marker));
+            let sizes = group.iter().map(|run| run.number("n"));
+            panel.add(means(Mark::Joined, group, sizes, quantity).colour(colour).marker(marker));
             if marker == 1 && group.iter().any(|run| run.holds(&quantity.average())) {
                 panel.add(Series::key(Mark::Histogram, label).colour(colour));
             }
@@ -30,10 +27,8 @@ fn fluctuation_panel(request: &Request, matrix: &str, thermal: &Quantity, total:
 }
 
 pub fn fluctuations(request: &Request) -> Result<Vec<Panel>> {
-    Ok(vec![
-        fluctuation_panel(request, "Q", &THERMAL, &TOTAL),
-        fluctuation_panel(request, "L", &THERMAL_CONJUGATE, &TOTAL_CONJUGATE),
-    ])
+    let matrices = [("Q", &THERMAL, &TOTAL), ("L", &THERMAL_CONJUGATE, &TOTAL_CONJUGATE)];
+    Ok(matrices.map(|(matrix, thermal, total)| fluctuation_panel(request, matrix, thermal, total)).into())
 }
 
 /// The density at the centre of each bin. A finite prior puts Q on a lattice, and bins that held
@@ -55,10 +50,8 @@ fn entries(run: &Run, diagonal: bool) -> Result<Vec<f64>> {
     let components = shape.last().copied().unwrap_or(1);
     let is_diagonal = |entry: usize| entry / components % components == entry % components;
     let values = run.file.values(&DRAWN_OVERLAP.path)?.into_iter().enumerate();
-    Ok(values
-        .filter(|(entry, value)| is_diagonal(*entry) == diagonal && value.is_finite())
-        .map(|(_, value)| value)
-        .collect())
+    let chosen = values.filter(|(entry, value)| is_diagonal(*entry) == diagonal && value.is_finite());
+    Ok(chosen.map(|(_, value)| value).collect())
 }
 
 pub fn distribution(request: &Request) -> Result<Vec<Panel>> {

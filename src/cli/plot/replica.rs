@@ -3,14 +3,13 @@
 //! Theory and measurements may come from different files, such as the points of a `--theory-only`
 //! sweep and those of a coarser one with `--method amp`.
 
-use super::Request;
-use super::runs::{Run, add_keys, distinct, symbol};
+use super::runs::{Request, Run, add_keys, differing_keys, grouped, heat_map, levels, means, symbol};
 use crate::bayes::replica::branches::STARTS;
 use crate::bayes::replica::thresholds::PHASES;
 use crate::error::{Result, require};
-use crate::figure::{HeatMap, Mark, Panel, Scale, Series, Shading};
+use crate::figure::{Mark, Panel, Scale, Series, Shading};
 use crate::job::overlap::quantities::*;
-use crate::quantity::Quantity;
+use crate::quantity::{AVERAGES, PREDICTIONS, Quantity};
 use crate::runner::report::Comparison;
 use toml::Value;
 
@@ -31,12 +30,9 @@ fn searched(run: &Run) -> Option<&str> {
     run.settings.get("thresholds").and_then(Value::as_str)
 }
 
-/// The values that a parameter takes, in rising order.
-fn values(runs: &[&Run], key: &str) -> Vec<f64> {
-    let mut values: Vec<f64> = runs.iter().map(|run| parameter(run, key)).filter(|value| !value.is_nan()).collect();
-    values.sort_by(f64::total_cmp);
-    values.dedup();
-    values
+/// The number of values that a parameter takes.
+fn count(runs: &[&Run], key: &str) -> usize {
+    levels(runs.iter().map(|run| parameter(run, key))).len()
 }
 
 /// The parameters that vary or are searched: `--x` first, and then by their number of values.
@@ -45,8 +41,8 @@ fn axes<'a>(request: &'a Request) -> Result<Vec<&'a str>> {
     let chosen = request.options.x.as_deref();
     require!(chosen.is_none_or(|x| PARAMETERS.contains(&x)), "--x must be one of {} here", PARAMETERS.join(", "));
     let mut keys = PARAMETERS.to_vec();
-    keys.retain(|key| values(runs, key).len() > 1 || runs.iter().any(|run| searched(run) == Some(key)));
-    keys.sort_by_key(|key| (chosen != Some(key), std::cmp::Reverse(values(runs, key).len())));
+    keys.retain(|key| count(runs, key) > 1 || runs.iter().any(|run| searched(run) == Some(key)));
+    keys.sort_by_key(|key| (chosen != Some(key), std::cmp::Reverse(count(runs, key))));
     Ok(keys)
 }
 
@@ -90,26 +86,19 @@ pub fn state_evolution(request: &Request) -> Result<Vec<Panel>> {
     Ok(vec![panel])
 }
 
-/// The quantity that `--y` calls `name`, in the group of `sibling`.
-fn named(name: &str, sibling: &Quantity) -> Quantity {
-    Quantity { path: sibling.path.replace(sibling.name(), name).into(), ..sibling.clone() }
-}
-
+/// Draws the prediction and the average that are called `name`.
 fn add_branches(panel: &mut Panel, runs: &[&Run], key: &str, name: &str, colour: usize) {
-    let optimal = named(name, &PREDICTED_MMSE);
-    panel.add(Series::new(Mark::Line, curve(runs, key, &optimal)).colour(colour));
+    let (optimal, measured) = (&PREDICTIONS.with_suffix(name), &AVERAGES.with_suffix(name));
+    panel.add(Series::new(Mark::Line, curve(runs, key, optimal)).colour(colour));
     for (mark, start) in [Mark::Dashed, Mark::Dotted].into_iter().zip(STARTS) {
-        panel.add(Series::new(mark, curve(runs, key, &on_branch(&optimal, start))).colour(colour));
+        panel.add(Series::new(mark, curve(runs, key, &on_branch(optimal, start))).colour(colour));
     }
-    let measured = named(name, &MMSE).average();
     for (marker, method) in ["amp", "mcmc", "exact"].into_iter().enumerate() {
         let mut own = runs.to_vec();
-        own.retain(|run| run.has(&format!("method={method}")) && run.holds(&measured));
-        let errors = curve(&own, key, &measured.stderr()).into_iter().map(|(_, error)| error);
+        own.retain(|run| run.has("method", method) && run.holds(measured));
         if !own.is_empty() {
-            panel.add(
-                Series::new(Mark::Points, curve(&own, key, &measured)).errors(errors).colour(colour).marker(marker),
-            );
+            let x = own.iter().map(|run| parameter(run, key));
+            panel.add(means(Mark::Points, &own, x, measured).colour(colour).marker(marker));
             panel.add(Series::key(Mark::Points, method).marker(marker));
         }
     }
@@ -119,22 +108,18 @@ fn add_branches(panel: &mut Panel, runs: &[&Run], key: &str, name: &str, colour:
 pub fn branches(request: &Request) -> Result<Vec<Panel>> {
     const MOST_CURVES: usize = 6;
     let (keys, runs) = (axes(request)?, &request.runs);
-    let Some(&key) = keys.first().filter(|key| values(runs, key).len() > 2) else { return Ok(Vec::new()) };
-    let differs = |key: &&str| runs.iter().any(|run| run.settings.get(*key) != runs[0].settings.get(*key));
-    let others: Vec<_> =
-        STRUCTURE.into_iter().chain(PARAMETERS).filter(|other| *other != key).filter(differs).collect();
-    let labels: Vec<_> = runs.iter().map(|run| run.describe(&others)).collect();
-    if distinct(&labels).len() > MOST_CURVES && request.options.kind.is_empty() {
+    let Some(&key) = keys.first().filter(|key| count(runs, key) > 2) else { return Ok(Vec::new()) };
+    let differing = differing_keys(runs);
+    let others = STRUCTURE.into_iter().chain(PARAMETERS).filter(|other| *other != key && differing.contains(other));
+    let groups = grouped(runs, &Vec::from_iter(others), |run| parameter(run, key));
+    if groups.len() > MOST_CURVES && request.options.kind.is_empty() {
         return Ok(Vec::new());
     }
-    let panel_of = |quantity: &str| {
-        let name =
-            if quantity == PREDICTED_MMSE.name() { PREDICTED_MMSE.label.into() } else { quantity.replace('_', " ") };
-        let mut panel = Panel::new("Branches of state evolution", Scale::linear(symbol(key)), Scale::linear(name));
-        for (colour, label) in distinct(&labels).into_iter().enumerate() {
-            let group: Vec<_> =
-                runs.iter().zip(&labels).filter(|(_, own)| *own == label).map(|(run, _)| *run).collect();
-            add_branches(&mut panel, &group, key, quantity, colour);
+    let panel_of = |name: &String| {
+        let y = if name == MMSE.name() { MMSE.label.into() } else { name.replace('_', " ") };
+        let mut panel = Panel::new("Branches of state evolution", Scale::linear(symbol(key)), Scale::linear(y));
+        for (colour, (label, group)) in groups.iter().enumerate() {
+            add_branches(&mut panel, group, key, name, colour);
             panel.add(Series::key(Mark::Histogram, label).colour(colour));
         }
         for (mark, label) in [(Mark::Line, "optimal"), (Mark::Dashed, "uninformed"), (Mark::Dotted, "informed")] {
@@ -142,26 +127,8 @@ pub fn branches(request: &Request) -> Result<Vec<Panel>> {
         }
         panel
     };
-    let quantities = &request.options.y;
-    Ok(if quantities.is_empty() {
-        vec![panel_of(PREDICTED_MMSE.name())]
-    } else {
-        quantities.iter().map(|name| panel_of(name)).collect()
-    })
-}
-
-/// The phases of the runs without measurements, if they fill a grid.
-fn phases(runs: &[&Run], [x, y]: [&str; 2]) -> Option<HeatMap> {
-    let mut runs = runs.to_vec();
-    runs.retain(|run| run.holds(&PHASE) && !run.holds(&MMSE.average()) && searched(run).is_none());
-    let (columns, rows) = (values(&runs, x), values(&runs, y));
-    let phase_at = |column: f64, row: f64| {
-        let here = runs.iter().find(|run| parameter(run, x) == column && parameter(run, y) == row);
-        here.and_then(|run| run.summary.find_number(&PHASE)).unwrap_or(f64::NAN)
-    };
-    let values = rows.iter().flat_map(|&row| columns.iter().map(move |&column| phase_at(column, row))).collect();
-    let shading = Shading::Phases(PHASES.map(String::from).to_vec());
-    (columns.len() > 1 && rows.len() > 1).then_some(HeatMap { x: columns, y: rows, values, shading })
+    let names = if request.options.y.is_empty() { &vec![MMSE.name().into()] } else { &request.options.y };
+    Ok(names.iter().map(panel_of).collect())
 }
 
 fn reaches_the_optimum(run: &Run) -> bool {
@@ -174,7 +141,12 @@ fn reaches_the_optimum(run: &Run) -> bool {
 pub fn phase_diagram(request: &Request) -> Result<Vec<Panel>> {
     let (&[x, y, ..], runs) = (&axes(request)?[..], &request.runs) else { return Ok(Vec::new()) };
     let mut panel = Panel::new("Phase diagram", Scale::linear(symbol(x)), Scale::linear(symbol(y)));
-    panel.heat = phases(runs, [x, y]);
+    let place = |run: &Run| (parameter(run, x), parameter(run, y));
+    // The runs without measurements give the phases, if they fill a grid.
+    let unmeasured = runs.iter().filter(|run| !run.holds(&MMSE.average()) && searched(run).is_none());
+    let cells: Vec<_> = unmeasured.filter_map(|run| Some((place(run), run.summary.find_number(&PHASE)?))).collect();
+    let phases = heat_map(&cells, Shading::Phases(PHASES.map(String::from).to_vec()));
+    panel.heat = (phases.x.len() > 1 && phases.y.len() > 1).then_some(phases);
     let mut drawn = Vec::new();
     let thresholds = THRESHOLDS.quantities;
     // The spinodal comes last, so that it gives way to any threshold that coincides with it.
@@ -191,14 +163,13 @@ pub fn phase_diagram(request: &Request) -> Result<Vec<Panel>> {
         }
     }
     let measured = runs.iter().filter(|run| run.holds(&MMSE.average()) && run.holds(&PREDICTED_MMSE));
-    let (good, bad): (Vec<&&Run>, Vec<_>) = measured.partition(|run| reaches_the_optimum(run));
-    for (marker, (group, label)) in
-        [(good, "measured: optimal error"), (bad, "measured: larger error")].into_iter().enumerate()
-    {
-        if !group.is_empty() {
-            let series = Series::new(Mark::Points, group.iter().map(|run| (parameter(run, x), parameter(run, y))));
-            panel.add(if marker == 0 { series } else { series.colour(3) }.marker(marker).label(label));
-        }
+    let (good, bad): (Vec<&Run>, Vec<_>) = measured.partition(|run| reaches_the_optimum(run));
+    let points = |runs: &[&Run]| Series::new(Mark::Points, runs.iter().map(|run| place(run)));
+    if !good.is_empty() {
+        panel.add(points(&good).marker(0).label("measured: optimal error"));
+    }
+    if !bad.is_empty() {
+        panel.add(points(&bad).colour(3).marker(1).label("measured: larger error"));
     }
     Ok(vec![panel])
 }

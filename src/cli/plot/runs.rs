@@ -1,8 +1,9 @@
 //! Result files side by side: what they share goes in the title, and what differs in the legend.
 
 use crate::error::Result;
-use crate::figure::{Mark, Panel, Series};
+use crate::figure::{HeatMap, Mark, Panel, Series, Shading};
 use crate::quantity::{Quantity, Record};
+use crate::runner::report::Comparison;
 use crate::store::published;
 use crate::store::result_file::ResultFile;
 use std::collections::BTreeSet;
@@ -39,13 +40,19 @@ const INCIDENTAL: &[&str] =
 /// Sizes at which a circle, a square and a triangle fit inside each other, for runs that agree.
 const NESTED: [f64; 3] = [1.8, 1.15, 0.65];
 /// A title leaves these out, since they go without saying.
-const UNREMARKABLE: [&str; 3] = ["solver=memory-free", "phi=1", "samples=1"];
+const UNREMARKABLE: [(&str, &str); 3] = [("solver", "memory-free"), ("phi", "1"), ("samples", "1")];
 
 /// What one figure is to show.
 pub struct Request<'a> {
     /// At least one, and all of the figure's commands.
     pub runs: Vec<&'a Run>,
     pub options: &'a Selection,
+}
+
+impl<'a> Request<'a> {
+    pub fn holding(&self, quantity: &Quantity) -> Vec<&'a Run> {
+        self.runs.iter().copied().filter(|run| run.holds(quantity)).collect()
+    }
 }
 
 /// The flags of `plot` that choose what is drawn.
@@ -83,23 +90,22 @@ pub struct Run {
 impl Run {
     pub fn open_all(paths: &[PathBuf]) -> Result<Vec<Self>> {
         let mut runs =
-            paths.iter().enumerate().map(|(index, path)| Self::open(path, index)).collect::<Result<Vec<_>>>()?;
-        let all: Vec<_> = runs.iter().collect();
-        let keys = differing_keys(&all);
-        let telling: Vec<_> = keys.iter().map(String::as_str).filter(|key| !INCIDENTAL.contains(key)).collect();
-        let describe = |keys: &[&str]| all.iter().map(|run| run.describe(keys)).collect::<Vec<_>>();
+            paths.iter().zip(0..).map(|(path, index)| Self::open(path, index)).collect::<Result<Vec<_>>>()?;
+        let differing = differing_keys(&Vec::from_iter(&runs));
+        let telling: Vec<_> = differing.iter().copied().filter(|key| !INCIDENTAL.contains(key)).collect();
         let (by_marker, by_colour): (Vec<_>, Vec<_>) = telling.iter().partition(|key| INSTANCE.contains(key));
-        let (colours, markers) = (describe(&by_colour), describe(&by_marker));
-        let labels = [describe(&telling), describe(&keys.iter().map(String::as_str).collect::<Vec<_>>())]
-            .into_iter()
-            .find(|labels| distinct(labels).len() == paths.len())
-            .unwrap_or_else(|| paths.iter().map(|path| path.display().to_string()).collect());
+        let [colours, markers, short, long] = [by_colour, by_marker, telling, differing]
+            .map(|keys| Vec::from_iter(runs.iter().map(|run| run.describe(&keys))));
+        let are_unique = |labels: &Vec<String>| distinct(labels).len() == paths.len();
         let (colour_names, marker_names) = (distinct(&colours), distinct(&markers));
-        let is_grid =
-            colour_names.len().min(marker_names.len()) > 1 && distinct(&describe(&telling)).len() == paths.len();
+        // Colours and markers are explained apart where that makes the legend no longer.
+        let counts = [colour_names.len(), marker_names.len()];
+        let is_grid = are_unique(&short) && counts[0].min(counts[1]) > 1 && counts[0] + counts[1] <= paths.len();
+        let file_names = || paths.iter().map(|path| path.display().to_string()).collect();
+        let labels = [short, long].into_iter().find(are_unique).unwrap_or_else(file_names);
         for (index, (run, label)) in runs.iter_mut().zip(labels).enumerate() {
             run.label = if label.is_empty() && paths.len() > 1 { "default".into() } else { label };
-            if is_grid && colour_names.len() + marker_names.len() <= paths.len() {
+            if is_grid {
                 run.colour = colour_names.iter().take_while(|name| ***name != colours[index]).count();
                 run.marker = marker_names.iter().take_while(|name| ***name != markers[index]).count();
                 run.marker_size = if marker_names.len() <= NESTED.len() { NESTED[run.marker] } else { 1.0 };
@@ -130,16 +136,14 @@ impl Run {
         value.and_then(|value| value.as_float().or(value.as_integer().map(|whole| whole as f64))).unwrap_or(f64::NAN)
     }
 
-    /// Whether `SETTING=VALUE` holds.
-    pub fn has(&self, condition: &str) -> bool {
-        condition.split_once('=').is_some_and(|(key, wanted)| {
-            wanted.parse() == Ok(self.number(key)) || self.settings.get(key).is_some_and(|value| text(value) == wanted)
-        })
+    /// Whether a setting has this value.
+    pub fn has(&self, key: &str, wanted: &str) -> bool {
+        wanted.parse() == Ok(self.number(key)) || self.settings.get(key).is_some_and(|value| text(value) == wanted)
     }
 
     /// Those of these settings that are set, as in `sk, β = 2`.
-    pub fn describe(&self, keys: &[impl AsRef<str>]) -> String {
-        let parts = keys.iter().map(AsRef::as_ref).filter_map(|key| match (symbol(key), self.settings.get(key)?) {
+    pub fn describe(&self, keys: &[&str]) -> String {
+        let parts = keys.iter().filter_map(|&key| match (symbol(key), self.settings.get(key)?) {
             (_, Value::Boolean(set)) => set.then(|| key.to_string()),
             ("", value) => Some(text(value)),
             (symbol, value) => Some(format!("{symbol} = {}", text(value))),
@@ -178,39 +182,39 @@ fn text(value: &Value) -> String {
 }
 
 /// In the order of their first appearance.
-pub fn distinct<T: PartialEq>(items: &[T]) -> Vec<&T> {
+fn distinct<T: PartialEq>(items: &[T]) -> Vec<&T> {
     items.iter().enumerate().filter(|(index, item)| !items[..*index].contains(item)).map(|(_, item)| item).collect()
 }
 
 /// The settings in which the runs differ, those of the headline first.
-fn differing_keys(runs: &[&Run]) -> Vec<String> {
-    let keys: BTreeSet<_> = runs.iter().flat_map(|run| run.settings.keys()).collect();
-    let differs = |key: &&String| runs.iter().any(|run| run.settings.get(*key) != runs[0].settings.get(*key));
-    let mut keys: Vec<_> = keys.into_iter().filter(differs).cloned().collect();
+pub fn differing_keys<'a>(runs: &[&'a Run]) -> Vec<&'a str> {
+    let keys: BTreeSet<_> = runs.iter().flat_map(|run| run.settings.keys()).map(String::as_str).collect();
+    let differs = |key: &&str| runs.iter().any(|run| run.settings.get(*key) != runs[0].settings.get(*key));
+    let mut keys: Vec<_> = keys.into_iter().filter(differs).collect();
     keys.sort_by_key(|key| HEADLINE.iter().take_while(|(known, _)| known != key).count());
     keys
 }
 
-/// The runs in groups that differ by N alone, each sorted by N, with what tells the group from the others.
+/// The runs in groups that agree in `keys`, each with its label and sorted by `x`.
+pub fn grouped<'a>(runs: &[&'a Run], keys: &[&str], x: impl Fn(&Run) -> f64) -> Vec<(String, Vec<&'a Run>)> {
+    let labels: Vec<_> = runs.iter().map(|run| run.describe(keys)).collect();
+    let mut sorted: Vec<_> = runs.iter().copied().zip(&labels).collect();
+    sorted.sort_by(|a, b| x(a.0).total_cmp(&x(b.0)));
+    let members = |label| sorted.iter().filter(|(_, own)| *own == label).map(|(run, _)| *run).collect();
+    distinct(&labels).into_iter().map(|label| (label.clone(), members(label))).collect()
+}
+
+/// The groups of runs that differ by N alone.
 pub fn series_in_n<'a>(runs: &[&'a Run]) -> Vec<(String, Vec<&'a Run>)> {
     let mut keys = differing_keys(runs);
-    keys.retain(|key| key != "n" && !INCIDENTAL.contains(&key.as_str()));
-    let labels: Vec<_> = runs.iter().map(|run| run.describe(&keys)).collect();
-    let groups = distinct(&labels).into_iter().map(|label| {
-        let mut group: Vec<_> =
-            runs.iter().zip(&labels).filter(|(_, own)| *own == label).map(|(run, _)| *run).collect();
-        group.sort_by(|a, b| a.number("n").total_cmp(&b.number("n")));
-        (label.clone(), group)
-    });
-    groups.collect()
+    keys.retain(|key| *key != "n" && !INCIDENTAL.contains(key));
+    grouped(runs, &keys, |run| run.number("n"))
 }
 
 pub fn shared_title(runs: &[Run]) -> String {
-    let differing = differing_keys(&runs.iter().collect::<Vec<_>>());
-    let mut keys: Vec<_> = HEADLINE.iter().map(|(key, _)| *key).collect();
-    let is_unremarkable =
-        |key: &str| UNREMARKABLE.iter().any(|usual| usual.starts_with(&format!("{key}=")) && runs[0].has(usual));
-    keys.retain(|key| !differing.iter().any(|other| other == key) && !is_unremarkable(key));
+    let mut left_out = differing_keys(&Vec::from_iter(runs));
+    left_out.extend(UNREMARKABLE.into_iter().filter(|(key, usual)| runs[0].has(key, usual)).map(|(key, _)| key));
+    let keys: Vec<_> = HEADLINE.iter().map(|(key, _)| *key).filter(|key| !left_out.contains(key)).collect();
     runs[0].describe(&keys)
 }
 
@@ -222,13 +226,33 @@ pub fn add_keys(panel: &mut Panel, runs: &[&Run], mark: Mark) {
             None => run.styled(Series::key(mark, if run.label.is_empty() { "measured" } else { &run.label })),
         });
     }
-    for run in runs.iter().filter(|_| matches!(mark, Mark::Points | Mark::Joined)) {
-        if let Some((_, marker)) = &run.meanings {
-            panel.add(
-                Series::key(mark, if marker.is_empty() { "default" } else { marker })
-                    .marker(run.marker)
-                    .size(run.marker_size),
-            );
-        }
+    for run in runs.iter().filter(|_| mark == Mark::Points) {
+        let Some((_, marker)) = &run.meanings else { continue };
+        let key = Series::key(mark, if marker.is_empty() { "default" } else { marker });
+        panel.add(key.marker(run.marker).size(run.marker_size));
     }
+}
+
+/// Each run's mean of a scalar, with its standard error, against `x`.
+pub fn means(mark: Mark, runs: &[&Run], x: impl IntoIterator<Item = f64>, quantity: &Quantity) -> Series {
+    let means = runs.iter().map(|run| Comparison::of(&run.summary, Some(quantity), None, 0));
+    Series::new(mark, x.into_iter().zip(means.clone().map(|mean| mean.measured))).errors(means.map(|mean| mean.stderr))
+}
+
+/// The different values, in rising order and without NaN.
+pub fn levels(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
+    let mut levels: Vec<_> = values.into_iter().filter(|value| !value.is_nan()).collect();
+    levels.sort_by(f64::total_cmp);
+    levels.dedup();
+    levels
+}
+
+/// From each cell's place (x, y) and value. Of several in one place, the first counts.
+pub fn heat_map(cells: &[((f64, f64), f64)], shading: Shading) -> HeatMap {
+    let (x, y) = (levels(cells.iter().map(|((x, _), _)| *x)), levels(cells.iter().map(|((_, y), _)| *y)));
+    let mut values = vec![f64::NAN; x.len() * y.len()];
+    for &((across, up), value) in cells.iter().rev().filter(|((x, y), _)| !x.is_nan() && !y.is_nan()) {
+        values[y.partition_point(|&level| level < up) * x.len() + x.partition_point(|&level| level < across)] = value;
+    }
+    HeatMap { x, y, values, shading }
 }

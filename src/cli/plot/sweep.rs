@@ -1,30 +1,22 @@
 //! Figures of a sweep's summary: curves along one axis, and maps over two.
 
-use super::runs::{Request, Run, symbol};
+use super::runs::{Request, Run, heat_map, levels, symbol};
 use crate::error::{Error, Result, require};
-use crate::figure::{HeatMap, Mark, Panel, Scale, Series, Shading};
+use crate::figure::{Mark, Panel, Scale, Series, Shading};
 use crate::job::JOBS;
-use crate::job::semirandom::quantities::RATE;
+use crate::job::overlap::quantities::{FREE_ENERGY, MMSE, MUTUAL_INFORMATION, THERMAL, TOTAL};
+use crate::job::semirandom::quantities::{CONVERGED, RATE, RESOLVENT_DEVIATION, SQUARE_DEVIATION, STEP, TAP_RESIDUAL};
 use crate::quantity::{AVERAGES, PREDICTIONS, Quantity};
 use crate::runner::sweep::grid::Grid;
 use crate::runner::sweep::quantities::SETTING;
+use crate::setting::table::plain;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// What is drawn unasked, where a summary has it; failing these, its first quantities.
-const USUAL: [&str; 12] = [
-    "step_last",
-    "rate",
-    "converged",
-    "tap_residual",
-    "resolvent_deviation",
-    "square_deviation",
-    "variance_last",
-    "mmse",
-    "thermal",
-    "total",
-    "free_energy",
-    "mutual_information",
+/// What is drawn unasked, where a summary has a column of that name; failing these, its first quantities.
+static USUAL: &[&[&Quantity]] = &[
+    &[&STEP, &RATE, &CONVERGED, &TAP_RESIDUAL, &RESOLVENT_DEVIATION, &SQUARE_DEVIATION],
+    &[&MMSE, &THERMAL, &TOTAL, &FREE_ENERGY, &MUTUAL_INFORMATION],
 ];
 const MOST_PANELS: usize = 4;
 
@@ -38,21 +30,14 @@ struct Coordinate<'a> {
 }
 
 impl Coordinate<'_> {
-    fn levels(&self) -> Vec<f64> {
-        let mut levels = self.values.to_vec();
-        levels.sort_by(f64::total_cmp);
-        levels.dedup();
-        levels
-    }
-
     fn scale(&self) -> Scale {
         let label = Some(symbol(&self.key)).filter(|symbol| !symbol.is_empty()).unwrap_or(&self.key);
         if self.key == "n" { Scale::doubling(label) } else { scale_for(label, self.values) }
     }
 }
 
-fn scale_for(label: &str, values: &[f64]) -> Scale {
-    let (low, high) = values.iter().fold((f64::INFINITY, 0.0f64), |(low, high), &x| (low.min(x), high.max(x)));
+fn scale_for<'a>(label: &str, values: impl IntoIterator<Item = &'a f64>) -> Scale {
+    let (low, high) = values.into_iter().fold((f64::INFINITY, 0.0f64), |(low, high), &x| (low.min(x), high.max(x)));
     if low > 0.0 && high > WIDE * low { Scale::log(label) } else { Scale::linear(label) }
 }
 
@@ -68,28 +53,20 @@ impl<'a> Summary<'a> {
 
     /// One number for each point; empty if the summary has no such column.
     fn column(&self, quantity: &Quantity) -> &'a [f64] {
-        let array = self.run.summary.find(quantity);
-        array
-            .filter(|array| array.axes.len() == 1 && array.values.len() == self.grid.points())
-            .map_or(&[], |array| &array.values)
+        let array = self.run.summary.find(quantity).filter(|array| array.axes.len() == 1);
+        array.filter(|array| array.values.len() == self.grid.points()).map_or(&[], |array| &array.values)
     }
 
     /// The numeric axes: the chosen one first, else `n`, and then by falling length.
     fn coordinates(&self, chosen: Option<&str>) -> Result<Vec<Coordinate<'a>>> {
-        let mut axes: Vec<_> =
-            self.grid.axes.iter().filter(|axis| !self.column(&SETTING.with_suffix(&axis.key)).is_empty()).collect();
+        let column = |key: &str| self.column(&SETTING.with_suffix(key));
+        let mut axes: Vec<_> = self.grid.axes.iter().filter(|axis| !column(&axis.key).is_empty()).collect();
         axes.sort_by_key(|axis| (Some(&*axis.key) != chosen, Reverse(axis.values.len()), axis.key != "n"));
         let keys: Vec<_> = axes.iter().map(|axis| axis.key.as_str()).collect();
         require!(!keys.is_empty(), "this sweep has no numeric axis to draw along");
-        require!(
-            chosen.is_none_or(|key| key == keys[0]),
-            "--x must be a numeric axis of the sweep: {}",
-            keys.join(", ")
-        );
-        Ok(keys
-            .into_iter()
-            .map(|key| Coordinate { key: key.into(), values: self.column(&SETTING.with_suffix(key)) })
-            .collect())
+        let is_known = chosen.is_none_or(|key| key == keys[0]);
+        require!(is_known, "--x must be a numeric axis of the sweep: {}", keys.join(", "));
+        Ok(keys.into_iter().map(|key| Coordinate { key: key.into(), values: column(key) }).collect())
     }
 
     /// The points, by their settings on the axes that are not drawn.
@@ -97,8 +74,7 @@ impl<'a> Summary<'a> {
         let mut slices = BTreeMap::<_, Vec<_>>::new();
         for point in 0..self.grid.points() {
             let others = self.grid.coordinates(point).filter(|(key, _)| drawn.iter().all(|axis| axis.key != **key));
-            let parts: Vec<_> =
-                others.map(|(key, value)| format!("{key} = {}", crate::setting::table::plain(value))).collect();
+            let parts: Vec<_> = others.map(|(key, value)| format!("{key} = {}", plain(value))).collect();
             slices.entry(parts.join(", ")).or_default().push(point);
         }
         slices
@@ -115,7 +91,10 @@ impl<'a> Summary<'a> {
         if let Some(name) = chosen.iter().find(|name| !known.contains(name)) {
             return Err(Error::input(format!("the summary has no quantity `{name}`; it has {}", known.join(", "))));
         }
-        let usual: Vec<_> = USUAL.into_iter().filter(|name| known.contains(name)).collect();
+        // The column of a quantity along t is its last value.
+        let column_of = |usual: &Quantity| usual.with_suffix(if usual.axes.is_empty() { "" } else { "_last" });
+        let find = |usual| known.iter().copied().find(|&name| name == column_of(usual).name());
+        let usual: Vec<_> = USUAL.concat().into_iter().filter_map(find).collect();
         let limit = if chosen.is_empty() { MOST_PANELS } else { usize::MAX };
         let names = [chosen, usual, known].into_iter().find(|names| !names.is_empty()).unwrap_or_default();
         Ok(names.into_iter().take(limit).map(String::from).collect())
@@ -137,19 +116,15 @@ pub fn curves(request: &Request) -> Result<Vec<Panel>> {
             let axes = summary.coordinates(Some(&along.key))?;
             for ((label, mut points), colour) in summary.slices(&axes[..1]).into_iter().zip(&mut colours) {
                 points.sort_by(|&a, &b| axes[0].values[a].total_cmp(&axes[0].values[b]));
-                let pick =
-                    |column: &[f64]| points.iter().filter_map(|&point| column.get(point).copied()).collect::<Vec<_>>();
+                let pick = |column: &[f64]| Vec::from_iter(points.iter().filter_map(|&at| column.get(at).copied()));
                 let pairs = |quantity: &Quantity| pick(axes[0].values).into_iter().zip(pick(summary.column(quantity)));
                 let label = format!("{} {label}", if summaries.len() > 1 { &summary.run.label } else { "" });
-                let (measured, predicted) = (pairs(&mean).len() > 0, pairs(&theory).len() > 0);
-                let line = Series::new(Mark::Line, pairs(&theory)).colour(colour);
-                let means = Series::new(if predicted { Mark::Points } else { Mark::Joined }, pairs(&mean));
-                let means = means.errors(pick(summary.column(&mean.stderr()))).colour(colour);
-                panel.series.extend(if measured {
-                    [line, means.label(label.trim())]
-                } else {
-                    [line.label(label.trim()), means]
-                });
+                let (line_label, means_label) =
+                    if pairs(&mean).len() > 0 { ("", label.trim()) } else { (label.trim(), "") };
+                panel.add(Series::new(Mark::Line, pairs(&theory)).colour(colour).label(line_label));
+                let means =
+                    Series::new(if pairs(&theory).len() > 0 { Mark::Points } else { Mark::Joined }, pairs(&mean));
+                panel.add(means.errors(pick(summary.column(&mean.stderr()))).colour(colour).label(means_label));
             }
         }
         panels.push(panel);
@@ -166,22 +141,17 @@ pub fn maps(request: &Request) -> Result<Vec<Panel>> {
         // Sizes make curves, and a map only on request.
         axes.retain(|axis| axis.key != "n" || !request.options.kind.is_empty());
         let Some(plane @ [across, up]) = axes.first_chunk() else { continue };
-        let (x, y) = (across.levels(), up.levels());
         for name in summary.quantities(&request.options.y)? {
             let is_measured = !summary.column(&AVERAGES.with_suffix(&name)).is_empty();
             let column = summary.column(&if is_measured { &AVERAGES } else { &PREDICTIONS }.with_suffix(&name));
             for (label, points) in summary.slices(plane) {
-                let mut values = vec![f64::NAN; x.len() * y.len()];
-                for &point in &points {
-                    let level =
-                        |levels: &[f64], axis: &Coordinate| levels.partition_point(|&level| level < axis.values[point]);
-                    values[level(&y, up) * x.len() + level(&x, across)] = column[point];
-                }
+                let cell = |&point: &usize| ((across.values[point], up.values[point]), column[point]);
+                let cells: Vec<_> = points.iter().map(cell).collect();
                 let source = if is_measured { "" } else { " (theory)" };
                 let title = format!("{}{source}, {label}", name.replace('_', " "));
                 let mut panel = Panel::new(title.trim_end_matches(", "), across.scale(), up.scale());
-                let shading = Shading::Bar(scale_for(&name, &values));
-                panel.heat = Some(HeatMap { x: x.clone(), y: y.clone(), values, shading });
+                let scale = scale_for(&name, cells.iter().map(|(_, value)| value));
+                panel.heat = Some(heat_map(&cells, Shading::Bar(scale)));
                 panel.series.extend(at_line(summary.column(&RATE), plane, &points));
                 panels.push(panel);
             }
@@ -200,6 +170,6 @@ fn at_line(rates: &[f64], [across, up]: &[Coordinate; 2], points: &[usize]) -> O
         let pair = row.windows(2).find(|pair| (pair[0].1 - 1.0) * (pair[1].1 - 1.0) <= 0.0)?;
         Some((pair[0].0 + (pair[1].0 - pair[0].0) * (1.0 - pair[0].1) / (pair[1].1 - pair[0].1), level))
     };
-    let line: Vec<_> = up.levels().into_iter().filter_map(crossing).collect();
+    let line: Vec<_> = levels(up.values.iter().copied()).into_iter().filter_map(crossing).collect();
     (line.len() > 1).then(|| Series::new(Mark::Line, line).colour(1).label("AT line"))
 }
