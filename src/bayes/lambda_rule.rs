@@ -49,11 +49,10 @@ impl LambdaRule {
         Self { centre, nodes: nodes.collect() }
     }
 
-    /// `studied` holds the λ of each studied block.
-    pub fn fixed(model: &Model, studied: &[Matrix]) -> Self {
-        let mut centre = vec![Matrix::zeros(studied[0].dim()); model.ratios.len()];
-        centre[model.studied()].clone_from_slice(studied);
-        Self { centre, nodes: Vec::new() }
+    /// Leaves one point, at which each studied block has its λ of `studied`.
+    pub fn fix(&mut self, model: &Model, studied: &[Matrix]) {
+        self.centre[model.studied()].clone_from_slice(studied);
+        self.nodes.clear();
     }
 
     pub fn has_side_channel(&self) -> bool {

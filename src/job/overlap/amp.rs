@@ -19,6 +19,11 @@ const DEFAULT_TOLERANCE: f64 = 1e-6;
 /// The entries of Q that one instance may keep over all its steps.
 const MOST_KEPT: usize = 1 << 22;
 
+/// Fails for a model that AMP cannot take.
+pub fn denoisers(model: &Model) -> Result<Denoisers> {
+    Denoisers::new(model).map_err(|reason| Error::input(reason).at("--method amp"))
+}
+
 /// Checks the settings, and fills in their defaults.
 pub fn plan(settings: &AmpSettings, model: &Model, has_side_channel: bool) -> Result<AmpPlan> {
     let steps = settings.iterations.unwrap_or(DEFAULT_STEPS);

@@ -111,9 +111,8 @@ pub struct InstanceFile {
 impl InstanceFile {
     pub fn open(name: &str) -> Result<Self> {
         std::fs::metadata(name).map_err(|error| Error::input(error).at(name))?;
-        let file =
-            hdf5::File::open(name).map_err(|error| Error::input(format!("cannot read {name} as HDF5: {error}")))?;
-        Ok(Self { file, name: name.into() })
+        let unreadable = |error| Error::input(format!("cannot read {name} as HDF5: {error}"));
+        Ok(Self { file: hdf5::File::open(name).map_err(unreadable)?, name: name.into() })
     }
 
     fn dataset(&self, path: &str) -> Result<hdf5::Dataset> {
@@ -191,7 +190,7 @@ impl InstanceFile {
         require!(
             found.iter().filter(long).eq([held].iter().chain(&wanted).filter(long)) && (held == 1 || held == found[0]),
             "{}: /{path} has the shape {found:?}, but this model needs {wanted:?} for each sample; \
-                 check --model, --rank, --order and --alpha",
+             check --model, --rank, --order and --alpha",
             self.name
         );
         require!(held >= samples, "{}: /{path} holds {held} sample(s), fewer than --samples {samples}", self.name);
@@ -211,12 +210,10 @@ impl InstanceFile {
         let values =
             values.map_err(|error| Error::input(format!("cannot read /{} as numbers: {error}", array.path)))?;
         let is_unknown = optional && values.iter().all(|value: &f64| value.is_nan());
-        match values.iter().position(|value| value.is_nan() || value.abs() > LARGEST) {
-            Some(at) if !is_unknown => {
-                Err(Error::input(format!("/{} holds {:e} at entry {at}", array.path, values[at])))
-            }
-            _ => Ok(values),
+        for (at, value) in values.iter().enumerate() {
+            require!(is_unknown || value.abs() <= LARGEST, "/{} holds {value:e} at entry {at}", array.path);
         }
+        Ok(values)
     }
 
     /// The sample that `key` names, from a file that has passed its check. The file's side channel

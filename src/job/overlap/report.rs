@@ -16,20 +16,6 @@ const NOTABLE_ERROR: f64 = 1e-5;
 /// Of a larger overlap matrix only the diagonal is printed.
 const LARGEST_PRINTED: usize = 3;
 
-/// The rows of each studied block: what is measured, and what predicts it.
-static BLOCK_ROWS: [(&Quantity, Option<&Quantity>); 10] = [
-    (&THERMAL, None),
-    (&THERMAL_ABOUT_REPLICAS, None),
-    (&TOTAL, None),
-    (&THERMAL_REPLICAS, None),
-    (&THERMAL_CONJUGATE, None),
-    (&TOTAL_CONJUGATE, None),
-    (&MMSE, Some(&PREDICTED_MMSE)),
-    (&VARIANCE, None),
-    (&SUBSET_MMSE, Some(&PREDICTED_SUBSET_MMSE)),
-    (&MATRIX_MMSE, Some(&PREDICTED_MATRIX_MMSE)),
-];
-
 fn add_block(report: &mut Report, results: &Record, spec: &OverlapSpec, factor: usize) {
     let prefix = spec.factor_prefix(factor);
     let compare = |measured: &Quantity, predicted: Option<&Quantity>, entry: usize| {
@@ -51,11 +37,18 @@ fn add_block(report: &mut Report, results: &Record, spec: &OverlapSpec, factor: 
     if compare(&OVERLAP, None, 0).measured.is_nan() {
         add_matrix(&REPLICA_OVERLAP, None);
     }
-    for (measured, predicted) in BLOCK_ROWS {
-        if measured.path != SUBSET_MMSE.path || !spec.subset.is_empty() {
-            report.compare(format!("{prefix}{}", measured.label), compare(measured, predicted, 0));
-        }
+    let mut add = |measured: &Quantity, predicted: Option<&Quantity>| {
+        report.compare(format!("{prefix}{}", measured.label), compare(measured, predicted, 0));
+    };
+    for row in [&THERMAL, &THERMAL_ABOUT_REPLICAS, &TOTAL, &THERMAL_REPLICAS, &THERMAL_CONJUGATE, &TOTAL_CONJUGATE] {
+        add(row, None);
     }
+    add(&MMSE, Some(&PREDICTED_MMSE));
+    add(&VARIANCE, None);
+    if !spec.subset.is_empty() {
+        add(&SUBSET_MMSE, Some(&PREDICTED_SUBSET_MMSE));
+    }
+    add(&MATRIX_MMSE, Some(&PREDICTED_MATRIX_MMSE));
 }
 
 fn add_branches(report: &mut Report, results: &Record) -> Result<()> {

@@ -85,11 +85,7 @@ impl Inference {
         let listed = (0..=last).filter(|column| spec.subset.contains(column)).count();
         require!(listed == spec.subset.len(), "--subset must list different columns from 0 to {last}");
         let method = match spec.method.ok_or_else(|| Error::input("choose --method exact, mcmc or amp"))? {
-            Method::Amp => {
-                return Denoisers::new(&student)
-                    .map(Self::Amp)
-                    .map_err(|reason| Error::input(reason).at("--method amp"));
-            }
+            Method::Amp => return amp::denoisers(&student).map(Self::Amp),
             Method::Exact => posterior::enumeration(&student, n)?,
             Method::Mcmc => posterior::chains(&student, n, &spec.chains)?,
         };
@@ -132,28 +128,25 @@ impl OverlapJob {
         Ok(Self { spec, n, model, side, file, inference })
     }
 
-    /// Where the prediction is made: at the first instance's λ, if a file brings its own.
-    fn lambda_rule(&self) -> Result<LambdaRule> {
-        let Self { model, side, n, .. } = self;
-        if let Some(file) = &self.file {
-            let key = Key { seed: self.spec.sampling.seed, sample: 0 };
-            let lambdas: Vec<_> = file.read(model, side, *n, key)?.sides.into_iter().map(|side| side.lambda).collect();
-            if lambdas[0] != side.lambda(key, model.studied().start, model.components(), *n) {
-                return Ok(LambdaRule::fixed(model, &lambdas));
-            }
-        }
-        Ok(LambdaRule::new(model, side, *n))
-    }
-
     /// The `theory/` arrays, or the reason why there are none.
     fn theory(&self) -> Result<Record> {
-        if self.spec.theory.no_theory {
-            Ok(Record::default())
-        } else if self.spec.is_matched() {
-            theory::record(&self.spec, &self.model, &self.lambda_rule()?, self.n)
-        } else {
-            Ok(theory::unavailable("the theory is that of a student who knows the snr".into()))
+        let Self { spec, model, side, n, .. } = self;
+        if spec.theory.no_theory {
+            return Ok(Record::default());
         }
+        if !spec.is_matched() {
+            return Ok(theory::unavailable("the theory is that of a student who knows the snr".into()));
+        }
+        let mut rule = LambdaRule::new(model, side, *n);
+        // If a file brings its own λ, the prediction is made at that of its first instance.
+        if let Some(file) = &self.file {
+            let key = Key { seed: spec.sampling.seed, sample: 0 };
+            let lambdas: Vec<_> = file.read(model, side, *n, key)?.sides.into_iter().map(|side| side.lambda).collect();
+            if lambdas[0] != side.lambda(key, model.studied().start, model.components(), *n) {
+                rule.fix(model, &lambdas);
+            }
+        }
+        theory::record(spec, model, &rule, *n)
     }
 
     /// The whole instance, on every rank. Collective.
@@ -170,12 +163,11 @@ impl OverlapJob {
 
     /// The instance with its matrices dealt to the ranks. Without a file, each draws only its own rows. Collective.
     fn distributed_instance<'a>(&self, context: &Context<'a>) -> Collective<DistributedInstance<'a>> {
-        let Context { comm, key, .. } = *context;
-        if self.spec.has_instance_file() {
-            let instance = self.whole_instance(context)?;
-            return Ok(context.phase("instance", 0.0, || DistributedInstance::deal(&self.model, instance, comm)));
-        }
-        Ok(context.phase("instance", 0.0, || DistributedInstance::draw(&self.model, &self.side, self.n, key, comm)))
+        let whole = self.spec.has_instance_file().then(|| self.whole_instance(context)).transpose()?;
+        Ok(context.phase("instance", 0.0, || match whole {
+            Some(instance) => DistributedInstance::deal(&self.model, instance, context.comm),
+            None => DistributedInstance::draw(&self.model, &self.side, self.n, context.key, context.comm),
+        }))
     }
 }
 
@@ -186,9 +178,9 @@ impl Job for OverlapJob {
             Inference::TheoryOnly => Cost::default(),
             Inference::Amp(_) => amp_cost(self.spec.has_instance_file()),
             Inference::Posterior(measurement) => {
-                let amp = Denoisers::new(&self.model)
-                    .map(|_| MemorySaving { flags: "--method amp", memory: amp_cost(false).memory });
-                Cost { savings: amp.into_iter().collect(), ..posterior::cost(measurement, self.n, ranks) }
+                let saving = MemorySaving { flags: "--method amp", memory: amp_cost(false).memory };
+                let savings = if amp::denoisers(&self.model).is_ok() { vec![saving] } else { Vec::new() };
+                Cost { savings, ..posterior::cost(measurement, self.n, ranks) }
             }
         }
     }
