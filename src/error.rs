@@ -14,7 +14,8 @@ pub enum ErrorKind {
 }
 
 /// Why a job could not run. A sample that fails numerically is a result, and no error.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
 pub struct Error {
     kind: ErrorKind,
     message: String,
@@ -52,14 +53,6 @@ impl Error {
         SharedError(self)
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Error {}
 
 /// An error that every rank of a group holds. It has no `From<Error>`, so that a stray `?`,
 /// which would leave the other ranks waiting, does not compile.

@@ -44,7 +44,7 @@ impl Stream {
     }
 
     /// A sequential generator that starts at the 64-bit word `first`.
-    pub fn generator(self, first: usize) -> ChaCha8Rng {
+    fn generator(self, first: usize) -> ChaCha8Rng {
         let mut generator = ChaCha8Rng::from_seed(self.key);
         generator.set_stream(self.lane);
         if first > 0 {
@@ -94,12 +94,7 @@ impl Stream {
 
     /// Uniform on the open interval (0, 1).
     pub fn uniforms(self, first: usize, out: &mut [f64]) {
-        self.values(
-            first,
-            out,
-            #[inline(always)]
-            |[word]| [unit::<52>(word)],
-        );
+        self.values(first, out, |[word]| [unit::<52>(word)]);
     }
 
     /// N(0, 1), two to a word.

@@ -1,7 +1,7 @@
 //! Heat maps and phase diagrams.
 
 use super::scale::{Ruler, Scale};
-use super::series::{Frame, Mark, Series, colour};
+use super::series::{Mark, Series, Viewport, colour};
 use super::svg::{Rectangle, Svg};
 
 /// Viridis at even steps: its lightness rises steadily, also in grey and for the colour-blind.
@@ -40,9 +40,9 @@ impl HeatMap {
         names.iter().enumerate().map(|(index, name)| Series::key(Mark::Histogram, name).colour(index)).collect()
     }
 
-    pub(super) fn draw(&self, svg: &mut Svg, frame: &Frame) {
-        let (x_edges, y_edges) = (frame.x.scale.cell_edges(&self.x), frame.y.scale.cell_edges(&self.y));
-        let corner = |x, y| frame.at_fractions(frame.x.fraction_of_flat(x), frame.y.fraction_of_flat(y));
+    pub(super) fn draw(&self, svg: &mut Svg, view: &Viewport) {
+        let (x_edges, y_edges) = (view.x.scale.cell_edges(&self.x), view.y.scale.cell_edges(&self.y));
+        let corner = |x, y| view.at_fractions(view.x.fraction_of_flat(x), view.y.fraction_of_flat(y));
         let bar = self.bar();
         let shade = |&value: &f64| match bar {
             Some(bar) => bar.scale.shows(value).then(|| ramp(bar.fraction(value))),

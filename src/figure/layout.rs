@@ -4,7 +4,7 @@ use super::heat::{HeatMap, draw_bar};
 use super::legend::Legend;
 use super::panel::Panel;
 use super::scale::Ruler;
-use super::series::Frame;
+use super::series::Viewport;
 use super::svg::{Anchor, FONT_SIZE, INK, Rectangle, SMALL_FONT_SIZE, Svg, stroke, text_width, wrap};
 
 /// The size of the area within a panel's axes.
@@ -17,50 +17,42 @@ const LABEL_GAP: f64 = 7.0;
 const BAR_WIDTH: f64 = 12.0;
 const GRID: &str = "#e8e8e8";
 
-#[derive(Clone, Debug, Default)]
-pub struct Figure {
-    pub title: String,
-    pub panels: Vec<Panel>,
-}
-
-impl Figure {
-    pub fn to_svg(&self) -> String {
-        let columns = match self.panels.len() {
-            count @ 0..=3 => count.max(1),
-            4 => 2,
-            _ => 3,
-        };
-        let frames: Vec<_> = self.panels.iter().map(Panel::frame).collect();
-        let left = frames.iter().map(|frame| room_for(&frame.y)).fold(0.0, f64::max) + PADDING;
-        let bars = self.panels.iter().filter_map(|panel| panel.heat.as_ref()?.bar());
-        let right = bars.map(|bar| PADDING + BAR_WIDTH + room_for(&bar)).fold(PADDING, f64::max) + PADDING;
-        let pitch = left + WIDTH + right;
-        let mut svg = Svg::default();
-        let width = pitch * columns as f64;
-        let mut top =
-            PADDING + draw_title(&mut svg, &self.title, FONT_SIZE + 1.0, (width / 2.0, PADDING), width - 2.0 * PADDING);
-        let legends: Vec<_> = self.panels.iter().map(Legend::of).collect();
-        let shared = legends.first().filter(|first| legends.len() > 1 && legends.iter().all(|legend| legend == *first));
-        for row in (0..frames.len()).collect::<Vec<_>>().chunks(columns) {
-            let start = |index: usize| (index % columns) as f64 * pitch + left;
-            let titles = row.iter().map(|&index| {
-                draw_title(&mut svg, &self.panels[index].title, FONT_SIZE, (start(index) + WIDTH / 2.0, top), WIDTH)
-            });
-            top += titles.fold(0.0, f64::max);
-            let (below, mut legend_height) = (top + HEIGHT + 2.7 * LINE_HEIGHT, 0f64);
-            for &index in row {
-                let area = Rectangle { left: start(index), top, width: WIDTH, height: HEIGHT };
-                self.panels[index].draw(&mut svg, &Frame { area, ..frames[index] });
-                if shared.is_none() {
-                    let height = legends[index].draw(&mut svg, area.left - 2.0 * PADDING, below, WIDTH + 3.0 * PADDING);
-                    legend_height = legend_height.max(height);
-                }
+/// The figure with these panels, in rows of up to three.
+pub fn to_svg(title: &str, panels: &[Panel]) -> String {
+    let columns = match panels.len() {
+        count @ 0..=3 => count.max(1),
+        4 => 2,
+        _ => 3,
+    };
+    let views: Vec<_> = panels.iter().map(Panel::viewport).collect();
+    let left = views.iter().map(|view| room_for(&view.y)).fold(0.0, f64::max) + PADDING;
+    let bars = panels.iter().filter_map(|panel| panel.heat.as_ref()?.bar());
+    let right = bars.map(|bar| PADDING + BAR_WIDTH + room_for(&bar)).fold(PADDING, f64::max) + PADDING;
+    let pitch = left + WIDTH + right;
+    let mut svg = Svg::default();
+    let width = pitch * columns as f64;
+    let mut top = PADDING + draw_title(&mut svg, title, FONT_SIZE + 1.0, (width / 2.0, PADDING), width - 2.0 * PADDING);
+    let legends: Vec<_> = panels.iter().map(Legend::of).collect();
+    let shared = legends.first().filter(|first| legends.len() > 1 && legends.iter().all(|legend| legend == *first));
+    for row in (0..views.len()).collect::<Vec<_>>().chunks(columns) {
+        let start = |index: usize| (index % columns) as f64 * pitch + left;
+        let titles = row.iter().map(|&index| {
+            draw_title(&mut svg, &panels[index].title, FONT_SIZE, (start(index) + WIDTH / 2.0, top), WIDTH)
+        });
+        top += titles.fold(0.0, f64::max);
+        let (below, mut legend_height) = (top + HEIGHT + 2.7 * LINE_HEIGHT, 0f64);
+        for &index in row {
+            let area = Rectangle { left: start(index), top, width: WIDTH, height: HEIGHT };
+            panels[index].draw(&mut svg, &Viewport { area, ..views[index] });
+            if shared.is_none() {
+                let height = legends[index].draw(&mut svg, area.left - 2.0 * PADDING, below, WIDTH + 3.0 * PADDING);
+                legend_height = legend_height.max(height);
             }
-            top = below + legend_height + if legend_height > 0.0 { PADDING } else { 0.0 };
         }
-        top += shared.map_or(0.0, |legend| legend.draw(&mut svg, PADDING, top, width - 2.0 * PADDING));
-        svg.finish(width, top + PADDING / 2.0)
+        top = below + legend_height + if legend_height > 0.0 { PADDING } else { 0.0 };
     }
+    top += shared.map_or(0.0, |legend| legend.draw(&mut svg, PADDING, top, width - 2.0 * PADDING));
+    svg.finish(width, top + PADDING / 2.0)
 }
 
 /// Returns the height used.
@@ -80,7 +72,7 @@ fn room_for(ruler: &Ruler) -> f64 {
 
 impl Panel {
     /// With axes that span the data, and not yet a place on the page.
-    fn frame(&self) -> Frame<'_> {
+    fn viewport(&self) -> Viewport<'_> {
         let points = self.series.iter().flat_map(|series| &series.points).filter(|point| self.shows(point));
         // On a log axis, a bar that reaches almost down to zero must not stretch the range.
         let heights = points.clone().flat_map(|point| {
@@ -93,24 +85,24 @@ impl Panel {
         };
         // A heat map sets the range alone, so that lines over it leave no white border.
         let follows_series = |_: &f64| self.heat.is_none();
-        Frame {
+        Viewport {
             area: Rectangle::between((0.0, 0.0), (WIDTH, HEIGHT)),
             x: self.x.fit(points.map(|point| point.x).filter(follows_series), &x_edges),
             y: self.y.fit(heights.filter(follows_series), &y_edges),
         }
     }
 
-    fn draw(&self, svg: &mut Svg, frame: &Frame) {
-        let area = frame.area;
+    fn draw(&self, svg: &mut Svg, view: &Viewport) {
+        let area = view.area;
         svg.clipped(area, |svg| {
             match &self.heat {
-                Some(heat) => heat.draw(svg, frame),
-                None => draw_grid(svg, frame),
+                Some(heat) => heat.draw(svg, view),
+                None => draw_grid(svg, view),
             }
-            self.series.iter().for_each(|series| series.draw(svg, frame));
+            self.series.iter().for_each(|series| series.draw(svg, view));
         });
-        for tick in frame.x.ticks() {
-            let (x, y) = frame.at_fractions(tick.fraction, 0.0);
+        for tick in view.x.ticks() {
+            let (x, y) = view.at_fractions(tick.fraction, 0.0);
             svg.line(&[(x, y), (x, y + tick_length(&tick.label))], &stroke(INK, 0.8));
             if !tick.label.is_empty() {
                 let below = y + LABEL_GAP + SMALL_FONT_SIZE / 2.0 + 1.0;
@@ -118,7 +110,7 @@ impl Panel {
             }
         }
         draw_name(svg, (area.centre().0, area.bottom() + 1.8 * LINE_HEIGHT), Anchor::Middle, WIDTH, &self.x.label);
-        draw_upright_axis(svg, &frame.y, area, -1.0);
+        draw_upright_axis(svg, &view.y, area, -1.0);
         if let Some(ruler) = self.heat.as_ref().and_then(HeatMap::bar) {
             let bar = Rectangle { left: area.right() + PADDING, width: BAR_WIDTH, ..area };
             draw_bar(svg, bar);
@@ -131,13 +123,13 @@ fn tick_length(label: &str) -> f64 {
     if label.is_empty() { 2.5 } else { 4.5 }
 }
 
-fn draw_grid(svg: &mut Svg, frame: &Frame) {
+fn draw_grid(svg: &mut Svg, view: &Viewport) {
     let labelled = |ruler: &Ruler| ruler.ticks().into_iter().filter(|tick| !tick.label.is_empty());
-    for tick in labelled(&frame.x) {
-        svg.line(&[0.0, 1.0].map(|y| frame.at_fractions(tick.fraction, y)), &stroke(GRID, 0.7));
+    for tick in labelled(&view.x) {
+        svg.line(&[0.0, 1.0].map(|y| view.at_fractions(tick.fraction, y)), &stroke(GRID, 0.7));
     }
-    for tick in labelled(&frame.y) {
-        svg.line(&[0.0, 1.0].map(|x| frame.at_fractions(x, tick.fraction)), &stroke(GRID, 0.7));
+    for tick in labelled(&view.y) {
+        svg.line(&[0.0, 1.0].map(|x| view.at_fractions(x, tick.fraction)), &stroke(GRID, 0.7));
     }
 }
 

@@ -1,4 +1,4 @@
-//! Charts as SVG: a [`Figure`] is a grid of [`Panel`]s, each with [`Series`] and perhaps a [`HeatMap`].
+//! Charts as SVG: a figure is a grid of [`Panel`]s, each with [`Series`] and perhaps a [`HeatMap`].
 //!
 //! Values that an axis cannot show (NaN, infinities, and what is not positive on a log axis) are
 //! left out. Text is never markup; Unicode sub- and superscripts, as in `Δₜ`, are typeset as such.
@@ -14,7 +14,7 @@ mod svg;
 mod tests;
 
 pub use heat::{HeatMap, Shading};
-pub use layout::Figure;
+pub use layout::to_svg;
 pub use panel::Panel;
 pub use scale::Scale;
 pub use series::{Mark, Series};

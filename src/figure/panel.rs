@@ -2,7 +2,7 @@
 
 use super::heat::HeatMap;
 use super::scale::Scale;
-use super::series::{Point, Series};
+use super::series::{DataPoint, Series};
 
 #[derive(Clone, Debug)]
 pub struct Panel {
@@ -29,7 +29,7 @@ impl Panel {
         self.heat.is_none() && self.series.iter().all(|series| !series.points.iter().any(|point| self.shows(point)))
     }
 
-    pub(super) fn shows(&self, point: &Point) -> bool {
+    pub(super) fn shows(&self, point: &DataPoint) -> bool {
         self.x.shows(point.x) && self.y.shows(point.y)
     }
 }

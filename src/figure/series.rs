@@ -31,7 +31,7 @@ pub enum Mark {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Point {
+pub struct DataPoint {
     pub x: f64,
     pub y: f64,
     /// Half the length of the error bar; NaN for none.
@@ -41,7 +41,7 @@ pub struct Point {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Series {
     pub(super) label: String,
-    pub(super) points: Vec<Point>,
+    pub(super) points: Vec<DataPoint>,
     mark: Mark,
     colour: Option<usize>,
     marker: Option<usize>,
@@ -50,13 +50,13 @@ pub struct Series {
 
 /// Where a panel's data go on the page.
 #[derive(Clone, Copy)]
-pub struct Frame<'a> {
+pub struct Viewport<'a> {
     pub area: Rectangle,
     pub x: Ruler<'a>,
     pub y: Ruler<'a>,
 }
 
-impl Frame<'_> {
+impl Viewport<'_> {
     pub fn at_fractions(&self, x: f64, y: f64) -> (f64, f64) {
         (self.area.left + x * self.area.width, self.area.bottom() - y * self.area.height)
     }
@@ -65,7 +65,7 @@ impl Frame<'_> {
         self.at_fractions(self.x.fraction(x), self.y.fraction(y))
     }
 
-    fn shows(&self, point: &Point) -> bool {
+    fn shows(&self, point: &DataPoint) -> bool {
         self.x.scale.shows(point.x) && self.y.scale.shows(point.y)
     }
 }
@@ -77,7 +77,7 @@ pub fn colour(index: usize) -> &'static str {
 impl Series {
     /// Black, and without a label.
     pub fn new(mark: Mark, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
-        let points = points.into_iter().map(|(x, y)| Point { x, y, error: f64::NAN }).collect();
+        let points = points.into_iter().map(|(x, y)| DataPoint { x, y, error: f64::NAN }).collect();
         Self { label: String::new(), mark, colour: None, marker: None, size: 1.0, points }
     }
 
@@ -148,20 +148,20 @@ impl Series {
         }
     }
 
-    pub(super) fn draw(&self, svg: &mut Svg, frame: &Frame) {
+    pub(super) fn draw(&self, svg: &mut Svg, view: &Viewport) {
         match self.mark {
             Mark::Points => {}
-            Mark::Histogram => self.draw_histogram(svg, frame),
-            Mark::Joined | Mark::Line | Mark::Dashed | Mark::Dotted => self.draw_line(svg, frame),
+            Mark::Histogram => self.draw_histogram(svg, view),
+            Mark::Joined | Mark::Line | Mark::Dashed | Mark::Dotted => self.draw_line(svg, view),
         }
         if matches!(self.mark, Mark::Points | Mark::Joined) {
-            self.draw_points(svg, frame);
+            self.draw_points(svg, view);
         }
     }
 
-    fn draw_line(&self, svg: &mut Svg, frame: &Frame) {
-        for run in self.points.split(|point| !frame.shows(point)) {
-            match run.iter().map(|point| frame.at(point.x, point.y)).collect::<Vec<_>>()[..] {
+    fn draw_line(&self, svg: &mut Svg, view: &Viewport) {
+        for run in self.points.split(|point| !view.shows(point)) {
+            match run.iter().map(|point| view.at(point.x, point.y)).collect::<Vec<_>>()[..] {
                 [] => {}
                 [(x, y)] => svg.line(&[(x - 3.0 * CAP, y), (x + 3.0 * CAP, y)], &self.pen()),
                 ref points => svg.line(points, &self.pen()),
@@ -169,28 +169,26 @@ impl Series {
         }
     }
 
-    fn draw_points(&self, svg: &mut Svg, frame: &Frame) {
-        for point in self.points.iter().filter(|point| frame.shows(point)) {
+    fn draw_points(&self, svg: &mut Svg, view: &Viewport) {
+        for point in self.points.iter().filter(|point| view.shows(point)) {
             if point.error > 0.0 {
-                let [(x, low), (_, high)] = [-1.0, 1.0].map(|side| frame.at(point.x, point.y + side * point.error));
+                let [(x, low), (_, high)] = [-1.0, 1.0].map(|side| view.at(point.x, point.y + side * point.error));
                 let (left, right, pen) = (x - CAP, x + CAP, self.pen());
                 svg.element(format!(
                     r#"<path d="M{left:.2} {low:.2}H{right:.2}M{x:.2} {low:.2}V{high:.2}M{left:.2} {high:.2}H{right:.2}" {pen}/>"#
                 ));
             }
-            self.draw_marker(svg, frame.at(point.x, point.y));
+            self.draw_marker(svg, view.at(point.x, point.y));
         }
     }
 
-    fn draw_histogram(&self, svg: &mut Svg, frame: &Frame) {
-        let bars: Vec<_> = self.points.iter().filter(|point| frame.x.scale.shows(point.x)).collect();
-        let edges = frame.x.scale.cell_edges(&bars.iter().map(|bar| bar.x).collect::<Vec<_>>());
+    fn draw_histogram(&self, svg: &mut Svg, view: &Viewport) {
+        let bars: Vec<_> = self.points.iter().filter(|point| view.x.scale.shows(point.x)).collect();
+        let edges = view.x.scale.cell_edges(&bars.iter().map(|bar| bar.x).collect::<Vec<_>>());
         let (Some(&first), Some(&last)) = (edges.first(), edges.last()) else { return };
-        let corner = |edge, height| frame.at_fractions(frame.x.fraction_of_flat(edge), frame.y.fraction(height));
-        let tops = bars
-            .iter()
-            .zip(edges.windows(2))
-            .flat_map(|(bar, ends)| ends.iter().map(|&edge| corner(edge, if frame.shows(bar) { bar.y } else { 0.0 })));
+        let corner = |edge, height| view.at_fractions(view.x.fraction_of_flat(edge), view.y.fraction(height));
+        let heights = bars.iter().map(|bar| if view.shows(bar) { bar.y } else { 0.0 });
+        let tops = heights.zip(edges.windows(2)).flat_map(|(y, ends)| [corner(ends[0], y), corner(ends[1], y)]);
         let outline: Vec<_> = [corner(first, 0.0)].into_iter().chain(tops).chain([corner(last, 0.0)]).collect();
         svg.line(&outline, &self.pen());
     }

@@ -8,9 +8,7 @@ fn labels(scale: Scale, low: f64, high: f64) -> String {
 }
 
 fn drawn(x: Scale, y: Scale, series: Series) -> String {
-    let mut panel = Panel::new("", x, y);
-    panel.add(series);
-    Figure { title: String::new(), panels: vec![panel] }.to_svg()
+    to_svg("", &[Panel { series: vec![series], ..Panel::new("", x, y) }])
 }
 
 #[test]
@@ -28,10 +26,8 @@ fn points_land_where_their_values_say() {
     let (x, y) = (Scale::linear("").from(0.0), Scale::log("").from(1.0));
     let svg = drawn(x, y, Series::new(Mark::Dashed, [(0.0, 1.0), (1.0, 100.0), (4.0, 1000.0)]));
     let points = svg.lines().find(|line| line.contains("dasharray")).unwrap().split('"').nth(1).unwrap();
-    let [x0, y0, x1, y1, x2, y2] = points.split([' ', ',']).map(|n| n.parse().unwrap()).collect::<Vec<f64>>()[..]
-    else {
-        panic!("{points}")
-    };
+    let numbers: Vec<f64> = points.split([' ', ',']).map(|number| number.parse().unwrap()).collect();
+    let [x0, y0, x1, y1, x2, y2] = numbers[..] else { panic!("{points}") };
     assert!(x0 < x2 && y2 < y0);
     assert!(((x1 - x0) / (x2 - x0) - 0.25).abs() < 1e-4 && ((y1 - y0) / (y2 - y0) - 2.0 / 3.0).abs() < 1e-4);
 }
@@ -75,7 +71,7 @@ proptest! {
         let series = Series::new(mark, points.iter().map(|point| (point[0], point[1])));
         let mut panel = Panel::new("", x, y);
         panel.add(series.errors(points.iter().map(|point| point[2])));
-        let svg = Figure { title: String::new(), panels: vec![panel, map] }.to_svg();
+        let svg = to_svg("", &[panel, map]);
         prop_assert!(!svg.contains("NaN") && !svg.contains("inf") && svg.len() < 100_000);
     }
 }

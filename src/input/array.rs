@@ -8,16 +8,16 @@ const MAX_SIZE: usize = 1 << 30;
 pub const BLOCK: usize = 1 << 17;
 
 /// Receives an array's values in the order of the file, in pieces of any length.
-pub type Sink<'a> = &'a mut dyn FnMut(&[f64]) -> Result<()>;
+pub type Receiver<'a> = &'a mut dyn FnMut(&[f64]) -> Result<()>;
 
 /// Streams the values, and returns the asymmetry that their rounding explains, as a share of the largest entry.
-type Scan = dyn Fn(Sink) -> Result<f64> + Send + Sync;
+type Reader = dyn Fn(Receiver) -> Result<f64> + Send + Sync;
 
 /// A file that stores every entry of an array.
 pub struct Dense {
     pub shape: Vec<usize>,
     pub order: Order,
-    pub scan: Box<Scan>,
+    pub scan: Box<Reader>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use crate::error::{Result, require};
 use std::path::{Path, PathBuf};
 
 /// A file stores every entry, or lists some by their coordinates.
-pub enum Source {
+pub enum Storage {
     Dense(Dense),
     Sparse(Coordinates),
 }

@@ -1,6 +1,6 @@
 //! A dataset of an HDF5 file, or one sample of it: `/name` or `/name[k]`.
 
-use super::array::{BLOCK, Dense, Order, Sink, complex, describe, float_rounding};
+use super::array::{BLOCK, Dense, Order, Receiver, complex, describe, float_rounding};
 use crate::error::{Error, Result, require};
 use hdf5::types::TypeDescriptor;
 use hdf5::{Hyperslab, SliceOrIndex};
@@ -56,12 +56,12 @@ pub fn open(path: &Path, name: Option<&str>, axes: usize) -> Result<Dense> {
     );
     let rounding = rounding(&dataset)?;
     let (path, name, sides) = (path.to_owned(), name.to_owned(), shape.clone());
-    let scan = move |sink: Sink| scan(&path, &name, &leading, &sides, sink).map(|()| rounding);
+    let scan = move |receive: Receiver| scan(&path, &name, &leading, &sides, receive).map(|()| rounding);
     Ok(Dense { shape, order: Order::Rows, scan: Box::new(scan) })
 }
 
 /// `leading` has the indices on the axes before those of `shape`.
-fn scan(path: &Path, name: &str, leading: &[usize], shape: &[usize], sink: Sink) -> Result<()> {
+fn scan(path: &Path, name: &str, leading: &[usize], shape: &[usize], receive: Receiver) -> Result<()> {
     let dataset = hdf5::File::open(path).and_then(|file| file.dataset(name)).map_err(damaged)?;
     let (rows, row_length) = (shape[0], shape[1..].iter().product::<usize>());
     let chunk_rows = dataset.chunk().map_or(1, |chunk| chunk[leading.len()]);
@@ -71,7 +71,7 @@ fn scan(path: &Path, name: &str, leading: &[usize], shape: &[usize], sink: Sink)
         slab.push((first..rows.min(first + block)).into());
         slab.resize(leading.len() + shape.len(), (..).into());
         let values: ndarray::ArrayD<f64> = dataset.read_slice(Hyperslab::from(slab)).map_err(damaged)?;
-        sink(&values.into_raw_vec_and_offset().0)?;
+        receive(&values.into_raw_vec_and_offset().0)?;
     }
     Ok(())
 }

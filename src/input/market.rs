@@ -1,13 +1,13 @@
 //! Matrix Market: its banner, and its dense `array` format.
 
-use super::array::{Dense, Order, Sink, complex, require_size, side};
-use super::coordinate::{Coordinates, Source, require_room};
+use super::array::{Dense, Order, Receiver, complex, require_size, side};
+use super::coordinate::{Coordinates, Storage, require_room};
 use super::lines::{Digits, Lines};
 use crate::error::{Error, Result, require};
 use std::path::Path;
 
 /// `None` if the file has no banner.
-pub fn open(path: &Path) -> Result<Option<Source>> {
+pub fn open(path: &Path) -> Result<Option<Storage>> {
     let mut lines = Lines::open(path)?;
     let Some(banner) = banner(&mut lines)? else { return Ok(None) };
     let [_, "matrix", format @ ("coordinate" | "array"), field, symmetry] =
@@ -32,9 +32,9 @@ pub fn open(path: &Path) -> Result<Option<Source>> {
     Ok(Some(match (format, sizes.as_deref()) {
         ("coordinate", Some(&[rows, columns, entries])) => {
             let listed = Coordinates::new(path, line.number, side(&[rows, columns])?, entries)?;
-            Source::Sparse(Coordinates { mirrored, pattern, ..listed })
+            Storage::Sparse(Coordinates { mirrored, pattern, ..listed })
         }
-        ("array", Some(&[rows, columns])) => Source::Dense(open_array(path, line.number, rows, columns, mirrored)?),
+        ("array", Some(&[rows, columns])) => Storage::Dense(open_array(path, line.number, rows, columns, mirrored)?),
         ("array", _) => return Err(line.error("expected the sizes `rows columns`")),
         _ => return Err(line.error("expected the sizes `rows columns entries`")),
     }))
@@ -60,7 +60,7 @@ fn open_array(path: &Path, header: usize, rows: usize, columns: usize, mirrored:
     let entries = if mirrored { rows * (rows + 1) / 2 } else { rows * columns };
     require_room(path, header, entries as f64)?;
     let path = path.to_owned();
-    let scan = move |sink: Sink| {
+    let scan = move |receive: Receiver| {
         let (mut lines, mut digits) = (Lines::after(&path, header)?, Digits::default());
         let mut column = Vec::new();
         let (mut count, mut finished_columns) = (0, 0);
@@ -73,7 +73,7 @@ fn open_array(path: &Path, header: usize, rows: usize, columns: usize, mirrored:
                 digits.count(field);
                 count += 1;
                 if column.len() == rows {
-                    sink(&column)?;
+                    receive(&column)?;
                     finished_columns += 1;
                     column.truncate(if mirrored { finished_columns } else { 0 });
                     column.fill(0.0);

@@ -16,11 +16,12 @@ mod tests;
 
 use crate::error::{Error, Result, require};
 use array::{Dense, Order, describe, require_size, side, unreadable};
-use coordinate::{Coordinates, Source};
+use coordinate::{Coordinates, Storage};
 use ndarray::{Array2, ShapeBuilder};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use table::TextTable;
 
 /// How the formats start that cannot be read, and what to do.
 const FOREIGN: [(&[u8], &str); 3] = [
@@ -40,21 +41,26 @@ enum Wanted {
 pub struct MatrixFile {
     name: String,
     n: usize,
-    source: Source,
+    storage: Storage,
+}
+
+/// Some rows of a lower triangle, in the form that their file has.
+pub enum LowerRows {
+    /// The entries 0..=i of each wanted row i. The other rows are empty.
+    Dense(Vec<Vec<f64>>),
+    /// The non-zero entries (i, j, value) with j ≤ i, sorted.
+    Sparse(Vec<(usize, usize, f64)>),
 }
 
 impl MatrixFile {
     /// Opens `FILE` or `FILE:/dataset`.
     pub fn open(spec: &str) -> Result<Self> {
-        let open = || {
-            let source = open_source(spec, Wanted::Square)?;
-            let n = match &source {
-                Source::Dense(dense) => side(&dense.shape)?,
-                Source::Sparse(sparse) => side(&[sparse.n; 2])?,
-            };
-            Ok(Self { name: spec.into(), n, source })
+        let storage = open(spec, Wanted::Square).map_err(|error| error.at(spec))?;
+        let n = match &storage {
+            Storage::Dense(dense) => side(&dense.shape),
+            Storage::Sparse(sparse) => side(&[sparse.n; 2]),
         };
-        open().map_err(|error: Error| error.at(spec))
+        Ok(Self { name: spec.into(), n: n.map_err(|error| error.at(spec))?, storage })
     }
 
     pub fn n(&self) -> usize {
@@ -63,86 +69,54 @@ impl MatrixFile {
 
     /// For a sparse format, the entries listed: no fewer than the lower triangle has.
     pub fn sparse_entries(&self) -> Option<usize> {
-        match &self.source {
-            Source::Dense(_) => None,
-            Source::Sparse(sparse) => Some(sparse.entries),
-        }
+        if let Storage::Sparse(sparse) = &self.storage { Some(sparse.entries) } else { None }
     }
 
-    /// The entries 0..=i of each wanted row i. The other rows are empty.
-    pub fn read_dense(&self, wanted: &dyn Fn(usize) -> bool) -> Result<Vec<Vec<f64>>> {
-        match &self.source {
-            Source::Dense(dense) => symmetric::rows(dense, self.n, wanted).map_err(|e| e.at(&self.name)),
-            Source::Sparse(_) => {
-                let entries = self.read_sparse(wanted)?;
-                let mut rows = symmetric::zero_rows(self.n, wanted);
-                entries.into_iter().for_each(|(i, j, value)| rows[i][j] = value);
-                Ok(rows)
-            }
-        }
-    }
-
-    /// The non-zero entries (i, j, value) with j ≤ i of the wanted rows i, sorted.
-    pub fn read_sparse(&self, wanted: &dyn Fn(usize) -> bool) -> Result<Vec<(usize, usize, f64)>> {
-        let mut entries = match &self.source {
-            Source::Sparse(sparse) => symmetric::entries(sparse, wanted).map_err(|error| error.at(&self.name))?,
-            Source::Dense(_) => (self.read_dense(wanted)?.into_iter().enumerate())
-                .flat_map(|(i, row)| row.into_iter().enumerate().map(move |(j, value)| (i, j, value)))
-                .collect(),
+    pub fn read_rows(&self, wanted: &dyn Fn(usize) -> bool) -> Result<LowerRows> {
+        let rows = match &self.storage {
+            Storage::Dense(dense) => symmetric::rows(dense, self.n, wanted).map(LowerRows::Dense),
+            Storage::Sparse(sparse) => symmetric::entries(sparse, wanted).map(LowerRows::Sparse),
         };
-        entries.retain(|entry| entry.2 != 0.0);
-        Ok(entries)
+        rows.map_err(|error| error.at(&self.name))
     }
 }
 
 /// The finite numbers of one row or one column, from `FILE` or `FILE:/dataset`.
 pub fn read_vector(spec: &str) -> Result<Vec<f64>> {
-    let read = || {
-        let dense = open_dense(spec, Wanted::Vector)?;
-        require!(
-            dense.shape.iter().filter(|&&length| length > 1).count() <= 1,
-            "one row or one column of numbers is needed, but the shape is {} (in text, a comma separates columns)",
-            describe(&dense.shape)
-        );
-        read_whole(&dense)
-    };
-    read().map_err(|error| error.at(spec))
+    Ok(read_whole(spec, Wanted::Vector).map_err(|error| error.at(spec))?.into_raw_vec_and_offset().0)
 }
 
 /// A small rectangular table of finite numbers.
 pub fn read_table(spec: &str) -> Result<Array2<f64>> {
-    let read = || {
-        let dense = open_dense(spec, Wanted::Table)?;
-        let [rows, columns] = dense.shape[..] else {
-            return Err(Error::input(format!("a table has two axes, but this array has {}", dense.shape.len())));
-        };
-        let values = read_whole(&dense)?;
-        require!(dense.order != Order::UpperTriangle, "a table must be stored whole, not as a triangle");
-        let shape = (rows, columns).set_f(dense.order == Order::Columns);
-        Array2::from_shape_vec(shape, values).map_err(|_| Error::input("the file changed while it was read"))
+    read_whole(spec, Wanted::Table).map_err(|error| error.at(spec))
+}
+
+/// A vector comes as one column.
+fn read_whole(spec: &str, wanted: Wanted) -> Result<Array2<f64>> {
+    let Storage::Dense(Dense { shape, order, scan }) = open(spec, wanted)? else {
+        return Err(Error::input("this is a sparse matrix, but a list of numbers is needed"));
     };
-    read().map_err(|error| error.at(spec))
-}
-
-fn open_dense(spec: &str, wanted: Wanted) -> Result<Dense> {
-    match open_source(spec, wanted)? {
-        Source::Dense(dense) => Ok(dense),
-        Source::Sparse(_) => Err(Error::input("this is a sparse matrix, but a list of numbers is needed")),
-    }
-}
-
-fn read_whole(dense: &Dense) -> Result<Vec<f64>> {
-    let (count, mut values) = (dense.shape.iter().copied().fold(1, usize::saturating_mul), Vec::new());
+    let is_table = wanted == Wanted::Table;
+    require!(!is_table || shape.len() == 2, "a table has two axes, but this array has {}", shape.len());
+    require!(
+        is_table || shape.iter().filter(|&&length| length > 1).count() <= 1,
+        "one row or one column of numbers is needed, but the shape is {} (in text, a comma separates columns)",
+        describe(&shape)
+    );
+    let (count, mut values) = (shape.iter().copied().fold(1, usize::saturating_mul), Vec::new());
     require!(count > 0, "the array is empty");
     require_size(count)?;
-    (dense.scan)(&mut |piece| {
+    scan(&mut |piece| {
         values.extend_from_slice(piece);
         Ok(())
     })?;
-    match values.iter().position(|value| !value.is_finite()) {
-        Some(at) => Err(Error::input(format!("entry {} (from 1) is {}, which is not finite", at + 1, values[at]))),
-        None => Ok(values),
+    if let Some(at) = values.iter().position(|value| !value.is_finite()) {
+        return Err(Error::input(format!("entry {} (from 1) is {}, which is not finite", at + 1, values[at])));
     }
+    require!(!is_table || order != Order::UpperTriangle, "a table must be stored whole, not as a triangle");
+    let sides = if is_table { (shape[0], shape[1]) } else { (values.len(), 1) };
+    let array = Array2::from_shape_vec(sides.set_f(order == Order::Columns), values);
+    array.map_err(|_| Error::input("the file changed while it was read"))
 }
 
 /// The file and the dataset of `FILE` or `FILE:/dataset`.
@@ -162,7 +136,7 @@ pub fn file_linked_in(spec: &str) -> Option<PathBuf> {
     hdf5_dataset::linked_file(path, dataset?)
 }
 
-fn open_source(spec: &str, wanted: Wanted) -> Result<Source> {
+fn open(spec: &str, wanted: Wanted) -> Result<Storage> {
     let (path, dataset) = split_name(spec);
     let metadata = path.metadata().map_err(unreadable)?;
     require!(metadata.is_file(), "this is not a regular file");
@@ -170,21 +144,21 @@ fn open_source(spec: &str, wanted: Wanted) -> Result<Source> {
     File::open(path).and_then(|file| file.take(4096).read_to_end(&mut start)).map_err(unreadable)?;
     if hdf5_dataset::recognises(&start) {
         let axes = if wanted == Wanted::Vector { 1 } else { 2 };
-        return Ok(Source::Dense(hdf5_dataset::open(path, dataset, axes)?));
+        return Ok(Storage::Dense(hdf5_dataset::open(path, dataset, axes)?));
     }
     require!(dataset.is_none(), "only an HDF5 file has datasets, and this is none");
     if start.starts_with(npy::MAGIC) {
-        return Ok(Source::Dense(npy::open(path, &start, metadata.len())?));
+        return Ok(Storage::Dense(npy::open(path, &start, metadata.len())?));
     }
     for (magic, advice) in FOREIGN {
         require!(!start.starts_with(magic), "{advice}");
     }
-    if let Some(source) = market::open(path)? {
-        return Ok(source);
+    if let Some(storage) = market::open(path)? {
+        return Ok(storage);
     }
     let is_square = wanted == Wanted::Square;
     if is_square && let Some(edges) = Coordinates::edge_list(path)? {
-        return Ok(Source::Sparse(edges));
+        return Ok(Storage::Sparse(edges));
     }
-    table::Table::open(path, is_square).map(Source::Dense)
+    TextTable::open(path, is_square).map(Storage::Dense)
 }

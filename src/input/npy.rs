@@ -1,6 +1,6 @@
 //! NumPy's .npy: a header that is a Python dictionary, then the raw values.
 
-use super::array::{BLOCK, Dense, Order, Sink, complex, describe, float_rounding, unreadable};
+use super::array::{BLOCK, Dense, Order, Receiver, complex, describe, float_rounding, unreadable};
 use crate::error::{Error, Result, require};
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -34,7 +34,7 @@ pub fn open(path: &Path, start: &[u8], length: u64) -> Result<Dense> {
     let order = if value_of("fortran_order")?.starts_with("True") { Order::Columns } else { Order::Rows };
 
     let file = File::open(path).map_err(unreadable)?;
-    let scan = move |sink: Sink| {
+    let scan = move |receive: Receiver| {
         let (mut bytes, mut values) = (Vec::new(), Vec::new());
         for first in (offset..length).step_by(BLOCK * width) {
             bytes.resize((BLOCK * width).min((length - first) as usize), 0);
@@ -44,7 +44,7 @@ pub fn open(path: &Path, start: &[u8], length: u64) -> Result<Dense> {
             }
             values.clear();
             decode(&bytes, &mut values);
-            sink(&values)?;
+            receive(&values)?;
         }
         Ok(rounding)
     };
@@ -77,7 +77,7 @@ fn decoder(code: &str) -> Result<(usize, Decode)> {
     Ok(match code {
         "f8" => stored_as!(f64, f64::from),
         "f4" => stored_as!(f32, f64::from),
-        "f2" => stored_as!(u16, half_precision),
+        "f2" => stored_as!(half::f16, f64::from),
         "i8" => stored_as!(i64, |value| value as f64),
         "i4" => stored_as!(i32, f64::from),
         "i2" => stored_as!(i16, f64::from),
@@ -89,14 +89,4 @@ fn decoder(code: &str) -> Result<(usize, Decode)> {
         "c8" | "c16" | "c32" => return Err(complex()),
         _ => return Err(Error::input(format!("the dtype `{code}` cannot be read: save the array with astype(float)"))),
     })
-}
-
-fn half_precision(bits: u16) -> f64 {
-    let size = match (i32::from(bits >> 10 & 31), f64::from(bits & 1023)) {
-        (0, fraction) => libm::ldexp(fraction, -24),
-        (31, 0.0) => f64::INFINITY,
-        (31, _) => f64::NAN,
-        (exponent, fraction) => libm::ldexp(1024.0 + fraction, exponent - 25),
-    };
-    if bits >> 15 == 1 { -size } else { size }
 }

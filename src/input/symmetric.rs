@@ -37,14 +37,10 @@ impl Asymmetry {
     }
 }
 
-pub fn zero_rows(n: usize, wanted: &dyn Fn(usize) -> bool) -> Vec<Vec<f64>> {
-    (0..n).map(|i| vec![0.0; if wanted(i) { i + 1 } else { 0 }]).collect()
-}
-
 /// The wanted rows of the lower triangle.
 pub fn rows(source: &Dense, n: usize, wanted: &dyn Fn(usize) -> bool) -> Result<Vec<Vec<f64>>> {
-    let mut triangle =
-        LowerTriangle { rows: zero_rows(n, wanted), order: source.order, done: 0, asymmetry: Asymmetry::default() };
+    let rows = (0..n).map(|i| vec![0.0; if wanted(i) { i + 1 } else { 0 }]).collect();
+    let mut triangle = LowerTriangle { rows, order: source.order, done: 0, asymmetry: Asymmetry::default() };
     let mut band = Vec::with_capacity(BAND * n);
     let rounding = (source.scan)(&mut |mut piece| {
         while !piece.is_empty() {
@@ -108,7 +104,7 @@ impl LowerTriangle {
     }
 }
 
-/// The entries of the wanted rows of the lower triangle, sorted, with repeats summed in the file's order.
+/// The non-zero entries of the wanted rows of the lower triangle, sorted, with repeats summed in the file's order.
 pub fn entries(source: &Coordinates, wanted: &dyn Fn(usize) -> bool) -> Result<Vec<(usize, usize, f64)>> {
     let (mut listed, mut asymmetry) = (Vec::new(), Asymmetry::default());
     let rounding = source.scan(|i, j, value| {
@@ -134,6 +130,7 @@ pub fn entries(source: &Coordinates, wanted: &dyn Fn(usize) -> bool) -> Result<V
         require!(value.is_finite(), "the entries at row {}, column {} add up to infinity", i + 1, j + 1);
         entries.push((i, j, value));
     }
+    entries.retain(|&(_, _, value)| value != 0.0);
     if let Some((i, j)) = twice {
         log::warn!(
             "the matrix file lists both `{i} {j}` and `{j} {i}`; each stands for both entries, so they were added"

@@ -1,11 +1,11 @@
 //! Dense text and CSV, with the headings and row labels that spreadsheets, pandas and R add.
 
-use super::array::{Dense, Order, Sink};
+use super::array::{Dense, Order, Receiver};
 use super::lines::{Digits, Line, Lines};
 use crate::error::{Error, Result};
 use std::path::{Path, PathBuf};
 
-pub struct Table {
+pub struct TextTable {
     path: PathBuf,
     /// The number of the last line before the values.
     preamble: usize,
@@ -15,7 +15,7 @@ pub struct Table {
     columns: usize,
 }
 
-impl Table {
+impl TextTable {
     /// Counts the rows without reading their numbers.
     pub fn open(path: &Path, must_be_square: bool) -> Result<Dense> {
         let mut lines = Lines::open(path)?;
@@ -51,10 +51,10 @@ impl Table {
             return Err(table.why_not_square());
         }
         let shape = vec![table.rows, table.columns];
-        Ok(Dense { shape, order: Order::Rows, scan: Box::new(move |sink| table.scan(sink)) })
+        Ok(Dense { shape, order: Order::Rows, scan: Box::new(move |receive| table.scan(receive)) })
     }
 
-    fn scan(&self, sink: Sink) -> Result<f64> {
+    fn scan(&self, receive: Receiver) -> Result<f64> {
         let mut lines = Lines::after(&self.path, self.preamble)?;
         let mut digits = Digits::default();
         let mut row = Vec::new();
@@ -67,7 +67,7 @@ impl Table {
             if row.len() != self.columns {
                 return Err(line.error(format!("{} numbers, but the first row has {}", row.len(), self.columns)));
             }
-            sink(&row)?;
+            receive(&row)?;
         }
         Ok(digits.rounding())
     }

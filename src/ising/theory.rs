@@ -111,7 +111,7 @@ pub fn at_line_beta(law: &SpectralLaw, fields: &Rule) -> Option<f64> {
     let excess =
         |ln_beta: f64| TapTheory::new(law, ln_beta.exp(), fields.clone()).map_or(f64::NAN, |theory| theory.rate - 1.0);
     let scan = Scan { from: (0.05 / width).ln(), to: (50.0 / width).ln(), cells: 41 };
-    scan.zeros(excess).find(|crossing| crossing.rising).map(|crossing| crossing.at.exp())
+    scan.first_rising_zero(excess).map(f64::exp)
 }
 
 /// (q, 1 − q) from u = ln((1 − q)/q), which keeps the digits of both.

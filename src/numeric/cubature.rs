@@ -63,11 +63,8 @@ impl SmoothRule {
 
 /// The digits of `index` in a prime `base`, each multiplied by `scramble`, mirrored behind the point.
 fn radical_inverse(index: usize, base: usize, scramble: usize) -> f64 {
-    if index == 0 {
-        0.0
-    } else {
-        ((index * scramble % base) as f64 + radical_inverse(index / base, base, scramble)) / base as f64
-    }
+    let later_digits = if index < base { 0.0 } else { radical_inverse(index / base, base, scramble) };
+    ((index * scramble % base) as f64 + later_digits) / base as f64
 }
 
 /// Normal points from a scrambled and shifted Halton sequence. Their first two moments are made exact.

@@ -7,7 +7,7 @@
 use super::normal::{LN_SQRT_TAU, cdf, ln_cdf, ln_cdf_derivatives};
 use super::quadrature::Rule;
 use super::small::{Matrix, inverse, ln_det};
-use ndarray::Axis;
+use ndarray::s;
 use std::f64::consts::FRAC_PI_2;
 use std::sync::LazyLock;
 
@@ -114,11 +114,11 @@ struct SignLaw {
     /// The standard deviation of the first coordinate.
     spread: f64,
     /// From two dimensions on.
-    coupling: Option<Box<Coupling>>,
+    dependence: Option<Box<Dependence>>,
 }
 
 /// How the first coordinate is tied to the others.
-struct Coupling {
+struct Dependence {
     marginal: SignLaw,
     given_first: Conditional,
     /// A quadrature along S₁ₗ(t) = t·S₁ₗ, from independence at t = 0 to t = 1.
@@ -134,12 +134,11 @@ struct TailNode {
 impl SignLaw {
     fn new(covariance: &Matrix) -> Self {
         let dimension = covariance.nrows();
-        let coupling = (dimension > 1).then(|| {
-            let others: Vec<usize> = (1..dimension).collect();
-            let marginal = Self::new(&covariance.select(Axis(0), &others).select(Axis(1), &others));
-            Box::new(Coupling { marginal, given_first: Conditional::new(covariance, &[0]), path: path(covariance) })
+        let dependence = (dimension > 1).then(|| {
+            let marginal = Self::new(&covariance.slice(s![1.., 1..]).to_owned());
+            Box::new(Dependence { marginal, given_first: Conditional::new(covariance, &[0]), path: path(covariance) })
         });
-        Self { dimension, spread: covariance.first().map_or(1.0, |variance| variance.sqrt()), coupling }
+        Self { dimension, spread: covariance.first().map_or(1.0, |variance| variance.sqrt()), dependence }
     }
 
     fn probabilities(&self, mean: &Vector) -> Patterns {
@@ -150,11 +149,11 @@ impl SignLaw {
         }
         let less = cdf(-(mean[0] / self.spread).abs());
         (sums[0], sums[1]) = if mean[0] > 0.0 { (1.0 - less, less) } else { (less, 1.0 - less) };
-        if let Some(coupling) = &self.coupling {
-            let others = coupling.marginal.probabilities(&std::array::from_fn(|k| mean[(k + 1) % MAX_DIMENSION]));
+        if let Some(dependence) = &self.dependence {
+            let others = dependence.marginal.probabilities(&std::array::from_fn(|k| mean[(k + 1) % MAX_DIMENSION]));
             sums = std::array::from_fn(|pattern| sums[pattern & 1] * others[pattern >> 1]);
             if less > (-NEGLIGIBLE).exp() {
-                coupling.path.iter().for_each(|(weight, conditional)| conditional.add_to(mean, *weight, &mut sums));
+                dependence.path.iter().for_each(|(weight, conditional)| conditional.add_to(mean, *weight, &mut sums));
             }
         }
         sums
@@ -165,20 +164,18 @@ impl SignLaw {
     fn ln_probability(&self, mean: &Vector, pattern: usize) -> f64 {
         let sign = sign_in(pattern, 0);
         let margin = sign * mean[0] / self.spread;
-        let Some(coupling) = &self.coupling else { return if self.dimension == 0 { 0.0 } else { ln_cdf(margin) } };
+        let Some(dependence) = &self.dependence else { return if self.dimension == 0 { 0.0 } else { ln_cdf(margin) } };
         let ln_integrand = |t: f64| {
             let mut offset = *mean;
             offset[0] = -sign * self.spread * t;
-            let (ln_density, rest) = coupling.given_first.at(&offset);
-            ln_density + self.spread.ln() + coupling.given_first.law.ln_probability(&rest, pattern >> 1)
+            let (ln_density, rest) = dependence.given_first.at(&offset);
+            ln_density + self.spread.ln() + dependence.given_first.law.ln_probability(&rest, pattern >> 1)
         };
+        let node_at = |(t, weight)| TailNode { t, weight, ln_value: ln_integrand(t) };
         let reach = (2.0 * (NEGLIGIBLE - ln_integrand(f64::max(-margin, 0.0)))).sqrt();
         let (mut from, mut to) = (f64::max(-margin, -reach), reach);
         loop {
-            let nodes: Vec<_> = TAIL_RULE
-                .between(from, to)
-                .map(|(t, weight)| TailNode { t, weight, ln_value: ln_integrand(t) })
-                .collect();
+            let nodes: Vec<_> = TAIL_RULE.between(from, to).map(node_at).collect();
             let peak = nodes.iter().map(|node| node.ln_value).fold(f64::NEG_INFINITY, f64::max);
             let small = |node: &&TailNode| node.ln_value < peak - NEGLIGIBLE;
             let low = nodes.iter().take_while(small).last().map_or(from, |node| node.t);
@@ -193,7 +190,7 @@ impl SignLaw {
 }
 
 /// The path's nodes lie in the angle with sin(angle) = t·R, where R is the multiple correlation of the
-/// first coordinate. S(t) turns singular at a right angle, so the panels shrink towards it.
+/// first coordinate. S(t) turns singular at a right angle, so the intervals shrink towards it.
 fn path(covariance: &Matrix) -> Vec<(f64, Conditional)> {
     let square = 1.0 - 1.0 / (covariance[[0, 0]] * inverse(covariance)[[0, 0]]);
     // With a small R the formula above cancels, and any scale serves.
@@ -202,12 +199,11 @@ fn path(covariance: &Matrix) -> Vec<(f64, Conditional)> {
     while high > 0.0 {
         let low = (FRAC_PI_2 - 3.0 * (FRAC_PI_2 - high)).max(0.0);
         for (angle, weight) in PATH_RULE.between(low, high) {
-            let t = angle.sin() / correlation;
+            let (t, slope) = (angle.sin() / correlation, angle.cos() / correlation);
             let scale = |k: usize, l: usize| if (k == 0) == (l == 0) { 1.0 } else { t };
             let along = Matrix::from_shape_fn(covariance.dim(), |(k, l)| scale(k, l) * covariance[[k, l]]);
             for l in (1..covariance.nrows()).filter(|&l| covariance[[0, l]] != 0.0) {
-                terms
-                    .push((weight * angle.cos() / correlation * covariance[[0, l]], Conditional::new(&along, &[0, l])));
+                terms.push((weight * slope * covariance[[0, l]], Conditional::new(&along, &[0, l])));
             }
         }
         high = low;

@@ -2,14 +2,6 @@
 
 use super::roots::root_between;
 
-/// A place at which a function changes its sign.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Crossing {
-    pub at: f64,
-    /// Whether the function is positive just above `at`.
-    pub rising: bool,
-}
-
 /// A place at which a state changes, with the states on its two sides.
 #[derive(Clone, Debug)]
 pub struct Change<S> {
@@ -28,21 +20,18 @@ pub struct Scan {
 
 impl Scan {
     /// The ends of the cells, in order.
-    pub fn points(self) -> impl Iterator<Item = f64> {
+    fn points(self) -> impl Iterator<Item = f64> {
         (0..=self.cells).map(move |k| self.from + (self.to - self.from) * k as f64 / self.cells as f64)
     }
 
-    /// The sign changes of `f` in order, each to rounding error. Cells with a NaN end are passed
-    /// over. The scan is lazy, so asking for the first crossing evaluates nothing past it.
-    pub fn zeros(self, mut f: impl FnMut(f64) -> f64) -> impl Iterator<Item = Crossing> {
+    /// The first zero at which `f` turns positive, to rounding error. Cells with a NaN end are passed
+    /// over, and nothing past the zero's cell is evaluated.
+    pub fn first_rising_zero(self, f: impl Fn(f64) -> f64) -> Option<f64> {
         let mut previous = (f64::NAN, f64::NAN);
-        self.points().filter_map(move |high| {
+        self.points().find_map(|high| {
             let value = f(high);
             let (low, before) = std::mem::replace(&mut previous, (high, value));
-            if before.is_nan() || value.is_nan() || (before > 0.0) == (value > 0.0) {
-                return None;
-            }
-            root_between(&mut f, low, high).map(|at| Crossing { at, rising: value > 0.0 })
+            if before <= 0.0 && value > 0.0 { root_between(&f, low, high) } else { None }
         })
     }
 
@@ -75,18 +64,12 @@ impl Scan {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use std::f64::consts::PI;
+    use std::f64::consts::TAU;
 
     #[test]
-    fn zeros_come_in_order_with_their_direction() {
-        let found: Vec<_> = Scan { from: 1.0, to: 10.0, cells: 7 }.zeros(f64::sin).collect();
-        assert_eq!(found.iter().map(|crossing| crossing.rising).collect::<Vec<_>>(), [false, true, false]);
-        assert!(found.iter().zip(1..).all(|(crossing, k)| (crossing.at - PI * f64::from(k)).abs() < 1e-14));
-    }
-
-    #[test]
-    fn the_edge_of_a_domain_is_no_zero() {
-        assert_eq!(Scan { from: -1.0, to: 1.0, cells: 5 }.zeros(|x| x.sqrt() + 1.0).count(), 0);
+    fn neither_a_falling_zero_nor_the_edge_of_a_domain_counts() {
+        assert!((Scan { from: 1.0, to: 14.0, cells: 9 }.first_rising_zero(f64::sin).unwrap() - TAU).abs() < 1e-14);
+        assert_eq!(Scan { from: -1.0, to: 1.0, cells: 5 }.first_rising_zero(|x| x.sqrt() + 1.0), None);
     }
 
     #[test]

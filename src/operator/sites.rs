@@ -87,7 +87,8 @@ impl<'a> Sites<'a> {
     /// Joins the shares on every rank. Collective.
     pub fn gather(&self, share: &[f64]) -> Vec<f64> {
         let mut whole = vec![0.0; self.n()];
-        self.comm.gather_all(&self.layout, 1, share, &mut whole);
+        let sends = (0..self.comm.size()).map(|rank| (rank, share)).collect();
+        self.comm.exchange(sends, self.layout.split(&mut whole, 1));
         whole
     }
 }

@@ -1,7 +1,6 @@
 //! Contiguous shares of an index range.
 
 use super::comm::Comm;
-use bytemuck::Pod;
 use std::ops::Range;
 
 /// `len` indices in one contiguous share per rank. Shares differ by at most one, and may be empty.
@@ -32,19 +31,10 @@ impl Layout {
         self.share(self.rank)
     }
 
-    /// Cuts `whole`, which has `width` values per index, into every rank's share.
-    pub fn split<'a, T>(&self, mut whole: &'a mut [T], width: usize) -> Vec<&'a mut [T]> {
-        (0..self.ranks)
-            .map(|rank| whole.split_off_mut(..self.share(rank).len() * width).expect("`whole` covers the layout"))
-            .collect()
-    }
-}
-
-impl Comm {
-    /// Joins the ranks' shares, of `width` values per index, in `whole`. Collective.
-    pub fn gather_all<T: Pod>(&self, layout: &Layout, width: usize, share: &[T], whole: &mut [T]) {
-        let sends = (0..self.size()).map(|rank| (rank, share)).collect();
-        self.exchange(sends, layout.split(whole, width).into_iter().enumerate().collect());
+    /// Cuts `whole`, which has `width` values per index, into the shares, each with its rank.
+    pub fn split<'a, T>(&self, mut whole: &'a mut [T], width: usize) -> Vec<(usize, &'a mut [T])> {
+        let mut take = |len: usize| whole.split_off_mut(..len * width).expect("`whole` covers the layout");
+        (0..self.ranks).map(|rank| (rank, take(self.share(rank).len()))).collect()
     }
 }
 

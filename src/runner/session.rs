@@ -94,7 +94,7 @@ impl<'a> Session<'a> {
     pub fn new(world: &'a Comm, threads: Option<usize>) -> Self {
         let node = world.split_by_node();
         let least = |value: f64| -world.max(-value);
-        let allowance = threads::Allowance::of_rank(&node);
+        let allowance = threads::allowance(&node, threads.is_none());
         let node_memory = least(memory::node_limit(node.size()));
         let pretended = launch::count_in("SEMIAMP_RANKS_PER_NODE").filter(|&ranks| ranks > 0);
         let node = node.split(pretended.map_or(0, |ranks| node.rank() / ranks));
@@ -105,12 +105,9 @@ impl<'a> Session<'a> {
         let placement = Placement { node: nodes_before, rank_on_node: node.rank() };
         let machine = Machine {
             nodes: node_sizes.into_iter().filter(|&ranks| ranks > 0).collect(),
-            threads: threads.unwrap_or(least(allowance.threads() as f64) as usize),
+            threads: threads.unwrap_or(least(allowance as f64) as usize),
             node_memory,
         };
-        if threads.is_none() {
-            allowance.warn_of_idle_cores();
-        }
         threads::set(machine.threads);
         blas::warn_if_slow(machine.threads);
         let id = world.share(0, || format!("{:x}-{}", since_1970().as_nanos(), std::process::id()));

@@ -9,7 +9,7 @@ mod scaling;
 mod sweep;
 
 use crate::error::{Error, Result, require};
-use crate::figure::{self, Figure, Panel};
+use crate::figure::{self, Panel};
 use crate::store::files::reading;
 use runs::{Request, Run, Selection};
 use std::fs::File;
@@ -108,7 +108,7 @@ impl PlotArguments {
             check_is_own(&self.output)?;
         }
         let title = self.title.clone().unwrap_or_else(|| runs::shared_title(&runs));
-        let written = std::fs::write(&self.output, Figure { title, panels }.to_svg());
+        let written = std::fs::write(&self.output, figure::to_svg(&title, &panels));
         written.map_err(|error| Error::system(format!("cannot write {}: {error}", self.output.display())))
     }
 

@@ -69,7 +69,7 @@ impl Entrywise for Covariance {
         // Each rank draws some of the patterns of a batch, and they reach the others during `work`.
         let draw_batch = |first: usize, rows: &mut [T], work: &mut dyn FnMut(&mut dyn FnMut())| {
             let layout = Layout::new(height.min(self.patterns - first), sites.comm);
-            let mut shares: Vec<_> = layout.split(rows, n).into_iter().enumerate().collect();
+            let mut shares = layout.split(rows, n);
             let (_, own) = shares.remove(sites.comm.rank());
             self.fill(stream, first + layout.local().start, own);
             sites.comm.exchange_during(shares.iter().map(|&(rank, _)| (rank, &*own)).collect(), shares, work);

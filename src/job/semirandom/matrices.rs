@@ -6,7 +6,7 @@ use crate::ensemble::user::{Header, OwnRows, UserMatrix};
 use crate::ensemble::{CentredResolvent, Coupling, Demand, Ensemble, EntryLaw, Family, MatrixCost};
 use crate::ensemble::{Parameter, Parameters, ResolventMethod, ResolventMoments};
 use crate::error::{Collective, Result, require};
-use crate::input::MatrixFile;
+use crate::input::{LowerRows, MatrixFile};
 use crate::local_law::{Deviations, LocalLaw};
 use crate::memory_free::iteration::STEP_FLOPS_PER_SITE;
 use crate::operator::dense::{Blocks, SymmetricMatrix};
@@ -209,10 +209,10 @@ fn check_power_of_two(family: Family, n: usize) -> Result<()> {
 }
 
 fn read_own_rows(file: &MatrixFile, blocks: Blocks) -> Result<OwnRows> {
-    let wanted = |row: usize| blocks.holds_row(row);
-    if file.sparse_entries().is_some() {
-        return Ok(OwnRows::Sparse(SparseEntries(file.read_sparse(&wanted)?)));
-    }
-    let rows = file.read_dense(&wanted)?;
-    Ok(OwnRows::Dense(SymmetricMatrix::from_rows(blocks, |i, row| row.copy_from_slice(&rows[i]))))
+    Ok(match file.read_rows(&|row| blocks.holds_row(row))? {
+        LowerRows::Sparse(entries) => OwnRows::Sparse(SparseEntries(entries)),
+        LowerRows::Dense(rows) => {
+            OwnRows::Dense(SymmetricMatrix::from_rows(blocks, |i, row| row.copy_from_slice(&rows[i])))
+        }
+    })
 }

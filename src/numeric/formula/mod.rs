@@ -8,19 +8,17 @@ mod tests;
 use crate::error::{Error, Result};
 use functions::BLOCK;
 use parser::Instruction;
-use std::fmt;
 use std::str::FromStr;
 
 /// A function of `x` and of the step `t`, parsed from text such as `3*tanh(x + 0.5)`.
 #[derive(Clone, Debug)]
 pub struct Formula {
-    text: String,
     program: Vec<Instruction>,
 }
 
 impl Formula {
     /// Sets `out[i]` to the value at `x[i]`.
-    pub(crate) fn evaluate(&self, t: f64, x: &[f64], out: &mut [f64]) {
+    pub fn evaluate(&self, t: f64, x: &[f64], out: &mut [f64]) {
         assert_eq!(x.len(), out.len());
         let mut stack = Vec::new();
         for (x, out) in x.chunks(BLOCK).zip(out.chunks_mut(BLOCK)) {
@@ -58,12 +56,6 @@ impl FromStr for Formula {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Ok(Self { text: text.into(), program: parser::parse(text)? })
-    }
-}
-
-impl fmt::Display for Formula {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
+        Ok(Self { program: parser::parse(text)? })
     }
 }
