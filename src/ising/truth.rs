@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::gibbs::enumeration::{self, Enumeration};
 use crate::gibbs::mcmc::mixing::Mixing;
 use crate::gibbs::mcmc::{self, Schedule, mean_of};
-use crate::numeric::statistics::Mean;
+use crate::numeric::statistics::{Estimate, Mean};
 use crate::operator::vector::dot;
 use crate::parallel::Comm;
 use crate::random::Key;
@@ -32,8 +32,8 @@ pub struct Truth {
     pub magnetization_stderr: Vec<f64>,
     /// Independent estimates of the magnetisation: one per chain, or the exact one twice.
     estimates: Vec<Vec<f64>>,
-    /// ln Σ_σ weight, and its standard error.
-    pub log_partition: (f64, f64),
+    /// ln Σ_σ weight.
+    pub log_partition: Estimate,
     /// `None` under enumeration.
     pub mixing: Option<Mixing>,
 }
@@ -76,7 +76,7 @@ impl Truth {
             let sum = Enumeration::new(&measure, comm);
             let probability = |slot| sum.marginals.joint(slot, slot);
             let exact = (0..n).map(|site| probability(2 * site + 1) - probability(2 * site)).collect();
-            return Self::new(vec![exact; 2], (sum.log_partition, 0.0), None);
+            return Self::new(vec![exact; 2], Estimate { value: sum.log_partition, stderr: 0.0 }, None);
         };
         let schedule = schedule(n, sweeps, temperatures);
         let chains = mcmc::run(&measure, &schedule, None, key, comm);
@@ -84,25 +84,26 @@ impl Truth {
         let overlaps = |draw: &[f64]| vec![dot(draw, reference), dot(draw, reference).abs(), dot(draw, field)];
         let mixing = Mixing::of(&chains, &schedule, comm, overlaps);
         let estimates = chains.iter().map(|chain| mean_of(chain.draws())).collect();
-        Self::new(estimates, mcmc::log_partition(&chains), Some(mixing))
+        let (value, stderr) = mcmc::log_partition(&chains);
+        Self::new(estimates, Estimate { value, stderr }, Some(mixing))
     }
 
     /// The ln Z that is given has the uniform prior's 2⁻ᴺ in it.
-    fn new(estimates: Vec<Vec<f64>>, (log_partition, error): (f64, f64), mixing: Option<Mixing>) -> Self {
+    fn new(estimates: Vec<Vec<f64>>, log_partition: Estimate, mixing: Option<Mixing>) -> Self {
         let n = estimates[0].len();
         let sites: Vec<Mean> = (0..n).map(|site| estimates.iter().map(|spins| spins[site]).collect()).collect();
         Self {
             magnetization: sites.iter().map(Mean::value).collect(),
             magnetization_stderr: sites.iter().map(Mean::stderr).collect(),
             estimates,
-            log_partition: (log_partition + n as f64 * LN_2, error),
+            log_partition: Estimate { value: log_partition.value + n as f64 * LN_2, ..log_partition },
             mixing,
         }
     }
 
-    /// ‖⟨σ⟩ − m‖²/N and its standard error. Only products of independent estimates enter, which
+    /// ‖⟨σ⟩ − m‖²/N. Only products of independent estimates enter, which
     /// takes the sampling noise out, so the value can fall a little below zero.
-    pub fn square_distance(&self, m: &[f64]) -> (f64, f64) {
+    pub fn square_distance(&self, m: &[f64]) -> Estimate {
         let offset = |estimate: &Vec<f64>| estimate.iter().zip(m).map(|(estimate, m)| estimate - m).collect();
         let offsets: Vec<Vec<f64>> = self.estimates.iter().map(offset).collect();
         let count = offsets.len();
@@ -112,11 +113,12 @@ impl Truth {
         };
         let means: Mean = (0..count).map(with_others).collect();
         // The jackknife error of a mean over pairs.
-        (means.value(), means.stderr() * 2.0 * (count - 1) as f64 / (count - 2).max(1) as f64)
+        let stderr = means.stderr() * 2.0 * (count - 1) as f64 / (count - 2).max(1) as f64;
+        Estimate { value: means.value(), stderr }
     }
 
-    /// ⟨σ¹·σ²⟩/N for two replicas, and its standard error.
-    pub fn replica_overlap(&self) -> (f64, f64) {
+    /// ⟨σ¹·σ²⟩/N for two replicas.
+    pub fn replica_overlap(&self) -> Estimate {
         self.square_distance(&vec![0.0; self.magnetization.len()])
     }
 }
@@ -148,8 +150,8 @@ mod tests {
             let top = exponents.iter().copied().fold(f64::MIN, f64::max);
             let weights = (exponents - top).exp();
             let magnetization = (weights.dot(&states) / weights.sum()).to_vec();
-            assert!((truth.log_partition.0 - top - weights.sum().ln()).abs() < 1e-10, "n = {n}");
-            assert!(truth.square_distance(&magnetization).0 < 1e-20, "n = {n}");
+            assert!((truth.log_partition.value - top - weights.sum().ln()).abs() < 1e-10, "n = {n}");
+            assert!(truth.square_distance(&magnetization).value < 1e-20, "n = {n}");
             assert_near(&truth.magnetization, &magnetization, 1e-10);
         }
         assert!(TruthMethod::Exact.check(32).is_ok() && TruthMethod::Exact.check(33).is_err());
@@ -162,10 +164,10 @@ mod tests {
         let exact = compute(TruthMethod::Exact);
         let sampled = compute(TruthMethod::Mcmc { sweeps: 4000, temperatures: None });
         // Student's t with 7 degrees of freedom passes 5 once in 600 times.
-        let agrees = |(value, error): (f64, f64), exact: f64| (value - exact).abs() < 5.0 * error && error < 0.02;
+        let agrees = |Estimate { value, stderr }, exact: f64| (value - exact).abs() < 5.0 * stderr && stderr < 0.02;
         assert!(sampled.mixing.unwrap().mixed);
-        assert!(agrees(sampled.log_partition, exact.log_partition.0));
-        assert!(agrees(sampled.replica_overlap(), exact.replica_overlap().0));
+        assert!(agrees(sampled.log_partition, exact.log_partition.value));
+        assert!(agrees(sampled.replica_overlap(), exact.replica_overlap().value));
         assert!(agrees(sampled.square_distance(&exact.magnetization), 0.0));
         assert!(!compute(TruthMethod::Mcmc { sweeps: 16, temperatures: Some(1) }).mixing.unwrap().mixed);
     }

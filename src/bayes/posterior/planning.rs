@@ -95,11 +95,12 @@ impl Sizes {
         let threads = rayon::current_num_threads();
         let slots = space.prior_energies.len() as f64;
         let moments = 2.0 * slots * self.components.powi(2) + (self.draw / self.components).powi(2);
+        let sums = |threads: usize| (threads + 1) as f64 * slots * slots + 6.0 * space.tiles() as f64;
         let per_state = if space.pairwise { 20.0 } else { 20.0 * self.sweep / self.variables };
         Demand {
-            memory: self.data + space.memory(threads) + (2 + threads) as f64 * (moments + self.caches),
+            memory: self.data + sums(threads) + (2 + threads) as f64 * (moments + self.caches),
             flops: space.states() as f64 * per_state + space.tiles() as f64 * self.sweep,
-            traffic: space.memory(0),
+            traffic: sums(0),
         }
     }
 

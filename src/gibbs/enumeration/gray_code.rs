@@ -145,7 +145,8 @@ impl<'a, G: Gibbs> GrayCode<'a, G> {
             let old = self.taken[index] - place.slot;
             let digit = if self.rising[index] { old + 1 } else { old.wrapping_sub(1) };
             if digit < place.radix {
-                self.energy = self.energy + self.propose(index, digit);
+                let gain = self.propose(index, digit);
+                self.energy += gain;
                 self.measure.accept(place.site, self.space.value(&place, digit));
                 self.number = self.number + digit * place.stride - old * place.stride;
                 self.taken[index] = place.slot + digit;

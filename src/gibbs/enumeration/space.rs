@@ -102,11 +102,6 @@ impl StateSpace {
         self.states() / self.span(self.run_places)
     }
 
-    /// The values that one rank holds to enumerate on so many threads.
-    pub fn memory(&self, threads: usize) -> f64 {
-        ((threads + 1) * self.prior_energies.len().pow(2) + 6 * self.tiles()) as f64
-    }
-
     /// The number of slots of the places below `end`.
     pub(super) fn slots(&self, end: usize) -> usize {
         self.places[..end].last().map_or(0, |place| place.slot + place.radix)

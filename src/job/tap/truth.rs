@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::ising::equations::TapEquations;
 use crate::ising::truth::{Truth, TruthMethod};
 use crate::job::semirandom::quantities::*;
+use crate::numeric::statistics::Estimate;
 use crate::operator::Outcome;
 use crate::quantity::Record;
 use crate::runner::context::Context;
@@ -69,14 +70,14 @@ impl TruthSettings {
             let (coupling, field) = (matrix.gather()?, equations.gather_field());
             Ok(Truth::compute(&coupling, theory.beta, &field, method, context.key, context.comm))
         })?;
-        let (log_partition, error) = truth.log_partition;
+        let Estimate { value, stderr } = truth.log_partition;
         let estimates = [
             (&TRUE_LOG_PARTITION, truth.log_partition),
-            (&TRUE_FREE_ENERGY, (-log_partition / n as f64, error / n as f64)),
+            (&TRUE_FREE_ENERGY, Estimate { value: -value / n as f64, stderr: stderr / n as f64 }),
             (&TRUE_Q, truth.replica_overlap()),
             (&DISTANCE_TO_TRUTH, truth.square_distance(&sites.gather(m))),
         ];
-        for (quantity, (value, stderr)) in estimates {
+        for (quantity, Estimate { value, stderr }) in estimates {
             record.store(quantity, &value);
             record.store(&quantity.stderr(), &stderr);
         }
