@@ -3,7 +3,7 @@
 use crate::numeric::cubature::{Resolution, SEQUENCE_LEN, SharpRule, SmoothRule};
 use crate::numeric::elementary::{exp, ln};
 use crate::numeric::small::{Matrix, function_of, symmetric_part, trace};
-use crate::simd::vectorised;
+use crate::simd::vectorise;
 use ndarray::{Axis, s};
 use std::cell::OnceCell;
 
@@ -20,7 +20,7 @@ pub struct Denoised {
 }
 
 /// A law with finitely many atoms, seen through a Gaussian channel of precision Γ.
-pub struct FiniteLaw<'a> {
+pub struct AtomsInNoise<'a> {
     pub probabilities: &'a [f64],
     /// Row a is Γ^½ times atom a.
     pub points: &'a Matrix,
@@ -29,13 +29,13 @@ pub struct FiniteLaw<'a> {
 }
 
 /// E ηηᵀ, E (X − η)(X − η)ᵀ and the information, summed over whatever has been added.
-pub struct Sums {
+pub struct DenoisingSums {
     pub overlap: Matrix,
     pub error: Matrix,
     pub information: f64,
 }
 
-impl Sums {
+impl DenoisingSums {
     pub fn zeros(size: usize) -> Self {
         Self { overlap: Matrix::zeros((size, size)), error: Matrix::zeros((size, size)), information: 0.0 }
     }
@@ -84,37 +84,32 @@ impl Quadrature {
         }
     }
 
-    /// Adds `weight` times the averages for a finite law. `turn` picks the run of a divisible rule.
+    /// Adds `weight` times the averages for a finite law. In a nested integral, `outer_node` picks the run
+    /// of a divisible rule.
     ///
     /// Given the true atom X and the noise z, atom a has the weight pₐ·exp(z·d − ½‖d‖²) with
     /// d = Γ^½(a − X). The exponent is at most ½‖z‖², and 0 for X, so nothing overflows.
-    pub fn add_finite(&self, law: FiniteLaw, weight: f64, turn: Option<usize>, sums: &mut Sums) {
-        let FiniteLaw { probabilities, points, features } = law;
-        let (rule, count) = (self.smooth(turn.is_some()), self.nodes_per_atom(probabilities.len(), turn.is_some()));
+    pub fn add_finite(&self, law: AtomsInNoise, weight: f64, outer_node: Option<usize>, sums: &mut DenoisingSums) {
+        let AtomsInNoise { probabilities, points, features } = law;
+        let nested = outer_node.is_some();
+        let (rule, count) = (self.smooth(nested), self.nodes_per_atom(probabilities.len(), nested));
         for (truth, probability) in probabilities.iter().enumerate() {
-            let first = (turn.unwrap_or(0) * probabilities.len() + truth) * count % rule.weights.len();
+            let first = (outer_node.unwrap_or(0) * probabilities.len() + truth) * count % rule.weights.len();
             let weights = rule.weights.slice(s![first..first + count]);
             let weights = &weights * (weight * probability / weights.sum());
             let offsets = points - &points.row(truth);
             let mut masses = offsets.dot(&rule.nodes.slice(s![.., first..first + count]));
             for ((mut row, offset), p) in masses.rows_mut().into_iter().zip(offsets.rows()).zip(probabilities) {
-                let (row, shift) =
-                    (row.as_slice_mut().expect("rows are contiguous"), p.ln() - 0.5 * offset.dot(&offset));
-                vectorised(
-                    #[inline(always)]
-                    || row.iter_mut().for_each(|mass| *mass = exp(*mass + shift)),
-                );
+                let shift = p.ln() - 0.5 * offset.dot(&offset);
+                let row = row.as_slice_mut().expect("rows are contiguous");
+                vectorise!(row.iter_mut().for_each(|mass| *mass = exp(*mass + shift)));
             }
             let totals = masses.sum_axis(Axis(0));
             let mut estimates = (features - &features.row(truth)).t().dot(&masses) / &totals;
             sums.error += &(&estimates * &weights).dot(&estimates.t());
             estimates += &features.row(truth).insert_axis(Axis(1));
             sums.overlap += &(&estimates * &weights).dot(&estimates.t());
-            sums.information -= vectorised(
-                #[inline(always)]
-                || totals.mapv_into(ln),
-            )
-            .dot(&weights);
+            sums.information -= vectorise!(totals.mapv_into(ln)).dot(&weights);
         }
     }
 }

@@ -32,7 +32,7 @@ impl Denoisers {
             moments.push(hidden[block].second_moment(&moments[block]));
         }
         let output = model.output().map(|layer| layer.channel.denoiser(&moments[hidden.len()])).transpose()?;
-        if model.hidden.iter().any(|layer| layer.channel.is_noiseless() && layer.channel.properties().v.snr == 0.0) {
+        if model.hidden.iter().any(|layer| layer.channel.is_noiseless() && !layer.channel.is_deterministic()) {
             return Err("a hidden layer has neither signal nor noise".into());
         }
         Ok(Self { model: model.clone(), priors, hidden, output, moments })

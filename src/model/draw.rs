@@ -24,7 +24,7 @@ impl PlantedLayer<'_> {
         let scale = (columns as f64).sqrt().recip();
         design.iter_mut().for_each(|entry| *entry *= scale);
 
-        let ChannelParameters { snr, noise } = channel.properties().v;
+        let ChannelParameters { snr, noise } = channel.properties().parameters;
         let width = channel.width(components);
         // Each output starts as its noise.
         let mut outputs = vec![0.0; design.len() / columns * width];

@@ -2,13 +2,13 @@
 
 use crate::numeric::elementary::ln;
 use crate::random::{Key, Stream};
-use crate::simd::vectorised;
+use crate::simd::vectorise;
 
 const BATCH: usize = 512;
 
 struct Batches {
     stream: Stream,
-    law: fn(Stream, usize, &mut [f64]),
+    fill: fn(Stream, usize, &mut [f64]),
     values: Box<[f64; BATCH]>,
     drawn: usize,
 }
@@ -17,7 +17,7 @@ impl Batches {
     #[inline(always)]
     fn next(&mut self) -> f64 {
         if self.drawn.is_multiple_of(BATCH) {
-            (self.law)(self.stream, self.drawn, &mut self.values[..]);
+            (self.fill)(self.stream, self.drawn, &mut self.values[..]);
         }
         self.drawn += 1;
         self.values[(self.drawn - 1) % BATCH]
@@ -27,10 +27,7 @@ impl Batches {
 #[inline(always)]
 fn transformed(stream: Stream, first: usize, out: &mut [f64], quantile: impl Fn(f64) -> f64) {
     stream.uniforms(first, out);
-    vectorised(
-        #[inline(always)]
-        || out.iter_mut().for_each(|value| *value = quantile(*value)),
-    );
+    vectorise!(out.iter_mut().for_each(|value| *value = quantile(*value)));
 }
 
 pub struct Variates {
@@ -42,9 +39,9 @@ pub struct Variates {
 
 impl Variates {
     pub fn new(key: Key, chain: usize) -> Self {
-        let batches = |purpose, law| Batches {
+        let batches = |purpose, fill| Batches {
             stream: key.stream(purpose).lane(chain),
-            law,
+            fill,
             values: Box::new([0.0; BATCH]),
             drawn: 0,
         };

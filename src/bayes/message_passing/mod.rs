@@ -2,7 +2,7 @@
 //!
 //! Each step sends a block the fields (A, B) of a Gaussian channel that stands in for the data. Its estimate
 //! m is the mean of the prior tilted by them and by the side channel: mᵢ ← η(A + λ, Bᵢ + hᵢ). [`iteration`]
-//! gives A and B, which are those of standard replica theory. This module starts, stops and measures a run.
+//! gives the equations for A and B. This module starts, stops and measures a run.
 
 pub mod data;
 mod iteration;

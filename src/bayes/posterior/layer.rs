@@ -43,7 +43,7 @@ impl CachedLayer {
             channel: channel.clone(),
             is_noiseless: channel.is_noiseless(),
             pooled: channel.properties().pooled,
-            gain: channel.properties().v.snr.sqrt(),
+            gain: channel.properties().parameters.snr.sqrt(),
             rows,
             design: transposed(design, inputs).into(),
             columns: vec![column; components],

@@ -10,7 +10,7 @@ use crate::setting::choices;
 
 /// Q/Ω at the uninformed start, and 1 − Q/Ω at the informed one.
 const SEED: f64 = 1e-6;
-const DOUBT: f64 = 1e-9;
+const INFORMED_ERROR: f64 = 1e-9;
 /// Larger, since it has to stand out beside an overlap that is not small.
 const SPECIALISATION_SEED: f64 = 1e-4;
 /// Fixed points closer than this, in units of Ω, are one.
@@ -150,7 +150,7 @@ impl ReplicaProblem {
 
     /// A fixed point can be unstable in a direction that died out on the way to it, as the
     /// committee's specialisation does. So the seed is sown again on arrival.
-    fn uninformed(&self, evolution: &OverlapEvolution) -> Branch {
+    fn solve_uninformed(&self, evolution: &OverlapEvolution) -> Branch {
         let moments = &self.denoisers.moments;
         let mut start: Overlaps = moments.iter().map(|moment| moment * SEED).collect();
         if self.dimension() > 1 {
@@ -165,7 +165,7 @@ impl ReplicaProblem {
     pub fn branches(&self) -> Result<Branches, String> {
         let (evolution, moments) = (OverlapEvolution::new(&self.denoisers, 0)?, &self.denoisers.moments);
         let from = |start: Overlaps| self.branch(solve(&evolution, &self.sides, start, TOLERANCE));
-        let mut found = vec![self.uninformed(&evolution), from(combined(moments, -DOUBT, moments))];
+        let mut found = vec![self.solve_uninformed(&evolution), from(combined(moments, -INFORMED_ERROR, moments))];
         let differ = |a: &Branch, b: &Branch| distance(moments, &a.overlaps, &b.overlaps) > SAME;
         if differ(&found[0], &found[1]) {
             let gap = combined(&found[1].overlaps, -1.0, &found[0].overlaps);
@@ -191,7 +191,9 @@ impl ReplicaProblem {
         let (evolution, moments) = (OverlapEvolution::new(&self.denoisers, 0)?, &self.denoisers.moments);
         let mut overlaps = match start {
             AmpStart::Prior => evolution.start(&self.sides),
-            AmpStart::Spectral => self.uninformed(&OverlapEvolution::new(&self.denoisers.linearised(), 0)?).overlaps,
+            AmpStart::Spectral => {
+                self.solve_uninformed(&OverlapEvolution::new(&self.denoisers.linearised(), 0)?).overlaps
+            }
             AmpStart::Informed => {
                 evolution.start(&combined(&self.sides, 1.0, &moments.iter().map(oracle_precision).collect::<Vec<_>>()))
             }

@@ -24,8 +24,8 @@ use std::cell::OnceCell;
 /// Each block's Q.
 pub type Overlaps = Vec<Matrix>;
 
-/// The most work, in the units of a denoiser's `work`, that a step may take: some 50 ms.
-const MOST_WORK: usize = 6_000_000;
+/// The most that a prior's average may cost in a step: some 50 ms.
+const MOST_COST: usize = 6_000_000;
 
 pub struct EvolutionStep {
     pub overlaps: Overlaps,
@@ -52,7 +52,7 @@ impl<'a> OverlapEvolution<'a> {
     /// `variant` chooses the quadrature nodes. Fails with the reason if a step would take too long.
     pub fn new(denoisers: &'a Denoisers, variant: usize) -> Result<Self, String> {
         let quadrature = Quadrature::new(denoisers.model.components(), variant);
-        if variant == 0 && denoisers.priors.iter().any(|prior| prior.work(&quadrature) > MOST_WORK) {
+        if variant == 0 && denoisers.priors.iter().any(|prior| prior.average_cost(&quadrature) > MOST_COST) {
             return Err(format!(
                 "the prior has too many terms to integrate in {} dimensions",
                 denoisers.model.components()
@@ -69,7 +69,7 @@ impl<'a> OverlapEvolution<'a> {
         let drawn = priors.iter().enumerate().map(|(b, prior)| prior.average(&self.quadrature, &moments[b], &sides[b]));
         let made = hidden.iter().enumerate().map(|(l, layer)| {
             let input_law = LayerInput { overlap: &nothing, variance: &moments[l] };
-            layer.average(&self.quadrature, input_law, &moments[l + 1], &sides[l + 1]).0
+            layer.average(&self.quadrature, input_law, &sides[l + 1]).0
         });
         drawn.chain(made).map(|block| block.overlap).collect()
     }
@@ -82,7 +82,7 @@ impl<'a> OverlapEvolution<'a> {
             let (block, variance) = (input + 1, &moments[input] - &overlaps[input]);
             let precision = &precisions[block] + &sides[block];
             let input_law = LayerInput { overlap: &overlaps[input], variance: &variance };
-            let (own, fisher) = layer.average(&self.quadrature, input_law, &moments[block], &precision);
+            let (own, fisher) = layer.average(&self.quadrature, input_law, &precision);
             precisions[input] = fisher * (ratios[block] / ratios[input]);
             next.potential +=
                 ratios[block] * own.information - 0.5 * ratios[input] * inner(&variance, &precisions[input]);

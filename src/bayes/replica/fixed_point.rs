@@ -51,6 +51,7 @@ fn relative_size(moments: &[Matrix], overlaps: &[Matrix], change: &[Matrix]) -> 
     (0..moments.len()).flat_map(of_block).fold(0.0, f64::max)
 }
 
+/// Iterates from `overlaps` to within `tolerance` of a fixed point. `sides` holds every block's λ.
 pub fn solve(evolution: &OverlapEvolution, sides: &[Matrix], mut overlaps: Overlaps, tolerance: f64) -> FixedPoint {
     let moments = &evolution.denoisers.moments;
     // Blocks that feed each other give modes that alternate in sign, which two steps turn into slow ones.

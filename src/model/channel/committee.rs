@@ -13,9 +13,9 @@ pub const COMMITTEE: Named<Committee> =
 pub struct Committee;
 
 impl ChannelLaw for Committee {
-    fn properties(&self) -> Properties {
-        let v = ChannelParameters { snr: 1.0, noise: 0.0 };
-        Properties { v, discrete: true, log_concave: false, linear: false, pooled: true }
+    fn properties(&self) -> ChannelProperties {
+        let parameters = ChannelParameters { snr: 1.0, noise: 0.0 };
+        ChannelProperties { parameters, discrete: true, log_concave: false, linear: false, pooled: true }
     }
 
     #[inline(always)]

@@ -24,9 +24,9 @@ pub struct ChannelParameters {
     pub noise: f64,
 }
 
-pub struct Properties {
+pub struct ChannelProperties {
     /// The snr and Δ of v.
-    pub v: ChannelParameters,
+    pub parameters: ChannelParameters,
     /// Whether y takes separate values, as opposed to having a density.
     pub discrete: bool,
     /// Whether P(y | z) is smooth and log-concave in z, so that sampling needs no tempering.
@@ -40,7 +40,7 @@ pub struct Properties {
 /// The law of y given z. The required methods give the draw, exact sums and MCMC, and a denoiser
 /// adds message passing and the replica theory.
 pub trait ChannelLaw {
-    fn properties(&self) -> Properties;
+    fn properties(&self) -> ChannelProperties;
 
     /// φ in y = φ(v).
     fn activation(&self, v: f64) -> f64;
@@ -70,12 +70,12 @@ impl dyn ChannelLaw {
 
     /// Whether the output is a function of z.
     pub fn is_noiseless(&self) -> bool {
-        self.properties().v.noise == 0.0
+        self.properties().parameters.noise == 0.0
     }
 
     /// Whether there is a signal, and no noise.
     pub fn is_deterministic(&self) -> bool {
-        self.is_noiseless() && self.properties().v.snr > 0.0
+        self.is_noiseless() && self.properties().parameters.snr > 0.0
     }
 
     /// Whether the outputs reveal real functions of the signal exactly, and so carry infinite information.
@@ -104,8 +104,8 @@ pub trait HiddenChannel {
 
 /// An observed layer as message passing and state evolution use it, with the input z ~ N(ω, V).
 pub trait OutputDenoiser: Send + Sync {
-    /// P(y | ω, V). A threshold is blurred by noise of at least `blur` times the signal's variance.
-    fn likelihood(&self, variance: &Matrix, blur: f64) -> Likelihood<'_>;
+    /// P(y | ω, V). A threshold gets noise of at least `least_noise` times the signal's variance.
+    fn likelihood(&self, variance: &Matrix, least_noise: f64) -> Likelihood<'_>;
 
     /// The averages over y and ω.
     fn average(&self, quadrature: &Quadrature, input: LayerInput) -> OutputAverages;
@@ -136,17 +136,11 @@ pub trait HiddenDenoiser: Send + Sync {
     /// The linear layer with the same first and second moments.
     fn linearised(&self, moment: &Matrix) -> Arc<dyn HiddenDenoiser>;
 
-    /// P(x | ω, V) tilted by exp(B·x − ½xᵀAx), for A = `precision`, and blurred as an observed layer is.
-    fn tilted(&self, precision: &Matrix, variance: &Matrix, blur: f64) -> TiltedLayer<'_>;
+    /// P(x | ω, V) tilted by exp(B·x − ½xᵀAx), for A = `precision`, with `least_noise` as for an observed layer.
+    fn tilted(&self, precision: &Matrix, variance: &Matrix, least_noise: f64) -> TiltedLayer<'_>;
 
-    /// The layer's own block, and the E ggᵀ that it passes down. Its outputs have the given Ω and Γ.
-    fn average(
-        &self,
-        quadrature: &Quadrature,
-        input: LayerInput,
-        moment: &Matrix,
-        precision: &Matrix,
-    ) -> (Denoised, Matrix);
+    /// The layer's own block under the precision Γ, and the E ggᵀ that it passes down.
+    fn average(&self, quadrature: &Quadrature, input: LayerInput, precision: &Matrix) -> (Denoised, Matrix);
 
     /// Says why state evolution cannot average the layer, if it cannot.
     fn check_average(&self) -> Result<(), String> {

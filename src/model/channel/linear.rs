@@ -20,8 +20,9 @@ const LEAST_NOISE: f64 = 1e-12;
 pub struct Linear(pub ChannelParameters);
 
 impl ChannelLaw for Linear {
-    fn properties(&self) -> Properties {
-        Properties { v: self.0, discrete: false, log_concave: self.0.noise > 0.0, linear: true, pooled: false }
+    fn properties(&self) -> ChannelProperties {
+        let parameters = self.0;
+        ChannelProperties { parameters, discrete: false, log_concave: parameters.noise > 0.0, linear: true, pooled: false }
     }
 
     #[inline(always)]
@@ -118,7 +119,7 @@ impl HiddenDenoiser for Preactivation {
         })
     }
 
-    fn average(&self, _: &Quadrature, input: LayerInput, _: &Matrix, precision: &Matrix) -> (Denoised, Matrix) {
+    fn average(&self, _: &Quadrature, input: LayerInput, precision: &Matrix) -> (Denoised, Matrix) {
         let spread = self.spread(input.variance);
         let shrinkage = Shrinkage::new(&spread, precision);
         let passed = symmetric_part(&precision.dot(&shrinkage.factor));

@@ -19,8 +19,9 @@ pub const SIGN: Named<Probit> = Named {
 pub struct Probit(pub ChannelParameters);
 
 impl ChannelLaw for Probit {
-    fn properties(&self) -> Properties {
-        Properties { v: self.0, discrete: true, log_concave: self.0.noise > 0.0, linear: false, pooled: false }
+    fn properties(&self) -> ChannelProperties {
+        let parameters = self.0;
+        ChannelProperties { parameters, discrete: true, log_concave: parameters.noise > 0.0, linear: false, pooled: false }
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 
 use super::law::*;
 use super::preactivation::Preactivation;
-use crate::model::averages::{Denoised, FiniteLaw, Quadrature, Sums, add_outer};
+use crate::model::averages::{AtomsInNoise, Denoised, DenoisingSums, Quadrature, add_outer};
 use crate::model::energy::Energy;
 use crate::model::tilted::{Derivatives, dot, half_form};
 use crate::numeric::cubature::SharpRule;
@@ -13,7 +13,7 @@ use ndarray::s;
 use std::f64::consts::FRAC_2_PI;
 use std::sync::Arc;
 
-/// Sums kept up to date step by step miss an exact zero by rounding, so less than this is zero.
+/// DenoisingSums kept up to date step by step miss an exact zero by rounding, so less than this is zero.
 const ZERO: f64 = 1e-11;
 /// The noise, as a share of the signal's variance, that stands in for none. A sign feels its square root.
 const LEAST_NOISE: f64 = 1e-14;
@@ -66,13 +66,13 @@ impl SignLayer {
             let signs: Vector = std::array::from_fn(|k| if k < components { sign_in(pattern, k) } else { 0.0 });
             if entrywise { signs } else { std::array::from_fn(|k| if k == 0 { sign(signs.iter().sum()) } else { 0.0 }) }
         };
-        let v = Preactivation::new(channel.properties().v, components).with_least_noise(LEAST_NOISE, moment);
+        let v = Preactivation::new(channel.properties().parameters, components).with_least_noise(LEAST_NOISE, moment);
         Ok(Self { v, moment: moment.clone(), labels: (0..1 << components).map(label).collect(), entrywise })
     }
 
     /// The law of the patterns when the input has the covariance `variance`.
-    fn orthants(&self, variance: &Matrix, blur: f64) -> Orthants {
-        Orthants::new(self.v.clone().with_least_noise(blur, &self.moment).spread(variance))
+    fn orthants(&self, variance: &Matrix, least_noise: f64) -> Orthants {
+        Orthants::new(self.v.clone().with_least_noise(least_noise, &self.moment).spread(variance))
     }
 
     /// The sum of the orthants with these weights, and its derivatives in ω.
@@ -102,8 +102,8 @@ impl SignLayer {
 }
 
 impl OutputDenoiser for SignLayer {
-    fn likelihood(&self, variance: &Matrix, blur: f64) -> Likelihood<'_> {
-        let orthants = self.orthants(variance, blur);
+    fn likelihood(&self, variance: &Matrix, least_noise: f64) -> Likelihood<'_> {
+        let orthants = self.orthants(variance, least_noise);
         Box::new(move |y, omega, out| {
             // An observed sign of 0 is a v within rounding of zero, and allows both signs.
             let fits = |(y, own): (&f64, &f64)| y == own || (*y == 0.0 && self.entrywise);
@@ -158,9 +158,9 @@ impl HiddenDenoiser for SignLayer {
         Arc::new(Preactivation { gain, noise })
     }
 
-    fn tilted(&self, precision: &Matrix, variance: &Matrix, blur: f64) -> TiltedLayer<'_> {
+    fn tilted(&self, precision: &Matrix, variance: &Matrix, least_noise: f64) -> TiltedLayer<'_> {
         let signs = &self.labels;
-        let orthants = self.orthants(variance, blur);
+        let orthants = self.orthants(variance, least_noise);
         let energies: Vec<f64> = signs.iter().map(|x| half_form(precision, &x[..precision.nrows()])).collect();
         Box::new(move |field, omega, own, input| {
             let tilt = |pattern: usize| signs.get(pattern).map_or(0.0, |x| dot(field, x) - energies[pattern]);
@@ -174,18 +174,10 @@ impl HiddenDenoiser for SignLayer {
         })
     }
 
-    fn average(
-        &self,
-        quadrature: &Quadrature,
-        input: LayerInput,
-        moment: &Matrix,
-        precision: &Matrix,
-    ) -> (Denoised, Matrix) {
+    fn average(&self, quadrature: &Quadrature, input: LayerInput, precision: &Matrix) -> (Denoised, Matrix) {
         // Given ω the signs have a finite law, and g is the tilted mean of ∇ ln Pₛ.
-        let components = moment.nrows();
-        let root = function_of(precision, f64::sqrt);
-        let signs = &self.labels;
-        let (mut sums, mut turn) = (Sums::zeros(2 * components), 0);
+        let (components, signs, root) = (precision.nrows(), &self.labels, function_of(precision, f64::sqrt));
+        let (mut sums, mut node) = (DenoisingSums::zeros(2 * components), 0);
         self.over_patterns(quadrature.sharp(true), input, |weight, probabilities, gradients| {
             let present: Vec<usize> = (0..1 << components).filter(|&s| probabilities[s] > LEAST_PROBABILITY).collect();
             if let [certain] = present[..] {
@@ -201,11 +193,12 @@ impl HiddenDenoiser for SignLayer {
             });
             let probabilities: Vec<f64> = present.iter().map(|&pattern| probabilities[pattern]).collect();
             let points = features.slice(s![.., ..components]).dot(&root);
-            let law = FiniteLaw { probabilities: &probabilities, points: &points, features: &features };
-            quadrature.add_finite(law, weight, Some(turn), &mut sums);
-            turn += 1;
+            let law = AtomsInNoise { probabilities: &probabilities, points: &points, features: &features };
+            quadrature.add_finite(law, weight, Some(node), &mut sums);
+            node += 1;
         });
-        (sums.balanced(moment), sums.overlap.slice(s![components.., components..]).to_owned())
+        let fisher = sums.overlap.slice(s![components.., components..]).to_owned();
+        (sums.balanced(&self.second_moment(&self.moment)), fisher)
     }
 
     fn check_average(&self) -> Result<(), String> {

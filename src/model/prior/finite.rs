@@ -2,8 +2,8 @@
 
 use super::atoms::Atoms;
 use super::law::{Denoiser, Prior, PriorLaw, TiltedPrior};
-use super::mixture::{Term, TiltedMixture, check_terms};
-use crate::model::averages::{Denoised, FiniteLaw, Quadrature, Sums};
+use super::mixture::{TiltedMixture, TiltedTerm, check_terms};
+use crate::model::averages::{AtomsInNoise, Denoised, DenoisingSums, Quadrature};
 use crate::numeric::small::{Matrix, function_of};
 use ndarray::Array1;
 use std::sync::Arc;
@@ -59,19 +59,21 @@ impl PriorLaw for Atoms {
 
 impl Denoiser for Atoms {
     fn tilted(&self, precision: &Matrix) -> Box<dyn TiltedPrior> {
-        Box::new(TiltedMixture::new(self.iter().map(|(row, weight)| Term::atom(weight, row, precision)).collect()))
+        Box::new(TiltedMixture::new(
+            self.iter().map(|(row, weight)| TiltedTerm::atom(weight, row, precision)).collect(),
+        ))
     }
 
     fn average(&self, quadrature: &Quadrature, moment: &Matrix, precision: &Matrix) -> Denoised {
         let rows = Matrix::from_shape_fn((self.count(), self.width()), |(atom, k)| self.row(atom)[k]);
         let points = rows.dot(&function_of(precision, f64::sqrt));
-        let law = FiniteLaw { probabilities: &self.weights, points: &points, features: &rows };
-        let mut sums = Sums::zeros(self.width());
+        let law = AtomsInNoise { probabilities: &self.weights, points: &points, features: &rows };
+        let mut sums = DenoisingSums::zeros(self.width());
         quadrature.add_finite(law, 1.0, None, &mut sums);
         sums.balanced(moment)
     }
 
-    fn work(&self, quadrature: &Quadrature) -> usize {
+    fn average_cost(&self, quadrature: &Quadrature) -> usize {
         self.count().pow(2) * quadrature.nodes_per_atom(self.count(), false)
     }
 }

@@ -1,4 +1,4 @@
-//! Each coordinate is N(0, 1) with probability ρ (the slab), and else 0 (the spike).
+//! Each coordinate is N(0, 1) with probability ρ (the slab), and else 0 (the spike). The Gaussian prior has ρ = 1.
 
 use super::law::{Denoiser, NamedPrior, Prior, PriorLaw, Proposal};
 use super::mixture::{Gaussian, ScaleMixture, WeightedGaussian, check_terms};
@@ -7,13 +7,15 @@ use crate::numeric::small::Matrix;
 use ndarray::{Array1, array};
 use std::sync::Arc;
 
-pub const GAUSS_BERNOULLI: NamedPrior = NamedPrior {
-    name: "gauss-bernoulli",
-    is_synonym: false,
-    build: |given| Prior::gauss_bernoulli(given.components, given.density),
-};
+pub const GAUSSIAN: NamedPrior = NamedPrior::new("gaussian", |given| Prior::gaussian(given.components));
+pub const GAUSS_BERNOULLI: NamedPrior =
+    NamedPrior::new("gauss-bernoulli", |given| Prior::gauss_bernoulli(given.components, given.density));
 
 impl Prior {
+    pub fn gaussian(components: usize) -> Self {
+        Self::gauss_bernoulli(components, 1.0)
+    }
+
     pub fn gauss_bernoulli(components: usize, density: f64) -> Self {
         Self::new(components, GaussBernoulli { density })
     }

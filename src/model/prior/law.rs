@@ -19,6 +19,12 @@ pub struct NamedPrior {
     pub build: fn(PriorParameters) -> Prior,
 }
 
+impl NamedPrior {
+    pub const fn new(name: &'static str, build: fn(PriorParameters) -> Prior) -> Self {
+        Self { name, is_synonym: false, build }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct PriorParameters {
     pub components: usize,
@@ -91,7 +97,7 @@ pub trait Denoiser: Send + Sync {
     fn average(&self, quadrature: &Quadrature, moment: &Matrix, precision: &Matrix) -> Denoised;
 
     /// The cost of one average, in exponentials or their like.
-    fn work(&self, quadrature: &Quadrature) -> usize;
+    fn average_cost(&self, quadrature: &Quadrature) -> usize;
 }
 
 pub trait TiltedPrior {

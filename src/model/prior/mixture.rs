@@ -1,7 +1,7 @@
 //! Mixtures of atoms and Gaussians, which stay such when tilted by exp(B·x − ½xᵀAx).
 
 use super::law::{Denoiser, TiltedPrior};
-use crate::model::averages::{Denoised, Quadrature, Sums, add_outer};
+use crate::model::averages::{Denoised, DenoisingSums, Quadrature, add_outer};
 use crate::model::tilted::{Derivatives, Shrinkage, dot, half_form, row_times};
 use crate::numeric::orthant::normalise_exponentials;
 use crate::numeric::small::{Matrix, function_of, inverse, outer, symmetric_part, trace};
@@ -20,14 +20,14 @@ pub fn check_terms(per_part: usize, parts: usize) -> Result<(), String> {
 }
 
 /// An atom or a Gaussian component, with ln ζ = constant + B·centre + ½BᵀCB and mean centre + CB.
-pub struct Term {
+pub struct TiltedTerm {
     constant: f64,
     centre: Vec<f64>,
     /// C, which an atom lacks.
     covariance: Option<Matrix>,
 }
 
-impl Term {
+impl TiltedTerm {
     pub fn atom(weight: f64, row: &[f64], precision: &Matrix) -> Self {
         Self { constant: weight.ln() - half_form(precision, row), centre: row.to_vec(), covariance: None }
     }
@@ -45,13 +45,13 @@ impl Term {
 }
 
 pub struct TiltedMixture {
-    terms: Vec<Term>,
+    terms: Vec<TiltedTerm>,
     /// Each term's probability at the last field.
     shares: Vec<f64>,
 }
 
 impl TiltedMixture {
-    pub fn new(terms: Vec<Term>) -> Self {
+    pub fn new(terms: Vec<TiltedTerm>) -> Self {
         Self { shares: vec![0.0; terms.len()], terms }
     }
 }
@@ -88,7 +88,7 @@ pub struct Gaussian {
 
 impl Denoiser for Gaussian {
     fn tilted(&self, precision: &Matrix) -> Box<dyn TiltedPrior> {
-        Box::new(TiltedMixture::new(vec![Term::gaussian(1.0, &self.mean, &self.covariance, precision)]))
+        Box::new(TiltedMixture::new(vec![TiltedTerm::gaussian(1.0, &self.mean, &self.covariance, precision)]))
     }
 
     fn average(&self, _: &Quadrature, _: &Matrix, precision: &Matrix) -> Denoised {
@@ -97,7 +97,7 @@ impl Denoiser for Gaussian {
         Denoised { overlap: outer(&self.mean, &self.mean) + gained, information: shrinkage.information }
     }
 
-    fn work(&self, _: &Quadrature) -> usize {
+    fn average_cost(&self, _: &Quadrature) -> usize {
         0
     }
 }
@@ -113,7 +113,8 @@ pub struct WeightedGaussian {
 impl ScaleMixture {
     fn tilt(&self, precision: &Matrix) -> TiltedMixture {
         let mean = Array1::zeros(precision.nrows());
-        let terms = self.0.iter().map(|term| Term::gaussian(term.probability, &mean, &term.covariance, precision));
+        let terms =
+            self.0.iter().map(|term| TiltedTerm::gaussian(term.probability, &mean, &term.covariance, precision));
         TiltedMixture::new(terms.collect())
     }
 }
@@ -133,25 +134,23 @@ impl Denoiser for ScaleMixture {
         let mut tilted = self.tilt(&precision);
         let mut moments = Derivatives::zeros(moment.nrows());
         let mut field = vec![0.0; moment.nrows()];
-        let mut sums = Sums::zeros(moment.nrows());
+        let mut sums = DenoisingSums::zeros(moment.nrows());
         for WeightedGaussian { probability, covariance } in &self.0 {
             sums.information += probability * (Shrinkage::new(covariance, &precision).information - probability.ln());
             quadrature.sharp(false).for_each(&(covariance + &noise), &widths, |r, weight| {
-                for (field, row) in field.iter_mut().zip(precision.rows()) {
-                    *field = row.iter().zip(r).map(|(entry, r)| entry * r).sum();
-                }
+                field.iter_mut().enumerate().for_each(|(k, field)| *field = row_times(&precision, k, r));
                 tilted.at(&field, &mut moments);
                 let weight = weight * probability;
                 add_outer(&mut sums.overlap, weight, &moments.gradient);
                 sums.error.scaled_add(weight, &moments.hessian);
-                let doubts = tilted.shares.iter().filter(|&&share| share > 0.0);
-                sums.information += weight * doubts.map(|share| share * share.ln()).sum::<f64>();
+                let possible = tilted.shares.iter().filter(|&&share| share > 0.0);
+                sums.information += weight * possible.map(|share| share * share.ln()).sum::<f64>();
             });
         }
         sums.balanced(moment)
     }
 
-    fn work(&self, _: &Quadrature) -> usize {
+    fn average_cost(&self, _: &Quadrature) -> usize {
         self.0.len().pow(2) * self.0[0].covariance.len() * 1024
     }
 }

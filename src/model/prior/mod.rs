@@ -8,7 +8,7 @@ mod mixture;
 pub use atoms::Atoms;
 pub use law::{Denoiser, NamedPrior, Prior, PriorParameters, Proposal};
 pub use mixture::Gaussian;
-pub use rademacher::RADEMACHER;
+pub use sparse::RADEMACHER;
 
 use crate::setting::Choice;
 
@@ -33,9 +33,7 @@ macro_rules! priors {
 }
 
 priors! {
-    rademacher => RADEMACHER;
-    sparse => SPARSE;
+    sparse => RADEMACHER, SPARSE;
     one_hot => ONE_HOT, POTTS;
-    gaussian => GAUSSIAN;
-    gauss_bernoulli => GAUSS_BERNOULLI;
+    gauss_bernoulli => GAUSSIAN, GAUSS_BERNOULLI;
 }

@@ -3,8 +3,7 @@
 use super::atoms::Atoms;
 use super::law::{NamedPrior, Prior};
 
-pub const ONE_HOT: NamedPrior =
-    NamedPrior { name: "one-hot", is_synonym: false, build: |given| Prior::one_hot(given.components) };
+pub const ONE_HOT: NamedPrior = NamedPrior::new("one-hot", |given| Prior::one_hot(given.components));
 pub const POTTS: NamedPrior = NamedPrior { name: "potts", is_synonym: true, ..ONE_HOT };
 
 impl Prior {
