@@ -5,11 +5,12 @@
 use super::moments::{Moments, StudiedBlock};
 use super::observables::{Fluctuations, Observables, observe};
 use super::posterior::Posterior;
-use crate::gibbs::enumeration::{Enumeration, Space};
+use crate::gibbs::enumeration::{Enumeration, StateSpace};
 use crate::gibbs::mcmc::mixing::Mixing;
 use crate::gibbs::mcmc::{self, Chain, Schedule};
 use crate::model::instance::Instance;
 use crate::model::planted::Model;
+use crate::numeric::statistics::Estimate;
 use crate::operator::vector::dot;
 use crate::parallel::Comm;
 use crate::random::Key;
@@ -28,7 +29,7 @@ pub struct ChainPlan {
 
 pub enum PosteriorMethod {
     /// Over these states.
-    Enumeration(Space),
+    Enumeration(StateSpace),
     Chains(ChainPlan),
 }
 
@@ -138,7 +139,7 @@ impl StudiedInstance<'_> {
         // The kept draws are spread evenly over the chains and over time.
         let kept = (0..draws).filter_map(|index| chain(index).draws().nth(index * chain(0).draws().len() / draws));
         let draws = kept.map(<[f64]>::to_vec).collect();
-        let (log_partition, stderr) = mcmc::log_partition(&chains);
+        let Estimate { value: log_partition, stderr } = mcmc::log_partition(&chains);
         PosteriorSums { moments: moments.collect(), draws, log_partition, stderr: Some(stderr), mixing: Some(mixing) }
     }
 
@@ -190,7 +191,7 @@ impl Measurement {
                 if !their_mixing.mixed {
                     mixing = Some(their_mixing);
                 }
-                mcmc::log_partition(&chains).0
+                mcmc::log_partition(&chains).value
             }
             PosteriorMethod::Chains(_) => f64::NAN,
         };

@@ -43,21 +43,21 @@ pub struct PredictedBlock {
 }
 
 /// The replica-symmetric solution at one λ.
-struct Solution {
+struct ReplicaSolution {
     branches: Branches,
     /// Each block's Q at t = 0, 1, …; empty unless AMP runs.
     trajectory: Vec<Vec<Matrix>>,
 }
 
 /// The solutions at the points of a [`LambdaRule`].
-struct Solutions {
-    centre: Solution,
-    nodes: Vec<Solution>,
+struct ReplicaSolutions {
+    centre: ReplicaSolution,
+    nodes: Vec<ReplicaSolution>,
 }
 
-impl Solutions {
+impl ReplicaSolutions {
     /// Entry by entry, over the nodes at which it is not NaN.
-    fn mean<D: Dimension>(&self, quantity: impl Fn(&Solution) -> Array<f64, D>) -> Array<f64, D> {
+    fn mean<D: Dimension>(&self, quantity: impl Fn(&ReplicaSolution) -> Array<f64, D>) -> Array<f64, D> {
         let central = quantity(&self.centre);
         // An infinite Φ has no running mean, and is infinite at the centre too.
         if self.nodes.is_empty() || central.iter().any(|value| !value.is_finite()) {
@@ -75,8 +75,9 @@ impl Solutions {
         let number = |of: &dyn Fn(&Branch) -> f64| self.mean(|at| arr0(pick(&at.branches).map_or(f64::NAN, of)))[()];
         let of_block = |block: usize| {
             let moment = &self.centre.branches.moments[block];
-            let overlap =
-                |at: &Solution| pick(&at.branches).map_or(moment * f64::NAN, |branch| branch.overlaps[block].clone());
+            let overlap = |at: &ReplicaSolution| {
+                pick(&at.branches).map_or(moment * f64::NAN, |branch| branch.overlaps[block].clone())
+            };
             let matrix_mmse =
                 number(&|branch| inner(moment, moment) - inner(&branch.overlaps[block], &branch.overlaps[block]));
             let errors = Errors::new(self.mean(|at| moment - overlap(at)), matrix_mmse, subset);
@@ -98,10 +99,10 @@ pub fn predict(model: &Model, rule: &LambdaRule, subset: &[usize], amp: Option<A
     let solve = |problem: &ReplicaProblem| -> Result<_, String> {
         let branches = problem.branches()?;
         let trajectory = amp.map_or(Ok(Vec::new()), |plan| problem.trajectory(plan.start, plan.steps))?;
-        Ok(Solution { branches, trajectory })
+        Ok(ReplicaSolution { branches, trajectory })
     };
     let nodes = rule.nodes.iter().map(|lambdas| solve(&ReplicaProblem::new(model, lambdas)?));
-    let solutions = Solutions { centre: solve(&problem)?, nodes: nodes.collect::<Result<_, _>>()? };
+    let solutions = ReplicaSolutions { centre: solve(&problem)?, nodes: nodes.collect::<Result<_, _>>()? };
     let branches = &solutions.centre.branches;
     let from_start = |start: usize| solutions.branch(model, subset, |branches| branches.found.get(start));
     let by_step = |block: usize| {

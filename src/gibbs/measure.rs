@@ -11,7 +11,13 @@ pub struct VariableGroup {
     pub rows: usize,
 }
 
-pub type Group = VariableGroup;
+/// What it takes to sum or sample one measure. Memory and traffic count the values that a rank holds and receives.
+#[derive(Default)]
+pub struct GibbsCost {
+    pub memory: f64,
+    pub flops: f64,
+    pub traffic: f64,
+}
 
 /// The place of a value: a whole row of a group, or one coordinate of it.
 #[derive(Clone, Copy, Debug)]

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::gibbs::enumeration::{self, Enumeration};
 use crate::gibbs::mcmc::mixing::Mixing;
 use crate::gibbs::mcmc::{self, Schedule, mean_of};
+use crate::gibbs::measure::GibbsCost;
 use crate::numeric::statistics::{Estimate, Mean};
 use crate::operator::vector::dot;
 use crate::parallel::Comm;
@@ -52,17 +53,18 @@ impl TruthMethod {
         }
     }
 
-    /// The bytes per rank, without J, and the operations over all ranks.
-    pub fn cost(self, n: usize) -> (f64, f64) {
+    /// Each rank holds all of J twice while it gathers it.
+    pub fn cost(self, n: usize) -> GibbsCost {
         let size = n as f64;
-        match self {
-            Self::Exact => (48.0 * size.exp2() / 4096.0, 20.0 * size.exp2()),
+        let (memory, flops) = match self {
+            Self::Exact => (6.0 * size.exp2() / 4096.0, 20.0 * size.exp2()),
             Self::Mcmc { sweeps, temperatures } => {
                 let schedule = schedule(n, sweeps, temperatures);
                 let vectors = (CHAINS + 2) * sweeps.min(schedule.most_draws) + 5 * CHAINS * schedule.temperatures;
-                (8.0 * size * vectors as f64, schedule.work() * size * (size + 100.0))
+                (size * vectors as f64, schedule.work() * size * (size + 100.0))
             }
-        }
+        };
+        GibbsCost { memory: memory + 2.0 * size * size, flops, traffic: 0.0 }
     }
 }
 
@@ -84,8 +86,7 @@ impl Truth {
         let overlaps = |draw: &[f64]| vec![dot(draw, reference), dot(draw, reference).abs(), dot(draw, field)];
         let mixing = Mixing::of(&chains, &schedule, comm, overlaps);
         let estimates = chains.iter().map(|chain| mean_of(chain.draws())).collect();
-        let (value, stderr) = mcmc::log_partition(&chains);
-        Self::new(estimates, Estimate { value, stderr }, Some(mixing))
+        Self::new(estimates, mcmc::log_partition(&chains), Some(mixing))
     }
 
     /// The ln Z that is given has the uniform prior's 2⁻ᴺ in it.

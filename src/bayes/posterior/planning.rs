@@ -4,7 +4,7 @@
 use crate::error::{Result, require};
 use crate::gibbs::enumeration::StateSpace;
 use crate::gibbs::mcmc::Schedule;
-use crate::gibbs::measure::VariableGroup;
+use crate::gibbs::measure::{GibbsCost, VariableGroup};
 use crate::model::planted::{Model, rows_at};
 
 /// Refuses a model whose posterior has no energy.
@@ -48,15 +48,8 @@ pub fn draw_len(model: &Model, n: usize) -> usize {
     model.rows(n)[model.studied()].iter().sum::<usize>().saturating_mul(model.components())
 }
 
-/// What one instance takes. Memory and traffic count the values that a rank holds and receives.
-pub struct Demand {
-    pub memory: f64,
-    pub flops: f64,
-    pub traffic: f64,
-}
-
 /// The sizes of a posterior, in values.
-pub struct Sizes {
+pub struct PosteriorSizes {
     components: f64,
     blocks: f64,
     variables: f64,
@@ -69,7 +62,7 @@ pub struct Sizes {
     sweep: f64,
 }
 
-impl Sizes {
+impl PosteriorSizes {
     pub fn of(model: &Model, n: usize) -> Self {
         let components = model.components() as f64;
         let rows = model.rows(n);
@@ -91,13 +84,13 @@ impl Sizes {
         }
     }
 
-    pub fn enumeration(&self, space: &StateSpace) -> Demand {
+    pub fn enumeration(&self, space: &StateSpace) -> GibbsCost {
         let threads = rayon::current_num_threads();
         let slots = space.prior_energies.len() as f64;
         let moments = 2.0 * slots * self.components.powi(2) + (self.draw / self.components).powi(2);
         let sums = |threads: usize| (threads + 1) as f64 * slots * slots + 6.0 * space.tiles() as f64;
         let per_state = if space.pairwise { 20.0 } else { 20.0 * self.sweep / self.variables };
-        Demand {
+        GibbsCost {
             memory: self.data + sums(threads) + (2 + threads) as f64 * (moments + self.caches),
             flops: space.states() as f64 * per_state + space.tiles() as f64 * self.sweep,
             traffic: sums(0),
@@ -105,11 +98,11 @@ impl Sizes {
     }
 
     /// For chains that keep so many `draws` each.
-    pub fn sampling(&self, schedule: &Schedule, draws: usize, ranks: usize) -> Demand {
+    pub fn sampling(&self, schedule: &Schedule, draws: usize, ranks: usize) -> GibbsCost {
         // Each draw comes with its Q, for the diagnostics.
         let kept = (schedule.chains * draws) as f64 * (self.draw + self.blocks * self.components.powi(2));
         let walkers = (schedule.chains.div_ceil(ranks) * schedule.temperatures) as f64;
-        Demand {
+        GibbsCost {
             memory: self.data + 3.0 * kept + walkers * self.caches,
             flops: schedule.work() * self.sweep,
             traffic: kept,

@@ -8,7 +8,7 @@ mod gray_code;
 mod space;
 mod sums;
 
-pub use space::{StateSpace, StateSpace as Space, check};
+pub use space::{StateSpace, check};
 
 use crate::gibbs::measure::Gibbs;
 use crate::operator::vector::map_on_threads;

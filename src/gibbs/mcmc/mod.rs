@@ -6,7 +6,7 @@ mod walker;
 
 use crate::gibbs::measure::{Gibbs, VariableGroup};
 use crate::model::variates::Variates;
-use crate::numeric::statistics::Mean;
+use crate::numeric::statistics::{Estimate, Mean};
 use crate::operator::vector::map_on_threads;
 use crate::parallel::Comm;
 use crate::progress::Progress;
@@ -90,12 +90,12 @@ pub fn mean_of<'a>(draws: impl ExactSizeIterator<Item = &'a [f64]>) -> Vec<f64> 
 
 /// ln Z and its standard error, from the spread of the chains. NaN without tempering, or if a
 /// chain was outside the allowed set.
-pub fn log_partition(chains: &[Chain]) -> (f64, f64) {
+pub fn log_partition(chains: &[Chain]) -> Estimate {
     if !chains.iter().all(Chain::is_allowed) {
-        return (f64::NAN, f64::NAN);
+        return Estimate { value: f64::NAN, stderr: f64::NAN };
     }
     let estimates: Mean = chains.iter().map(|chain| chain.log_partition).collect();
-    (estimates.value(), estimates.stderr())
+    Estimate { value: estimates.value(), stderr: estimates.stderr() }
 }
 
 /// What `work` gives for each of `count` chains, which are dealt out to the ranks and their threads. Collective.

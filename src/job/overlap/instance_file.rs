@@ -30,8 +30,7 @@ fn design(layer: usize) -> Quantity {
     if layer == 0 { DESIGN.clone() } else { DESIGN.with_suffix(&format!("_layer{}", layer + 1)) }
 }
 
-/// The datasets of an instance.
-pub struct Layout {
+pub struct InstanceDatasets {
     /// Of each layer.
     designs: Vec<Streamed>,
     observations: Streamed,
@@ -41,7 +40,7 @@ pub struct Layout {
     sides: Vec<[Streamed; 2]>,
 }
 
-impl Layout {
+impl InstanceDatasets {
     pub fn new(model: &Model, n: usize) -> Self {
         let blocks = model.ratios.len();
         let sites = |block| block_axes(model, n, block).remove(0);
@@ -74,7 +73,7 @@ impl Layout {
         }
     }
 
-    pub fn into_datasets(self) -> Vec<Streamed> {
+    pub fn into_list(self) -> Vec<Streamed> {
         [self.designs, vec![self.observations], self.signal, self.sides.into_flattened()].concat()
     }
 
@@ -169,7 +168,7 @@ impl InstanceFile {
 
     /// Checks the shapes against the model, for a run of `samples` instances.
     pub fn check(&self, model: &Model, n: usize, samples: usize) -> Result<()> {
-        let Layout { designs, observations, signal, sides } = Layout::new(model, n);
+        let InstanceDatasets { designs, observations, signal, sides } = InstanceDatasets::new(model, n);
         designs.iter().chain([&observations]).try_for_each(|array| self.check_dataset(array, samples))?;
         // The signal and each side channel may be left out, but only as a whole.
         for optional in [&signal[..]].into_iter().chain(sides.iter().map(|side| &side[..])) {
@@ -223,14 +222,14 @@ impl InstanceFile {
     }
 
     fn assemble(&self, model: &Model, side: &SideChannel, n: usize, key: Key) -> Result<Instance> {
-        let (layout, components, sample) = (Layout::new(model, n), model.components(), key.sample as usize);
+        let (datasets, components, sample) = (InstanceDatasets::new(model, n), model.components(), key.sample as usize);
         let read = |array| self.values(array, sample, false);
-        let stored = layout.signal.iter().filter(|array| self.file.link_exists(&array.path));
+        let stored = datasets.signal.iter().filter(|array| self.file.link_exists(&array.path));
         let signal = stored.map(|array| self.values(array, sample, true)).collect::<Result<Vec<_>>>()?;
         let is_known = !signal.is_empty() && signal.iter().all(|block| !block[0].is_nan());
         let drawn = is_known.then(|| draw_sides(model, side, n, key, &signal));
         let mut sides = Vec::new();
-        for (factor, [lambda, observations]) in layout.sides.iter().enumerate() {
+        for (factor, [lambda, observations]) in datasets.sides.iter().enumerate() {
             sides.push(if self.file.link_exists(&lambda.path) {
                 let lambda = side_matrix(&read(lambda)?, components);
                 SideData::new(lambda.map_err(|error| error.at(format!("/{}", SIDE_LAMBDA.path)))?, read(observations)?)
@@ -242,8 +241,8 @@ impl InstanceFile {
                 SideData::new(Array2::zeros((components, components)), vec![0.0; observations.axes[0].len * components])
             });
         }
-        let designs = layout.designs.iter().map(read).collect::<Result<_>>()?;
-        let observations = read(&layout.observations)?;
+        let designs = datasets.designs.iter().map(read).collect::<Result<_>>()?;
+        let observations = read(&datasets.observations)?;
         let instance = Instance { n, signal: is_known.then_some(signal), designs, observations, sides };
         instance.check_labels(model).map_err(Error::input)?;
         Ok(instance)

@@ -4,11 +4,11 @@ use super::instance_file::posterior_means;
 use super::quantities::{FLUCTUATIONS, FREE_ENERGIES, MIXING, OBSERVABLES, record_factors};
 use super::spec::{ChainSettings, OverlapSpec};
 use crate::bayes::measurement::{ChainPlan, MeasuredPosterior, Measurement, PosteriorMethod};
-use crate::bayes::posterior::planning::{self, Demand, Sizes};
+use crate::bayes::posterior::planning::{self, PosteriorSizes};
 use crate::error::{Error, Result, require};
-use crate::gibbs::enumeration::{self, Space};
+use crate::gibbs::enumeration::{self, StateSpace};
 use crate::gibbs::mcmc::Schedule;
-use crate::gibbs::measure::Group;
+use crate::gibbs::measure::{GibbsCost, VariableGroup};
 use crate::model::instance::Instance;
 use crate::model::planted::Model;
 use crate::runner::context::Context;
@@ -21,7 +21,7 @@ const MOST_SWEEPS: usize = 32_000;
 /// The values that one chain may keep.
 const KEPT_VALUES: usize = 1 << 19;
 
-fn groups(model: &Model, n: usize) -> Vec<Group> {
+fn groups(model: &Model, n: usize) -> Vec<VariableGroup> {
     planning::groups(model, n).into_iter().map(|(_, group)| group).collect()
 }
 
@@ -30,7 +30,7 @@ pub fn enumeration(model: &Model, n: usize) -> Result<PosteriorMethod> {
     planning::check_likelihood(model)?;
     let groups = groups(model, n);
     enumeration::check(&groups).map_err(|error| Error::input(format!("--method exact: {error}; use --method mcmc")))?;
-    Ok(PosteriorMethod::Enumeration(Space::new(&groups, planning::is_pairwise(model))))
+    Ok(PosteriorMethod::Enumeration(StateSpace::new(&groups, planning::is_pairwise(model))))
 }
 
 /// Checks the settings, and fills in their defaults.
@@ -53,8 +53,8 @@ pub fn chains(model: &Model, n: usize, settings: &ChainSettings) -> Result<Poste
 }
 
 pub fn cost(measurement: &Measurement, n: usize, ranks: usize) -> Cost {
-    let sizes = Sizes::of(&measurement.student, n);
-    let Demand { memory, flops, traffic } = match &measurement.method {
+    let sizes = PosteriorSizes::of(&measurement.student, n);
+    let GibbsCost { memory, flops, traffic } = match &measurement.method {
         PosteriorMethod::Enumeration(space) => sizes.enumeration(space),
         PosteriorMethod::Chains(plan) => {
             sizes.sampling(&plan.schedule, plan.most_sweeps.min(plan.schedule.most_draws), ranks)

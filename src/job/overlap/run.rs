@@ -1,6 +1,6 @@
 //! From the settings to the samples: the checks, the prediction, and each instance's way to its method.
 
-use super::instance_file::{InstanceFile, Layout};
+use super::instance_file::{InstanceDatasets, InstanceFile};
 use super::quantities::PREMISES;
 use super::spec::{AmpSettings, Method, OverlapSpec};
 use super::{amp, posterior, report, series, summary, theory};
@@ -156,7 +156,7 @@ impl OverlapJob {
             None => Ok(Instance::draw(&self.model, &self.side, self.n, context.key)),
         })?;
         if self.spec.save_instance && context.comm.is_root() {
-            Layout::new(&self.model, self.n).save(&instance, context.sink);
+            InstanceDatasets::new(&self.model, self.n).save(&instance, context.sink);
         }
         Ok(instance)
     }
@@ -194,7 +194,7 @@ impl Job for OverlapJob {
     }
 
     fn streamed(&self) -> Vec<Streamed> {
-        if self.spec.save_instance { Layout::new(&self.model, self.n).into_datasets() } else { Vec::new() }
+        if self.spec.save_instance { InstanceDatasets::new(&self.model, self.n).into_list() } else { Vec::new() }
     }
 
     fn prepare(self: Box<Self>, comm: &Comm) -> Collective<Prepared> {

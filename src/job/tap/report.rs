@@ -30,7 +30,7 @@ pub fn report(spec: &TapSpec, summary: &Record) -> Result<Report> {
     report.add(summary, &TAP_RESIDUAL, None);
     report.add(summary, &CURVATURE, None);
     checks::add_deviation_rows(&mut report, summary);
-    if spec.truth.is_wanted() {
+    if spec.truth.method().is_some() {
         report.add(summary, &TRUE_Q, Some(&Q_STAR));
         report.add(summary, &TRUE_FREE_ENERGY, Some(&PREDICTED_FREE_ENERGY));
         report.add(summary, &DISTANCE_TO_TRUTH, None);

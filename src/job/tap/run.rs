@@ -49,7 +49,7 @@ impl TapJob {
         let given = field.given().map(<[f64]>::len);
         let mut demand = spec.solver.demand(spec.iteration.iterations, spec.tolerance, spec.matrix.method());
         demand.local_law &= !spec.iteration.no_local_law;
-        demand.rows = spec.truth.is_wanted();
+        demand.rows = spec.truth.method().is_some();
         let plan = MatrixPlan::new(&spec.matrix, &spec.sampling, given, demand)?;
         let n = plan.n;
         require!(given.is_none_or(|len| len == n), "{} has {} numbers, but N is {n}", spec.field, given.unwrap_or(n));
@@ -57,7 +57,7 @@ impl TapJob {
             field.given().unwrap_or(&[1.0]).iter().all(|h| (theta * h).abs() < 1e6),
             "the field θh must be below 1e6"
         );
-        spec.truth.check(n)?;
+        spec.truth.method().map_or(Ok(()), |method| method.check(n))?;
         require!(
             spec.solver != TapSolver::Bolthausen || spec.matrix.ensemble.is_some_and(|family| family.is_wigner),
             "--solver bolthausen is for --ensemble sk alone; --solver anderson takes any matrix"
@@ -140,10 +140,10 @@ impl Job for TapJob {
     fn cost(&self, ranks: usize) -> Cost {
         let working = self.spec.solver.working_vectors();
         let field = if self.field.given().is_some() { 1.0 + 2.0 * ranks as f64 } else { 0.0 };
-        let (truth_memory, truth_flops) = self.spec.truth.cost(self.plan.n);
+        let truth = self.spec.truth.method().map(|method| method.cost(self.plan.n)).unwrap_or_default();
         let cost = |held: f64| self.plan.cost(ranks, held + working + field);
         let cost = self.spec.iteration.cost(self.plan.n, cost);
-        Cost { memory: cost.memory + truth_memory, flops: cost.flops + truth_flops, ..cost }
+        Cost { memory: cost.memory + 8.0 * truth.memory, flops: cost.flops + truth.flops, ..cost }
     }
 
     fn usable_ranks(&self, available: usize) -> usize {

@@ -1,7 +1,6 @@
 //! `--truth`: the Ising model's true magnetisation beside TAP's.
 
 use crate::ensemble::Coupling;
-use crate::error::Result;
 use crate::ising::equations::TapEquations;
 use crate::ising::truth::{Truth, TruthMethod};
 use crate::job::semirandom::quantities::*;
@@ -33,26 +32,11 @@ settings! {
 }
 
 impl TruthSettings {
-    fn method(&self) -> Option<TruthMethod> {
+    pub fn method(&self) -> Option<TruthMethod> {
         self.truth.map(|name| match name {
             TruthName::Exact => TruthMethod::Exact,
             TruthName::Mcmc => TruthMethod::Mcmc { sweeps: self.sweeps, temperatures: self.temperatures },
         })
-    }
-
-    pub fn is_wanted(&self) -> bool {
-        self.truth.is_some()
-    }
-
-    pub fn check(&self, n: usize) -> Result<()> {
-        self.method().map_or(Ok(()), |method| method.check(n))
-    }
-
-    /// Bytes per rank, of which each holds all of J twice while gathering it, and flops.
-    pub fn cost(&self, n: usize) -> (f64, f64) {
-        self.method()
-            .map(|method| method.cost(n))
-            .map_or((0.0, 0.0), |(bytes, flops)| (bytes + 16.0 * (n as f64).powi(2), flops))
     }
 
     /// The `truth/` arrays for TAP's magnetisation `m`. Collective.
@@ -66,7 +50,7 @@ impl TruthSettings {
         let TapEquations { sites, theory, .. } = *equations;
         let (n, mut record) = (sites.n(), Record::default());
         let Some(method) = self.method() else { return Ok(record) };
-        let truth = context.phase("truth", method.cost(n).1, || {
+        let truth = context.phase("truth", method.cost(n).flops, || {
             let (coupling, field) = (matrix.gather()?, equations.gather_field());
             Ok(Truth::compute(&coupling, theory.beta, &field, method, context.key, context.comm))
         })?;
