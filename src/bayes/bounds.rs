@@ -1,7 +1,6 @@
 //! The upper bounds of Barbier (arXiv:1904.02808), and the conditions under which they hold.
 
-use crate::model::planted::Model;
-use crate::model::side::SideChannel;
+use crate::model::{Model, SideChannel};
 use crate::numeric::fit::{NORMAL_95, PowerLaw};
 
 /// A slope is above its bound if it exceeds it by this many standard errors.

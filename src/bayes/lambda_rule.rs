@@ -1,7 +1,6 @@
 //! The values of λ at which a prediction is made. Barbier (arXiv:1904.02808) draws λ/sₙ uniformly from D_K.
 
-use crate::model::planted::Model;
-use crate::model::side::SideChannel;
+use crate::model::{Model, SideChannel};
 use crate::numeric::small::{Matrix, trace};
 use std::f64::consts::PI;
 

@@ -7,7 +7,7 @@ use crate::gibbs::enumeration::Enumeration;
 use crate::gibbs::kernels::{gram, transposed};
 use crate::gibbs::mcmc::Chain;
 use crate::gibbs::measure::Gibbs;
-use crate::model::side::SideData;
+use crate::model::SideData;
 use crate::numeric::small::Matrix;
 use crate::operator::vector::{add_scaled, dot};
 use crate::parallel::Comm;

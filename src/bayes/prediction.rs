@@ -5,7 +5,7 @@ use super::message_passing::AmpPlan;
 use super::observables::Errors;
 use super::replica::branches::{Branch, Branches, ReplicaProblem, STARTS};
 use super::replica::thresholds::Phase;
-use crate::model::planted::Model;
+use crate::model::Model;
 use crate::numeric::small::{Matrix, inner};
 use crate::numeric::statistics::Mean;
 use ndarray::{Array, Array3, Dimension, arr0};

@@ -1,7 +1,7 @@
 //! A job's settings as flags.
 
 use crate::memory_free::state_evolution::Form;
-use crate::runner::job::JobKind;
+use crate::runner::JobKind;
 use crate::setting::{Alternative, Choice, Setting, ValueKind, table};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::parser::ValueSource;

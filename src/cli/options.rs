@@ -1,8 +1,7 @@
 //! The flags that say how to run, and leave the results as they are.
 
 use crate::parallel::Comm;
-use crate::runner::launch::Existing;
-use crate::runner::session::{Machine, Session};
+use crate::runner::{Existing, Machine, Session};
 use clap::builder::RangedU64ValueParser;
 use std::time::Duration;
 

@@ -1,7 +1,7 @@
 //! What the program leaves behind: its standard output and its exit code.
 
 use crate::error::{Error, ErrorKind};
-use crate::store::result_file::Status;
+use crate::store::Status;
 use serde::{Deserialize, Serialize};
 use std::io::Write;
 

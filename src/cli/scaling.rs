@@ -7,16 +7,11 @@ use super::show;
 use crate::error::{Error, Result, require};
 use crate::job;
 use crate::parallel::Comm;
-use crate::runner::job::Spec;
-use crate::runner::launch::Existing;
-use crate::runner::plan::Workload;
-use crate::runner::scaling;
-use crate::runner::session::Session;
 use crate::runner::single::{self, check_output};
+use crate::runner::{Existing, Session, Spec, Workload, scaling};
 use crate::setting::table;
 use crate::store::files::{self, writing};
-use crate::store::result_file::ResultFile;
-use crate::store::workspace::Workspace;
+use crate::store::{ResultFile, Workspace};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 

@@ -6,10 +6,9 @@ use super::show;
 use crate::error::Collective;
 use crate::job::JOBS;
 use crate::parallel::Comm;
-use crate::runner::sweep::grid::Grid;
-use crate::runner::sweep::study::{Shard, Sweep};
+use crate::runner::{Grid, Shard, Sweep};
 use crate::setting::table;
-use crate::store::result_file::ResultFile;
+use crate::store::ResultFile;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

@@ -1,7 +1,7 @@
 //! What a job asks of a sample, and what that costs for the two kinds of matrix.
 
+use crate::operator::Blocks;
 use crate::operator::conjugate_gradient::REMEMBERED;
-use crate::operator::dense::Blocks;
 use crate::operator::lanczos::steps_for_extremes;
 
 /// Products with J in a typical iterative solve. The true number depends on λ.

@@ -2,8 +2,7 @@
 
 use super::{Coupling, Demand, MatrixCost, SpectralLaw};
 use crate::error::Result;
-use crate::operator::Sites;
-use crate::operator::diagonal::Diagonal;
+use crate::operator::{Diagonal, Sites};
 use crate::random::{Key, Stream};
 use crate::setting::choices;
 

@@ -2,11 +2,11 @@
 
 use super::coupling::{RowVisitor, SquareVisitor};
 use super::{CentredResolvent, Coupling, Demand, Products, ResolventMethod, ResolventMoments};
-use crate::operator::conjugate_gradient::IterativeResolvent;
-use crate::operator::dense::{Real, SymmetricMatrix};
 use crate::operator::lanczos::largest_at_extremes;
 use crate::operator::vector::update_all;
-use crate::operator::{Failure, LinearOperator, Outcome, Sites, SumOverRanks, SymmetricOperator};
+use crate::operator::{
+    Failure, IterativeResolvent, LinearOperator, Outcome, Real, Sites, SumOverRanks, SymmetricMatrix, SymmetricOperator,
+};
 use crate::random::Stream;
 use std::cell::Cell;
 

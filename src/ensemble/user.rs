@@ -7,11 +7,11 @@ use super::{Coupling, Demand, Ensemble, MatrixCost, Products, SpectralLaw};
 use crate::error::{Collective, Error};
 use crate::numeric::quadrature::Rule;
 use crate::numeric::statistics::Mean;
-use crate::operator::dense::{Blocks, Real, SymmetricMatrix};
 use crate::operator::lanczos::spectral_measure;
-use crate::operator::sparse::SparseEntries;
 use crate::operator::vector::update;
-use crate::operator::{LinearOperator, Sites, SumOverRanks, SymmetricOperator};
+use crate::operator::{
+    Blocks, LinearOperator, Real, Sites, SparseEntries, SumOverRanks, SymmetricMatrix, SymmetricOperator,
+};
 use crate::parallel::Comm;
 use crate::progress::Progress;
 use crate::random::{Key, Stream};

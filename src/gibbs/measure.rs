@@ -1,8 +1,6 @@
 //! Gibbs measures P₀(x)·e^(−H(x))/Z, as enumeration and sampling see them.
 
-use crate::model::energy::Energy;
-use crate::model::prior::Prior;
-use crate::model::variates::Variates;
+use crate::model::{Energy, Prior, Variates};
 
 /// Rows of variables with a common prior.
 #[derive(Clone, Debug)]

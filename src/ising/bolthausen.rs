@@ -5,9 +5,8 @@
 use super::equations::{TapEquations, out_of_steps, reached};
 use super::theory::TapTheory;
 use crate::memory_free::trajectory::Trajectory;
-use crate::operator::Outcome;
-use crate::operator::buffer::Buffer;
 use crate::operator::vector::update_all;
+use crate::operator::{Buffer, Outcome};
 
 fn first_magnetization(equations: &TapEquations) -> Buffer {
     let size = equations.theory.q.sqrt().copysign(equations.theta);

@@ -4,11 +4,9 @@ use super::theory::TapTheory;
 use crate::ensemble::SpectralLaw;
 use crate::memory_free::trajectory::Trajectory;
 use crate::numeric::elementary::{ln, tanh_each};
-use crate::operator::buffer::Buffer;
-use crate::operator::diagonal::Diagonal;
 use crate::operator::lanczos::spectral_measure;
 use crate::operator::vector::{BLOCK, dot, for_each_block, squared_distance, sum_of, update};
-use crate::operator::{Failure, Outcome, Sites, SymmetricOperator};
+use crate::operator::{Buffer, Diagonal, Failure, Outcome, Sites, SymmetricOperator};
 use crate::random::Key;
 use crate::simd::vectorise;
 

@@ -1,7 +1,7 @@
 //! The external field h of an Ising model.
 
 use crate::numeric::quadrature::Rule;
-use crate::operator::diagonal::Diagonal;
+use crate::operator::Diagonal;
 use crate::random::Key;
 use std::ops::Range;
 

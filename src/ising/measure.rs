@@ -2,9 +2,7 @@
 
 use crate::gibbs::kernels::row_of;
 use crate::gibbs::measure::{Gibbs, Site, VariableGroup};
-use crate::model::energy::Energy;
-use crate::model::prior::Prior;
-use crate::model::variates::Variates;
+use crate::model::{Energy, Prior, Variates};
 use crate::operator::vector::{add_scaled, dot};
 
 pub fn spins(n: usize) -> [VariableGroup; 1] {

@@ -7,8 +7,7 @@ use super::theory::TapTheory;
 use crate::ensemble::{CentredResolvent, Demand, Products, ResolventMethod};
 use crate::memory_free::iteration::gaussian_start;
 use crate::memory_free::trajectory::Trajectory;
-use crate::operator::Outcome;
-use crate::operator::buffer::Buffer;
+use crate::operator::{Buffer, Outcome};
 use crate::random::Key;
 use crate::setting::choices;
 

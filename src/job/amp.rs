@@ -12,14 +12,13 @@ use crate::memory_free::state_evolution::{Form, Start, StateEvolution};
 use crate::memory_free::statistics::{DEGREES, Reference};
 use crate::memory_free::trajectory::Trajectory;
 use crate::numeric::formula::Formula;
-use crate::operator::diagonal::Diagonal;
+use crate::operator::Diagonal;
 use crate::parallel::Comm;
 use crate::quantity::Record;
-use crate::runner::context::Context;
-use crate::runner::job::{Cost, Job, JobKind, Prepared, Sampler, Sampling, SizedSummary, Spec};
-use crate::runner::report::{Comparison, Report, significant};
+use crate::runner::report::significant;
+use crate::runner::{Comparison, Context, Cost, Job, JobKind, Prepared, Report, Sampler, Sampling, SizedSummary, Spec};
 use crate::setting::{Choice, Input, settings};
-use crate::store::sample::{Sample, Streamed};
+use crate::store::{Sample, Streamed};
 use std::rc::Rc;
 
 settings! {

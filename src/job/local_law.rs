@@ -8,11 +8,10 @@ use crate::job::semirandom::matrix_settings::MatrixSettings;
 use crate::job::semirandom::quantities::{self, *};
 use crate::parallel::Comm;
 use crate::quantity::Record;
-use crate::runner::context::Context;
-use crate::runner::job::{Cost, Job, JobKind, Prepared, Sampler, Sampling, SizedSummary, Spec};
-use crate::runner::report::{Report, significant};
+use crate::runner::report::significant;
+use crate::runner::{Context, Cost, Job, JobKind, Prepared, Report, Sampler, Sampling, SizedSummary, Spec};
 use crate::setting::{Input, settings};
-use crate::store::sample::{Sample, Streamed};
+use crate::store::{Sample, Streamed};
 
 settings! {
     pub struct LocalLawSpec {

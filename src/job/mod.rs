@@ -10,12 +10,9 @@ pub mod tap;
 
 use crate::error::{Error, Result};
 use crate::parallel::{Comm, blas};
-use crate::runner::job::{JobKind, Spec};
-use crate::runner::launch::Existing;
-use crate::runner::session::Session;
-use crate::runner::single;
+use crate::runner::{Existing, JobKind, Session, Spec, single};
 use crate::setting::table;
-use crate::store::result_file::ResultFile;
+use crate::store::ResultFile;
 use std::path::Path;
 
 /// Every job.

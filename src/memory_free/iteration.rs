@@ -4,10 +4,8 @@
 use super::nonlinearity::Nonlinearity;
 use super::state_evolution::{Form, Start};
 use super::trajectory::Trajectory;
-use crate::operator::buffer::Buffer;
-use crate::operator::diagonal::Diagonal;
 use crate::operator::vector::{for_each_block, update_all};
-use crate::operator::{Outcome, Sites, SymmetricOperator};
+use crate::operator::{Buffer, Diagonal, Outcome, Sites, SymmetricOperator};
 use crate::random::Stream;
 
 /// Roughly, for the non-linearity and the statistics.

@@ -1,9 +1,8 @@
 //! What is measured of the iterates, in one pass through them. The Hermite means test the Gaussian
 //! limit (Dudeja, Lu and Sen, arXiv:2204.04281, Theorem 3).
 
-use crate::operator::Sites;
-use crate::operator::diagonal::Diagonal;
 use crate::operator::vector::{BLOCK, dot, update};
+use crate::operator::{Diagonal, Sites};
 use crate::simd::vectorise;
 use ndarray::{Array2, arr1};
 

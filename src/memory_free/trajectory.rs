@@ -1,9 +1,8 @@
 //! The iterates of one run: their storage, their statistics and the check for divergence.
 
 use super::statistics::{Reference, Statistics};
-use crate::operator::buffer::Buffer;
 use crate::operator::vector::{dot, squared_distance};
-use crate::operator::{Failure, Outcome};
+use crate::operator::{Buffer, Failure, Outcome};
 use crate::progress::Progress;
 use std::sync::Arc;
 

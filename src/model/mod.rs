@@ -1,16 +1,28 @@
 //! Priors, channels, the planted models that they make up, and their instances.
 
-pub mod averages;
+mod averages;
 pub mod channel;
-pub mod denoisers;
-pub mod draw;
-pub mod energy;
+mod denoisers;
+mod draw;
+mod energy;
 pub mod instance;
 pub mod planted;
 pub mod prior;
-pub mod side;
+mod side;
 pub mod tensor;
 #[cfg(test)]
 pub mod tests;
 pub mod tilted;
-pub mod variates;
+mod variates;
+
+pub use averages::Quadrature;
+pub use channel::{Channel, ChannelParameters, LayerInput, NamedChannel};
+pub use denoisers::Denoisers;
+pub use energy::Energy;
+pub use instance::Instance;
+pub use planted::{Layer, Model, Observation};
+pub use prior::{Atoms, NamedPrior, Prior, PriorParameters, Proposal};
+pub use side::{SideChannel, SideData};
+pub use tensor::{Tensor, TensorShape};
+pub use tilted::Derivatives;
+pub use variates::Variates;

@@ -1,7 +1,7 @@
 //! Matrices and vectors that are spread over ranks, and the solvers that need only their products.
 
 pub mod bits;
-pub mod buffer;
+mod buffer;
 pub mod conjugate_gradient;
 pub mod dense;
 pub mod diagonal;
@@ -10,9 +10,18 @@ pub mod fast;
 pub mod lanczos;
 mod linear;
 mod sites;
-pub mod sparse;
+mod sparse;
 pub mod vector;
 
+pub use bits::{LaneOrder, SignMatrix};
+pub use buffer::Buffer;
+pub use conjugate_gradient::IterativeResolvent;
+pub use dense::{Blocks, Real, SymmetricMatrix};
+pub use diagonal::Diagonal;
 pub use failure::{Failure, Outcome};
+pub use fast::chirp::{Chirp, Wave};
+pub use fast::haar::LazyHaar;
+pub use fast::hadamard::Hadamard;
 pub use linear::{LinearOperator, NewRowMap, Shape, SumOverRanks, SymmetricOperator};
 pub use sites::Sites;
+pub use sparse::SparseEntries;

@@ -2,8 +2,7 @@
 
 use crate::parallel::Comm;
 use crate::random::Key;
-use crate::store::quantities::Timing;
-use crate::store::sample::Sink;
+use crate::store::{Sink, Timing};
 use std::cell::RefCell;
 use std::time::Instant;
 

@@ -4,8 +4,7 @@ use super::launch::Points;
 use super::plan::Workload;
 use crate::error::{Collective, Result};
 use crate::parallel::Comm;
-use crate::store::inputs::Fingerprints;
-use crate::store::survey::{self, EarlierWork, Findings, Survey, Verify};
+use crate::store::{EarlierWork, Findings, Fingerprints, Survey, Verify, survey};
 use serde::{Deserialize, Serialize};
 
 /// A point that may have work left.

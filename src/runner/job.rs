@@ -7,7 +7,7 @@ use crate::error::{Collective, Error, Result};
 use crate::parallel::Comm;
 use crate::quantity::Record;
 use crate::setting::{Input, Setting, SettingType, Settings, settings, table};
-use crate::store::sample::{Sample, Streamed};
+use crate::store::{Sample, Streamed};
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 

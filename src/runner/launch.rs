@@ -3,10 +3,7 @@
 use super::job::Spec;
 use super::plan::{self, Workload};
 use crate::error::{Error, Result, require};
-use crate::store::arrays::StreamedArrays;
-use crate::store::inputs::Fingerprints;
-use crate::store::requested_run::RequestedRun;
-use crate::store::workspace::Workspace;
+use crate::store::{Fingerprints, RequestedRun, StreamedArrays, Workspace};
 use std::path::Path;
 use std::rc::Rc;
 

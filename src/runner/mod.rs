@@ -1,10 +1,10 @@
 //! Runs the samples of some points on groups of ranks. A single run is the case of one point.
 //! It knows no physics.
 
-pub mod context;
-pub mod earlier;
-pub mod job;
-pub mod launch;
+mod context;
+mod earlier;
+mod job;
+mod launch;
 pub mod plan;
 mod queue;
 pub mod report;
@@ -13,4 +13,14 @@ pub mod session;
 pub mod single;
 mod stage;
 pub mod sweep;
-pub mod tasks;
+mod tasks;
+
+pub use context::Context;
+pub use job::{Cost, Job, JobKind, MemorySaving, Prepared, Sampler, Sampling, SizedSummary, Spec};
+pub use launch::Existing;
+pub use plan::Workload;
+pub use report::{Comparison, Report};
+pub use session::{Machine, Session};
+pub use sweep::grid::Grid;
+pub use sweep::state::PointState;
+pub use sweep::study::{Shard, Sweep};

@@ -4,7 +4,7 @@ use super::job::{Cost, Job, Spec};
 use super::report::significant;
 use super::session::{Machine, Placement};
 use crate::error::{Error, Result, require};
-use crate::store::sample::Streamed;
+use crate::store::Streamed;
 use std::collections::BTreeMap;
 
 /// Bytes that the program takes before any job does: code, MPI, HDF5 and BLAS's buffers.

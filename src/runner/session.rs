@@ -3,8 +3,8 @@
 use crate::error::Result;
 use crate::parallel::{Comm, blas, launch, memory, threads};
 use crate::setting::Choice;
-use crate::store::result_file::{FORMAT_VERSION, Status};
-use crate::store::writer::{self, Writer};
+use crate::store::result_file::FORMAT_VERSION;
+use crate::store::{Status, Writer, writer};
 use signal_hook::consts::{SIGTERM, SIGUSR1, SIGXFSZ};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};

@@ -8,14 +8,10 @@ use super::session::Session;
 use super::stage::Runner;
 use super::tasks::Assignment;
 use crate::error::{Collective, Error, Result, require};
-use crate::store::claim::Claim;
-use crate::store::files::{self, FileStamp, with_suffix};
-use crate::store::inputs::Fingerprints;
-use crate::store::ranges;
-use crate::store::result_file::{ResultFile, Status};
-use crate::store::shared_claim::SharedClaim;
-use crate::store::survey::{EarlierWork, Verify};
-use crate::store::workspace::Workspace;
+use crate::store::files::{self, with_suffix};
+use crate::store::{
+    Claim, EarlierWork, FileStamp, Fingerprints, ResultFile, SharedClaim, Status, Verify, Workspace, ranges,
+};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;

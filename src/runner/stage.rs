@@ -12,12 +12,7 @@ use crate::parallel::Comm;
 use crate::progress::Progress;
 use crate::quantity::Record;
 use crate::random::Key;
-use crate::store::inputs::Fingerprints;
-use crate::store::publish::Publication;
-use crate::store::recorder::Recorder;
-use crate::store::requested_run::RequestedRun;
-use crate::store::shared_claim::SharedClaim;
-use crate::store::workspace::LaunchFiles;
+use crate::store::{Fingerprints, LaunchFiles, Publication, Recorder, RequestedRun, SharedClaim};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 

@@ -1,8 +1,7 @@
 //! Cuts the waiting samples into tasks, which every rank lists alike.
 
 use super::plan::Grouping;
-use crate::store::ranges;
-use crate::store::survey::EarlierWork;
+use crate::store::{EarlierWork, ranges};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 

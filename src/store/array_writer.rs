@@ -6,7 +6,7 @@ use super::requested_run::RequestedRun;
 use super::sample::Sink;
 use super::{ranges, writeback};
 use crate::error::{Error, Result};
-use crate::operator::buffer::Buffer;
+use crate::operator::Buffer;
 use crate::parallel::message_limit;
 use serde::{Deserialize, Serialize};
 use std::cell::{Cell, RefCell};

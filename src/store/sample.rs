@@ -1,6 +1,6 @@
 //! What is stored of one sample: small arrays in a record, and large ones streamed piece by piece.
 
-use crate::operator::buffer::Buffer;
+use crate::operator::Buffer;
 use crate::quantity::{Axis, Quantity, Record};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;

@@ -1,11 +1,8 @@
 //! An instance with its matrices dealt to the ranks. Every rank holds the n×K arrays whole.
 
 use super::tiled::{TiledMatrix, TiledTensor, stored_rows, stored_values};
-use crate::model::instance::Instance;
-use crate::model::planted::Model;
-use crate::model::side::SideChannel;
-use crate::model::tensor::TensorShape;
 use crate::model::tilted::from_rows;
+use crate::model::{Instance, Model, SideChannel, TensorShape};
 use crate::numeric::small::Matrix;
 use crate::operator::LinearOperator;
 use crate::parallel::Comm;

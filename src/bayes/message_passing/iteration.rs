@@ -15,9 +15,8 @@
 
 use super::data::{DistributedInstance, GaussianFields, ObservedTensor};
 use crate::bayes::replica::evolution::product_except;
-use crate::model::denoisers::Denoisers;
-use crate::model::tensor::Tensor;
-use crate::model::tilted::{Derivatives, from_rows};
+use crate::model::tilted::from_rows;
+use crate::model::{Denoisers, Derivatives, Tensor};
 use crate::numeric::small::Matrix;
 use crate::operator::Outcome;
 use ndarray::{Array2, ArrayView1};

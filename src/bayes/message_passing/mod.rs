@@ -11,7 +11,7 @@ mod symmetry;
 mod tiled;
 
 use crate::bayes::replica::branches::{AmpStart, oracle_precision};
-use crate::model::denoisers::Denoisers;
+use crate::model::Denoisers;
 use crate::numeric::small::{Matrix, inner, trace};
 use crate::progress::Progress;
 use crate::random::Key;

@@ -1,9 +1,7 @@
 //! The maps x → xO of the columns that the data cannot tell apart.
 
 use super::iteration::{AmpState, BlockEstimate, row_of, times};
-use crate::model::denoisers::Denoisers;
-use crate::model::planted::Model;
-use crate::model::tilted::Derivatives;
+use crate::model::{Denoisers, Derivatives, Model};
 use crate::numeric::small::{Matrix, eigen, outer};
 use crate::parallel::{Comm, Layout};
 use ndarray::ArrayView1;

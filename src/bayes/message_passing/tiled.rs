@@ -4,11 +4,11 @@
 //! Message passing needs both Y·m and Yᵀ·w in every step, and gets the two from one pass through memory.
 
 use super::kernel::{HEIGHT, Interleaved, LANES, ThreadProducts, Tile};
-use crate::model::tensor::{TensorShape, sorted_tuples};
+use crate::model::TensorShape;
+use crate::model::tensor::sorted_tuples;
 use crate::model::tilted::from_rows;
-use crate::operator::buffer::Buffer;
 use crate::operator::vector::{add_scaled, map_on_threads, pieces};
-use crate::operator::{LinearOperator, NewRowMap, Outcome, Shape};
+use crate::operator::{Buffer, LinearOperator, NewRowMap, Outcome, Shape};
 use crate::parallel::Comm;
 use ndarray::{Array2, indices};
 use std::ops::Range;

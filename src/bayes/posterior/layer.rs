@@ -1,8 +1,7 @@
 //! One generalised linear layer of Barbier (arXiv:1904.02808), with z = θx cached and the energy −ln P(outputs | z).
 
 use crate::gibbs::kernels::{row_of, transposed};
-use crate::model::channel::Channel;
-use crate::model::energy::Energy;
+use crate::model::{Channel, Energy};
 use crate::operator::vector::add_scaled;
 use crate::simd::vectorise;
 use std::sync::Arc;

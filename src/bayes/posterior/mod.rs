@@ -13,11 +13,7 @@ mod tests;
 
 use crate::gibbs::kernels::row_of;
 use crate::gibbs::measure::{Gibbs, Site, VariableGroup};
-use crate::model::energy::Energy;
-use crate::model::instance::Instance;
-use crate::model::planted::Model;
-use crate::model::side::SideData;
-use crate::model::variates::Variates;
+use crate::model::{Energy, Instance, Model, SideData, Variates};
 use asymmetric::AsymmetricTensor;
 use planning::{groups, is_pairwise};
 use side_energy::{Quadratic, SideEnergy};

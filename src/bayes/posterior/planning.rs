@@ -5,7 +5,8 @@ use crate::error::{Result, require};
 use crate::gibbs::enumeration::StateSpace;
 use crate::gibbs::mcmc::Schedule;
 use crate::gibbs::measure::{GibbsCost, VariableGroup};
-use crate::model::planted::{Model, rows_at};
+use crate::model::Model;
+use crate::model::planted::rows_at;
 
 /// Refuses a model whose posterior has no energy.
 pub fn check_likelihood(model: &Model) -> Result<()> {

@@ -6,7 +6,7 @@
 
 use super::symmetry::Symmetry;
 use crate::gibbs::kernels::{gram, row_of, times_transpose, transposed};
-use crate::model::variates::Variates;
+use crate::model::Variates;
 use crate::numeric::small::Matrix;
 use crate::operator::vector::dot;
 use std::f64::consts::PI;

@@ -9,9 +9,7 @@ use super::layer::CachedLayer;
 use super::side_energy::Quadratic;
 use super::symmetric::SymmetricTensor;
 use crate::gibbs::kernels::row_of;
-use crate::model::energy::Energy;
-use crate::model::instance::Instance;
-use crate::model::planted::{Layer, Model};
+use crate::model::{Energy, Instance, Layer, Model};
 use crate::simd::vectorise;
 
 /// What a proposal does to one block.

@@ -4,7 +4,7 @@
 //! where hᵣ is the complete homogeneous symmetric polynomial of degree r.
 
 use crate::gibbs::kernels::{add_contraction, contract, row_of, transposed};
-use crate::model::tensor::Tensor;
+use crate::model::Tensor;
 use crate::operator::vector::{add_scaled, dot};
 use std::iter::repeat_n;
 use std::sync::Arc;

@@ -1,7 +1,6 @@
 //! The symmetries x → xR of a posterior without its side channel.
 
-use crate::model::planted::Model;
-use crate::model::prior::Prior;
+use crate::model::{Model, Prior};
 
 /// An orthogonal map of the K coordinates.
 #[derive(Clone, Copy)]

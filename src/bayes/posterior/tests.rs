@@ -1,12 +1,10 @@
 use super::Posterior;
 use crate::gibbs::measure::{Gibbs, Site};
-use crate::model::channel::{ChannelParameters, NamedChannel};
-use crate::model::instance::Instance;
-use crate::model::planted::{Layer, Model, Observation};
-use crate::model::prior::{NamedPrior, Prior, PriorParameters};
-use crate::model::side::SideChannel;
 use crate::model::tests::linear;
-use crate::model::variates::Variates;
+use crate::model::{
+    ChannelParameters, Instance, Layer, Model, NamedChannel, NamedPrior, Observation, Prior, PriorParameters,
+    SideChannel, Variates,
+};
 use crate::random::Key;
 use crate::setting::Choice;
 use proptest::prelude::*;

@@ -2,9 +2,7 @@
 
 use super::evolution::{OverlapEvolution, Overlaps};
 use super::fixed_point::{FixedPoint, TOLERANCE, combined, distance, solve};
-use crate::model::denoisers::Denoisers;
-use crate::model::planted::Model;
-use crate::model::prior::Prior;
+use crate::model::{Denoisers, Model, Prior};
 use crate::numeric::small::{Matrix, trace};
 use crate::setting::choices;
 

@@ -14,10 +14,7 @@
 //! layer    Γ = α·E ggᵀ,   g = ∇_ω ln P(y | ω, V),   ω ~ N(0, Q),   V = Ω − Q
 //! ```
 
-use crate::model::averages::Quadrature;
-use crate::model::channel::{Channel, LayerInput};
-use crate::model::denoisers::Denoisers;
-use crate::model::planted::{Layer, Model, Observation};
+use crate::model::{Channel, Denoisers, Layer, LayerInput, Model, Observation, Quadrature};
 use crate::numeric::small::{Matrix, inner};
 use std::cell::OnceCell;
 

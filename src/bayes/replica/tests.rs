@@ -3,11 +3,8 @@
 use super::branches::{Branches, ReplicaProblem};
 use super::evolution::OverlapEvolution;
 use super::thresholds::{Phase, Thresholds, locate};
-use crate::model::channel::Channel;
-use crate::model::denoisers::Denoisers;
-use crate::model::planted::{Layer, Model, Observation};
-use crate::model::prior::{Atoms, Prior};
 use crate::model::tests::{COMMITTEE, linear, probit};
+use crate::model::{Atoms, Channel, Denoisers, Layer, Model, Observation, Prior};
 use crate::numeric::small::{Matrix, inner, trace};
 use ndarray::{Zip, array};
 use serde_json::Value;

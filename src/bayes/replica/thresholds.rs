@@ -2,7 +2,7 @@
 
 use super::branches::{Branch, Branches, is_exact};
 use super::fixed_point::distance;
-use crate::model::planted::Model;
+use crate::model::Model;
 use crate::numeric::small::{Matrix, eigen, outer, trace};
 use crate::numeric::threshold::{Change, Scan};
 

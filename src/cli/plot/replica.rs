@@ -10,7 +10,7 @@ use crate::error::{Result, require};
 use crate::figure::{Mark, Panel, Scale, Series, Shading};
 use crate::job::overlap::quantities::*;
 use crate::quantity::{AVERAGES, PREDICTIONS, Quantity};
-use crate::runner::report::Comparison;
+use crate::runner::Comparison;
 use toml::Value;
 
 /// The settings on which the theory depends smoothly, and those that tell its curves apart.

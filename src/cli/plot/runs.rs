@@ -3,9 +3,8 @@
 use crate::error::Result;
 use crate::figure::{HeatMap, Mark, Panel, Series, Shading};
 use crate::quantity::{Quantity, Record};
-use crate::runner::report::Comparison;
-use crate::store::published;
-use crate::store::result_file::ResultFile;
+use crate::runner::Comparison;
+use crate::store::{ResultFile, published};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use toml::{Table, Value};

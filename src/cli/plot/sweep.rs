@@ -7,7 +7,7 @@ use crate::job::JOBS;
 use crate::job::overlap::quantities::{FREE_ENERGY, MMSE, MUTUAL_INFORMATION, THERMAL, TOTAL};
 use crate::job::semirandom::quantities::{CONVERGED, RATE, RESOLVENT_DEVIATION, SQUARE_DEVIATION, STEP, TAP_RESIDUAL};
 use crate::quantity::{AVERAGES, PREDICTIONS, Quantity};
-use crate::runner::sweep::grid::Grid;
+use crate::runner::Grid;
 use crate::runner::sweep::quantities::SETTING;
 use crate::setting::table::plain;
 use std::cmp::Reverse;

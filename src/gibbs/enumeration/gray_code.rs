@@ -3,7 +3,7 @@
 use super::space::{Place, StateSpace};
 use super::sums::{NEGLIGIBLE, WeightSums};
 use crate::gibbs::measure::Gibbs;
-use crate::model::energy::Energy;
+use crate::model::Energy;
 use crate::numeric::elementary::exp;
 use crate::simd::vectorise;
 use std::ops::Range;

@@ -2,7 +2,7 @@
 
 use crate::error::{Result, require};
 use crate::gibbs::measure::{Site, VariableGroup};
-use crate::model::prior::Atoms;
+use crate::model::Atoms;
 use std::ops::Range;
 
 const MOST_STATES: f64 = (1u64 << 32) as f64;

@@ -2,7 +2,7 @@
 
 use super::walker::{Rung, Walker, random_state};
 use crate::gibbs::measure::{Gibbs, VariableGroup};
-use crate::model::variates::Variates;
+use crate::model::Variates;
 
 /// Sweeps between two recomputations of the caches, which discard the rounding error that the updates have gathered.
 const REFRESH: usize = 256;

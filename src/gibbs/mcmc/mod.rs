@@ -5,7 +5,7 @@ pub mod mixing;
 mod walker;
 
 use crate::gibbs::measure::{Gibbs, VariableGroup};
-use crate::model::variates::Variates;
+use crate::model::Variates;
 use crate::numeric::statistics::{Estimate, Mean};
 use crate::operator::vector::map_on_threads;
 use crate::parallel::Comm;

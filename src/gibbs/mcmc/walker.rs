@@ -2,9 +2,7 @@
 
 use crate::gibbs::kernels::row_of;
 use crate::gibbs::measure::{Gibbs, Site, VariableGroup};
-use crate::model::energy::Energy;
-use crate::model::prior::{Prior, Proposal};
-use crate::model::variates::Variates;
+use crate::model::{Energy, Prior, Proposal, Variates};
 
 /// The cost of a violated constraint at the top of the ladder. It is finite so that a walker which
 /// starts outside the allowed set can descend into it.

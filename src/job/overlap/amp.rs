@@ -8,11 +8,9 @@ use crate::bayes::message_passing::data::{DistributedInstance, stored_values_and
 use crate::bayes::message_passing::{AmpPlan, BayesAmp, StopReason};
 use crate::bayes::replica::branches::AmpStart;
 use crate::error::{Collective, Error, Result, require};
-use crate::model::denoisers::Denoisers;
-use crate::model::planted::Model;
-use crate::runner::context::Context;
-use crate::runner::job::Cost;
-use crate::store::sample::Sample;
+use crate::model::{Denoisers, Model};
+use crate::runner::{Context, Cost};
+use crate::store::Sample;
 
 const DEFAULT_STEPS: usize = 200;
 const DEFAULT_TOLERANCE: f64 = 1e-6;

@@ -4,13 +4,13 @@ use super::model_settings::{LARGEST, ModelName, ModelSettings, side_matrix};
 use super::quantities::*;
 use crate::bayes::observables::Observables;
 use crate::error::{Error, Result, require};
-use crate::model::instance::{Instance, draw_sides};
-use crate::model::planted::{Model, Observation, rows_at};
-use crate::model::side::{SideChannel, SideData};
+use crate::model::instance::draw_sides;
+use crate::model::planted::rows_at;
 use crate::model::tensor::sorted_tuples;
+use crate::model::{Instance, Model, Observation, SideChannel, SideData};
 use crate::quantity::{Axis, Quantity, Record};
 use crate::random::Key;
-use crate::store::sample::{Sink, Streamed};
+use crate::store::{Sink, Streamed};
 use hdf5::{Hyperslab, SliceOrIndex};
 use ndarray::{Array2, IxDyn};
 

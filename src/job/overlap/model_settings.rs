@@ -2,10 +2,12 @@
 
 use crate::error::{Error, Result, require};
 use crate::input::read_table;
-use crate::model::channel::{COMMITTEE, ChannelParameters, LINEAR, NamedChannel, PROBIT};
-use crate::model::planted::{Layer, Model, Observation};
-use crate::model::prior::{Atoms, NamedPrior, Prior, PriorParameters, RADEMACHER};
-use crate::model::side::{SideChannel, SideData};
+use crate::model::channel::{COMMITTEE, LINEAR, PROBIT};
+use crate::model::prior::RADEMACHER;
+use crate::model::{
+    Atoms, ChannelParameters, Layer, Model, NamedChannel, NamedPrior, Observation, Prior, PriorParameters, SideChannel,
+    SideData,
+};
 use crate::setting::{Choice, Input, InputFile, NameOrFile, choices, settings};
 use ndarray::Array2;
 

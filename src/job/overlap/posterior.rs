@@ -9,11 +9,9 @@ use crate::error::{Error, Result, require};
 use crate::gibbs::enumeration::{self, StateSpace};
 use crate::gibbs::mcmc::Schedule;
 use crate::gibbs::measure::{GibbsCost, VariableGroup};
-use crate::model::instance::Instance;
-use crate::model::planted::Model;
-use crate::runner::context::Context;
-use crate::runner::job::Cost;
-use crate::store::sample::Sample;
+use crate::model::{Instance, Model};
+use crate::runner::{Context, Cost};
+use crate::store::Sample;
 
 /// Without `--sweeps`, chains start at the first length and grow up to the second.
 const DEFAULT_SWEEPS: usize = 2000;

@@ -8,7 +8,8 @@ use crate::bayes::replica::branches::STARTS;
 use crate::error::Result;
 use crate::gibbs::mcmc::mixing::{FEWEST_DRAWS, R_HAT_LIMIT};
 use crate::quantity::{Array, Quantity, Record};
-use crate::runner::report::{Comparison, Report, significant};
+use crate::runner::report::significant;
+use crate::runner::{Comparison, Report};
 use crate::setting::Choice;
 
 /// An integration error above this is worth a sentence.

@@ -9,18 +9,15 @@ use crate::bayes::lambda_rule::LambdaRule;
 use crate::bayes::measurement::Measurement;
 use crate::bayes::message_passing::data::DistributedInstance;
 use crate::error::{Collective, Error, Result, require};
-use crate::model::denoisers::Denoisers;
-use crate::model::instance::Instance;
-use crate::model::planted::Model;
-use crate::model::side::SideChannel;
+use crate::model::{Denoisers, Instance, Model, SideChannel};
 use crate::parallel::Comm;
 use crate::quantity::Record;
 use crate::random::Key;
-use crate::runner::context::Context;
-use crate::runner::job::{Cost, Job, JobKind, MemorySaving, Prepared, Sampler, Sampling, SizedSummary, Spec};
-use crate::runner::report::Report;
+use crate::runner::{
+    Context, Cost, Job, JobKind, MemorySaving, Prepared, Report, Sampler, Sampling, SizedSummary, Spec,
+};
 use crate::setting::Input;
-use crate::store::sample::{Sample, Streamed};
+use crate::store::{Sample, Streamed};
 
 /// No block can have more rows than this and fit in memory.
 const MOST_ROWS: usize = 1 << 40;

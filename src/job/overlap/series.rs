@@ -7,8 +7,7 @@ use crate::bayes::bounds::{Bound, SizeSeries};
 use crate::error::Result;
 use crate::numeric::fit::{PowerLaw, power_law};
 use crate::quantity::{Quantity, Record};
-use crate::runner::job::SizedSummary;
-use crate::runner::report::Report;
+use crate::runner::{Report, SizedSummary};
 
 /// Each bounded quantity, with its bound and the label of its row.
 static STATEMENTS: [(&Quantity, Bound, &str); 6] = [

@@ -3,8 +3,8 @@
 use super::model_settings::{ModelName, ModelSettings};
 use crate::bayes::replica::branches::AmpStart;
 use crate::error::Result;
-use crate::model::planted::Model;
-use crate::runner::job::Sampling;
+use crate::model::Model;
+use crate::runner::Sampling;
 use crate::setting::{InputFile, choices, settings};
 
 choices! {

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::numeric::small::Matrix;
 use crate::numeric::statistics::Estimate;
 use crate::quantity::{Averages, Quantity, Record};
-use crate::store::sample::Sample;
+use crate::store::Sample;
 
 const NOT_MEASURED: Estimate = Estimate { value: f64::NAN, stderr: f64::NAN };
 

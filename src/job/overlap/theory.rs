@@ -9,8 +9,7 @@ use crate::bayes::prediction::{self, PredictedBranch, Prediction};
 use crate::bayes::replica::branches::STARTS;
 use crate::bayes::replica::thresholds::locate;
 use crate::error::{Result, require};
-use crate::model::planted::Model;
-use crate::model::side::SideChannel;
+use crate::model::{Model, SideChannel};
 use crate::quantity::{Quantity, Record};
 use crate::setting::Choice;
 

@@ -7,8 +7,8 @@ use crate::error::Result;
 use crate::local_law::{LARGEST_RATIO, LARGEST_SHARE, MeanDeviation, deviation_exponent};
 use crate::numeric::fit::PowerLaw;
 use crate::quantity::{Quantity, Record};
-use crate::runner::job::SizedSummary;
-use crate::runner::report::{Comparison, Report, significant};
+use crate::runner::report::significant;
+use crate::runner::{Comparison, Report, SizedSummary};
 
 pub fn add_deviation_rows(report: &mut Report, summary: &Record) {
     report.add(summary, &RESOLVENT_DEVIATION, Some(&TYPICAL_RESOLVENT));

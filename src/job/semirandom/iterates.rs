@@ -5,14 +5,11 @@ use super::quantities::*;
 use crate::error::{Result, require};
 use crate::memory_free::statistics::Reference;
 use crate::memory_free::trajectory::{MOST_ITERATIONS, Trajectory};
-use crate::operator::Outcome;
-use crate::operator::buffer::Buffer;
+use crate::operator::{Buffer, Outcome};
 use crate::quantity::Record;
-use crate::runner::context::Context;
-use crate::runner::job::{Cost, MemorySaving};
-use crate::runner::report::{Comparison, Report};
+use crate::runner::{Comparison, Context, Cost, MemorySaving, Report};
 use crate::setting::{choices, settings};
-use crate::store::sample::Streamed;
+use crate::store::Streamed;
 use ndarray::Array2;
 use std::sync::Arc;
 

@@ -9,15 +9,12 @@ use crate::error::{Collective, Result, require};
 use crate::input::{LowerRows, MatrixFile};
 use crate::local_law::{Deviations, LocalLaw};
 use crate::memory_free::iteration::STEP_FLOPS_PER_SITE;
-use crate::operator::dense::{Blocks, SymmetricMatrix};
-use crate::operator::sparse::SparseEntries;
-use crate::operator::{Outcome, Sites};
+use crate::operator::{Blocks, Outcome, Sites, SparseEntries, SymmetricMatrix};
 use crate::parallel::Comm;
 use crate::quantity::Record;
-use crate::runner::context::Context;
-use crate::runner::job::{Cost, MemorySaving, Sampling};
+use crate::runner::{Context, Cost, MemorySaving, Sampling};
 use crate::setting::Choice;
-use crate::store::sample::{Sample, Streamed};
+use crate::store::{Sample, Streamed};
 use std::rc::Rc;
 
 const LARGEST_N: usize = 1 << 48;

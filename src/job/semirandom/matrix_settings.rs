@@ -3,7 +3,7 @@
 use crate::ensemble::{EntryLaw, Family, Parameter, ResolventMethod, SpectralLaw, Spectrum};
 use crate::error::{Result, require};
 use crate::input::read_vector;
-use crate::runner::job::Sampling;
+use crate::runner::Sampling;
 use crate::setting::{Choice, Input, InputFile, NameOrFile, choices, settings};
 
 choices! {

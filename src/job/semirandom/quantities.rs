@@ -7,7 +7,7 @@ use crate::ising::theory::TapTheory;
 use crate::local_law::{Deviations, LocalLaw};
 use crate::memory_free::statistics::{DEGREES, Statistics, bin_centres};
 use crate::quantity::{Averages, Dimension, Quantity, Record, quantities};
-use crate::store::sample::Sample;
+use crate::store::Sample;
 
 const T: Dimension = Dimension::counting("t");
 const S: Dimension = Dimension::counting("s");

@@ -10,10 +10,9 @@ mod truth;
 use super::semirandom::{checks, quantities};
 use crate::error::Result;
 use crate::quantity::Record;
-use crate::runner::job::{Job, JobKind, Sampling, SizedSummary, Spec};
-use crate::runner::report::Report;
+use crate::runner::{Job, JobKind, Report, Sampling, SizedSummary, Spec};
 use crate::setting::Input;
-use crate::store::sample::Sample;
+use crate::store::Sample;
 use run::TapJob;
 use spec::TapSpec;
 

@@ -7,7 +7,8 @@ use crate::job::semirandom::checks;
 use crate::job::semirandom::iterates::step;
 use crate::job::semirandom::quantities::*;
 use crate::quantity::Record;
-use crate::runner::report::{Comparison, Report, significant};
+use crate::runner::report::significant;
+use crate::runner::{Comparison, Report};
 use crate::setting::{Choice, NameOrFile};
 
 pub const USE_ANDERSON: &str = "the memory-free iteration need not converge at finite N, so for a solution use --solver anderson --tolerance 1e-10 --iterations 500";

@@ -17,9 +17,8 @@ use crate::operator::vector::{TASK, pieces};
 use crate::operator::{Failure, Outcome};
 use crate::parallel::Comm;
 use crate::quantity::Record;
-use crate::runner::context::Context;
-use crate::runner::job::{Cost, Job, Prepared, Sampler};
-use crate::store::sample::{Sample, Streamed};
+use crate::runner::{Context, Cost, Job, Prepared, Sampler};
+use crate::store::{Sample, Streamed};
 use std::rc::Rc;
 
 pub struct TapJob {

@@ -7,7 +7,7 @@ use crate::ising::field::Field;
 use crate::ising::solver::TapSolver;
 use crate::job::semirandom::iterates::IterationSettings;
 use crate::job::semirandom::matrix_settings::MatrixSettings;
-use crate::runner::job::Sampling;
+use crate::runner::Sampling;
 use crate::setting::{NameOrFile, choices, settings};
 
 choices! {

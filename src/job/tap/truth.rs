@@ -7,7 +7,7 @@ use crate::job::semirandom::quantities::*;
 use crate::numeric::statistics::Estimate;
 use crate::operator::Outcome;
 use crate::quantity::Record;
-use crate::runner::context::Context;
+use crate::runner::Context;
 use crate::setting::{choices, settings};
 
 choices! {

@@ -10,8 +10,8 @@ use crate::error::{Result, require};
 use crate::runner::launch::Existing;
 use crate::runner::session::Session;
 use crate::setting::table;
-use crate::store::claim::{self, Claim};
 use crate::store::files::{self, writing};
+use crate::store::{Claim, claim};
 use std::fs;
 use std::path::{Path, PathBuf};
 

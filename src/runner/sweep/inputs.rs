@@ -3,9 +3,7 @@
 use crate::error::{Result, require};
 use crate::runner::launch::Point;
 use crate::setting::table;
-use crate::store::inputs::Fingerprint;
-use crate::store::requested_run::Identity;
-use crate::store::result_file::ResultFile;
+use crate::store::{Fingerprint, Identity, ResultFile};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 

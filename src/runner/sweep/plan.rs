@@ -10,10 +10,7 @@ use crate::runner::launch::{Existing, Points};
 use crate::runner::plan::{self, Backlog, Workload};
 use crate::runner::session::Machine;
 use crate::runner::tasks::Assignment;
-use crate::store::files::FileStamp;
-use crate::store::inputs::Fingerprints;
-use crate::store::ranges;
-use crate::store::survey::{EarlierWork, Verify};
+use crate::store::{EarlierWork, FileStamp, Fingerprints, Verify, ranges};
 use std::collections::BTreeSet;
 
 /// A point that cannot run.

@@ -3,9 +3,8 @@
 use super::study::{Sweep, rejection};
 use crate::error::Result;
 use crate::runner::launch::Point;
-use crate::store::files;
 use crate::store::quantities::FAILURE;
-use crate::store::result_file::{ResultFile, Status};
+use crate::store::{ResultFile, Status, files};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::path::Path;

@@ -3,8 +3,7 @@
 use super::grid::Grid;
 use crate::error::{Error, ErrorKind, Result};
 use crate::runner::launch::{Existing, Point, Points};
-use crate::store::files;
-use crate::store::workspace::Workspace;
+use crate::store::{Workspace, files};
 use std::path::{Path, PathBuf};
 
 /// One of `count` shares of a sweep.
