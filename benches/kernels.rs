@@ -5,13 +5,14 @@
 
 extern crate openblas_src;
 
+#[path = "../src/elementary.rs"]
+mod elementary;
 #[path = "../src/error.rs"]
 mod error;
 #[path = "../src/operator/mod.rs"]
 mod operator;
 #[path = "../src/numeric"]
 mod numeric {
-    pub mod elementary;
     pub mod normal;
     pub mod quadrature;
     pub mod statistics;
@@ -96,7 +97,7 @@ fn vectors(criterion: &mut Criterion, comm: &Comm) {
     group.bench_function("first haar product", |bench| {
         bench.iter(|| LazyHaar::new(sites, stream()).conjugate(&signs, &mut x))
     });
-    group.bench_function("tanh", |bench| bench.iter(|| numeric::elementary::tanh_each(&mut x)));
+    group.bench_function("tanh", |bench| bench.iter(|| elementary::tanh_each(&mut x)));
 }
 
 fn main() {

@@ -4,6 +4,7 @@ extern crate openblas_src;
 
 mod bayes;
 mod cli;
+mod elementary;
 mod ensemble;
 mod error;
 mod figure;

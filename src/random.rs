@@ -3,7 +3,7 @@
 //!
 //! The mapping from bits to values is part of the promise that a seed keeps its instance.
 
-use crate::numeric::elementary::{LANES, lanes, ln, ln_lanes, sin_cos_lanes};
+use crate::elementary::{LANES, lanes, ln, ln_lanes, sin_cos_lanes};
 use crate::simd::{keep_iterations_apart, vectorise};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;

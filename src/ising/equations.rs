@@ -1,9 +1,9 @@
 //! One sample's TAP equations, in the cavity field z with m = tanh(θh + z) (Dudeja, Lu and Sen, arXiv:2204.04281).
 
 use super::theory::TapTheory;
+use crate::elementary::{ln, tanh_each};
 use crate::ensemble::SpectralLaw;
 use crate::memory_free::trajectory::Trajectory;
-use crate::numeric::elementary::{ln, tanh_each};
 use crate::operator::lanczos::spectral_measure;
 use crate::operator::vector::{BLOCK, dot, for_each_block, squared_distance, sum_of, update};
 use crate::operator::{Buffer, Diagonal, Failure, Outcome, Sites, SymmetricOperator};

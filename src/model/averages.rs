@@ -1,7 +1,7 @@
 //! Quadrature for the Gaussian averages of tilted laws, of which state evolution and the potential are made.
 
+use crate::elementary::{exp, ln};
 use crate::numeric::cubature::{Resolution, SEQUENCE_LEN, SharpRule, SmoothRule};
-use crate::numeric::elementary::{exp, ln};
 use crate::numeric::small::{Matrix, function_of, symmetric_part, trace};
 use crate::simd::vectorise;
 use ndarray::{Axis, s};

@@ -1,6 +1,6 @@
 //! One chain's random numbers, drawn in batches so that their logarithms vectorise.
 
-use crate::numeric::elementary::ln;
+use crate::elementary::ln;
 use crate::random::{Key, Stream};
 use crate::simd::vectorise;
 

@@ -1,7 +1,6 @@
 //! Mathematics that knows no physics and no ranks.
 
 pub mod cubature;
-pub mod elementary;
 pub mod fit;
 pub mod formula;
 pub mod normal;

@@ -2,9 +2,9 @@
 
 use super::space::{Place, StateSpace};
 use super::sums::{NEGLIGIBLE, WeightSums};
+use crate::elementary::exp;
 use crate::gibbs::measure::Gibbs;
 use crate::model::Energy;
-use crate::numeric::elementary::exp;
 use crate::simd::vectorise;
 use std::ops::Range;
 

@@ -1,7 +1,7 @@
 //! Sums of weights, kept relative to the lowest energy so far.
 
 use super::space::{Place, StateSpace};
-use crate::numeric::elementary::{exp, ln};
+use crate::elementary::{exp, ln};
 use crate::operator::vector::add_scaled;
 use crate::parallel::Comm;
 use crate::simd::vectorise;

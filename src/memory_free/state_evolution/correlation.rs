@@ -2,7 +2,7 @@
 //! state evolution (Dudeja, Lu and Sen, arXiv:2204.04281, Theorems 1 and 2).
 
 use super::piecewise::{GAUSS, LEAST_REACH, NormalisedFunction, POINTS, WIDEST, normal_rule};
-use crate::numeric::elementary::exp;
+use crate::elementary::exp;
 use crate::simd::vectorise;
 use std::array::from_fn;
 

@@ -1,6 +1,6 @@
 //! Σ ln Φ from a table of Taylor polynomials, which is many times faster than through erfc.
 
-use crate::numeric::elementary::ln;
+use crate::elementary::ln;
 use crate::numeric::normal::{LN_SQRT_TAU, ln_cdf, ln_cdf_derivatives};
 use std::sync::LazyLock;
 

@@ -2,7 +2,7 @@
 //!
 //! A block of length 1 stands for a value that is the same at every x. NaN always stays NaN.
 
-use crate::numeric::elementary::{exp, ln, tanh};
+use crate::elementary::{exp, ln, tanh};
 use crate::simd::vectorise;
 
 /// Long enough to hide the dispatch, short enough for the stack to stay in the first cache.
