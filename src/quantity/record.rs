@@ -97,7 +97,7 @@ impl Record {
     /// `None` stores nothing.
     pub fn store(&mut self, quantity: &Quantity, values: &impl Storable) {
         if let Some(array) = values.to_array() {
-            self.store_over(quantity, quantity.axes_of(array.shape()), array.into_iter().collect());
+            self.store_over(quantity, quantity.axes_of(array.shape()), array.flatten().to_vec());
         }
     }
 

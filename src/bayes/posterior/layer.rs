@@ -97,11 +97,9 @@ impl CachedLayer {
     #[inline(always)]
     pub fn weigh(&mut self) -> Energy {
         if self.pooled {
-            for (k, column) in self.columns.iter().enumerate() {
-                let z = if column.touched { &column.trial } else { &column.z };
-                for (votes, &z) in self.votes.iter_mut().zip(z) {
-                    *votes = self.channel.activation(z) + if k == 0 { 0.0 } else { *votes };
-                }
+            self.votes.fill(0.0);
+            for column in &self.columns {
+                self.channel.add_activations(if column.touched { &column.trial } else { &column.z }, &mut self.votes);
             }
             let first = &mut self.columns[0];
             first.trial_energy = self.channel.energy(&first.outputs, &self.votes);

@@ -64,6 +64,13 @@ macro_rules! channels {
                 match self { $(Self::$law(law) => law.activation(v),)* }
             }
 
+            /// Adds each entry's activation to its sum. The law is chosen outside the loop, so that it vectorises.
+            #[inline(always)]
+            pub fn add_activations(&self, v: &[f64], sums: &mut [f64]) {
+                let entries = sums.iter_mut().zip(v);
+                match self { $(Self::$law(law) => entries.for_each(|(sum, &v)| *sum += law.activation(v)),)* }
+            }
+
             #[inline(always)]
             pub fn energy(&self, y: &[f64], z: &[f64]) -> Energy {
                 match self { $(Self::$law(law) => law.energy(y, z),)* }
