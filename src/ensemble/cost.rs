@@ -40,20 +40,27 @@ impl ResolventMethod {
 #[derive(Clone, Copy, Debug)]
 pub struct Demand {
     pub method: ResolventMethod,
-    /// Whether M has a λ.
-    pub resolvent: bool,
+    /// Whether M is a resolvent, and not the centred J.
+    pub has_lambda: bool,
     /// At most so many products with M or J.
     pub products: usize,
     pub coupling_products: Products,
     pub local_law: bool,
     /// Whether it visits the rows of J.
-    pub rows: bool,
+    pub visits_rows: bool,
 }
 
 impl Demand {
     /// Of so many products with a resolvent, and the local-law checks.
     pub fn new(method: ResolventMethod, products: usize) -> Self {
-        Self { method, resolvent: true, products, coupling_products: Products::Few, local_law: true, rows: false }
+        Self {
+            method,
+            has_lambda: true,
+            products,
+            coupling_products: Products::Few,
+            local_law: true,
+            visits_rows: false,
+        }
     }
 }
 
@@ -80,7 +87,7 @@ pub struct FastProduct {
 impl FastProduct {
     /// How many the demand takes.
     pub fn count(n: usize, demand: Demand) -> f64 {
-        demand.products as f64 + if demand.rows { n as f64 } else { 0.0 }
+        demand.products as f64 + if demand.visits_rows { n as f64 } else { 0.0 }
     }
 
     pub fn sample_cost(&self, n: usize, ranks: usize, demand: Demand) -> MatrixCost {
@@ -114,14 +121,14 @@ impl StoredProduct {
         let products = demand.products as f64 + if_so(demand.local_law, steps_for_extremes(n) as f64);
         let foreign = foreign_share(ranks);
         let n = n as f64;
-        let rows = if_so(demand.rows, 8.0 * (triangle + 2.0 * block_column));
+        let rows = if_so(demand.visits_rows, 8.0 * (triangle + 2.0 * block_column));
         // A product gathers x and sums y, both whole.
         let whole_vectors = 2.0 * 8.0 * n;
         let traffic = if_so(ranks > 1, products * 8.0 * n * (1.0 + foreign));
         let Some(entry_bytes) = demand.method.entry_bytes() else {
-            let per_product = if demand.resolvent { PRODUCTS_PER_SOLVE } else { 1.0 };
+            let per_product = if demand.has_lambda { PRODUCTS_PER_SOLVE } else { 1.0 };
             let solver =
-                if_so(demand.resolvent, (2 * REMEMBERED.min(demand.products) + 4) as f64 * 8.0 * n / ranks as f64);
+                if_so(demand.has_lambda, (2 * REMEMBERED.min(demand.products) + 4) as f64 * 8.0 * n / ranks as f64);
             return MatrixCost {
                 memory: self.bytes + rows + solver + whole_vectors,
                 traffic: traffic * per_product,
@@ -133,12 +140,12 @@ impl StoredProduct {
         let peak =
             entry_bytes * triangle + (entry_bytes * (2.0 + 1.0 / ranks as f64) * block_column).max(square).max(rows);
         // A rank receives the block columns' tiles that are not its own, but for those it stores transposed.
-        let tile_traffic = (if_so(demand.resolvent, entry_bytes) + if_so(demand.local_law, 4.0)) * n * n * foreign;
+        let tile_traffic = (if_so(demand.has_lambda, entry_bytes) + if_so(demand.local_law, 4.0)) * n * n * foreign;
         MatrixCost {
             memory: peak + if_so(demand.coupling_products == Products::Many, self.bytes) + whole_vectors,
             traffic: traffic + tile_traffic,
             draw_flops: 0.0,
-            resolvent_flops: if_so(demand.resolvent, n.powi(3)),
+            resolvent_flops: if_so(demand.has_lambda, n.powi(3)),
             product_flops: 2.0 * n * n,
             square_flops: if_so(demand.local_law, n.powi(3)),
         }

@@ -64,7 +64,7 @@ impl TapEquations<'_> {
     /// g(z) = (m/(1 − q) − z)/s, which is divergence-free at σ*.
     pub fn divergence_free(&self, z: &[f64], out: &mut [f64]) {
         let Self { theta, field, .. } = *self;
-        let m_weight = (self.theory.complement * self.theory.s()).recip();
+        let m_weight = (self.theory.one_minus_q * self.theory.s()).recip();
         let z_weight = self.theory.s().recip();
         for_each_block(out, |range, out| {
             out.copy_from_slice(&z[range.clone()]);

@@ -19,7 +19,7 @@ impl Field {
     }
 
     /// The distribution of |θh|.
-    pub fn sizes(&self, theta: f64) -> Rule {
+    pub fn magnitude_law(&self, theta: f64) -> Rule {
         field_sizes(self.given().unwrap_or(&[1.0]).iter().map(|h| theta * h))
     }
 

@@ -37,7 +37,7 @@ impl TapSolver {
             Self::Bolthausen => {
                 // M is never applied, and an iterative one costs nothing until it is.
                 let method = ResolventMethod::Iterative { tolerance: 0.0 };
-                Demand { method, resolvent: false, coupling_products: Products::Many, local_law: false, ..once_a_step }
+                Demand { method, has_lambda: false, coupling_products: Products::Many, local_law: false, ..once_a_step }
             }
         }
     }
@@ -52,11 +52,11 @@ impl TapSolver {
     }
 
     /// State evolution's Δ₀…Δ_T. It says nothing of Anderson mixing.
-    pub fn predicted_steps(self, theory: &TapTheory, iterations: usize) -> Vec<f64> {
+    pub fn predicted_deltas(self, theory: &TapTheory, iterations: usize) -> Vec<f64> {
         match self {
-            Self::MemoryFree => theory.memory_free_steps(iterations),
+            Self::MemoryFree => theory.memory_free_deltas(iterations),
             Self::Anderson => vec![f64::NAN; iterations + 1],
-            Self::Bolthausen => theory.bolthausen_steps(iterations),
+            Self::Bolthausen => theory.bolthausen_deltas(iterations),
         }
     }
 

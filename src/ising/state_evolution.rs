@@ -6,14 +6,14 @@ use super::theory::{TapTheory, gaussian_rule};
 
 impl TapTheory {
     /// Δ₀…Δ_T of the memory-free iteration, where Δ₀ is NaN.
-    pub fn memory_free_steps(&self, iterations: usize) -> Vec<f64> {
+    pub fn memory_free_deltas(&self, iterations: usize) -> Vec<f64> {
         let g_difference =
-            |tanh_difference: f64, z_difference: f64| (tanh_difference / self.complement - z_difference) / self.s();
+            |tanh_difference: f64, z_difference: f64| (tanh_difference / self.one_minus_q - z_difference) / self.s();
         self.steps(iterations, 2.0 * self.sigma2, self.sigma_psi2, g_difference)
     }
 
     /// The same for Bolthausen's iteration, whose fields have the covariance β²·mˢ·mᵗ/N.
-    pub fn bolthausen_steps(&self, iterations: usize) -> Vec<f64> {
+    pub fn bolthausen_deltas(&self, iterations: usize) -> Vec<f64> {
         let first = 2.0 * self.beta.powi(2) * (self.q - self.q.sqrt() * self.magnetization);
         self.steps(iterations, first.max(0.0), self.beta.powi(2), |tanh_difference, _| tanh_difference)
     }
@@ -36,7 +36,7 @@ impl TapTheory {
                 }
                 mean
             };
-            gain * self.fields.sum(|field| half_sums.sum(|u| given(field + u)))
+            gain * self.field_law.sum(|field| half_sums.sum(|u| given(field + u)))
         };
         let steps = std::iter::successors(Some(first), |&step| Some(next(step)));
         std::iter::once(f64::NAN).chain(steps).take(iterations + 1).collect()

@@ -26,8 +26,8 @@ pub fn gaussian_rule(sigma: f64) -> Rule {
 }
 
 /// The mean of f(|θh| + z) over the sites and over a rule for z.
-fn average(fields: &Rule, noise: &Rule, f: impl Fn(f64) -> f64) -> f64 {
-    fields.sum(|field| noise.sum(|z| f(field + z)))
+fn average(field_law: &Rule, noise: &Rule, f: impl Fn(f64) -> f64) -> f64 {
+    field_law.sum(|field| noise.sum(|z| f(field + z)))
 }
 
 fn sech_squared(x: f64) -> f64 {
@@ -38,10 +38,10 @@ fn sech_squared(x: f64) -> f64 {
 pub struct TapTheory {
     pub beta: f64,
     /// The distribution of |θh|.
-    pub fields: Rule,
+    pub field_law: Rule,
     pub q: f64,
-    /// 1 − q, with all its digits.
-    pub complement: f64,
+    /// With all its digits, even where q is close to 1.
+    pub one_minus_q: f64,
     /// The smaller solutions for q, if there are any.
     pub other_roots: Vec<f64>,
     /// σ*², the variance of the cavity field.
@@ -61,16 +61,16 @@ pub struct TapTheory {
 
 impl TapTheory {
     /// Takes the largest q that solves q = E tanh²(θh + σ(q)Z) with s = β(1 − q) below G(edge).
-    pub fn new(law: &SpectralLaw, beta: f64, fields: Rule) -> Result<Self> {
-        let mut roots = overlap_roots(law, beta, &fields).into_iter().map(split_logit);
-        let (q, complement) = roots.next().ok_or_else(|| {
+    pub fn new(law: &SpectralLaw, beta: f64, field_law: Rule) -> Result<Self> {
+        let mut roots = overlap_roots(law, beta, &field_law).into_iter().map(split_logit);
+        let (q, one_minus_q) = roots.next().ok_or_else(|| {
             Error::input(format!(
                 "at β = {beta} and this θ, no overlap q* has β(1 − q*) between 0 and G(edge) = {}, \
                  so there is no λ* above the spectrum; lower β or change θ",
                 law.stieltjes_at_edge()
             ))
         })?;
-        let s = beta * complement;
+        let s = beta * one_minus_q;
         let RTransform { r, slope } = law.r_transform(s);
         let sigma2 = beta * beta * q * slope;
         let sigma_psi2 = s.powi(4) * slope / (1.0 - s * s * slope);
@@ -81,35 +81,36 @@ impl TapTheory {
             sigma2.sqrt()
         );
         let noise = gaussian_rule(sigma2.sqrt());
-        let mean = |f: &dyn Fn(f64) -> f64| average(&fields, &noise, f);
+        let mean = |f: &dyn Fn(f64) -> f64| average(&field_law, &noise, f);
         let ln_2cosh = mean(&|x| x.abs() + (-2.0 * x.abs()).exp().ln_1p()).max(LN_2);
         Ok(Self {
             beta,
             q,
-            complement,
+            one_minus_q,
             other_roots: roots.map(|(q, _)| q).collect(),
             sigma2,
             lambda: r + 1.0 / s,
             reaction: beta * r,
             sigma_psi2,
-            rate: sigma_psi2 * mean(&|x| ((sech_squared(x) / complement - 1.0) / s).powi(2)),
+            rate: sigma_psi2 * mean(&|x| ((sech_squared(x) / one_minus_q - 1.0) / s).powi(2)),
             magnetization: mean(&f64::tanh),
-            pressure: ln_2cosh + (beta * q * r - sigma2 * complement + law.r_integral(s)) / 2.0,
-            fields,
+            pressure: ln_2cosh + (beta * q * r - sigma2 * one_minus_q + law.r_integral(s)) / 2.0,
+            field_law,
         })
     }
 
     /// s = β(1 − q) = G(λ*).
     pub fn s(&self) -> f64 {
-        self.beta * self.complement
+        self.beta * self.one_minus_q
     }
 }
 
 /// The de Almeida-Thouless line: the lowest β at which the rate reaches 1, if that is between 0.05 and 50 over the law's width.
-pub fn at_line_beta(law: &SpectralLaw, fields: &Rule) -> Option<f64> {
+pub fn at_line_beta(law: &SpectralLaw, field_law: &Rule) -> Option<f64> {
     let width = law.variance().sqrt();
-    let excess =
-        |ln_beta: f64| TapTheory::new(law, ln_beta.exp(), fields.clone()).map_or(f64::NAN, |theory| theory.rate - 1.0);
+    let excess = |ln_beta: f64| {
+        TapTheory::new(law, ln_beta.exp(), field_law.clone()).map_or(f64::NAN, |theory| theory.rate - 1.0)
+    };
     let scan = Scan { from: (0.05 / width).ln(), to: (50.0 / width).ln(), cells: 41 };
     scan.first_rising_zero(excess).map(f64::exp)
 }
@@ -120,17 +121,17 @@ fn split_logit(u: f64) -> (f64, f64) {
 }
 
 /// The solutions as values of u, in rising order.
-fn overlap_roots(law: &SpectralLaw, beta: f64, fields: &Rule) -> Vec<f64> {
+fn overlap_roots(law: &SpectralLaw, beta: f64, field_law: &Rule) -> Vec<f64> {
     const CELLS: usize = 64;
     let gap = |u: f64| {
-        let (q, complement) = split_logit(u);
-        let noise = gaussian_rule(beta * (q * law.r_transform(beta * complement).slope).sqrt());
-        (average(fields, &noise, sech_squared) / average(fields, &noise, |x| x.tanh().powi(2))).ln() - u
+        let (q, one_minus_q) = split_logit(u);
+        let noise = gaussian_rule(beta * (q * law.r_transform(beta * one_minus_q).slope).sqrt());
+        (average(field_law, &noise, sech_squared) / average(field_law, &noise, |x| x.tanh().powi(2))).ln() - u
     };
     let widest = (law.stieltjes_at_edge() / beta).min(1.0);
-    let logit = |complement: f64| (complement / (1.0 - complement)).ln().clamp(-DEEPEST, DEEPEST);
+    let logit = |one_minus_q: f64| (one_minus_q / (1.0 - one_minus_q)).ln().clamp(-DEEPEST, DEEPEST);
     let mut grid: Vec<f64> = (0..=CELLS).map(|k| logit(widest * k as f64 / CELLS as f64)).collect();
-    let fieldless = fields.nodes.iter().all(|field| field.abs() < LEAST_FIELD);
+    let fieldless = field_law.nodes.iter().all(|field| field.abs() < LEAST_FIELD);
     if fieldless && widest == 1.0 {
         // Without a field the gap levels off as q → 0, and q = 0 is itself a solution.
         grid[CELLS] = 20.0;
@@ -147,7 +148,7 @@ mod tests {
     use crate::ising::field::Field;
 
     fn uniform(theta: f64) -> Rule {
-        Field::Uniform.sizes(theta)
+        Field::Uniform.magnitude_law(theta)
     }
 
     #[test]
@@ -156,7 +157,7 @@ mod tests {
         // For the semicircle the line is β²·E sech⁴ = 1.
         let beta = at_line_beta(&SpectralLaw::Semicircle, &uniform(0.5)).unwrap();
         let theory = TapTheory::new(&SpectralLaw::Semicircle, beta, uniform(0.5)).unwrap();
-        let fourth = average(&theory.fields, &gaussian_rule(theory.sigma2.sqrt()), |x| sech_squared(x).powi(2));
+        let fourth = average(&theory.field_law, &gaussian_rule(theory.sigma2.sqrt()), |x| sech_squared(x).powi(2));
         assert!((beta * beta * fourth - 1.0).abs() < 1e-11);
     }
 

@@ -16,7 +16,9 @@ use crate::operator::Diagonal;
 use crate::parallel::Comm;
 use crate::quantity::Record;
 use crate::runner::report::significant;
-use crate::runner::{Comparison, Context, Cost, Job, JobKind, Prepared, Report, Sampler, Sampling, SizedSummary, Spec};
+use crate::runner::{
+    Comparison, Context, Cost, Job, JobKind, Prepared, Report, Sampler, Sampling, SizedSummary, Spec, SpecType,
+};
 use crate::setting::{Choice, Input, settings};
 use crate::store::{Sample, Streamed};
 use std::rc::Rc;
@@ -42,12 +44,13 @@ settings! {
     }
 }
 
-pub const AMP: JobKind = JobKind::new::<AmpSpec>(
-    "amp",
-    "Run memory-free message passing with any non-linearity",
-    "entries no-signs normalize phi precision probes random-signs resolvent samples save-matrix seed \
+pub const AMP: JobKind = JobKind {
+    name: "amp",
+    about: "Run memory-free message passing with any non-linearity",
+    naming_defaults: "entries no-signs normalize phi precision probes random-signs resolvent samples save-matrix seed \
      solve-tolerance spectrum theory-only iterations no-local-law save-iterates form",
-);
+    spec_type: SpecType::of::<AmpSpec>(),
+};
 
 impl Spec for AmpSpec {
     fn kind(&self) -> &'static JobKind {
@@ -71,7 +74,7 @@ impl Spec for AmpSpec {
         self.iteration.check()?;
         let formula = text.parse()?;
         let demand = Demand {
-            resolvent: self.lambda.is_some(),
+            has_lambda: self.lambda.is_some(),
             local_law: !self.iteration.no_local_law,
             ..Demand::new(self.matrix.method(), self.iteration.iterations)
         };

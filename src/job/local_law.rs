@@ -9,7 +9,7 @@ use crate::job::semirandom::quantities::{self, *};
 use crate::parallel::Comm;
 use crate::quantity::Record;
 use crate::runner::report::significant;
-use crate::runner::{Context, Cost, Job, JobKind, Prepared, Report, Sampler, Sampling, SizedSummary, Spec};
+use crate::runner::{Context, Cost, Job, JobKind, Prepared, Report, Sampler, Sampling, SizedSummary, Spec, SpecType};
 use crate::setting::{Input, settings};
 use crate::store::{Sample, Streamed};
 
@@ -24,12 +24,13 @@ settings! {
     }
 }
 
-pub const LOCAL_LAW: JobKind = JobKind::new::<LocalLawSpec>(
-    "local-law",
-    "Check a resolvent's local law, and whether it is semi-random",
-    "entries no-signs normalize phi precision probes random-signs resolvent samples save-matrix seed \
+pub const LOCAL_LAW: JobKind = JobKind {
+    name: "local-law",
+    about: "Check a resolvent's local law, and whether it is semi-random",
+    naming_defaults: "entries no-signs normalize phi precision probes random-signs resolvent samples save-matrix seed \
      solve-tolerance spectrum theory-only",
-);
+    spec_type: SpecType::of::<LocalLawSpec>(),
+};
 
 impl Spec for LocalLawSpec {
     fn kind(&self) -> &'static JobKind {

@@ -15,7 +15,7 @@ pub struct Denoisers {
     pub hidden: Vec<Arc<dyn HiddenDenoiser>>,
     output: Option<Arc<dyn OutputDenoiser>>,
     /// Each block's Ω.
-    pub moments: Vec<Matrix>,
+    pub second_moments: Vec<Matrix>,
 }
 
 impl Denoisers {
@@ -35,7 +35,7 @@ impl Denoisers {
         if model.hidden.iter().any(|layer| layer.channel.is_noiseless() && !layer.channel.is_deterministic()) {
             return Err("a hidden layer has neither signal nor noise".into());
         }
-        Ok(Self { model: model.clone(), priors, hidden, output, moments })
+        Ok(Self { model: model.clone(), priors, hidden, output, second_moments: moments })
     }
 
     /// For a model that observes a layer.
@@ -51,8 +51,13 @@ impl Denoisers {
             Arc::new(Gaussian { covariance: moment - outer(&mean, &mean), mean })
         };
         Self {
-            priors: self.model.priors.iter().zip(&self.moments).map(gaussian).collect(),
-            hidden: self.hidden.iter().zip(&self.moments).map(|(layer, moment)| layer.linearised(moment)).collect(),
+            priors: self.model.priors.iter().zip(&self.second_moments).map(gaussian).collect(),
+            hidden: self
+                .hidden
+                .iter()
+                .zip(&self.second_moments)
+                .map(|(layer, moment)| layer.linearised(moment))
+                .collect(),
             ..self.clone()
         }
     }

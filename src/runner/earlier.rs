@@ -1,7 +1,7 @@
 //! What earlier launches have done of each point. All ranks share the reading that it takes.
 
-use super::launch::Points;
 use super::plan::Workload;
+use super::point::Points;
 use crate::error::{Collective, Result};
 use crate::parallel::Comm;
 use crate::store::{EarlierWork, Findings, Fingerprints, Survey, Verify, survey};

@@ -38,21 +38,23 @@ pub struct JobKind {
     pub about: &'static str,
     /// The keys, parted by spaces, whose defaults enter the file names of a sweep's points, as they
     /// did in the first release. It never grows, so a new setting at its default renames no point.
-    naming_defaults: &'static str,
+    pub naming_defaults: &'static str,
+    pub spec_type: SpecType,
+}
+
+/// The struct that holds a job's settings.
+pub struct SpecType {
     declare: fn(Setting) -> Vec<Setting>,
     fill: fn(Table) -> Result<Box<dyn Spec>>,
 }
 
-impl JobKind {
-    pub const fn new<S: Spec + SettingType + DeserializeOwned + 'static>(
-        name: &'static str,
-        about: &'static str,
-        naming_defaults: &'static str,
-    ) -> Self {
-        let fill = |table: Table| Ok(Box::new(table.try_into::<S>().map_err(Error::input)?) as Box<dyn Spec>);
-        Self { name, about, naming_defaults, declare: S::declare, fill }
+impl SpecType {
+    pub const fn of<S: Spec + SettingType + DeserializeOwned + 'static>() -> Self {
+        Self { declare: S::declare, fill: |table| Ok(Box::new(table.try_into::<S>().map_err(Error::input)?)) }
     }
+}
 
+impl JobKind {
     /// The one of `jobs` that the table's `command` names.
     pub fn of(table: &Table, jobs: &[&'static Self]) -> Result<&'static Self> {
         let name = table.get("command").and_then(Value::as_str);
@@ -64,12 +66,12 @@ impl JobKind {
     }
 
     pub fn settings(&self) -> Vec<Setting> {
-        (self.declare)(Setting::default())
+        (self.spec_type.declare)(Setting::default())
     }
 
     /// The default of each setting that has one.
     pub fn defaults(&self) -> Result<Table> {
-        (self.fill)(Table::new())?.values()
+        (self.spec_type.fill)(Table::new())?.values()
     }
 
     /// The part of a `config` after which a sweep names that point's file.
@@ -86,7 +88,7 @@ impl JobKind {
     pub fn spec(&self, given: &Table) -> Result<Box<dyn Spec>> {
         let mut given = given.clone();
         given.remove("command");
-        (self.fill)(table::typed(&self.settings(), &given)?)
+        (self.spec_type.fill)(table::typed(&self.settings(), &given)?)
     }
 }
 

@@ -4,8 +4,8 @@
 mod context;
 mod earlier;
 mod job;
-mod launch;
 pub mod plan;
+mod point;
 mod queue;
 pub mod report;
 pub mod scaling;
@@ -16,9 +16,9 @@ pub mod sweep;
 mod tasks;
 
 pub use context::Context;
-pub use job::{Cost, Job, JobKind, MemorySaving, Prepared, Sampler, Sampling, SizedSummary, Spec};
-pub use launch::Existing;
+pub use job::{Cost, Job, JobKind, MemorySaving, Prepared, Sampler, Sampling, SizedSummary, Spec, SpecType};
 pub use plan::Workload;
+pub use point::Existing;
 pub use report::{Comparison, Report};
 pub use session::{Machine, Session};
 pub use sweep::grid::Grid;

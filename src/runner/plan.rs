@@ -49,11 +49,16 @@ impl Workload {
     }
 
     /// One sample's nominal time.
-    pub fn seconds(&self, ranks: usize, threads: usize) -> f64 {
+    fn seconds(&self, ranks: usize, threads: usize) -> f64 {
         let cost = self.cost(ranks);
         let computing = cost.flops / (FLOPS_PER_SECOND * (ranks * threads) as f64);
         (computing + cost.traffic / BYTES_PER_SECOND + SECONDS_PER_SAMPLE)
             * (1.0 + LOSS_PER_DOUBLING * (ranks as f64).log2())
+    }
+
+    /// The same on one core.
+    pub fn serial_seconds(&self) -> f64 {
+        self.seconds(1, 1)
     }
 
     fn usable_ranks(&self, available: usize) -> usize {
@@ -82,7 +87,7 @@ fn class(seconds: f64) -> i64 {
 
 impl Backlog {
     pub fn add(&mut self, work: &Workload, samples: usize) {
-        let seconds = work.seconds(1, 1);
+        let seconds = work.serial_seconds();
         let waiting = self.0.entry(class(seconds)).or_default();
         waiting.samples += samples.max(1);
         waiting.nominal_seconds += samples.max(1) as f64 * seconds;
@@ -91,7 +96,7 @@ impl Backlog {
     /// How many of this work's samples it lasts until `groups` are through with its class, and with
     /// the cheaper ones that fill their gaps.
     fn rounds(&self, work: &Workload, groups: usize) -> f64 {
-        let seconds = work.seconds(1, 1);
+        let seconds = work.serial_seconds();
         let alike = self.0.get(&class(seconds)).map_or(1.0, |waiting| waiting.samples as f64);
         let no_dearer: f64 = self.0.range(..=class(seconds)).map(|(_, waiting)| waiting.nominal_seconds).sum();
         (alike / groups as f64).ceil().max(no_dearer / seconds / groups as f64)

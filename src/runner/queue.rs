@@ -97,7 +97,7 @@ impl Queue {
     /// The tasks meet in pairs, as in a tournament: the first of a pair leaves a file, and the second
     /// finds it and goes on to the next round.
     pub fn is_last_done(&mut self, task: &Task) -> Result<bool> {
-        let (mut place, mut entrants) = (task.place, task.siblings);
+        let (mut place, mut entrants) = (task.place, task.task_count);
         while entrants > 1 {
             let (pair, has_partner) = (place / 2, (place ^ 1) < entrants);
             let meeting = self.team_folder(pair).join(format!("done-{}-{entrants}-{pair}", task.assignment));
@@ -153,7 +153,7 @@ mod tests {
                     continue;
                 };
                 taken.push(place);
-                let task = Task { assignment: 0, samples: 0..0, place, siblings: tasks, samples_before: 0 };
+                let task = Task { assignment: 0, samples: 0..0, place, task_count: tasks, samples_before: 0 };
                 were_last.push(queues[group].is_last_done(&task).unwrap());
             }
             taken.sort();

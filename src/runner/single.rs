@@ -2,8 +2,8 @@
 
 use super::earlier::{self, OpenPoint};
 use super::job::Spec;
-use super::launch::{Existing, Point};
 use super::plan::{self, Backlog, Workload};
+use super::point::{Existing, Point};
 use super::session::Session;
 use super::stage::Runner;
 use super::tasks::Assignment;
@@ -118,7 +118,7 @@ pub fn run(
         backlog.add(&work, left);
         let grouping = plan::choose(&work, &backlog, &session.machine, group_size)?;
         earlier.tidy(workspace)?;
-        Ok(vec![Assignment { point: 0, earlier, waiting, grouping, seconds: work.seconds(1, 1) }])
+        Ok(vec![Assignment { point: 0, earlier, waiting, grouping, seconds: work.serial_seconds() }])
     };
     let result = earlier_work(&runner, workspace, existing).and_then(|earlier| {
         runner.run(world.on_root(|| assign(earlier))?)?;

@@ -2,8 +2,8 @@
 
 use super::context::Context;
 use super::job::{Prepared, Sampler, Spec};
-use super::launch::Points;
 use super::plan::{Grouping, Workload};
+use super::point::Points;
 use super::queue::Queue;
 use super::session::{self, Session};
 use super::tasks::{self, Assignment, Task};
@@ -150,7 +150,7 @@ impl Group<'_> {
         let Prepared { theory, sampler } = work.job.prepare(self.ranks)?;
         self.ranks.agree(inputs.check_unchanged(&point.spec.inputs()))?;
         let (files, rank) = (LaunchFiles::of(&session.id), session.world.rank());
-        let in_place = if task.siblings == 1 { self.is_one_node } else { self.stage_is_one_node };
+        let in_place = if task.task_count == 1 { self.is_one_node } else { self.stage_is_one_node };
         let replaces = earlier.result.filter(|_| earlier.is_forced);
         let recorder = Recorder::open(self.ranks, &run, &files, rank, in_place, replaces, session.start)?;
         self.worker = Some(Worker { seed: point.spec.sampling().seed, sampler, recorder });
@@ -205,7 +205,7 @@ impl Group<'_> {
     /// Notes that the task's assignment needs no publishing any more. Not collective.
     fn settle(&mut self, task: &Task) {
         self.unpublished.remove(&task.assignment);
-        self.settled.extend((task.siblings > 1).then_some(task.assignment));
+        self.settled.extend((task.task_count > 1).then_some(task.assignment));
     }
 
     /// Of the groups that entered an assignment which is still unpublished, the first writes its result,

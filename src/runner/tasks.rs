@@ -37,7 +37,7 @@ pub struct Task {
     pub samples: Range<usize>,
     /// Its place among the tasks of that assignment, and their number.
     pub place: usize,
-    pub siblings: usize,
+    pub task_count: usize,
     /// The samples in all earlier tasks.
     pub samples_before: usize,
 }
@@ -59,10 +59,10 @@ pub fn cut(assignments: &[Assignment], groups: usize) -> Vec<Task> {
             }
         }
         pieces.extend(pieces.is_empty().then_some(0..0));
-        let siblings = pieces.len();
+        let task_count = pieces.len();
         for (place, samples) in pieces.into_iter().enumerate() {
             let length = samples.len();
-            tasks.push(Task { assignment: index, samples, place, siblings, samples_before });
+            tasks.push(Task { assignment: index, samples, place, task_count, samples_before });
             samples_before += length;
         }
     }
@@ -81,7 +81,7 @@ mod tests {
                 |waiting| Assignment { point: 0, earlier: EarlierWork::default(), waiting, grouping, seconds: 0.1 };
             let tasks = cut(&[assignment(vec![3..10, 20..2_000_000]), assignment(Vec::new())], groups);
             assert!(tasks.iter().flat_map(|task| task.samples.clone()).eq((3..10).chain(20..2_000_000)));
-            assert!(tasks.last().is_some_and(|task| task.assignment == 1 && task.siblings == 1));
+            assert!(tasks.last().is_some_and(|task| task.assignment == 1 && task.task_count == 1));
             // The work left shrinks by 1/e in every TASKS_AHEAD rounds, until the finest cut takes over.
             let rounds = TASKS_AHEAD * ((FINEST_CUT / TASKS_AHEAD).ln() + 1.0);
             assert!((groups..(1.25 * rounds) as usize * groups).contains(&tasks.len()), "{}", tasks.len());

@@ -11,7 +11,7 @@ const TOLERANCE: f64 = 1e-9;
 /// A resolvent in single precision carries the rounding errors of the BLAS kernel that computed it.
 const SINGLE_PRECISION_TOLERANCE: f64 = 1e-5;
 /// The datasets that the first release did not write.
-const ADDED_SINCE: [&str; 1] = ["samples/checksum"];
+const ADDED_SINCE: &[&str] = &["samples/checksum"];
 
 #[derive(Deserialize)]
 struct Release {
@@ -74,7 +74,11 @@ impl Run {
         let recorded: BTreeSet<String> = self.datasets.keys().cloned().collect();
         let mut found = Vec::new();
         found.extend(recorded.difference(&written).map(|path| format!("{path} is missing")));
-        found.extend(written.difference(&recorded).map(|path| format!("{path} is new")));
+        found.extend(
+            written
+                .difference(&recorded)
+                .map(|path| format!("{path} is new; if it is meant to be, list it in ADDED_SINCE")),
+        );
         let tolerance = if self.config.contains("\"single\"") { SINGLE_PRECISION_TOLERANCE } else { TOLERANCE };
         for path in recorded.intersection(&written) {
             found.extend(self.datasets[path].difference(file, path, tolerance));

@@ -58,11 +58,16 @@ pub struct DistributedInstance<'a> {
     pub tensor: Option<ObservedTensor<'a>>,
 }
 
-/// Upper bounds on the values that all ranks hold of the designs and the tensor, and on the rows that they make up.
-pub fn stored_values_and_rows(model: &Model, n: usize) -> (f64, f64) {
+/// Upper bounds on what all ranks hold of the designs and the tensor.
+pub struct StoredSize {
+    pub values: f64,
+    pub rows: f64,
+}
+
+pub fn stored_size(model: &Model, n: usize) -> StoredSize {
     let shapes: Vec<_> =
         model.design_shapes(n).into_iter().map(TensorShape::from).chain(model.tensor_shape(n)).collect();
-    (shapes.iter().map(stored_values).sum(), shapes.iter().map(stored_rows).sum())
+    StoredSize { values: shapes.iter().map(stored_values).sum(), rows: shapes.iter().map(stored_rows).sum() }
 }
 
 impl<'a> DistributedInstance<'a> {

@@ -75,14 +75,14 @@ pub fn row_of(matrix: &Array2<f64>, row: usize) -> &[f64] {
 }
 
 impl BlockEstimate {
-    /// Sets the mean and the variance from `moments`, which gives those of a row.
+    /// Sets the mean and the variance from `moments`, which gives those of a row as the derivatives of ln ζ in B.
     fn denoise(&mut self, mut moments: impl FnMut(usize, &mut Derivatives) -> f64) {
-        let (rows, mut own) = (self.mean.nrows(), Derivatives::zeros(self.mean.ncols()));
+        let (rows, mut in_field) = (self.mean.nrows(), Derivatives::zeros(self.mean.ncols()));
         self.variance.fill(0.0);
         for (row, mut mean) in self.mean.rows_mut().into_iter().enumerate() {
-            moments(row, &mut own);
-            mean.assign(&ArrayView1::from(&own.gradient));
-            self.variance.scaled_add((rows as f64).recip(), &own.hessian);
+            moments(row, &mut in_field);
+            mean.assign(&ArrayView1::from(&in_field.gradient));
+            self.variance.scaled_add((rows as f64).recip(), &in_field.hessian);
         }
     }
 
@@ -104,11 +104,11 @@ impl AmpState {
             let mut block = BlockEstimate { mean: zeros(), variance, fields, previous_mean: zeros(), omega: zeros() };
             if let Some(prior) = denoisers.priors.get(index) {
                 let mut prior = prior.tilted(precision);
-                block.denoise(|row, own| prior.at(row_of(field, row), own));
+                block.denoise(|row, in_field| prior.at(row_of(field, row), in_field));
             } else {
-                let layer = denoisers.hidden[index - 1].tilted(precision, &denoisers.moments[index - 1], 0.0);
-                let (omega, mut input) = (vec![0.0; components], Derivatives::zeros(components));
-                block.denoise(|row, own| layer(row_of(field, row), &omega, own, &mut input));
+                let layer = denoisers.hidden[index - 1].tilted(precision, &denoisers.second_moments[index - 1], 0.0);
+                let (omega, mut in_omega) = (vec![0.0; components], Derivatives::zeros(components));
+                block.denoise(|row, in_field| layer(row_of(field, row), &omega, in_field, &mut in_omega));
             }
             block
         };
@@ -158,19 +158,21 @@ impl AmpStep<'_> {
             let rows = data.designs[last_layer].shape().rows;
             let (labels, width) = (&data.labels, data.labels.len() / rows);
             let likelihood = denoisers.output().likelihood(&state.blocks[last_layer].variance, added_noise(rows));
-            self.through_layer(last_layer, state, |row, omega, _, below| {
-                likelihood(&labels[row * width..][..width], omega, below)
+            self.through_layer(last_layer, state, |row, omega, _, in_omega| {
+                likelihood(&labels[row * width..][..width], omega, in_omega)
             })?;
         }
         for (input, layer) in denoisers.hidden.iter().enumerate().rev() {
             let GaussianFields { precision, field } = state.blocks[input + 1].fields.plus(&data.sides[input + 1]);
             let layer = layer.tilted(&precision, &state.blocks[input].variance, added_noise(field.nrows()));
-            self.through_layer(input, state, |row, omega, own, below| layer(row_of(&field, row), omega, own, below))?;
+            self.through_layer(input, state, |row, omega, in_field, in_omega| {
+                layer(row_of(&field, row), omega, in_field, in_omega)
+            })?;
         }
         for ((prior, block), side) in denoisers.priors.iter().zip(&mut state.blocks).zip(&data.sides) {
             let GaussianFields { precision, field } = block.fields.plus(side);
             let mut prior = prior.tilted(&precision);
-            block.denoise(|row, own| prior.at(row_of(&field, row), own));
+            block.denoise(|row, in_field| prior.at(row_of(&field, row), in_field));
         }
         Ok(())
     }
@@ -220,19 +222,19 @@ impl AmpStep<'_> {
         let (onsager, denoise) = (&times(previous_scores, &block.variance), &denoise);
         let mut sums = vec![0.0; (3 * rows + 2 * components) * components];
         let transposed = self.data.designs[input].apply_map_transpose(&block.mean, &mut sums, &|| {
-            let (mut own, mut below) = (Derivatives::zeros(components), Derivatives::zeros(components));
+            let (mut in_field, mut in_omega) = (Derivatives::zeros(components), Derivatives::zeros(components));
             // Turns a row of θm into that row of g.
             Box::new(move |row, values, sums| {
                 let (sums, place) =
                     (LayerSums::within(sums, rows, components), row * components..(row + 1) * components);
                 let omega = &mut sums.omegas[place.clone()];
                 (0..components).for_each(|k| omega[k] = values[k] - onsager[[row, k]]);
-                denoise(row, omega, &mut own, &mut below);
-                values.copy_from_slice(&below.gradient);
-                sums.scores[place.clone()].copy_from_slice(&below.gradient);
-                sums.means[place].copy_from_slice(&own.gradient);
-                sums.score_slopes.iter_mut().zip(&below.hessian).for_each(|(sum, entry)| *sum += entry);
-                sums.covariances.iter_mut().zip(&own.hessian).for_each(|(sum, entry)| *sum += entry);
+                denoise(row, omega, &mut in_field, &mut in_omega);
+                values.copy_from_slice(&in_omega.gradient);
+                sums.scores[place.clone()].copy_from_slice(&in_omega.gradient);
+                sums.means[place].copy_from_slice(&in_field.gradient);
+                sums.score_slopes.iter_mut().zip(&in_omega.hessian).for_each(|(sum, entry)| *sum += entry);
+                sums.covariances.iter_mut().zip(&in_field.hessian).for_each(|(sum, entry)| *sum += entry);
             })
         })?;
         let sums = LayerSums::within(&mut sums, rows, components);

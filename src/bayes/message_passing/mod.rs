@@ -78,7 +78,7 @@ fn iterate(
     for count in 1..=most_steps {
         let before = state.clone();
         let (mut change, mut sound) = (0.0f64, step.advance(state).is_ok());
-        for ((block, old), moment) in state.blocks.iter().zip(&before.blocks).zip(&step.denoisers.moments) {
+        for ((block, old), moment) in state.blocks.iter().zip(&before.blocks).zip(&step.denoisers.second_moments) {
             let (scale, difference) = (block.mean.nrows() as f64 * trace(moment), &block.mean - &old.mean);
             change = change.max((inner(&difference, &difference) / scale).sqrt());
             sound &= inner(&block.mean, &block.mean) < BLOW_UP * scale && block.variance.sum().is_finite();
@@ -113,7 +113,7 @@ impl BayesAmp<'_> {
 
     /// Adds noise of `size`, relative to the signal, to every estimate.
     fn perturb(&self, state: &mut AmpState, size: f64) {
-        for (index, (block, moment)) in state.blocks.iter_mut().zip(&self.denoisers.moments).enumerate() {
+        for (index, (block, moment)) in state.blocks.iter_mut().zip(&self.denoisers.second_moments).enumerate() {
             block.mean.scaled_add(size * (trace(moment) / moment.nrows() as f64).sqrt(), &self.start_noise(index));
         }
     }
@@ -124,7 +124,7 @@ impl BayesAmp<'_> {
         let mut channels = data.sides.clone();
         if let (AmpStart::Informed, Some(signal)) = (start, &data.signal) {
             for (index, GaussianFields { precision, field }) in channels.iter_mut().enumerate() {
-                let oracle = oracle_precision(&denoisers.moments[index]);
+                let oracle = oracle_precision(&denoisers.second_moments[index]);
                 *field += &(times(&signal[index], &oracle) + times(&self.start_noise(index), &oracle.sqrt()));
                 *precision += &oracle;
             }

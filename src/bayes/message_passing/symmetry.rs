@@ -42,7 +42,7 @@ pub fn fit_to_laws(denoisers: &Denoisers, state: &mut AmpState, comm: &Comm) {
         return;
     }
     let (components, mean) = (denoisers.model.components(), denoisers.model.priors[0].mean());
-    let axes = eigen(&(&denoisers.moments[0] - outer(&mean, &mean))).vectors;
+    let axes = eigen(&(&denoisers.second_moments[0] - outer(&mean, &mean))).vectors;
     // A turn by `angle` in the plane (k, l), or for k = l the reflection of that axis.
     let moved = |k: usize, l: usize, angle: f64| {
         let (mut map, (sin, cos)) = (Matrix::eye(components), if k == l { (0.0, -1.0) } else { angle.sin_cos() });

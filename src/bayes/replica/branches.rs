@@ -129,11 +129,12 @@ impl ReplicaProblem {
     }
 
     fn branch(&self, point: FixedPoint) -> Branch {
-        let (denoisers, step, last) = (&self.denoisers, point.step, self.denoisers.moments.len() - 1);
+        let (denoisers, step, last) = (&self.denoisers, point.step, self.denoisers.second_moments.len() - 1);
         let (mut information, mut score) = (step.potential, step.potential);
         if denoisers.model.output().is_some_and(|layer| layer.channel.reveals_exactly()) {
             // Φ holds ½ ln(1/Δ) for every observation that is not explained, and for every real unknown.
-            let error = trace(&(&denoisers.moments[last] - &step.overlaps[last])) / trace(&denoisers.moments[last]);
+            let error = trace(&(&denoisers.second_moments[last] - &step.overlaps[last]))
+                / trace(&denoisers.second_moments[last]);
             score = if error < EXACT { f64::NEG_INFINITY } else { score };
             information = if error < 10.0 * f64::EPSILON { information } else { f64::INFINITY };
         }
@@ -149,7 +150,7 @@ impl ReplicaProblem {
     /// A fixed point can be unstable in a direction that died out on the way to it, as the
     /// committee's specialisation does. So the seed is sown again on arrival.
     fn solve_uninformed(&self, evolution: &OverlapEvolution) -> Branch {
-        let moments = &self.denoisers.moments;
+        let moments = &self.denoisers.second_moments;
         let mut start: Overlaps = moments.iter().map(|moment| moment * SEED).collect();
         if self.dimension() > 1 {
             let near = solve(evolution, &self.sides, start, 1e-3).step.overlaps;
@@ -161,7 +162,7 @@ impl ReplicaProblem {
 
     /// Runs state evolution from every start.
     pub fn branches(&self) -> Result<Branches, String> {
-        let (evolution, moments) = (OverlapEvolution::new(&self.denoisers, 0)?, &self.denoisers.moments);
+        let (evolution, moments) = (OverlapEvolution::new(&self.denoisers, 0)?, &self.denoisers.second_moments);
         let from = |start: Overlaps| self.branch(solve(&evolution, &self.sides, start, TOLERANCE));
         let mut found = vec![self.solve_uninformed(&evolution), from(combined(moments, -INFORMED_ERROR, moments))];
         let differ = |a: &Branch, b: &Branch| distance(moments, &a.overlaps, &b.overlaps) > SAME;
@@ -186,7 +187,7 @@ impl ReplicaProblem {
 
     /// The overlaps that message passing has at t = 0…`steps`.
     pub fn trajectory(&self, start: AmpStart, steps: usize) -> Result<Vec<Overlaps>, String> {
-        let (evolution, moments) = (OverlapEvolution::new(&self.denoisers, 0)?, &self.denoisers.moments);
+        let (evolution, moments) = (OverlapEvolution::new(&self.denoisers, 0)?, &self.denoisers.second_moments);
         let mut overlaps = match start {
             AmpStart::Prior => evolution.start(&self.sides),
             AmpStart::Spectral => {

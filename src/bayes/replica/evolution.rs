@@ -61,7 +61,7 @@ impl<'a> OverlapEvolution<'a> {
 
     /// The overlaps that the side channels, of precision `sides[block]`, give by themselves.
     pub fn start(&self, sides: &[Matrix]) -> Overlaps {
-        let Denoisers { priors, hidden, moments, .. } = self.denoisers;
+        let Denoisers { priors, hidden, second_moments: moments, .. } = self.denoisers;
         let nothing = Matrix::zeros(moments[0].dim());
         let drawn = priors.iter().enumerate().map(|(b, prior)| prior.average(&self.quadrature, &moments[b], &sides[b]));
         let made = hidden.iter().enumerate().map(|(l, layer)| {
@@ -72,7 +72,7 @@ impl<'a> OverlapEvolution<'a> {
     }
 
     pub fn step(&self, overlaps: &[Matrix], sides: &[Matrix]) -> EvolutionStep {
-        let Denoisers { model: Model { ratios, .. }, priors, hidden, moments, .. } = self.denoisers;
+        let Denoisers { model: Model { ratios, .. }, priors, hidden, second_moments: moments, .. } = self.denoisers;
         let mut precisions = vec![Matrix::zeros(moments[0].dim()); overlaps.len()];
         let mut next = self.observe(overlaps, &mut precisions);
         for (input, layer) in hidden.iter().enumerate().rev() {
@@ -97,14 +97,14 @@ impl<'a> OverlapEvolution<'a> {
         if channel.properties().discrete && channel.is_deterministic() {
             return 0.0;
         }
-        let moment = &self.denoisers.moments[self.denoisers.hidden.len()];
+        let moment = &self.denoisers.second_moments[self.denoisers.hidden.len()];
         let known = LayerInput { overlap: moment, variance: &Matrix::zeros(moment.dim()) };
         *self.noise_entropy.get_or_init(|| self.denoisers.output().average(&self.quadrature, known).entropy)
     }
 
     /// E H(X)/n, without the terms that do not depend on x. NaN if the observations have no density.
     pub fn signal_energy(&self, sides: &[Matrix]) -> f64 {
-        let Denoisers { model, moments, .. } = self.denoisers;
+        let Denoisers { model, second_moments: moments, .. } = self.denoisers;
         let ratios = &model.ratios;
         let nothing = vec![Matrix::zeros(moments[0].dim()); moments.len()];
         let observed = match model.output() {
@@ -122,7 +122,8 @@ impl<'a> OverlapEvolution<'a> {
     /// The first part of a step, which sets the Γ of the observed blocks and leaves the overlaps. Its
     /// potential is the observation's part of Φ, less the ½Tr ΓΩ that the blocks' information holds.
     fn observe(&self, overlaps: &[Matrix], precisions: &mut [Matrix]) -> EvolutionStep {
-        let Denoisers { model: Model { ratios, hidden, observation, .. }, moments, .. } = self.denoisers;
+        let Denoisers { model: Model { ratios, hidden, observation, .. }, second_moments: moments, .. } =
+            self.denoisers;
         let (potential, generalisation_error) = match observation {
             Observation::Tensor(tensor) => {
                 let on_axes = |blocks: &[Matrix]| -> Vec<Matrix> {

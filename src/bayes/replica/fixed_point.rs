@@ -53,7 +53,7 @@ fn relative_size(moments: &[Matrix], overlaps: &[Matrix], change: &[Matrix]) -> 
 
 /// Iterates from `overlaps` to within `tolerance` of a fixed point. `sides` holds every block's λ.
 pub fn solve(evolution: &OverlapEvolution, sides: &[Matrix], mut overlaps: Overlaps, tolerance: f64) -> FixedPoint {
-    let moments = &evolution.denoisers.moments;
+    let moments = &evolution.denoisers.second_moments;
     // Blocks that feed each other give modes that alternate in sign, which two steps turn into slow ones.
     let round = |overlaps: &[Matrix]| match evolution.step(overlaps, sides) {
         step if moments.len() == 1 => step,

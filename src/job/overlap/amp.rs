@@ -4,7 +4,7 @@ use super::instance_file::posterior_means;
 use super::quantities::{AMP_RUN, CHANGE, OBSERVABLES, OVERLAP_BY_STEP, START_STEPS, of_factor, record_factors};
 use super::spec::{AmpSettings, OverlapSpec};
 use crate::bayes::amp_observables::{change_by_step, last_iterate, overlap_by_step};
-use crate::bayes::message_passing::data::{DistributedInstance, stored_values_and_rows};
+use crate::bayes::message_passing::data::{DistributedInstance, StoredSize, stored_size};
 use crate::bayes::message_passing::{AmpPlan, BayesAmp, StopReason};
 use crate::bayes::replica::branches::AmpStart;
 use crate::error::{Collective, Error, Result, require};
@@ -40,12 +40,12 @@ pub fn plan(settings: &AmpSettings, model: &Model, has_side_channel: bool) -> Re
 
 /// Two products, each of a multiplication and an addition, per stored value and column.
 fn flops_per_step(model: &Model, n: usize) -> f64 {
-    4.0 * stored_values_and_rows(model, n).0 * model.components() as f64
+    4.0 * stored_size(model, n).values * model.components() as f64
 }
 
 /// With an instance file, each rank first holds a whole instance.
 pub fn cost(settings: &AmpSettings, model: &Model, n: usize, has_instance_file: bool, ranks: usize) -> Cost {
-    let (values, rows) = stored_values_and_rows(model, n);
+    let StoredSize { values, rows } = stored_size(model, n);
     let steps = settings.iterations.unwrap_or(DEFAULT_STEPS) as f64;
     let sites: f64 = model.rows(n).iter().map(|&rows| rows as f64).sum();
     let vectors = 8.0 * model.components() as f64 * (sites + if model.tensor().is_some() { 0.0 } else { rows });

@@ -182,6 +182,7 @@ impl ModelSettings {
         Ok((0..count).map(|l| Layer { alpha: alphas[l], channel: channel(l) }).collect())
     }
 
+    /// Any model but `asymmetric`. `spiked` is the stack without layers.
     fn stack(&self, prior: Prior) -> Result<Model> {
         let spike = Observation::spike(self.order, self.snr);
         let observed = |mut layers: Vec<Layer>| (Observation::Layer(layers.pop().expect("at least one layer")), layers);

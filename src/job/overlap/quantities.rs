@@ -81,7 +81,7 @@ quantities! {
         LOG_PARTITION: "posterior/log_partition" [], "ln Z", Mean = energy.log_partition;
         /// F = −(ln Z)/n
         FREE_ENERGY: "posterior/free_energy" [], "free energy", Mean = energy.value;
-        /// F − H(X)/n
+        /// F − H(X)/n, where H(X) is the Hamiltonian at the signal
         MUTUAL_INFORMATION: "posterior/mutual_information" [], "mutual information / n", Mean
             = energy.mutual_information;
         /// F(0) − F(λ)
@@ -203,7 +203,7 @@ quantities! {
         SIDE_SCALE: "checks/side_scale" [], "sₙ", NotAveraged = premises.side_scale;
         /// the largest possible |Xᵢₖ|, S
         PRIOR_BOUND: "checks/prior_bound" [], "S", NotAveraged = premises.prior_bound;
-        /// S²(2K + 1)K²sₙ, times the perturbed rows per n
+        /// the bound of Lemma 3 on f(0) − f(λ): S²(2K + 1)K²sₙ, times the number of rows with a side channel over n
         LEMMA_3_BOUND: "checks/lemma_3_bound" [], "bound of Lemma 3", NotAveraged = premises.lemma_3_bound;
     }
 }
@@ -305,7 +305,7 @@ quantities! {
 quantities! {
     /// Those that are stored one by one.
     pub static OTHER_THEORY {
-        /// f = Φ + E H(X)/n
+        /// f = Φ + E H(X)/n, where H is the Hamiltonian
         PREDICTED_FREE_ENERGY: "theory/free_energy" [], "free energy", NotAveraged;
         /// state evolution's Q, from AMP's start
         PREDICTED_OVERLAP_BY_STEP: "theory/overlap_by_step" [STEP, ROW, COLUMN], "state evolution", NotAveraged;

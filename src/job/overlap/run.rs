@@ -14,7 +14,7 @@ use crate::parallel::Comm;
 use crate::quantity::Record;
 use crate::random::Key;
 use crate::runner::{
-    Context, Cost, Job, JobKind, MemorySaving, Prepared, Report, Sampler, Sampling, SizedSummary, Spec,
+    Context, Cost, Job, JobKind, MemorySaving, Prepared, Report, Sampler, Sampling, SizedSummary, Spec, SpecType,
 };
 use crate::setting::Input;
 use crate::store::{Sample, Streamed};
@@ -23,12 +23,13 @@ use crate::store::{Sample, Streamed};
 const MOST_ROWS: usize = 1 << 40;
 const MOST_DRAWS: usize = 4096;
 
-pub const OVERLAP: JobKind = JobKind::new::<OverlapSpec>(
-    "overlap",
-    "Measure a Bayesian model's overlap matrix, errors and free energy",
-    "density draws free-energy model no-theory order prior replicas samples save-instance seed side \
+pub const OVERLAP: JobKind = JobKind {
+    name: "overlap",
+    about: "Measure a Bayesian model's overlap matrix, errors and free energy",
+    naming_defaults: "density draws free-energy model no-theory order prior replicas samples save-instance seed side \
      side-exponent snr theory-only",
-);
+    spec_type: SpecType::of::<OverlapSpec>(),
+};
 
 impl Spec for OverlapSpec {
     fn kind(&self) -> &'static JobKind {
@@ -116,6 +117,7 @@ impl OverlapJob {
         theory::check(&spec)?;
         let is_amp_or_unset = spec.method == Some(Method::Amp) || spec.amp == AmpSettings::default();
         require!(is_amp_or_unset, "--iterations, --tolerance, --damping and --start need --method amp");
+        // This only checks the settings. Each instance gets its own plan, since it may bring a side channel.
         amp::plan(&spec.amp, &model, false)?;
         let side = spec.model.side(model.components())?;
         let inference = Inference::new(&spec, &model)?;

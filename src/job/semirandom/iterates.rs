@@ -134,10 +134,10 @@ pub fn step(summary: &Record, t: usize) -> Comparison {
 }
 
 /// `covariance` is Σ, row by row.
-pub fn store_state_evolution(record: &mut Record, covariance: Vec<f64>, steps: Vec<f64>) {
-    let covariance = Array2::from_shape_vec((steps.len(), steps.len()), covariance).expect("(T + 1)² values");
+pub fn store_state_evolution(record: &mut Record, covariance: Vec<f64>, deltas: Vec<f64>) {
+    let covariance = Array2::from_shape_vec([deltas.len(); 2], covariance).expect("(T + 1)² values");
     record.store(&PREDICTED_COVARIANCE, &covariance);
-    record.store(&PREDICTED_STEP, &steps);
+    record.store(&PREDICTED_STEP, &deltas);
 }
 
 pub struct IterationResult {

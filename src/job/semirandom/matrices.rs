@@ -93,7 +93,7 @@ impl MatrixPlan {
         if demand.local_law && !is_stored {
             demand.products += 2 * checked_columns;
         }
-        demand.rows |= settings.save_matrix;
+        demand.visits_rows |= settings.save_matrix;
         Ok(Self { settings: settings.clone(), n, is_sized: size.is_some(), demand, checked_columns, source })
     }
 

@@ -78,9 +78,9 @@ quantities! {
 
 quantities! {
     pub static CHECKS for law: LocalLaw {
-        /// largest entry of X − G(λ)I, where X is the resolvent, or J without λ
+        /// largest entry of X − m₁I, where X is the resolvent, or J without λ, and mₖ the law's mean of Xᵏ
         RESOLVENT_DEVIATION: "local_law/resolvent_deviation" [], "resolvent deviation", Mean = law.deviations.resolvent;
-        /// largest entry of X² + G′(λ)I
+        /// largest entry of X² − m₂I
         SQUARE_DEVIATION: "local_law/square_deviation" [], "square deviation", Mean = law.deviations.square;
         /// resolvent deviation over that of Gaussian entries
         RESOLVENT_RATIO: "local_law/resolvent_ratio" [], "resolvent ratio", Mean = law.ratios.resolvent;
@@ -103,7 +103,7 @@ quantities! {
 
 quantities! {
     pub static TRUTH {
-        /// the true magnetisation ⟨σ⟩; NAME_stderr is the sampling error of this and the next four
+        /// the true magnetisation ⟨σ⟩
         TRUE_MAGNETIZATION: "truth/magnetization" [SITE], "true magnetisation", NotAveraged;
         /// ln Z
         TRUE_LOG_PARTITION: "truth/log_partition" [], "true ln Z", MeanAs("truth_log_partition");

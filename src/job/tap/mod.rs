@@ -1,6 +1,10 @@
 //! The job `tap`: solve the TAP equations of an Ising model, beside their theory.
 //!
-//! `spec` has its settings, `run` checks them and solves each sample, and `report` reads the averages.
+//! From the flags to the file, read:
+//! 1. [`spec`], the settings, and [`run`], which checks them and makes the prediction;
+//! 2. `MatrixPlan::sample` in `semirandom/matrices.rs`, which draws J, forms M and calls `TapSampler::solve` in [`run`];
+//! 3. `IterationSettings::run` in `semirandom/iterates.rs`, which records the iterates that `ising/solver.rs` makes;
+//! 4. [`quantities`], which declares all that the file stores, and [`report`], the table that ends the run.
 
 mod report;
 mod run;
@@ -10,18 +14,19 @@ mod truth;
 use super::semirandom::{checks, quantities};
 use crate::error::Result;
 use crate::quantity::Record;
-use crate::runner::{Job, JobKind, Report, Sampling, SizedSummary, Spec};
+use crate::runner::{Job, JobKind, Report, Sampling, SizedSummary, Spec, SpecType};
 use crate::setting::Input;
 use crate::store::Sample;
 use run::TapJob;
 use spec::TapSpec;
 
-pub const TAP: JobKind = JobKind::new::<TapSpec>(
-    "tap",
-    "Solve an Ising model's TAP equations and compare with state evolution",
-    "entries no-signs normalize phi precision probes random-signs resolvent samples save-matrix seed \
+pub const TAP: JobKind = JobKind {
+    name: "tap",
+    about: "Solve an Ising model's TAP equations and compare with state evolution",
+    naming_defaults: "entries no-signs normalize phi precision probes random-signs resolvent samples save-matrix seed \
      solve-tolerance spectrum theory-only iterations no-local-law save-iterates at-line field solver sweeps",
-);
+    spec_type: SpecType::of::<TapSpec>(),
+};
 
 impl Spec for TapSpec {
     fn kind(&self) -> &'static JobKind {

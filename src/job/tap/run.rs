@@ -48,7 +48,7 @@ impl TapJob {
         let given = field.given().map(<[f64]>::len);
         let mut demand = spec.solver.demand(spec.iteration.iterations, spec.tolerance, spec.matrix.method());
         demand.local_law &= !spec.iteration.no_local_law;
-        demand.rows = spec.truth.method().is_some();
+        demand.visits_rows = spec.truth.method().is_some();
         let plan = MatrixPlan::new(&spec.matrix, &spec.sampling, given, demand)?;
         let n = plan.n;
         require!(given.is_none_or(|len| len == n), "{} has {} numbers, but N is {n}", spec.field, given.unwrap_or(n));
@@ -59,7 +59,7 @@ impl TapJob {
         spec.truth.method().map_or(Ok(()), |method| method.check(n))?;
         require!(
             spec.solver != TapSolver::Bolthausen || spec.matrix.ensemble.is_some_and(|family| family.is_wigner),
-            "--solver bolthausen is for --ensemble sk alone; --solver anderson takes any matrix"
+            "--solver bolthausen is for a Wigner matrix, such as --ensemble sk; --solver anderson takes any matrix"
         );
         Ok(Self { spec, theta, plan, field })
     }
@@ -67,15 +67,15 @@ impl TapJob {
     fn predict(self, ensemble: Rc<dyn Ensemble>) -> Result<Prepared> {
         let TapSpec { beta, at_line, solver, iteration, .. } = self.spec;
         let law = &ensemble.spectral_law();
-        let fields = self.field.sizes(self.theta);
-        let at_line = at_line.then(|| at_line_beta(law, &fields));
+        let field_law = self.field.magnitude_law(self.theta);
+        let at_line = at_line.then(|| at_line_beta(law, &field_law));
         let beta = beta.or(at_line.flatten()).ok_or_else(|| Error::input("found no AT line at this θ; give --beta"))?;
-        let theory = TapTheory::new(law, beta, fields)?;
+        let theory = TapTheory::new(law, beta, field_law)?;
         let matrices = Matrices { ensemble, moments: ResolventMoments::new(law, Some(theory.lambda))? };
-        let steps = solver.predicted_steps(&theory, iteration.iterations);
+        let deltas = solver.predicted_deltas(&theory, iteration.iterations);
         let mut record = self.plan.theory(&matrices);
         record.merge(TAP_THEORY.record(&theory));
-        store_state_evolution(&mut record, theory.covariance(&steps), steps);
+        store_state_evolution(&mut record, theory.covariance(&deltas), deltas);
         record.store(&BETA_AT, &at_line.map(|found| found.unwrap_or(f64::NAN)));
         Ok(Prepared { theory: record, sampler: Box::new(TapSampler { job: self, matrices, theory }) })
     }
@@ -92,10 +92,12 @@ impl TapSampler {
         let start = context.phase("generate", 0.0, || solver.start(&equations, context.key))?;
         let reference = Reference { sites, field, variances: &vec![theory.sigma2; iteration.iterations + 1] };
         let mut search = AndersonSearch::default();
-        let IterationResult { last: mut m, outcome } =
+        let IterationResult { last: z, outcome } =
             iteration.run(context, drawn, reference, start, record, |trajectory| {
                 solver.iterate(&equations, drawn.resolvent, trajectory, tolerance, context.key, &mut search)
             });
+        // m = tanh(θh + z) overwrites z, since the largest runs have no room for both.
+        let mut m = z;
         record.merge(context.phase("solution", 0.0, || {
             equations.magnetize(&mut m);
             self.assess(context, &equations, &m, search)

@@ -7,7 +7,7 @@
 use super::grid::Grid;
 use super::study::{Sweep, digest};
 use crate::error::{Result, require};
-use crate::runner::launch::Existing;
+use crate::runner::point::Existing;
 use crate::runner::session::Session;
 use crate::setting::table;
 use crate::store::files::{self, writing};

@@ -1,7 +1,7 @@
 //! Keeps points that were computed from different contents of one input file out of one summary.
 
 use crate::error::{Result, require};
-use crate::runner::launch::Point;
+use crate::runner::point::Point;
 use crate::setting::table;
 use crate::store::{Fingerprint, Identity, ResultFile};
 use std::collections::BTreeMap;

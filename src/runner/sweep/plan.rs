@@ -6,8 +6,8 @@ use super::study::Sweep;
 use crate::error::{Collective, Error, ErrorKind, Result, SharedError};
 use crate::parallel::Comm;
 use crate::runner::earlier::{self, OpenPoint};
-use crate::runner::launch::{Existing, Points};
 use crate::runner::plan::{self, Backlog, Workload};
+use crate::runner::point::{Existing, Points};
 use crate::runner::session::Machine;
 use crate::runner::tasks::Assignment;
 use crate::store::{EarlierWork, FileStamp, Fingerprints, Verify, ranges};
@@ -103,7 +103,7 @@ impl Sweep {
         }
         for OpenPoint { point, earlier } in open {
             let work = self.workload(point)?;
-            let (waiting, seconds) = (earlier.waiting(work.samples), work.seconds(1, 1));
+            let (waiting, seconds) = (earlier.waiting(work.samples), work.serial_seconds());
             match plan::choose(&work, &backlog, machine, self.group_size) {
                 Ok(grouping) => plan.assignments.push(Assignment { point, earlier, waiting, grouping, seconds }),
                 Err(cause) if cause.kind() == ErrorKind::System => plan.rejected.push(RejectedPoint { point, cause }),

@@ -5,7 +5,7 @@ use super::state::{FolderListing, PointState};
 use super::study::{Sweep, rejection};
 use super::{folder, share, summary};
 use crate::error::{Collective, Result, require};
-use crate::runner::launch::{Existing, Points};
+use crate::runner::point::{Existing, Points};
 use crate::runner::session::Session;
 use crate::runner::stage::Runner;
 use crate::store::{Claim, SharedClaim, Status, Verify, files};

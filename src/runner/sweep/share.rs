@@ -3,8 +3,8 @@
 use super::grid::Grid;
 use super::study::{Shard, Sweep};
 use crate::error::Result;
-use crate::runner::launch::Points;
 use crate::runner::plan::Workload;
+use crate::runner::point::Points;
 use std::collections::HashSet;
 
 /// The most values of an axis at which the cost is looked up.
@@ -14,7 +14,7 @@ const MOST_PROBES: usize = 32;
 /// point that cannot run.
 fn seconds(sweep: &Sweep, index: usize) -> Result<Result<f64>> {
     let work = Workload::of(&*sweep.point(index)?.spec);
-    Ok(work.map(|work| work.seconds(1, 1) * work.samples.max(1) as f64))
+    Ok(work.map(|work| work.serial_seconds() * work.samples.max(1) as f64))
 }
 
 /// The first point that can run, with its nominal time.
@@ -71,7 +71,7 @@ pub fn of(sweep: &Sweep) -> Result<Vec<usize>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runner::launch::Existing;
+    use crate::runner::point::Existing;
 
     #[test]
     fn shards_cover_the_distinct_points_once_and_cost_alike() {

@@ -2,7 +2,7 @@
 
 use super::study::{Sweep, rejection};
 use crate::error::Result;
-use crate::runner::launch::Point;
+use crate::runner::point::Point;
 use crate::store::quantities::FAILURE;
 use crate::store::{ResultFile, Status, files};
 use serde::{Deserialize, Serialize};

@@ -2,7 +2,7 @@
 
 use super::grid::Grid;
 use crate::error::{Error, ErrorKind, Result};
-use crate::runner::launch::{Existing, Point, Points};
+use crate::runner::point::{Existing, Point, Points};
 use crate::store::{Workspace, files};
 use std::path::{Path, PathBuf};
 

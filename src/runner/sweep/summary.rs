@@ -14,7 +14,7 @@ use super::table::{self, SummaryShape};
 use crate::error::{Error, Result, require};
 use crate::quantity::{Axis, Quantity, Record};
 use crate::runner::job::SizedSummary;
-use crate::runner::launch::{Existing, Points};
+use crate::runner::point::{Existing, Points};
 use crate::runner::session::Session;
 use crate::setting::Choice;
 use crate::setting::table::plain;
