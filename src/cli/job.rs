@@ -7,7 +7,7 @@ use crate::error::{Collective, Error, Result, require};
 use crate::job::JOBS;
 use crate::parallel::Comm;
 use crate::runner::{JobKind, Workload, plan, single};
-use crate::setting::table;
+use crate::setting::{Setting, table};
 use crate::store::Status;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
@@ -60,9 +60,11 @@ fn parse_config(kind: &JobKind, text: &str, given: &ArgMatches) -> Result<Config
     let mut keys = table::parse(text)?;
     let named = keys.remove("command").map_or(kind.name.into(), |name| table::plain(&name));
     require!(named == kind.name, "these are settings of `{named}`, not of `{}`", kind.name);
-    let mut options = Vec::new();
+    let (mut options, mut declared) = (Vec::new(), kind.settings());
     for flag in JobOptions::augment_args(Command::new(kind.name)).get_arguments() {
         let Some(key) = flag.get_long().filter(|key| *key != "config") else { continue };
+        // It is taken out here, but a mistyped key is to be told of it.
+        declared.push(Setting { key: key.into(), ..Setting::default() });
         let is_overridden = given.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine);
         match (flag.get_action().takes_values(), keys.remove(key).filter(|_| !is_overridden)) {
             (_, None) | (false, Some(Value::Boolean(false))) => {}
@@ -76,7 +78,7 @@ fn parse_config(kind: &JobKind, text: &str, given: &ArgMatches) -> Result<Config
     }
     let flags = flags::given(kind, given);
     keys.retain(|key, _| !flags.contains_key(key));
-    Ok(ConfigFile { settings: table::typed(&kind.settings(), &keys)?.to_string(), options })
+    Ok(ConfigFile { settings: table::typed(&declared, &keys)?.to_string(), options })
 }
 
 /// Collective.

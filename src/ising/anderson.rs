@@ -1,4 +1,5 @@
 //! Anderson mixing on z = F(z) = ((λ* − J)⁻¹ − s)·g(z), whose fixed points solve the TAP equations exactly.
+//! λ*, s and g are those of the iteration in Dudeja, Lu and Sen (arXiv:2204.04281).
 
 use super::equations::{TapEquations, out_of_steps, reached};
 use crate::ensemble::CentredResolvent;

@@ -2,7 +2,7 @@
 //! (arXiv:2204.04281).
 
 use super::measure::{Ising, spins};
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::gibbs::enumeration::{self, Enumeration};
 use crate::gibbs::mcmc::mixing::Mixing;
 use crate::gibbs::mcmc::{self, Schedule, mean_of};
@@ -21,8 +21,7 @@ const KEPT_VALUES: usize = 1 << 21;
 pub enum TruthMethod {
     /// Enumeration, up to N = 32.
     Exact,
-    /// Parallel tempering from β = 0, with at least 8 sweeps. `None` chooses the temperatures from
-    /// N; with one there is no ln Z.
+    /// Parallel tempering from β = 0. `None` chooses the temperatures from N; with one there is no ln Z.
     Mcmc { sweeps: usize, temperatures: Option<usize> },
 }
 
@@ -45,11 +44,18 @@ fn schedule(n: usize, sweeps: usize, temperatures: Option<usize>) -> Schedule {
 }
 
 impl TruthMethod {
-    /// Refuses a size that the method cannot take.
+    /// Refuses a size or a schedule that the method cannot take.
     pub fn check(self, n: usize) -> Result<()> {
         match self {
             Self::Exact => enumeration::check(&spins(n)),
-            Self::Mcmc { .. } => Ok(()),
+            Self::Mcmc { sweeps, temperatures } => {
+                require!((1..=1 << 30).contains(&sweeps), "--sweeps must be between 1 and 2^30");
+                require!(
+                    (1..=1 << 30).contains(&temperatures.unwrap_or(1)),
+                    "--temperatures must be between 1 and 2^30"
+                );
+                Ok(())
+            }
         }
     }
 

@@ -95,21 +95,22 @@ impl Spec for AmpSpec {
         let parameters = format!("f = {}, {}, {matrix}", self.nonlinearity.as_deref().unwrap_or(""), self.form.name());
         let mut report = Report::new(self.matrix.title("AMP", &self.sampling, &parameters));
         for t in self.iteration.shown(summary) {
-            report.push(format!("variance of z, t = {t}"), self.iteration.variance(summary, t));
+            report.push(format!("variance of z, t = {t}"), self.iteration.variance(summary, t)?);
         }
-        self.iteration.add_step_rows(&mut report, summary);
+        self.iteration.add_step_rows(&mut report, summary)?;
         let last = self.iteration.last_reached(summary);
         for degree in [3, 4] {
-            let moment = Comparison::of(summary, Some(&HERMITE), None, last * DEGREES + degree - 1);
+            let moment = Comparison::of(summary, &HERMITE, last * DEGREES + degree - 1);
             report.push(format!("{} {degree}, t = {last}", HERMITE.label), Comparison { predicted: 0.0, ..moment });
         }
-        checks::add_deviation_rows(&mut report, summary);
+        checks::add_deviation_rows(&mut report, summary)?;
         report.notes.push(format!("Theory: σ_ψ² = {}.", significant(summary.number(&SIGMA_PSI2)?, 6)));
-        if let Some(t) = (1..=self.iteration.iterations).find(|&t| self.iteration.variance(summary, t).predicted == 0.0)
-        {
-            report
-                .warnings
-                .push(format!("the iteration dies out: from t = {t} on, the predicted variance is lost in rounding"));
+        for t in 1..=self.iteration.iterations {
+            if self.iteration.variance(summary, t)?.predicted == 0.0 {
+                let cause = format!("from t = {t} on, the predicted variance is lost in rounding");
+                report.warnings.push(format!("the iteration dies out: {cause}"));
+                break;
+            }
         }
         checks::add_verdict(&mut report, summary, &self.matrix, false)?;
         Ok(report)

@@ -63,9 +63,9 @@ impl Spec for LocalLawSpec {
     fn report(&self, summary: &Record) -> Result<Report> {
         let parameters = format!("λ = {}", self.lambda.unwrap_or_default());
         let mut report = Report::new(self.matrix.title("Local law", &self.sampling, &parameters));
-        checks::add_deviation_rows(&mut report, summary);
+        checks::add_deviation_rows(&mut report, summary)?;
         for condition in [&MAX_ENTRY, &OPERATOR_NORM, &GRAM_OFF_DIAGONAL, &GRAM_DIAGONAL] {
-            report.add(summary, condition, None);
+            report.add(summary, condition);
         }
         let shown = |quantity| summary.number(quantity).map(|value| significant(value, 6));
         let [edge, centre, variance] = [shown(&EDGE)?, shown(&CENTRE)?, shown(&SIGMA_PSI2)?];

@@ -127,9 +127,15 @@ impl Record {
         array.ok_or_else(|| Error::input(format!("the result lacks /{}", quantity.path)))
     }
 
+    /// As [`Self::read`], for the entry with this flat index.
+    pub fn entry(&self, quantity: &Quantity, index: usize) -> Result<f64> {
+        let entry = self.read(quantity)?.values.get(index).copied();
+        entry.ok_or_else(|| Error::input(format!("the result's /{} is too short", quantity.path)))
+    }
+
     /// As [`Self::read`], for a scalar.
     pub fn number(&self, quantity: &Quantity) -> Result<f64> {
-        Ok(self.read(quantity)?.values[0])
+        self.entry(quantity, 0)
     }
 
     /// The suffix and the array of each stored `group.with_suffix(…)`, but for the standard errors.

@@ -1,5 +1,6 @@
 //! A job's short account of its results.
 
+use crate::error::Result;
 use crate::quantity::{Quantity, Record};
 use std::fmt;
 
@@ -23,15 +24,22 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    /// Of the entry with this flat index. What the run has not measured or predicted is NaN, and its cell stays empty.
-    pub fn of(summary: &Record, measured: Option<&Quantity>, predicted: Option<&Quantity>, index: usize) -> Self {
-        let entry = |quantity: Option<&Quantity>| {
-            let array = quantity.and_then(|quantity| summary.find(quantity));
-            array.and_then(|array| array.values.get(index).copied()).unwrap_or(f64::NAN)
-        };
-        let average = measured.map(Quantity::average);
-        let stderr = average.as_ref().map(Quantity::stderr);
-        Self { measured: entry(average.as_ref()), stderr: entry(stderr.as_ref()), predicted: entry(predicted) }
+    /// The mean of the entry with this flat index, without a prediction. It is NaN, and its cell stays
+    /// empty, if no sample has measured the quantity, as under `--theory-only`.
+    pub fn of(summary: &Record, measured: &Quantity, index: usize) -> Self {
+        let entry = |quantity: &Quantity| summary.find(quantity).and_then(|array| array.values.get(index).copied());
+        let [measured, stderr] =
+            [measured.average(), measured.average().stderr()].map(|own| entry(&own).unwrap_or(f64::NAN));
+        Self { measured, stderr, predicted: f64::NAN }
+    }
+
+    pub fn unmeasured(predicted: f64) -> Self {
+        Self { measured: f64::NAN, stderr: f64::NAN, predicted }
+    }
+
+    /// With an entry of a prediction, which must be there.
+    pub fn against(self, summary: &Record, predicted: &Quantity, index: usize) -> Result<Self> {
+        Ok(Self { predicted: summary.entry(predicted, index)?, ..self })
     }
 }
 
@@ -47,9 +55,15 @@ impl Report {
         }
     }
 
-    /// Adds a row for a scalar's mean under its own label, unless there is neither that nor a prediction.
-    pub fn add(&mut self, summary: &Record, measured: &Quantity, predicted: Option<&Quantity>) {
-        self.compare(measured.label, Comparison::of(summary, Some(measured), predicted, 0));
+    /// Adds a row for a scalar's mean under its own label, if any sample has measured it.
+    pub fn add(&mut self, summary: &Record, measured: &Quantity) {
+        self.compare(measured.label, Comparison::of(summary, measured, 0));
+    }
+
+    /// The same, beside a prediction that must be there.
+    pub fn add_against(&mut self, summary: &Record, measured: &Quantity, predicted: &Quantity) -> Result<()> {
+        self.compare(measured.label, Comparison::of(summary, measured, 0).against(summary, predicted, 0)?);
+        Ok(())
     }
 
     pub fn row(&mut self, label: impl Into<String>, measured: f64, stderr: f64, predicted: f64) {

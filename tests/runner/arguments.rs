@@ -31,6 +31,8 @@ fn flags_win_over_the_config_and_bad_keys_are_named() {
         folder.write("bad.toml", text);
         folder.run(1, "tap --config bad.toml").exits(2).says(cause);
     }
+    folder.write("typo.toml", "thraeds = 2");
+    folder.run(1, "tap --config typo.toml").exits(2).says("`thraeds`").says(" threads,");
     assert_eq!(folder.run(3, "tap --config bad.toml").exits(2).stderr.matches("error:").count(), 1);
 }
 

@@ -33,6 +33,16 @@ fn an_interrupted_run_of_the_first_release_opens_and_resumes() {
     }
 }
 
+/// A file of the first release has no checksums that would notice.
+#[test]
+fn a_missing_prediction_is_an_error() {
+    for path in ["theory/q", "theory/step", "theory/covariance"] {
+        let folder = copy_of("format-1-unfinished");
+        folder.python(&format!("import h5py\nwith h5py.File('run.h5', 'r+') as file: del file['{path}']"));
+        folder.run(1, "show run.h5").exits(2).says(&format!("lacks /{path}"));
+    }
+}
+
 #[test]
 fn what_the_first_release_has_lost_runs_again() {
     let data = "run.h5.partial/run/data.h5";

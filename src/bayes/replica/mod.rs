@@ -1,4 +1,5 @@
-//! Replica-symmetric theory: state evolution, its branches and their thresholds.
+//! Replica-symmetric theory of the models of Barbier (arXiv:1904.02808): state evolution, its branches and their
+//! thresholds. [`evolution`] has the equations.
 
 pub mod branches;
 pub mod evolution;

@@ -132,7 +132,9 @@ pub fn branches(request: &Request) -> Result<Vec<Panel>> {
 }
 
 fn reaches_the_optimum(run: &Run) -> bool {
-    let mmse = Comparison::of(&run.summary, Some(&MMSE), Some(&PREDICTED_MMSE), 0);
+    let Ok(mmse) = Comparison::of(&run.summary, &MMSE, 0).against(&run.summary, &PREDICTED_MMSE, 0) else {
+        return false;
+    };
     let power = mmse.predicted + traces_of(run, &PREDICTED_OVERLAP).iter().sum::<f64>();
     mmse.measured <= mmse.predicted + CLOSE * power + 3.0 * mmse.stderr.max(0.0)
 }

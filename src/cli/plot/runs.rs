@@ -234,7 +234,7 @@ pub fn add_keys(panel: &mut Panel, runs: &[&Run], mark: Mark) {
 
 /// Each run's mean of a scalar, with its standard error, against `x`.
 pub fn means(mark: Mark, runs: &[&Run], x: impl IntoIterator<Item = f64>, quantity: &Quantity) -> Series {
-    let means = runs.iter().map(|run| Comparison::of(&run.summary, Some(quantity), None, 0));
+    let means = runs.iter().map(|run| Comparison::of(&run.summary, quantity, 0));
     Series::new(mark, x.into_iter().zip(means.clone().map(|mean| mean.measured))).errors(means.map(|mean| mean.stderr))
 }
 

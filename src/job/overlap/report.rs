@@ -17,39 +17,42 @@ const NOTABLE_ERROR: f64 = 1e-5;
 /// Of a larger overlap matrix only the diagonal is printed.
 const LARGEST_PRINTED: usize = 3;
 
-fn add_block(report: &mut Report, results: &Record, spec: &OverlapSpec, factor: usize) {
+/// An entry's mean beside its prediction, if the quantity and the run have one.
+fn compare(results: &Record, measured: &Quantity, predicted: Option<&Quantity>, entry: usize) -> Result<Comparison> {
+    let comparison = Comparison::of(results, measured, entry);
+    let predicted = predicted.filter(|_| results.find_number(&AVAILABLE) == Some(1.0));
+    predicted.map_or(Ok(comparison), |predicted| comparison.against(results, predicted, entry))
+}
+
+fn add_block(report: &mut Report, results: &Record, spec: &OverlapSpec, factor: usize) -> Result<()> {
     let prefix = spec.factor_prefix(factor);
-    let compare = |measured: &Quantity, predicted: Option<&Quantity>, entry: usize| {
+    let mut add = |measured: &Quantity, predicted: Option<&Quantity>, subscript: &str, entry: usize| {
         let predicted = predicted.map(|quantity| of_factor(quantity, factor));
-        Comparison::of(results, Some(&of_factor(measured, factor)), predicted.as_ref(), entry)
+        let comparison = compare(results, &of_factor(measured, factor), predicted.as_ref(), entry);
+        comparison.map(|comparison| report.compare(format!("{prefix}{}{subscript}", measured.label), comparison))
     };
     let overlap = results.find(&OVERLAP.average()).or(results.find(&PREDICTED_OVERLAP));
     let components = overlap.map_or(0, |overlap| overlap.values.len().isqrt());
     let mut add_matrix = |measured: &Quantity, predicted: Option<&Quantity>| {
-        for (k, l) in ndarray::indices((components, components)) {
-            if components <= LARGEST_PRINTED || k == l {
-                let label = format!("{prefix}{}[{k},{l}]", measured.label);
-                report.compare(label, compare(measured, predicted, k * components + l));
-            }
-        }
+        let entries = ndarray::indices((components, components)).into_iter();
+        let mut printed = entries.filter(|(k, l)| components <= LARGEST_PRINTED || k == l);
+        printed.try_for_each(|(k, l)| add(measured, predicted, &format!("[{k},{l}]"), k * components + l))
     };
-    add_matrix(&OVERLAP, Some(&PREDICTED_OVERLAP));
+    add_matrix(&OVERLAP, Some(&PREDICTED_OVERLAP))?;
     // Without a signal, only the replicas have an overlap.
-    if compare(&OVERLAP, None, 0).measured.is_nan() {
-        add_matrix(&REPLICA_OVERLAP, None);
+    if results.find_mean(&of_factor(&OVERLAP, factor)).is_none() {
+        add_matrix(&REPLICA_OVERLAP, None)?;
     }
-    let mut add = |measured: &Quantity, predicted: Option<&Quantity>| {
-        report.compare(format!("{prefix}{}", measured.label), compare(measured, predicted, 0));
-    };
+    let mut add_scalar = |measured: &Quantity, predicted: Option<&Quantity>| add(measured, predicted, "", 0);
     for row in [&THERMAL, &THERMAL_ABOUT_REPLICAS, &TOTAL, &THERMAL_REPLICAS, &THERMAL_CONJUGATE, &TOTAL_CONJUGATE] {
-        add(row, None);
+        add_scalar(row, None)?;
     }
-    add(&MMSE, Some(&PREDICTED_MMSE));
-    add(&VARIANCE, None);
+    add_scalar(&MMSE, Some(&PREDICTED_MMSE))?;
+    add_scalar(&VARIANCE, None)?;
     if !spec.subset.is_empty() {
-        add(&SUBSET_MMSE, Some(&PREDICTED_SUBSET_MMSE));
+        add_scalar(&SUBSET_MMSE, Some(&PREDICTED_SUBSET_MMSE))?;
     }
-    add(&MATRIX_MMSE, Some(&PREDICTED_MATRIX_MMSE));
+    add_scalar(&MATRIX_MMSE, Some(&PREDICTED_MATRIX_MMSE))
 }
 
 fn add_branches(report: &mut Report, results: &Record) -> Result<()> {
@@ -85,15 +88,16 @@ fn add_branches(report: &mut Report, results: &Record) -> Result<()> {
     Ok(())
 }
 
-fn add_thresholds(report: &mut Report, results: &Record, Search { parameter, low, high }: Search) {
+fn add_thresholds(report: &mut Report, results: &Record, Search { parameter, low, high }: Search) -> Result<()> {
     let name = parameter.name();
     let rows_before = report.rows.len();
     for &threshold in THRESHOLDS.quantities {
         let label = format!("{} threshold in {name}", threshold.label);
-        report.compare(label, Comparison::of(results, None, Some(threshold), 0));
+        report.compare(label, Comparison::unmeasured(results.number(threshold)?));
     }
     let which = if report.rows.len() == rows_before { "No threshold" } else { "No other threshold" };
     report.notes.push(format!("{which} lies between {name} = {low} and {high}."));
+    Ok(())
 }
 
 fn add_prediction(report: &mut Report, results: &Record, spec: &OverlapSpec) -> Result<()> {
@@ -107,10 +111,12 @@ fn add_prediction(report: &mut Report, results: &Record, spec: &OverlapSpec) -> 
         }
         return Ok(());
     }
-    report.compare(GENERALISATION_ERROR.label, Comparison::of(results, None, Some(&GENERALISATION_ERROR), 0));
+    if let Some(error) = results.find_number(&GENERALISATION_ERROR) {
+        report.compare(GENERALISATION_ERROR.label, Comparison::unmeasured(error));
+    }
     add_branches(report, results)?;
     if let Some(search) = Search::of(&spec.theory) {
-        add_thresholds(report, results, search);
+        add_thresholds(report, results, search)?;
     }
     let symmetric = [ModelName::Spiked, ModelName::Asymmetric, ModelName::Generative, ModelName::Committee];
     let has_replicas = !spec.sampling.theory_only && spec.method != Some(Method::Amp);
@@ -136,7 +142,7 @@ fn add_amp(report: &mut Report, results: &Record, spec: &OverlapSpec) -> Result<
     if let (Some(&last), Some(&expected)) = (measured.last(), predicted.last()) {
         report.row("Tr Q, AMP and state evolution", last, f64::NAN, expected);
     }
-    report.add(results, &STEPS, None);
+    report.add(results, &STEPS);
     let gap = measured.iter().zip(&predicted).map(|(a, b)| (a - b).abs()).fold(f64::NAN, f64::max);
     let aligned = results.number(&ALIGNED.average())? > 0.0;
     if spec.amp.damping.is_some_and(|damping| damping > 0.0) {
@@ -237,12 +243,12 @@ pub fn report(spec: &OverlapSpec, results: &Record) -> Result<Report> {
     }
     let mut report = Report::new(title);
     for factor in 0..spec.factors() {
-        add_block(&mut report, results, spec, factor);
+        add_block(&mut report, results, spec, factor)?;
     }
-    report.add(results, &FREE_ENERGY, Some(&PREDICTED_FREE_ENERGY));
-    report.add(results, &FREE_ENERGY_VARIANCE, None);
-    report.add(results, &MUTUAL_INFORMATION, Some(&PREDICTED_INFORMATION));
-    report.add(results, &NISHIMORI_SQUARE_GAP, None);
+    report.compare(FREE_ENERGY.label, compare(results, &FREE_ENERGY, Some(&PREDICTED_FREE_ENERGY), 0)?);
+    report.add(results, &FREE_ENERGY_VARIANCE);
+    report.compare(MUTUAL_INFORMATION.label, compare(results, &MUTUAL_INFORMATION, Some(&PREDICTED_INFORMATION), 0)?);
+    report.add(results, &NISHIMORI_SQUARE_GAP);
     add_prediction(&mut report, results, spec)?;
     add_amp(&mut report, results, spec)?;
     add_checks(&mut report, results)?;

@@ -10,9 +10,13 @@ use crate::quantity::{Quantity, Record};
 use crate::runner::report::significant;
 use crate::runner::{Comparison, Report, SizedSummary};
 
-pub fn add_deviation_rows(report: &mut Report, summary: &Record) {
-    report.add(summary, &RESOLVENT_DEVIATION, Some(&TYPICAL_RESOLVENT));
-    report.add(summary, &SQUARE_DEVIATION, Some(&TYPICAL_SQUARE));
+/// None if the run makes no checks.
+pub fn add_deviation_rows(report: &mut Report, summary: &Record) -> Result<()> {
+    if summary.find(&CHECKED_COLUMNS).is_none() {
+        return Ok(());
+    }
+    report.add_against(summary, &RESOLVENT_DEVIATION, &TYPICAL_RESOLVENT)?;
+    report.add_against(summary, &SQUARE_DEVIATION, &TYPICAL_SQUARE)
 }
 
 /// The verdict of the checks, and what else the user should know of the matrix. `has_random_field`
@@ -90,7 +94,7 @@ pub fn series(points: &[SizedSummary]) -> Option<(Report, Record)> {
     let mut record = Record::default();
     for (deviation, exponent) in [(&RESOLVENT_DEVIATION, &RESOLVENT_SLOPE), (&SQUARE_DEVIATION, &SQUARE_SLOPE)] {
         let means = points.iter().filter_map(|SizedSummary { n, summary }| {
-            let Comparison { measured, stderr, .. } = Comparison::of(summary, Some(deviation), None, 0);
+            let Comparison { measured, stderr, .. } = Comparison::of(summary, deviation, 0);
             Some(MeanDeviation {
                 n: *n as f64,
                 columns: summary.find_number(&CHECKED_COLUMNS)?,

@@ -110,15 +110,17 @@ impl IterationSettings {
     }
 
     /// Σₜₜ.
-    pub fn variance(&self, summary: &Record, t: usize) -> Comparison {
-        Comparison::of(summary, Some(&COVARIANCE), Some(&PREDICTED_COVARIANCE), t * (self.iterations + 2))
+    pub fn variance(&self, summary: &Record, t: usize) -> Result<Comparison> {
+        let diagonal = t * (self.iterations + 2);
+        Comparison::of(summary, &COVARIANCE, diagonal).against(summary, &PREDICTED_COVARIANCE, diagonal)
     }
 
     /// Rows for the steps that are shown.
-    pub fn add_step_rows(&self, report: &mut Report, summary: &Record) {
+    pub fn add_step_rows(&self, report: &mut Report, summary: &Record) -> Result<()> {
         for t in self.shown(summary) {
-            report.push(format!("{}, t = {t}", STEP.label), step(summary, t));
+            report.push(format!("{}, t = {t}", STEP.label), step(summary, t)?);
         }
+        Ok(())
     }
 
     /// The first steps, the middle one and the last.
@@ -129,8 +131,8 @@ impl IterationSettings {
 }
 
 /// Δₜ.
-pub fn step(summary: &Record, t: usize) -> Comparison {
-    Comparison::of(summary, Some(&STEP), Some(&PREDICTED_STEP), t)
+pub fn step(summary: &Record, t: usize) -> Result<Comparison> {
+    Comparison::of(summary, &STEP, t).against(summary, &PREDICTED_STEP, t)
 }
 
 /// `covariance` is Σ, row by row.

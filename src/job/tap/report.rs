@@ -17,25 +17,25 @@ pub fn report(spec: &TapSpec, summary: &Record) -> Result<Report> {
     let beta = spec.beta.map_or_else(|| summary.number(&BETA_AT), Ok)?;
     let parameters = format!("β = {beta}, θ = {}, {}", spec.theta.unwrap_or_default(), spec.solver.name());
     let mut report = Report::new(spec.matrix.title("TAP", &spec.sampling, &parameters));
-    report.add(summary, &Q, Some(&Q_STAR));
-    report.add(summary, &MEAN_MAGNETIZATION, Some(&PREDICTED_MAGNETIZATION));
-    report.add(summary, &FREE_ENERGY, Some(&PREDICTED_FREE_ENERGY));
+    report.add_against(summary, &Q, &Q_STAR)?;
+    report.add_against(summary, &MEAN_MAGNETIZATION, &PREDICTED_MAGNETIZATION)?;
+    report.add_against(summary, &FREE_ENERGY, &PREDICTED_FREE_ENERGY)?;
     let last = spec.iteration.last_reached(summary);
     if spec.solver != TapSolver::Anderson {
-        report.push(format!("variance of z, t = {last}"), spec.iteration.variance(summary, last));
-        spec.iteration.add_step_rows(&mut report, summary);
+        report.push(format!("variance of z, t = {last}"), spec.iteration.variance(summary, last)?);
+        spec.iteration.add_step_rows(&mut report, summary)?;
     }
     if spec.tolerance.is_some() {
-        report.add(summary, &ITERATIONS, None);
+        report.add(summary, &ITERATIONS);
     }
-    report.add(summary, &TAP_RESIDUAL, None);
-    report.add(summary, &CURVATURE, None);
-    checks::add_deviation_rows(&mut report, summary);
+    report.add(summary, &TAP_RESIDUAL);
+    report.add(summary, &CURVATURE);
+    checks::add_deviation_rows(&mut report, summary)?;
     if spec.truth.method().is_some() {
-        report.add(summary, &TRUE_Q, Some(&Q_STAR));
-        report.add(summary, &TRUE_FREE_ENERGY, Some(&PREDICTED_FREE_ENERGY));
-        report.add(summary, &DISTANCE_TO_TRUTH, None);
-        report.add(summary, &R_HAT, None);
+        report.add_against(summary, &TRUE_Q, &Q_STAR)?;
+        report.add_against(summary, &TRUE_FREE_ENERGY, &PREDICTED_FREE_ENERGY)?;
+        report.add(summary, &DISTANCE_TO_TRUTH);
+        report.add(summary, &R_HAT);
     }
     if summary.find_mean(&MIXED).is_some_and(|mixed| mixed < 1.0) {
         let warning = "the chains have not mixed, so the true values are unreliable; raise --sweeps or --temperatures";
@@ -45,7 +45,7 @@ pub fn report(spec: &TapSpec, summary: &Record) -> Result<Report> {
     if spec.solver == TapSolver::Anderson {
         add_anderson_verdict(&mut report, spec, summary);
     } else if spec.solver == TapSolver::MemoryFree
-        && let Some(t) = (1..=last).find(|&t| has_left_prediction(spec, summary, t))
+        && let Some(t) = first_departure(spec, summary, last)?
     {
         report.warnings.push(format!("the iteration leaves its prediction at t = {t}; {USE_ANDERSON}"));
     }
@@ -92,12 +92,17 @@ fn add_anderson_verdict(report: &mut Report, spec: &TapSpec, summary: &Record) {
     }
 }
 
-/// Whether the variance is off by half, or the step is ten times too large and no longer shrinks.
+/// The first t at which the variance is off by half, or the step is ten times too large and no longer shrinks.
 /// A step that merely shrinks more slowly than predicted is the rule at finite N.
-fn has_left_prediction(spec: &TapSpec, summary: &Record, t: usize) -> bool {
-    let Comparison { measured: variance, predicted: sigma2, .. } = spec.iteration.variance(summary, t);
-    let Comparison { measured, predicted, .. } = step(summary, t);
-    let earlier = step(summary, t.saturating_sub(2)).measured;
-    let stalls = measured > 10.0 * predicted && measured > 0.8 * earlier && measured > 1e-12 * sigma2;
-    sigma2 > 0.0 && (stalls || !(variance.is_nan() || (0.5..1.5).contains(&(variance / sigma2))))
+fn first_departure(spec: &TapSpec, summary: &Record, last: usize) -> Result<Option<usize>> {
+    for t in 1..=last {
+        let Comparison { measured: variance, predicted: sigma2, .. } = spec.iteration.variance(summary, t)?;
+        let Comparison { measured, predicted, .. } = step(summary, t)?;
+        let earlier = step(summary, t.saturating_sub(2))?.measured;
+        let stalls = measured > 10.0 * predicted && measured > 0.8 * earlier && measured > 1e-12 * sigma2;
+        if sigma2 > 0.0 && (stalls || !(variance.is_nan() || (0.5..1.5).contains(&(variance / sigma2)))) {
+            return Ok(Some(t));
+        }
+    }
+    Ok(None)
 }

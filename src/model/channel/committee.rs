@@ -1,4 +1,4 @@
-//! y = sign Σₖ sign zₖ: one label for the K columns, and 0 for a tie.
+//! The committee machine of Barbier (arXiv:1904.02808): y = sign Σₖ sign zₖ labels the K columns, with 0 for a tie.
 
 use super::law::*;
 use super::signs::{SignLayer, check_sign, mismatches, sign};
