@@ -5,9 +5,9 @@ use crate::ensemble::cost::FastProduct;
 use crate::ensemble::coupling::ExactResolvent;
 use crate::ensemble::{CentredResolvent, Coupling, Demand, Ensemble, Family, MatrixCost};
 use crate::ensemble::{Parameter, Parameters, ResolventMoments, SpectralLaw};
-use crate::operator::{Chirp, Wave, Hadamard, Outcome, Shape, Sites, SymmetricOperator};
 use crate::operator::fast::fourier::convolution_shape;
 use crate::operator::vector::update_all;
+use crate::operator::{Chirp, Hadamard, Outcome, Shape, Sites, SymmetricOperator, Wave};
 use crate::random::Key;
 use std::cell::RefCell;
 

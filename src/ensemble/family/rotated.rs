@@ -5,7 +5,7 @@ use crate::ensemble::cost::FastProduct;
 use crate::ensemble::coupling::ExactResolvent;
 use crate::ensemble::{CentredResolvent, Coupling, Demand, Ensemble, Family, MatrixCost};
 use crate::ensemble::{Parameter, Parameters, ResolventMoments, SpectralLaw, Spectrum};
-use crate::operator::{Diagonal, LazyHaar, Hadamard, Outcome, Sites, SymmetricOperator};
+use crate::operator::{Diagonal, Hadamard, LazyHaar, Outcome, Sites, SymmetricOperator};
 use crate::random::{Key, Stream};
 use std::cell::RefCell;
 

@@ -4,10 +4,10 @@
 use crate::ensemble::cost::StoredProduct;
 use crate::ensemble::entrywise::Entrywise;
 use crate::ensemble::{Coupling, Demand, Ensemble, EntryLaw, Family, MatrixCost, Parameter, Products, SpectralLaw};
-use crate::operator::{LaneOrder, SignMatrix, Blocks, Real, SymmetricMatrix, Sites, SumOverRanks};
 use crate::operator::bits::whole_words;
 use crate::operator::dense::add_rows;
 use crate::operator::vector::add_on_threads;
+use crate::operator::{Blocks, LaneOrder, Real, SignMatrix, Sites, SumOverRanks, SymmetricMatrix};
 use crate::random::{Key, Stream};
 use std::f64::consts::SQRT_2;
 

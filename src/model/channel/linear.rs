@@ -22,7 +22,13 @@ pub struct Linear(pub ChannelParameters);
 impl ChannelLaw for Linear {
     fn properties(&self) -> ChannelProperties {
         let parameters = self.0;
-        ChannelProperties { parameters, discrete: false, log_concave: parameters.noise > 0.0, linear: true, pooled: false }
+        ChannelProperties {
+            parameters,
+            discrete: false,
+            log_concave: parameters.noise > 0.0,
+            linear: true,
+            pooled: false,
+        }
     }
 
     #[inline(always)]

@@ -21,7 +21,13 @@ pub struct Probit(pub ChannelParameters);
 impl ChannelLaw for Probit {
     fn properties(&self) -> ChannelProperties {
         let parameters = self.0;
-        ChannelProperties { parameters, discrete: true, log_concave: parameters.noise > 0.0, linear: false, pooled: false }
+        ChannelProperties {
+            parameters,
+            discrete: true,
+            log_concave: parameters.noise > 0.0,
+            linear: false,
+            pooled: false,
+        }
     }
 
     #[inline(always)]
