@@ -262,6 +262,15 @@ proptest! {
     }
 
     #[test]
+    fn one_unequal_pair_is_found_by_the_owner_of_its_row(n in 2..80usize, place: (prop::sample::Index, prop::sample::Index)) {
+        let i = 1 + place.0.index(n - 1);
+        let j = place.1.index(i);
+        let file = saved(npy("|i1", false, &format!("{n}, {n}"), (0..n * n).map(|at| u8::from(at == j * n + i))));
+        assert_refused(read_rows(&spec(&file, ""), &|row| row == i), &format!("row {}, column {} holds 0.0", i + 1, j + 1));
+        prop_assert!(read_rows(&spec(&file, ""), &|row| row != i).is_ok());
+    }
+
+    #[test]
     fn a_damaged_file_is_refused_or_finite(
         lower in lower_triangle(4),
         edits in prop::collection::vec((any::<prop::sample::Index>(), prop::sample::select(&b"\0\n\r ,;#%\"'(9e-\xff"[..])), 1..4),

@@ -101,3 +101,23 @@ impl Diagonal {
         self.combine(first, out, |_, d| d);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Key;
+
+    #[test]
+    fn packed_signs_are_the_streams_signs_at_any_offset() {
+        let stream = Key { seed: 3, sample: 0 }.stream("test");
+        let mut want = [0.0; 1000];
+        stream.signs(0, &mut want);
+        crate::simd::on_each_instruction_set(|| {
+            for (start, first, len) in [(0, 0, 1000), (70, 0, 3), (70, 5, 700), (64, 64, 128), (999, 1, 0)] {
+                let mut got = vec![0.0; len];
+                Diagonal::signs(stream, start..1000).fill(first, &mut got);
+                assert_eq!(got, want[start + first..][..len]);
+            }
+        });
+    }
+}

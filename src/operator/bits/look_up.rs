@@ -65,3 +65,22 @@ mod avx512 {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::operator::vector::test_vector;
+
+    #[test]
+    fn every_instruction_set_gives_the_same_bits() {
+        let x: [f64; 64] = test_vector(64, 1).try_into().unwrap();
+        let words: Vec<u64> = test_vector(27, 2).iter().map(|value| value.to_bits()).collect();
+        let mut results = Vec::new();
+        crate::simd::on_each_instruction_set(|| {
+            let mut y = vec![1.0; words.len()];
+            add_signed_sums(&x, &words, &mut y);
+            results.push(y);
+        });
+        assert!(results.iter().all(|y| *y == results[0] && y[0] != y[26]));
+    }
+}

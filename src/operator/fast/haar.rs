@@ -163,6 +163,7 @@ impl HouseholderFrame {
 mod tests {
     use super::*;
     use crate::numeric::statistics::Mean;
+    use crate::operator::vector::{assert_near, test_vector};
     use crate::parallel::Comm;
     use crate::random::Key;
 
@@ -170,6 +171,26 @@ mod tests {
         let mut y = x.to_vec();
         haar.multiply(factor, &mut y);
         y
+    }
+
+    #[test]
+    fn stays_orthogonal_and_consistent_on_converging_vectors() {
+        let comm = Comm::solo();
+        for n in [1, 7, 3000] {
+            let mut haar = LazyHaar::new(Sites::new(n, &comm), Key { seed: 1, sample: 0 }.stream("test"));
+            let (mut x, mut pairs) = (test_vector(n, 0), Vec::new());
+            for step in 0..100 {
+                add_scaled(&mut x, 0.6f64.powi(step), &test_vector(n, step as u64 + 1));
+                let y = image(&mut haar, HaarFactor::UTranspose, &x);
+                image(&mut haar, HaarFactor::U, &y.iter().map(|y| y.tanh()).collect::<Vec<_>>());
+                pairs.push((x.clone(), y));
+            }
+            for (x, y) in &pairs {
+                assert_near(&image(&mut haar, HaarFactor::UTranspose, x), y, 1e-12);
+                assert_near(&image(&mut haar, HaarFactor::U, y), x, 1e-12);
+                assert!((dot(x, &pairs[3].0) - dot(y, &pairs[3].1)).abs() < 1e-13 * n as f64);
+            }
+        }
     }
 
     #[test]
