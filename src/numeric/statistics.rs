@@ -7,6 +7,10 @@ pub struct Estimate {
     pub stderr: f64,
 }
 
+impl Estimate {
+    pub const NOT_MEASURED: Self = Self { value: f64::NAN, stderr: f64::NAN };
+}
+
 /// A running mean and variance (Welford). NaN stands for "not measured" and is passed over.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Mean {

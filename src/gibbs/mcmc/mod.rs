@@ -92,7 +92,7 @@ pub fn mean_of<'a>(draws: impl ExactSizeIterator<Item = &'a [f64]>) -> Vec<f64> 
 /// chain was outside the allowed set.
 pub fn log_partition(chains: &[Chain]) -> Estimate {
     if !chains.iter().all(Chain::is_allowed) {
-        return Estimate { value: f64::NAN, stderr: f64::NAN };
+        return Estimate::NOT_MEASURED;
     }
     let estimates: Mean = chains.iter().map(|chain| chain.log_partition).collect();
     Estimate { value: estimates.value(), stderr: estimates.stderr() }

@@ -10,8 +10,6 @@ use crate::numeric::statistics::Estimate;
 use crate::quantity::{Averages, Quantity, Record};
 use crate::store::Sample;
 
-const NOT_MEASURED: Estimate = Estimate { value: f64::NAN, stderr: f64::NAN };
-
 fn read_matrix(record: &Record, quantity: &Quantity) -> Result<Matrix> {
     let values = record.read(quantity)?.values.clone();
     Matrix::from_shape_vec([values.len().isqrt(); 2], values).map_err(|error| Error::input(error).at(&quantity.path))
@@ -27,7 +25,7 @@ fn read_average(averages: &Record, quantity: &Quantity) -> Result<Vec<Estimate>>
 
 /// As [`read_average`], for a scalar.
 pub fn read_scalar(averages: &Record, quantity: &Quantity) -> Result<Estimate> {
-    Ok(read_average(averages, quantity)?.pop().unwrap_or(NOT_MEASURED))
+    Ok(read_average(averages, quantity)?.pop().unwrap_or(Estimate::NOT_MEASURED))
 }
 
 /// Only Markov chains have it.
@@ -58,7 +56,7 @@ fn across(pair: [&Record; 2], factors: usize) -> Record {
     let free_energies = pair.map(|instance| {
         // Enumeration makes no error.
         let stderr = instance.find_number(&FREE_ENERGY_ERROR).unwrap_or(0.0);
-        instance.find_number(&FREE_ENERGY).map_or(NOT_MEASURED, |value| Estimate { value, stderr })
+        instance.find_number(&FREE_ENERGY).map_or(Estimate::NOT_MEASURED, |value| Estimate { value, stderr })
     });
     let mut record = Record::default();
     record.store(&FREE_ENERGY_VARIANCE, &free_energy_variance(free_energies));

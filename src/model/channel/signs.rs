@@ -13,7 +13,7 @@ use ndarray::s;
 use std::f64::consts::FRAC_2_PI;
 use std::sync::Arc;
 
-/// DenoisingSums kept up to date step by step miss an exact zero by rounding, so less than this is zero.
+/// Sums kept up to date step by step miss an exact zero by rounding, so less than this is zero.
 const ZERO: f64 = 1e-11;
 /// The noise, as a share of the signal's variance, that stands in for none. A sign feels its square root.
 const LEAST_NOISE: f64 = 1e-14;
