@@ -12,6 +12,7 @@
 
 mod amp;
 mod instance_file;
+mod mixing_report;
 mod model_settings;
 mod posterior;
 pub mod quantities;
@@ -21,6 +22,7 @@ mod series;
 mod spec;
 mod summary;
 mod theory;
+mod theory_report;
 
 #[cfg(test)]
 pub use quantities::{SAMPLE_QUANTITIES, SERIES_QUANTITIES, SUMMARY_QUANTITIES};

@@ -1,19 +1,16 @@
 //! The table that ends a run, and its notes on the prediction, on AMP, on the checks and on the chains.
 
+use super::mixing_report::add_mixing;
 use super::model_settings::ModelName;
 use super::quantities::*;
 use super::spec::{Method, OverlapSpec};
-use super::theory::Search;
-use crate::bayes::replica::branches::STARTS;
+use super::theory_report::add_prediction;
 use crate::error::Result;
-use crate::gibbs::mcmc::mixing::{FEWEST_DRAWS, R_HAT_LIMIT};
 use crate::quantity::{Array, Quantity, Record};
 use crate::runner::report::significant;
 use crate::runner::{Comparison, Report};
 use crate::setting::Choice;
 
-/// An integration error above this is worth a sentence.
-const NOTABLE_ERROR: f64 = 1e-5;
 /// Of a larger overlap matrix only the diagonal is printed.
 const LARGEST_PRINTED: usize = 3;
 
@@ -53,82 +50,6 @@ fn add_block(report: &mut Report, results: &Record, spec: &OverlapSpec, factor: 
         add_scalar(&SUBSET_MMSE, Some(&PREDICTED_SUBSET_MMSE))?;
     }
     add_scalar(&MATRIX_MMSE, Some(&PREDICTED_MATRIX_MMSE))
-}
-
-fn add_branches(report: &mut Report, results: &Record) -> Result<()> {
-    let optimal_branch = results.number(&OPTIMAL_BRANCH)?;
-    if results.number(&COEXISTING)? == 1.0 {
-        let mut branches = Vec::new();
-        for (index, start) in STARTS.iter().enumerate() {
-            let mmse = results.number(&on_branch(&PREDICTED_MMSE, start))?;
-            if !mmse.is_nan() {
-                let mmse = significant(if mmse < 1e-8 { 0.0 } else { mmse }, 6);
-                let potential = significant(results.number(&on_branch(&PREDICTED_INFORMATION, start))?, 6);
-                let optimal = if optimal_branch == index as f64 { ", optimal" } else { "" };
-                branches.push(format!("{start} (MMSE {mmse}, Φ = {potential}{optimal})"));
-            }
-        }
-        report.notes.push(format!("State evolution has {} branches: {}.", branches.len(), branches.join(", ")));
-    } else {
-        report.notes.push("State evolution has one branch: the uninformed and the informed start agree.".into());
-    }
-    if optimal_branch > 0.0 {
-        report.notes.push(
-            "This is a hard phase: the table shows the optimal branch, but AMP stops on the uninformed one.".into(),
-        );
-    }
-    let error = results.number(&INTEGRATION_ERROR)?;
-    if error > NOTABLE_ERROR {
-        let size = significant(error, 1);
-        report.notes.push(format!("The predicted overlaps and information have an integration error of about {size}."));
-    }
-    if results.number(&SETTLED)? == 0.0 {
-        report.warnings.push("state evolution did not come to rest, so the prediction is rough".into());
-    }
-    Ok(())
-}
-
-fn add_thresholds(report: &mut Report, results: &Record, Search { parameter, low, high }: Search) -> Result<()> {
-    let name = parameter.name();
-    let rows_before = report.rows.len();
-    for &threshold in THRESHOLDS.quantities {
-        let label = format!("{} threshold in {name}", threshold.label);
-        report.compare(label, Comparison::unmeasured(results.number(threshold)?));
-    }
-    let which = if report.rows.len() == rows_before { "No threshold" } else { "No other threshold" };
-    report.notes.push(format!("{which} lies between {name} = {low} and {high}."));
-    Ok(())
-}
-
-fn add_prediction(report: &mut Report, results: &Record, spec: &OverlapSpec) -> Result<()> {
-    // Under --no-theory there is not even this.
-    let Some(available) = results.find(&AVAILABLE) else { return Ok(()) };
-    if available.values != [1.0] {
-        if spec.sampling.theory_only || spec.theory.thresholds.is_some() {
-            report.warnings.push(format!("there is no prediction: {}", available.description));
-        } else {
-            report.notes.push(format!("There is no prediction: {}.", available.description));
-        }
-        return Ok(());
-    }
-    if let Some(error) = results.find_number(&GENERALISATION_ERROR) {
-        report.compare(GENERALISATION_ERROR.label, Comparison::unmeasured(error));
-    }
-    add_branches(report, results)?;
-    if let Some(search) = Search::of(&spec.theory) {
-        add_thresholds(report, results, search)?;
-    }
-    let symmetric = [ModelName::Spiked, ModelName::Asymmetric, ModelName::Generative, ModelName::Committee];
-    let has_replicas = !spec.sampling.theory_only && spec.method != Some(Method::Amp);
-    let is_unperturbed = results.find(&LAMBDA.average()).is_none_or(is_zero);
-    if symmetric.contains(&spec.model.model) && has_replicas && is_unperturbed {
-        report.notes.push(
-            "The prediction is the limit of a vanishing side channel. With none, ⟨Q⟩ also averages over any \
-             symmetric copies of the signal; the matrix-MMSE does not."
-                .into(),
-        );
-    }
-    Ok(())
 }
 
 fn is_zero(array: &Array) -> bool {
@@ -204,27 +125,6 @@ fn add_checks(report: &mut Report, results: &Record) -> Result<()> {
     }
     if nishimori_score.is_nan() && !average(&NISHIMORI_SQUARE_GAP).is_nan() {
         report.notes.push("The identities hold on average only; checking them takes --samples 8 or more.".into());
-    }
-    Ok(())
-}
-
-fn add_mixing(report: &mut Report, results: &Record) -> Result<()> {
-    let Some(unmixed) = results.find_number(&UNMIXED) else { return Ok(()) };
-    let r_hat = significant(results.number(&WORST_R_HAT)?, 4);
-    let time = significant(results.number(&WORST_TIME)?, 3);
-    let mut worst = format!("at worst R-hat {r_hat}, autocorrelation time {time} sweeps");
-    let swap_rate = results.number(&WORST_SWAP_RATE)?;
-    if !swap_rate.is_nan() {
-        worst += &format!(", swap rate {}", significant(swap_rate, 3));
-    }
-    if unmixed == 0.0 {
-        report.notes.push(format!("The chains have mixed: {worst}."));
-    } else {
-        report.warnings.push(format!(
-            "the chains of {unmixed} of {} instances have not mixed ({worst}; they need R-hat below {R_HAT_LIMIT}, \
-             {FEWEST_DRAWS} autocorrelation times and every constraint met): raise --sweeps or --temperatures",
-            significant(results.number(&INSTANCES)?, 3)
-        ));
     }
     Ok(())
 }
