@@ -19,17 +19,28 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    is_stop: bool,
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub(crate) fn input(message: impl fmt::Display) -> Self {
-        Self { kind: ErrorKind::Input, message: message.to_string() }
+        Self { kind: ErrorKind::Input, message: message.to_string(), is_stop: false }
     }
 
     pub(crate) fn system(message: impl fmt::Display) -> Self {
-        Self { kind: ErrorKind::System, message: message.to_string() }
+        Self { kind: ErrorKind::System, message: message.to_string(), is_stop: false }
+    }
+
+    /// What ends a phase that has nothing to save, once a signal has asked for a stop.
+    pub(crate) fn stop() -> Self {
+        Self { is_stop: true, ..Self::system("stopped on request, before the prediction was made") }
+    }
+
+    /// Whether it is [`Self::stop`], which must reach the runner.
+    pub(crate) fn is_stop(&self) -> bool {
+        self.is_stop
     }
 
     /// Whose fault it is.
@@ -39,12 +50,12 @@ impl Error {
 
     /// Puts the place, such as a file's name, before the message.
     pub(crate) fn at(self, place: impl fmt::Display) -> Self {
-        Self { kind: self.kind, message: format!("{place}: {}", self.message) }
+        Self { message: format!("{place}: {}", self.message), ..self }
     }
 
     /// Puts what the user can do after the message.
     pub(crate) fn with_advice(self, advice: &str) -> Self {
-        Self { kind: self.kind, message: format!("{}; {advice}", self.message) }
+        Self { message: format!("{}; {advice}", self.message), ..self }
     }
 
     /// For an error that follows from values which every rank holds alike.

@@ -1,8 +1,10 @@
-//! Progress of a long phase: a bar on a terminal, plain lines in a log.
+//! Progress of a long phase, as a bar on a terminal or plain lines in a log; and the request to stop it.
 
+use crate::error::{Error, Result};
 use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use std::io::IsTerminal;
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 /// A phase that is over sooner shows nothing.
@@ -13,6 +15,20 @@ const LONGEST_GAP: Duration = Duration::from_secs(300);
 
 /// The bars of nested phases stand one under another.
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// What the signal handlers set.
+pub static STOP_REQUEST: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// Whether this process has been asked to stop.
+pub fn signalled() -> bool {
+    STOP_REQUEST.load(Ordering::Relaxed)
+}
+
+/// For the long loops of a prediction. The ranks get their signals at different times, so
+/// collective code must pass the result through `Comm::agree`.
+pub fn check_stop() -> Result<()> {
+    if signalled() { Err(Error::stop()) } else { Ok(()) }
+}
 
 /// One phase's progress. It shows nothing unless the phase turns out long, and only on the rank that logs.
 pub struct Progress {

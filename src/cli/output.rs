@@ -32,6 +32,10 @@ impl Exit {
     }
 
     pub fn after(error: &Error) -> Self {
+        if error.is_stop() {
+            log::warn!("{error}");
+            return Self::Stopped;
+        }
         log::error!("{error}");
         if error.kind() == ErrorKind::Input { Self::Input } else { Self::System }
     }

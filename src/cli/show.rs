@@ -9,7 +9,7 @@ use crate::runner::sweep::quantities::{POINT_CAUSE, POINT_STATUS, SERIES_REPORT}
 use crate::runner::{PointState, Shard};
 use crate::setting::Choice;
 use crate::store::quantities::FAILURE;
-use crate::store::{ResultFile, Status, published};
+use crate::store::{Remarks, ResultFile, Status, published};
 use std::collections::BTreeMap;
 use std::iter::once;
 use std::path::Path;
@@ -55,7 +55,10 @@ pub fn job(file: &ResultFile) -> Result<()> {
     let spec = spec_of(file)?;
     let finished = file.attribute("samples_finished").unwrap_or_default();
     if finished != "0" || spec.sampling().theory_only {
-        let report = spec.report(&published::summary(file)?)?;
+        let mut report = spec.report(&published::summary(file)?)?;
+        let Remarks { notes, warnings } = Remarks::read(file);
+        report.notes.splice(..0, notes);
+        report.warnings.splice(..0, warnings);
         print(&report.to_string());
         report.warnings.iter().for_each(|warning| log::warn!("{warning}"));
     }

@@ -20,7 +20,7 @@ use crate::runner::{
     Comparison, Context, Cost, Job, JobKind, Prepared, Report, Sampler, Sampling, SizedSummary, Spec, SpecType,
 };
 use crate::setting::{Choice, Input, settings};
-use crate::store::{Sample, Streamed};
+use crate::store::{Remarks, Sample, Streamed};
 use std::rc::Rc;
 
 settings! {
@@ -141,13 +141,21 @@ impl AmpJob {
         let matrices = Matrices { ensemble, moments };
         let mut record = self.plan.theory(&matrices);
         store_state_evolution(&mut record, evolution.covariance, evolution.step);
-        Ok(Prepared { theory: record, sampler: Box::new(AmpSampler { job: self, matrices, variances }) })
+        Ok(Prepared {
+            theory: record,
+            remarks: Remarks::default(),
+            sampler: Box::new(AmpSampler { job: self, matrices, variances }),
+        })
     }
 }
 
 impl Job for AmpJob {
     fn cost(&self, ranks: usize) -> Cost {
         self.spec.iteration.cost(self.plan.n, |held| self.plan.cost(ranks, held))
+    }
+
+    fn theory_flops(&self) -> f64 {
+        0.0
     }
 
     fn usable_ranks(&self, available: usize) -> usize {

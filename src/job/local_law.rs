@@ -11,7 +11,7 @@ use crate::quantity::Record;
 use crate::runner::report::significant;
 use crate::runner::{Context, Cost, Job, JobKind, Prepared, Report, Sampler, Sampling, SizedSummary, Spec, SpecType};
 use crate::setting::{Input, settings};
-use crate::store::{Sample, Streamed};
+use crate::store::{Remarks, Sample, Streamed};
 
 settings! {
     pub struct LocalLawSpec {
@@ -90,6 +90,10 @@ impl Job for LocalLawJob {
         self.plan.cost(ranks, 2.0)
     }
 
+    fn theory_flops(&self) -> f64 {
+        0.0
+    }
+
     fn usable_ranks(&self, available: usize) -> usize {
         self.plan.usable_ranks(available)
     }
@@ -103,7 +107,11 @@ impl Job for LocalLawJob {
         let ensemble = plan.ensemble(comm)?;
         let moments = comm.agree(ResolventMoments::new(&ensemble.spectral_law(), Some(lambda)))?;
         let matrices = Matrices { ensemble, moments };
-        Ok(Prepared { theory: plan.theory(&matrices), sampler: Box::new(LocalLawSampler { plan, matrices }) })
+        Ok(Prepared {
+            theory: plan.theory(&matrices),
+            remarks: Remarks::default(),
+            sampler: Box::new(LocalLawSampler { plan, matrices }),
+        })
     }
 }
 

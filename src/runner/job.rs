@@ -7,7 +7,7 @@ use crate::error::{Collective, Error, Result};
 use crate::parallel::Comm;
 use crate::quantity::Record;
 use crate::setting::{Input, Setting, SettingType, Settings, settings, table};
-use crate::store::{Sample, Streamed};
+use crate::store::{Remarks, Sample, Streamed};
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
@@ -152,6 +152,9 @@ pub struct MemorySaving {
 pub trait Job {
     fn cost(&self, ranks: usize) -> Cost;
 
+    /// The floating-point operations of the prediction, which each group makes once.
+    fn theory_flops(&self) -> f64;
+
     /// The largest group, of at most `available` ranks, that can share one sample.
     fn usable_ranks(&self, available: usize) -> usize;
 
@@ -164,6 +167,7 @@ pub trait Job {
 pub struct Prepared {
     /// The `theory/` arrays.
     pub theory: Record,
+    pub remarks: Remarks,
     pub sampler: Box<dyn Sampler>,
 }
 

@@ -188,12 +188,14 @@ pub fn describe(work: &Workload, machine: &Machine, fixed: Option<usize>) -> Res
     Ok(format!(
         "ranks:            {}, as {groups} × {size} to a sample\n\
          memory per rank:  {} ({:.0} bytes)\n\
+         prediction:       {:.3e} flops\n\
          work per sample:  {:.3e} flops, and {} received by a rank\n\
          samples:          {}\n\
          large arrays:     {} on disk\n",
         machine.ranks(),
         bytes(cost.memory),
         cost.memory,
+        work.job.theory_flops(),
         cost.flops,
         bytes(cost.traffic),
         work.samples,

@@ -121,8 +121,12 @@ pub fn run(
         Ok(vec![Assignment { point: 0, earlier, waiting, grouping, seconds: work.serial_seconds() }])
     };
     let result = earlier_work(&runner, workspace, existing).and_then(|earlier| {
-        runner.run(world.on_root(|| assign(earlier))?)?;
-        world.agree(world.is_root().then(|| ResultFile::open(&destination)).transpose())
+        let before = FileStamp::of(&destination);
+        let is_whole = runner.run(world.on_root(|| assign(earlier))?)?;
+        // A stop during the prediction leaves no new file, and an old one must not pass for it.
+        let is_written = || is_whole || FileStamp::of(&destination) != before;
+        let open = || if is_written() { ResultFile::open(&destination) } else { Err(Error::stop()) };
+        world.agree(world.is_root().then(open).transpose())
     });
     // Only what somebody can go on from is left.
     if world.is_root() && runner.claim.check().is_ok() {

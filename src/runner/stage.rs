@@ -5,14 +5,14 @@ use super::job::{Prepared, Sampler, Spec};
 use super::plan::{Grouping, Workload};
 use super::point::Points;
 use super::queue::Queue;
-use super::session::{self, Session};
+use super::session::Session;
 use super::tasks::{self, Assignment, Task};
 use crate::error::{Collective, Result, SharedError};
 use crate::parallel::Comm;
-use crate::progress::Progress;
+use crate::progress::{self, Progress};
 use crate::quantity::Record;
 use crate::random::Key;
-use crate::store::{Fingerprints, LaunchFiles, Publication, Recorder, RequestedRun, SharedClaim};
+use crate::store::{Fingerprints, LaunchFiles, Publication, Recorder, Remarks, RequestedRun, SharedClaim};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -95,6 +95,7 @@ struct Unpublished {
     spec: Rc<dyn Spec>,
     run: RequestedRun,
     theory: Record,
+    remarks: Remarks,
 }
 
 /// A group of ranks on its way through the tasks of a stage. Its methods are collective over it, unless they say otherwise.
@@ -126,9 +127,13 @@ impl Group<'_> {
             let task = &tasks[number];
             let is_complete = self.perform(task).or_else(|error| {
                 self.worker = None;
+                let error = error.into_inner();
+                if error.is_stop() {
+                    return Ok(!self.has_to_stop(true));
+                }
                 self.settle(task);
                 let point = self.assignments[task.assignment].point;
-                self.ranks.on_root(|| points.reject(point, error.into_inner(), &claim.draft())).map(|()| true)
+                self.ranks.on_root(|| points.reject(point, error, &claim.draft())).map(|()| true)
             })?;
             completed += usize::from(is_complete);
             if !is_complete || self.has_to_stop(session.should_stop()) {
@@ -147,14 +152,14 @@ impl Group<'_> {
         let point = self.ranks.agree(points.point(*point))?;
         let work = self.ranks.agree(Workload::of(&*point.spec))?;
         let run = self.ranks.agree(point.request(&work, inputs))?;
-        let Prepared { theory, sampler } = work.job.prepare(self.ranks)?;
+        let Prepared { theory, remarks, sampler } = work.job.prepare(self.ranks)?;
         self.ranks.agree(inputs.check_unchanged(&point.spec.inputs()))?;
         let (files, rank) = (LaunchFiles::of(&session.id), session.world.rank());
         let in_place = if task.task_count == 1 { self.is_one_node } else { self.stage_is_one_node };
         let replaces = earlier.result.filter(|_| earlier.is_forced);
         let recorder = Recorder::open(self.ranks, &run, &files, rank, in_place, replaces, session.start)?;
         self.worker = Some(Worker { seed: point.spec.sampling().seed, sampler, recorder });
-        self.unpublished.insert(task.assignment, Unpublished { spec: point.spec, run, theory });
+        self.unpublished.insert(task.assignment, Unpublished { spec: point.spec, run, theory, remarks });
         Ok(())
     }
 
@@ -180,7 +185,7 @@ impl Group<'_> {
     fn run_samples(&mut self, Worker { seed, sampler, recorder }: &mut Worker, task: &Task) -> Collective<bool> {
         for (done, index) in task.samples.clone().enumerate() {
             // However short the time budget, a launch gets a sample done.
-            if self.has_to_stop(if done == 0 { session::signalled() } else { self.runner.session.should_stop() }) {
+            if self.has_to_stop(if done == 0 { progress::signalled() } else { self.runner.session.should_stop() }) {
                 return Ok(false);
             }
             let context = Context::new(self.ranks, Key { seed: *seed, sample: index as u64 }, recorder.begin(index)?);
@@ -229,7 +234,7 @@ impl Group<'_> {
     fn publish(&self, assignment: usize, all_have_run: bool) -> Result<()> {
         let Runner { session, claim, .. } = self.runner;
         let Assignment { earlier, grouping, .. } = &self.assignments[assignment];
-        let Unpublished { spec, run, theory } = &self.unpublished[&assignment];
+        let Unpublished { spec, run, theory, remarks } = &self.unpublished[&assignment];
         let command = spec.kind().name;
         let publication = Publication {
             launch: LaunchFiles::of(&session.id),
@@ -239,6 +244,7 @@ impl Group<'_> {
             write_provenance: &|writer, status, config| session.write_provenance(writer, command, status, config),
             summarise: &|samples| spec.summarise(samples),
             theory,
+            remarks,
             group_size: grouping.size,
         };
         publication.publish(all_have_run)

@@ -6,6 +6,7 @@ use super::files::{self, FileStamp, writing};
 use super::journal::{FinishedSample, JournalReader};
 use super::published::{self, NOT_RUN};
 use super::quantities::{CHECKSUM, FAILED_SAMPLES, FAILURE, TIMINGS};
+use super::remarks::Remarks;
 use super::requested_run::RequestedRun;
 use super::result_file::Status;
 use super::row_writer::RowWriter;
@@ -35,6 +36,7 @@ pub struct Publication<'a> {
     pub write_provenance: &'a dyn Fn(&Writer, Status, &str) -> Result<()>,
     pub summarise: &'a Summarise<'a>,
     pub theory: &'a Record,
+    pub remarks: &'a Remarks,
     pub group_size: usize,
 }
 
@@ -146,6 +148,7 @@ impl Publication<'_> {
         let status = if is_interrupted { Status::Interrupted } else { if_finished };
         (self.write_provenance)(writer, status, &identity.config)?;
         writer.set_text("inputs", &identity.inputs)?;
+        self.remarks.write(writer)?;
         writer.set_count("group_size", self.group_size)?;
         writer.set_count("samples_finished", ranges::count(&finished))?;
         writer.set_count("samples_failed", failed)

@@ -17,7 +17,7 @@ use crate::runner::{
     Context, Cost, Job, JobKind, MemorySaving, Prepared, Report, Sampler, Sampling, SizedSummary, Spec, SpecType,
 };
 use crate::setting::Input;
-use crate::store::{Sample, Streamed};
+use crate::store::{Remarks, Sample, Streamed};
 
 /// No block can have more rows than this and fit in memory.
 const MOST_ROWS: usize = 1 << 40;
@@ -184,6 +184,10 @@ impl Job for OverlapJob {
         }
     }
 
+    fn theory_flops(&self) -> f64 {
+        0.0
+    }
+
     fn usable_ranks(&self, available: usize) -> usize {
         match &self.inference {
             Inference::TheoryOnly => 1,
@@ -200,7 +204,7 @@ impl Job for OverlapJob {
         let mut theory = comm.agree(self.theory())?;
         let size = (self.n > 0 && self.file.is_none()).then_some(self.n);
         theory.merge(PREMISES.record(&Premises::new(&self.model, &self.side, size)));
-        Ok(Prepared { theory, sampler: self })
+        Ok(Prepared { theory, remarks: Remarks::default(), sampler: self })
     }
 }
 

@@ -18,7 +18,7 @@ use crate::operator::{Failure, Outcome};
 use crate::parallel::Comm;
 use crate::quantity::Record;
 use crate::runner::{Context, Cost, Job, Prepared, Sampler};
-use crate::store::{Sample, Streamed};
+use crate::store::{Remarks, Sample, Streamed};
 use std::rc::Rc;
 
 pub struct TapJob {
@@ -77,7 +77,11 @@ impl TapJob {
         record.merge(TAP_THEORY.record(&theory));
         store_state_evolution(&mut record, theory.covariance(&deltas), deltas);
         record.store(&BETA_AT, &at_line.map(|found| found.unwrap_or(f64::NAN)));
-        Ok(Prepared { theory: record, sampler: Box::new(TapSampler { job: self, matrices, theory }) })
+        Ok(Prepared {
+            theory: record,
+            remarks: Remarks::default(),
+            sampler: Box::new(TapSampler { job: self, matrices, theory }),
+        })
     }
 }
 
@@ -145,6 +149,10 @@ impl Job for TapJob {
         let cost = |held: f64| self.plan.cost(ranks, held + working + field);
         let cost = self.spec.iteration.cost(self.plan.n, cost);
         Cost { memory: cost.memory + 8.0 * truth.memory, flops: cost.flops + truth.flops, ..cost }
+    }
+
+    fn theory_flops(&self) -> f64 {
+        0.0
     }
 
     fn usable_ranks(&self, available: usize) -> usize {

@@ -124,7 +124,7 @@ impl Sweep {
             let work = self.workload(assignment.point)?;
             let cost = work.cost(assignment.grouping.size);
             memory = memory.max(cost.memory);
-            flops += cost.flops * assignment.samples() as f64;
+            flops += work.job.theory_flops() + cost.flops * assignment.samples() as f64;
             disk += work.streamed_bytes();
         }
         Ok(format!(
