@@ -4,6 +4,8 @@
 //! whichever rows are wanted; only symmetry is checked for the wanted rows alone.
 
 mod array;
+pub mod container;
+mod conventions;
 mod coordinate;
 mod hdf5_dataset;
 mod lines;
