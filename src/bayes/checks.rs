@@ -3,11 +3,9 @@
 
 use super::instance_averages::Pairing;
 use crate::numeric::small::Matrix;
-use crate::numeric::statistics::Estimate;
+use crate::numeric::statistics::{Estimate, score_limit};
 use crate::numeric::student::normal_score;
 
-/// A check of one number fails at this many standard errors: by chance, once in 16000 times.
-const SCORE_LIMIT: f64 = 4.0;
 /// The fewest observations whose spread means anything.
 const FEWEST_OBSERVATIONS: usize = 4;
 const ROUNDING: f64 = 1e-12;
@@ -26,9 +24,7 @@ impl Check {
         let observations = pairing.observations();
         let scores = deviations.iter().map(|&t| normal_score(t, observations as f64 - 1.0));
         let score = if observations >= FEWEST_OBSERVATIONS { scores.fold(f64::NAN, f64::max) } else { f64::NAN };
-        // The largest of m normal scores passes this no more often than a single one passes the limit.
-        let limit = (SCORE_LIMIT.powi(2) + 2.0 * (deviations.len() as f64).ln()).sqrt();
-        Self { score, passed: if score.is_nan() { f64::NAN } else { f64::from(score < limit) } }
+        Self { score, passed: if score.is_nan() { f64::NAN } else { f64::from(score < score_limit(deviations.len())) } }
     }
 }
 

@@ -6,7 +6,7 @@ use super::{flags, show};
 use crate::error::{Collective, Error, Result, require};
 use crate::job::JOBS;
 use crate::parallel::Comm;
-use crate::runner::{JobKind, Workload, plan, single};
+use crate::runner::{JobKind, Workload, assessment, plan, single};
 use crate::setting::{Setting, table};
 use crate::store::Status;
 use clap::parser::ValueSource;
@@ -90,6 +90,7 @@ pub fn run(world: &Comm, kind: &JobKind, matches: &ArgMatches, config: &ConfigFi
     let session = run.session(world);
     if run.dry_run {
         world.on_root(|| {
+            assessment::idle_flags(&*spec)?.inspect(|warning| log::warn!("{warning}"));
             plan::describe(&Workload::of(&*spec)?, &session.machine, run.group_size).map(|text| print(&text))
         })?;
         return Ok(Exit::Done);

@@ -3,13 +3,14 @@
 use super::output::print;
 use crate::error::Result;
 use crate::job::spec_of;
+use crate::runner::assessment::Assessment;
 use crate::runner::report::{columns, significant};
 use crate::runner::scaling::{EFFICIENCY, GFLOPS, RANKS, SECONDS, SECONDS_IN_MPI, SIZE, SPEEDUP, THREADS, TOTAL};
 use crate::runner::sweep::quantities::{POINT_CAUSE, POINT_STATUS, SERIES_REPORT};
 use crate::runner::{PointState, Shard};
 use crate::setting::Choice;
 use crate::store::quantities::FAILURE;
-use crate::store::{Remarks, ResultFile, Status, published};
+use crate::store::{ResultFile, Status, published};
 use std::collections::BTreeMap;
 use std::iter::once;
 use std::path::Path;
@@ -54,17 +55,18 @@ fn count_points(statuses: &[String]) -> String {
 pub fn job(file: &ResultFile) -> Result<()> {
     let spec = spec_of(file)?;
     let finished = file.attribute("samples_finished").unwrap_or_default();
-    if finished != "0" || spec.sampling().theory_only {
-        let mut report = spec.report(&published::summary(file)?)?;
-        let Remarks { notes, warnings } = Remarks::read(file);
-        report.notes.splice(..0, notes);
-        report.warnings.splice(..0, warnings);
+    let has_results = finished != "0" || spec.sampling().theory_only;
+    let assessment = has_results.then(|| Assessment::of(&*spec, file, &published::summary(file)?)).transpose()?;
+    if let Some(Assessment { report, .. }) = &assessment {
         print(&report.to_string());
         report.warnings.iter().for_each(|warning| log::warn!("{warning}"));
     }
     warn_of_failures("sample", file.texts(&FAILURE.path).unwrap_or_default().iter().enumerate());
     if file.status() == Some(Status::Interrupted) {
         log::warn!("only {finished} of {} samples are finished", spec.sampling().samples);
+    }
+    if let Some(verdict) = assessment.and_then(|assessment| assessment.verdict) {
+        print(&format!("{}\n", verdict.sentence));
     }
     Ok(())
 }

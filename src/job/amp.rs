@@ -2,11 +2,11 @@
 
 use crate::ensemble::{Demand, Ensemble, ResolventMoments};
 use crate::error::{Collective, Error, Result, require};
-use crate::job::semirandom::checks;
 use crate::job::semirandom::iterates::{IterationSettings, store_state_evolution};
 use crate::job::semirandom::matrices::{Matrices, MatrixPlan};
 use crate::job::semirandom::matrix_settings::MatrixSettings;
-use crate::job::semirandom::quantities::{self, HERMITE, SIGMA_PSI2};
+use crate::job::semirandom::quantities::{self, HERMITE, SIGMA_PSI2, STEP};
+use crate::job::semirandom::{checks, evidence};
 use crate::memory_free::iteration::{first_iterate, iterate};
 use crate::memory_free::state_evolution::{Form, Start, StateEvolution};
 use crate::memory_free::statistics::{DEGREES, Reference};
@@ -14,10 +14,11 @@ use crate::memory_free::trajectory::Trajectory;
 use crate::numeric::formula::Formula;
 use crate::operator::Diagonal;
 use crate::parallel::Comm;
-use crate::quantity::Record;
+use crate::quantity::{Quantity, Record};
 use crate::runner::report::significant;
 use crate::runner::{
-    Comparison, Context, Cost, Job, JobKind, Prepared, Report, Sampler, Sampling, SizedSummary, Spec, SpecType,
+    Comparison, Context, Cost, Evidence, IdleSetting, Job, JobKind, Prepared, Report, Sampler, Sampling, SizedSummary,
+    Spec, SpecType,
 };
 use crate::setting::{Choice, Input, settings};
 use crate::store::{Remarks, Sample, Streamed};
@@ -49,6 +50,7 @@ pub const AMP: JobKind = JobKind {
     about: "Run memory-free message passing with any non-linearity",
     naming_defaults: "entries no-signs normalize phi precision probes random-signs resolvent samples save-matrix seed \
      solve-tolerance spectrum theory-only iterations no-local-law save-iterates form",
+    headlines: &[&STEP],
     spec_type: SpecType::of::<AmpSpec>(),
 };
 
@@ -63,6 +65,10 @@ impl Spec for AmpSpec {
 
     fn inputs(&self) -> Vec<Input> {
         self.matrix.inputs()
+    }
+
+    fn idle_settings(&self) -> Vec<IdleSetting> {
+        self.matrix.idle_settings(true, !self.iteration.no_local_law)
     }
 
     fn job(&self) -> Result<Box<dyn Job>> {
@@ -88,6 +94,19 @@ impl Spec for AmpSpec {
 
     fn summarise(&self, samples: &mut dyn Iterator<Item = Sample>) -> Result<Record> {
         Ok(quantities::averages(samples))
+    }
+
+    fn evidence(&self, summary: &Record) -> Result<Evidence> {
+        let mut evidence = Evidence::new("state evolution");
+        match evidence::sites(summary, self.sampling.n) {
+            Some(sites) => evidence::test_iterates(&mut evidence, summary, &self.iteration, sites)?,
+            None => evidence.doubts.push("the file does not state N".into()),
+        }
+        Ok(evidence)
+    }
+
+    fn power_laws(&self) -> Vec<Quantity> {
+        evidence::power_laws()
     }
 
     fn report(&self, summary: &Record) -> Result<Report> {

@@ -2,14 +2,17 @@
 
 use crate::ensemble::{Demand, ResolventMoments};
 use crate::error::{Collective, Error, Result, require};
-use crate::job::semirandom::checks;
 use crate::job::semirandom::matrices::{Matrices, MatrixPlan};
 use crate::job::semirandom::matrix_settings::MatrixSettings;
 use crate::job::semirandom::quantities::{self, *};
+use crate::job::semirandom::{checks, evidence};
 use crate::parallel::Comm;
-use crate::quantity::Record;
+use crate::quantity::{Quantity, Record};
 use crate::runner::report::significant;
-use crate::runner::{Context, Cost, Job, JobKind, Prepared, Report, Sampler, Sampling, SizedSummary, Spec, SpecType};
+use crate::runner::{
+    Context, Cost, Evidence, IdleSetting, Job, JobKind, Prepared, Report, Sampler, Sampling, SizedSummary, Spec,
+    SpecType,
+};
 use crate::setting::{Input, settings};
 use crate::store::{Remarks, Sample, Streamed};
 
@@ -29,6 +32,7 @@ pub const LOCAL_LAW: JobKind = JobKind {
     about: "Check a resolvent's local law, and whether it is semi-random",
     naming_defaults: "entries no-signs normalize phi precision probes random-signs resolvent samples save-matrix seed \
      solve-tolerance spectrum theory-only",
+    headlines: &[&RESOLVENT_DEVIATION, &SQUARE_DEVIATION, &CENTRE],
     spec_type: SpecType::of::<LocalLawSpec>(),
 };
 
@@ -45,6 +49,10 @@ impl Spec for LocalLawSpec {
         self.matrix.inputs()
     }
 
+    fn idle_settings(&self) -> Vec<IdleSetting> {
+        self.matrix.idle_settings(true, true)
+    }
+
     fn job(&self) -> Result<Box<dyn Job>> {
         let lambda = self.lambda.ok_or_else(|| Error::input("give the point of the resolvent with --lambda"))?;
         require!(lambda.is_finite(), "--lambda must be finite, not {lambda}");
@@ -58,6 +66,14 @@ impl Spec for LocalLawSpec {
 
     fn summarise(&self, samples: &mut dyn Iterator<Item = Sample>) -> Result<Record> {
         Ok(quantities::averages(samples))
+    }
+
+    fn evidence(&self, summary: &Record) -> Result<Evidence> {
+        Ok(evidence::of_local_law(summary))
+    }
+
+    fn power_laws(&self) -> Vec<Quantity> {
+        evidence::power_laws()
     }
 
     fn report(&self, summary: &Record) -> Result<Report> {

@@ -2,7 +2,7 @@
 
 use super::{overlap, semirandom};
 use crate::quantity::{Averaging, Quantity};
-use crate::runner::{scaling, sweep};
+use crate::runner::{scaling, sweep, verdict};
 use crate::store;
 
 const UNDER_HEADINGS: &str = "|---|---|---|---|\n";
@@ -21,7 +21,7 @@ fn row(quantity: &Quantity) -> String {
 #[test]
 fn the_manual_lists_the_declared_quantities() {
     let tables: [&[&[&Quantity]]; 9] = [
-        &[store::quantities::SAMPLE_STATE, store::quantities::TIMINGS],
+        &[store::quantities::SAMPLE_STATE, store::quantities::TIMINGS, verdict::VERDICT],
         semirandom::quantities::SAMPLE_QUANTITIES,
         semirandom::quantities::THEORY_QUANTITIES,
         overlap::SAMPLE_QUANTITIES,

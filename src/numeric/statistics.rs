@@ -1,4 +1,12 @@
-//! Means with standard errors.
+//! Means with standard errors, and how many of these a deviation may be.
+
+/// A test of one number fails at this many standard errors: by chance, once in 16000 times.
+pub const SCORE_LIMIT: f64 = 4.0;
+
+/// The largest of so many normal scores passes this no more often than a single one passes [`SCORE_LIMIT`].
+pub fn score_limit(tests: usize) -> f64 {
+    (SCORE_LIMIT.powi(2) + 2.0 * (tests as f64).ln()).sqrt()
+}
 
 /// A measured number. NaN if it was not measured.
 #[derive(Clone, Copy, Debug)]
@@ -24,9 +32,15 @@ impl Mean {
         if !value.is_nan() {
             self.count += 1.0;
             let offset = value - self.mean;
-            self.mean += offset / self.count;
+            // An infinite mean stays so, where the update would make it NaN.
+            self.mean += if self.mean.is_infinite() { value } else { offset / self.count };
             self.squares += offset * (value - self.mean);
         }
+    }
+
+    /// Of the values that were not NaN.
+    pub fn count(&self) -> f64 {
+        self.count
     }
 
     /// NaN without values.
@@ -60,6 +74,8 @@ mod tests {
     fn mean_survives_a_large_offset_and_skips_nan() {
         let mean: Mean = [1e9 + 1.0, f64::NAN, 1e9 + 2.0, 1e9 + 3.0].into_iter().collect();
         assert_eq!((mean.value(), mean.variance()), (1e9 + 2.0, 1.0));
+        assert_eq!(mean.count(), 3.0);
         assert!(Mean::from_iter([1.0]).stderr().is_nan());
+        assert_eq!(Mean::from_iter([1.0, f64::INFINITY, 2.0]).value(), f64::INFINITY);
     }
 }

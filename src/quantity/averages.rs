@@ -23,17 +23,26 @@ impl Running {
 }
 
 #[derive(Clone)]
-pub struct Averages(Vec<Running>);
+pub struct Averages {
+    running: Vec<Running>,
+    samples_per_record: f64,
+}
 
 impl Averages {
     /// Follows each quantity's own rule.
     pub fn of(quantities: impl IntoIterator<Item = Quantity>) -> Self {
         let averaged = quantities.into_iter().filter(|quantity| quantity.averaging != Averaging::NotAveraged);
-        Self(averaged.map(|quantity| Running { quantity, axes: Vec::new(), means: Vec::new() }).collect())
+        let running = averaged.map(|quantity| Running { quantity, axes: Vec::new(), means: Vec::new() }).collect();
+        Self { running, samples_per_record: 1.0 }
+    }
+
+    /// For quantities that each take two samples to measure.
+    pub fn of_pairs(self) -> Self {
+        Self { samples_per_record: 2.0, ..self }
     }
 
     pub fn add(&mut self, sample: &Record) {
-        for running in &mut self.0 {
+        for running in &mut self.running {
             if let Some(array) = sample.find(&running.quantity) {
                 running.add(&array.axes, array.values.iter().copied());
             }
@@ -42,7 +51,7 @@ impl Averages {
 
     /// Counts the mean of two samples, which are not independent, as one.
     pub fn add_midpoint(&mut self, first: &Record, second: &Record) {
-        for running in &mut self.0 {
+        for running in &mut self.running {
             if let (Some(a), Some(b)) = (first.find(&running.quantity), second.find(&running.quantity)) {
                 running.add(&a.axes, a.values.iter().zip(&b.values).map(|(a, b)| (a + b) / 2.0));
             }
@@ -50,7 +59,7 @@ impl Averages {
     }
 
     fn measured(&self) -> impl Iterator<Item = &Running> {
-        self.0.iter().filter(|running| !running.means.is_empty())
+        self.running.iter().filter(|running| !running.means.is_empty())
     }
 
     /// The standard errors alone, times `factor`.
@@ -63,11 +72,13 @@ impl Averages {
         record
     }
 
-    /// The average and its standard error, for each quantity that some sample had.
+    /// The average, its standard error and its count, for each quantity that some sample had.
     pub fn into_record(self) -> Record {
         let mut record = self.standard_errors(1.0);
         for Running { quantity, axes, means } in self.measured() {
             record.store_over(&quantity.average(), axes.clone(), means.iter().map(Mean::value).collect());
+            let counts = means.iter().map(|mean| self.samples_per_record * mean.count()).collect();
+            record.store_over(&quantity.average().count(), axes.clone(), counts);
         }
         record
     }

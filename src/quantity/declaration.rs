@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 /// What ends the name of a standard error.
 pub(super) const STDERR: &str = "_stderr";
+/// What ends the name of the number of samples in an average.
+pub(super) const COUNT: &str = "_count";
 
 /// An axis of a quantity. Its length comes with the values.
 #[derive(Clone, Copy, Debug)]
@@ -19,11 +21,12 @@ impl Dimension {
     }
 }
 
-/// What the values of a run's samples become in its summary. A NaN is passed over.
+/// What the values of a run's samples become in its summary. A sample counts wherever it has a
+/// value, even if it failed; a NaN is no value.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Averaging {
     NotAveraged,
-    /// `GROUP/NAME` gives `average/NAME` and `average/NAME_stderr`.
+    /// `GROUP/NAME` gives `average/NAME`, `average/NAME_stderr` and `average/NAME_count`.
     Mean,
     /// The same under another name, where another group has this one's.
     MeanAs(&'static str),
@@ -60,6 +63,11 @@ impl Quantity {
     /// Its standard error.
     pub fn stderr(&self) -> Self {
         self.derived(format!("{}{STDERR}", self.path), format!("standard error of /{}", self.path))
+    }
+
+    /// For an average, the number of samples that it rests on.
+    pub fn count(&self) -> Self {
+        self.derived(format!("{}{COUNT}", self.path), format!("number of samples in /{}", self.path))
     }
 
     /// One of several alike quantities, such as those of each factor or phase, whose names end differently.

@@ -1,6 +1,6 @@
 //! Named arrays with named axes: what a job produces and a result file stores.
 
-use super::declaration::{Quantity, STDERR};
+use super::declaration::{COUNT, Quantity, STDERR};
 use crate::error::{Error, Result};
 use ndarray::{ArrayD, arr0, arr1};
 use serde::{Deserialize, Serialize};
@@ -138,10 +138,10 @@ impl Record {
         self.entry(quantity, 0)
     }
 
-    /// The suffix and the array of each stored `group.with_suffix(…)`, but for the standard errors.
+    /// The suffix and the array of each stored `group.with_suffix(…)`, but for the standard errors and counts.
     pub fn members<'a>(&'a self, group: &'a Quantity) -> impl Iterator<Item = (&'a str, &'a Array)> {
         let members = self.iter().filter_map(|(path, array)| Some((path.strip_prefix(&*group.path)?, array)));
-        members.filter(|(suffix, _)| !suffix.ends_with(STDERR))
+        members.filter(|(suffix, _)| !suffix.ends_with(STDERR) && !suffix.ends_with(COUNT))
     }
 
     /// For the code that moves arrays between files, whatever they are.

@@ -76,11 +76,13 @@ macro_rules! quantities {
 pub(crate) use quantities;
 
 quantities! {
-    /// The two groups that sweeps and their figures take from any job. A member's name is their suffix.
+    /// The groups that sweeps and their figures take from any job. A member's name is their suffix.
     pub static COMMON_GROUPS {
         /// the prediction
         PREDICTIONS: "theory/" [], "predicted", NotAveraged;
         /// the mean over the samples
         AVERAGES: "average/" [], "measured", NotAveraged;
+        /// a test of the averages
+        CHECKS: "checks/" [], "check", NotAveraged;
     }
 }

@@ -3,9 +3,10 @@
 
 use super::context::Context;
 use super::report::Report;
+use super::verdict::Evidence;
 use crate::error::{Collective, Error, Result};
 use crate::parallel::Comm;
-use crate::quantity::Record;
+use crate::quantity::{Quantity, Record};
 use crate::setting::{Input, Setting, SettingType, Settings, settings, table};
 use crate::store::{Remarks, Sample, Streamed};
 use serde::de::DeserializeOwned;
@@ -39,6 +40,8 @@ pub struct JobKind {
     /// The keys, parted by spaces, whose defaults enter the file names of a sweep's points, as they
     /// did in the first release. It never grows, so a new setting at its default renames no point.
     pub naming_defaults: &'static str,
+    /// What the table of a sweep's points shows, as far as they measure or predict it.
+    pub headlines: &'static [&'static Quantity],
     pub spec_type: SpecType,
 }
 
@@ -101,6 +104,9 @@ pub trait Spec: Settings {
     /// Every file that the job reads, and no other.
     fn inputs(&self) -> Vec<Input>;
 
+    /// The settings that can have no effect, given the others.
+    fn idle_settings(&self) -> Vec<IdleSetting>;
+
     /// Checks the settings. It is quick, and allocates nothing large.
     fn job(&self) -> Result<Box<dyn Job>>;
 
@@ -109,6 +115,12 @@ pub trait Spec: Settings {
 
     /// The table that ends a run and that `show` prints, from the arrays without a sample axis.
     fn report(&self, summary: &Record) -> Result<Report>;
+
+    /// The averages that test the prediction, from the same arrays.
+    fn evidence(&self, summary: &Record) -> Result<Evidence>;
+
+    /// The scalars whose average should go as a power of N. A sweep fits no other.
+    fn power_laws(&self) -> Vec<Quantity>;
 
     /// What the job has to say of a sweep's points that differ only in N, given by rising N. The
     /// sweep stores the record with a leading axis over the series, so its shapes must not depend on the points.
@@ -119,6 +131,20 @@ pub trait Spec: Settings {
         let mut config = self.values()?;
         config.insert("command".into(), self.kind().name.into());
         Ok(config)
+    }
+}
+
+/// A setting that has no effect.
+pub struct IdleSetting {
+    pub key: &'static str,
+    /// What would give it one, such as "--truth mcmc".
+    pub needs: &'static str,
+}
+
+impl IdleSetting {
+    /// Each of `keys`, unless what they need `is_met`.
+    pub fn unless(is_met: bool, keys: &[&'static str], needs: &'static str) -> Vec<Self> {
+        keys.iter().filter(|_| !is_met).map(|&key| Self { key, needs }).collect()
     }
 }
 

@@ -1,6 +1,7 @@
 //! Runs the samples of some points on groups of ranks. A single run is the case of one point.
 //! It knows no physics.
 
+pub mod assessment;
 mod context;
 mod earlier;
 mod job;
@@ -14,9 +15,12 @@ pub mod single;
 mod stage;
 pub mod sweep;
 mod tasks;
+pub mod verdict;
 
 pub use context::Context;
-pub use job::{Cost, Job, JobKind, MemorySaving, Prepared, Sampler, Sampling, SizedSummary, Spec, SpecType};
+pub use job::{
+    Cost, IdleSetting, Job, JobKind, MemorySaving, Prepared, Sampler, Sampling, SizedSummary, Spec, SpecType,
+};
 pub use plan::Workload;
 pub use point::Existing;
 pub use report::{Comparison, Report};
@@ -24,3 +28,4 @@ pub use session::{Machine, Session};
 pub use sweep::grid::Grid;
 pub use sweep::state::PointState;
 pub use sweep::study::{Shard, Sweep};
+pub use verdict::{Allowance, Evidence};

@@ -7,6 +7,8 @@ use std::fmt;
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub title: String,
+    /// The number that have finished. A row whose mean rests on fewer says so.
+    pub samples: usize,
     /// Each with its label.
     pub rows: Vec<(String, Comparison)>,
     /// Sentences under the table.
@@ -20,6 +22,8 @@ pub struct Report {
 pub struct Comparison {
     pub measured: f64,
     pub stderr: f64,
+    /// The samples in the mean. NaN in a file of the first release.
+    pub count: f64,
     pub predicted: f64,
 }
 
@@ -28,13 +32,13 @@ impl Comparison {
     /// empty, if no sample has measured the quantity, as under `--theory-only`.
     pub fn of(summary: &Record, measured: &Quantity, index: usize) -> Self {
         let entry = |quantity: &Quantity| summary.find(quantity).and_then(|array| array.values.get(index).copied());
-        let [measured, stderr] =
-            [measured.average(), measured.average().stderr()].map(|own| entry(&own).unwrap_or(f64::NAN));
-        Self { measured, stderr, predicted: f64::NAN }
+        let mean = measured.average();
+        let [stderr, count, measured] = [mean.stderr(), mean.count(), mean].map(|own| entry(&own).unwrap_or(f64::NAN));
+        Self { measured, stderr, count, predicted: f64::NAN }
     }
 
     pub fn unmeasured(predicted: f64) -> Self {
-        Self { measured: f64::NAN, stderr: f64::NAN, predicted }
+        Self { measured: f64::NAN, stderr: f64::NAN, count: f64::NAN, predicted }
     }
 
     /// With an entry of a prediction, which must be there.
@@ -67,7 +71,7 @@ impl Report {
     }
 
     pub fn row(&mut self, label: impl Into<String>, measured: f64, stderr: f64, predicted: f64) {
-        self.push(label, Comparison { measured, stderr, predicted });
+        self.push(label, Comparison { measured, stderr, ..Comparison::unmeasured(predicted) });
     }
 
     pub fn push(&mut self, label: impl Into<String>, comparison: Comparison) {
@@ -106,10 +110,13 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.title)?;
         if !self.rows.is_empty() {
-            let mut lines = vec![["", "measured", "std. error", "predicted"].map(String::from).to_vec()];
-            lines.extend(self.rows.iter().map(|(label, Comparison { measured, stderr, predicted })| {
-                vec![label.clone(), significant(*measured, 6), significant(*stderr, 2), significant(*predicted, 6)]
-            }));
+            let mut lines = vec![["", "measured", "std. error", "predicted", "samples"].map(String::from).to_vec()];
+            for (label, Comparison { measured, stderr, count, predicted }) in &self.rows {
+                let is_partial = *count > 0.0 && *count < self.samples as f64;
+                let count = if is_partial { format!("{count} of {}", self.samples) } else { String::new() };
+                let [measured, predicted] = [measured, predicted].map(|value| significant(*value, 6));
+                lines.push(vec![label.clone(), measured, significant(*stderr, 2), predicted, count]);
+            }
             f.write_str(&columns(&lines))?;
         }
         self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))

@@ -1,5 +1,6 @@
 //! Runs assignments in stages, each with the ranks grouped in one way.
 
+use super::assessment;
 use super::context::Context;
 use super::job::{Prepared, Sampler, Spec};
 use super::plan::{Grouping, Workload};
@@ -243,6 +244,7 @@ impl Group<'_> {
             earlier,
             write_provenance: &|writer, status, config| session.write_provenance(writer, command, status, config),
             summarise: &|samples| spec.summarise(samples),
+            judge: &|summary, failed| Ok(assessment::verdict(&**spec, summary, failed)?.record()),
             theory,
             remarks,
             group_size: grouping.size,

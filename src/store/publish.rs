@@ -35,6 +35,8 @@ pub struct Publication<'a> {
     /// Writes the root attributes that say who made the file, with this status and `config`.
     pub write_provenance: &'a dyn Fn(&Writer, Status, &str) -> Result<()>,
     pub summarise: &'a Summarise<'a>,
+    /// Gives the verdict, from the predictions and averages and the number of failed samples.
+    pub judge: &'a dyn Fn(&Record, usize) -> Result<Record>,
     pub theory: &'a Record,
     pub remarks: &'a Remarks,
     pub group_size: usize,
@@ -179,6 +181,7 @@ impl Publication<'_> {
         outcome?;
         rows.finish()?;
         summary.merge(averages?);
+        summary.merge((self.judge)(summary, failed)?);
         if failed > 0 {
             let mut samples = stretch::read(self.run, stretches).peekable();
             writer.put_texts(&FAILURE, &axis, |index| {

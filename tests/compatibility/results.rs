@@ -10,8 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 const TOLERANCE: f64 = 1e-9;
 /// A resolvent in single precision carries the rounding errors of the BLAS kernel that computed it.
 const SINGLE_PRECISION_TOLERANCE: f64 = 1e-5;
-/// The datasets that the first release did not write.
-const ADDED_SINCE: &[&str] = &["samples/checksum"];
+/// The datasets that the first release did not write, or not in every run. Nor had an average its `_count`.
+const ADDED_SINCE: &[&str] = &["checks/prediction_passed", "checks/prediction_score", "theory/n", "samples/checksum"];
 
 #[derive(Deserialize)]
 struct Release {
@@ -70,8 +70,9 @@ impl Run {
     /// A line for each way in which the file departs from the record.
     fn differences(&self, file: &Results) -> Vec<String> {
         let mut written = BTreeSet::from_iter(file.paths());
-        written.retain(|path| !ADDED_SINCE.contains(&path.as_str()));
         let recorded: BTreeSet<String> = self.datasets.keys().cloned().collect();
+        let is_count = |path: &str| path.starts_with("average/") && path.ends_with("_count");
+        written.retain(|path| recorded.contains(path) || !(ADDED_SINCE.contains(&path.as_str()) || is_count(path)));
         let mut found = Vec::new();
         found.extend(recorded.difference(&written).map(|path| format!("{path} is missing")));
         found.extend(

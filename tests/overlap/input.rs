@@ -83,7 +83,6 @@ fn impossible_requests_are_refused_with_their_cause() {
         ("-n 4", "--method"),
         ("--method exact", "-n"),
         ("--method exact -n 4 --snr nan", "--snr"),
-        ("--method exact -n 4 --alpha 2", "--alpha does not apply to --model spiked"),
         ("--method exact -n 4 --model multilayer --alpha 1,2,3 --noise 1,2", "--noise has 2 values for 3"),
         ("--method exact -n 4 --model multilayer --layer 2", "--layer must be at most 1"),
         ("--method exact -n 4 --rank 2 --subset 0,2", "--subset"),

@@ -148,7 +148,6 @@ fn tiny_sizes_run_and_bad_flags_are_named() {
         ("--method amp --order 3 --start spectral", "order 2"),
         ("--method amp --model committee --rank 5", "up to --rank 4"),
         ("--method amp --rank 13", "the limit is 4096"),
-        ("--method exact --damping 0.5", "need --method amp"),
     ] {
         folder.run(1, &format!("overlap -n 8 {flags}")).exits(2).says(message);
     }

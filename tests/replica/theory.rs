@@ -70,9 +70,8 @@ fn bad_searches_are_named() {
         ("--thresholds snr --between 3,1", "the lower one first"),
         ("--thresholds snr --between 1", "two values"),
         ("--thresholds snr --between=-1,1", "--snr must be"),
-        ("--thresholds alpha", "--alpha does not apply"),
+        ("--thresholds alpha", "does not depend on --alpha"),
         ("--thresholds density", "does not depend"),
-        ("--between 1,2", "needs --thresholds"),
         ("--no-theory", "neither"),
     ] {
         folder.run(1, &format!("overlap --theory-only {flags}")).exits(2).says(message);

@@ -11,6 +11,7 @@
 //! `--save-instance`, and [`series`] for a sweep over n.
 
 mod amp;
+mod evidence;
 mod instance_file;
 mod mixing_report;
 mod model_settings;

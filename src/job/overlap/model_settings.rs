@@ -8,6 +8,7 @@ use crate::model::{
     Atoms, ChannelParameters, Layer, Model, NamedChannel, NamedPrior, Observation, Prior, PriorParameters, SideChannel,
     SideData,
 };
+use crate::runner::IdleSetting;
 use crate::setting::{Choice, Input, InputFile, NameOrFile, choices, settings};
 use ndarray::Array2;
 
@@ -126,23 +127,36 @@ impl ModelSettings {
         Ok(())
     }
 
-    /// A flag that the model would ignore is more likely a mistake than a wish.
-    fn check_relevance(&self) -> Result<()> {
-        use ModelName::*;
-        let is = |models: &[ModelName]| models.contains(&self.model);
-        let misplaced = [
-            ("--order", self.order != 2 && !is(&[Spiked, Asymmetric])),
-            ("--alpha", !self.alpha.is_empty() && is(&[Spiked])),
-            ("--noise", !self.noise.is_empty() && is(&[Spiked, Asymmetric])),
-            ("--noise", self.noise.iter().any(|&noise| noise != 0.0) && is(&[Committee])),
-            ("--channel", !self.channel.is_empty() && !is(&[Multilayer, Generative])),
-            ("--layer", self.layer.is_some() && !is(&[Multilayer, Generative])),
-            ("a second --prior", self.prior.len() > 1 && !is(&[Asymmetric])),
+    /// The density, if a prior depends on it.
+    pub fn used_density(&self) -> Option<f64> {
+        let at = |named: &NamedPrior, density: f64| (named.build)(PriorParameters { components: 1, density });
+        let depends =
+            |prior: &NameOrFile<_>| matches!(prior, NameOrFile::Name(named) if at(named, 0.5) != at(named, 0.25));
+        self.prior.iter().any(depends).then_some(self.density)
+    }
+
+    fn is_stacked(&self) -> bool {
+        matches!(self.model, ModelName::Multilayer | ModelName::Generative)
+    }
+
+    fn takes_order(&self) -> bool {
+        matches!(self.model, ModelName::Spiked | ModelName::Asymmetric)
+    }
+
+    /// Those that [`Self::model`] passes over.
+    pub fn idle_settings(&self) -> Vec<IdleSetting> {
+        let is_committee = self.model == ModelName::Committee;
+        // The committee's noise is 0, so to say so is no mistake.
+        let takes_noise = if is_committee { self.noise.iter().all(|&noise| noise == 0.0) } else { !self.takes_order() };
+        let groups = [
+            IdleSetting::unless(self.used_density().is_some(), &["density"], "a sparse prior"),
+            IdleSetting::unless(self.takes_order(), &["order"], "--model spiked or asymmetric"),
+            IdleSetting::unless(!is_committee, &["snr"], "a model with noise"),
+            IdleSetting::unless(self.model != ModelName::Spiked, &["alpha"], "a model with layers or factors"),
+            IdleSetting::unless(takes_noise, &["noise"], "a model with a linear or probit layer"),
+            IdleSetting::unless(self.is_stacked(), &["channel", "layer"], "--model multilayer or generative"),
         ];
-        for (flag, is_misplaced) in misplaced {
-            require!(!is_misplaced, "{flag} does not apply to --model {}", self.model.name());
-        }
-        Ok(())
+        groups.into_iter().flatten().collect()
     }
 
     fn prior_files(&self) -> impl Iterator<Item = &InputFile> {
@@ -171,20 +185,19 @@ impl ModelSettings {
 
     /// The layers of `snr`, as many as the longest list has values and at least `fewest`.
     fn layers(&self, default: NamedChannel, fewest: usize, snr: f64) -> Result<Vec<Layer>> {
-        let stacked = matches!(self.model, ModelName::Multilayer | ModelName::Generative);
-        let count =
-            if stacked { fewest.max(self.alpha.len()).max(self.noise.len()).max(self.channel.len()) } else { 1 };
+        let longest = self.alpha.len().max(self.noise.len()).max(self.channel.len());
+        let (count, channels) = if self.is_stacked() { (fewest.max(longest), &self.channel[..]) } else { (1, &[][..]) };
         require!(count <= MOST_LAYERS, "there can be at most {MOST_LAYERS} layers");
         let alphas = one_each("alpha", &self.alpha, 1.0, count, "layer(s)")?;
         let noises = one_each("noise", &self.noise, 1.0, count, "layer(s)")?;
-        let names = one_each("channel", &self.channel, default, count, "layer(s)")?;
+        let names = one_each("channel", channels, default, count, "layer(s)")?;
         let channel = |l: usize| (names[l].build)(ChannelParameters { snr, noise: noises[l] });
         Ok((0..count).map(|l| Layer { alpha: alphas[l], channel: channel(l) }).collect())
     }
 
     /// Any model but `asymmetric`. `spiked` is the stack without layers.
     fn stack(&self, prior: Prior) -> Result<Model> {
-        let spike = Observation::spike(self.order, self.snr);
+        let spike = Observation::spike(if self.takes_order() { self.order } else { 2 }, self.snr);
         let observed = |mut layers: Vec<Layer>| (Observation::Layer(layers.pop().expect("at least one layer")), layers);
         let (observation, hidden) = match self.model {
             ModelName::Linear => observed(self.layers(LINEAR, 1, self.snr)?),
@@ -197,7 +210,7 @@ impl ModelSettings {
         for Layer { channel, .. } in &hidden {
             require!(channel.as_hidden().is_some(), "a hidden layer cannot be a {}", channel.family());
         }
-        let studied = self.layer.unwrap_or(hidden.len());
+        let studied = self.layer.filter(|_| self.is_stacked()).unwrap_or(hidden.len());
         require!(studied <= hidden.len(), "--layer must be at most {}, the last hidden layer", hidden.len());
         Ok(Model { first_studied: studied, ..Model::stack(prior, hidden, observation) })
     }
@@ -205,7 +218,10 @@ impl ModelSettings {
     /// Reads the prior's table, if there is one.
     pub fn model(&self) -> Result<Model> {
         self.check_ranges()?;
-        self.check_relevance()?;
+        require!(
+            self.prior.len() == 1 || self.model == ModelName::Asymmetric,
+            "only --model asymmetric takes a second --prior"
+        );
         let mut priors = self.priors()?;
         if self.model != ModelName::Asymmetric {
             return self.stack(priors.remove(0));

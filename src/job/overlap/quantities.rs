@@ -309,6 +309,8 @@ quantities! {
         PREDICTED_FREE_ENERGY: "theory/free_energy" [], "free energy", NotAveraged;
         /// state evolution's Q, from AMP's start
         PREDICTED_OVERLAP_BY_STEP: "theory/overlap_by_step" [STEP, ROW, COLUMN], "state evolution", NotAveraged;
+        /// n, which an instance file may have set
+        SIZE: "theory/n" [], "n", NotAveraged;
         /// 1 if there is a prediction; if not, this description says why
         AVAILABLE: "theory/available" [], "available", NotAveraged;
     }

@@ -1,9 +1,10 @@
 //! From the settings to the samples: the checks, the prediction, and each instance's way to its method.
 
 use super::instance_file::{InstanceDatasets, InstanceFile};
-use super::quantities::PREMISES;
-use super::spec::{AmpSettings, Method, OverlapSpec};
-use super::{amp, posterior, report, series, summary, theory};
+use super::model_settings::ModelName;
+use super::quantities::{ALGORITHMIC, INFORMATION, MATRIX_MMSE, MMSE, PREMISES, SIZE};
+use super::spec::{Method, OverlapSpec};
+use super::{amp, evidence, posterior, report, series, summary, theory};
 use crate::bayes::bounds::Premises;
 use crate::bayes::lambda_rule::LambdaRule;
 use crate::bayes::measurement::Measurement;
@@ -11,10 +12,11 @@ use crate::bayes::message_passing::data::DistributedInstance;
 use crate::error::{Collective, Error, Result, require};
 use crate::model::{Denoisers, Instance, Model, SideChannel};
 use crate::parallel::Comm;
-use crate::quantity::Record;
+use crate::quantity::{Quantity, Record};
 use crate::random::Key;
 use crate::runner::{
-    Context, Cost, Job, JobKind, MemorySaving, Prepared, Report, Sampler, Sampling, SizedSummary, Spec, SpecType,
+    Context, Cost, Evidence, IdleSetting, Job, JobKind, MemorySaving, Prepared, Report, Sampler, Sampling,
+    SizedSummary, Spec, SpecType,
 };
 use crate::setting::Input;
 use crate::store::{Remarks, Sample, Streamed};
@@ -28,6 +30,7 @@ pub const OVERLAP: JobKind = JobKind {
     about: "Measure a Bayesian model's overlap matrix, errors and free energy",
     naming_defaults: "density draws free-energy model no-theory order prior replicas samples save-instance seed side \
      side-exponent snr theory-only",
+    headlines: &[&MMSE, &MATRIX_MMSE, &INFORMATION, &ALGORITHMIC],
     spec_type: SpecType::of::<OverlapSpec>(),
 };
 
@@ -45,6 +48,24 @@ impl Spec for OverlapSpec {
         self.model.inputs().into_iter().chain(instance).collect()
     }
 
+    fn idle_settings(&self) -> Vec<IdleSetting> {
+        let is = |method: Method| self.method == Some(method);
+        let groups = [
+            self.model.idle_settings(),
+            IdleSetting::unless(self.model.model != ModelName::Committee, &["student-snr"], "a model with noise"),
+            IdleSetting::unless(self.has_side_channel(), &["side-exponent", "side-shape"], "--side"),
+            IdleSetting::unless(!is(Method::Amp), &["draws"], "--method exact or mcmc"),
+            IdleSetting::unless(
+                is(Method::Mcmc),
+                &["replicas", "sweeps", "temperatures", "free-energy"],
+                "--method mcmc",
+            ),
+            IdleSetting::unless(is(Method::Amp), &["iterations", "tolerance", "damping", "start"], "--method amp"),
+            IdleSetting::unless(self.theory.thresholds.is_some(), &["between"], "--thresholds"),
+        ];
+        groups.into_iter().flatten().collect()
+    }
+
     fn job(&self) -> Result<Box<dyn Job>> {
         Ok(Box::new(OverlapJob::new(self.clone())?))
     }
@@ -55,6 +76,14 @@ impl Spec for OverlapSpec {
 
     fn report(&self, summary: &Record) -> Result<Report> {
         report::report(self, summary)
+    }
+
+    fn evidence(&self, summary: &Record) -> Result<Evidence> {
+        evidence::evidence(self, summary)
+    }
+
+    fn power_laws(&self) -> Vec<Quantity> {
+        evidence::power_laws(self)
     }
 
     fn series(&self, points: &[SizedSummary]) -> Result<Option<(Report, Record)>> {
@@ -115,10 +144,10 @@ impl OverlapJob {
         let n = spec.sampling.n.unwrap_or(0);
         let model = spec.model.model()?;
         theory::check(&spec)?;
-        let is_amp_or_unset = spec.method == Some(Method::Amp) || spec.amp == AmpSettings::default();
-        require!(is_amp_or_unset, "--iterations, --tolerance, --damping and --start need --method amp");
-        // This only checks the settings. Each instance gets its own plan, since it may bring a side channel.
-        amp::plan(&spec.amp, &model, false)?;
+        if spec.method == Some(Method::Amp) {
+            // This only checks the settings. Each instance gets its own plan, since it may bring a side channel.
+            amp::plan(&spec.amp, &model, false)?;
+        }
         let side = spec.model.side(model.components())?;
         let inference = Inference::new(&spec, &model)?;
         if let Some(file) = &file {
@@ -203,6 +232,7 @@ impl Job for OverlapJob {
     fn prepare(self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
         let mut theory = comm.agree(self.theory())?;
         let size = (self.n > 0 && self.file.is_none()).then_some(self.n);
+        theory.store(&SIZE, &self.spec.sampling.n);
         theory.merge(PREMISES.record(&Premises::new(&self.model, &self.side, size)));
         Ok(Prepared { theory, remarks: Remarks::default(), sampler: self })
     }

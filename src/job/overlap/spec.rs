@@ -59,7 +59,6 @@ settings! {
 }
 
 settings! {
-    #[derive(PartialEq)]
     pub struct AmpSettings under "Message passing (--method amp)" {
         /// The most steps [default: 200]
         pub iterations: Option<usize> as "T",
@@ -106,6 +105,11 @@ impl OverlapSpec {
     /// Whether the posterior assumes the model of the data.
     pub fn is_matched(&self) -> bool {
         self.student_snr.is_none_or(|snr| snr == self.model.snr)
+    }
+
+    /// Whether the flags ask for one, be it only in the search for thresholds.
+    pub fn has_side_channel(&self) -> bool {
+        self.model.side != 0.0 || self.theory.thresholds == Some(Parameter::Side)
     }
 
     /// Whether instances are read or saved. Their posterior means are then stored too.

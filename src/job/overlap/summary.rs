@@ -106,13 +106,13 @@ pub fn summarise(samples: &mut dyn Iterator<Item = Sample>, factors: usize) -> R
     };
     let mut over_instances = averages_of(&[&SAMPLE_QUANTITIES.concat(), GAPS].concat());
     let mut over_midpoints = over_instances.clone();
-    let mut over_pairs = averages_of(ACROSS_INSTANCES);
+    let mut over_pairs = averages_of(ACROSS_INSTANCES).of_pairs();
     let mut pairing = Pairing::default();
     let mut worst_mixing = None;
     let mut previous = Record::default();
     // A run without a pair stores these too, as NaN.
     over_pairs.add(&across([&previous, &previous], factors));
-    for mut instance in samples.filter(|sample| sample.failure.is_none()).map(|sample| sample.record) {
+    for mut instance in samples.map(|sample| sample.record) {
         (0..factors).try_for_each(|factor| add_gaps(&mut instance, factor))?;
         over_instances.add(&instance);
         worst_mixing = worst_mixing.into_iter().chain(read_mixing(&instance)?).reduce(WorstMixing::with);

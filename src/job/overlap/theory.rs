@@ -54,7 +54,6 @@ pub fn check(spec: &OverlapSpec) -> Result<()> {
     let TheorySettings { thresholds, between, no_theory } = &spec.theory;
     let wanted = spec.sampling.theory_only || thresholds.is_some();
     require!(!(*no_theory && wanted), "--no-theory goes with neither --theory-only nor --thresholds");
-    require!(between.is_empty() || thresholds.is_some(), "--between needs --thresholds");
     let Some(search @ Search { parameter, low, high }) = Search::of(&spec.theory) else { return Ok(()) };
     require!(matches!(between.len(), 0 | 2) && low < high, "--between takes two values, the lower one first");
     let name = parameter.name();

@@ -27,10 +27,6 @@ pub fn add_verdict(
     settings: &MatrixSettings,
     has_random_field: bool,
 ) -> Result<()> {
-    let unused = settings.unused();
-    if !unused.is_empty() {
-        report.warnings.push(format!("{} has no use for {}", settings.describe(), unused.join(", ")));
-    }
     if !settings.is_signed() && !has_random_field {
         let cure = if settings.matrix.is_some() { "add --random-signs" } else { "leave out --no-signs" };
         report.warnings.push(format!(

@@ -52,8 +52,8 @@ impl IterationSettings {
     /// The cost of a job that `cost` gives for so many vectors held, with the way to hold fewer.
     pub fn cost(&self, n: usize, cost: impl Fn(f64) -> Cost) -> Cost {
         let len = (self.iterations + 1) as f64;
-        // The covariance exists about six times over, on its way to the file.
-        let with_statistics = |cost: Cost| Cost { memory: cost.memory + 48.0 * len * len, ..cost };
+        // The covariance exists about seven times over, on its way to the file.
+        let with_statistics = |cost: Cost| Cost { memory: cost.memory + 56.0 * len * len, ..cost };
         let least = with_statistics(cost(2.0));
         if !self.holds_all(n) {
             return least;

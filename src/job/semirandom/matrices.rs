@@ -150,8 +150,8 @@ impl MatrixPlan {
         if self.demand.local_law && self.is_sized {
             record.merge(TYPICAL_DEVIATIONS.record(&Deviations::typical(moments, self.n, self.checked_columns)));
             record.store(&CHECKED_COLUMNS, &self.checked_columns);
-            record.store(&SIZE, &self.n);
         }
+        record.store(&SIZE, &self.is_sized.then_some(self.n));
         record
     }
 

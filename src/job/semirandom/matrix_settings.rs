@@ -3,7 +3,7 @@
 use crate::ensemble::{EntryLaw, Family, Parameter, ResolventMethod, SpectralLaw, Spectrum};
 use crate::error::{Result, require};
 use crate::input::read_vector;
-use crate::runner::Sampling;
+use crate::runner::{IdleSetting, Sampling};
 use crate::setting::{Choice, Input, InputFile, NameOrFile, choices, settings};
 
 choices! {
@@ -117,26 +117,26 @@ impl MatrixSettings {
         if self.matrix.is_some() { self.random_signs } else { !(self.no_signs && self.uses(Parameter::Signs)) }
     }
 
-    /// The flags that were given but mean nothing for this matrix. They are no error, so that one
-    /// study can sweep over ensembles.
-    pub fn unused(&self) -> Vec<&'static str> {
-        let is_user = self.matrix.is_some();
-        let has_methods = self.uses(Parameter::ResolventMethod);
-        let flags = [
-            ("--entries", self.entries != EntryLaw::Gaussian, self.uses(Parameter::Entries)),
-            ("--phi", self.phi != 1.0, self.uses_phi()),
-            (
-                "--spectrum",
-                self.spectrum != NameOrFile::Name(SpectrumName::PlusMinusOne),
-                self.uses(Parameter::Spectrum),
+    /// For a job that may do without M, or without its local-law checks.
+    pub fn idle_settings(&self, applies_m: bool, checks_local_law: bool) -> Vec<IdleSetting> {
+        let has_methods = applies_m && self.uses(Parameter::ResolventMethod);
+        let is_dense = has_methods && self.resolvent == ResolventName::Dense;
+        let groups = [
+            IdleSetting::unless(self.uses(Parameter::Entries), &["entries"], "an ensemble of independent entries"),
+            IdleSetting::unless(self.uses_phi(), &["phi"], "hopfield or the marchenko-pastur spectrum"),
+            IdleSetting::unless(self.uses(Parameter::Spectrum), &["spectrum"], "hadamard or haar"),
+            IdleSetting::unless(self.uses(Parameter::Signs), &["no-signs"], "an ensemble that is given random signs"),
+            IdleSetting::unless(self.matrix.is_some(), &["normalize", "random-signs"], "--matrix"),
+            IdleSetting::unless(has_methods, &["resolvent"], "a stored matrix, and a solver that applies M"),
+            IdleSetting::unless(is_dense, &["precision"], "a dense resolvent"),
+            IdleSetting::unless(has_methods && !is_dense, &["solve-tolerance"], "an iterative resolvent"),
+            IdleSetting::unless(
+                checks_local_law && !is_dense,
+                &["probes"],
+                "local-law checks of an M that is not stored",
             ),
-            ("--no-signs", self.no_signs, self.uses(Parameter::Signs)),
-            ("--normalize", self.normalize, is_user),
-            ("--random-signs", self.random_signs, is_user),
-            ("--resolvent", self.resolvent != ResolventName::Dense, has_methods),
-            ("--precision", self.precision != Precision::Double, has_methods && self.resolvent == ResolventName::Dense),
         ];
-        flags.into_iter().filter(|&(_, given, applies)| given && !applies).map(|(name, ..)| name).collect()
+        groups.into_iter().flatten().collect()
     }
 
     /// Such as "hopfield (gaussian entries, φ = 2)".

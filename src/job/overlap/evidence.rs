@@ -1,0 +1,92 @@
+//! The averages that test the prediction of `overlap`, and those that should fall with n.
+
+use super::model_settings::ModelName;
+use super::quantities::*;
+use super::spec::{Method, OverlapSpec};
+use crate::error::Result;
+use crate::quantity::{Quantity, Record};
+use crate::runner::{Allowance, Comparison, Evidence};
+
+/// The averages of a posterior are biased by about 1/n, and AMP's by a few times that, as every step adds its share.
+const POSTERIOR_BIAS_FACTOR: f64 = 1.0;
+const AMP_BIAS_FACTOR: f64 = 5.0;
+/// A side channel tells the symmetric copies of a signal apart once nλₖₖ is this large, which is about sₙn = 5.
+const SYMMETRY_BREAKING: f64 = 12.0;
+
+/// The fluctuations that the paper bounds.
+pub fn power_laws(spec: &OverlapSpec) -> Vec<Quantity> {
+    let of_block = [&THERMAL, &THERMAL_ABOUT_REPLICAS, &THERMAL_REPLICAS, &THERMAL_CONJUGATE, &TOTAL, &TOTAL_CONJUGATE];
+    let of_blocks = (0..spec.factors()).flat_map(|factor| of_block.map(|quantity| of_factor(quantity, factor)));
+    of_blocks.chain([FREE_ENERGY_VARIANCE.clone()]).collect()
+}
+
+fn trace(matrix: &[f64]) -> f64 {
+    matrix.iter().step_by(matrix.len().isqrt() + 1).sum()
+}
+
+fn square_norm(matrix: &[f64]) -> f64 {
+    matrix.iter().map(|entry| entry * entry).sum()
+}
+
+/// Whether the MMSE is taken against the signal itself, and not against a mix of its symmetric copies.
+fn symmetry_is_broken(spec: &OverlapSpec, results: &Record, factor: usize, n: f64) -> Result<bool> {
+    let symmetric = [ModelName::Spiked, ModelName::Asymmetric, ModelName::Generative, ModelName::Committee];
+    let lambda = results.read(&of_factor(&LAMBDA, factor).average())?;
+    let has_side_channel = diagonals(lambda).flatten().all(|strength| n * strength >= SYMMETRY_BREAKING);
+    Ok(!symmetric.contains(&spec.model.model) || has_side_channel || results.find_mean(&ALIGNED) == Some(1.0))
+}
+
+/// Tests the errors of one studied block, which has about so many `sites` that are not zero.
+fn test_errors(evidence: &mut Evidence, spec: &OverlapSpec, results: &Record, factor: usize, sites: f64) -> Result<()> {
+    let own = |quantity| of_factor(quantity, factor);
+    let is_amp = spec.method == Some(Method::Amp);
+    // The optimal branch gives Tr Ω and ‖Ω‖². AMP is held to the last step of its own state evolution.
+    let optimal = &results.read(&own(&PREDICTED_OVERLAP))?.values;
+    let path = results.find(&own(&PREDICTED_OVERLAP_BY_STEP)).filter(|_| is_amp);
+    let overlap = path.and_then(|path| path.values.rchunks_exact(optimal.len()).next()).unwrap_or(optimal);
+    let moment = results.number(&own(&PREDICTED_MMSE))? + trace(optimal);
+    let square_moment = results.number(&own(&PREDICTED_MATRIX_MMSE))? + square_norm(optimal);
+    let n = results.find_number(&SIZE).unwrap_or(sites);
+    let is_broken = symmetry_is_broken(spec, results, factor, n)?;
+    let tests = [
+        (is_broken, &MMSE, moment, moment - trace(overlap)),
+        (true, &MATRIX_MMSE, square_moment, square_moment - square_norm(overlap)),
+        (is_broken || is_amp, &VARIANCE, moment, moment - trace(overlap)),
+    ];
+    for (_, measured, size, predicted) in tests.into_iter().filter(|(applies, ..)| *applies) {
+        let usual = Allowance::of_mean(size, sites, if is_amp { AMP_BIAS_FACTOR } else { POSTERIOR_BIAS_FACTOR });
+        // A small error comes from few sites, so its fluctuation goes as its root.
+        let allowance = Allowance { fluctuation: usual.fluctuation * (predicted / size).max(0.0).sqrt(), ..usual };
+        let comparison = Comparison { predicted, ..Comparison::of(results, &own(measured), 0) };
+        evidence.test(format!("{}the {}", spec.factor_prefix(factor), measured.label), comparison, allowance);
+    }
+    Ok(())
+}
+
+/// `results` holds the arrays without a sample axis.
+pub fn evidence(spec: &OverlapSpec, results: &Record) -> Result<Evidence> {
+    let is_amp = spec.method == Some(Method::Amp);
+    let mut evidence = Evidence::new(if is_amp { "state evolution" } else { "the replica prediction" });
+    let n = results.find_number(&SIZE).or(spec.sampling.n.map(|n| n as f64));
+    let Some(n) = n.filter(|_| results.find_number(&AVAILABLE) == Some(1.0)) else {
+        evidence.doubts.push(if n.is_some() { "there is no prediction" } else { "the file does not state n" }.into());
+        return Ok(evidence);
+    };
+    let model = &spec.model;
+    // The smallest block sets the fluctuations of all, and only its rows that are not zero carry a signal.
+    let sites =
+        n * model.alpha.iter().fold(1.0, |least, &alpha| alpha.min(least)) * model.used_density().unwrap_or(1.0);
+    for factor in 0..spec.factors() {
+        test_errors(&mut evidence, spec, results, factor, sites)?;
+    }
+    let information = Comparison::of(results, &MUTUAL_INFORMATION, 0).against(results, &PREDICTED_INFORMATION, 0)?;
+    let allowance = Allowance::of_mean(information.predicted.max(1.0), sites, POSTERIOR_BIAS_FACTOR);
+    evidence.test("the mutual information", information, allowance);
+    let doubts = [
+        (results.find_number(&UNMIXED).is_some_and(|unmixed| unmixed > 0.0), "the chains have not mixed"),
+        (results.find_mean(&CONVERGED).is_some_and(|share| share < 1.0), "AMP has not come to rest in every instance"),
+        (results.find_number(&SETTLED) == Some(0.0), "the prediction is rough"),
+    ];
+    evidence.doubts.extend(doubts.into_iter().filter(|(holds, _)| *holds).map(|(_, doubt)| doubt.into()));
+    Ok(evidence)
+}

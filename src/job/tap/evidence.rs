@@ -1,0 +1,48 @@
+//! The averages that test the prediction of `tap`.
+
+use super::spec::TapSpec;
+use crate::error::Result;
+use crate::ising::solver::TapSolver;
+use crate::job::semirandom::evidence::{allowance, sites, test_iterates};
+use crate::job::semirandom::quantities::*;
+use crate::quantity::{Quantity, Record};
+use crate::runner::{Comparison, Evidence};
+
+pub fn evidence(spec: &TapSpec, summary: &Record) -> Result<Evidence> {
+    let follows_state_evolution = spec.solver != TapSolver::Anderson;
+    let has_truth = spec.truth.method().is_some();
+    let theory =
+        if follows_state_evolution && !has_truth { "state evolution" } else { "the replica-symmetric prediction" };
+    let mut evidence = Evidence::new(theory);
+    let Some(sites) = sites(summary, spec.sampling.n) else {
+        evidence.doubts.push("the file does not state N".into());
+        return Ok(evidence);
+    };
+    if follows_state_evolution {
+        test_iterates(&mut evidence, summary, &spec.iteration, sites)?;
+    }
+    // The free energy is stationary at a solution, so a residual of N^(-1/2) moves it by no more than its bias.
+    let is_solved = summary.find_mean(&TAP_RESIDUAL).is_some_and(|residual| residual * residual * sites < 1.0);
+    // Without a field, q* = 0 in the paramagnet, and the spins' own size stands in.
+    let q_size = Some(summary.number(&Q_STAR)?).filter(|&q| q > 0.0).unwrap_or(1.0);
+    let free_energy_size = summary.number(&PREDICTED_FREE_ENERGY)?.abs();
+    let tests: [(bool, &Quantity, &Quantity, f64); 5] = [
+        (follows_state_evolution || is_solved, &Q, &Q_STAR, q_size),
+        (follows_state_evolution || is_solved, &MEAN_MAGNETIZATION, &PREDICTED_MAGNETIZATION, q_size.sqrt()),
+        (is_solved, &FREE_ENERGY, &PREDICTED_FREE_ENERGY, free_energy_size),
+        (has_truth, &TRUE_Q, &Q_STAR, q_size),
+        (has_truth, &TRUE_FREE_ENERGY, &PREDICTED_FREE_ENERGY, free_energy_size),
+    ];
+    for (_, measured, predicted, size) in tests.into_iter().filter(|(applies, ..)| *applies) {
+        let comparison = Comparison::of(summary, measured, 0).against(summary, predicted, 0)?;
+        evidence.test(format!("the {}", measured.label), comparison, allowance(size, sites));
+    }
+    let doubts = [
+        (!follows_state_evolution && !is_solved, "the TAP equations are not solved"),
+        (summary.find_mean(&MIXED).is_some_and(|mixed| mixed < 1.0), "the chains have not mixed"),
+        // State evolution still holds there.
+        ((has_truth || !follows_state_evolution) && summary.number(&RATE)? > 1.0, "β is beyond the AT line"),
+    ];
+    evidence.doubts.extend(doubts.into_iter().filter(|(holds, _)| *holds).map(|(_, doubt)| doubt.into()));
+    Ok(evidence)
+}
