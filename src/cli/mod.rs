@@ -14,7 +14,7 @@ use crate::error::{Collective, Error};
 use crate::job::JOBS;
 use crate::parallel::launch::{self, World};
 use crate::parallel::{Comm, blas};
-use crate::runner::{Session, plan, session};
+use crate::runner::{Session, plan, session, signals};
 use crate::store::watchdog;
 use clap::{Command, FromArgMatches, Subcommand};
 use output::{Exit, print};
@@ -96,7 +96,11 @@ fn dispatch(world: &Comm) -> Collective<Exit> {
     if let Some(kind) = JOBS.iter().find(|kind| kind.name == name) {
         return job::run(world, kind, flags, &config);
     }
-    match world.agree(Tool::from_arg_matches(&matches).map_err(Error::input))? {
+    let tool = world.agree(Tool::from_arg_matches(&matches).map_err(Error::input))?;
+    if matches!(tool, Tool::Show { .. } | Tool::Verify(_) | Tool::Plot(_)) {
+        signals::end_on_term();
+    }
+    match tool {
         Tool::Sweep(arguments) => return arguments.run(world),
         Tool::Scaling(arguments) => return world.on_root(|| arguments.run(world)),
         Tool::Show { file } => world.on_root(|| show::any(&file))?,
@@ -109,7 +113,7 @@ fn dispatch(world: &Comm) -> Collective<Exit> {
 
 /// Runs the `semiamp` program with this process's arguments. Call it at most once, and first.
 pub fn main() -> ExitCode {
-    session::catch_signals();
+    signals::catch();
     let world = World::start();
     watchdog::start(give_up_on);
     if world.as_ref().map_or_else(|_| launch::is_first_task(), |world| world.comm.is_root()) {

@@ -1,6 +1,7 @@
 //! What the program leaves behind: its standard output and its exit code.
 
 use crate::error::{Error, ErrorKind};
+use crate::runner::signals::STOPPED;
 use crate::store::Status;
 use serde::{Deserialize, Serialize};
 use std::io::Write;
@@ -11,7 +12,7 @@ pub enum Exit {
     System = 1,
     Input = 2,
     Failed = 3,
-    Stopped = 75,
+    Stopped = STOPPED as isize,
 }
 
 impl Exit {

@@ -8,7 +8,7 @@ use crate::error::{Error, Result, require};
 use crate::job;
 use crate::parallel::Comm;
 use crate::runner::single::{self, check_output};
-use crate::runner::{Existing, Session, Spec, Workload, scaling};
+use crate::runner::{Existing, Session, Spec, Workload, scaling, signals};
 use crate::setting::table;
 use crate::store::files::{self, writing};
 use crate::store::{ResultFile, Workspace};
@@ -142,11 +142,14 @@ impl ScalingArguments {
         words.push(std::env::current_exe().map_err(Error::system)?);
         log::info!("timing ranks × threads = {ranks} × {threads}");
         let mut command = Command::new(&words[0]);
+        // A relative name starts with `./`, so that neither the launcher nor the program takes it for a flag.
+        let [settings, result] = [&settings, result].map(|path| Path::new(".").join(path));
         command.args(&words[1..]).arg(spec.kind().name).arg("--config").arg(settings).arg("-o").arg(result);
         command.args([format!("--threads={threads}"), format!("--group-size={ranks}")]);
         command.arg(if self.resume { "--resume" } else { "--force" }).stdin(Stdio::null()).stdout(Stdio::null());
-        let status =
-            command.status().map_err(|error| Error::system(format!("cannot start {}: {error}", words[0].display())))?;
+        let child =
+            command.spawn().map_err(|error| Error::system(format!("cannot start {}: {error}", words[0].display())))?;
+        let Some(status) = signals::wait_or_stop(child).map_err(Error::system)? else { return Ok(false) };
         match status.code() {
             Some(code) if code == Exit::Done as i32 || code == Exit::Failed as i32 => Ok(true),
             Some(code) if code == Exit::Stopped as i32 => Ok(false),

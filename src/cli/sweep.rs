@@ -52,8 +52,10 @@ impl SweepArguments {
         let outcome =
             if self.summary_only { world.on_root(|| sweep.summarise(&session))? } else { sweep.run(&session)? };
         world.on_root(|| {
-            let Some(states) = &outcome.states else { return show::sweep(&ResultFile::open(sweep.summary())?) };
-            show::shard(self.shard, states);
+            let Some(states) = &outcome.states else {
+                return show::sweep::summary(&ResultFile::open(sweep.summary())?);
+            };
+            show::sweep::shard(self.shard, states);
             Ok(())
         })?;
         Ok(Exit::of(outcome.status, true))

@@ -3,7 +3,6 @@
 use super::output::{Exit, print};
 use crate::error::{Error, Result, require};
 use crate::job;
-use crate::runner::session;
 use crate::runner::sweep::quantities::POINT_FILE;
 use crate::store::result_file::open_hdf5;
 use crate::store::survey::verify_result;
@@ -22,7 +21,6 @@ pub struct VerifyArguments {
 impl VerifyArguments {
     /// Goes through all files whatever it finds. Damage decides the exit code before a wrong name does.
     pub fn run(&self) -> Exit {
-        session::end_on_term();
         let mut exit = Exit::Done;
         let mut report = |error: Error| {
             let outcome = Exit::after(&error);

@@ -26,6 +26,8 @@ pub enum Mark {
     Line,
     Dashed,
     Dotted,
+    /// Strikes out the cells of a heat map.
+    Crosses,
     /// Bars centred on the points.
     Histogram,
 }
@@ -118,7 +120,7 @@ impl Series {
     /// The attributes of its line or outline.
     fn pen(&self) -> String {
         let (width, more) = match self.mark {
-            Mark::Line => (1.6, String::new()),
+            Mark::Line | Mark::Crosses => (1.6, String::new()),
             Mark::Points | Mark::Joined => (1.0, String::new()),
             Mark::Dashed => (1.5, r#"stroke-dasharray="6 4""#.into()),
             Mark::Dotted => (1.3, r#"stroke-dasharray="1.5 3""#.into()),
@@ -135,11 +137,19 @@ impl Series {
         svg.element(format!(r#"<path d="{shape}" transform="{place}" fill="{ink}" fill-opacity="0.15" {outline}/>"#));
     }
 
+    /// On a white ground, so that it shows on every colour.
+    fn draw_cross(&self, svg: &mut Svg, (x, y): (f64, f64)) {
+        for pen in [stroke("white", 3.4), self.pen()] {
+            svg.element(format!(r#"<path d="M{x:.2} {y:.2}m-3-3 6 6m0-6-6 6" {pen}/>"#));
+        }
+    }
+
     /// The legend's sample, within `area`.
     pub(super) fn draw_key(&self, svg: &mut Svg, area: Rectangle) {
         let (x, y) = area.centre();
         match self.mark {
             Mark::Points => {}
+            Mark::Crosses => self.draw_cross(svg, (x, y)),
             Mark::Histogram => svg.rectangle(area, &self.pen()),
             _ => svg.line(&[(area.left, y), (area.right(), y)], &self.pen()),
         }
@@ -151,6 +161,10 @@ impl Series {
     pub(super) fn draw(&self, svg: &mut Svg, view: &Viewport) {
         match self.mark {
             Mark::Points => {}
+            Mark::Crosses => {
+                let shown = self.points.iter().filter(|point| view.shows(point));
+                shown.for_each(|point| self.draw_cross(svg, view.at(point.x, point.y)));
+            }
             Mark::Histogram => self.draw_histogram(svg, view),
             Mark::Joined | Mark::Line | Mark::Dashed | Mark::Dotted => self.draw_line(svg, view),
         }

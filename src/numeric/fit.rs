@@ -6,6 +6,9 @@ use super::student;
 /// The two-sided 95% point of the normal law.
 pub const NORMAL_95: f64 = 1.959_963_984_540_054;
 
+/// The fitted quantities are of order 1 at small N, so one below this is zero up to rounding.
+const ROUNDING: f64 = 1e-12;
+
 /// The least-squares line through (ln N, ln |y|).
 #[derive(Clone, Copy, Debug)]
 pub struct PowerLaw {
@@ -15,14 +18,14 @@ pub struct PowerLaw {
 }
 
 /// Fits y ∝ N^slope to the points (N, y), passing over values that were not measured.
-/// `None` unless two are left, all of one sign.
+/// `None` unless two are left, all of one sign and above rounding error.
 ///
 /// The interval comes from the standard errors, widened by √(χ²/ν) if the points scatter more than
 /// these allow. Without standard errors it comes from the scatter alone.
 pub fn power_law(points: impl IntoIterator<Item = (f64, Estimate)>) -> Option<PowerLaw> {
     let points: Vec<_> = points.into_iter().filter(|(_, y)| y.value.is_finite()).collect();
     let [(_, first), _, ..] = points[..] else { return None };
-    if !points.iter().all(|(_, y)| y.value * first.value.signum() > 0.0) {
+    if !points.iter().all(|(_, y)| y.value * first.value.signum() > ROUNDING) {
         return None;
     }
     let weighted = points.iter().all(|(_, y)| y.stderr > 0.0);
@@ -56,5 +59,6 @@ mod tests {
         let fit = power_law([0.0, 1.0, 2.0f64].map(|x| point(x.exp(), (-x / 2.0).exp()))).unwrap();
         assert!((fit.slope + 0.5).abs() < 1e-12 && (fit.half_width - NORMAL_95 * 0.005f64.sqrt()).abs() < 1e-12);
         assert!(power_law([point(1.0, 1.0), point(2.0, -1.0)]).is_none());
+        assert!(power_law([point(1.0, 2e-16), point(2.0, 4e-16)]).is_none());
     }
 }

@@ -9,7 +9,7 @@ use crate::store::{Remarks, ResultFile};
 
 pub struct Assessment {
     pub report: Report,
-    /// `None` if no sample has run.
+    /// `None` for a prediction alone.
     pub verdict: Option<Verdict>,
 }
 
@@ -34,10 +34,13 @@ pub fn idle_flags(spec: &dyn Spec) -> Result<Option<String>> {
 }
 
 impl Assessment {
-    /// `summary` holds the file's arrays without a sample axis.
-    pub fn of(spec: &dyn Spec, file: &ResultFile, summary: &Record) -> Result<Self> {
+    /// `summary` holds the file's arrays without a sample axis. `None` if the run was stopped before its first sample.
+    pub fn of(spec: &dyn Spec, file: &ResultFile, summary: &Record) -> Result<Option<Self>> {
         let count = |name| file.attribute(name).and_then(|count| count.parse().ok()).unwrap_or(0);
         let (samples, failed) = (count("samples_finished"), count("samples_failed"));
+        if samples == 0 && !spec.sampling().theory_only {
+            return Ok(None);
+        }
         let mut report = Report { samples, ..spec.report(summary)? };
         let Remarks { notes, warnings } = Remarks::read(file);
         report.notes.splice(..0, notes);
@@ -54,6 +57,6 @@ impl Assessment {
         }
         let verdict = (samples > 0).then(|| verdict(spec, summary, failed)).transpose()?;
         report.warnings.extend(verdict.as_ref().and_then(|verdict| verdict.warning.clone()));
-        Ok(Self { report, verdict })
+        Ok(Some(Self { report, verdict }))
     }
 }

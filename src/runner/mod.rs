@@ -11,6 +11,7 @@ mod queue;
 pub mod report;
 pub mod scaling;
 pub mod session;
+pub mod signals;
 pub mod single;
 mod stage;
 pub mod sweep;

@@ -2,25 +2,11 @@
 
 use crate::error::Result;
 use crate::parallel::{Comm, blas, launch, memory, threads};
-use crate::progress::{STOP_REQUEST, signalled};
+use crate::progress::signalled;
 use crate::setting::Choice;
 use crate::store::result_file::FORMAT_VERSION;
 use crate::store::{Status, Writer, writer};
-use signal_hook::consts::{SIGTERM, SIGUSR1, SIGXFSZ};
-use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
-
-/// Makes USR1 and TERM ask for a stop, and a limit on file size an error like a full disk.
-pub fn catch_signals() {
-    for (signal, flag) in [(SIGUSR1, &*STOP_REQUEST), (SIGTERM, &*STOP_REQUEST), (SIGXFSZ, &Arc::default())] {
-        signal_hook::flag::register(signal, Arc::clone(flag)).expect("these signals can be caught");
-    }
-}
-
-/// Lets TERM end the process again, for a long command that has nothing to save.
-pub fn end_on_term() {
-    signal_hook::flag::register_conditional_default(SIGTERM, Arc::new(true.into())).expect("TERM can be caught");
-}
 
 /// What the work is planned for. Unequal nodes count as the poorest.
 #[derive(Clone, Debug)]

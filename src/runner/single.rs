@@ -5,6 +5,7 @@ use super::job::Spec;
 use super::plan::{self, Backlog, Workload};
 use super::point::{Existing, Point};
 use super::session::Session;
+use super::signals;
 use super::stage::Runner;
 use super::tasks::Assignment;
 use crate::error::{Collective, Error, Result, require};
@@ -97,6 +98,10 @@ pub fn run(
     let inputs = Fingerprints::agree(world, &input_names)?;
     let work = world.agree(Workload::of(&*spec))?;
     let destination = PathBuf::from(world.share(0, || destination(session, output).into_os_string()));
+    if output.is_none() {
+        let folder = with_suffix(&destination, ".partial");
+        world.agree(signals::discard_on_signal(destination.clone(), folder).map_err(Error::system))?;
+    }
     let take_claim = || check_output(&destination, Existing::Replace).and_then(|()| claim(session, &destination));
     let advise = |error: Error| match output {
         Some(_) => error,

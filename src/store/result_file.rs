@@ -4,6 +4,7 @@ use super::row_reader::RowReader;
 use super::watchdog::watch;
 use super::writer::without_locks;
 use crate::error::{Error, Result, require};
+use crate::parallel::memory;
 use crate::quantity::{Array, Axis, Record};
 use crate::setting::{Choice, choices, table};
 use hdf5::types::{VarLenAscii, VarLenUnicode};
@@ -12,6 +13,13 @@ use std::path::{Path, PathBuf};
 
 /// The layout of result files that this version writes and reads.
 pub const FORMAT_VERSION: usize = 1;
+
+/// A result has about a dozen.
+const MOST_GROUPS: usize = 4096;
+/// Up to so many bytes, a dataset's declared size is not questioned.
+const SMALL_DATASET: f64 = (1 << 24) as f64;
+/// Deflate packs no better, should a user have compressed the file.
+const BEST_COMPRESSION: f64 = 1032.0;
 
 choices! {
     /// A result's attribute `status`, or the state of a sweep's point.
@@ -50,9 +58,40 @@ pub struct ResultFile {
     pub(crate) path: PathBuf,
 }
 
-fn datasets_under(group: &Group, found: &mut Vec<Dataset>) -> hdf5::Result<()> {
-    found.extend(group.datasets()?);
-    group.groups()?.iter().try_for_each(|group| datasets_under(group, found))
+/// Refuses a link that leads back to a group above it, and passes over a second link to any other.
+fn datasets_under(root: &Group) -> hdf5::Result<Vec<Dataset>> {
+    let (mut found, mut seen) = (Vec::new(), Vec::new());
+    let mut waiting = vec![(root.clone(), Vec::new())];
+    while let Some((group, mut above)) = waiting.pop() {
+        let token = group.loc_info().map(|info| (info.fileno, info.token))?;
+        if above.contains(&token) {
+            return Err(format!("its links form a cycle through {}", group.name()).into());
+        }
+        if seen.len() == MOST_GROUPS {
+            return Err(format!("it has over {MOST_GROUPS} groups").into());
+        }
+        if !seen.contains(&token) {
+            seen.push(token);
+            above.push(token);
+            found.extend(group.datasets()?);
+            waiting.extend(group.groups()?.into_iter().rev().map(|member| (member, above.clone())));
+        }
+    }
+    Ok(found)
+}
+
+fn declared_bytes(dataset: &Dataset) -> f64 {
+    dataset.shape().iter().map(|&length| length as f64).product::<f64>() * size_of::<f64>() as f64
+}
+
+fn too_large(dataset: &Dataset, room: &str) -> hdf5::Error {
+    format!("it is declared with the shape {:?}, which is more than {room} holds", dataset.shape()).into()
+}
+
+/// For a dataset that is read whole.
+fn check_fits_memory(dataset: &Dataset) -> hdf5::Result<()> {
+    let bytes = declared_bytes(dataset);
+    if bytes > SMALL_DATASET && bytes > memory::node_limit(1) { Err(too_large(dataset, "the memory")) } else { Ok(()) }
 }
 
 /// Locks come first only because HDF5 wants all handles that a process has of a file to be alike.
@@ -64,7 +103,8 @@ impl ResultFile {
     /// Opens a file, refusing one that is no result or has a later format.
     pub fn open(path: impl AsRef<Path>) -> std::result::Result<Self, Error> {
         let (path, name) = (path.as_ref(), path.as_ref().display());
-        std::fs::metadata(path).map_err(|error| Error::input(error).at(&name))?;
+        let metadata = std::fs::metadata(path).map_err(|error| Error::input(error).at(&name))?;
+        require!(metadata.is_file(), "cannot read {name} as HDF5: it is not a regular file");
         let file = open_hdf5(path).map_err(|error| Error::input(format!("cannot read {name} as HDF5: {error}")))?;
         let file = Self { file, path: path.into() };
         let version = file.attribute("format_version").unwrap_or_default();
@@ -95,8 +135,7 @@ impl ResultFile {
 
     /// The paths of all datasets.
     pub fn datasets(&self) -> std::result::Result<Vec<String>, Error> {
-        let mut found = Vec::new();
-        watch(&self.path, 0, || datasets_under(&self.file, &mut found)).map_err(|error| self.unreadable("", error))?;
+        let found = watch(&self.path, 0, || datasets_under(&self.file)).map_err(|error| self.unreadable("", error))?;
         Ok(found.iter().map(|dataset| dataset.name().trim_start_matches('/').to_owned()).collect())
     }
 
@@ -107,14 +146,30 @@ impl ResultFile {
 
     /// A dataset's numbers, in row-major order.
     pub fn values(&self, path: &str) -> std::result::Result<Vec<f64>, Error> {
-        self.read(path, |dataset| dataset.read_raw())
+        self.read(path, |dataset| check_fits_memory(dataset).and_then(|()| dataset.read_raw()))
     }
 
     /// A dataset of texts, such as `samples/failure`.
     pub fn texts(&self, path: &str) -> std::result::Result<Vec<String>, Error> {
-        let texts =
-            self.read(path, |dataset| watch(&self.path, dataset.size(), || dataset.read_raw::<VarLenUnicode>()))?;
+        let texts = self.read(path, |dataset| {
+            self.check_is_stored(dataset).and_then(|()| check_fits_memory(dataset))?;
+            watch(&self.path, dataset.size(), || dataset.read_raw::<VarLenUnicode>())
+        })?;
         Ok(texts.iter().map(ToString::to_string).collect())
+    }
+
+    /// As [`Self::texts`], for a dataset that not every file has.
+    pub(crate) fn texts_if_any(&self, path: &str) -> Result<Vec<String>> {
+        if watch(&self.path, 1, || self.file.link_exists(path)) { self.texts(path) } else { Ok(Vec::new()) }
+    }
+
+    /// For a dataset that is written in full, as all are but the numbers of samples that have not run.
+    fn check_is_stored(&self, dataset: &Dataset) -> hdf5::Result<()> {
+        let bytes = declared_bytes(dataset);
+        if bytes > SMALL_DATASET && bytes > BEST_COMPRESSION * self.file.size() as f64 {
+            return Err(too_large(dataset, "the file"));
+        }
+        Ok(())
     }
 
     /// A dataset's description, and its axes from `first_axis` on. The values are left out.
@@ -161,6 +216,7 @@ impl ResultFile {
 
     fn axis(&self, name: &str) -> hdf5::Result<Axis> {
         let scale = self.file.dataset(name)?;
+        self.check_is_stored(&scale).and_then(|()| check_fits_memory(&scale))?;
         let has_coordinates = scale.dtype()?.is::<f64>();
         Ok(if has_coordinates { Axis::at(name, scale.read_raw()?) } else { Axis::counting(name, scale.size()) })
     }
@@ -172,6 +228,9 @@ impl ResultFile {
             let wanted = self.read(&path, |dataset| {
                 let axes = self.axis_names(dataset);
                 let per_sample = axes.first().is_some_and(|name| name == "sample");
+                if !per_sample {
+                    self.check_is_stored(dataset)?;
+                }
                 Ok(axes.len() == dataset.ndim() && !per_sample && dataset.dtype()?.is::<f64>())
             })?;
             if wanted {

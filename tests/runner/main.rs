@@ -4,6 +4,7 @@
 mod common;
 
 mod arguments;
+mod averages;
 mod comparisons;
 mod damage;
 mod fixtures;
@@ -12,8 +13,11 @@ mod nodes;
 mod ownership;
 mod scaling;
 mod sites;
+mod stopping;
+mod summaries;
 mod survival;
 mod sweeps;
+mod verdicts;
 
 use common::{Finished, Folder, Results, distance_where_defined};
 

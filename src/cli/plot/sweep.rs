@@ -8,7 +8,7 @@ use crate::job::overlap::quantities::{FREE_ENERGY, MMSE, MUTUAL_INFORMATION, THE
 use crate::job::semirandom::quantities::{CONVERGED, RATE, RESOLVENT_DEVIATION, SQUARE_DEVIATION, STEP, TAP_RESIDUAL};
 use crate::quantity::{AVERAGES, PREDICTIONS, Quantity};
 use crate::runner::Grid;
-use crate::runner::sweep::quantities::SETTING;
+use crate::runner::sweep::quantities::{SAMPLES_FAILED, SAMPLES_FINISHED, SETTING};
 use crate::setting::table::plain;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -78,6 +78,14 @@ impl<'a> Summary<'a> {
             slices.entry(parts.join(", ")).or_default().push(point);
         }
         slices
+    }
+
+    /// Whether each of the point's samples failed, or ended without coming to rest.
+    fn has_no_converged_sample(&self, point: usize) -> bool {
+        let at = |quantity: &Quantity| self.column(quantity).get(point).copied();
+        let all_failed =
+            at(&SAMPLES_FAILED).is_some_and(|failed| failed > 0.0 && Some(failed) == at(&SAMPLES_FINISHED));
+        all_failed || at(&CONVERGED.average()) == Some(0.0)
     }
 
     fn quantities(&self, chosen: &[String]) -> Result<Vec<String>> {
@@ -152,6 +160,13 @@ pub fn maps(request: &Request) -> Result<Vec<Panel>> {
                 let mut panel = Panel::new(title.trim_end_matches(", "), across.scale(), up.scale());
                 let scale = scale_for(&name, cells.iter().map(|(_, value)| value));
                 panel.heat = Some(heat_map(&cells, Shading::Bar(scale)));
+                // A map of the share that converged says so itself.
+                if is_measured && name != CONVERGED.name() {
+                    let unconverged = points.iter().filter(|&&point| summary.has_no_converged_sample(point));
+                    let places: Vec<_> = unconverged.map(|point| cell(point).0).collect();
+                    let crosses = (!places.is_empty()).then(|| Series::new(Mark::Crosses, places));
+                    panel.series.extend(crosses.map(|crosses| crosses.label("no sample converged")));
+                }
                 panel.series.extend(at_line(summary.column(&RATE), plane, &points));
                 panels.push(panel);
             }

@@ -26,8 +26,8 @@ pub fn sites(summary: &Record, given: Option<usize>) -> Option<f64> {
     summary.find_number(&SIZE).or(given.map(|n| n as f64))
 }
 
-/// For a mean over the sites of terms of about this size.
-pub fn allowance(size: f64, sites: f64) -> Allowance {
+/// For an iterate's mean over the sites of terms of about this size.
+fn allowance(size: f64, sites: f64) -> Allowance {
     Allowance::of_mean(size, sites, BIAS_FACTOR)
 }
 

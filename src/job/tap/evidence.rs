@@ -3,10 +3,13 @@
 use super::spec::TapSpec;
 use crate::error::Result;
 use crate::ising::solver::TapSolver;
-use crate::job::semirandom::evidence::{allowance, sites, test_iterates};
+use crate::job::semirandom::evidence::{sites, test_iterates};
 use crate::job::semirandom::quantities::*;
 use crate::quantity::{Quantity, Record};
-use crate::runner::{Comparison, Evidence};
+use crate::runner::{Allowance, Comparison, Evidence};
+
+/// The overlap, the magnetisation and the free energy are biased by about 1/N.
+const BIAS_FACTOR: f64 = 1.0;
 
 pub fn evidence(spec: &TapSpec, summary: &Record) -> Result<Evidence> {
     let follows_state_evolution = spec.solver != TapSolver::Anderson;
@@ -35,7 +38,7 @@ pub fn evidence(spec: &TapSpec, summary: &Record) -> Result<Evidence> {
     ];
     for (_, measured, predicted, size) in tests.into_iter().filter(|(applies, ..)| *applies) {
         let comparison = Comparison::of(summary, measured, 0).against(summary, predicted, 0)?;
-        evidence.test(format!("the {}", measured.label), comparison, allowance(size, sites));
+        evidence.test(format!("the {}", measured.label), comparison, Allowance::of_mean(size, sites, BIAS_FACTOR));
     }
     let doubts = [
         (!follows_state_evolution && !is_solved, "the TAP equations are not solved"),

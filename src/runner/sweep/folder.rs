@@ -4,8 +4,8 @@
 //! The work folder holds the study's text, a claim for each running shard, a mark for each finished
 //! one, and a mark once their summary is written. These names end in the number of shards and a digest of the study.
 
-use super::grid::Grid;
-use super::study::{Sweep, digest};
+use super::grid::{Grid, INDEPENDENT, digest};
+use super::study::Sweep;
 use crate::error::{Result, require};
 use crate::runner::point::Existing;
 use crate::runner::session::Session;
@@ -55,7 +55,8 @@ pub fn claim(sweep: &Sweep, session: &Session) -> Result<Claim> {
 fn check_settings(sweep: &Sweep, earlier: &Grid) -> Result<()> {
     let is_axis = |key: &str| sweep.grid.axes.iter().chain(&earlier.axes).any(|axis| axis.key == key);
     let fixed = |grid: &Grid| -> Result<toml::Table> {
-        let mut table = grid.spec(0)?.config()?;
+        let mut table = grid.given_spec(0)?.config()?;
+        table.insert(INDEPENDENT.into(), grid.is_independent.into());
         table.retain(|key, _| !is_axis(key));
         Ok(table)
     };

@@ -1,10 +1,12 @@
 //! A job over a grid of settings, into a folder with a file for each point.
 
+mod axis;
 mod folder;
 pub mod grid;
 mod inputs;
 mod plan;
 pub mod quantities;
+mod row;
 pub mod run;
 mod series;
 pub mod share;

@@ -1,6 +1,6 @@
 //! A study in its folder: the points that it has, and the names of their files.
 
-use super::grid::Grid;
+use super::grid::{Grid, digest};
 use crate::error::{Error, ErrorKind, Result};
 use crate::runner::point::{Existing, Point, Points};
 use crate::store::{Workspace, files};
@@ -45,11 +45,6 @@ pub struct Sweep {
 /// Where the cause is noted for a point that could not run.
 pub fn rejection(point: &Point) -> PathBuf {
     point.workspace.output.with_extension("error")
-}
-
-/// FNV-1a. It names files, so unlike the standard library's hash it must never change.
-pub fn digest(text: &str) -> u64 {
-    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
 impl Points for Sweep {

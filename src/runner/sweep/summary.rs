@@ -5,22 +5,22 @@
 
 use super::inputs::SeenInputs;
 use super::quantities::{
-    POINT_CAUSE, POINT_FILE, POINT_STATUS, SAMPLES_FAILED, SAMPLES_FINISHED, SERIES_LABEL, SERIES_REPORT, SETTING,
+    POINT_CAUSE, POINT_FILE, POINT_STATUS, POINT_VERDICT, POINT_WARNINGS, SERIES_LABEL, SERIES_REPORT, SETTING,
 };
+use super::row::{PointContents, PointRow};
 use super::series::{self, SeriesAnalysis};
 use super::state::{FolderListing, PointState};
 use super::study::Sweep;
 use super::table::{self, SummaryShape};
 use crate::error::{Error, Result, require};
-use crate::quantity::{Axis, Quantity, Record};
+use crate::quantity::{Axis, Quantity};
 use crate::runner::job::SizedSummary;
 use crate::runner::point::{Existing, Points};
 use crate::runner::session::Session;
 use crate::setting::Choice;
 use crate::setting::table::plain;
 use crate::store::files::{self, writing};
-use crate::store::{FrameReader, ResultFile, RowWriter, Status, Writer, frames, published};
-use serde::{Deserialize, Serialize};
+use crate::store::{FrameReader, ResultFile, RowWriter, Status, Writer, frames};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Write;
@@ -30,39 +30,14 @@ use toml::Value;
 /// The columns of the CSV file between the settings and the numbers.
 const STATE_HEADINGS: [&str; 3] = ["status", "cause", "file"];
 
-/// What the summary takes from a point's file.
-#[derive(Serialize, Deserialize)]
-struct PointRow {
-    index: usize,
-    state: PointState,
-    /// The arrays without a sample axis.
-    record: Record,
-}
-
-fn arrays_of(file: &ResultFile) -> Result<Record> {
-    let mut record = published::summary(file)?;
-    for count in [&SAMPLES_FINISHED, &SAMPLES_FAILED] {
-        let stored = file.attribute(count.name()).and_then(|count| count.parse().ok());
-        record.store(count, &stored.unwrap_or(f64::NAN));
-    }
-    Ok(record)
-}
-
-/// A point's numbers in the summary.
-fn numbers(summary: &Record) -> Record {
-    let mut row = table::selection(summary);
-    for count in [&SAMPLES_FINISHED, &SAMPLES_FAILED] {
-        row.store(count, &summary.find_number(count));
-    }
-    row
-}
-
 fn setting(key: &str) -> Quantity {
     SETTING.with_suffix(key).described(format!("{} {key}", SETTING.description))
 }
 
+/// `None` for a whole number that a double would round, such as a long seed, which is then stored as text.
 fn number(value: &Value) -> Option<f64> {
-    value.as_float().or(value.as_integer().map(|whole| whole as f64))
+    let exact = value.as_integer().filter(|whole| whole.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS);
+    value.as_float().or(exact.map(|whole| whole as f64))
 }
 
 struct SweepSummary<'a> {
@@ -116,16 +91,19 @@ impl<'a> SweepSummary<'a> {
         for index in 0..sweep.grid.points() {
             let point = sweep.point(index)?;
             let (state, result) = summary.listing.inspect(&point);
-            let row = match result.as_ref().map_or(Ok(Record::default()), arrays_of) {
-                Ok(record) => PointRow { index, state, record },
-                Err(error) => {
-                    PointRow { index, state: PointState::new(Status::Failed, error), record: Record::default() }
-                }
+            let read = |file| PointContents::read(&*point.spec, file);
+            let row = match result.as_ref().map_or(Ok(PointContents::default()), read) {
+                Ok(contents) => PointRow { index, state, contents },
+                Err(error) => PointRow {
+                    index,
+                    state: PointState::new(Status::Failed, error),
+                    contents: PointContents::default(),
+                },
             };
-            if let Some(result) = result.filter(|_| row.record.iter().next().is_some()) {
+            if let Some(result) = result.filter(|_| !row.contents.is_empty()) {
                 inputs.include(&point, &result)?;
             }
-            summary.shape.include(&numbers(&row.record));
+            summary.shape.include(&row.contents.numbers());
             for (key, value) in point.spec.config()? {
                 *summary.settings.entry(key).or_insert(true) &= number(&value).is_some();
             }
@@ -153,24 +131,28 @@ impl<'a> SweepSummary<'a> {
         let axis = Axis::counting("point", grid.points());
         let mut datasets = RowWriter::new(&mut writer, axis.clone());
         for row in self.rows()? {
-            let PointRow { index, record, .. } = row?;
-            datasets.put_record(index, &self.shape.pad(&numbers(&record)))?;
+            let PointRow { index, contents, .. } = row?;
+            datasets.put_record(index, &self.shape.pad(&contents.numbers()))?;
             for (key, value) in grid.spec(index)?.config()?.iter().filter(|(key, _)| self.settings[*key]) {
                 datasets.put_number(index, &setting(key), number(value).unwrap_or(f64::NAN))?;
             }
         }
         datasets.finish()?;
         for (key, _) in self.settings.iter().filter(|(_, numeric)| !**numeric) {
-            // A setting that is no axis is the same at every point.
+            // A setting that is no axis is the same at every point, but for an independent seed, which is a number.
             let fixed = grid.spec(0)?.config()?.get(key).map(plain).unwrap_or_default();
             writer.put_texts(&setting(key), &axis, |index| {
                 let on_axis = grid.coordinates(index).find(|(axis, _)| *axis == key);
                 Ok(on_axis.map_or(fixed.clone(), |(_, value)| plain(value)))
             })?;
         }
-        let mut rows = self.rows()?;
-        let cause = |_| Ok(rows.next().transpose()?.map(|row| row.state.cause).unwrap_or_default());
-        writer.put_texts(&POINT_CAUSE, &axis, cause)?;
+        let mut put_from_rows = |column: &Quantity, text: fn(PointRow) -> String| {
+            let mut rows = self.rows()?;
+            writer.put_texts(column, &axis, |_| Ok(rows.next().transpose()?.map(text).unwrap_or_default()))
+        };
+        put_from_rows(&POINT_CAUSE, |row| row.state.cause)?;
+        put_from_rows(&POINT_VERDICT, |row| row.contents.verdict)?;
+        put_from_rows(&POINT_WARNINGS, |row| row.contents.warnings.join("\n"))?;
         writer.put_texts(&POINT_STATUS, &axis, |index| Ok(self.statuses[index].name().into()))?;
         writer.put_texts(&POINT_FILE, &axis, |index| self.file_name(index))?;
         if let Some(sizes) = grid.sizes() {
@@ -185,14 +167,15 @@ impl<'a> SweepSummary<'a> {
     fn series(&self, sizes: usize) -> Result<impl Iterator<Item = Result<SeriesAnalysis>>> {
         let (grid, mut rows) = (&self.sweep.grid, self.rows()?);
         Ok((0..grid.points()).step_by(sizes).map(move |first| {
-            let mut points = Vec::new();
+            let (mut points, mut doubtful) = (Vec::new(), Vec::new());
             for row in rows.by_ref().take(sizes) {
-                let PointRow { index, record, .. } = row?;
-                let n = grid.spec(index)?.sampling().n.filter(|_| record.iter().next().is_some());
-                points.extend(n.map(|n| SizedSummary { n, summary: record }));
+                let PointRow { index, state, contents } = row?;
+                let n = grid.spec(index)?.sampling().n.filter(|_| !contents.is_empty());
+                doubtful.extend(n.filter(|_| state.status == Status::Failed || !contents.warnings.is_empty()));
+                points.extend(n.map(|n| SizedSummary { n, summary: contents.record }));
             }
             points.sort_by_key(|point| point.n);
-            series::analyse(&*grid.spec(first)?, &grid.label(first, grid.axes.len() - 1), &points)
+            series::analyse(&*grid.spec(first)?, &grid.label(first, grid.axes.len() - 1), &points, &doubtful)
         }))
     }
 
@@ -215,13 +198,17 @@ impl<'a> SweepSummary<'a> {
         let axes: Vec<_> = self.sweep.grid.axes.iter().map(|axis| &axis.key).collect();
         let keys: Vec<_> = axes.iter().copied().chain(self.settings.keys().filter(|key| !axes.contains(key))).collect();
         for row in self.rows()? {
-            let PointRow { index, state, record } = row?;
+            let PointRow { index, state, contents } = row?;
             let (settings, file) = (self.sweep.grid.spec(index)?.config()?, self.file_name(index)?);
             let setting = |key: &&String| ((*key).clone(), settings.get(*key).map(plain).unwrap_or_default());
             let state =
                 STATE_HEADINGS.map(String::from).into_iter().zip([state.status.name().into(), state.cause, file]);
-            let texts = keys.iter().map(setting).chain(state);
-            let padded = self.shape.pad(&numbers(&record));
+            // A cell stays on one line, for the tools that read CSV by lines.
+            let assessment =
+                [(&POINT_VERDICT, contents.verdict.clone()), (&POINT_WARNINGS, contents.warnings.join(" | "))];
+            let assessment = assessment.map(|(column, text)| (column.name().into(), text));
+            let texts = keys.iter().map(setting).chain(state).chain(assessment);
+            let padded = self.shape.pad(&contents.numbers());
             let (headings, cells): (Vec<_>, Vec<_>) = texts.chain(table::cells(&padded)).unzip();
             if index == 0 {
                 csv.write_record(headings).map_err(Error::system)?;

@@ -1,6 +1,6 @@
 //! The columns of a summary: the arrays of all its points, padded to common shapes.
 
-use crate::quantity::{AVERAGES, Array, Axis, PREDICTIONS, Record};
+use crate::quantity::{AVERAGES, Array, Axis, CHECKS, PREDICTIONS, Quantity, Record};
 use ndarray::{ArrayD, Dimension, indices};
 use std::collections::BTreeMap;
 
@@ -13,13 +13,14 @@ const LARGEST_IN_CSV: usize = 16;
 /// The arrays of a point's file that enter the summary. One along `t` also gives its last value, as `NAME_last`.
 pub fn selection(summary: &Record) -> Record {
     let mut selected = Record::default();
-    for group in [&AVERAGES, &PREDICTIONS] {
+    for group in [&AVERAGES, &CHECKS, &PREDICTIONS] {
         for (name, array) in summary.members(group) {
             let quantity = group.with_suffix(name);
             let at_last = quantity.with_suffix("_last");
             let is_along_t = matches!(&array.axes[..], [axis] if axis.name == "t");
             let last = array.values.iter().rposition(|value| !value.is_nan()).filter(|_| is_along_t);
-            for (whole, at_last) in [(quantity.stderr(), at_last.stderr()), (quantity, at_last)] {
+            let with_its_own = |of: Quantity| [of.stderr(), of.count(), of];
+            for (whole, at_last) in with_its_own(quantity).into_iter().zip(with_its_own(at_last)) {
                 let Some(array) = summary.find(&whole) else { continue };
                 if array.values.len() <= LARGEST_ARRAY {
                     selected.insert(&whole.path, array.clone());
