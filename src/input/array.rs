@@ -1,31 +1,165 @@
-//! What the formats share: how a whole array is streamed, its precision, and the checks of its shape.
+//! What every reader gives: an array that can be streamed, with an account of how its file was understood.
 
+use super::limits::{require_memory, require_size};
 use crate::error::{Error, Result, require};
+use ndarray::{ArrayD, ShapeBuilder};
 
-/// The most rows of a matrix, and the most entries of a vector.
-const MAX_SIZE: usize = 1 << 30;
 /// Values read at a time.
 pub const BLOCK: usize = 1 << 17;
+
+/// An array in a file, of which only the shape has been read.
+pub struct Array {
+    pub storage: Storage,
+    /// What it was read as, such as "text", "with the header on line 1".
+    pub phrases: Vec<String>,
+    /// What else the file could mean, each with the flag that decides.
+    pub doubts: Vec<String>,
+}
+
+/// A file stores every entry, or lists some by their coordinates.
+pub enum Storage {
+    Dense(Dense),
+    Sparse(Sparse),
+}
 
 /// Receives an array's values in the order of the file, in pieces of any length.
 pub type Receiver<'a> = &'a mut dyn FnMut(&[f64]) -> Result<()>;
 
-/// Streams the values, and returns the asymmetry that their rounding explains, as a share of the largest entry.
-type Reader = dyn Fn(Receiver) -> Result<f64> + Send + Sync;
+/// Receives the row and the column of an entry, counted from 0, and its value.
+pub type EntryReceiver<'a> = &'a mut dyn FnMut(usize, usize, f64);
 
-/// A file that stores every entry of an array.
+/// Streams the values, and returns the asymmetry that their rounding explains, as a share of the largest entry.
+type Scan = dyn Fn(Receiver) -> Result<f64> + Send + Sync;
+type EntryScan = dyn Fn(EntryReceiver) -> Result<f64> + Send + Sync;
+
 pub struct Dense {
     pub shape: Vec<usize>,
     pub order: Order,
-    pub scan: Box<Reader>,
+    pub scan: Box<Scan>,
+}
+
+/// Its entries are finite, and lie within the shape.
+pub struct Sparse {
+    pub shape: [usize; 2],
+    /// No fewer than are listed.
+    pub entries: usize,
+    pub mirror: Mirror,
+    /// Whether the format says that `i i h` is a field.
+    pub diagonal_is_field: bool,
+    /// Whether only the largest index told the shape.
+    pub size_is_inferred: bool,
+    pub scan: Box<EntryScan>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
+    /// The last axis runs fastest.
     Rows,
+    /// The first axis runs fastest.
     Columns,
     /// By rows, with nothing but padding left of the diagonal.
     UpperTriangle,
+}
+
+/// What an entry (i, j) says of (j, i).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mirror {
+    /// Nothing: the file holds both.
+    Stored,
+    /// It stands for both. If the file holds both, they must agree.
+    Implied,
+    /// It stands for both. If the file holds both, they add up.
+    Added,
+}
+
+/// The part of an array at one index of one axis.
+#[derive(Clone, Copy)]
+pub struct Slice {
+    pub axis: usize,
+    pub index: usize,
+}
+
+impl Array {
+    pub fn new(storage: Storage, phrase: impl Into<String>) -> Self {
+        Self { storage, phrases: vec![phrase.into()], doubts: Vec::new() }
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        match &self.storage {
+            Storage::Dense(dense) => &dense.shape,
+            Storage::Sparse(sparse) => &sparse.shape,
+        }
+    }
+
+    /// All values, with the last axis running fastest.
+    pub fn values(&self) -> Result<Vec<f64>> {
+        let count = self.shape().iter().copied().fold(1, usize::saturating_mul);
+        // The values may be transposed, and whoever asks for them makes a copy or two.
+        require_memory(3.0 * 8.0 * count as f64, &format!("reading an array of {}", describe(self.shape())))?;
+        let mut values = Vec::new();
+        values.try_reserve_exact(count).map_err(Error::system)?;
+        match &self.storage {
+            Storage::Dense(dense) => dense.fill(values, count),
+            Storage::Sparse(sparse) => sparse.fill(values),
+        }
+    }
+}
+
+impl Dense {
+    fn fill(&self, mut values: Vec<f64>, count: usize) -> Result<Vec<f64>> {
+        (self.scan)(&mut |piece| {
+            require!(values.len() + piece.len() <= count, "the file grew while it was read");
+            values.extend_from_slice(piece);
+            Ok(())
+        })?;
+        require!(values.len() == count, "the file shrank while it was read");
+        if self.order == Order::Rows {
+            return Ok(values);
+        }
+        let by_columns = ArrayD::from_shape_vec(self.shape.clone().f(), values).map_err(Error::input)?;
+        Ok(match self.order {
+            Order::UpperTriangle => {
+                by_columns.indexed_iter().map(|(at, _)| by_columns[[at[0].max(at[1]), at[0].min(at[1])]]).collect()
+            }
+            _ => by_columns.into_iter().collect(),
+        })
+    }
+
+    /// For a format that cannot skip: all values are streamed, and those of the slice are passed on.
+    pub fn slice(self, Slice { axis, index }: Slice) -> Self {
+        let Self { mut shape, order, scan } = self;
+        let length = shape.remove(axis);
+        let faster_axes = if order == Order::Columns { &shape[..axis] } else { &shape[axis..] };
+        let run: usize = faster_axes.iter().product();
+        let scan = move |receive: Receiver| {
+            let mut position = 0;
+            scan(&mut |piece| {
+                let kept = (position..).zip(piece).filter(|(at, _)| at / run % length == index);
+                position += piece.len();
+                receive(&kept.map(|(_, &value)| value).collect::<Vec<_>>())
+            })
+        };
+        Self { shape, order, scan: Box::new(scan) }
+    }
+}
+
+impl Sparse {
+    pub fn new(shape: [usize; 2], entries: usize, mirror: Mirror, scan: Box<EntryScan>) -> Result<Self> {
+        require_size(shape[0].max(shape[1]))?;
+        Ok(Self { shape, entries, mirror, diagonal_is_field: false, size_is_inferred: false, scan })
+    }
+
+    fn fill(&self, mut values: Vec<f64>) -> Result<Vec<f64>> {
+        let [rows, columns] = self.shape;
+        values.resize(rows * columns, 0.0);
+        (self.scan)(&mut |i, j, value| {
+            values[i * columns + j] += value;
+            if self.mirror != Mirror::Stored && i != j {
+                values[j * columns + i] += value;
+            }
+        })?;
+        Ok(values)
+    }
 }
 
 impl Order {
@@ -58,17 +192,13 @@ pub fn side(shape: &[usize]) -> Result<usize> {
     }
 }
 
-pub fn require_size(size: usize) -> Result<()> {
-    require!(size <= MAX_SIZE, "the size {size} is too large: the limit is {MAX_SIZE}");
-    Ok(())
+/// How many axes are longer than 1.
+pub fn long_axes(shape: &[usize]) -> usize {
+    shape.iter().filter(|&&length| length > 1).count()
 }
 
 pub fn describe(shape: &[usize]) -> String {
     shape.iter().map(usize::to_string).collect::<Vec<_>>().join(" x ")
-}
-
-pub fn unreadable(error: std::io::Error) -> Error {
-    Error::input(format!("cannot read the file: {error}"))
 }
 
 pub fn complex() -> Error {

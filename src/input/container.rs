@@ -1,69 +1,136 @@
-//! A file of named arrays, each with the axes that its author saw.
-#![allow(dead_code, reason = "`--instance` does not use it yet")]
+//! A file of named arrays (HDF5, netCDF-4, .npz or .mat), and the choice of one array in it.
 
-use super::array::unreadable;
-use super::conventions::Conventions;
+use super::array::{Array, Slice, Storage, describe, long_axes};
+use super::hints::Wanted;
+use super::named::{self, Member, NamedArrays};
+use super::source::Source;
 use crate::error::{Error, Result, require};
-use hdf5::{Hyperslab, SliceOrIndex};
+use std::path::Path;
+
+/// Where a result file keeps its matrix.
+const SAVED_MATRIX: &str = "matrix/coupling";
 
 /// Names are paths without the leading slash, such as `instance/design`. In a MATLAB file a struct is a group.
 /// Every error names the file and the array.
 pub struct Container {
-    file: hdf5::File,
+    arrays: Box<dyn NamedArrays>,
     name: String,
 }
 
 impl Container {
     pub fn open(name: &str) -> Result<Self> {
-        std::fs::metadata(name).map_err(|error| unreadable(error).at(name))?;
-        let unreadable = |error| Error::input(format!("cannot read {name} as HDF5: {error}"));
-        Ok(Self { file: hdf5::File::open(name).map_err(unreadable)?, name: name.into() })
+        let arrays = Source::open(Path::new(name)).and_then(|source| named::open(&source));
+        let arrays = arrays.map_err(|error| error.at(name))?;
+        let arrays = arrays.ok_or_else(|| Error::input(format!("cannot read {name} as HDF5, .npz or .mat")))?;
+        Ok(Self { arrays, name: name.into() })
     }
 
     pub fn has(&self, array: &str) -> bool {
-        self.file.link_exists(array)
+        self.arrays.has(array)
     }
 
     /// The arrays of the file, for a message.
     pub fn names(&self) -> Vec<String> {
-        self.file.member_names().unwrap_or_default()
+        self.arrays.members().into_iter().map(|member| member.name).collect()
     }
 
-    fn dataset(&self, array: &str) -> Result<(hdf5::Dataset, Conventions)> {
-        let dataset = self.file.dataset(array).map_err(|_| Error::input(format!("{} has no /{array}", self.name)))?;
-        let conventions = Conventions::of(&dataset).map_err(|error| error.at(&self.name))?;
-        Ok((dataset, conventions))
+    fn with_array<T>(&self, name: &str, take: impl FnOnce(Array) -> Result<T>) -> Result<T> {
+        require!(self.has(name), "{} has no /{name}", self.name);
+        self.arrays.array(name).and_then(take).map_err(|error| error.at(format!("{}:/{name}", self.name)))
     }
 
-    /// MATLAB has no fewer than two axes, so its vectors have one of length 1.
+    /// In the order in which the file's author saw the axes. MATLAB's vectors have a second axis of length 1.
     pub fn shape(&self, array: &str) -> Result<Vec<usize>> {
-        let (dataset, conventions) = self.dataset(array)?;
-        Ok(if conventions.is_matlab { dataset.shape().into_iter().rev().collect() } else { dataset.shape() })
+        self.with_array(array, |array| Ok(array.shape().into()))
     }
 
     /// What was done to the stored numbers, in phrases such as "with MATLAB's order of axes".
     pub fn conventions(&self, array: &str) -> Result<Vec<String>> {
-        Ok(self.dataset(array)?.1.describe())
+        self.with_array(array, |mut array| Ok(array.phrases.split_off(1)))
     }
 
     /// The whole array, or the slice at one `index` of its first axis, with the last axis running fastest.
     /// Booleans are 0 and 1. NaN and the infinities are left to the caller.
-    pub fn read(&self, array: &str, index: Option<usize>) -> Result<Vec<f64>> {
-        let (dataset, conventions) = self.dataset(array)?;
-        let unreadable = |error| Error::input(format!("{}: cannot read /{array} as numbers: {error}", self.name));
-        let mut values: ndarray::ArrayD<f64> = if let Some(index) = index {
-            require!(dataset.ndim() > 0, "{}: /{array} is a scalar", self.name);
-            let mut slab = vec![SliceOrIndex::from(..); dataset.ndim()];
-            slab[if conventions.is_matlab { dataset.ndim() - 1 } else { 0 }] = (index..index + 1).into();
-            dataset.read_slice(Hyperslab::from(slab)).map_err(unreadable)?
-        } else {
-            dataset.read_dyn().map_err(unreadable)?
-        };
-        if conventions.is_matlab {
-            values = values.reversed_axes();
+    pub fn read(&self, name: &str, index: Option<usize>) -> Result<Vec<f64>> {
+        self.with_array(name, |array| match index {
+            Some(index) => sample(&*self.arrays, name, array.shape(), Slice { axis: 0, index })?.values(),
+            None => array.values(),
+        })
+    }
+}
+
+fn sample(arrays: &dyn NamedArrays, name: &str, shape: &[usize], slice: Slice) -> Result<Array> {
+    let Slice { axis, index } = slice;
+    let has_sample = shape.get(axis).is_some_and(|&length| index < length);
+    require!(has_sample, "/{name} is {}, so it has no sample {index}", describe(shape));
+    arrays.slice(name, slice)
+}
+
+/// Splits `/name[k]` into the array's name and the index of a sample.
+pub fn split_index(name: &str) -> (&str, Option<usize>) {
+    let name = name.trim_start_matches('/');
+    let indexed = name.strip_suffix(']').and_then(|rest| rest.rsplit_once('['));
+    indexed.and_then(|(name, index)| Some((name, Some(index.parse().ok()?)))).unwrap_or((name, None))
+}
+
+/// The array `/name` or `/name[k]`. Without a name, it is the only one that could be what is wanted.
+pub(super) fn choose(arrays: &dyn NamedArrays, name: Option<&str>, wanted: Wanted) -> Result<Array> {
+    let axes = if wanted == Wanted::Vector { 1 } else { 2 };
+    let name = name.map_or_else(|| only_candidate(arrays, axes), |name| Ok(name.into()))?;
+    let (name, index) = split_index(&name);
+    require!(arrays.has(name), "there is no dataset /{name}; {}", suggest(&arrays.members(), axes));
+    let mut array = arrays.array(name)?;
+    let shape = array.shape().to_vec();
+    require!(!shape.is_empty(), "/{name} is a scalar");
+    let (axis, side) = if arrays.stacks_on_last_axis(name) { (shape.len() - 1, "last") } else { (0, "first") };
+    if let Some(index) = index {
+        require!(shape.len() > 1, "/{name} is {}, so it has no sample {index}", describe(&shape));
+        array = sample(arrays, name, &shape, Slice { axis, index })?;
+        array.phrases.push(format!("at index {index} of its {side} axis"));
+    }
+    if let Storage::Dense(dense) = &mut array.storage {
+        require!(
+            index.is_some() || shape.len() != axes + 1 || shape[0] == 1 || shape[axes] == 1,
+            "/{name} is {}: choose one along its {side} axis, as in FILE:/{name}[0]",
+            describe(&shape)
+        );
+        while let Some(single) = dense.shape.iter().position(|&length| length == 1).filter(|_| dense.shape.len() > axes)
+        {
+            dense.shape.remove(single);
         }
-        let mut values: Vec<f64> = values.into_iter().collect();
-        conventions.unpack(&mut values).map_err(|error| error.at(format!("{}:/{array}", self.name)))?;
-        Ok(values)
+    }
+    Ok(array)
+}
+
+fn only_candidate(arrays: &dyn NamedArrays, axes: usize) -> Result<String> {
+    let members = arrays.members();
+    match (&candidates(&members, axes)[..], &members[..]) {
+        (found, _) if found.iter().any(|member| member.name == SAVED_MATRIX) => Ok(SAVED_MATRIX.into()),
+        (&[only], _) | (_, [only]) => Ok(only.name.clone()),
+        _ => Err(Error::input(format!("name the dataset, as in FILE:/dataset; {}", suggest(&members, axes)))),
+    }
+}
+
+/// The arrays with that many axes longer than 1, or one more for samples. Coordinates count only if no others do.
+fn candidates(members: &[Member], axes: usize) -> Vec<&Member> {
+    let fits = |member: &&Member| long_axes(&member.shape) == axes || (axes == 2 && member.shape.len() == 3);
+    let (coordinates, others): (Vec<_>, _) = members.iter().filter(fits).partition(|member| member.is_coordinate);
+    if others.is_empty() { coordinates } else { others }
+}
+
+fn suggest(members: &[Member], axes: usize) -> String {
+    const SHOWN: usize = 8;
+    let list = |members: Vec<&Member>| {
+        let names: Vec<_> = members.iter().take(SHOWN).map(|member| format!("/{}", member.name)).collect();
+        let more = if members.len() > SHOWN { format!(" and {} more", members.len() - SHOWN) } else { String::new() };
+        names.join(", ") + &more
+    };
+    match candidates(members, axes) {
+        _ if members.is_empty() => "the file holds no arrays".into(),
+        found if !found.is_empty() => format!("the file has {}", list(found)),
+        _ if members.iter().any(|member| member.name.starts_with("theory/")) => {
+            "none in the file has a fitting shape (a run stores its matrix only with --save-matrix)".into()
+        }
+        _ => format!("none of {} is an array of numbers with a fitting shape", list(members.iter().collect())),
     }
 }

@@ -3,7 +3,7 @@
 use crate::ensemble::{Demand, Ensemble, ResolventMoments};
 use crate::error::{Collective, Error, Result, require};
 use crate::job::semirandom::iterates::{IterationSettings, store_state_evolution};
-use crate::job::semirandom::matrices::{Matrices, MatrixPlan};
+use crate::job::semirandom::matrices::{Loaded, Matrices, MatrixPlan};
 use crate::job::semirandom::matrix_settings::MatrixSettings;
 use crate::job::semirandom::quantities::{self, HERMITE, SIGMA_PSI2, STEP};
 use crate::job::semirandom::{checks, evidence};
@@ -151,7 +151,7 @@ struct AmpSampler {
 }
 
 impl AmpJob {
-    fn predict(self, ensemble: Rc<dyn Ensemble>) -> Result<Prepared> {
+    fn predict(self, ensemble: Rc<dyn Ensemble>, remarks: Remarks) -> Result<Prepared> {
         let AmpSpec { form, lambda, iteration, .. } = self.spec;
         let moments = ResolventMoments::new(&ensemble.spectral_law(), lambda)?;
         require!(moments.variance > 0.0, "all eigenvalues of J are equal, so the centred matrix M is zero");
@@ -160,11 +160,7 @@ impl AmpJob {
         let matrices = Matrices { ensemble, moments };
         let mut record = self.plan.theory(&matrices);
         store_state_evolution(&mut record, evolution.covariance, evolution.step);
-        Ok(Prepared {
-            theory: record,
-            remarks: Remarks::default(),
-            sampler: Box::new(AmpSampler { job: self, matrices, variances }),
-        })
+        Ok(Prepared { theory: record, remarks, sampler: Box::new(AmpSampler { job: self, matrices, variances }) })
     }
 }
 
@@ -186,8 +182,8 @@ impl Job for AmpJob {
     }
 
     fn prepare(self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
-        let ensemble = self.plan.ensemble(comm)?;
-        comm.agree(self.predict(ensemble))
+        let Loaded { ensemble, remarks, .. } = self.plan.load(false, comm)?;
+        comm.agree(self.predict(ensemble, remarks))
     }
 }
 

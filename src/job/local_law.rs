@@ -2,7 +2,7 @@
 
 use crate::ensemble::{Demand, ResolventMoments};
 use crate::error::{Collective, Error, Result, require};
-use crate::job::semirandom::matrices::{Matrices, MatrixPlan};
+use crate::job::semirandom::matrices::{Loaded, Matrices, MatrixPlan};
 use crate::job::semirandom::matrix_settings::MatrixSettings;
 use crate::job::semirandom::quantities::{self, *};
 use crate::job::semirandom::{checks, evidence};
@@ -14,7 +14,7 @@ use crate::runner::{
     SpecType,
 };
 use crate::setting::{Input, settings};
-use crate::store::{Remarks, Sample, Streamed};
+use crate::store::{Sample, Streamed};
 
 settings! {
     pub struct LocalLawSpec {
@@ -120,14 +120,10 @@ impl Job for LocalLawJob {
 
     fn prepare(self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
         let Self { lambda, plan } = *self;
-        let ensemble = plan.ensemble(comm)?;
+        let Loaded { ensemble, remarks, .. } = plan.load(false, comm)?;
         let moments = comm.agree(ResolventMoments::new(&ensemble.spectral_law(), Some(lambda)))?;
         let matrices = Matrices { ensemble, moments };
-        Ok(Prepared {
-            theory: plan.theory(&matrices),
-            remarks: Remarks::default(),
-            sampler: Box::new(LocalLawSampler { plan, matrices }),
-        })
+        Ok(Prepared { theory: plan.theory(&matrices), remarks, sampler: Box::new(LocalLawSampler { plan, matrices }) })
     }
 }
 

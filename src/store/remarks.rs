@@ -3,6 +3,7 @@
 use super::result_file::ResultFile;
 use super::writer::Writer;
 use crate::error::Result;
+use crate::input::Account;
 
 /// A result keeps them as its root attributes `notes` and `warnings`, one to a line.
 #[derive(Clone, Debug, Default)]
@@ -11,6 +12,12 @@ pub struct Remarks {
     pub notes: Vec<String>,
     /// Doubts. They follow "warning: ", so they have no capital and no full stop.
     pub warnings: Vec<String>,
+}
+
+impl From<Account> for Remarks {
+    fn from(Account { note, doubts }: Account) -> Self {
+        Self { notes: vec![note], warnings: doubts }
+    }
 }
 
 impl Remarks {

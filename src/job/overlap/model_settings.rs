@@ -1,7 +1,7 @@
 //! The settings that describe a planted model and its side channel.
 
 use crate::error::{Error, Result, require};
-use crate::input::read_table;
+use crate::input::{Hints, Labels, read_table};
 use crate::model::channel::{COMMITTEE, LINEAR, PROBIT};
 use crate::model::prior::RADEMACHER;
 use crate::model::{
@@ -10,6 +10,7 @@ use crate::model::{
 };
 use crate::runner::IdleSetting;
 use crate::setting::{Choice, Input, InputFile, NameOrFile, choices, settings};
+use crate::store::Remarks;
 use ndarray::Array2;
 
 const MOST_COMPONENTS: usize = 64;
@@ -46,6 +47,8 @@ settings! {
         /// The prior, by name or as a FILE whose lines hold an atom and
         /// its weight; repeat it to give each factor its own
         pub prior: Vec<NameOrFile<NamedPrior>> as "NAME|FILE" = vec![NameOrFile::Name(RADEMACHER)],
+        /// Which labels the text file of --prior has [default: told from the file]
+        pub prior_labels: Option<Labels>,
         /// The share ρ of non-zero coordinates under sparse and gauss-bernoulli
         pub density: f64 as "RHO" = 0.1,
         /// The number K of columns of the signal [default: 1, or that of the table or the instance]
@@ -78,7 +81,7 @@ fn one_each<T: Clone>(flag: &str, values: &[T], default: T, count: usize, what: 
     Ok((0..count).map(|index| values.get(index).or(values.first()).unwrap_or(&default).clone()).collect())
 }
 
-fn table_prior(InputFile(path): &InputFile) -> Result<Prior> {
+fn table_prior(InputFile(path): &InputFile, hints: Hints) -> Result<Prior> {
     let mut names: Vec<_> = NamedPrior::ALL.iter().filter(|named| !named.is_synonym).map(|named| named.name).collect();
     let last = names.pop().unwrap_or_default();
     require!(
@@ -86,7 +89,7 @@ fn table_prior(InputFile(path): &InputFile) -> Result<Prior> {
         "--prior {path} is not {} or {last}, nor a file",
         names.join(", ")
     );
-    let table = read_table(path)?;
+    let (table, _) = read_table(path, hints)?;
     let columns = table.ncols();
     let check = || {
         let fits = (2..=MOST_COMPONENTS + 1).contains(&columns);
@@ -150,6 +153,7 @@ impl ModelSettings {
         let takes_noise = if is_committee { self.noise.iter().all(|&noise| noise == 0.0) } else { !self.takes_order() };
         let groups = [
             IdleSetting::unless(self.used_density().is_some(), &["density"], "a sparse prior"),
+            IdleSetting::unless(self.prior_files().next().is_some(), &["prior-labels"], "--prior FILE"),
             IdleSetting::unless(self.takes_order(), &["order"], "--model spiked or asymmetric"),
             IdleSetting::unless(!is_committee, &["snr"], "a model with noise"),
             IdleSetting::unless(self.model != ModelName::Spiked, &["alpha"], "a model with layers or factors"),
@@ -163,13 +167,27 @@ impl ModelSettings {
         self.prior.iter().filter_map(NameOrFile::file)
     }
 
+    fn prior_hints(&self) -> Hints {
+        Hints::new("prior", self.prior_labels)
+    }
+
+    /// How the priors' files were understood.
+    pub fn prior_remarks(&self) -> Result<Remarks> {
+        let mut remarks = Remarks::default();
+        for InputFile(path) in self.prior_files() {
+            remarks.extend(read_table(path, self.prior_hints())?.1.into());
+        }
+        Ok(remarks)
+    }
+
     pub fn inputs(&self) -> Vec<Input> {
         let key = |number: usize| if number == 1 { "prior".to_owned() } else { format!("prior-{number}") };
         self.prior_files().zip(1..).map(|(file, number)| Input::new(&key(number), file)).collect()
     }
 
     fn priors(&self) -> Result<Vec<Prior>> {
-        let mut tables = self.prior_files().map(table_prior).collect::<Result<Vec<_>>>()?;
+        let mut tables =
+            self.prior_files().map(|file| table_prior(file, self.prior_hints())).collect::<Result<Vec<_>>>()?;
         let components = self.rank.or(tables.first().map(|table| table.components)).unwrap_or(1);
         let prior = |name: &NameOrFile<NamedPrior>| {
             let prior = match name {

@@ -19,7 +19,7 @@ use crate::runner::{
     SizedSummary, Spec, SpecType,
 };
 use crate::setting::Input;
-use crate::store::{Remarks, Sample, Streamed};
+use crate::store::{Sample, Streamed};
 
 /// No block can have more rows than this and fit in memory.
 const MOST_ROWS: usize = 1 << 40;
@@ -234,7 +234,8 @@ impl Job for OverlapJob {
         let size = (self.n > 0 && self.file.is_none()).then_some(self.n);
         theory.store(&SIZE, &self.spec.sampling.n);
         theory.merge(PREMISES.record(&Premises::new(&self.model, &self.side, size)));
-        Ok(Prepared { theory, remarks: Remarks::default(), sampler: self })
+        let remarks = comm.agree(self.spec.model.prior_remarks())?;
+        Ok(Prepared { theory, remarks, sampler: self })
     }
 }
 

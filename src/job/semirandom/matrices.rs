@@ -1,20 +1,21 @@
 //! A job's matrices: their checks, their cost, and the steps that every sample goes through.
 
+use super::matrix_file::{DiagonalUse, OwnShare};
 use super::matrix_settings::MatrixSettings;
 use super::quantities::*;
-use crate::ensemble::user::{Header, OwnRows, UserMatrix};
+use crate::ensemble::user::{Header, UserMatrix};
 use crate::ensemble::{CentredResolvent, Coupling, Demand, Ensemble, EntryLaw, Family, MatrixCost};
 use crate::ensemble::{Parameter, Parameters, ResolventMethod, ResolventMoments};
 use crate::error::{Collective, Result, require};
-use crate::input::{LowerRows, MatrixFile};
+use crate::input::MatrixFile;
 use crate::local_law::{Deviations, LocalLaw};
 use crate::memory_free::iteration::STEP_FLOPS_PER_SITE;
-use crate::operator::{Blocks, Outcome, Sites, SparseEntries, SymmetricMatrix};
+use crate::operator::{Outcome, Sites};
 use crate::parallel::Comm;
 use crate::quantity::Record;
 use crate::runner::{Context, Cost, MemorySaving, Sampling};
 use crate::setting::Choice;
-use crate::store::{Sample, Streamed};
+use crate::store::{Remarks, Sample, Streamed};
 use std::rc::Rc;
 
 const LARGEST_N: usize = 1 << 48;
@@ -30,11 +31,21 @@ pub struct MatrixPlan {
     /// The columns of M that the local-law check sees.
     checked_columns: usize,
     source: Source,
+    /// On the file of the spectrum.
+    remarks: Remarks,
 }
 
 enum Source {
     Named { ensemble: Rc<dyn Ensemble>, with_rademacher_entries: Box<dyn Ensemble> },
     File { file: MatrixFile, header: Header },
+}
+
+/// The ensemble that a job samples, with what its files have shown.
+pub struct Loaded {
+    pub ensemble: Rc<dyn Ensemble>,
+    /// The diagonal of the user's matrix, if that is the field.
+    pub field: Option<Vec<f64>>,
+    pub remarks: Remarks,
 }
 
 /// The ensemble that a job samples, with the moments of its resolvent at the job's λ.
@@ -60,8 +71,9 @@ impl MatrixPlan {
         mut demand: Demand,
     ) -> Result<Self> {
         settings.check()?;
-        let file = settings.matrix.as_ref().map(|file| MatrixFile::open(&file.0)).transpose()?;
-        let (spectrum, eigenvalues) = settings.read_spectrum()?;
+        let file = settings.matrix.as_ref().map(|file| settings.file.open(file, sampling.n)).transpose()?;
+        let mut remarks = Remarks::default();
+        let (spectrum, eigenvalues) = settings.read_spectrum(&mut remarks)?;
         let size = file.as_ref().map(MatrixFile::n).or(sampling.n).or(implied_n).or(eigenvalues);
         require!(size.is_some() || sampling.theory_only, "give the size with -n");
         let n = size.unwrap_or(1);
@@ -94,7 +106,7 @@ impl MatrixPlan {
             demand.products += 2 * checked_columns;
         }
         demand.visits_rows |= settings.save_matrix;
-        Ok(Self { settings: settings.clone(), n, is_sized: size.is_some(), demand, checked_columns, source })
+        Ok(Self { settings: settings.clone(), n, is_sized: size.is_some(), demand, checked_columns, source, remarks })
     }
 
     pub fn usable_ranks(&self, available: usize) -> usize {
@@ -131,13 +143,20 @@ impl MatrixPlan {
         self.settings.save_matrix.then(|| Streamed::of(&COUPLING, &[self.n, self.n]))
     }
 
-    /// Reads the user's matrix, if there is one. Collective.
-    pub fn ensemble(&self, comm: &Comm) -> Collective<Rc<dyn Ensemble>> {
+    /// Whether the user's matrix brings the field along, as its diagonal.
+    pub fn has_field(&self) -> bool {
+        matches!(&self.source, Source::File { file, .. } if self.settings.file.diagonal_use(file) == DiagonalUse::Field)
+    }
+
+    /// Reads the user's matrix, if there is one. `has_spins` says whether it couples Ising spins. Collective.
+    pub fn load(&self, has_spins: bool, comm: &Comm) -> Collective<Loaded> {
         Ok(match &self.source {
-            Source::Named { ensemble, .. } => Rc::clone(ensemble),
+            Source::Named { ensemble, .. } => {
+                Loaded { ensemble: Rc::clone(ensemble), field: None, remarks: self.remarks.clone() }
+            }
             Source::File { file, header } => {
-                let rows = comm.agree(read_own_rows(file, Blocks::on(self.n, comm)))?;
-                Rc::new(UserMatrix::new(header.clone(), rows, comm)?)
+                let OwnShare { rows, field, remarks } = self.settings.file.read(file, has_spins, comm)?;
+                Loaded { ensemble: Rc::new(UserMatrix::new(header.clone(), rows, comm)?), field, remarks }
             }
         })
     }
@@ -203,13 +222,4 @@ fn check_power_of_two(family: Family, n: usize) -> Result<()> {
         names(false)
     );
     Ok(())
-}
-
-fn read_own_rows(file: &MatrixFile, blocks: Blocks) -> Result<OwnRows> {
-    Ok(match file.read_rows(&|row| blocks.holds_row(row))? {
-        LowerRows::Sparse(entries) => OwnRows::Sparse(SparseEntries(entries)),
-        LowerRows::Dense(rows) => {
-            OwnRows::Dense(SymmetricMatrix::from_rows(blocks, |i, row| row.copy_from_slice(&rows[i])))
-        }
-    })
 }

@@ -1,10 +1,12 @@
 //! The settings that choose a matrix and how to compute with it.
 
+use super::matrix_file::MatrixFileSettings;
 use crate::ensemble::{EntryLaw, Family, Parameter, ResolventMethod, SpectralLaw, Spectrum};
 use crate::error::{Result, require};
-use crate::input::read_vector;
+use crate::input::{Hints, Labels, read_vector};
 use crate::runner::{IdleSetting, Sampling};
 use crate::setting::{Choice, Input, InputFile, NameOrFile, choices, settings};
+use crate::store::Remarks;
 
 choices! {
     pub enum SpectrumName {
@@ -41,9 +43,11 @@ settings! {
         pub phi: f64 = 1.0,
         /// For hadamard and haar: the spectrum, by name or as a file of eigenvalues
         pub spectrum: NameOrFile<SpectrumName> = NameOrFile::Name(SpectrumName::PlusMinusOne),
+        /// Which labels the text file of --spectrum has [default: told from the file]
+        pub spectrum_labels: Option<Labels>,
         /// Leave out the random signs of sine, cosine, walsh or hadamard
         pub no_signs: bool,
-        /// Your own J: .npy, HDF5, Matrix Market, an edge list, or dense text
+        /// Your own J: .npy, .npz, .mat, HDF5, Matrix Market, an edge list, or dense text
         pub matrix: Option<InputFile> as "FILE[:/DATASET]",
         /// Scale your matrix to Tr J²/N = 1
         pub normalize: bool,
@@ -59,6 +63,8 @@ settings! {
         pub solve_tolerance: f64 = 1e-10,
         /// The columns that the local-law check looks at when M is not stored
         pub probes: usize = 4,
+        #[serde(flatten)]
+        pub file: MatrixFileSettings,
     }
 }
 
@@ -97,13 +103,15 @@ impl MatrixSettings {
     }
 
     /// The spectrum, and the number of its eigenvalues if they come from a file. An unused file is not read.
-    pub fn read_spectrum(&self) -> Result<(Spectrum, Option<usize>)> {
+    pub fn read_spectrum(&self, remarks: &mut Remarks) -> Result<(Spectrum, Option<usize>)> {
         let (law, count) = match &self.spectrum {
             NameOrFile::Name(SpectrumName::Semicircle) => (SpectralLaw::Semicircle, None),
             NameOrFile::Name(SpectrumName::MarchenkoPastur) => (SpectralLaw::marchenko_pastur(self.phi), None),
             NameOrFile::File(file) if self.uses(Parameter::Spectrum) => {
                 let place = "--spectrum is not plus-minus-one, semicircle or marchenko-pastur, so it is read as a file";
-                let eigenvalues = read_vector(&file.0).map_err(|error| error.at(place))?;
+                let hints = Hints::new("spectrum", self.spectrum_labels);
+                let (eigenvalues, account) = read_vector(&file.0, hints).map_err(|error| error.at(place))?;
+                remarks.extend(account.into());
                 let count = eigenvalues.len();
                 (SpectralLaw::listed(eigenvalues), Some(count))
             }
@@ -127,6 +135,8 @@ impl MatrixSettings {
             IdleSetting::unless(self.uses(Parameter::Spectrum), &["spectrum"], "hadamard or haar"),
             IdleSetting::unless(self.uses(Parameter::Signs), &["no-signs"], "an ensemble that is given random signs"),
             IdleSetting::unless(self.matrix.is_some(), &["normalize", "random-signs"], "--matrix"),
+            IdleSetting::unless(self.matrix.is_some(), &MatrixFileSettings::KEYS, "--matrix"),
+            IdleSetting::unless(self.spectrum.file().is_some(), &["spectrum-labels"], "--spectrum FILE"),
             IdleSetting::unless(has_methods, &["resolvent"], "a stored matrix, and a solver that applies M"),
             IdleSetting::unless(is_dense, &["precision"], "a dense resolvent"),
             IdleSetting::unless(has_methods && !is_dense, &["solve-tolerance"], "an iterative resolvent"),

@@ -4,5 +4,6 @@ pub mod checks;
 pub mod evidence;
 pub mod iterates;
 pub mod matrices;
+pub mod matrix_file;
 pub mod matrix_settings;
 pub mod quantities;

@@ -55,6 +55,7 @@ impl Spec for TapSpec {
         let mut idle = self.matrix.idle_settings(has_resolvent, has_resolvent && !self.iteration.no_local_law);
         idle.extend(IdleSetting::unless(has_resolvent, &["no-local-law"], "a solver other than bolthausen"));
         idle.extend(IdleSetting::unless(has_chains, &["sweeps", "temperatures"], "--truth mcmc"));
+        idle.extend(IdleSetting::unless(self.field.file().is_some(), &["field-labels"], "--field FILE"));
         idle
     }
 

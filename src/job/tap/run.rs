@@ -10,7 +10,7 @@ use crate::ising::field::Field;
 use crate::ising::solver::TapSolver;
 use crate::ising::theory::{TapTheory, at_line_beta};
 use crate::job::semirandom::iterates::{IterationResult, SaveIterates, store_state_evolution};
-use crate::job::semirandom::matrices::{Drawn, Matrices, MatrixPlan};
+use crate::job::semirandom::matrices::{Drawn, Loaded, Matrices, MatrixPlan};
 use crate::job::semirandom::quantities::*;
 use crate::memory_free::statistics::Reference;
 use crate::operator::vector::{TASK, pieces};
@@ -26,6 +26,8 @@ pub struct TapJob {
     theta: f64,
     plan: MatrixPlan,
     field: Field,
+    /// On the file of the field.
+    remarks: Remarks,
 }
 
 struct TapSampler {
@@ -44,27 +46,26 @@ impl TapJob {
             require!(value > 0.0 && value.is_finite(), "{flag} must be positive and finite, not {value}");
         }
         spec.iteration.check()?;
-        let field = spec.read_field()?;
+        let (field, remarks) = spec.read_field(spec.sampling.n)?;
         let given = field.given().map(<[f64]>::len);
         let mut demand = spec.solver.demand(spec.iteration.iterations, spec.tolerance, spec.matrix.method());
         demand.local_law &= !spec.iteration.no_local_law;
         demand.visits_rows = spec.truth.method().is_some();
         let plan = MatrixPlan::new(&spec.matrix, &spec.sampling, given, demand)?;
         let n = plan.n;
-        require!(given.is_none_or(|len| len == n), "{} has {} numbers, but N is {n}", spec.field, given.unwrap_or(n));
-        require!(
-            field.given().unwrap_or(&[1.0]).iter().all(|h| (theta * h).abs() < 1e6),
-            "the field θh must be below 1e6"
-        );
+        // The size of the user's matrix can tell whether the field's first line is a header.
+        let is_in_doubt = spec.matrix.matrix.is_some() && !remarks.warnings.is_empty();
+        let (field, remarks) = if is_in_doubt { spec.read_field(Some(n))? } else { (field, remarks) };
+        spec.check_field(&field, n, plan.has_field())?;
         spec.truth.method().map_or(Ok(()), |method| method.check(n))?;
         require!(
             spec.solver != TapSolver::Bolthausen || spec.matrix.ensemble.is_some_and(|family| family.is_wigner),
             "--solver bolthausen is for a Wigner matrix, such as --ensemble sk; --solver anderson takes any matrix"
         );
-        Ok(Self { spec, theta, plan, field })
+        Ok(Self { spec, theta, plan, field, remarks })
     }
 
-    fn predict(self, ensemble: Rc<dyn Ensemble>) -> Result<Prepared> {
+    fn predict(self, ensemble: Rc<dyn Ensemble>, remarks: Remarks) -> Result<Prepared> {
         let TapSpec { beta, at_line, solver, iteration, .. } = self.spec;
         let law = &ensemble.spectral_law();
         let field_law = self.field.magnitude_law(self.theta);
@@ -77,11 +78,7 @@ impl TapJob {
         record.merge(TAP_THEORY.record(&theory));
         store_state_evolution(&mut record, theory.covariance(&deltas), deltas);
         record.store(&BETA_AT, &at_line.map(|found| found.unwrap_or(f64::NAN)));
-        Ok(Prepared {
-            theory: record,
-            remarks: Remarks::default(),
-            sampler: Box::new(TapSampler { job: self, matrices, theory }),
-        })
+        Ok(Prepared { theory: record, remarks, sampler: Box::new(TapSampler { job: self, matrices, theory }) })
     }
 }
 
@@ -144,7 +141,7 @@ impl TapSampler {
 impl Job for TapJob {
     fn cost(&self, ranks: usize) -> Cost {
         let working = self.spec.solver.working_vectors();
-        let field = if self.field.given().is_some() { 1.0 + 2.0 * ranks as f64 } else { 0.0 };
+        let field = if self.field.given().is_some() || self.plan.has_field() { 1.0 + 2.0 * ranks as f64 } else { 0.0 };
         let truth = self.spec.truth.method().map(|method| method.cost(self.plan.n)).unwrap_or_default();
         let cost = |held: f64| self.plan.cost(ranks, held + working + field);
         let cost = self.spec.iteration.cost(self.plan.n, cost);
@@ -166,9 +163,13 @@ impl Job for TapJob {
         iterates.flat_map(with_solution).chain(self.plan.streamed()).collect()
     }
 
-    fn prepare(self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
-        let ensemble = self.plan.ensemble(comm)?;
-        comm.agree(self.predict(ensemble))
+    fn prepare(mut self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
+        let Loaded { ensemble, field, mut remarks } = self.plan.load(true, comm)?;
+        remarks.extend(self.remarks.clone());
+        if let Some(diagonal) = field {
+            self.field = comm.agree(self.spec.field_from_diagonal(diagonal))?;
+        }
+        comm.agree(self.predict(ensemble, remarks))
     }
 }
 

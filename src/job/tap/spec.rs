@@ -1,14 +1,15 @@
 //! The settings of `tap`.
 
 use super::truth::TruthSettings;
-use crate::error::Result;
-use crate::input::read_vector;
+use crate::error::{Result, require};
+use crate::input::{Hints, Labels, read_vector};
 use crate::ising::field::Field;
 use crate::ising::solver::TapSolver;
 use crate::job::semirandom::iterates::IterationSettings;
 use crate::job::semirandom::matrix_settings::MatrixSettings;
 use crate::runner::Sampling;
 use crate::setting::{NameOrFile, choices, settings};
+use crate::store::Remarks;
 
 choices! {
     pub enum FieldName {
@@ -29,6 +30,8 @@ settings! {
         pub theta: Option<f64>,
         /// The field h, by name or as a file of N numbers
         pub field: NameOrFile<FieldName> = NameOrFile::Name(FieldName::Uniform),
+        /// Which labels the text file of --field has [default: told from the file]
+        pub field_labels: Option<Labels>,
         /// How to solve the equations
         pub solver: TapSolver = TapSolver::MemoryFree,
         /// Stop once the TAP residual (for memory-free, the step √Δ) is below this, within --iterations
@@ -45,12 +48,43 @@ settings! {
 }
 
 impl TapSpec {
-    pub fn read_field(&self) -> Result<Field> {
+    /// `size` is N, if that is known.
+    pub fn read_field(&self, size: Option<usize>) -> Result<(Field, Remarks)> {
         let place = "--field is not uniform or random, so it is read as a file";
         Ok(match &self.field {
-            NameOrFile::Name(FieldName::Uniform) => Field::Uniform,
-            NameOrFile::Name(FieldName::Random) => Field::Random,
-            NameOrFile::File(file) => Field::Given(read_vector(&file.0).map_err(|error| error.at(place))?),
+            NameOrFile::Name(FieldName::Uniform) => (Field::Uniform, Remarks::default()),
+            NameOrFile::Name(FieldName::Random) => (Field::Random, Remarks::default()),
+            NameOrFile::File(file) => {
+                let hints = Hints { size, ..Hints::new("field", self.field_labels) };
+                let (values, account) = read_vector(&file.0, hints).map_err(|error| error.at(place))?;
+                (Field::Given(values), account.into())
+            }
         })
+    }
+
+    /// Checks the field that `--field` names.
+    pub fn check_field(&self, field: &Field, n: usize, matrix_has_field: bool) -> Result<()> {
+        require!(
+            !matrix_has_field || matches!(field, Field::Uniform),
+            "both --field and the diagonal of --matrix give the field: leave --field out, or give --diagonal drop"
+        );
+        let count = field.given().map_or(n, <[f64]>::len);
+        let advice = if count == n + 1 { "; if its first line is a header, give --field-labels header" } else { "" };
+        require!(count == n, "{} has {count} numbers, but N is {n}{advice}", self.field);
+        self.check_strength(field.given().unwrap_or(&[1.0]))
+    }
+
+    pub fn field_from_diagonal(&self, diagonal: Vec<f64>) -> Result<Field> {
+        require!(
+            diagonal.iter().any(|&h| h != 0.0),
+            "--diagonal field finds no field: the diagonal of the matrix is zero"
+        );
+        self.check_strength(&diagonal).map(|()| Field::Given(diagonal))
+    }
+
+    fn check_strength(&self, field: &[f64]) -> Result<()> {
+        let theta = self.theta.unwrap_or_default();
+        require!(field.iter().all(|h| (theta * h).abs() < 1e6), "the field θh must be below 1e6");
+        Ok(())
     }
 }

@@ -23,6 +23,9 @@ impl Conventions {
         require!(class.as_deref() != Some("char"), "this MATLAB variable holds text, not numbers");
         require!(dataset.attr("MATLAB_empty").is_err(), "this MATLAB variable is empty");
         require!(dataset.attr("MATLAB_object_decode").is_err(), "this MATLAB variable is an object, not an array");
+        let is_placeholder =
+            text_attribute(dataset, "NAME").is_some_and(|name| name.starts_with("This is a netCDF dim"));
+        require!(!is_placeholder, "this is a netCDF dimension, which holds no values");
         let one_number = |name: &str, default: f64| match numbers(dataset, name)?[..] {
             [] => Ok(default),
             [value] if value.is_finite() => Ok(value),

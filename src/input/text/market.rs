@@ -1,15 +1,17 @@
 //! Matrix Market: its banner, and its dense `array` format.
 
-use super::array::{Dense, Order, Receiver, complex, require_size, side};
-use super::coordinate::{Coordinates, Storage, require_room};
-use super::lines::{Digits, Lines};
+use super::coordinate::{Columns, Coordinates, require_room};
+use super::digits::Digits;
+use super::lines::Lines;
 use crate::error::{Error, Result, require};
-use std::path::Path;
+use crate::input::array::{Array, Dense, Mirror, Order, Receiver, Storage, complex, side};
+use crate::input::limits::require_size;
+use crate::input::source::Source;
 
 /// `None` if the file has no banner.
-pub fn open(path: &Path) -> Result<Option<Storage>> {
-    let mut lines = Lines::open(path)?;
-    let Some(banner) = banner(&mut lines)? else { return Ok(None) };
+pub fn open(source: &Source) -> Result<Option<Array>> {
+    let Some((number, banner)) = Lines::leading_comment(source, "matrixmarket")? else { return Ok(None) };
+    let mut lines = Lines::after(source, number)?;
     let [_, "matrix", format @ ("coordinate" | "array"), field, symmetry] =
         banner.split_whitespace().collect::<Vec<_>>()[..]
     else {
@@ -29,39 +31,38 @@ pub fn open(path: &Path) -> Result<Option<Storage>> {
     };
     let line = lines.next()?.ok_or_else(|| Error::input("the file is truncated: it ends before its sizes"))?;
     let sizes: Option<Vec<_>> = line.fields().map(|field| line.whole(field)).collect();
-    Ok(Some(match (format, sizes.as_deref()) {
+    let storage = match (format, sizes.as_deref()) {
         ("coordinate", Some(&[rows, columns, entries])) => {
-            let listed = Coordinates::new(path, line.number, side(&[rows, columns])?, entries)?;
-            Storage::Sparse(Coordinates { mirrored, pattern, ..listed })
+            if mirrored {
+                side(&[rows, columns])?;
+            }
+            require_room(source, line.number, entries as f64)?;
+            let listed = Coordinates {
+                source: source.clone(),
+                preamble: line.number,
+                columns: if pattern { Columns::UNWEIGHTED } else { Columns::WEIGHTED },
+                announced_on: Some(line.number),
+                shape: [rows, columns],
+                index_base: 1,
+                entries,
+            };
+            Storage::Sparse(listed.into_sparse(if mirrored { Mirror::Added } else { Mirror::Stored })?)
         }
-        ("array", Some(&[rows, columns])) => Storage::Dense(open_array(path, line.number, rows, columns, mirrored)?),
+        ("array", Some(&[rows, columns])) => Storage::Dense(open_array(source, line.number, rows, columns, mirrored)?),
         ("array", _) => return Err(line.error("expected the sizes `rows columns`")),
         _ => return Err(line.error("expected the sizes `rows columns entries`")),
-    }))
-}
-
-/// In lower case, if it stands before the first line of data.
-fn banner(lines: &mut Lines) -> Result<Option<String>> {
-    while let Some(line) = lines.next_raw()?.map(str::trim) {
-        if !line.is_empty() && !line.starts_with(['%', '#']) {
-            break;
-        }
-        let words = line.trim_start_matches('%').to_lowercase();
-        if words.starts_with("matrixmarket") {
-            return Ok(Some(words));
-        }
-    }
-    Ok(None)
+    };
+    Ok(Some(Array::new(storage, format!("Matrix Market ({format} {field} {symmetry})"))))
 }
 
 /// The values after line `header` run column by column; from the diagonal down, if `mirrored`.
-fn open_array(path: &Path, header: usize, rows: usize, columns: usize, mirrored: bool) -> Result<Dense> {
+fn open_array(source: &Source, header: usize, rows: usize, columns: usize, mirrored: bool) -> Result<Dense> {
     if mirrored { side(&[rows, columns]).map(drop) } else { require_size(rows.max(columns)) }?;
     let entries = if mirrored { rows * (rows + 1) / 2 } else { rows * columns };
-    require_room(path, header, entries as f64)?;
-    let path = path.to_owned();
+    require_room(source, header, entries as f64)?;
+    let source = source.clone();
     let scan = move |receive: Receiver| {
-        let (mut lines, mut digits) = (Lines::after(&path, header)?, Digits::default());
+        let (mut lines, mut digits) = (Lines::after(&source, header)?, Digits::default());
         let mut column = Vec::new();
         let (mut count, mut finished_columns) = (0, 0);
         while let Some(line) = lines.next()? {
@@ -69,8 +70,7 @@ fn open_array(path: &Path, header: usize, rows: usize, columns: usize, mirrored:
                 if count == entries {
                     return Err(line.error(format!("one entry more than the {entries} of this matrix")));
                 }
-                column.push(line.value(place, field)?);
-                digits.count(field);
+                column.push(digits.count(field, line.value(place, field)?));
                 count += 1;
                 if column.len() == rows {
                     receive(&column)?;

@@ -1,0 +1,144 @@
+//! What the first lines of a file say of it as an edge list: Gset's, DIMACS's, dimod's, networkx's, or CSV.
+
+use super::coordinate::{Columns, is_dimacs_comment};
+use super::line::Line;
+use super::lines::Lines;
+use crate::error::{Result, require};
+use crate::input::hints::{Hints, Labels};
+use crate::input::source::Source;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    /// `n m` and perhaps a label, then `i j weight`. No table has rows of these lengths.
+    Gset,
+    /// `p edge n m`, then `e i j`.
+    Dimacs,
+    /// `# vartype=SPIN`, then `i j J` and `i i h`, counted from 0.
+    Dimod,
+    Networkx,
+    /// A header that names the columns `source` and `target`.
+    Named,
+    /// Two or three numbers a line, which a small dense matrix has too.
+    Bare,
+}
+
+/// What a line says of the edges that follow it.
+#[derive(Clone, Copy)]
+pub struct Sizes {
+    pub line: usize,
+    pub sites: usize,
+    pub edges: usize,
+}
+
+pub struct Head {
+    pub dialect: Dialect,
+    pub columns: Columns,
+    /// The number of the last line before the edges.
+    pub preamble: usize,
+    pub sizes: Option<Sizes>,
+    /// The number of the line that names the columns.
+    pub header: Option<usize>,
+}
+
+impl Head {
+    /// `None` if the file does not start as an edge list does.
+    pub fn read(source: &Source, hints: &Hints) -> Result<Option<Self>> {
+        let vartype = Lines::leading_comment(source, "vartype")?.map(|(_, comment)| comment);
+        require!(
+            vartype.as_ref().is_none_or(|comment| comment.contains("spin")),
+            "dimod's model is not of spins: save bqm.change_vartype('SPIN', inplace=False)"
+        );
+        let mut head =
+            Self { dialect: Dialect::Bare, columns: Columns::WEIGHTED, preamble: 0, sizes: None, header: None };
+        let (mut lines, mut names) = (Lines::open(source)?, Vec::new());
+        while let Some(line) = lines.next()? {
+            if let Some(sizes) = dimacs_sizes(line)? {
+                let (dialect, columns) = (Dialect::Dimacs, Columns::Dimacs);
+                return Ok(Some(Self { dialect, columns, preamble: line.number, sizes: Some(sizes), header: None }));
+            }
+            let is_header = line.is_heading() || (line.first_field().is_empty() && line.counts_columns(1));
+            if is_header || is_dimacs_comment(line) {
+                names = line.fields().take(64).map(str::to_lowercase).collect();
+                (head.header, head.preamble) = (Some(line.number), line.number);
+            } else if head.sizes.is_some() {
+                let is_weighted = line.fields().count() == 3;
+                return if is_weighted {
+                    Ok(Some(Self { dialect: Dialect::Gset, ..head }))
+                } else {
+                    head.without_sizes(source, &names)
+                };
+            } else if let Some(sizes) =
+                gset_sizes(line).filter(|_| hints.labels != Some(Labels::None) && vartype.is_none())
+            {
+                (head.sizes, head.preamble) = (Some(sizes), line.number);
+            } else {
+                let head = head.with_first_edge(line, &names);
+                return Ok(
+                    head.map(|head| if vartype.is_some() { Self { dialect: Dialect::Dimod, ..head } } else { head })
+                );
+            }
+        }
+        head.without_sizes(source, &names)
+    }
+
+    /// Takes the line that looked like `n m` as an edge, until all lines have been seen.
+    fn without_sizes(self, source: &Source, names: &[String]) -> Result<Option<Self>> {
+        let Some(sizes) = self.sizes else { return Ok(None) };
+        let head = Self { sizes: None, preamble: sizes.line - 1, ..self };
+        Ok(Lines::after(source, head.preamble)?.next()?.and_then(|line| head.with_first_edge(line, names)))
+    }
+
+    fn with_first_edge(self, line: Line, names: &[String]) -> Option<Self> {
+        if line.text.ends_with('}') {
+            return Some(Self { dialect: Dialect::Networkx, columns: Columns::Networkx, ..self });
+        }
+        let count = line.fields().count();
+        // pandas leaves the name of its row numbers empty, and R leaves it out.
+        let quotes: Vec<bool> = line.quoted_fields().take(2).map(|field| field.starts_with('"')).collect();
+        let unnamed = usize::from(names.len() + 1 == count && (quotes == [true, false] || count == 4));
+        let labels = unnamed.max(names.first().is_some_and(String::is_empty).into());
+        let column = |choices: &[&str]| Some(unnamed + names.iter().position(|name| choices.contains(&&**name))?);
+        let is_named = names.len() + unnamed == count;
+        if is_named && let (Some(i), Some(j)) = (column(&["source", "from"]), column(&["target", "to"])) {
+            let others: Vec<_> = (labels..count).filter(|&other| other != i && other != j).collect();
+            let value = match (column(&["weight"]), &others[..]) {
+                (Some(value), _) | (None, &[value]) => Some(value),
+                (None, []) => None,
+                (None, _) => return None,
+            };
+            return Some(Self {
+                dialect: Dialect::Named,
+                columns: Columns::Plain { count, sites: [i, j], value },
+                ..self
+            });
+        }
+        let (sites, value) = match count - labels.min(count) {
+            2 => ([labels, labels + 1], None),
+            3 if is_named && column(&["weight"]) == Some(labels) => ([labels + 1, labels + 2], Some(labels)),
+            3 => ([labels, labels + 1], Some(labels + 2)),
+            _ => return None,
+        };
+        Some(Self { columns: Columns::Plain { count, sites, value }, ..self })
+    }
+}
+
+/// `n m`, perhaps with a label. `0 1` and `1 2` are no sizes, but how pandas and R head two columns.
+fn gset_sizes(line: Line) -> Option<Sizes> {
+    let line = if line.is_spaced() { line.split_at(' ') } else { line };
+    let mut fields = line.fields();
+    let (sites, edges) = (line.whole(fields.next()?)?, line.whole(fields.next()?)?);
+    let ends_well = fields.next().is_none_or(|label| line.is_spaced() && line.is_word(label));
+    (ends_well && sites > 0 && (sites, edges) != (1, 2)).then_some(Sizes { line: line.number, sites, edges })
+}
+
+fn dimacs_sizes(line: Line) -> Result<Option<Sizes>> {
+    let words: Vec<_> = line.text.split_whitespace().take(5).collect();
+    let ["p", problem, sites, edges, ..] = words[..] else { return Ok(None) };
+    let (Ok(sites), Ok(edges), true) = (sites.parse(), edges.parse(), line.is_word(problem)) else { return Ok(None) };
+    require!(
+        !matches!(problem, "cnf" | "wcnf" | "qubo"),
+        "line {}: a `{problem}` problem is no graph of spins",
+        line.number
+    );
+    Ok(Some(Sizes { line: line.number, sites, edges }))
+}
