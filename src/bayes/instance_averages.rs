@@ -59,6 +59,10 @@ pub struct WorstMixing {
     pub r_hat: f64,
     pub autocorrelation_time: f64,
     pub swap_rate: f64,
+    /// The number of the gravest obstacle to mixing, or 0.
+    pub obstacle: f64,
+    /// The number of instances whose chains were tempered.
+    pub tempered: usize,
 }
 
 impl WorstMixing {
@@ -69,6 +73,8 @@ impl WorstMixing {
             r_hat: self.r_hat.max(other.r_hat),
             autocorrelation_time: self.autocorrelation_time.max(other.autocorrelation_time),
             swap_rate: self.swap_rate.min(other.swap_rate),
+            obstacle: self.obstacle.max(other.obstacle),
+            tempered: self.tempered + other.tempered,
         }
     }
 }

@@ -12,6 +12,8 @@ pub struct LambdaRule {
     pub centre: Vec<Matrix>,
     /// Of equal weights. Empty if λ is fixed, or if its average would be slow.
     pub nodes: Vec<Vec<Matrix>>,
+    /// Where all entries are least, and where all are greatest. `None` if λ is fixed.
+    pub corners: Option<[Vec<Matrix>; 2]>,
 }
 
 /// Every block's λ, where entry e of the random ones lies `offset(e)` above its lower end.
@@ -45,13 +47,15 @@ impl LambdaRule {
         let is_quick = entries <= MOST_RANDOM_ENTRIES && (components == 1 || model.hidden.is_empty());
         let count = if is_random && is_quick { 2 * entries } else { 0 };
         let nodes = (0..count).map(|node| lambdas_at(model, side, n, |entry| stroud(entries, node, entry)));
-        Self { centre, nodes: nodes.collect() }
+        let corners = is_random.then(|| [0.0, 1.0].map(|offset| lambdas_at(model, side, n, |_| offset)));
+        Self { centre, nodes: nodes.collect(), corners }
     }
 
     /// Leaves one point, at which each studied block has its λ of `studied`.
     pub fn fix(&mut self, model: &Model, studied: &[Matrix]) {
         self.centre[model.studied()].clone_from_slice(studied);
         self.nodes.clear();
+        self.corners = None;
     }
 
     pub fn has_side_channel(&self) -> bool {

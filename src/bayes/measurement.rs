@@ -6,7 +6,7 @@ use super::moments::{Moments, StudiedBlock};
 use super::observables::{Fluctuations, Observables, observe};
 use super::posterior::Posterior;
 use crate::gibbs::enumeration::{Enumeration, StateSpace};
-use crate::gibbs::mcmc::mixing::Mixing;
+use crate::gibbs::mcmc::mixing::{Mixing, Obstacle};
 use crate::gibbs::mcmc::{self, Chain, Schedule};
 use crate::model::{Instance, Model};
 use crate::numeric::statistics::Estimate;
@@ -22,6 +22,8 @@ pub struct ChainPlan {
     pub schedule: Schedule,
     /// Chains that have not mixed are lengthened until they have this many sweeps.
     pub most_sweeps: usize,
+    /// Whether chains without tempering are tried first, and kept if they mix.
+    pub tries_untempered: bool,
     /// Whether more chains run at λ = 0, for the shift of the free energy.
     pub free_energy: bool,
 }
@@ -113,18 +115,43 @@ fn slow_modes(blocks: &[StudiedBlock], draw: &[f64], reference: Option<&[f64]>) 
 }
 
 impl StudiedInstance<'_> {
-    fn run_chains(&self, posterior: &Posterior, plan: &ChainPlan) -> (Vec<Chain>, Mixing) {
-        let (blocks, mut schedule) = (&self.blocks, plan.schedule);
+    /// Runs chains, and runs them again for longer while `is_worth` says so of the longer schedule and their obstacle.
+    fn lengthen(
+        &self,
+        posterior: &Posterior,
+        mut schedule: Schedule,
+        is_worth: impl Fn(&Schedule, Obstacle) -> bool,
+    ) -> (Vec<Chain>, Mixing) {
+        let blocks = &self.blocks;
         loop {
             let chains = mcmc::run(posterior, &schedule, self.planted.as_deref(), self.key, self.comm);
             // Without a signal, the overlap with any one configuration shows the slow modes.
             let reference = chains[0].draws().next_back().filter(|_| self.planted.is_none());
             let mixing = Mixing::of(&chains, &schedule, self.comm, |draw| slow_modes(blocks, draw, reference));
-            if mixing.mixed || schedule.sweeps >= plan.most_sweeps {
+            schedule.sweeps *= LENGTHENING;
+            if !mixing.obstacle.is_some_and(|obstacle| is_worth(&schedule, obstacle)) {
                 return (chains, mixing);
             }
-            schedule.sweeps *= LENGTHENING;
         }
+    }
+
+    /// Only chains that start at the signal can show that those from elsewhere are held in a metastable state.
+    fn tries_untempered(&self, plan: &ChainPlan) -> bool {
+        plan.tries_untempered && self.planted.is_some()
+    }
+
+    fn run_chains(&self, posterior: &Posterior, plan: &ChainPlan) -> (Vec<Chain>, Mixing) {
+        let is_allowed = |longer: &Schedule| longer.sweeps <= plan.most_sweeps;
+        if self.tries_untempered(plan) {
+            let is_cheap = |longer: &Schedule| longer.work() <= plan.schedule.work() / 2.0;
+            let is_worth =
+                |longer: &Schedule, obstacle| obstacle == Obstacle::Slow && is_allowed(longer) && is_cheap(longer);
+            let (chains, mixing) = self.lengthen(posterior, Schedule { temperatures: 1, ..plan.schedule }, is_worth);
+            if mixing.has_mixed() {
+                return (chains, mixing);
+            }
+        }
+        self.lengthen(posterior, plan.schedule, |longer, _| is_allowed(longer))
     }
 
     fn sample(&self, posterior: &Posterior, plan: &ChainPlan, draws: usize) -> PosteriorSums {
@@ -138,7 +165,9 @@ impl StudiedInstance<'_> {
         // The kept draws are spread evenly over the chains and over time.
         let kept = (0..draws).filter_map(|index| chain(index).draws().nth(index * chain(0).draws().len() / draws));
         let draws = kept.map(<[f64]>::to_vec).collect();
-        let Estimate { value: log_partition, stderr } = mcmc::log_partition(&chains);
+        // If only the hard instances had a ln Z, its average would be biased.
+        let Estimate { value: log_partition, stderr } =
+            if self.tries_untempered(plan) { Estimate::NOT_MEASURED } else { mcmc::log_partition(&chains) };
         PosteriorSums { moments: moments.collect(), draws, log_partition, stderr: Some(stderr), mixing: Some(mixing) }
     }
 
@@ -187,7 +216,7 @@ impl Measurement {
             PosteriorMethod::Enumeration(_) => Enumeration::new(&posterior.without_side_channel(), comm).log_partition,
             PosteriorMethod::Chains(plan) if plan.free_energy => {
                 let (chains, their_mixing) = studied.run_chains(&posterior.without_side_channel(), plan);
-                if !their_mixing.mixed {
+                if !their_mixing.has_mixed() {
                     mixing = Some(their_mixing);
                 }
                 mcmc::log_partition(&chains).value

@@ -28,6 +28,7 @@ pub enum Mark {
     Dotted,
     /// Strikes out the cells of a heat map.
     Crosses,
+    DashDotted,
     /// Bars centred on the points.
     Histogram,
 }
@@ -123,6 +124,7 @@ impl Series {
             Mark::Line | Mark::Crosses => (1.6, String::new()),
             Mark::Points | Mark::Joined => (1.0, String::new()),
             Mark::Dashed => (1.5, r#"stroke-dasharray="6 4""#.into()),
+            Mark::DashDotted => (1.0, r#"stroke-dasharray="9 3 1.5 3""#.into()),
             Mark::Dotted => (1.3, r#"stroke-dasharray="1.5 3""#.into()),
             Mark::Histogram => (0.8, format!(r#"fill="{}" fill-opacity="0.25""#, self.ink())),
         };
@@ -166,7 +168,7 @@ impl Series {
                 shown.for_each(|point| self.draw_cross(svg, view.at(point.x, point.y)));
             }
             Mark::Histogram => self.draw_histogram(svg, view),
-            Mark::Joined | Mark::Line | Mark::Dashed | Mark::Dotted => self.draw_line(svg, view),
+            Mark::Joined | Mark::Line | Mark::Dashed | Mark::Dotted | Mark::DashDotted => self.draw_line(svg, view),
         }
         if matches!(self.mark, Mark::Points | Mark::Joined) {
             self.draw_points(svg, view);

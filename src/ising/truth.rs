@@ -172,10 +172,10 @@ mod tests {
         let sampled = compute(TruthMethod::Mcmc { sweeps: 4000, temperatures: None });
         // Student's t with 7 degrees of freedom passes 5 once in 600 times.
         let agrees = |Estimate { value, stderr }, exact: f64| (value - exact).abs() < 5.0 * stderr && stderr < 0.02;
-        assert!(sampled.mixing.unwrap().mixed);
+        assert!(sampled.mixing.unwrap().has_mixed());
         assert!(agrees(sampled.log_partition, exact.log_partition.value));
         assert!(agrees(sampled.replica_overlap(), exact.replica_overlap().value));
         assert!(agrees(sampled.square_distance(&exact.magnetization), 0.0));
-        assert!(!compute(TruthMethod::Mcmc { sweeps: 16, temperatures: Some(1) }).mixing.unwrap().mixed);
+        assert!(!compute(TruthMethod::Mcmc { sweeps: 16, temperatures: Some(1) }).mixing.unwrap().has_mixed());
     }
 }

@@ -44,6 +44,13 @@ pub fn needs_tempering(model: &Model) -> bool {
         || model.output().is_some_and(|layer| !(layer.channel.properties().log_concave && priors[0].law.is_gaussian()))
 }
 
+/// Whether single changes may be unable to leave a state that fits the labels. Untempered chains
+/// can then agree with each other, and still miss most of the posterior.
+pub fn can_freeze(model: &Model, n: usize) -> bool {
+    model.output().is_some_and(|layer| layer.channel.is_noiseless())
+        && !groups(model, n).iter().all(|(_, group)| group.prior.law.is_gaussian())
+}
+
 /// The values in one draw: those of the studied blocks.
 pub fn draw_len(model: &Model, n: usize) -> usize {
     model.rows(n)[model.studied()].iter().sum::<usize>().saturating_mul(model.components())

@@ -14,8 +14,9 @@
 //! layer    Γ = α·E ggᵀ,   g = ∇_ω ln P(y | ω, V),   ω ~ N(0, Q),   V = Ω − Q
 //! ```
 
+use crate::error::{Error, Result, require};
 use crate::model::{Channel, Denoisers, Layer, LayerInput, Model, Observation, Quadrature};
-use crate::numeric::small::{Matrix, inner};
+use crate::numeric::small::{Matrix, inner, trace};
 use std::cell::OnceCell;
 
 /// Each block's Q.
@@ -23,6 +24,8 @@ pub type Overlaps = Vec<Matrix>;
 
 /// The most that a prior's average may cost in a step: some 50 ms.
 const MOST_COST: usize = 6_000_000;
+/// The Γ, in units of 1/Ω, that stands in for the infinite one of an exact block.
+const EXACT_PRECISION: f64 = 1e14;
 
 pub struct EvolutionStep {
     pub overlaps: Overlaps,
@@ -47,16 +50,33 @@ pub fn product_except(matrices: &[Matrix], except: &[usize]) -> Matrix {
 
 impl<'a> OverlapEvolution<'a> {
     /// `variant` chooses the quadrature nodes. Fails with the reason if a step would take too long.
-    pub fn new(denoisers: &'a Denoisers, variant: usize) -> Result<Self, String> {
-        let quadrature = Quadrature::new(denoisers.model.components(), variant);
-        if variant == 0 && denoisers.priors.iter().any(|prior| prior.average_cost(&quadrature) > MOST_COST) {
-            return Err(format!(
-                "the prior has too many terms to integrate in {} dimensions",
-                denoisers.model.components()
-            ));
-        }
-        denoisers.hidden.iter().try_for_each(|layer| layer.check_average())?;
+    pub fn new(denoisers: &'a Denoisers, variant: usize) -> Result<Self> {
+        let components = denoisers.model.components();
+        let quadrature = Quadrature::new(components, variant);
+        require!(
+            variant > 0 || denoisers.priors.iter().all(|prior| prior.average_cost(&quadrature) <= MOST_COST),
+            "the prior has too many terms to integrate in {components} dimensions"
+        );
+        denoisers.hidden.iter().try_for_each(|layer| layer.check_average()).map_err(Error::input)?;
         Ok(Self { denoisers, quadrature, noise_entropy: OnceCell::new() })
+    }
+
+    /// The work of one step. Small matrices and special functions reach only a few per cent of a processor's peak, so
+    /// these are the operations that would take as long at the speed of a large product.
+    pub fn step_flops(&self) -> f64 {
+        /// Those of a sign layer's integrals, for K = 1, 2, …, as measured.
+        const OBSERVED_SIGNS: [f64; 4] = [4e5, 2e7, 1e8, 1e9];
+        const HIDDEN_SIGNS: [f64; 3] = [3e6, 2e8, 5e8];
+        let Denoisers { model, priors, .. } = self.denoisers;
+        let components = model.components();
+        let signs = |layer: &Layer, table: &[f64]| {
+            if layer.channel.properties().discrete { table[components - 1] } else { 0.0 }
+        };
+        let algebra = model.ratios.len() as f64 * (2e5 + 100.0 * (components as f64).powi(3));
+        algebra
+            + priors.iter().map(|prior| 200.0 * prior.average_cost(&self.quadrature) as f64).sum::<f64>()
+            + model.hidden.iter().map(|layer| signs(layer, &HIDDEN_SIGNS)).sum::<f64>()
+            + model.output().map_or(0.0, |layer| signs(layer, &OBSERVED_SIGNS))
     }
 
     /// The overlaps that the side channels, of precision `sides[block]`, give by themselves.
@@ -72,23 +92,47 @@ impl<'a> OverlapEvolution<'a> {
     }
 
     pub fn step(&self, overlaps: &[Matrix], sides: &[Matrix]) -> EvolutionStep {
-        let Denoisers { model: Model { ratios, .. }, priors, hidden, second_moments: moments, .. } = self.denoisers;
-        let mut precisions = vec![Matrix::zeros(moments[0].dim()); overlaps.len()];
-        let mut next = self.observe(overlaps, &mut precisions);
+        self.step_with_exact(overlaps, sides, &vec![false; sides.len()])
+    }
+
+    /// A step in which the blocks that are marked as `exact` have, and keep, Q = Ω.
+    pub fn step_with_exact(&self, overlaps: &[Matrix], sides: &[Matrix], exact: &[bool]) -> EvolutionStep {
+        let Denoisers { model, priors, hidden, second_moments: moments, .. } = self.denoisers;
+        let (ratios, identity) = (&model.ratios, Matrix::eye(model.components()));
+        let mut precisions = vec![Matrix::zeros(identity.dim()); overlaps.len()];
+        // The outputs of a layer without noise tell nothing more once its input is exact.
+        let is_explained = |input: usize, layer: &Layer| exact[input] && layer.channel.is_deterministic();
+        let mut next = if model.output().is_some_and(|layer| is_explained(hidden.len(), layer)) {
+            EvolutionStep { overlaps: overlaps.to_vec(), potential: 0.0, generalisation_error: 0.0 }
+        } else {
+            self.observe(overlaps, &mut precisions)
+        };
+        let with_side = |block: usize, precision: &Matrix| {
+            if exact[block] {
+                &identity * (EXACT_PRECISION / trace(&moments[block]))
+            } else {
+                precision + &sides[block]
+            }
+        };
         for (input, layer) in hidden.iter().enumerate().rev() {
+            if is_explained(input, &model.hidden[input]) {
+                continue;
+            }
             let (block, variance) = (input + 1, &moments[input] - &overlaps[input]);
-            let precision = &precisions[block] + &sides[block];
             let input_law = LayerInput { overlap: &overlaps[input], variance: &variance };
-            let (own, fisher) = layer.average(&self.quadrature, input_law, &precision);
+            let (own, fisher) = layer.average(&self.quadrature, input_law, &with_side(block, &precisions[block]));
             precisions[input] = fisher * (ratios[block] / ratios[input]);
             next.potential +=
                 ratios[block] * own.information - 0.5 * ratios[input] * inner(&variance, &precisions[input]);
             next.overlaps[block] = own.overlap;
         }
         for (block, prior) in priors.iter().enumerate() {
-            let own = prior.average(&self.quadrature, &moments[block], &(&precisions[block] + &sides[block]));
+            let own = prior.average(&self.quadrature, &moments[block], &with_side(block, &precisions[block]));
             next.potential += ratios[block] * own.information;
             next.overlaps[block] = own.overlap;
+        }
+        for block in (0..moments.len()).filter(|&block| exact[block]) {
+            next.overlaps[block].assign(&moments[block]);
         }
         next
     }

@@ -3,8 +3,10 @@
 //! Near a threshold one mode is slow. Once the steps line up with it, the solver takes many of them
 //! at a time, but never so many that it could leave the basin which plain iteration stays in.
 
-use super::evolution::{EvolutionStep, OverlapEvolution, Overlaps};
+use super::evolution::{EvolutionStep, Overlaps};
+use crate::error::Result;
 use crate::numeric::small::{Matrix, function_of, inner, trace};
+use crate::progress::{Progress, check_stop};
 
 /// The distance from the fixed point, in units of Ω, at which the iteration stops.
 pub const TOLERANCE: f64 = 1e-11;
@@ -20,10 +22,12 @@ const LONGEST: f64 = 0.02;
 pub struct FixedPoint {
     pub step: EvolutionStep,
     pub converged: bool,
+    /// About how far the true fixed point still is, in units of Ω. At a critical point it exceeds the tolerance.
+    pub remaining: f64,
 }
 
 /// The inner product of two changes of the overlaps, in units of each block's Ω.
-fn product(moments: &[Matrix], a: &[Matrix], b: &[Matrix]) -> f64 {
+pub fn product(moments: &[Matrix], a: &[Matrix], b: &[Matrix]) -> f64 {
     (0..moments.len()).map(|block| inner(&a[block], &b[block]) / inner(&moments[block], &moments[block])).sum()
 }
 
@@ -51,29 +55,45 @@ fn relative_size(moments: &[Matrix], overlaps: &[Matrix], change: &[Matrix]) -> 
     (0..moments.len()).flat_map(of_block).fold(0.0, f64::max)
 }
 
-/// Iterates from `overlaps` to within `tolerance` of a fixed point. `sides` holds every block's λ.
-pub fn solve(evolution: &OverlapEvolution, sides: &[Matrix], mut overlaps: Overlaps, tolerance: f64) -> FixedPoint {
-    let moments = &evolution.denoisers.second_moments;
+/// Iterates `step` from `overlaps` to within `tolerance` of a fixed point. `moments` holds every block's Ω.
+/// It fails only if it is asked to stop.
+pub fn solve(
+    step: impl Fn(&[Matrix]) -> EvolutionStep,
+    moments: &[Matrix],
+    mut overlaps: Overlaps,
+    tolerance: f64,
+) -> Result<FixedPoint> {
     // Blocks that feed each other give modes that alternate in sign, which two steps turn into slow ones.
-    let round = |overlaps: &[Matrix]| match evolution.step(overlaps, sides) {
-        step if moments.len() == 1 => step,
-        step => evolution.step(&step.overlaps, sides),
+    let round = |overlaps: &[Matrix]| match step(overlaps) {
+        first if moments.len() == 1 => first,
+        first => step(&first.overlaps),
     };
     let (mut previous, mut in_line_before): (Option<Overlaps>, f64) = (None, 0.0);
-    for _ in 0..MOST_ROUNDS {
+    // The length of a step over that of the one before it.
+    let mut ratio: f64 = 0.0;
+    let mut progress = Progress::new("state evolution, until it rests", MOST_ROUNDS);
+    let mut rounds = 0;
+    loop {
+        check_stop()?;
+        progress.reach(rounds);
+        rounds += 1;
         let step = round(&overlaps);
         let change = combined(&step.overlaps, -1.0, &overlaps);
         let size = product(moments, &change, &change).sqrt();
         let known = product(moments, &overlaps, moments) / moments.len() as f64;
-        if size <= NOISE + CREEP * known.min(1.0 - known) || size.is_nan() {
-            return FixedPoint { step, converged: !size.is_nan() };
+        let before = previous.replace(change.clone());
+        if let Some(before) = &before {
+            ratio = product(moments, &change, before) / product(moments, before, before);
         }
-        overlaps.clone_from(&step.overlaps);
-        let Some(before) = previous.replace(change.clone()) else { continue };
-        let ratio = product(moments, &change, &before) / product(moments, &before, &before);
-        if size <= tolerance * (1.0 - ratio.abs()) {
-            return FixedPoint { step, converged: true };
+        let converged = size <= NOISE + CREEP * known.min(1.0 - known)
+            || (before.is_some() && size <= tolerance * (1.0 - ratio.abs()));
+        if converged || size.is_nan() || rounds > MOST_ROUNDS {
+            // At a critical point the steps are quadratic in the distance.
+            let remaining = 2.0 * (size / (1.0 - ratio).abs()).min(size.sqrt());
+            return Ok(FixedPoint { step, converged, remaining });
         }
+        overlaps = step.overlaps;
+        let Some(before) = before else { continue };
         // The steps to come sum to ratio/(1 − ratio) of this one. What is out of line grows with the jump.
         let out_of_line = distance(moments, &change, &before.iter().map(|block| block * ratio).collect::<Vec<_>>());
         let in_line = 0.3 * size / out_of_line;
@@ -86,5 +106,4 @@ pub fn solve(evolution: &OverlapEvolution, sides: &[Matrix], mut overlaps: Overl
             (previous, in_line_before) = (None, 0.0);
         }
     }
-    FixedPoint { step: round(&overlaps), converged: false }
 }

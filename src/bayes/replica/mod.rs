@@ -4,6 +4,8 @@
 pub mod branches;
 pub mod evolution;
 pub mod fixed_point;
+mod recovery;
+pub mod symmetric;
 #[cfg(test)]
 mod tests;
 pub mod thresholds;

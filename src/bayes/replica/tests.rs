@@ -2,7 +2,7 @@
 
 use super::branches::{Branches, ReplicaProblem};
 use super::evolution::OverlapEvolution;
-use super::thresholds::{Phase, Thresholds, locate};
+use super::thresholds::{Phase, Search, Thresholds};
 use crate::model::tests::{COMMITTEE, linear, probit};
 use crate::model::{Atoms, Channel, Denoisers, Layer, Model, Observation, Prior};
 use crate::numeric::small::{Matrix, inner, trace};
@@ -34,17 +34,19 @@ fn no_sides(model: &Model) -> Vec<Matrix> {
 }
 
 fn solve(model: &Model, sides: &[Matrix]) -> Branches {
-    let branches = ReplicaProblem::new(model, sides).unwrap().branches().unwrap();
+    let branches = ReplicaProblem::new(model, sides).unwrap().branches(0).unwrap();
     assert!(branches.found.iter().all(|branch| branch.converged), "{model:?}");
     branches
 }
 
-fn thresholds(from: f64, to: f64, model_at: impl Fn(f64) -> Model) -> Thresholds {
-    let phase_at = |value: f64| {
+fn thresholds(from: f64, to: f64, model_at: impl Fn(f64) -> Model) -> Thresholds<f64> {
+    let phase_at = |value: f64, variant: usize| {
         let model = model_at(value);
-        Ok::<_, String>(Phase::new(&model, ReplicaProblem::new(&model, &no_sides(&model))?.branches()?))
+        Ok(Phase::new(&model, ReplicaProblem::new(&model, &no_sides(&model))?.branches(variant)?))
     };
-    locate(from, to, phase_at).unwrap()
+    let found = Search { range: from..=to, other_variants: 1..=1, phase_at }.run().unwrap();
+    assert_eq!(found.doubt, None);
+    found.thresholds.map(|threshold| threshold.value)
 }
 
 #[track_caller]
@@ -85,7 +87,7 @@ fn fixed_points_match_the_reference() {
 
 #[test]
 fn the_spiked_wigner_model_has_one_continuous_transition() {
-    let found = thresholds(0.0, 3.0, |snr| spiked(Prior::rademacher(1), 2, snr));
+    let found = thresholds(1e-9, 3.0, |snr| spiked(Prior::rademacher(1), 2, snr));
     [found.information, found.algorithmic, found.detection].into_iter().for_each(|snr| assert_near(snr, 1.0, 1e-4));
     assert!(found.spinodal.is_nan());
 }
@@ -209,7 +211,7 @@ fn many_dimensions_agree_with_one_within_the_stated_error() {
         sides[0][[0, 0]] = 1e-14;
         let problem = ReplicaProblem::new(&model, &sides).unwrap();
         assert_eq!(problem.dimension(), components);
-        let (many, one) = (problem.branches().unwrap(), solve(&single, &no_sides(&single)));
+        let (many, one) = (problem.branches(0).unwrap(), solve(&single, &no_sides(&single)));
         let stated = problem.integration_error(many.best()).unwrap();
         assert!(stated < if components == 2 { 1e-3 } else { 3e-2 }, "{stated} for {model:?}");
         assert_near(many.best().information, components as f64 * one.best().information, 2.0 * stated + 1e-9);
@@ -225,7 +227,7 @@ fn many_dimensions_agree_with_one_within_the_stated_error() {
 fn what_is_out_of_reach_says_why() {
     assert!(Denoisers::new(&glm(Prior::gaussian(5), 1.0, COMMITTEE)).is_err_and(|reason| reason.contains("--rank 4")));
     let denoisers = Denoisers::new(&spiked(Prior::rademacher(10), 2, 1.0)).unwrap();
-    assert!(OverlapEvolution::new(&denoisers, 0).is_err_and(|reason| reason.contains("10 dimensions")));
+    assert!(OverlapEvolution::new(&denoisers, 0).is_err_and(|reason| reason.to_string().contains("10 dimensions")));
     // Independent columns cost no more than one.
     let model = spiked(Prior::rademacher(40), 2, 2.0);
     assert_near(solve(&model, &no_sides(&model)).best().overlaps[0][[39, 39]], 0.6184475093, 1e-6);

@@ -4,7 +4,7 @@
 //! sweep and those of a coarser one with `--method amp`.
 
 use super::runs::{Request, Run, add_keys, differing_keys, grouped, heat_map, levels, means, symbol};
-use crate::bayes::replica::branches::STARTS;
+use crate::bayes::replica::branches::{STARTS, SYMMETRIC};
 use crate::bayes::replica::thresholds::PHASES;
 use crate::error::{Result, require};
 use crate::figure::{Mark, Panel, Scale, Series, Shading};
@@ -93,6 +93,12 @@ fn add_branches(panel: &mut Panel, runs: &[&Run], key: &str, name: &str, colour:
     for (mark, start) in [Mark::Dashed, Mark::Dotted].into_iter().zip(STARTS) {
         panel.add(Series::new(mark, curve(runs, key, &on_branch(optimal, start))).colour(colour));
     }
+    // Where the symmetric branch is stable, it is the uninformed one.
+    let mut unstable = curve(runs, key, &on_branch(optimal, SYMMETRIC));
+    for ((_, value), (_, stable)) in unstable.iter_mut().zip(curve(runs, key, &SYMMETRIC_STABLE)) {
+        *value = if stable == 0.0 { *value } else { f64::NAN };
+    }
+    panel.add(Series::new(Mark::DashDotted, unstable).colour(colour));
     for (marker, method) in ["amp", "mcmc", "exact"].into_iter().enumerate() {
         let mut own = runs.to_vec();
         own.retain(|run| run.has("method", method) && run.holds(measured));
@@ -124,6 +130,9 @@ pub fn branches(request: &Request) -> Result<Vec<Panel>> {
         }
         for (mark, label) in [(Mark::Line, "optimal"), (Mark::Dashed, "uninformed"), (Mark::Dotted, "informed")] {
             panel.add(Series::key(mark, label));
+        }
+        if runs.iter().any(|run| run.summary.find_number(&SYMMETRIC_STABLE) == Some(0.0)) {
+            panel.add(Series::key(Mark::DashDotted, "unstable"));
         }
         panel
     };

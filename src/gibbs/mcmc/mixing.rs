@@ -7,13 +7,60 @@ use crate::operator::vector::{dot, squared_distance};
 use crate::parallel::Comm;
 use serde::{Deserialize, Serialize};
 
-pub const R_HAT_LIMIT: f64 = 1.05;
+const R_HAT_LIMIT: f64 = 1.05;
 /// Independent draws that each chain must be worth.
-pub const FEWEST_DRAWS: f64 = 25.0;
+const FEWEST_DRAWS: f64 = 25.0;
+/// Shorter chains underestimate their autocorrelation time so much that it says nothing.
+pub const FEWEST_SWEEPS: usize = 100;
+/// Chains are trapped if their means scatter with this many times the variance that their autocorrelation explains.
+const TRAPPED_SCATTER: f64 = 10.0;
 /// Below this, a gap of the ladder lets nothing through.
 const LOWEST_SWAP_RATE: f64 = 0.02;
 /// Sokal's window: autocorrelations are summed up to this many autocorrelation times.
 const WINDOW: f64 = 5.0;
+
+/// Why chains have not mixed. Of several reasons, the last counts. The numbers are stored.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Obstacle {
+    Slow = 1,
+    Trapped = 2,
+    UnmetConstraints = 3,
+    FewSwaps = 4,
+    TooShortToJudge = 5,
+}
+
+impl Obstacle {
+    pub fn from_number(number: f64) -> Option<Self> {
+        let all = [Self::Slow, Self::Trapped, Self::UnmetConstraints, Self::FewSwaps, Self::TooShortToJudge];
+        all.into_iter().find(|&obstacle| obstacle as usize as f64 == number)
+    }
+
+    /// Whether the cure is more rungs, as opposed to more sweeps.
+    pub fn needs_temperatures(self) -> bool {
+        matches!(self, Self::Trapped | Self::FewSwaps)
+    }
+
+    /// What was seen, and what to do.
+    pub fn advice(self) -> String {
+        match self {
+            Self::Slow => format!(
+                "they need R-hat below {R_HAT_LIMIT} and a length of {FEWEST_DRAWS} autocorrelation times, so raise --sweeps"
+            ),
+            Self::Trapped => {
+                "without tempering they stay trapped near where they started, so raise --temperatures".into()
+            }
+            Self::UnmetConstraints => {
+                "some never fitted all the labels, so raise --sweeps, or use a model with --noise if labels can be wrong"
+                    .into()
+            }
+            Self::FewSwaps => format!(
+                "some rungs swap less than {}% of the time, so raise --temperatures",
+                100.0 * LOWEST_SWAP_RATE
+            ),
+            Self::TooShortToJudge => format!("they are too short to tell, so raise --sweeps to {FEWEST_SWEEPS} or more"),
+        }
+    }
+}
 
 /// The worst of each diagnostic over the quantities examined.
 #[derive(Clone, Copy, Debug)]
@@ -26,7 +73,9 @@ pub struct Mixing {
     pub swap_rate: f64,
     /// Walkers that went from the prior to the target, per chain; NaN without tempering.
     pub ladder_crossings: f64,
-    pub mixed: bool,
+    /// `None` if the chains have mixed.
+    pub obstacle: Option<Obstacle>,
+    pub schedule: Schedule,
 }
 
 /// Half a chain of a vector of quantities.
@@ -42,7 +91,7 @@ fn halves(trace: &[f64], draws: usize) -> [HalfChain; 2] {
     [0, len].map(|first| {
         let half = trace.chunks(trace.len() / draws).skip(first).take(len);
         let mean = mean_of(half.clone());
-        HalfChain { variance: half.map(|draw| squared_distance(draw, &mean)).sum::<f64>() / (len - 1) as f64, mean }
+        HalfChain { variance: half.map(|draw| squared_distance(draw, &mean)).sum::<f64>() / (len as f64 - 1.0), mean }
     })
 }
 
@@ -83,6 +132,10 @@ fn autocorrelation_time(traces: &[&[f64]]) -> f64 {
 }
 
 impl Mixing {
+    pub fn has_mixed(&self) -> bool {
+        self.obstacle.is_none()
+    }
+
     /// Examines the energy, all variables together, and the `slow` quantities of each draw. Collective.
     pub fn of(chains: &[Chain], schedule: &Schedule, comm: &Comm, slow: impl Fn(&[f64]) -> Vec<f64> + Sync) -> Self {
         let swap_rate = chains.iter().map(|chain| chain.lowest_swap_rate).fold(f64::NAN, f64::min);
@@ -106,10 +159,23 @@ impl Mixing {
             time = time.max(autocorrelation_time(&quantity));
         }
         let autocorrelation_time = time * schedule.spacing() as f64;
-        let long_enough = schedule.sweeps as f64 >= FEWEST_DRAWS * autocorrelation_time;
-        let connected = swap_rate.is_nan() || swap_rate >= LOWEST_SWAP_RATE;
-        let mixed = allowed && long_enough && connected && worst < R_HAT_LIMIT;
-        Self { r_hat: worst, autocorrelation_time, swap_rate, ladder_crossings, mixed }
+        let lengths = schedule.sweeps as f64 / autocorrelation_time;
+        // Half a chain is worth lengths/2 independent draws, so R-hat² − 1 should be about 2/lengths.
+        let is_apart = worst >= R_HAT_LIMIT && worst * worst - 1.0 > TRAPPED_SCATTER * 2.0 / lengths;
+        let obstacle = if schedule.sweeps < FEWEST_SWEEPS {
+            Some(Obstacle::TooShortToJudge)
+        } else if swap_rate < LOWEST_SWAP_RATE {
+            Some(Obstacle::FewSwaps)
+        } else if schedule.temperatures == 1 && (is_apart || !allowed) {
+            Some(Obstacle::Trapped)
+        } else if !allowed {
+            Some(Obstacle::UnmetConstraints)
+        } else if lengths >= FEWEST_DRAWS && worst < R_HAT_LIMIT {
+            None
+        } else {
+            Some(Obstacle::Slow)
+        };
+        Self { r_hat: worst, autocorrelation_time, swap_rate, ladder_crossings, obstacle, schedule: *schedule }
     }
 }
 

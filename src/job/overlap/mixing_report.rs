@@ -2,7 +2,7 @@
 
 use super::quantities::*;
 use crate::error::Result;
-use crate::gibbs::mcmc::mixing::{FEWEST_DRAWS, R_HAT_LIMIT};
+use crate::gibbs::mcmc::mixing::Obstacle;
 use crate::quantity::Record;
 use crate::runner::Report;
 use crate::runner::report::significant;
@@ -16,14 +16,19 @@ pub fn add_mixing(report: &mut Report, results: &Record) -> Result<()> {
     if !swap_rate.is_nan() {
         worst += &format!(", swap rate {}", significant(swap_rate, 3));
     }
+    let instances = results.number(&INSTANCES)?;
     if unmixed == 0.0 {
         report.notes.push(format!("The chains have mixed: {worst}."));
     } else {
-        report.warnings.push(format!(
-            "the chains of {unmixed} of {} instances have not mixed ({worst}; they need R-hat below {R_HAT_LIMIT}, \
-             {FEWEST_DRAWS} autocorrelation times and every constraint met): raise --sweeps or --temperatures",
-            significant(results.number(&INSTANCES)?, 3)
-        ));
+        // A file of an earlier release does not hold the reason.
+        let obstacle = results.find_number(&WORST_OBSTACLE).and_then(Obstacle::from_number).unwrap_or(Obstacle::Slow);
+        let advice = obstacle.advice();
+        report
+            .warnings
+            .push(format!("the chains of {unmixed} of {instances} instances have not mixed ({worst}): {advice}"));
+    }
+    if let Some(tempered) = results.find_number(&TEMPERED).filter(|&count| 0.0 < count && count < instances) {
+        report.notes.push(format!("Only {tempered} of the {instances} instances needed tempering."));
     }
     Ok(())
 }

@@ -7,7 +7,7 @@
 //! 4. [`quantities`], which declares all that the file stores;
 //! 5. [`summary`], the averages over the instances, and [`report`], the table that prints them.
 //!
-//! Off this path are [`theory`], the prediction, [`instance_file`] for `--instance` and
+//! Off this path are [`theory`], the prediction, with its [`threshold_search`], [`instance_file`] for `--instance` and
 //! `--save-instance`, and [`series`] for a sweep over n.
 
 mod amp;
@@ -24,6 +24,7 @@ mod spec;
 mod summary;
 mod theory;
 mod theory_report;
+mod threshold_search;
 
 #[cfg(test)]
 pub use quantities::{SAMPLE_QUANTITIES, SERIES_QUANTITIES, SUMMARY_QUANTITIES};

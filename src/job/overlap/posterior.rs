@@ -8,6 +8,7 @@ use crate::bayes::posterior::planning::{self, PosteriorSizes};
 use crate::error::{Error, Result, require};
 use crate::gibbs::enumeration::{self, StateSpace};
 use crate::gibbs::mcmc::Schedule;
+use crate::gibbs::mcmc::mixing::FEWEST_SWEEPS;
 use crate::gibbs::measure::{GibbsCost, VariableGroup};
 use crate::model::{Instance, Model};
 use crate::runner::{Context, Cost};
@@ -47,7 +48,10 @@ pub fn chains(model: &Model, n: usize, settings: &ChainSettings) -> Result<Poste
         sweeps: sweeps.unwrap_or(DEFAULT_SWEEPS),
         most_draws: (KEPT_VALUES / planning::draw_len(model, n)).clamp(256, 8192),
     };
-    Ok(PosteriorMethod::Chains(ChainPlan { schedule, most_sweeps: sweeps.unwrap_or(MOST_SWEEPS), free_energy }))
+    let is_optional = temperatures.is_none() && ladder > 1 && !free_energy && !planning::can_freeze(model, n);
+    let tries_untempered = is_optional && schedule.sweeps >= FEWEST_SWEEPS;
+    let most_sweeps = sweeps.unwrap_or(MOST_SWEEPS);
+    Ok(PosteriorMethod::Chains(ChainPlan { schedule, most_sweeps, tries_untempered, free_energy }))
 }
 
 pub fn cost(measurement: &Measurement, n: usize, ranks: usize) -> Cost {

@@ -106,7 +106,13 @@ quantities! {
         /// walkers per chain that went from the prior to the target
         LADDER_CROSSINGS: "mixing/ladder_crossings" [], "ladder crossings", NotAveraged = mixing.ladder_crossings;
         /// 1 if the chains have mixed, else 0
-        MIXED: "mixing/mixed" [], "mixed", NotAveraged = mixing.mixed;
+        MIXED: "mixing/mixed" [], "mixed", NotAveraged = mixing.has_mixed();
+        /// 0 mixed, 1 slow, 2 trapped without tempering, 3 unmet constraints, 4 few swaps, 5 too short to tell
+        OBSTACLE: "mixing/obstacle" [], "obstacle", NotAveraged = mixing.obstacle.map_or(0, |reason| reason as usize);
+        /// rungs of the chains that were kept
+        TEMPERATURES: "mixing/temperatures" [], "temperatures", NotAveraged = mixing.schedule.temperatures;
+        /// measured sweeps of the chains that were kept
+        SWEEPS: "mixing/sweeps" [], "sweeps", NotAveraged = mixing.schedule.sweeps;
     }
 }
 
@@ -219,6 +225,10 @@ quantities! {
         WORST_TIME: "checks/autocorrelation_time" [], "autocorrelation time", NotAveraged = worst.autocorrelation_time;
         /// lowest swap rate of a tempering ladder
         WORST_SWAP_RATE: "checks/swap_rate" [], "swap rate", NotAveraged = worst.swap_rate;
+        /// largest of /mixing/obstacle
+        WORST_OBSTACLE: "checks/obstacle" [], "obstacle", NotAveraged = worst.obstacle;
+        /// instances whose chains were tempered
+        TEMPERED: "checks/tempered" [], "tempered", NotAveraged = worst.tempered;
     }
 }
 
@@ -273,6 +283,13 @@ quantities! {
     pub static DIAGNOSTICS for theory: Prediction {
         /// the most that other quadrature nodes move an entry of the optimal Q, or Φ
         INTEGRATION_ERROR: "theory/integration_error" [], "integration error", NotAveraged = theory.integration_error;
+        /// about the most that a branch is still from its fixed point, relative to Ω
+        ITERATION_ERROR: "theory/iteration_error" [], "iteration error", NotAveraged = theory.iteration_error;
+        /// about the error of the optimal Q's mean over a random λ; NaN if λ was taken at the centre of D_K
+        AVERAGING_ERROR: "theory/averaging_error" [], "averaging error", NotAveraged = theory.averaging_error;
+        /// 1 if the symmetric branch is stable, 0 if it is unstable, NaN if there is none
+        SYMMETRIC_STABLE: "theory/symmetric_stable" [], "stable", NotAveraged
+            = theory.symmetric_is_stable.map_or(f64::NAN, f64::from);
         /// 1 if state evolution came to rest from every start
         SETTLED: "theory/settled" [], "settled", NotAveraged = theory.settled;
         /// 1 if the uninformed and the informed branch differ
@@ -285,8 +302,8 @@ quantities! {
 }
 
 quantities! {
-    /// Under `--thresholds`. One that the range does not hold is NaN.
-    pub static THRESHOLDS for at: Thresholds {
+    /// Under `--thresholds`. One that the range does not hold is NaN. With `_error` behind it, a name gives a bound on the error.
+    pub static THRESHOLDS for at: Thresholds<f64> {
         /// where the informed branch appears
         SPINODAL: "theory/spinodal_threshold" [], "spinodal", NotAveraged = at.spinodal;
         /// where the optimal branch jumps or, without a jump, starts to detect or recovers exactly
@@ -313,6 +330,12 @@ quantities! {
         SIZE: "theory/n" [], "n", NotAveraged;
         /// 1 if there is a prediction; if not, this description says why
         AVAILABLE: "theory/available" [], "available", NotAveraged;
+        /// the lower end of the range that --thresholds searched
+        SEARCHED_FROM: "theory/searched_from" [], "searched from", NotAveraged;
+        /// the upper end of the range that --thresholds searched
+        SEARCHED_TO: "theory/searched_to" [], "searched to", NotAveraged;
+        /// 1 if the search for thresholds settled everywhere; if not, this description says why
+        SEARCH_SETTLED: "theory/search_settled" [], "search settled", NotAveraged;
     }
 }
 
@@ -369,6 +392,12 @@ pub fn record_factors<T>(schema: &Schema<T>, blocks: &[T]) -> Record {
 /// The quantity of [`BRANCH`] or [`BRANCH_BLOCK`] on the branch from this start. As declared, it is on the optimal one.
 pub fn on_branch(quantity: &Quantity, start: &str) -> Quantity {
     quantity.with_prefix(&format!("{start}_"))
+}
+
+/// The bound on the error of a quantity of [`THRESHOLDS`].
+pub fn error_of(threshold: &Quantity) -> Quantity {
+    let description = format!("a bound on the error of {}; infinite if it could not be confirmed", threshold.name());
+    threshold.with_suffix("_error").described(description)
 }
 
 /// The diagonal of each K×K matrix along the last two axes.

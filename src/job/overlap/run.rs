@@ -214,7 +214,7 @@ impl Job for OverlapJob {
     }
 
     fn theory_flops(&self) -> f64 {
-        0.0
+        theory::flops(&self.spec, &self.model, &self.side, self.n)
     }
 
     fn usable_ranks(&self, available: usize) -> usize {

@@ -51,7 +51,7 @@ settings! {
         pub replicas: usize as "R" = 4,
         /// Measured sweeps, after half as many of burn-in [default: 2000, and up to 32000 until mixed]
         pub sweeps: Option<usize>,
-        /// Rungs of parallel tempering; 1 turns it off [default: chosen from the model and its size]
+        /// Rungs of parallel tempering; 1 turns it off [default: chosen from the size, where chains need them to mix]
         pub temperatures: Option<usize>,
         /// Measure the free energy, with and without the side channel, by thermodynamic integration
         pub free_energy: bool,
@@ -88,7 +88,7 @@ settings! {
     pub struct TheorySettings under "Replica theory" {
         /// Locate the phase transitions along this parameter
         pub thresholds: Option<Parameter> as "PARAMETER",
-        /// The range to search [default: 0,16 for snr, 0.01,4 for alpha and noise, 0.01,1 for density, 0,1 for side]
+        /// The range to search [default: 0,1e9, or 0,1 for density]
         pub between: Vec<f64> as "LOW,HIGH",
         /// Leave out the prediction
         pub no_theory: bool,

@@ -36,6 +36,8 @@ fn read_mixing(instance: &Record) -> Result<Option<WorstMixing>> {
         r_hat: instance.number(&R_HAT)?,
         autocorrelation_time: instance.number(&AUTOCORRELATION_TIME)?,
         swap_rate: instance.number(&SWAP_RATE)?,
+        obstacle: instance.find_number(&OBSTACLE).unwrap_or(f64::NAN),
+        tempered: usize::from(!instance.number(&SWAP_RATE)?.is_nan()),
     }))
 }
 

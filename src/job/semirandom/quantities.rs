@@ -128,7 +128,10 @@ quantities! {
         /// walkers per chain that went from the prior to the target
         CROSSINGS: "truth/ladder_crossings" [], "crossings", MeanAs("truth_ladder_crossings") = mixing.ladder_crossings;
         /// 1 if the chains have mixed, else 0
-        MIXED: "truth/mixed" [], "mixed", MeanAs("truth_mixed") = mixing.mixed;
+        MIXED: "truth/mixed" [], "mixed", MeanAs("truth_mixed") = mixing.has_mixed();
+        /// 1 if the chains need more rungs to mix, as opposed to more sweeps
+        NEEDS_TEMPERATURES: "truth/needs_temperatures" [], "needs temperatures", MeanAs("truth_needs_temperatures")
+            = mixing.obstacle.is_some_and(|obstacle| obstacle.needs_temperatures());
     }
 }
 

@@ -37,10 +37,7 @@ pub fn report(spec: &TapSpec, summary: &Record) -> Result<Report> {
         report.add(summary, &DISTANCE_TO_TRUTH);
         report.add(summary, &R_HAT);
     }
-    if summary.find_mean(&MIXED).is_some_and(|mixed| mixed < 1.0) {
-        let warning = "the chains have not mixed, so the true values are unreliable; raise --sweeps or --temperatures";
-        report.warnings.push(warning.into());
-    }
+    report.warnings.extend(spec.truth.mixing_warning(summary));
     add_theory(&mut report, spec, summary)?;
     if spec.solver == TapSolver::Anderson {
         add_anderson_verdict(&mut report, spec, summary);

@@ -1,6 +1,7 @@
 //! `--truth`: the Ising model's true magnetisation beside TAP's.
 
 use crate::ensemble::Coupling;
+use crate::gibbs::mcmc::mixing::{FEWEST_SWEEPS, Obstacle};
 use crate::ising::equations::TapEquations;
 use crate::ising::truth::{Truth, TruthMethod};
 use crate::job::semirandom::quantities::*;
@@ -37,6 +38,18 @@ impl TruthSettings {
             TruthName::Exact => TruthMethod::Exact,
             TruthName::Mcmc => TruthMethod::Mcmc { sweeps: self.sweeps, temperatures: self.temperatures },
         })
+    }
+
+    /// `None` unless the chains of some sample have not mixed.
+    pub fn mixing_warning(&self, summary: &Record) -> Option<String> {
+        summary.find_mean(&MIXED).filter(|&share| share < 1.0)?;
+        let obstacle = match summary.find_mean(&NEEDS_TEMPERATURES).is_some_and(|share| share > 0.0) {
+            _ if self.sweeps < FEWEST_SWEEPS => Obstacle::TooShortToJudge,
+            true if self.temperatures == Some(1) => Obstacle::Trapped,
+            true => Obstacle::FewSwaps,
+            false => Obstacle::Slow,
+        };
+        Some(format!("the chains have not mixed, so the true values are unreliable: {}", obstacle.advice()))
     }
 
     /// The `truth/` arrays for TAP's magnetisation `m`. Collective.

@@ -62,6 +62,10 @@ impl PriorLaw for GaussBernoulli {
         Ok(Arc::new(ScaleMixture((0..1 << components).map(term).collect())))
     }
 
+    fn continuous_share(&self) -> f64 {
+        self.density
+    }
+
     fn is_gaussian(&self) -> bool {
         self.density == 1.0
     }

@@ -61,6 +61,11 @@ pub trait PriorLaw: Debug + Send + Sync {
         None
     }
 
+    /// The probability of the part of the law that has a density.
+    fn continuous_share(&self) -> f64 {
+        if self.atoms().is_some() { 0.0 } else { 1.0 }
+    }
+
     /// Whether it is N(0, 1), which makes a row rotation invariant and log-concave.
     fn is_gaussian(&self) -> bool {
         false
