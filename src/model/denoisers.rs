@@ -38,6 +38,11 @@ impl Denoisers {
         Ok(Self { model: model.clone(), priors, hidden, output, second_moments: moments })
     }
 
+    /// The mean square of a block's entries.
+    pub fn mean_square(&self, block: usize) -> f64 {
+        trace(&self.second_moments[block]) / self.model.components() as f64
+    }
+
     /// For a model that observes a layer.
     pub fn output(&self) -> &dyn OutputDenoiser {
         self.output.as_deref().expect("a layer is observed")

@@ -1,6 +1,6 @@
 //! The data that a seed gives. Any rank can draw any rows by itself, and gets the same bits.
 
-use super::channel::{Channel, ChannelParameters};
+use super::channel::Channel;
 use crate::operator::Shape;
 use crate::random::Key;
 
@@ -24,7 +24,6 @@ impl PlantedLayer<'_> {
         let scale = (columns as f64).sqrt().recip();
         design.iter_mut().for_each(|entry| *entry *= scale);
 
-        let ChannelParameters { snr, noise } = channel.properties().parameters;
         let width = channel.width(components);
         // Each output starts as its noise.
         let mut outputs = vec![0.0; design.len() / columns * width];
@@ -33,13 +32,7 @@ impl PlantedLayer<'_> {
             let z = |k: usize| {
                 row.iter().zip(input[k..].iter().step_by(components)).map(|(entry, x)| entry * x).sum::<f64>()
             };
-            if channel.properties().pooled {
-                output[0] = channel.activation((0..components).map(|k| channel.activation(z(k))).sum());
-            } else {
-                for (k, y) in output.iter_mut().enumerate() {
-                    *y = channel.activation(snr.sqrt() * z(k) + noise.sqrt() * *y);
-                }
-            }
+            channel.observe(z, components, output);
         }
         outputs
     }
@@ -57,10 +50,16 @@ pub struct PlantedTensor<'a> {
 impl PlantedTensor<'_> {
     /// Fills `out` with y[`prefix`…, j] from j = `first` on.
     pub fn draw_fibre(&self, prefix: &[usize], first: usize, out: &mut [f64]) {
+        let rows = self.factors.iter().map(|factor| factor.len() / self.components);
+        let lane = prefix.iter().zip(rows).fold(0, |lane, (index, rows)| lane * rows + index);
+        self.key.stream("tensor noise").lane(lane).normals(first, out);
+        self.add_signal(prefix, first, out);
+    }
+
+    /// Adds to `out` what those entries would be without noise.
+    pub fn add_signal(&self, prefix: &[usize], first: usize, out: &mut [f64]) {
         let components = self.components;
         let leading = || prefix.iter().zip(&self.factors);
-        let lane = leading().fold(0, |lane, (index, factor)| lane * (factor.len() / components) + index);
-        self.key.stream("tensor noise").lane(lane).normals(first, out);
         for k in 0..components {
             let weight =
                 leading().fold(self.strength, |product, (index, factor)| product * factor[index * components + k]);

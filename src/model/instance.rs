@@ -4,6 +4,7 @@ use super::draw::{PlantedLayer, PlantedTensor};
 use super::planted::Model;
 use super::side::{SideChannel, SideData};
 use crate::random::Key;
+use ndarray::ArrayView2;
 
 /// All arrays are row-major.
 #[derive(Clone, Debug)]
@@ -65,6 +66,14 @@ impl Instance {
         let observations = signal.split_off(rows.len()).concat();
         let sides = draw_sides(model, side, n, key, &signal);
         Self { n, signal: Some(signal), designs: Vec::new(), observations, sides }
+    }
+
+    /// Each layer's θ as a matrix.
+    pub fn design_matrices(&self, model: &Model) -> Vec<ArrayView2<'_, f64>> {
+        let shaped = self.designs.iter().zip(model.design_shapes(self.n));
+        shaped
+            .map(|(values, shape)| ArrayView2::from_shape((shape.rows, shape.columns), values).expect("a whole θ"))
+            .collect()
     }
 
     /// The tensor that the signal gives, if there is a signal and the model observes a tensor.

@@ -3,10 +3,12 @@
 mod averages;
 pub mod channel;
 mod denoisers;
+pub mod design;
 mod draw;
 mod energy;
 pub mod instance;
 pub mod planted;
+pub mod plausibility;
 pub mod prior;
 mod side;
 pub mod tensor;

@@ -88,6 +88,21 @@ impl Model {
         self.hidden.iter().chain(self.output())
     }
 
+    /// The one of [`Self::layers`] that reads this block.
+    pub fn layer(&self, block: usize) -> &Layer {
+        self.layers().nth(block).expect("a layer reads the block")
+    }
+
+    /// The same data as a model of standard designs, if each layer's θ is √`scale` times a standard one.
+    pub fn with_design_scales(&self, scales: &[f64]) -> Self {
+        let mut model = self.clone();
+        let output = if let Observation::Layer(layer) = &mut model.observation { Some(layer) } else { None };
+        for (layer, &scale) in model.hidden.iter_mut().chain(output).zip(scales) {
+            layer.channel = layer.channel.amplified(scale);
+        }
+        model
+    }
+
     /// K.
     pub fn components(&self) -> usize {
         self.priors[0].components

@@ -11,7 +11,7 @@ const TOLERANCE: f64 = 1e-9;
 /// A resolvent in single precision carries the rounding errors of the BLAS kernel that computed it.
 const SINGLE_PRECISION_TOLERANCE: f64 = 1e-5;
 /// The datasets that the first release did not write, or not in every run. Nor had an average its `_count`.
-const ADDED_SINCE: &[&str] = &["checks/prediction_passed", "checks/prediction_score", "theory/n", "samples/checksum"];
+const ADDED_SINCE: &[&str] = &["amp/added_noise", "amp/approaching", "amp/flawed_design", "amp/oscillating", "amp/overconfident", "amp/residual_ratio", "amp/underconfident", "average/added_noise", "average/added_noise_stderr", "average/approaching", "average/approaching_stderr", "average/flawed_design", "average/flawed_design_stderr", "average/oscillating", "average/oscillating_stderr", "average/overconfident", "average/overconfident_stderr", "average/underconfident", "average/underconfident_stderr", "checks/prediction_passed", "checks/prediction_score", "theory/n", "samples/checksum"];
 
 #[derive(Deserialize)]
 struct Release {

@@ -4,6 +4,8 @@
 mod common;
 mod direct;
 mod input;
+mod own_data;
 mod reference;
 mod sampling;
+mod settling;
 mod study;

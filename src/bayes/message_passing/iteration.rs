@@ -14,11 +14,13 @@
 //! average of the iterates that made those fields, in place of m⁻ and g⁻.
 
 use super::data::{DistributedInstance, GaussianFields, ObservedTensor};
+use super::residuals::{NoiseGuard, Residuals};
 use crate::bayes::replica::evolution::product_except;
 use crate::model::tilted::from_rows;
 use crate::model::{Denoisers, Derivatives, Tensor};
-use crate::numeric::small::Matrix;
+use crate::numeric::small::{Matrix, trace};
 use crate::operator::Outcome;
+use crate::operator::vector::dot;
 use ndarray::{Array2, ArrayView1};
 
 /// Near exact recovery only the observations within √V of their threshold carry any field, and
@@ -44,14 +46,24 @@ pub struct BlockEstimate {
     pub omega: Array2<f64>,
 }
 
+#[derive(Clone)]
+pub struct LayerState {
+    /// g⁻.
+    pub previous_scores: Array2<f64>,
+    /// Those of the last step.
+    pub residuals: Residuals,
+    pub guard: NoiseGuard,
+}
+
 /// The same on every rank.
 #[derive(Clone)]
 pub struct AmpState {
     pub blocks: Vec<BlockEstimate>,
-    /// Each layer's g⁻.
-    pub previous_scores: Vec<Array2<f64>>,
+    pub layers: Vec<LayerState>,
     /// The steps that led to it.
     pub steps: usize,
+    /// Whether the estimates know more than the fields, which are still 0. Damping towards those would forget it.
+    pub is_ahead_of_its_fields: bool,
 }
 
 /// aᵀb for two n×K arrays. BLAS is left out, since its threads would compete with those of the products.
@@ -112,8 +124,19 @@ impl AmpState {
             }
             block
         };
-        let scores = data.designs.iter().map(|design| Array2::zeros((design.shape().rows, components)));
-        Self { blocks: channels.iter().enumerate().map(block).collect(), previous_scores: scores.collect(), steps: 0 }
+        let layers = data.designs.iter().map(|design| LayerState {
+            previous_scores: Array2::zeros((design.shape().rows, components)),
+            residuals: Residuals::default(),
+            guard: NoiseGuard::IDLE,
+        });
+        let blocks = channels.iter().enumerate().map(block).collect();
+        Self { blocks, layers: layers.collect(), steps: 0, is_ahead_of_its_fields: false }
+    }
+
+    /// The V of a layer's input, with the noise that its guard adds.
+    fn guarded_variance(&self, layer: usize) -> Matrix {
+        let variance = &self.blocks[layer].variance;
+        variance + Matrix::eye(variance.nrows()) * self.layers[layer].guard.added
     }
 }
 
@@ -136,6 +159,7 @@ impl<'a> LayerSums<'a> {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct AmpStep<'a> {
     pub denoisers: &'a Denoisers,
     pub data: &'a DistributedInstance<'a>,
@@ -148,6 +172,9 @@ pub struct AmpStep<'a> {
 impl AmpStep<'_> {
     /// Multiplies once by every matrix and its transpose. Collective.
     pub fn advance(&self, state: &mut AmpState) -> Outcome<()> {
+        if std::mem::take(&mut state.is_ahead_of_its_fields) {
+            return Self { damping: 0.0, ..*self }.advance(state);
+        }
         let Self { denoisers, data, .. } = *self;
         let last_layer = denoisers.hidden.len();
         state.steps += 1;
@@ -157,14 +184,14 @@ impl AmpStep<'_> {
         } else {
             let rows = data.designs[last_layer].shape().rows;
             let (labels, width) = (&data.labels, data.labels.len() / rows);
-            let likelihood = denoisers.output().likelihood(&state.blocks[last_layer].variance, added_noise(rows));
+            let likelihood = denoisers.output().likelihood(&state.guarded_variance(last_layer), added_noise(rows));
             self.through_layer(last_layer, state, |row, omega, _, in_omega| {
                 likelihood(&labels[row * width..][..width], omega, in_omega)
             })?;
         }
         for (input, layer) in denoisers.hidden.iter().enumerate().rev() {
             let GaussianFields { precision, field } = state.blocks[input + 1].fields.plus(&data.sides[input + 1]);
-            let layer = layer.tilted(&precision, &state.blocks[input].variance, added_noise(field.nrows()));
+            let layer = layer.tilted(&precision, &state.guarded_variance(input), added_noise(field.nrows()));
             self.through_layer(input, state, |row, omega, in_field, in_omega| {
                 layer(row_of(&field, row), omega, in_field, in_omega)
             })?;
@@ -217,7 +244,8 @@ impl AmpStep<'_> {
         state: &mut AmpState,
         denoise: impl Fn(usize, &[f64], &mut Derivatives, &mut Derivatives) -> f64 + Sync,
     ) -> Outcome<()> {
-        let (block, previous_scores) = (&mut state.blocks[input], &mut state.previous_scores[input]);
+        let block = &mut state.blocks[input];
+        let LayerState { previous_scores, residuals, guard } = &mut state.layers[input];
         let (rows, components) = previous_scores.dim();
         let (onsager, denoise) = (&times(previous_scores, &block.variance), &denoise);
         let mut sums = vec![0.0; (3 * rows + 2 * components) * components];
@@ -238,7 +266,13 @@ impl AmpStep<'_> {
             })
         })?;
         let sums = LayerSums::within(&mut sums, rows, components);
-        let precision = from_rows(sums.score_slopes, components) / -(block.mean.nrows() as f64);
+        let information = -from_rows(sums.score_slopes, components);
+        let squares = dot(sums.scores, sums.scores);
+        *residuals = Residuals { squares, information: trace(&information), count: sums.scores.len() };
+        if self.denoisers.model.layer(input).channel.properties().linear {
+            guard.update(residuals, self.denoisers.mean_square(input));
+        }
+        let precision = information / block.mean.nrows() as f64;
         blend(previous_scores, &from_rows(sums.scores, components), self.damping);
         block.receive(&precision, &(transposed + times(&block.mean, &precision)), self.damping);
         if let Some(made) = state.blocks.get_mut(input + 1) {

@@ -2,25 +2,30 @@
 //!
 //! Each step sends a block the fields (A, B) of a Gaussian channel that stands in for the data. Its estimate
 //! m is the mean of the prior tilted by them and by the side channel: mᵢ ← η(A + λ, Bᵢ + hᵢ). [`iteration`]
-//! gives the equations for A and B. This module starts, stops and measures a run.
+//! gives the equations for A and B. This module starts and measures a run, [`stopping`] ends it, and [`calibration`]
+//! checks where it ended.
 
+mod calibration;
 pub mod data;
 mod iteration;
 mod kernel;
+mod residuals;
+mod stopping;
 mod symmetry;
 mod tiled;
 
 use crate::bayes::replica::branches::{AmpStart, oracle_precision};
 use crate::model::Denoisers;
-use crate::numeric::small::{Matrix, inner, trace};
-use crate::progress::Progress;
+use crate::numeric::small::{Matrix, trace};
 use crate::random::Key;
+use calibration::Calibration;
 use data::{DistributedInstance, GaussianFields};
 use iteration::{AmpState, AmpStep, BlockEstimate, cross_product, times};
 use ndarray::Array2;
+use stopping::iterate;
 
-/// An estimate whose mean square is this many times the signal's has diverged.
-const BLOW_UP: f64 = 1e6;
+pub use stopping::{StopReason, Trend};
+
 /// The spectral start stops at this change per step, or after so many steps.
 const SPECTRAL_TOLERANCE: f64 = 1e-4;
 const SPECTRAL_STEPS: usize = 300;
@@ -30,16 +35,8 @@ pub struct AmpPlan {
     pub start: AmpStart,
     pub steps: usize,
     pub damping: f64,
-    /// The root mean square change of the estimate in a step, relative to the signal, that ends the run.
+    /// The root mean square change of the estimate in an undamped step, relative to the signal, that ends the run.
     pub tolerance: f64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum StopReason {
-    Converged,
-    OutOfSteps,
-    /// The last step was not finite, blew up or had a product that failed, and was dropped.
-    Diverged,
 }
 
 /// One block of one iterate, per row.
@@ -53,6 +50,11 @@ pub struct IterateMoments {
 
 pub struct AmpRun {
     pub status: StopReason,
+    /// Only if the steps ran out.
+    pub trend: Option<Trend>,
+    pub calibration: Calibration,
+    /// The largest variance that was added to a linear layer's Δ, to keep a nearly exact estimate.
+    pub added_noise: f64,
     /// Each block at t = 0, 1, … up to the last good iterate.
     pub history: Vec<Vec<IterateMoments>>,
     /// The change in each step, from t = 1.
@@ -64,36 +66,6 @@ pub struct AmpRun {
     /// Whether a symmetry hides the signal, so that `history` holds the iterates mO for the O that
     /// fits the last one best.
     pub aligned: bool,
-}
-
-/// Shows every good iterate and its change to `observe`, and ends with the last good one. Collective.
-fn iterate(
-    step: AmpStep,
-    most_steps: usize,
-    tolerance: f64,
-    state: &mut AmpState,
-    mut observe: impl FnMut(&AmpState, f64),
-) -> StopReason {
-    let mut progress = Progress::new("message passing", most_steps);
-    for count in 1..=most_steps {
-        let before = state.clone();
-        let (mut change, mut sound) = (0.0f64, step.advance(state).is_ok());
-        for ((block, old), moment) in state.blocks.iter().zip(&before.blocks).zip(&step.denoisers.second_moments) {
-            let (scale, difference) = (block.mean.nrows() as f64 * trace(moment), &block.mean - &old.mean);
-            change = change.max((inner(&difference, &difference) / scale).sqrt());
-            sound &= inner(&block.mean, &block.mean) < BLOW_UP * scale && block.variance.sum().is_finite();
-        }
-        if step.data.comm.any(!sound) {
-            *state = before;
-            return StopReason::Diverged;
-        }
-        observe(state, change);
-        progress.reach(count);
-        if step.data.comm.any(change < tolerance) {
-            return StopReason::Converged;
-        }
-    }
-    StopReason::OutOfSteps
 }
 
 /// AMP on one instance. Every rank ends with the same state.
@@ -131,6 +103,7 @@ impl BayesAmp<'_> {
         }
         if start != AmpStart::Spectral {
             let mut state = AmpState::new(denoisers, data, &channels);
+            state.is_ahead_of_its_fields = start == AmpStart::Informed;
             if start == AmpStart::Prior && self.columns_are_alike() {
                 // Alike columns would stay so for ever. This moves Q by less than its sampling error.
                 self.perturb(&mut state, 0.5 * (data.n as f64).powf(-0.25));
@@ -179,6 +152,14 @@ impl BayesAmp<'_> {
             history.push(self.measure(state));
             changes.push(change);
         });
+        let total_variance = |blocks: &Vec<IterateMoments>| blocks.iter().map(|block| trace(&block.variance)).sum();
+        let variances: Vec<f64> = history[1..].iter().map(total_variance).collect();
+        let trend = (status == StopReason::OutOfSteps).then(|| Trend::of(&changes, &variances, plan.damping));
+        let calibration =
+            Calibration::of(self.denoisers, self.data, &state, plan.tolerance, trend == Some(Trend::Approaching));
+        let layers = self.denoisers.model.layers().zip(&state.layers);
+        let added = layers.map(|(layer, own)| layer.channel.properties().parameters.snr * own.guard.added);
+        let added_noise = added.fold(0.0, f64::max);
         let aligned = self.data.signal.is_some()
             && match plan.start {
                 AmpStart::Prior => self.columns_are_alike(),
@@ -196,6 +177,6 @@ impl BayesAmp<'_> {
         let means: Vec<_> = state.blocks.into_iter().map(|block| block.mean).collect();
         let signal = self.data.signal.as_ref().unwrap_or(&means);
         let signal_squares = signal.iter().enumerate().map(|(block, rows)| self.against_signal(block, rows)).collect();
-        AmpRun { status, history, changes, means, signal_squares, aligned }
+        AmpRun { status, trend, calibration, added_noise, history, changes, means, signal_squares, aligned }
     }
 }

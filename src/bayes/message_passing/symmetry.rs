@@ -69,7 +69,7 @@ pub fn fit_to_laws(denoisers: &Denoisers, state: &mut AmpState, comm: &Comm) {
         [mean, &mut fields.field, previous_mean, omega].into_iter().for_each(|rows| *rows = times(rows, &rotation));
         [variance, &mut fields.precision].into_iter().for_each(|matrix| *matrix = turned(matrix, &rotation));
     }
-    state.previous_scores.iter_mut().for_each(|rows| *rows = times(rows, &rotation));
+    state.layers.iter_mut().for_each(|layer| layer.previous_scores = times(&layer.previous_scores, &rotation));
 }
 
 /// Whether a signed permutation of the columns leaves every prior as it is.

@@ -1,14 +1,19 @@
 //! `--method amp`: its plan, its cost, and one instance's run.
 
+use super::amp_report::{FOR_A_FLAWED_DESIGN, for_a_misfit, for_an_approach, for_an_oscillation};
 use super::instance_file::posterior_means;
-use super::quantities::{AMP_RUN, CHANGE, OBSERVABLES, OVERLAP_BY_STEP, START_STEPS, of_factor, record_factors};
+use super::instance_remarks::describe_flaw;
+use super::quantities::{
+    AMP_RUN, CHANGE, FLAWED_DESIGN, OBSERVABLES, OVERLAP_BY_STEP, START_STEPS, of_factor, record_factors,
+};
 use super::spec::{AmpSettings, OverlapSpec};
 use crate::bayes::amp_observables::{change_by_step, last_iterate, overlap_by_step};
 use crate::bayes::message_passing::data::{DistributedInstance, StoredSize, stored_size};
-use crate::bayes::message_passing::{AmpPlan, BayesAmp, StopReason};
+use crate::bayes::message_passing::{AmpPlan, AmpRun, BayesAmp, StopReason, Trend};
 use crate::bayes::replica::branches::AmpStart;
 use crate::error::{Collective, Error, Result, require};
-use crate::model::{Denoisers, Model};
+use crate::model::{Denoisers, Instance, Model, design};
+use crate::runner::report::significant;
 use crate::runner::{Context, Cost};
 use crate::store::Sample;
 
@@ -61,11 +66,69 @@ pub fn cost(settings: &AmpSettings, model: &Model, n: usize, has_instance_file: 
     }
 }
 
+/// Why the sample fails, if it does. On drawn data the error is measured, so a run that merely ends badly is a result.
+fn failure(spec: &OverlapSpec, plan: AmpPlan, run: &AmpRun, design_flaw: Option<&str>) -> Option<String> {
+    let is_overconfident = run.calibration.is_off && run.calibration.ratio > 1.0;
+    let is_lost = spec.instance.is_some()
+        && run.trend.is_some()
+        && (is_overconfident || (design_flaw.is_some() && run.trend == Some(Trend::Oscillating)));
+    let event = match (run.status, spec.amp.tolerance) {
+        (StopReason::Diverged, _) => {
+            format!("diverged at step {}, and the iterate before it is kept", run.changes.len() + 1)
+        }
+        (StopReason::OutOfSteps, Some(tolerance)) => {
+            format!("did not reach --tolerance {tolerance:e} in {} steps", plan.steps)
+        }
+        _ if is_lost => format!("did not settle in {} steps", plan.steps),
+        _ => return None,
+    };
+    let ratio = significant(run.calibration.ratio, 2);
+    let advice = match (design_flaw, run.trend) {
+        (_, Some(Trend::Rounding)) => "only rounding errors move it, so raise --tolerance".into(),
+        (Some(flaw), _) => format!("{flaw}; {FOR_A_FLAWED_DESIGN}"),
+        // Any run that blows up has large residuals, so they do not tell the cause.
+        (None, None) if spec.instance.is_none() && spec.is_matched() => for_an_oscillation(plan.damping),
+        (None, None) => format!("{}; or {}", for_a_misfit(spec), for_an_oscillation(plan.damping)),
+        _ if is_overconfident => {
+            format!("its residuals are {ratio} times what its variances claim; {}", for_a_misfit(spec))
+        }
+        (None, Some(Trend::Approaching)) => format!("it is still on its way, so {}", for_an_approach(plan.damping)),
+        (None, Some(Trend::Oscillating)) => format!("it oscillates, so {}", for_an_oscillation(plan.damping)),
+    };
+    Some(format!("{event}; {advice}"))
+}
+
+/// Runs AMP on a user's instance. Each design is brought to the standard scale, and its layer's snr makes up for that.
+/// Collective.
+pub fn sample_from_file(
+    spec: &OverlapSpec,
+    assumed: &Model,
+    mut instance: Instance,
+    context: &Context,
+) -> Collective<Sample> {
+    let designs = instance.design_matrices(assumed);
+    let scales: Vec<f64> = designs.iter().map(|design| design::scale(design.view())).collect();
+    let first_flaw = || {
+        designs.iter().enumerate().find_map(|(layer, design)| Some(describe_flaw(layer, design::flaw(design.view())?)))
+    };
+    let flaw = context.phase("instance", 0.0, || context.comm.share(0, first_flaw));
+    for (design, scale) in instance.designs.iter_mut().zip(&scales).filter(|(_, scale)| **scale > 0.0) {
+        let factor = scale.sqrt().recip();
+        design.iter_mut().for_each(|entry| *entry *= factor);
+    }
+    let denoisers = context.comm.agree(denoisers(&assumed.with_design_scales(&scales)))?;
+    let data = context.phase("instance", 0.0, || DistributedInstance::deal(assumed, instance, context.comm));
+    let mut sample = sample(spec, &denoisers, &data, flaw.as_deref(), context)?;
+    sample.record.store(&FLAWED_DESIGN, &flaw.is_some());
+    Ok(sample)
+}
+
 /// Runs AMP on one instance, with the denoisers of the model that it assumes. Collective.
 pub fn sample(
     spec: &OverlapSpec,
     denoisers: &Denoisers,
     data: &DistributedInstance,
+    design_flaw: Option<&str>,
     context: &Context,
 ) -> Collective<Sample> {
     let model = &denoisers.model;
@@ -91,16 +154,5 @@ pub fn sample(
     if spec.has_instance_file() {
         record.merge(posterior_means(model, data.n, observables));
     }
-    let failure = match run.status {
-        StopReason::Converged => None,
-        StopReason::OutOfSteps => spec.amp.tolerance.map(|tolerance| {
-            format!("did not reach --tolerance {tolerance:e} in {} steps; raise --iterations or --damping", plan.steps)
-        }),
-        StopReason::Diverged => Some(format!(
-            "diverged at step {}, and the iterate before it is kept; try --damping 0.5, and check that the \
-             model fits the data",
-            run.changes.len() + 1
-        )),
-    };
-    Ok(Sample { record, failure })
+    Ok(Sample { record, failure: failure(spec, plan, &run, design_flaw) })
 }

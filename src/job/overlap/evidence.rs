@@ -85,6 +85,7 @@ pub fn evidence(spec: &OverlapSpec, results: &Record) -> Result<Evidence> {
     let doubts = [
         (results.find_number(&UNMIXED).is_some_and(|unmixed| unmixed > 0.0), "the chains have not mixed"),
         (results.find_mean(&CONVERGED).is_some_and(|share| share < 1.0), "AMP has not come to rest in every instance"),
+        (results.find_mean(&FLAWED_DESIGN).is_some_and(|share| share > 0.0), "the design is unlike a random one"),
         (results.find_number(&SETTLED) == Some(0.0), "the prediction is rough"),
     ];
     evidence.doubts.extend(doubts.into_iter().filter(|(holds, _)| *holds).map(|(_, doubt)| doubt.into()));

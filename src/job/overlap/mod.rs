@@ -7,12 +7,17 @@
 //! 4. [`quantities`], which declares all that the file stores;
 //! 5. [`summary`], the averages over the instances, and [`report`], the table that prints them.
 //!
-//! Off this path are [`theory`], the prediction, with its [`threshold_search`], [`instance_file`] for `--instance` and
-//! `--save-instance`, and [`series`] for a sweep over n.
+//! Off this path are [`theory`], the prediction, with its [`threshold_search`], [`instance_file`] for
+//! `--save-instance`, [`instance_reader`] for `--instance`, and [`series`] for a sweep over n.
 
 mod amp;
+mod amp_report;
 mod evidence;
 mod instance_file;
+mod instance_reader;
+mod instance_remarks;
+mod instance_sizes;
+mod labels;
 mod mixing_report;
 mod model_settings;
 mod posterior;

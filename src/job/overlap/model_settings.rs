@@ -13,13 +13,15 @@ use crate::setting::{Choice, Input, InputFile, NameOrFile, choices, settings};
 use crate::store::Remarks;
 use ndarray::Array2;
 
-const MOST_COMPONENTS: usize = 64;
+pub const MOST_COMPONENTS: usize = 64;
 const MOST_ORDER: usize = 12;
 const MOST_LAYERS: usize = 64;
 const MOST_ATOMS: usize = 4096;
 /// Parameters stay within this factor of 1, so that no energy overflows.
 pub const LARGEST: f64 = 1e9;
 const SMALLEST: f64 = LARGEST.recip();
+/// Energies go as 1/Δ, so below this their rounding errors would show.
+const LEAST_NOISE: f64 = 1e-12;
 
 choices! {
     pub enum ModelName {
@@ -116,7 +118,7 @@ pub fn side_matrix(entries: &[f64], components: usize) -> Result<Array2<f64>> {
 }
 
 impl ModelSettings {
-    fn check_ranges(&self) -> Result<()> {
+    pub fn check_ranges(&self) -> Result<()> {
         let Self { snr, density, order, .. } = *self;
         require!((0.0..=LARGEST).contains(&snr), "--snr must be between 0 and {LARGEST:e}, not {snr}");
         require!(density > 0.0 && density <= 1.0, "--density must be above 0 and at most 1, not {density}");
@@ -125,8 +127,8 @@ impl ModelSettings {
         require!((1..=MOST_COMPONENTS).contains(&components), "--rank must be between 1 and {MOST_COMPONENTS}");
         let moderate = |value: &f64| (SMALLEST..=LARGEST).contains(value);
         require!(self.alpha.iter().all(moderate), "--alpha must be between {SMALLEST:e} and {LARGEST:e}");
-        let mut noises = self.noise.iter().filter(|&&noise| noise != 0.0);
-        require!(noises.all(moderate), "--noise must be 0, or between {SMALLEST:e} and {LARGEST:e}");
+        let is_noise = |noise: &f64| *noise == 0.0 || (LEAST_NOISE..=LARGEST).contains(noise);
+        require!(self.noise.iter().all(is_noise), "--noise must be 0, or between {LEAST_NOISE:e} and {LARGEST:e}");
         Ok(())
     }
 

@@ -6,7 +6,7 @@
 use crate::bayes::bounds::{Premises, Slope};
 use crate::bayes::instance_averages::WorstMixing;
 use crate::bayes::measurement::FreeEnergy;
-use crate::bayes::message_passing::{AmpRun, StopReason};
+use crate::bayes::message_passing::{AmpRun, StopReason, Trend};
 use crate::bayes::observables::{Fluctuations, Observables};
 use crate::bayes::prediction::{PredictedBlock, PredictedBranch, Prediction};
 use crate::bayes::replica::thresholds::Thresholds;
@@ -125,6 +125,20 @@ quantities! {
         STEPS: "posterior/steps" [], "AMP steps", Mean = run.changes.len();
         /// 1 if AMP came to rest
         CONVERGED: "posterior/converged" [], "converged", Mean = run.status == StopReason::Converged;
+        /// 1 if AMP ran out of steps while it was on its way
+        APPROACHING: "amp/approaching" [], "approaching", Mean = run.trend == Some(Trend::Approaching);
+        /// 1 if AMP ran out of steps that were not getting shorter
+        OSCILLATING: "amp/oscillating" [], "oscillating", Mean = run.trend == Some(Trend::Oscillating);
+        /// mean square of AMP's residuals over what its variances claim, in the layer or block that is furthest off
+        RESIDUAL_RATIO: "amp/residual_ratio" [], "residuals over their claim", NotAveraged = run.calibration.ratio;
+        /// 1 if AMP's residuals are larger than its variances claim, beyond chance
+        OVERCONFIDENT: "amp/overconfident" [], "overconfident", Mean
+            = run.calibration.is_off && run.calibration.ratio > 1.0;
+        /// 1 if they are smaller
+        UNDERCONFIDENT: "amp/underconfident" [], "underconfident", Mean
+            = run.calibration.is_off && run.calibration.ratio < 1.0;
+        /// the variance that AMP added to a linear layer's Δ, to keep a nearly exact estimate
+        ADDED_NOISE: "amp/added_noise" [], "added noise", Mean = run.added_noise;
         /// 1 if AMP's estimate was turned by the symmetry that fits the signal best
         ALIGNED: "posterior/aligned" [], "aligned", Mean = run.aligned;
     }
@@ -135,6 +149,8 @@ quantities! {
     pub static OPTIONAL {
         /// passes over the data that AMP's start took
         START_STEPS: "amp/start_steps" [], "steps of the start", NotAveraged;
+        /// 1 if a design of --instance is unlike the matrix of independent centred entries that AMP assumes
+        FLAWED_DESIGN: "amp/flawed_design" [], "flawed design", Mean;
         /// root mean square of mᵗ − mᵗ⁻¹, relative to the signal
         CHANGE: "amp/change" [STEP], "change", NotAveraged;
         /// Xᵀmᵗ/n, with mᵗ AMP's iterate; a run at rest keeps its last value

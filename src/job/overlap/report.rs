@@ -1,12 +1,13 @@
-//! The table that ends a run, and its notes on the prediction, on AMP, on the checks and on the chains.
+//! The table that ends a run, and its notes on the checks. Those on the prediction, on AMP and on the chains have
+//! their own files.
 
+use super::amp_report::add_amp;
 use super::mixing_report::add_mixing;
-use super::model_settings::ModelName;
 use super::quantities::*;
-use super::spec::{Method, OverlapSpec};
+use super::spec::OverlapSpec;
 use super::theory_report::add_prediction;
 use crate::error::Result;
-use crate::quantity::{Array, Quantity, Record};
+use crate::quantity::{Quantity, Record};
 use crate::runner::report::significant;
 use crate::runner::{Comparison, Report};
 use crate::setting::Choice;
@@ -50,49 +51,6 @@ fn add_block(report: &mut Report, results: &Record, spec: &OverlapSpec, factor: 
         add_scalar(&SUBSET_MMSE, Some(&PREDICTED_SUBSET_MMSE))?;
     }
     add_scalar(&MATRIX_MMSE, Some(&PREDICTED_MATRIX_MMSE))
-}
-
-fn is_zero(array: &Array) -> bool {
-    array.values.iter().all(|&entry| entry == 0.0)
-}
-
-/// Nothing unless AMP has finished an instance.
-fn add_amp(report: &mut Report, results: &Record, spec: &OverlapSpec) -> Result<()> {
-    let Some(measured) = results.find(&OVERLAP_BY_STEP.average()).map(traces) else { return Ok(()) };
-    let predicted = results.find(&PREDICTED_OVERLAP_BY_STEP).map(traces).unwrap_or_default();
-    if let (Some(&last), Some(&expected)) = (measured.last(), predicted.last()) {
-        report.row("Tr Q, AMP and state evolution", last, f64::NAN, expected);
-    }
-    report.add(results, &STEPS);
-    let gap = measured.iter().zip(&predicted).map(|(a, b)| (a - b).abs()).fold(f64::NAN, f64::max);
-    let aligned = results.number(&ALIGNED.average())? > 0.0;
-    if spec.amp.damping.is_some_and(|damping| damping > 0.0) {
-        report.notes.push("Damping slows the path, so state evolution predicts only where it ends.".into());
-    } else if aligned && spec.model.model == ModelName::Committee {
-        report.notes.push("The step at which alike columns specialise is random, so only the end is predicted.".into());
-    } else if !gap.is_nan() {
-        report.notes.push(format!("Over all steps, Tr Q stays within {} of state evolution.", significant(gap, 2)));
-    }
-    if aligned {
-        report.notes.push(
-            "A symmetry hides the signal, so the overlap and the MMSE are those of the aligned estimate: its \
-             columns are permuted, flipped or rotated to fit the signal best."
-                .into(),
-        );
-    }
-    if spec.model.order > 2 && is_zero(results.read(&REPLICA_OVERLAP.average())?) {
-        report.notes.push(
-            "A tensor of order 3 or more gives AMP nothing to start from: use --side or --start informed.".into(),
-        );
-    }
-    let still_moving = 1.0 - results.number(&CONVERGED.average())?;
-    if still_moving > 0.0 {
-        report.notes.push(format!(
-            "AMP was still moving at the last step in {:.0}% of the instances; raise --iterations or --damping to settle it.",
-            100.0 * still_moving
-        ));
-    }
-    Ok(())
 }
 
 /// Nothing for a check that could not be made.

@@ -1,16 +1,17 @@
 //! From the settings to the samples: the checks, the prediction, and each instance's way to its method.
 
-use super::instance_file::{InstanceDatasets, InstanceFile};
+use super::instance_file::{InstanceArrays, InstanceDatasets};
+use super::instance_reader::InstanceReader;
 use super::model_settings::ModelName;
 use super::quantities::{ALGORITHMIC, INFORMATION, MATRIX_MMSE, MMSE, PREMISES, SIZE};
 use super::spec::{Method, OverlapSpec};
-use super::{amp, evidence, posterior, report, series, summary, theory};
+use super::{amp, evidence, instance_remarks, instance_sizes, posterior, report, series, summary, theory};
 use crate::bayes::bounds::Premises;
 use crate::bayes::lambda_rule::LambdaRule;
 use crate::bayes::measurement::Measurement;
 use crate::bayes::message_passing::data::DistributedInstance;
 use crate::error::{Collective, Error, Result, require};
-use crate::model::{Denoisers, Instance, Model, SideChannel};
+use crate::model::{Denoisers, Instance, Model, SideChannel, design};
 use crate::parallel::Comm;
 use crate::quantity::{Quantity, Record};
 use crate::random::Key;
@@ -50,10 +51,13 @@ impl Spec for OverlapSpec {
 
     fn idle_settings(&self) -> Vec<IdleSetting> {
         let is = |method: Method| self.method == Some(method);
+        let has_labels = self.instance.is_some()
+            && matches!(self.model.model, ModelName::Probit | ModelName::Committee | ModelName::Multilayer);
         let groups = [
             self.model.idle_settings(),
             IdleSetting::unless(self.model.model != ModelName::Committee, &["student-snr"], "a model with noise"),
             IdleSetting::unless(self.has_side_channel(), &["side-exponent", "side-shape"], "--side"),
+            IdleSetting::unless(has_labels, &["labels"], "--instance and a model with labels"),
             IdleSetting::unless(!is(Method::Amp), &["draws"], "--method exact or mcmc"),
             IdleSetting::unless(
                 is(Method::Mcmc),
@@ -129,18 +133,14 @@ struct OverlapJob {
     /// The model of the data.
     model: Model,
     side: SideChannel,
-    file: Option<InstanceFile>,
+    file: Option<InstanceReader>,
     inference: Inference,
 }
 
 impl OverlapJob {
     fn new(mut spec: OverlapSpec) -> Result<Self> {
-        let file = spec.instance.as_ref().map(|file| InstanceFile::open(&file.0)).transpose()?;
-        if let Some(file) = &file {
-            let n = file.complete(&mut spec.model)?;
-            require!(spec.sampling.n.is_none_or(|given| given == n), "the instance has n = {n}; leave -n out");
-            spec.sampling.n = Some(n);
-        }
+        let arrays = spec.instance.as_ref().map(|file| InstanceArrays::open(&file.0)).transpose()?;
+        let sizes = arrays.as_ref().map(|arrays| instance_sizes::infer(arrays, &mut spec)).transpose()?;
         let n = spec.sampling.n.unwrap_or(0);
         let model = spec.model.model()?;
         theory::check(&spec)?;
@@ -150,37 +150,44 @@ impl OverlapJob {
         }
         let side = spec.model.side(model.components())?;
         let inference = Inference::new(&spec, &model)?;
-        if let Some(file) = &file {
-            file.check(&model, n, spec.sampling.samples)?;
-        }
+        let file = arrays.zip(sizes).map(|(arrays, sizes)| InstanceReader::new(arrays, sizes, &spec, &model));
+        let file = file.transpose()?;
         Ok(Self { spec, n, model, side, file, inference })
     }
 
-    /// The `theory/` arrays, or the reason why there are none.
-    fn theory(&self) -> Result<Record> {
+    /// The prediction, and the remarks on a user's file. Its first sample sets the scale of the designs, and λ.
+    fn examine(&self) -> Result<(Record, Remarks)> {
         let Self { spec, model, side, n, .. } = self;
+        let mut rule = LambdaRule::new(model, side, *n);
+        let Some(file) = &self.file else { return Ok((self.theory(model, &rule)?, Remarks::default())) };
+        let key = Key { seed: spec.sampling.seed, sample: 0 };
+        let first = file.read(side, key)?;
+        let scales: Vec<f64> = first.design_matrices(model).into_iter().map(design::scale).collect();
+        let mut remarks = file.remarks.clone();
+        remarks.extend(instance_remarks::remarks(spec, model, &first, &scales));
+        let lambdas: Vec<_> = first.sides.into_iter().map(|side| side.lambda).collect();
+        if lambdas[0] != side.lambda(key, model.studied().start, model.components(), *n) {
+            rule.fix(model, &lambdas);
+        }
+        Ok((self.theory(&model.with_design_scales(&scales), &rule)?, remarks))
+    }
+
+    /// The `theory/` arrays, or the reason why there are none.
+    fn theory(&self, model: &Model, rule: &LambdaRule) -> Result<Record> {
+        let spec = &self.spec;
         if spec.theory.no_theory {
             return Ok(Record::default());
         }
         if !spec.is_matched() {
             return Ok(theory::unavailable("the theory is that of a student who knows the snr".into()));
         }
-        let mut rule = LambdaRule::new(model, side, *n);
-        // If a file brings its own λ, the prediction is made at that of its first instance.
-        if let Some(file) = &self.file {
-            let key = Key { seed: spec.sampling.seed, sample: 0 };
-            let lambdas: Vec<_> = file.read(model, side, *n, key)?.sides.into_iter().map(|side| side.lambda).collect();
-            if lambdas[0] != side.lambda(key, model.studied().start, model.components(), *n) {
-                rule.fix(model, &lambdas);
-            }
-        }
-        theory::record(spec, model, &rule, *n)
+        theory::record(spec, model, rule, self.n)
     }
 
     /// The whole instance, on every rank. Collective.
     fn whole_instance(&self, context: &Context) -> Collective<Instance> {
         let instance = context.phase("instance", 0.0, || match &self.file {
-            Some(file) => context.comm.agree(file.read(&self.model, &self.side, self.n, context.key)),
+            Some(file) => context.comm.agree(file.read(&self.side, context.key)),
             None => Ok(Instance::draw(&self.model, &self.side, self.n, context.key)),
         })?;
         if self.spec.save_instance && context.comm.is_root() {
@@ -189,9 +196,9 @@ impl OverlapJob {
         Ok(instance)
     }
 
-    /// The instance with its matrices dealt to the ranks. Without a file, each draws only its own rows. Collective.
+    /// A drawn instance with its matrices dealt to the ranks. Unless it is saved, each draws only its own rows. Collective.
     fn distributed_instance<'a>(&self, context: &Context<'a>) -> Collective<DistributedInstance<'a>> {
-        let whole = self.spec.has_instance_file().then(|| self.whole_instance(context)).transpose()?;
+        let whole = self.spec.save_instance.then(|| self.whole_instance(context)).transpose()?;
         Ok(context.phase("instance", 0.0, || match whole {
             Some(instance) => DistributedInstance::deal(&self.model, instance, context.comm),
             None => DistributedInstance::draw(&self.model, &self.side, self.n, context.key, context.comm),
@@ -230,11 +237,11 @@ impl Job for OverlapJob {
     }
 
     fn prepare(self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
-        let mut theory = comm.agree(self.theory())?;
+        let (mut theory, mut remarks) = comm.agree(self.examine())?;
         let size = (self.n > 0 && self.file.is_none()).then_some(self.n);
         theory.store(&SIZE, &self.spec.sampling.n);
         theory.merge(PREMISES.record(&Premises::new(&self.model, &self.side, size)));
-        let remarks = comm.agree(self.spec.model.prior_remarks())?;
+        remarks.extend(comm.agree(self.spec.model.prior_remarks())?);
         Ok(Prepared { theory, remarks, sampler: self })
     }
 }
@@ -243,8 +250,11 @@ impl Sampler for OverlapJob {
     fn sample(&self, context: &Context) -> Collective<Sample> {
         match &self.inference {
             Inference::TheoryOnly => Ok(Sample::default()),
+            Inference::Amp(denoisers) if self.file.is_some() => {
+                amp::sample_from_file(&self.spec, &denoisers.model, self.whole_instance(context)?, context)
+            }
             Inference::Amp(denoisers) => {
-                amp::sample(&self.spec, denoisers, &self.distributed_instance(context)?, context)
+                amp::sample(&self.spec, denoisers, &self.distributed_instance(context)?, None, context)
             }
             Inference::Posterior(measurement) => {
                 Ok(posterior::sample(&self.spec, measurement, &self.whole_instance(context)?, context))

@@ -1,5 +1,6 @@
 //! The settings of `overlap`, which flags, TOML and a file's `config` fill. Those of the model have their own file.
 
+use super::labels::LabelCoding;
 use super::model_settings::{ModelName, ModelSettings};
 use crate::bayes::replica::branches::AmpStart;
 use crate::error::Result;
@@ -32,8 +33,10 @@ settings! {
         pub draws: usize = 8,
         /// Store each instance's data, and its posterior mean
         pub save_instance: bool,
-        /// Read the instances from a file in the layout of --save-instance; the signal may be missing
+        /// Read the instances from a file with the arrays of --save-instance; the signal may be missing
         pub instance: Option<InputFile> as "FILE",
+        /// How the labels of --instance are coded [default: binary if they are all 0 or 1]
+        pub labels: Option<LabelCoding> as "CODING",
         #[serde(flatten)]
         pub model: ModelSettings,
         #[serde(flatten)]
@@ -62,7 +65,7 @@ settings! {
     pub struct AmpSettings under "Message passing (--method amp)" {
         /// The most steps [default: 200]
         pub iterations: Option<usize> as "T",
-        /// Stop once a step changes the estimate by less than this, relative to the signal; if given, a
+        /// Stop once an undamped step changes the estimate by less than this, relative to the signal; if given, a
         /// sample that never gets there fails [default: 1e-6]
         pub tolerance: Option<f64>,
         /// The share of the old fields that a step keeps [default: 0]

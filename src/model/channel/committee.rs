@@ -18,6 +18,10 @@ impl ChannelLaw for Committee {
         ChannelProperties { parameters, discrete: true, log_concave: false, linear: false, pooled: true }
     }
 
+    fn amplified(&self, _: f64) -> Self {
+        Self
+    }
+
     #[inline(always)]
     fn activation(&self, v: f64) -> f64 {
         sign(v)

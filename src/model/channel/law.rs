@@ -42,6 +42,11 @@ pub struct ChannelProperties {
 pub trait ChannelLaw {
     fn properties(&self) -> ChannelProperties;
 
+    /// The law that makes of z what this one makes of √`factor`·z.
+    fn amplified(&self, factor: f64) -> Self
+    where
+        Self: Sized;
+
     /// φ in y = φ(v).
     fn activation(&self, v: f64) -> f64;
 

@@ -31,6 +31,10 @@ impl ChannelLaw for Linear {
         }
     }
 
+    fn amplified(&self, factor: f64) -> Self {
+        Self(ChannelParameters { snr: factor * self.0.snr, ..self.0 })
+    }
+
     #[inline(always)]
     fn activation(&self, v: f64) -> f64 {
         v

@@ -59,6 +59,23 @@ macro_rules! channels {
                 match self { $(Self::$law(_) => stringify!($module),)* }
             }
 
+            /// The channel that makes of z what this one makes of √`factor`·z.
+            pub fn amplified(&self, factor: f64) -> Self {
+                match self { $(Self::$law(law) => Self::$law(law.amplified(factor)),)* }
+            }
+
+            /// Turns one row's standard normal noise into its `outputs`. `z` gives each of the row's `components`.
+            pub fn observe(&self, z: impl Fn(usize) -> f64, components: usize, outputs: &mut [f64]) {
+                let ChannelParameters { snr, noise } = self.properties().parameters;
+                if self.properties().pooled {
+                    outputs[0] = self.activation((0..components).map(|k| self.activation(z(k))).sum());
+                } else {
+                    for (k, y) in outputs.iter_mut().enumerate() {
+                        *y = self.activation(snr.sqrt() * z(k) + noise.sqrt() * *y);
+                    }
+                }
+            }
+
             #[inline(always)]
             pub fn activation(&self, v: f64) -> f64 {
                 match self { $(Self::$law(law) => law.activation(v),)* }

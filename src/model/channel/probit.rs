@@ -30,6 +30,10 @@ impl ChannelLaw for Probit {
         }
     }
 
+    fn amplified(&self, factor: f64) -> Self {
+        Self(ChannelParameters { snr: factor * self.0.snr, ..self.0 })
+    }
+
     #[inline(always)]
     fn activation(&self, v: f64) -> f64 {
         sign(v)

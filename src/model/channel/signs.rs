@@ -41,7 +41,7 @@ pub fn check_sign(y: f64, noiseless: bool) -> Result<(), String> {
     if y.abs() == 1.0 || (noiseless && y == 0.0) {
         return Ok(());
     }
-    Err(format!("the labels must be ±1{}, but one is {y}", if noiseless { " or 0" } else { "" }))
+    Err(format!("the labels must be ±1{}, or else all 0 or 1, but one is {y}", if noiseless { " or 0" } else { "" }))
 }
 
 pub struct SignLayer {
