@@ -13,6 +13,7 @@ mod error;
 mod operator;
 #[path = "../src/numeric"]
 mod numeric {
+    pub mod jacobi;
     pub mod normal;
     pub mod quadrature;
     pub mod statistics;

@@ -76,7 +76,7 @@ impl LocalLaw {
         // Where the law allows no deviation, as for J² = I, only the centring makes one.
         let square_ratio =
             if typical.square > 1e-7 * moments.variance { deviations.square / typical.square } else { f64::NAN };
-        let operator_norm = matrix.operator_norm();
+        let operator_norm = matrix.operator_norm()?;
         Ok(Self {
             deviations,
             ratios: Deviations { resolvent: deviations.resolvent / typical.resolvent, square: square_ratio },

@@ -13,7 +13,7 @@ mod verify;
 use crate::error::{Collective, Error};
 use crate::job::JOBS;
 use crate::parallel::launch::{self, World};
-use crate::parallel::{Comm, blas};
+use crate::parallel::{Comm, address_space, blas};
 use crate::runner::{Session, plan, session, signals};
 use crate::store::watchdog;
 use clap::{Command, FromArgMatches, Subcommand};
@@ -68,7 +68,13 @@ fn info(world: &Comm) {
     let resources = [
         ("ranks", format!("{}, at most {} on a node", machine.ranks(), machine.ranks_per_node())),
         ("threads", format!("{} per rank", machine.threads)),
-        ("memory", format!("{} per node", plan::bytes(machine.node_memory))),
+        (
+            "memory",
+            format!(
+                "{} per node",
+                plan::bytes(machine.node_memory.min(machine.rank_memory * machine.ranks_per_node() as f64))
+            ),
+        ),
     ];
     if world.is_root() {
         session::software().into_iter().chain(resources).for_each(|(name, text)| print(&format!("{name:<9}{text}\n")));
@@ -113,6 +119,7 @@ fn dispatch(world: &Comm) -> Collective<Exit> {
 
 /// Runs the `semiamp` program with this process's arguments. Call it at most once, and first.
 pub fn main() -> ExitCode {
+    address_space::restart_if_limited();
     signals::catch();
     let world = World::start();
     watchdog::start(give_up_on);

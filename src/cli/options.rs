@@ -65,7 +65,12 @@ impl RunOptions {
         let mut session = Session::new(world, self.threads);
         session.max_time = self.max_time;
         if let Some(ranks) = self.ranks {
-            session.machine = Machine { nodes: vec![ranks], node_memory: f64::INFINITY, ..session.machine };
+            session.machine = Machine {
+                nodes: vec![ranks],
+                node_memory: f64::INFINITY,
+                rank_memory: f64::INFINITY,
+                ..session.machine
+            };
         }
         session
     }

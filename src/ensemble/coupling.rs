@@ -1,7 +1,7 @@
 //! One sample J of an ensemble, and its centred resolvent M, as operators.
 
 use super::ResolventMoments;
-use crate::operator::{Outcome, Sites, SymmetricOperator};
+use crate::operator::{Failure, Outcome, Sites, SymmetricOperator};
 
 /// Takes a row's number, and this rank's share of the row.
 pub type RowVisitor<'v> = &'v mut dyn FnMut(usize, &[f64]);
@@ -37,8 +37,8 @@ pub trait CentredResolvent: SymmetricOperator {
     /// δ in X = M + (m + δ)·I, where m is the law's mean of X.
     fn centring_error(&self) -> f64;
 
-    /// The largest eigenvalue of M in magnitude. Collective.
-    fn operator_norm(&self) -> f64;
+    /// The largest eigenvalue of M in magnitude; NaN if its estimate does not settle. Collective.
+    fn operator_norm(&self) -> Outcome<f64>;
 
     /// The products with J that solving has taken so far, if M is applied by solving.
     fn solver_products(&self) -> usize {
@@ -76,7 +76,33 @@ impl<F: Fn(&mut [f64]) -> Outcome<()>> CentredResolvent for ExactResolvent<'_, F
         self.centring_error
     }
 
-    fn operator_norm(&self) -> f64 {
-        self.operator_norm
+    fn operator_norm(&self) -> Outcome<f64> {
+        Ok(self.operator_norm)
+    }
+}
+
+/// Stands in for an M that could not be formed, so that only what applies it fails.
+pub struct MissingResolvent<'a> {
+    pub sites: Sites<'a>,
+    pub cause: Failure,
+}
+
+impl SymmetricOperator for MissingResolvent<'_> {
+    fn sites(&self) -> Sites<'_> {
+        self.sites
+    }
+
+    fn apply_in_place(&self, _: &mut [f64]) -> Outcome<()> {
+        Err(self.cause.clone())
+    }
+}
+
+impl CentredResolvent for MissingResolvent<'_> {
+    fn centring_error(&self) -> f64 {
+        f64::NAN
+    }
+
+    fn operator_norm(&self) -> Outcome<f64> {
+        Err(self.cause.clone())
     }
 }

@@ -1,6 +1,6 @@
 //! What an ensemble provides, and what it is made from.
 
-use super::{Coupling, Demand, MatrixCost, SpectralLaw};
+use super::{Coupling, Demand, LawError, MatrixCost, SpectralLaw};
 use crate::error::Result;
 use crate::operator::{Diagonal, Sites};
 use crate::random::{Key, Stream};
@@ -11,9 +11,9 @@ pub trait Ensemble {
     /// The limiting law of the eigenvalues.
     fn spectral_law(&self) -> SpectralLaw;
 
-    /// The standard error of that law's mean of f, which is 0 unless the law is estimated.
-    fn spectral_stderr(&self, _f: &dyn Fn(f64) -> f64) -> f64 {
-        0.0
+    /// How far that law and its mean of f may be off, if it is estimated.
+    fn law_error(&self, _f: &dyn Fn(f64) -> f64) -> Option<LawError> {
+        None
     }
 
     /// Of one sample on so many ranks.

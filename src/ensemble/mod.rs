@@ -5,13 +5,15 @@ mod cost;
 mod coupling;
 mod definition;
 mod entrywise;
+mod estimated_law;
 mod family;
 mod moments;
 mod spectral_law;
 pub mod user;
 
 pub use cost::{Demand, MatrixCost, Products, ResolventMethod};
-pub use coupling::{CentredResolvent, Coupling};
+pub use coupling::{CentredResolvent, Coupling, MissingResolvent};
 pub use definition::{Ensemble, EntryLaw, Family, Parameter, Parameters, Spectrum};
-pub use moments::ResolventMoments;
+pub use estimated_law::{LawError, ResolventPoints};
+pub use moments::{ResolventMoments, ResolventPoint};
 pub use spectral_law::{RTransform, SpectralLaw};

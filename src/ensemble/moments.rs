@@ -3,6 +3,19 @@
 use super::{RTransform, SpectralLaw};
 use crate::error::{Result, require};
 
+/// Below this margin, the rule for a continuous law no longer resolves the pole at λ.
+const NEAR_EDGE: f64 = 0.01;
+
+/// A λ at or above the spectrum, with what λ itself cannot tell to full precision near the edge.
+#[derive(Clone, Copy, Debug)]
+pub struct ResolventPoint {
+    pub lambda: f64,
+    /// G(λ).
+    pub s: f64,
+    /// 1 − s²R′(s), which falls to 0 at the edge of a continuous law.
+    pub margin: f64,
+}
+
 /// Of X = (λ − J)⁻¹, and of M = X − (Tr X/N)·I. Without a λ, X = J, and M is the limit of λ²M(λ) as λ grows.
 ///
 /// Everything is computed from the excess of X over its value at the mean eigenvalue, because for
@@ -15,7 +28,7 @@ pub struct ResolventMoments {
     pub mean_excess: f64,
     /// The limit of Tr X/N: G(λ) for the resolvent.
     pub mean: f64,
-    /// σ_ψ², the limit of Tr M²/N.
+    /// σ_ψ², the limit of Tr M²/N. It is infinite at the edge of a continuous law.
     pub variance: f64,
     /// The variance of the eigenvalues of X².
     pub square_variance: f64,
@@ -23,30 +36,58 @@ pub struct ResolventMoments {
 
 impl ResolventMoments {
     pub fn new(law: &SpectralLaw, lambda: Option<f64>) -> Result<Self> {
+        let Some(lambda) = lambda else {
+            let (origin, variance) = (law.mean(), law.variance());
+            let moments = Self { lambda, origin, mean_excess: 0.0, mean: origin, variance, square_variance: f64::NAN };
+            return moments.with_square_variance(law);
+        };
+        let edge = law.edge();
+        require!(lambda > edge, "λ = {lambda} is not above the spectrum, whose right edge is {edge}");
+        let s = law.stieltjes(lambda);
+        Self::at(law, ResolventPoint { lambda, s, margin: 1.0 - s * s * law.r_transform(s).slope })
+    }
+
+    pub fn at(law: &SpectralLaw, ResolventPoint { lambda, s, margin }: ResolventPoint) -> Result<Self> {
         let origin = law.mean();
-        let mut moments =
-            Self { lambda, origin, mean_excess: 0.0, mean: origin, variance: law.variance(), square_variance: 0.0 };
-        if let Some(lambda) = lambda {
-            let edge = law.edge();
-            require!(lambda > edge, "λ = {lambda} is not above the spectrum, whose right edge is {edge}");
-            let s = law.stieltjes(lambda);
-            let RTransform { r, slope } = law.r_transform(s);
-            moments.mean = s;
-            moments.mean_excess = s * (r - origin) / (lambda - origin);
-            // The general formula cancels near an atom.
-            moments.variance = if let SpectralLaw::Atoms(atoms) = law {
-                atoms.sum(|x| (s * (x - r) / (lambda - x)).powi(2))
-            } else {
-                s.powi(4) * slope / (1.0 - s * s * slope)
-            };
+        let RTransform { r, slope } = law.r_transform(s);
+        let moments = Self {
+            lambda: Some(lambda),
+            origin,
+            mean_excess: s * (r - origin) / (lambda - origin),
+            mean: s,
+            variance: s.powi(4) * slope / margin,
+            square_variance: f64::NAN,
+        };
+        let a = match law {
+            SpectralLaw::Semicircle => f64::INFINITY,
+            SpectralLaw::MarchenkoPastur { a } => *a,
+            SpectralLaw::Atoms(atoms) => {
+                require!(lambda > law.edge(), "λ = {lambda} is within rounding of the top eigenvalue");
+                // The general formula cancels near an atom.
+                let variance = atoms.sum(|x| (s * (x - r) / (lambda - x)).powi(2));
+                return Self { variance, ..moments }.with_square_variance(law);
+            }
+        };
+        if margin > NEAR_EDGE {
+            return moments.with_square_variance(law);
         }
-        let centred_square = |x: f64| moments.centred(x) * (moments.centred(x) + 2.0 * moments.mean) - moments.variance;
-        moments.square_variance = law.average(|x| centred_square(x).powi(2));
+        // With the derivatives of K = G⁻¹ = R + 1/s, the mean of X² is m₂ = −1/K′, and that of X⁴ is
+        // m₂⁴(3K″²m₂ + K‴)/6. Both laws have R″ = 2R′^(3/2)/a and R‴ = 6R′²/a².
+        let m2 = s * s / margin;
+        let second = 2.0 * slope.powf(1.5) / a + 2.0 / s.powi(3);
+        let third = 6.0 * (slope / a).powi(2) - 6.0 / s.powi(4);
+        let square_variance = m2 * m2 * (m2 * m2 * (3.0 * second * second * m2 + third) / 6.0 - 1.0);
+        Ok(Self { square_variance, ..moments })
+    }
+
+    fn with_square_variance(self, law: &SpectralLaw) -> Result<Self> {
+        let centred_square = |x: f64| self.centred(x) * (self.centred(x) + 2.0 * self.mean) - self.variance;
+        let square_variance = law.average(|x| centred_square(x).powi(2));
         require!(
-            moments.square_variance.is_finite(),
-            "the eigenvalues are too large to be squared twice; try --normalize"
+            square_variance.is_finite(),
+            "the eigenvalues are too large to be squared twice; scale them down, as --normalize does for a --matrix"
         );
-        Ok(moments)
+        Ok(Self { square_variance, ..self })
     }
 
     /// The excess for the eigenvalue x.
@@ -75,5 +116,19 @@ mod tests {
         let plain = ResolventMoments::new(&SpectralLaw::Semicircle, None).unwrap();
         assert!((plain.variance - 1.0).abs() < 1e-14 && (plain.square_variance - 1.0).abs() < 1e-13);
         assert!(ResolventMoments::new(&SpectralLaw::Semicircle, Some(2.0)).is_err());
+    }
+
+    #[test]
+    fn the_fourth_moment_stays_right_up_to_the_edge() {
+        // Here the closed form has taken over, and the rule still holds.
+        for law in [SpectralLaw::Semicircle, SpectralLaw::marchenko_pastur(0.3), SpectralLaw::marchenko_pastur(4.0)] {
+            let moments = ResolventMoments::new(&law, Some(law.edge() + 2e-5)).unwrap();
+            let by_rule = moments.with_square_variance(&law).unwrap().square_variance;
+            assert!(by_rule != moments.square_variance && (by_rule / moments.square_variance - 1.0).abs() < 1e-9);
+        }
+        // For the semicircle, −G‴/6 = λ/(λ² − 4)^(5/2).
+        let gap = 0.5f64.powi(34);
+        let moments = ResolventMoments::new(&SpectralLaw::Semicircle, Some(2.0 + gap)).unwrap();
+        assert!((moments.square_variance * (4.0 * gap).powf(2.5) / 2.0 - 1.0).abs() < 1e-9);
     }
 }

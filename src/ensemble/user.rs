@@ -3,27 +3,19 @@
 
 use super::cost::StoredProduct;
 use super::entrywise::Entrywise;
-use super::{Coupling, Demand, Ensemble, MatrixCost, Products, SpectralLaw};
+use super::estimated_law::{EstimatedLaw, FIRST_STEPS, PROBES};
+use super::{Coupling, Demand, Ensemble, LawError, MatrixCost, Products, ResolventPoints, SpectralLaw};
 use crate::error::{Collective, Error};
-use crate::numeric::quadrature::Rule;
-use crate::numeric::statistics::Mean;
-use crate::operator::lanczos::spectral_measure;
 use crate::operator::vector::update;
-use crate::operator::{
-    Blocks, LinearOperator, Real, Sites, SparseEntries, SumOverRanks, SymmetricMatrix, SymmetricOperator,
-};
+use crate::operator::{Blocks, Real, Sites, SparseEntries, SumOverRanks, SymmetricMatrix};
 use crate::parallel::Comm;
-use crate::progress::Progress;
+use crate::progress::check_stop;
 use crate::random::{Key, Stream};
 use ndarray::Array2;
 use ndarray_linalg::{EigValsh, UPLO};
-use std::sync::Arc;
 
-/// Up to this N the root finds all eigenvalues.
+/// Up to this N the root finds all eigenvalues, within a second or two. Beyond it, the law is estimated.
 const EXACT_SPECTRUM_LIMIT: usize = 2048;
-/// Beyond it, the law is the mean of this many Lanczos rules from random sign vectors.
-pub const SPECTRUM_PROBES: usize = 16;
-pub const SPECTRUM_STEPS: usize = 48;
 
 /// What is known of a user's matrix before it is read.
 #[derive(Clone)]
@@ -39,11 +31,26 @@ pub struct Header {
 }
 
 impl Header {
-    pub fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
-        let product = match self.sparse_entries {
+    fn product(&self, ranks: usize) -> StoredProduct {
+        match self.sparse_entries {
             Some(entries) => StoredProduct { bytes: 24.0 * entries as f64 / ranks as f64, flops: 4.0 * entries as f64 },
             None => StoredProduct::dense(self.n, ranks),
-        };
+        }
+    }
+
+    /// Of finding the spectral law; for an estimate, of its first round.
+    pub fn law_flops(&self) -> f64 {
+        let n = self.n as f64;
+        let lanczos_step = self.product(1).flops + 12.0 * n;
+        if self.n <= EXACT_SPECTRUM_LIMIT {
+            4.0 / 3.0 * n.powi(3)
+        } else {
+            (PROBES * FIRST_STEPS) as f64 * lanczos_step
+        }
+    }
+
+    pub fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
+        let product = self.product(ranks);
         let cost = product.sample_cost(self.n, ranks, Demand { coupling_products: Products::Many, ..demand });
         let whole_vector = 8.0 * self.n as f64;
         let eigensolver = if self.n <= EXACT_SPECTRUM_LIMIT { 2.0 * whole_vector * self.n as f64 } else { 0.0 };
@@ -76,13 +83,13 @@ pub struct UserMatrix {
     header: Header,
     matrix: SignedMatrix,
     law: SpectralLaw,
-    /// The separate estimates that make up the law, if it is not exact.
-    probes: Vec<Rule>,
+    /// None if the law is exact.
+    estimate: Option<EstimatedLaw>,
 }
 
 impl UserMatrix {
-    /// Finds the spectral law. Collective.
-    pub fn new(header: Header, rows: OwnRows, comm: &Comm) -> Collective<Self> {
+    /// Finds the spectral law, well enough for the resolvent at the `points`. Collective.
+    pub fn new(header: Header, rows: OwnRows, points: ResolventPoints, comm: &Comm) -> Collective<Self> {
         let n = header.n;
         let size = (comm.sum(rows.sum_of_squares()) / n as f64).sqrt();
         if !(1e-60..1e60).contains(&size) {
@@ -95,14 +102,15 @@ impl UserMatrix {
         let sites = Sites::new(n, comm);
         // The law belongs to the matrix, so its probes do not follow the run's seed.
         let stream = Key { seed: 0, sample: 0 }.stream("spectrum");
-        let (law, probes) = if n <= EXACT_SPECTRUM_LIMIT {
-            (SpectralLaw::listed(eigenvalues(&matrix.dense(sites, stream), sites)), Vec::new())
+        comm.agree(check_stop())?;
+        let (law, estimate) = if n <= EXACT_SPECTRUM_LIMIT {
+            (SpectralLaw::listed(eigenvalues(&matrix.dense(sites, stream), sites)), None)
         } else {
-            let probes = probe_spectrum(&matrix.operator(sites, stream, Products::Many), stream);
-            (mean_of_probes(&probes, n), probes)
+            let estimate = EstimatedLaw::new(&matrix.operator(sites, stream, Products::Many), stream, points)?;
+            (estimate.law.clone(), Some(estimate))
         };
         matrix.signed = header.signed;
-        Ok(Self { header, matrix, law, probes })
+        Ok(Self { header, matrix, law, estimate })
     }
 }
 
@@ -111,9 +119,8 @@ impl Ensemble for UserMatrix {
         self.law.clone()
     }
 
-    fn spectral_stderr(&self, f: &dyn Fn(f64) -> f64) -> f64 {
-        let estimates: Mean = self.probes.iter().map(|probe| probe.sum(f)).collect();
-        if self.probes.is_empty() { 0.0 } else { estimates.stderr() }
+    fn law_error(&self, f: &dyn Fn(f64) -> f64) -> Option<LawError> {
+        self.estimate.as_ref().map(|estimate| estimate.error(f))
     }
 
     fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
@@ -176,27 +183,4 @@ fn eigenvalues(matrix: &SymmetricMatrix<f64>, sites: Sites) -> Vec<f64> {
         let whole = Array2::from_shape_vec((sites.n(), sites.n()), on_root).expect("N rows of N entries");
         whole.eigvalsh(UPLO::Lower).expect("a finite symmetric matrix has eigenvalues").to_vec()
     })
-}
-
-/// Collective.
-fn probe_spectrum(matrix: &dyn SymmetricOperator, stream: Stream) -> Vec<Rule> {
-    let sites = matrix.sites();
-    let mut progress = Progress::new("spectrum", SPECTRUM_PROBES);
-    let mut start = sites.zeros();
-    let probes = (0..SPECTRUM_PROBES).map(|probe| {
-        progress.reach(probe);
-        stream.lane(probe).signs(sites.own().start, &mut start);
-        spectral_measure(|x, y| matrix.apply(x, y), sites, &start, SPECTRUM_STEPS)
-    });
-    probes.collect()
-}
-
-fn mean_of_probes(probes: &[Rule], n: usize) -> SpectralLaw {
-    let mut atoms: Vec<_> =
-        probes.iter().flat_map(Rule::iter).map(|(x, weight)| (x, weight / SPECTRUM_PROBES as f64)).collect();
-    // A copy of a converged node can carry no weight, and the top atom must have some.
-    atoms.retain(|&(_, weight)| weight > 1e-6 / (n * SPECTRUM_PROBES) as f64);
-    atoms.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let total: f64 = atoms.iter().map(|atom| atom.1).sum();
-    SpectralLaw::Atoms(Arc::new(atoms.into_iter().map(|(x, weight)| (x, weight / total)).collect()))
 }

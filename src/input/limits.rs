@@ -1,7 +1,7 @@
 //! The sizes past which a file is refused before it is read.
 
 use crate::error::{Result, require};
-use crate::parallel::memory;
+use crate::parallel::address_space::free_memory;
 
 /// The most rows of a matrix, and the most entries of a vector.
 const MAX_SIZE: usize = 1 << 30;
@@ -14,7 +14,7 @@ pub fn require_size(size: usize) -> Result<()> {
 
 /// In bytes. A tighter limit is for the runner to report, which knows what the whole job needs.
 pub fn memory_limit() -> f64 {
-    memory::node_limit(1).max(32.0 * MEBIBYTE)
+    free_memory().max(32.0 * MEBIBYTE)
 }
 
 pub fn describe_memory_limit() -> String {

@@ -1,7 +1,11 @@
 //! Anderson mixing on z = F(z) = ((λ* − J)⁻¹ − s)·g(z), whose fixed points solve the TAP equations exactly.
 //! λ*, s and g are those of the iteration in Dudeja, Lu and Sen (arXiv:2204.04281).
+//!
+//! A sample that has no resolvent at λ* takes F(z) = βJm − βR(s)m, which has the same fixed points but needs more steps.
 
-use super::equations::{TapEquations, out_of_steps, reached};
+use super::convergence::Convergence;
+use super::equations::TapEquations;
+use super::theory::TapTheory;
 use crate::ensemble::CentredResolvent;
 use crate::memory_free::iteration::gaussian_start;
 use crate::memory_free::trajectory::Trajectory;
@@ -32,23 +36,26 @@ pub fn iterate(
     equations: &TapEquations,
     resolvent: &dyn CentredResolvent,
     trajectory: &mut Trajectory,
-    tolerance: Option<f64>,
+    convergence: &mut Convergence,
     key: Key,
     search: &mut AndersonSearch,
 ) -> Outcome<()> {
     let TapEquations { sites, field, theory, .. } = *equations;
     let mut mixer = Mixer::default();
     let mut saddle: Option<Buffer> = None;
+    let mut has_resolvent = true;
     loop {
         let m = equations.magnetization(trajectory.latest());
-        let residual = if tolerance.is_some() { equations.residual(&m, &equations.coupled(&m)?) } else { f64::NAN };
-        let converged = reached(residual, tolerance);
+        let converged = convergence.tolerance.is_some()
+            && convergence.is_reached_by(equations.residual(&m, &equations.coupled(&m)?));
         search.curvature = converged.then(|| equations.curvature(&m, key));
-        if search.curvature.is_some_and(|curvature| curvature > 0.0 || trajectory.steps_left() <= 1) {
+        // With σ* = 0, every fresh start would be the same.
+        let can_restart = trajectory.steps_left() > 1 && theory.sigma2 > 0.0;
+        if search.curvature.is_some_and(|curvature| !(curvature <= 0.0 && can_restart)) {
             return Ok(());
         }
         if trajectory.steps_left() == 0 {
-            return out_of_steps("the TAP residual", residual, tolerance, trajectory);
+            return convergence.out_of_steps(trajectory.t());
         }
         if converged {
             saddle = Some(Buffer::copy_of(trajectory.latest()));
@@ -59,7 +66,11 @@ pub fn iterate(
                 next.copy_from_slice(saddle);
                 return Ok(());
             }
-            mixer.mix(sites, z, image(equations, resolvent, z)?, next);
+            let by_resolvent = has_resolvent.then(|| image(equations, resolvent, z).ok()).flatten();
+            if has_resolvent && by_resolvent.is_none() {
+                (has_resolvent, mixer) = (false, Mixer::default());
+            }
+            mixer.mix(sites, z, by_resolvent.map_or_else(|| plain_image(equations, &m), Ok)?, next);
             let bounded = sites.dot(next, next) <= RUNAWAY * theory.sigma2.max(1e-20) * sites.n() as f64;
             if converged || !bounded || mixer.waited > PATIENCE {
                 search.restarts += 1;
@@ -79,6 +90,14 @@ fn image(equations: &TapEquations, resolvent: &dyn CentredResolvent, z: &[f64]) 
     resolvent.apply(&g, &mut image)?;
     let delta = resolvent.centring_error();
     update_all(&mut image, &g, move |image, g| image + delta * g);
+    Ok(image)
+}
+
+/// βJm − βR(s)m. Collective.
+fn plain_image(equations: &TapEquations, m: &[f64]) -> Outcome<Buffer> {
+    let TapTheory { beta, reaction, .. } = *equations.theory;
+    let mut image = equations.coupled(m)?;
+    update_all(&mut image, m, move |coupled, m| beta * coupled - reaction * m);
     Ok(image)
 }
 

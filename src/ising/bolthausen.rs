@@ -2,7 +2,8 @@
 //!
 //! It starts from m⁰ = 0 and m¹ = √q·sign(θh). The iterate zᵗ is the cavity field that mᵗ⁺¹ makes.
 
-use super::equations::{TapEquations, out_of_steps, reached};
+use super::convergence::Convergence;
+use super::equations::TapEquations;
 use super::theory::TapTheory;
 use crate::memory_free::trajectory::Trajectory;
 use crate::operator::vector::update_all;
@@ -23,18 +24,17 @@ pub fn start(equations: &TapEquations) -> Outcome<Buffer> {
 }
 
 /// Runs until the TAP residual is below the tolerance, at one product with J a step. Collective.
-pub fn iterate(equations: &TapEquations, trajectory: &mut Trajectory, tolerance: Option<f64>) -> Outcome<()> {
+pub fn iterate(equations: &TapEquations, trajectory: &mut Trajectory, convergence: &mut Convergence) -> Outcome<()> {
     let TapTheory { beta, reaction, .. } = *equations.theory;
     let mut earlier = first_magnetization(equations);
     loop {
         let m = equations.magnetization(trajectory.latest());
         let coupled = equations.coupled(&m)?;
-        let residual = equations.residual(&m, &coupled);
-        if reached(residual, tolerance) {
+        if convergence.is_reached_by(equations.residual(&m, &coupled)) {
             return Ok(());
         }
         if trajectory.steps_left() == 0 {
-            return out_of_steps("the TAP residual", residual, tolerance, trajectory);
+            return convergence.out_of_steps(trajectory.t());
         }
         trajectory.advance(|_, next| {
             next.copy_from_slice(&coupled);

@@ -3,14 +3,13 @@
 use super::theory::TapTheory;
 use crate::elementary::{ln, tanh_each};
 use crate::ensemble::SpectralLaw;
-use crate::memory_free::trajectory::Trajectory;
-use crate::operator::lanczos::spectral_measure;
+use crate::operator::lanczos::{Extremes, Lanczos, SETTLED};
 use crate::operator::vector::{BLOCK, dot, for_each_block, squared_distance, sum_of, update};
-use crate::operator::{Buffer, Diagonal, Failure, Outcome, Sites, SymmetricOperator};
+use crate::operator::{Buffer, Diagonal, Outcome, Sites, SymmetricOperator};
 use crate::random::Key;
 use crate::simd::vectorise;
 
-/// Lanczos steps for the lowest curvature.
+/// The first Lanczos steps for the lowest curvature.
 pub const CURVATURE_STEPS: usize = 100;
 
 /// z ← tanh(θh + z), for the sites from `first` on.
@@ -121,7 +120,8 @@ impl TapEquations<'_> {
     }
 
     /// The lowest eigenvalue of I + D(βR(s) − βJ)D, which is the Hessian of the TAP free energy between
-    /// two factors D = diag √(1 − m²). It is positive at a minimum and negative at a saddle.
+    /// two factors D = diag √(1 − m²). It is positive at a minimum and negative at a saddle,
+    /// and NaN if its estimate does not settle.
     pub fn curvature(&self, m: &[f64], key: Key) -> f64 {
         let TapTheory { beta, reaction, .. } = *self.theory;
         let weights: Vec<f64> = m.iter().map(|m| (1.0 - m * m).sqrt()).collect();
@@ -135,8 +135,11 @@ impl TapEquations<'_> {
             Ok(())
         };
         let start = self.sites.normals(key.stream("curvature"));
-        let rule = spectral_measure(scaled_hessian, self.sites, &start, CURVATURE_STEPS);
-        rule.nodes.first().copied().unwrap_or(f64::NAN)
+        let has_settled = |earlier: Extremes, latest: Extremes| {
+            earlier.lowest - latest.lowest <= (SETTLED * latest.lowest.abs()).max(1e-12 * latest.highest)
+        };
+        let found = Lanczos::new(scaled_hessian, self.sites, &start).settle(CURVATURE_STEPS, has_settled);
+        found.map_or(f64::NAN, |extremes| extremes.lowest)
     }
 }
 
@@ -144,17 +147,4 @@ impl TapEquations<'_> {
 fn spin_entropy(m: f64) -> f64 {
     let (up, down) = ((1.0 + m) / 2.0, (1.0 - m) / 2.0);
     -up * ln(up + f64::MIN_POSITIVE) - down * ln(down + f64::MIN_POSITIVE)
-}
-
-pub fn reached(error: f64, tolerance: Option<f64>) -> bool {
-    tolerance.is_some_and(|tolerance| error < tolerance)
-}
-
-/// The end of a run that used all its steps: a failure if it had a tolerance to reach.
-pub fn out_of_steps(measure: &str, error: f64, tolerance: Option<f64>, trajectory: &Trajectory) -> Outcome<()> {
-    let Some(tolerance) = tolerance else { return Ok(()) };
-    let steps = trajectory.t();
-    Err(Failure(format!(
-        "not converged: {measure} is {error:.2e} after {steps} --iterations, above the tolerance {tolerance:e}"
-    )))
 }

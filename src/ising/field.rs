@@ -5,6 +5,9 @@ use crate::operator::Diagonal;
 use crate::random::Key;
 use std::ops::Range;
 
+/// If all fields θh are smaller, they count as none.
+const LEAST_FIELD: f64 = 1e-50;
+
 #[derive(Clone)]
 pub enum Field {
     Uniform,
@@ -36,14 +39,19 @@ impl Field {
 /// weights on a grid, which give the same averages of tanh-like functions to about 1e-11.
 fn field_sizes(fields: impl Iterator<Item = f64>) -> Rule {
     const STENCIL: i64 = 12;
-    const SPACING: f64 = 1.0 / 16.0;
     let mut sizes: Vec<f64> = fields.map(f64::abs).collect();
     sizes.sort_by(f64::total_cmp);
+    let largest = sizes[sizes.len() - 1];
+    if largest < LEAST_FIELD {
+        return Rule { nodes: vec![0.0], weights: vec![1.0] };
+    }
+    // Weak fields get a finer grid, so that the averages keep their relative accuracy.
+    let spacing = largest.min(1.0) / 16.0;
     let share = 1.0 / sizes.len() as f64;
     let distinct: Rule = sizes.chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as f64 * share)).collect();
     let mut grid = std::collections::BTreeMap::<i64, f64>::new();
     for (size, weight) in distinct.iter() {
-        let place = size / SPACING;
+        let place = size / spacing;
         let stencil = (1 - STENCIL / 2..=STENCIL / 2).map(|offset| place as i64 + offset);
         for node in stencil.clone() {
             let others = stencil.clone().filter(|&other| other != node);
@@ -54,7 +62,7 @@ fn field_sizes(fields: impl Iterator<Item = f64>) -> Rule {
     if distinct.nodes.len() <= grid.len() {
         return distinct;
     }
-    grid.into_iter().map(|(node, weight)| (node as f64 * SPACING, weight)).collect()
+    grid.into_iter().map(|(node, weight)| (node as f64 * spacing, weight)).collect()
 }
 
 #[cfg(test)]
@@ -70,5 +78,12 @@ mod tests {
         assert!(sizes.nodes.len() < 100);
         let exact = fields.iter().map(|&h| sech_squared(h)).sum::<f64>() / 5000.0;
         assert!((sizes.sum(sech_squared) - exact).abs() < 1e-11);
+    }
+
+    #[test]
+    fn a_weak_field_keeps_its_digits() {
+        let fields: Vec<f64> = test_vector(5000, 1).iter().map(|h| 1e-12 * h).collect();
+        let exact = fields.iter().map(|h| h * h).sum::<f64>() / 5000.0;
+        assert!((field_sizes(fields.into_iter()).sum(|h| h.tanh().powi(2)) / exact - 1.0).abs() < 1e-11);
     }
 }

@@ -2,10 +2,14 @@
 //! (Dudeja, Lu and Sen, arXiv:2204.04281).
 
 pub mod anderson;
+pub mod at_line;
 mod bolthausen;
+mod cavity_field;
+pub mod convergence;
 pub mod equations;
 pub mod field;
 mod measure;
+pub mod overlap_equation;
 pub mod solver;
 mod state_evolution;
 pub mod theory;

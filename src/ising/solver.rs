@@ -1,13 +1,16 @@
 //! The three solvers of the TAP equations, with what each predicts and needs.
 
 use super::anderson::{self, AndersonSearch};
-use super::bolthausen;
-use super::equations::{CURVATURE_STEPS, TapEquations, out_of_steps, reached};
+use super::convergence::Convergence;
+use super::equations::{CURVATURE_STEPS, TapEquations};
 use super::theory::TapTheory;
+use super::{at_line, bolthausen};
 use crate::ensemble::{CentredResolvent, Demand, Products, ResolventMethod};
+use crate::error::Result;
 use crate::memory_free::iteration::gaussian_start;
 use crate::memory_free::trajectory::Trajectory;
 use crate::operator::{Buffer, Outcome};
+use crate::parallel::CheckStop;
 use crate::random::Key;
 use crate::setting::choices;
 
@@ -52,12 +55,30 @@ impl TapSolver {
     }
 
     /// State evolution's Δ₀…Δ_T. It says nothing of Anderson mixing.
-    pub fn predicted_deltas(self, theory: &TapTheory, iterations: usize) -> Vec<f64> {
+    pub fn predicted_deltas(self, theory: &TapTheory, iterations: usize, check_stop: CheckStop) -> Result<Vec<f64>> {
         match self {
-            Self::MemoryFree => theory.memory_free_deltas(iterations),
-            Self::Anderson => vec![f64::NAN; iterations + 1],
-            Self::Bolthausen => theory.bolthausen_deltas(iterations),
+            Self::MemoryFree => theory.memory_free_deltas(iterations, check_stop),
+            Self::Anderson => Ok(vec![f64::NAN; iterations + 1]),
+            Self::Bolthausen => theory.bolthausen_deltas(iterations, check_stop),
         }
+    }
+
+    /// Roughly, for σ* ≤ 1 and so many distinct fields: the solution for q*, and state evolution.
+    pub fn theory_flops(self, iterations: usize, fields: f64, at_line: bool) -> f64 {
+        // A Gaussian rule has some 80 nodes, and a solution takes some 120 pairs of averages.
+        let solutions = 1.0 + if at_line { at_line::TYPICAL_STEPS } else { 0.0 };
+        let steps = if self == Self::Anderson { 0.0 } else { iterations as f64 };
+        fields * 80.0 * (solutions * 120.0 * 200.0 + steps * 80.0 * 20.0)
+    }
+
+    /// Whether it gives up on a sample that has no resolvent at λ*. With q* = 0, every iterate is 0 whatever M is.
+    pub fn needs_resolvent(self, theory: &TapTheory) -> bool {
+        self == Self::MemoryFree && theory.q > 0.0
+    }
+
+    /// What the `tolerance` bounds. Neither measure is damped or mixed.
+    pub fn convergence(self, tolerance: Option<f64>) -> Convergence {
+        Convergence::new(if self == Self::MemoryFree { "the step √Δ" } else { "the TAP residual" }, tolerance)
     }
 
     /// z⁰. Collective.
@@ -77,14 +98,14 @@ impl TapSolver {
         equations: &TapEquations,
         resolvent: &dyn CentredResolvent,
         trajectory: &mut Trajectory,
-        tolerance: Option<f64>,
+        convergence: &mut Convergence,
         key: Key,
         search: &mut AndersonSearch,
     ) -> Outcome<()> {
         match self {
-            Self::MemoryFree => iterate_memory_free(equations, resolvent, trajectory, tolerance),
-            Self::Anderson => anderson::iterate(equations, resolvent, trajectory, tolerance, key, search),
-            Self::Bolthausen => bolthausen::iterate(equations, trajectory, tolerance),
+            Self::MemoryFree => iterate_memory_free(equations, resolvent, trajectory, convergence),
+            Self::Anderson => anderson::iterate(equations, resolvent, trajectory, convergence, key, search),
+            Self::Bolthausen => bolthausen::iterate(equations, trajectory, convergence),
         }
     }
 }
@@ -94,17 +115,20 @@ fn iterate_memory_free(
     equations: &TapEquations,
     resolvent: &dyn CentredResolvent,
     trajectory: &mut Trajectory,
-    tolerance: Option<f64>,
+    convergence: &mut Convergence,
 ) -> Outcome<()> {
-    let mut step = f64::NAN;
     while trajectory.steps_left() > 0 {
-        step = trajectory.advance(|z, next| {
+        let step = trajectory.advance(|z, next| {
             equations.divergence_free(z, next);
-            resolvent.apply_in_place(next)
+            match resolvent.apply_in_place(next) {
+                Err(_) if !TapSolver::MemoryFree.needs_resolvent(equations.theory) => next.fill(0.0),
+                outcome => outcome?,
+            }
+            Ok(())
         })?;
-        if reached(step.sqrt(), tolerance) {
+        if convergence.is_reached_by(step.sqrt()) {
             return Ok(());
         }
     }
-    out_of_steps("the step √Δ", step.sqrt(), tolerance, trajectory)
+    convergence.out_of_steps(trajectory.t())
 }

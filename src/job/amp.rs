@@ -13,7 +13,7 @@ use crate::memory_free::statistics::{DEGREES, Reference};
 use crate::memory_free::trajectory::Trajectory;
 use crate::numeric::formula::Formula;
 use crate::operator::Diagonal;
-use crate::parallel::Comm;
+use crate::parallel::{CheckStop, Comm};
 use crate::quantity::{Quantity, Record};
 use crate::runner::report::significant;
 use crate::runner::{
@@ -131,7 +131,7 @@ impl Spec for AmpSpec {
                 break;
             }
         }
-        checks::add_verdict(&mut report, summary, &self.matrix, false)?;
+        checks::add_verdict(&mut report, summary, &self.matrix, checks::FieldSigns::Absent)?;
         Ok(report)
     }
 }
@@ -151,13 +151,14 @@ struct AmpSampler {
 }
 
 impl AmpJob {
-    fn predict(self, ensemble: Rc<dyn Ensemble>, remarks: Remarks) -> Result<Prepared> {
+    fn predict(self, ensemble: Rc<dyn Ensemble>, remarks: Remarks, check_stop: CheckStop) -> Result<Prepared> {
         let AmpSpec { form, lambda, iteration, .. } = self.spec;
         let moments = ResolventMoments::new(&ensemble.spectral_law(), lambda)?;
         require!(moments.variance > 0.0, "all eigenvalues of J are equal, so the centred matrix M is zero");
-        let evolution = StateEvolution::new(&self.formula, form, self.start, moments.variance, iteration.iterations)?;
+        let evolution =
+            StateEvolution::new(&self.formula, form, self.start, moments.variance, iteration.iterations, check_stop)?;
         let variances = evolution.variances();
-        let matrices = Matrices { ensemble, moments };
+        let matrices = Matrices { ensemble, moments, needs_resolvent: true };
         let mut record = self.plan.theory(&matrices);
         store_state_evolution(&mut record, evolution.covariance, evolution.step);
         Ok(Prepared { theory: record, remarks, sampler: Box::new(AmpSampler { job: self, matrices, variances }) })
@@ -170,7 +171,7 @@ impl Job for AmpJob {
     }
 
     fn theory_flops(&self) -> f64 {
-        0.0
+        self.plan.law_flops() + StateEvolution::flops(self.spec.iteration.iterations)
     }
 
     fn usable_ranks(&self, available: usize) -> usize {
@@ -182,8 +183,9 @@ impl Job for AmpJob {
     }
 
     fn prepare(self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
-        let Loaded { ensemble, remarks, .. } = self.plan.load(false, comm)?;
-        comm.agree(self.predict(ensemble, remarks))
+        let Loaded { matrix, remarks, .. } = self.plan.load(false, comm)?;
+        let ensemble = matrix.ensemble(&|_| Ok(Vec::from_iter(self.spec.lambda)), comm)?;
+        comm.stoppable(|check_stop| self.predict(ensemble, remarks, check_stop))
     }
 }
 

@@ -86,7 +86,7 @@ impl Spec for LocalLawSpec {
         let shown = |quantity| summary.number(quantity).map(|value| significant(value, 6));
         let [edge, centre, variance] = [shown(&EDGE)?, shown(&CENTRE)?, shown(&SIGMA_PSI2)?];
         report.notes.push(format!("Theory: edge {edge}, G(λ) = {centre}, σ_ψ² = {variance}."));
-        checks::add_verdict(&mut report, summary, &self.matrix, false)?;
+        checks::add_verdict(&mut report, summary, &self.matrix, checks::FieldSigns::Absent)?;
         Ok(report)
     }
 }
@@ -107,7 +107,7 @@ impl Job for LocalLawJob {
     }
 
     fn theory_flops(&self) -> f64 {
-        0.0
+        self.plan.law_flops()
     }
 
     fn usable_ranks(&self, available: usize) -> usize {
@@ -120,9 +120,10 @@ impl Job for LocalLawJob {
 
     fn prepare(self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
         let Self { lambda, plan } = *self;
-        let Loaded { ensemble, remarks, .. } = plan.load(false, comm)?;
+        let Loaded { matrix, remarks, .. } = plan.load(false, comm)?;
+        let ensemble = matrix.ensemble(&|_| Ok(vec![lambda]), comm)?;
         let moments = comm.agree(ResolventMoments::new(&ensemble.spectral_law(), Some(lambda)))?;
-        let matrices = Matrices { ensemble, moments };
+        let matrices = Matrices { ensemble, moments, needs_resolvent: true };
         Ok(Prepared { theory: plan.theory(&matrices), remarks, sampler: Box::new(LocalLawSampler { plan, matrices }) })
     }
 }

@@ -8,6 +8,7 @@ use super::trajectory::{MOST_ITERATIONS, Trajectory};
 use crate::error::{Error, require};
 use crate::operator::{Buffer, Diagonal, Sites, SumOverRanks};
 use crate::parallel::Comm;
+use crate::progress::check_stop;
 use crate::random::Key;
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -71,7 +72,7 @@ impl MessagePassing {
             (1..=MOST_ITERATIONS).contains(&self.iterations),
             "the iterations must be between 1 and {MOST_ITERATIONS}"
         );
-        let evolution = StateEvolution::new(f, self.form, self.start, self.sigma_psi2, self.iterations)?;
+        let evolution = StateEvolution::new(f, self.form, self.start, self.sigma_psi2, self.iterations, &check_stop)?;
         let comm = Comm::solo();
         let iterates = RefCell::new(Vec::new());
         let sites = Sites::new(self.n, &comm);

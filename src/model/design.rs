@@ -1,7 +1,7 @@
 //! A user's design θ, against the matrix of independent N(0, 1/columns) entries that AMP and the theory assume.
 
 use crate::operator::Sites;
-use crate::operator::lanczos::spectral_measure;
+use crate::operator::lanczos::{Extremes, Lanczos, SETTLED};
 use crate::operator::vector::dot;
 use crate::parallel::Comm;
 use crate::random::Key;
@@ -10,7 +10,7 @@ use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 /// The same data always get the same verdict.
 const PROBE_KEY: Key = Key { seed: 0, sample: 0 };
 /// These find the edge of a spectrum to about 1%.
-const LANCZOS_STEPS: usize = 24;
+const FIRST_LANCZOS_STEPS: usize = 24;
 const PROBES: usize = 32;
 /// A standard design misses its scale by a deviation of this log-probability less than once in a million draws.
 const SURPRISE: f64 = 15.0;
@@ -38,8 +38,9 @@ pub fn largest_singular_value(columns: usize, gram: impl Fn(&[f64]) -> Vec<f64>)
         y.copy_from_slice(&gram(x));
         Ok(())
     };
-    let rule = spectral_measure(apply, sites, &sites.normals(PROBE_KEY.stream("extremes")), LANCZOS_STEPS);
-    rule.nodes.last().map_or(f64::NAN, |top| top.max(0.0).sqrt())
+    let has_settled = |earlier: Extremes, latest: Extremes| latest.highest - earlier.highest <= SETTLED * latest.highest;
+    let lanczos = Lanczos::new(apply, sites, &sites.normals(PROBE_KEY.stream("extremes")));
+    lanczos.settle(FIRST_LANCZOS_STEPS, has_settled).map_or(f64::NAN, |extremes| extremes.highest.max(0.0).sqrt())
 }
 
 /// The spectral norm of a stored matrix.

@@ -8,6 +8,10 @@ use std::cell::{Cell, RefCell};
 /// Earlier solutions kept for the warm start.
 pub const REMEMBERED: usize = 16;
 const MAX_STEPS: usize = 20_000;
+/// Over so many steps, the residual that the recursion updates can drift from the true one.
+const DRIFT_STEPS: usize = 100;
+/// A true residual up to this share of ‖b‖ is put down to rounding, whatever the tolerance.
+const ROUNDING: f64 = 1e-8;
 
 /// (λ − J)⁻¹, on the shares of J's sites. Solves are collective. Each starts from the best
 /// combination of earlier ones, so a converging iteration pays only for what is new in its vector.
@@ -51,12 +55,12 @@ impl<'a> IterativeResolvent<'a> {
         let lambda = self.lambda;
         let (mut residual, mut direction, mut image) = (Buffer::copy_of(b), Buffer::copy_of(b), sites.zeros());
         let mut size = sites.dot(b, b);
-        for _ in 0..MAX_STEPS {
+        for steps in 0..MAX_STEPS {
             if !size.is_finite() {
                 return Err(Failure("the resolvent was applied to a vector that is not finite".into()));
             }
             if size <= goal {
-                return Ok(residual);
+                return if steps > DRIFT_STEPS { self.true_residual(b, y, goal) } else { Ok(residual) };
             }
             self.matrix.apply(&direction, &mut image)?;
             self.products.update(|products| products + 1);
@@ -71,9 +75,28 @@ impl<'a> IterativeResolvent<'a> {
             let before = std::mem::replace(&mut size, sites.dot(&residual, &residual));
             update_all(&mut direction, &residual, move |direction, residual| residual + size / before * direction);
         }
-        Err(Failure(format!(
-            "conjugate gradients took over {MAX_STEPS} steps: λ = {lambda} is too close to the spectrum"
-        )))
+        Err(self.ill_conditioned(&format!("took over {MAX_STEPS} steps")))
+    }
+
+    /// b − (λ − J)y, which must be within a factor of ten of the goal.
+    fn true_residual(&self, b: &[f64], y: &[f64], goal: f64) -> Outcome<Buffer> {
+        let (sites, lambda) = (self.matrix.sites(), self.lambda);
+        let mut residual = sites.zeros();
+        self.matrix.apply(y, &mut residual)?;
+        self.products.update(|products| products + 1);
+        update_all(&mut residual, y, move |product, y| product - lambda * y);
+        update_all(&mut residual, b, |minus_image, b| b + minus_image);
+        if sites.dot(&residual, &residual) <= (100.0 * goal).max(ROUNDING.powi(2) * sites.dot(b, b)) {
+            return Ok(residual);
+        }
+        Err(self.ill_conditioned("lost their accuracy to rounding"))
+    }
+
+    fn ill_conditioned(&self, symptom: &str) -> Failure {
+        Failure(format!(
+            "conjugate gradients {symptom}: λ = {} is too close to the spectrum for its width; try --resolvent dense",
+            self.lambda
+        ))
     }
 }
 
@@ -129,5 +152,17 @@ mod tests {
         assert!(2 * counts[counts.len() - 1] < counts[0], "{counts:?}");
         let inside = IterativeResolvent::new(&matrix, 1.99, 1e-10);
         assert_eq!(inside.solve(&[1.0; 300], &mut y), Err(Failure::inside_spectrum(1.99)));
+    }
+
+    #[test]
+    fn a_long_solve_is_checked_against_its_true_residual() {
+        // The eigenvectors are not the axes, so rounding in a product reaches the top one.
+        let comm = Comm::solo();
+        let ring = |x: &[f64], y: &mut [f64]| (0..400).for_each(|k| y[k] = x[(k + 1) % 400] + x[(k + 399) % 400]);
+        let matrix = SumOverRanks::new(Sites::new(400, &comm), ring);
+        let solve =
+            |gap: f64| IterativeResolvent::new(&matrix, 2.0 + gap, 1e-10).solve(&test_vector(400, 1), &mut [0.0; 400]);
+        assert_eq!(solve(1e-4), Ok(()));
+        assert!(solve(1e-13).unwrap_err().0.contains("lost their accuracy"));
     }
 }

@@ -8,6 +8,10 @@ pub struct Failure(pub String);
 pub type Outcome<T> = Result<T, Failure>;
 
 impl Failure {
+    pub fn on_edge() -> Self {
+        Self("λ is on the edge of the spectral law, where M has no limit".into())
+    }
+
     pub fn inside_spectrum(lambda: f64) -> Self {
         Self(format!(
             "λ = {lambda:.6} is inside this sample's spectrum, so λ − J is not positive definite; \

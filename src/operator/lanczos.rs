@@ -1,69 +1,118 @@
 //! The Lanczos process: extreme eigenvalues and spectral measures from products alone.
 
 use super::vector::update_all;
-use super::{LinearOperator, Outcome, Sites, SymmetricOperator};
+use super::{Buffer, Failure, LinearOperator, Outcome, Sites, SymmetricOperator};
+use crate::numeric::jacobi::gauss_rule;
 use crate::numeric::quadrature::Rule;
 use crate::random::Key;
-use ndarray::Array2;
-use ndarray_linalg::{Eigh, UPLO};
 
-/// The Gauss rule of up to `steps` nodes, in rising order, for the spectral measure of a symmetric
-/// operator, with the product `apply`, in the vector `start`. Its outer nodes approach the extreme
-/// eigenvalues from within. It is empty if a product fails or is not finite. Collective.
-///
-/// Lost orthogonality only repeats nodes and shares their weight, so three vectors suffice.
-pub fn spectral_measure(
-    apply: impl Fn(&[f64], &mut [f64]) -> Outcome<()>,
-    sites: Sites,
-    start: &[f64],
-    steps: usize,
-) -> Rule {
-    let (mut previous, mut current, mut next) = (sites.zeros(), sites.zeros(), sites.zeros());
-    let norm = sites.dot(start, start).sqrt();
-    update_all(&mut current, start, move |_, x| x / norm);
-    let mut diagonal = Vec::new();
-    let mut off_diagonal = vec![0.0];
-    for step in 0..steps {
-        let previous_beta = off_diagonal[step];
-        let product = apply(&current, &mut next);
-        update_all(&mut next, &previous, move |y, x| y - previous_beta * x);
-        let alpha = sites.dot(&current, &next);
-        update_all(&mut next, &current, move |y, x| y - alpha * x);
-        let beta = sites.dot(&next, &next).sqrt();
-        if product.is_err() || !beta.is_finite() {
-            return Rule::default();
-        }
-        diagonal.push(alpha);
-        off_diagonal.push(beta);
-        if beta <= 1e-12 * (alpha.abs() + previous_beta) {
-            break;
-        }
-        std::mem::swap(&mut previous, &mut current);
-        update_all(&mut current, &next, move |_, x| x / beta);
-    }
-    let entry = |(i, j): (usize, usize)| match i.abs_diff(j) {
-        0 => diagonal[i],
-        1 => off_diagonal[i.max(j)],
-        _ => 0.0,
-    };
-    let tridiagonal = Array2::from_shape_fn((diagonal.len(), diagonal.len()), entry);
-    let (nodes, vectors) = tridiagonal.eigh(UPLO::Lower).expect("a finite symmetric matrix has eigenvalues");
-    nodes.into_iter().zip(vectors.row(0).iter().map(|first| first * first)).collect()
+/// A value that rests on extreme eigenvalues has settled when doubling the steps moves it by this share.
+/// Its error falls like their inverse square or faster, so a third of that is left.
+pub const SETTLED: f64 = 0.03;
+/// The search for extreme eigenvalues gives up beyond this.
+const MOST_STEPS: usize = 4096;
+
+/// The process for a symmetric operator, with the product `apply`, from one vector. Lost orthogonality only
+/// repeats nodes and shares their weight, so three vectors suffice.
+pub struct Lanczos<'a, F> {
+    apply: F,
+    sites: Sites<'a>,
+    previous: Buffer,
+    current: Buffer,
+    next: Buffer,
+    diagonal: Vec<f64>,
+    off_diagonal: Vec<f64>,
+    /// Whether the vectors span an invariant subspace, so that the rule is exact.
+    is_exact: bool,
 }
 
-/// The steps of [`largest_at_extremes`]. Products are dear for a large matrix, so they fall from 200
-/// to 24 as N grows; the error falls like their inverse square or faster.
+/// Bounds from within on the lowest and the highest eigenvalue.
+#[derive(Clone, Copy, Debug)]
+pub struct Extremes {
+    pub lowest: f64,
+    pub highest: f64,
+}
+
+impl<'a, F: Fn(&[f64], &mut [f64]) -> Outcome<()>> Lanczos<'a, F> {
+    /// Collective.
+    pub fn new(apply: F, sites: Sites<'a>, start: &[f64]) -> Self {
+        let (previous, mut current, next) = (sites.zeros(), sites.zeros(), sites.zeros());
+        let norm = sites.dot(start, start).sqrt();
+        update_all(&mut current, start, move |_, x| x / norm);
+        Self { apply, sites, previous, current, next, diagonal: Vec::new(), off_diagonal: Vec::new(), is_exact: false }
+    }
+
+    /// Takes one more product, unless the rule is exact. Collective.
+    pub fn step(&mut self) -> Outcome<()> {
+        if self.is_exact {
+            return Ok(());
+        }
+        let Self { sites, previous, current, next, .. } = self;
+        let previous_beta = self.off_diagonal.last().copied().unwrap_or(0.0);
+        (self.apply)(current, next)?;
+        update_all(next, previous, move |y, x| y - previous_beta * x);
+        let alpha = sites.dot(current, next);
+        update_all(next, current, move |y, x| y - alpha * x);
+        let beta = sites.dot(next, next).sqrt();
+        if !beta.is_finite() {
+            return Err(Failure("a product in the Lanczos process is not finite".into()));
+        }
+        self.diagonal.push(alpha);
+        self.off_diagonal.push(beta);
+        self.is_exact = beta <= 1e-12 * (alpha.abs() + previous_beta);
+        std::mem::swap(previous, current);
+        update_all(current, next, move |_, x| x / beta);
+        Ok(())
+    }
+
+    /// The Gauss rule for the spectral measure in the start vector, from the first `steps` of those taken.
+    pub fn rule(&self, steps: usize) -> Rule {
+        gauss_rule(&self.diagonal[..steps.min(self.diagonal.len())], &self.off_diagonal)
+    }
+
+    fn extremes(&self, steps: usize) -> Extremes {
+        let nodes = self.rule(steps).nodes;
+        Extremes { lowest: nodes[0], highest: nodes[nodes.len() - 1] }
+    }
+
+    /// Doubles the `steps`, at least 2, until `has_settled` accepts the extremes of half of them and of all.
+    /// It is `None` if they never settle, or if a product fails. Collective.
+    pub fn settle(mut self, mut steps: usize, has_settled: impl Fn(Extremes, Extremes) -> bool) -> Option<Extremes> {
+        while steps <= MOST_STEPS {
+            (self.diagonal.len()..steps).try_for_each(|_| self.step()).ok()?;
+            let (earlier, latest) = (self.extremes(steps / 2), self.extremes(steps));
+            if self.is_exact || self.sites.comm.any(has_settled(earlier, latest)) {
+                return Some(latest);
+            }
+            steps *= 2;
+        }
+        None
+    }
+}
+
+/// The first steps of [`extremes`]. Products are dear for a large matrix, so they fall from 200 to 24 as N grows.
 pub fn steps_for_extremes(n: usize) -> usize {
     ((1 << 29) / n / n).clamp(24, 200).min(2 * n)
 }
 
-/// The larger |f| at the lowest and the highest eigenvalue, which is the norm of f(matrix) for a
-/// monotone f. It is NaN if the products are. Collective.
-pub fn largest_at_extremes(matrix: &dyn SymmetricOperator, f: impl Fn(f64) -> f64) -> f64 {
+/// [`Lanczos::settle`], from a fixed random vector. Collective.
+pub fn extremes(matrix: &dyn SymmetricOperator, has_settled: impl Fn(Extremes, Extremes) -> bool) -> Option<Extremes> {
     let sites = matrix.sites();
     let start = sites.normals(Key { seed: 0, sample: 0 }.stream("extremes"));
-    let nodes = spectral_measure(|x, y| matrix.apply(x, y), sites, &start, steps_for_extremes(sites.n())).nodes;
-    nodes.first().zip(nodes.last()).map_or(f64::NAN, |(&lowest, &highest)| f(lowest).abs().max(f(highest).abs()))
+    Lanczos::new(|x, y| matrix.apply(x, y), sites, &start).settle(steps_for_extremes(sites.n()), has_settled)
+}
+
+impl Extremes {
+    /// The norm of f(matrix), for a monotone f.
+    pub fn norm(self, f: impl Fn(f64) -> f64) -> f64 {
+        f(self.lowest).abs().max(f(self.highest).abs())
+    }
+
+    /// Whether f has settled at both ends since `earlier`, on the scale of that norm.
+    pub fn norm_has_settled(self, earlier: Self, f: impl Fn(f64) -> f64) -> bool {
+        let ends = [(self.lowest, earlier.lowest), (self.highest, earlier.highest)];
+        ends.into_iter().all(|(now, before)| (f(now) - f(before)).abs() <= SETTLED * self.norm(&f))
+    }
 }
 
 #[cfg(test)]
@@ -71,15 +120,35 @@ mod tests {
     use super::*;
     use crate::parallel::Comm;
 
+    type Product<'a> = Box<dyn Fn(&[f64], &mut [f64]) -> Outcome<()> + 'a>;
+
+    fn on_diagonal<'a>(comm: &'a Comm, eigenvalue: fn(f64) -> f64) -> Lanczos<'a, Product<'a>> {
+        let product = move |x: &[f64], y: &mut [f64]| {
+            (0..200).for_each(|k| y[k] = eigenvalue(k as f64) * x[k]);
+            Ok(())
+        };
+        Lanczos::new(Box::new(product), Sites::new(200, comm), &[1.0; 200])
+    }
+
     #[test]
     fn the_rule_has_the_moments_and_edges_of_a_diagonal_matrix() {
         let comm = Comm::solo();
-        let product = |x: &[f64], y: &mut [f64]| {
-            (0..200).for_each(|k| y[k] = (k as f64).sqrt() * x[k]);
-            Ok(())
-        };
-        let rule = spectral_measure(product, Sites::new(200, &comm), &[1.0; 200], 120);
+        let mut lanczos = on_diagonal(&comm, f64::sqrt);
+        (0..120).try_for_each(|_| lanczos.step()).unwrap();
+        let rule = lanczos.rule(120);
         assert!((rule.sum(|x| x * x) - 99.5).abs() < 1e-10);
         assert!(rule.nodes[0].abs() < 1e-10 && (rule.nodes[119] - 199f64.sqrt()).abs() < 1e-10);
+    }
+
+    #[test]
+    fn steps_are_added_until_a_crowded_end_has_settled() {
+        let comm = Comm::solo();
+        let lowest = |tolerance: f64| {
+            let has_settled = |earlier: Extremes, latest: Extremes| earlier.lowest / latest.lowest - 1.0 < tolerance;
+            on_diagonal(&comm, |k| 1.05f64.powf(k)).settle(24, has_settled).map(|extremes| extremes.lowest)
+        };
+        assert!(lowest(f64::INFINITY).unwrap() > 2.0, "the first steps do not suffice");
+        assert!((lowest(SETTLED).unwrap() - 1.0).abs() < SETTLED / 3.0);
+        assert!(on_diagonal(&comm, |_| f64::NAN).settle(24, |_, _| true).is_none());
     }
 }

@@ -4,10 +4,10 @@ use super::launch::count_in;
 use std::fs::read_to_string;
 use std::path::Path;
 
-const MEBIBYTE: f64 = (1 << 20) as f64;
+pub(super) const MEBIBYTE: f64 = (1 << 20) as f64;
 
 /// The first word after `label` on a line of the file.
-fn number_in(path: impl AsRef<Path>, label: &str) -> Option<f64> {
+pub(super) fn number_in(path: impl AsRef<Path>, label: &str) -> Option<f64> {
     let text = read_to_string(path).ok()?;
     text.lines().find_map(|line| line.strip_prefix(label))?.split_whitespace().next()?.parse().ok()
 }
@@ -33,11 +33,10 @@ fn slurm_limit() -> Option<f64> {
     count_in("SLURM_MEM_PER_NODE").or_else(per_cpu).filter(|&limit| limit > 0).map(|limit| limit as f64 * MEBIBYTE)
 }
 
-/// The bytes that the `ranks` on this node may use together; infinite if nothing is known.
-pub fn node_limit(ranks: usize) -> f64 {
+/// The bytes that the ranks on this node may use together; infinite if nothing is known.
+pub fn node_limit() -> f64 {
     let limits = [
         number_in("/proc/meminfo", "MemAvailable:").map(|kibibytes| kibibytes * 1024.0),
-        number_in("/proc/self/limits", "Max address space").map(|bytes| bytes * ranks as f64),
         control_group_limit(),
         slurm_limit(),
     ];

@@ -1,5 +1,6 @@
 //! The threads of one rank: OpenBLAS's and rayon's.
 
+use super::address_space::EARLIER_BLAS_THREADS;
 use super::launch::count_in;
 use super::{Comm, blas};
 
@@ -32,7 +33,10 @@ pub fn allowance(node: &Comm, warn_of_idle_cores: bool) -> usize {
     let share = fair_share(&own, &users, std::thread::available_parallelism().map_or(1, usize::from));
     let positive = |variable: &str| count_in(variable).filter(|&count| count > 0);
     let cores = positive("SLURM_CPUS_PER_TASK").map_or(share, |allocated| allocated.min(share));
-    let caps = THREAD_CAPS.into_iter().filter_map(|variable| Some((variable, positive(variable)?)));
+    let has_restarted = std::env::var_os(EARLIER_BLAS_THREADS).is_some();
+    let users_cap =
+        |variable| positive(if has_restarted && variable == THREAD_CAPS[0] { EARLIER_BLAS_THREADS } else { variable });
+    let caps = THREAD_CAPS.into_iter().filter_map(|variable| Some((variable, users_cap(variable)?)));
     let Some((variable, cap)) = caps.filter(|&(_, cap)| cap < cores).min_by_key(|&(_, cap)| cap) else { return cores };
     if warn_of_idle_cores {
         let idle = cores - cap;

@@ -127,6 +127,9 @@ impl Grouping {
 
 /// How many ranks, each taking `memory`, a node has room for.
 fn fitting_per_node(machine: &Machine, memory: f64) -> usize {
+    if memory > machine.rank_memory {
+        return 0;
+    }
     ((machine.node_memory / memory) as usize).min(machine.ranks_per_node())
 }
 
@@ -166,8 +169,25 @@ fn refusal(work: &Workload, size: usize, machine: &Machine) -> Error {
     let fitting = cost.savings.iter().filter(|saving| room(machine, size, saving.memory) > 0);
     let mut cures: Vec<_> =
         fitting.map(|saving| format!("{} ({} per rank)", saving.flags, bytes(saving.memory))).collect();
-    cures.extend((work.usable_ranks(2) > 1).then(|| "more nodes".into()));
+    cures.extend(
+        (work.usable_ranks(2) > 1)
+            .then(|| if cost.memory > machine.rank_memory { "more ranks" } else { "more nodes" }.into()),
+    );
     cures.push("a smaller N".into());
+    if cost.memory > machine.rank_memory {
+        if machine.rank_memory < FOOTPRINT {
+            cures.clear();
+        }
+        cures.extend((machine.threads > 1).then(|| "fewer --threads".into()));
+        cures.push("a higher limit".into());
+        return Error::system(format!(
+            "not enough memory: this needs {} per rank, and the limit on address space (ulimit -v or -d) leaves {} \
+             beside the program and its threads. Try {}",
+            bytes(cost.memory),
+            bytes(machine.rank_memory),
+            cures.join(", or ")
+        ));
+    }
     Error::system(format!(
         "not enough memory: this needs {} per rank, or {} on a node with {sharing} of its {size} ranks, and {} are available. Try {}",
         bytes(cost.memory),
@@ -181,7 +201,7 @@ fn refusal(work: &Workload, size: usize, machine: &Machine) -> Error {
 pub fn describe(work: &Workload, machine: &Machine, fixed: Option<usize>) -> Result<String> {
     let mut backlog = Backlog::default();
     backlog.add(work, work.samples);
-    let unlimited = Machine { node_memory: f64::INFINITY, ..machine.clone() };
+    let unlimited = Machine { node_memory: f64::INFINITY, rank_memory: f64::INFINITY, ..machine.clone() };
     let despite = |error| choose(work, &backlog, &unlimited, fixed).inspect(|_| log::warn!("{error}"));
     let Grouping { size, groups, .. } = choose(work, &backlog, machine, fixed).or_else(despite)?;
     let cost = work.cost(size);
@@ -213,7 +233,7 @@ mod tests {
         let table = table::parse(&format!("command = 'tap'\nensemble = 'sk'\nbeta = 1\ntheta = 1\n{job}")).unwrap();
         let (work, mut backlog) = (Workload::of(&*crate::job::spec(&table).unwrap()).unwrap(), Backlog::default());
         backlog.add(&work, work.samples);
-        let machine = Machine { nodes: nodes.to_vec(), threads: 1, node_memory };
+        let machine = Machine { nodes: nodes.to_vec(), threads: 1, node_memory, rank_memory: f64::INFINITY };
         let grouping = choose(&work, &backlog, &machine, None).unwrap();
         let mut groups = vec![Vec::new(); grouping.groups];
         for (node, &ranks) in nodes.iter().enumerate() {

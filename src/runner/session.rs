@@ -1,6 +1,7 @@
 //! One launch of the program: its ranks and resources, its time limit, and its provenance.
 
 use crate::error::Result;
+use crate::parallel::address_space::AddressSpace;
 use crate::parallel::{Comm, blas, launch, memory, threads};
 use crate::progress::signalled;
 use crate::setting::Choice;
@@ -15,6 +16,8 @@ pub struct Machine {
     pub nodes: Vec<usize>,
     pub threads: usize,
     pub node_memory: f64,
+    /// What a limit on address space leaves one rank for its data.
+    pub rank_memory: f64,
 }
 
 impl Machine {
@@ -69,12 +72,20 @@ pub fn software() -> [(&'static str, String); 6] {
 }
 
 impl<'a> Session<'a> {
-    /// Sizes the thread pools: to `threads`, or else to the cores that each rank has. Collective.
+    /// Sizes the thread pools: to `threads`, or else to the cores that each rank has, as far as its address
+    /// space allows. Collective.
     pub fn new(world: &'a Comm, threads: Option<usize>) -> Self {
         let node = world.split_by_node();
         let least = |value: f64| -world.max(-value);
         let allowance = threads::allowance(&node, threads.is_none());
-        let node_memory = least(memory::node_limit(node.size()));
+        let (wanted, space) = (threads.unwrap_or(least(allowance as f64) as usize), AddressSpace::left());
+        let threads = least(space.threads(wanted) as f64) as usize;
+        if threads < wanted {
+            log::warn!(
+                "the limit on address space (ulimit -v or -d) has room for {threads} of a rank's {wanted} threads"
+            );
+        }
+        let (node_memory, rank_memory) = (least(memory::node_limit()), least(space.room_beside(threads)));
         let pretended = launch::count_in("SEMIAMP_RANKS_PER_NODE").filter(|&ranks| ranks > 0);
         let node = node.split(pretended.map_or(0, |ranks| node.rank() / ranks));
         // A node is known by its first rank.
@@ -84,8 +95,9 @@ impl<'a> Session<'a> {
         let placement = Placement { node: nodes_before, rank_on_node: node.rank() };
         let machine = Machine {
             nodes: node_sizes.into_iter().filter(|&ranks| ranks > 0).collect(),
-            threads: threads.unwrap_or(least(allowance as f64) as usize),
+            threads,
             node_memory,
+            rank_memory,
         };
         threads::set(machine.threads);
         blas::warn_if_slow(machine.threads);

@@ -4,7 +4,7 @@ use super::row_reader::RowReader;
 use super::watchdog::watch;
 use super::writer::without_locks;
 use crate::error::{Error, Result, require};
-use crate::parallel::memory;
+use crate::parallel::address_space::free_memory;
 use crate::quantity::{Array, Axis, Record};
 use crate::setting::{Choice, choices, table};
 use hdf5::types::{VarLenAscii, VarLenUnicode};
@@ -91,7 +91,7 @@ fn too_large(dataset: &Dataset, room: &str) -> hdf5::Error {
 /// For a dataset that is read whole.
 fn check_fits_memory(dataset: &Dataset) -> hdf5::Result<()> {
     let bytes = declared_bytes(dataset);
-    if bytes > SMALL_DATASET && bytes > memory::node_limit(1) { Err(too_large(dataset, "the memory")) } else { Ok(()) }
+    if bytes > SMALL_DATASET && bytes > free_memory() { Err(too_large(dataset, "the memory")) } else { Ok(()) }
 }
 
 /// Locks come first only because HDF5 wants all handles that a process has of a file to be alike.

@@ -10,8 +10,16 @@ use std::collections::{BTreeMap, BTreeSet};
 const TOLERANCE: f64 = 1e-9;
 /// A resolvent in single precision carries the rounding errors of the BLAS kernel that computed it.
 const SINGLE_PRECISION_TOLERANCE: f64 = 1e-5;
-/// The datasets that the first release did not write, or not in every run. Nor had an average its `_count`.
-const ADDED_SINCE: &[&str] = &["amp/added_noise", "amp/approaching", "amp/flawed_design", "amp/oscillating", "amp/overconfident", "amp/residual_ratio", "amp/underconfident", "average/added_noise", "average/added_noise_stderr", "average/approaching", "average/approaching_stderr", "average/flawed_design", "average/flawed_design_stderr", "average/oscillating", "average/oscillating_stderr", "average/overconfident", "average/overconfident_stderr", "average/underconfident", "average/underconfident_stderr", "checks/prediction_passed", "checks/prediction_score", "theory/n", "samples/checksum"];
+/// The quantities that the first release did not write, or not in every run, by their names without a group. Each
+/// brings its average and its errors. Nor had an average its `_count`.
+const ADDED_SINCE: &str = "checksum n prediction_passed prediction_score \
+    added_noise approaching flawed_design oscillating overconfident residual_ratio underconfident";
+/// A failed sample whose steps were still shrinking was told to change its solver, when it only needed more of them.
+const CORRECTED_ADVICE: (&str, &str) = (
+    "the memory-free iteration need not converge at finite N, so for a solution use --solver anderson --tolerance 1e-10 \
+     --iterations 500",
+    "it is still falling, and at this pace needs about 99 --iterations",
+);
 
 #[derive(Deserialize)]
 struct Release {
@@ -56,6 +64,11 @@ fn first_release() -> (Release, Folder) {
     (release, folder)
 }
 
+fn is_added(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap().trim_end_matches("_stderr");
+    name.ends_with("_count") || ADDED_SINCE.split_whitespace().any(|added| added == name)
+}
+
 impl Run {
     fn job(&self) -> &str {
         self.command.split(' ').next().unwrap()
@@ -71,8 +84,7 @@ impl Run {
     fn differences(&self, file: &Results) -> Vec<String> {
         let mut written = BTreeSet::from_iter(file.paths());
         let recorded: BTreeSet<String> = self.datasets.keys().cloned().collect();
-        let is_count = |path: &str| path.starts_with("average/") && path.ends_with("_count");
-        written.retain(|path| recorded.contains(path) || !(ADDED_SINCE.contains(&path.as_str()) || is_count(path)));
+        written.retain(|path| recorded.contains(path) || !is_added(path));
         let mut found = Vec::new();
         found.extend(recorded.difference(&written).map(|path| format!("{path} is missing")));
         found.extend(
@@ -95,7 +107,8 @@ impl Dataset {
             return Some(format!("{path} has the axes {axes:?} {shape:?}, not {:?} {:?}", self.axes, self.shape));
         }
         if let Some(texts) = &self.texts {
-            return (file.texts(path) != *texts).then(|| format!("{path} is {:?}, not {texts:?}", file.texts(path)));
+            let corrected = texts.iter().map(|text| text.replace(CORRECTED_ADVICE.0, CORRECTED_ADVICE.1));
+            return corrected.ne(file.texts(path)).then(|| format!("{path} is {:?}, not {texts:?}", file.texts(path)));
         }
         for (index, (recorded, got)) in self.values.as_ref()?.iter().zip(file.values(path)).enumerate() {
             let agrees = match recorded.as_f64() {

@@ -3,9 +3,15 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod address_space;
+mod advice;
+mod approximations;
 mod bad_input;
+mod critical;
 mod dense;
+mod failed_samples;
 mod fast;
+mod long_theory;
 mod paths;
 mod plain;
 mod solvers;

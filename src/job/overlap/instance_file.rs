@@ -7,7 +7,7 @@ use crate::input::container::Container;
 use crate::model::planted::rows_at;
 use crate::model::tensor::sorted_tuples;
 use crate::model::{Instance, Model, Observation};
-use crate::parallel::memory::node_limit;
+use crate::parallel::address_space::free_memory;
 use crate::quantity::{Axis, Quantity, Record};
 use crate::store::{Sink, Streamed};
 
@@ -146,7 +146,7 @@ impl InstanceArrays {
         let shape = self.shape(path)?;
         let bytes = 8.0 * shape.iter().skip(index.iter().len()).map(|&len| len as f64).product::<f64>();
         require!(
-            bytes < node_limit(1),
+            bytes < free_memory(),
             "{}: /{} has the shape {shape:?}, which does not fit in memory",
             self.name,
             self.own(path)

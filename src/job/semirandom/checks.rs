@@ -2,13 +2,28 @@
 
 use super::matrix_settings::MatrixSettings;
 use super::quantities::*;
-use crate::ensemble::user::{SPECTRUM_PROBES, SPECTRUM_STEPS};
 use crate::error::Result;
 use crate::local_law::{LARGEST_RATIO, LARGEST_SHARE, MeanDeviation, deviation_exponent};
 use crate::numeric::fit::PowerLaw;
 use crate::quantity::{Quantity, Record};
 use crate::runner::report::significant;
 use crate::runner::{Comparison, Report, SizedSummary};
+
+/// The check is a rule of thumb from this N on,
+const LEAST_RELIABLE_N: f64 = 256.0;
+/// and from this (λ − edge)·G(λ) on, which for the semicircle is λ = 2.1.
+const LEAST_RELIABLE_GAP: f64 = 0.07;
+
+/// What the field does for a matrix without random signs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FieldSigns {
+    /// The job has no field.
+    Absent,
+    /// A random one would stand in for the signs.
+    Fixed,
+    /// It is random or 0, so by a gauge transformation the signs make no difference.
+    Symmetric,
+}
 
 /// None if the run makes no checks.
 pub fn add_deviation_rows(report: &mut Report, summary: &Record) -> Result<()> {
@@ -19,29 +34,20 @@ pub fn add_deviation_rows(report: &mut Report, summary: &Record) -> Result<()> {
     report.add_against(summary, &SQUARE_DEVIATION, &TYPICAL_SQUARE)
 }
 
-/// The verdict of the checks, and what else the user should know of the matrix. `has_random_field`
-/// says whether a random field stands in for the matrix's signs.
-pub fn add_verdict(
-    report: &mut Report,
-    summary: &Record,
-    settings: &MatrixSettings,
-    has_random_field: bool,
-) -> Result<()> {
-    if !settings.is_signed() && !has_random_field {
-        let cure = if settings.matrix.is_some() { "add --random-signs" } else { "leave out --no-signs" };
-        report.warnings.push(format!(
-            "the theorem needs J to carry random signs, which no check can see; unless it has them already, \
-             {cure}, or use tap with --field random"
-        ));
+/// The verdict of the checks, and what else the user should know of the matrix.
+pub fn add_verdict(report: &mut Report, summary: &Record, settings: &MatrixSettings, field: FieldSigns) -> Result<()> {
+    if !settings.is_signed() && field != FieldSigns::Symmetric {
+        let cure = if settings.matrix.is_some() {
+            "unless it has them already, add --random-signs"
+        } else {
+            "leave out --no-signs"
+        };
+        let other_cure = if field == FieldSigns::Fixed { ", or use --field random" } else { "" };
+        report
+            .warnings
+            .push(format!("the theorem needs J to carry random signs, which no check can see; {cure}{other_cure}"));
     }
-    let stderr = summary.number(&CENTRE.stderr())?;
-    if stderr > 0.0 {
-        report.notes.push(format!(
-            "The spectral law is estimated from {SPECTRUM_PROBES} Lanczos runs of {SPECTRUM_STEPS} steps: the centre is {} ± {}.",
-            significant(summary.number(&CENTRE)?, 6),
-            significant(stderr, 2)
-        ));
-    }
+    report.notes.extend(estimated_law(summary)?);
     let Some(passed) = summary.find_mean(&PASSED) else { return Ok(()) };
     let columns = summary.number(&CHECKED_COLUMNS)?;
     let seen =
@@ -59,16 +65,45 @@ pub fn add_verdict(
     Ok(())
 }
 
-/// Which condition fails, and what that means for the prediction.
+/// What is known of the errors of a spectral law, if it is estimated.
+fn estimated_law(summary: &Record) -> Result<Option<String>> {
+    let stderr = summary.number(&CENTRE.stderr())?;
+    if stderr == 0.0 {
+        return Ok(None);
+    }
+    let with_error = |value: f64, error: f64| format!("{} ± {}", significant(value, 6), significant(error, 2));
+    let centre = with_error(summary.number(&CENTRE)?, stderr);
+    let Some((steps, edge_error)) = summary.find_number(&LANCZOS_STEPS).zip(summary.find_number(&EDGE_ERROR)) else {
+        return Ok(Some(format!(
+            "The spectral law is estimated from Lanczos runs of a fixed length: the centre is {centre}."
+        )));
+    };
+    let edge = with_error(summary.number(&EDGE)?, edge_error);
+    Ok(Some(format!(
+        "The spectral law is estimated from Lanczos runs, which settled in {steps} steps: the centre is {centre}, and the edge {edge}."
+    )))
+}
+
+/// Which condition fails on average, and what that means for the prediction; or why the check means little.
 fn diagnosis(summary: &Record) -> Result<Vec<String>> {
+    if summary.number(&SIZE)? < LEAST_RELIABLE_N {
+        return Ok(vec![format!(
+            "this check is unreliable for N below {LEAST_RELIABLE_N}, where semi-random matrices fail it too"
+        )]);
+    }
+    if (summary.number(&LAMBDA)? - summary.number(&EDGE)?) * summary.number(&CENTRE)? < LEAST_RELIABLE_GAP {
+        return Ok(vec![
+            "this check is unreliable with λ so close to the spectrum, where the top eigenvalues dominate M".into(),
+        ]);
+    }
     let exceeds = |quantity: &Quantity, limit: f64| summary.find_mean(quantity).is_some_and(|mean| mean > limit);
-    let is_unreliable = summary.number(&SIZE)? < 256.0 || summary.number(&LAMBDA)? - summary.number(&EDGE)? < 0.1;
     let findings = [
         (
             exceeds(&TOP_SHARE, LARGEST_SHARE),
             "condition (b) fails: one outlying eigenvalue carries over a quarter of Tr M², so the iterates can \
              grow along its eigenvector and state evolution does not apply",
         ),
+        (summary.find_mean(&OPERATOR_NORM).is_none(), "condition (b) is untested: the operator norm has not settled"),
         (
             exceeds(&RESOLVENT_RATIO, LARGEST_RATIO),
             "condition (a) fails: M has localised entries, far above N^(-1/2), so an iterate is a sum of few terms \
@@ -79,7 +114,6 @@ fn diagnosis(summary: &Record) -> Result<Vec<String>> {
             "condition (c) or (d) fails: the rows of M are not nearly orthogonal and equally long, so the sites \
              are correlated or differ in variance",
         ),
-        (is_unreliable, "this check is unreliable for N below 256, or λ within 0.1 of the spectrum"),
     ];
     Ok(findings.into_iter().filter(|(holds, _)| *holds).map(|(_, finding)| finding.into()).collect())
 }

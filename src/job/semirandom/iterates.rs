@@ -100,7 +100,7 @@ impl IterationSettings {
         record.merge(STATISTICS.record(&statistics));
         record.store(&ITERATIONS, &steps);
         record.store(&SOLVER_PRODUCTS, &Some(drawn.resolvent.solver_products()).filter(|&products| products > 0));
-        IterationResult { last, outcome }
+        IterationResult { last, steps, outcome }
     }
 
     /// The last step that some sample reached; T if there are no samples.
@@ -145,5 +145,6 @@ pub fn store_state_evolution(record: &mut Record, covariance: Vec<f64>, deltas: 
 pub struct IterationResult {
     /// The last good iterate.
     pub last: Buffer,
+    pub steps: usize,
     pub outcome: Outcome<()>,
 }

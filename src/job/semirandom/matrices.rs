@@ -3,14 +3,14 @@
 use super::matrix_file::{DiagonalUse, OwnShare};
 use super::matrix_settings::MatrixSettings;
 use super::quantities::*;
-use crate::ensemble::user::{Header, UserMatrix};
+use crate::ensemble::user::{Header, OwnRows, UserMatrix};
 use crate::ensemble::{CentredResolvent, Coupling, Demand, Ensemble, EntryLaw, Family, MatrixCost};
-use crate::ensemble::{Parameter, Parameters, ResolventMethod, ResolventMoments};
+use crate::ensemble::{MissingResolvent, Parameter, Parameters, ResolventMethod, ResolventMoments, ResolventPoints};
 use crate::error::{Collective, Result, require};
 use crate::input::MatrixFile;
 use crate::local_law::{Deviations, LocalLaw};
 use crate::memory_free::iteration::STEP_FLOPS_PER_SITE;
-use crate::operator::{Outcome, Sites};
+use crate::operator::{Failure, Outcome, Sites};
 use crate::parallel::Comm;
 use crate::quantity::Record;
 use crate::runner::{Context, Cost, MemorySaving, Sampling};
@@ -40,9 +40,25 @@ enum Source {
     File { file: MatrixFile, header: Header },
 }
 
-/// The ensemble that a job samples, with what its files have shown.
+/// A job's matrix, before its spectral law is known.
+pub enum LoadedMatrix {
+    Named(Rc<dyn Ensemble>),
+    Read { header: Header, rows: OwnRows },
+}
+
+impl LoadedMatrix {
+    /// The ensemble, with a spectral law that holds at the `points`. Collective.
+    pub fn ensemble(self, points: ResolventPoints, comm: &Comm) -> Collective<Rc<dyn Ensemble>> {
+        Ok(match self {
+            Self::Named(ensemble) => ensemble,
+            Self::Read { header, rows } => Rc::new(UserMatrix::new(header, rows, points, comm)?),
+        })
+    }
+}
+
+/// A job's matrix, with what its files have shown.
 pub struct Loaded {
-    pub ensemble: Rc<dyn Ensemble>,
+    pub matrix: LoadedMatrix,
     /// The diagonal of the user's matrix, if that is the field.
     pub field: Option<Vec<f64>>,
     pub remarks: Remarks,
@@ -52,6 +68,8 @@ pub struct Loaded {
 pub struct Matrices {
     pub ensemble: Rc<dyn Ensemble>,
     pub moments: ResolventMoments,
+    /// Whether a sample fails if it has no M. If not, it only goes without the local-law check.
+    pub needs_resolvent: bool,
 }
 
 /// One sample's J and M.
@@ -143,6 +161,11 @@ impl MatrixPlan {
         self.settings.save_matrix.then(|| Streamed::of(&COUPLING, &[self.n, self.n]))
     }
 
+    /// Of finding the spectral law.
+    pub fn law_flops(&self) -> f64 {
+        if let Source::File { header, .. } = &self.source { header.law_flops() } else { 0.0 }
+    }
+
     /// Whether the user's matrix brings the field along, as its diagonal.
     pub fn has_field(&self) -> bool {
         matches!(&self.source, Source::File { file, .. } if self.settings.file.diagonal_use(file) == DiagonalUse::Field)
@@ -152,20 +175,22 @@ impl MatrixPlan {
     pub fn load(&self, has_spins: bool, comm: &Comm) -> Collective<Loaded> {
         Ok(match &self.source {
             Source::Named { ensemble, .. } => {
-                Loaded { ensemble: Rc::clone(ensemble), field: None, remarks: self.remarks.clone() }
+                Loaded { matrix: LoadedMatrix::Named(Rc::clone(ensemble)), field: None, remarks: self.remarks.clone() }
             }
             Source::File { file, header } => {
                 let OwnShare { rows, field, remarks } = self.settings.file.read(file, has_spins, comm)?;
-                Loaded { ensemble: Rc::new(UserMatrix::new(header.clone(), rows, comm)?), field, remarks }
+                Loaded { matrix: LoadedMatrix::Read { header: header.clone(), rows }, field, remarks }
             }
         })
     }
 
     /// What theory says of M, whichever job uses it.
-    pub fn theory(&self, Matrices { ensemble, moments }: &Matrices) -> Record {
+    pub fn theory(&self, Matrices { ensemble, moments, .. }: &Matrices) -> Record {
         let mut record = RESOLVENT_THEORY.record(moments);
         record.store(&EDGE, &ensemble.spectral_law().edge());
-        record.store(&CENTRE.stderr(), &ensemble.spectral_stderr(&|x| moments.excess(x)));
+        let error = ensemble.law_error(&|x| moments.excess(x));
+        record.store(&CENTRE.stderr(), &error.as_ref().map_or(0.0, |error| error.mean));
+        record.merge(error.map(|error| LAW_ESTIMATE.record(&error)).unwrap_or_default());
         if self.demand.local_law && self.is_sized {
             record.merge(TYPICAL_DEVIATIONS.record(&Deviations::typical(moments, self.n, self.checked_columns)));
             record.store(&CHECKED_COLUMNS, &self.checked_columns);
@@ -181,22 +206,27 @@ impl MatrixPlan {
         matrices: &Matrices,
         run: impl FnOnce(&Drawn, &mut Record) -> Outcome<()>,
     ) -> Sample {
-        let Matrices { ensemble, moments } = matrices;
+        let Matrices { ensemble, moments, needs_resolvent } = matrices;
         let sites = Sites::new(self.n, context.comm);
         let cost = ensemble.cost(context.comm.size(), self.demand);
         let mut record = Record::default();
         let coupling = &*context.phase("generate", cost.draw_flops, || ensemble.draw(sites, context.key, self.demand));
-        let resolvent = context.phase("resolvent", cost.resolvent_flops, || coupling.resolvent(*moments));
-        let mut outcome = resolvent.and_then(|resolvent| {
-            let outcome =
-                run(&Drawn { coupling, resolvent: &*resolvent, product_flops: cost.product_flops }, &mut record);
-            if !self.demand.local_law {
-                return outcome;
-            }
-            let measure = || LocalLaw::measure(&*resolvent, *moments, self.checked_columns);
-            let measured = context.phase("local_law", cost.square_flops, measure);
-            outcome.and(measured.map(|law| record.merge(CHECKS.record(&law))))
+        let resolvent = context.phase("resolvent", cost.resolvent_flops, || {
+            let formed =
+                if moments.variance.is_finite() { coupling.resolvent(*moments) } else { Err(Failure::on_edge()) };
+            formed.unwrap_or_else(|cause| Box::new(MissingResolvent { sites, cause }))
         });
+        let mut outcome =
+            run(&Drawn { coupling, resolvent: &*resolvent, product_flops: cost.product_flops }, &mut record);
+        if self.demand.local_law {
+            let measure = || LocalLaw::measure(&*resolvent, *moments, self.checked_columns);
+            match context.phase("local_law", cost.square_flops, measure) {
+                Ok(law) => record.merge(CHECKS.record(&law)),
+                Err(failure) if *needs_resolvent => outcome = outcome.and(Err(failure)),
+                Err(_) => {}
+            }
+        }
+        drop(resolvent);
         // This comes last, because it draws the rest of a lazy Haar matrix.
         if self.settings.save_matrix {
             let mut write =

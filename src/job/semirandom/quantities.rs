@@ -1,6 +1,6 @@
 //! What `tap`, `amp` and `local-law` store.
 
-use crate::ensemble::ResolventMoments;
+use crate::ensemble::{LawError, ResolventMoments};
 use crate::gibbs::mcmc::mixing::Mixing;
 use crate::ising::equations::Solution;
 use crate::ising::theory::TapTheory;
@@ -139,10 +139,19 @@ quantities! {
     pub static RESOLVENT_THEORY for moments: ResolventMoments {
         /// λ of the resolvent
         LAMBDA: "theory/lambda" [], "λ", NotAveraged = moments.lambda.unwrap_or(f64::NAN);
-        /// σ_ψ², the limit of Tr M²/N
+        /// σ_ψ², the limit of Tr M²/N; infinite at the critical point
         SIGMA_PSI2: "theory/sigma_psi2" [], "σ_ψ²", NotAveraged = moments.variance;
         /// the law's mean of X: G(λ), or the mean eigenvalue without λ; centre_stderr is 0 where the law is exact
         CENTRE: "theory/centre" [], "G(λ)", NotAveraged = moments.mean;
+    }
+}
+
+quantities! {
+    pub static LAW_ESTIMATE for error: LawError {
+        /// the steps of each Lanczos run, where the spectral law is estimated
+        LANCZOS_STEPS: "theory/lanczos_steps" [], "Lanczos steps", NotAveraged = error.steps;
+        /// how far the edge of an estimated law moved in the second half of those steps; it lies below the true one
+        EDGE_ERROR: "theory/edge_error" [], "error of the edge", NotAveraged = error.edge;
     }
 }
 
@@ -211,8 +220,13 @@ pub static SAMPLE_QUANTITIES: &[&[&Quantity]] = &[
 
 /// Those without, but for the averages.
 #[cfg(test)]
-pub static THEORY_QUANTITIES: &[&[&Quantity]] =
-    &[RESOLVENT_THEORY.quantities, TYPICAL_DEVIATIONS.quantities, TAP_THEORY.quantities, OTHER_THEORY];
+pub static THEORY_QUANTITIES: &[&[&Quantity]] = &[
+    RESOLVENT_THEORY.quantities,
+    LAW_ESTIMATE.quantities,
+    TYPICAL_DEVIATIONS.quantities,
+    TAP_THEORY.quantities,
+    OTHER_THEORY,
+];
 
 /// The averages that the declarations ask for.
 pub fn averages(samples: &mut dyn Iterator<Item = Sample>) -> Record {

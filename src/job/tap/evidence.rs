@@ -1,5 +1,6 @@
 //! The averages that test the prediction of `tap`.
 
+use super::report::is_fieldless;
 use super::spec::TapSpec;
 use crate::error::Result;
 use crate::ising::solver::TapSolver;
@@ -29,11 +30,12 @@ pub fn evidence(spec: &TapSpec, summary: &Record) -> Result<Evidence> {
     // Without a field, q* = 0 in the paramagnet, and the spins' own size stands in.
     let q_size = Some(summary.number(&Q_STAR)?).filter(|&q| q > 0.0).unwrap_or(1.0);
     let free_energy_size = summary.number(&PREDICTED_FREE_ENERGY)?.abs();
+    let breaks_symmetry = is_fieldless(summary)? && summary.number(&Q_STAR)? > 0.0;
     let tests: [(bool, &Quantity, &Quantity, f64); 5] = [
         (follows_state_evolution || is_solved, &Q, &Q_STAR, q_size),
         (follows_state_evolution || is_solved, &MEAN_MAGNETIZATION, &PREDICTED_MAGNETIZATION, q_size.sqrt()),
         (is_solved, &FREE_ENERGY, &PREDICTED_FREE_ENERGY, free_energy_size),
-        (has_truth, &TRUE_Q, &Q_STAR, q_size),
+        (has_truth && !breaks_symmetry, &TRUE_Q, &Q_STAR, q_size),
         (has_truth, &TRUE_FREE_ENERGY, &PREDICTED_FREE_ENERGY, free_energy_size),
     ];
     for (_, measured, predicted, size) in tests.into_iter().filter(|(applies, ..)| *applies) {

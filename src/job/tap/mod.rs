@@ -7,6 +7,7 @@
 //! 4. [`quantities`], which declares all that the file stores, [`report`], the table that ends the run, and
 //!    [`evidence`], on which its verdict rests.
 
+mod advice;
 mod evidence;
 mod report;
 mod run;

@@ -1,17 +1,20 @@
 //! The table that ends a `tap` run.
 
+use super::advice::{is_beyond_at_line, use_anderson};
 use super::spec::{FieldName, TapSpec};
 use crate::error::Result;
 use crate::ising::solver::TapSolver;
-use crate::job::semirandom::checks;
+use crate::job::semirandom::checks::{self, FieldSigns};
 use crate::job::semirandom::iterates::step;
 use crate::job::semirandom::quantities::*;
+use crate::memory_free::trajectory::MOST_ITERATIONS;
 use crate::quantity::Record;
 use crate::runner::report::significant;
 use crate::runner::{Comparison, Report};
 use crate::setting::{Choice, NameOrFile};
 
-pub const USE_ANDERSON: &str = "the memory-free iteration need not converge at finite N, so for a solution use --solver anderson --tolerance 1e-10 --iterations 500";
+/// A mean TAP residual above this is no solution, if the run has no tolerance of its own.
+const SOLVED: f64 = 1e-6;
 
 pub fn report(spec: &TapSpec, summary: &Record) -> Result<Report> {
     let beta = spec.beta.map_or_else(|| summary.number(&BETA_AT), Ok)?;
@@ -31,23 +34,60 @@ pub fn report(spec: &TapSpec, summary: &Record) -> Result<Report> {
     report.add(summary, &TAP_RESIDUAL);
     report.add(summary, &CURVATURE);
     checks::add_deviation_rows(&mut report, summary)?;
-    if spec.truth.method().is_some() {
-        report.add_against(summary, &TRUE_Q, &Q_STAR)?;
-        report.add_against(summary, &TRUE_FREE_ENERGY, &PREDICTED_FREE_ENERGY)?;
-        report.add(summary, &DISTANCE_TO_TRUTH);
-        report.add(summary, &R_HAT);
-    }
-    report.warnings.extend(spec.truth.mixing_warning(summary));
     add_theory(&mut report, spec, summary)?;
+    if spec.truth.method().is_some() {
+        add_truth(&mut report, spec, summary)?;
+    }
     if spec.solver == TapSolver::Anderson {
-        add_anderson_verdict(&mut report, spec, summary);
+        add_anderson_verdict(&mut report, spec, summary)?;
     } else if spec.solver == TapSolver::MemoryFree
         && let Some(t) = first_departure(spec, summary, last)?
     {
-        report.warnings.push(format!("the iteration leaves its prediction at t = {t}; {USE_ANDERSON}"));
+        let has_converged = step(summary, last)?.measured < SOLVED.powi(2) * summary.number(&SIGMA2)?;
+        let is_curable = !has_converged && !is_beyond_at_line(spec, summary.number(&RATE)?);
+        let cure = if is_curable {
+            format!("; it need not converge at finite N, so {}", use_anderson(spec))
+        } else {
+            "".into()
+        };
+        report.warnings.push(format!("the iteration leaves its prediction at t = {t}{cure}"));
     }
-    checks::add_verdict(&mut report, summary, &spec.matrix, spec.field == NameOrFile::Name(FieldName::Random))?;
+    add_unchecked_samples(&mut report, summary);
+    let is_symmetric = spec.field == NameOrFile::Name(FieldName::Random) || is_fieldless(summary)?;
+    let field = if is_symmetric { FieldSigns::Symmetric } else { FieldSigns::Fixed };
+    checks::add_verdict(&mut report, summary, &spec.matrix, field)?;
     Ok(report)
+}
+
+/// Whether θh is 0 at every site.
+pub fn is_fieldless(summary: &Record) -> Result<bool> {
+    Ok(summary.number(&PREDICTED_MAGNETIZATION)? == 0.0)
+}
+
+fn add_truth(report: &mut Report, spec: &TapSpec, summary: &Record) -> Result<()> {
+    if is_fieldless(summary)? && summary.number(&Q_STAR)? > 0.0 {
+        report.add(summary, &TRUE_Q);
+        let note = "Without a field the true ⟨σ⟩ is 0 by symmetry, whereas q* and TAP's m describe one of two opposite states.";
+        report.notes.push(note.into());
+    } else {
+        report.add_against(summary, &TRUE_Q, &Q_STAR)?;
+    }
+    report.add_against(summary, &TRUE_FREE_ENERGY, &PREDICTED_FREE_ENERGY)?;
+    report.add(summary, &DISTANCE_TO_TRUTH);
+    report.add(summary, &R_HAT);
+    report.warnings.extend(spec.truth.mixing_warning(summary));
+    Ok(())
+}
+
+/// A sample can have a solution although it has no resolvent at λ*.
+fn add_unchecked_samples(report: &mut Report, summary: &Record) {
+    let [solved, checked] = [&Q, &PASSED].map(|quantity| Comparison::of(summary, quantity, 0));
+    let unchecked = solved.count - if checked.measured.is_nan() { 0.0 } else { checked.count };
+    if summary.find(&CHECKED_COLUMNS).is_some() && unchecked > 0.0 {
+        report.notes.push(format!(
+            "The resolvent at λ* could not be formed for {unchecked} of these samples. The solver did without it, but the local-law check cannot."
+        ));
+    }
 }
 
 fn add_theory(report: &mut Report, spec: &TapSpec, summary: &Record) -> Result<()> {
@@ -56,15 +96,22 @@ fn add_theory(report: &mut Report, spec: &TapSpec, summary: &Record) -> Result<(
     let [sigma_psi2, rate] = [shown(&SIGMA_PSI2)?, shown(&RATE)?];
     let note = format!("Theory: σ*² = {sigma2}, λ* = {lambda} (edge {edge}), σ_ψ² = {sigma_psi2}, rate = {rate}.");
     report.notes.push(note);
+    if summary.number(&SIGMA_PSI2)?.is_infinite() {
+        report.notes.push("This is the critical point: λ* is on the edge of the spectrum, and M has no limit.".into());
+    }
     if spec.at_line {
         let beta = summary.number(&BETA_AT)?;
         let place = if beta.is_nan() { "was not found".into() } else { format!("is at β = {}", significant(beta, 8)) };
         report.notes.push(format!("The de Almeida-Thouless line {place} for this θ."));
     }
-    if summary.number(&RATE)? > 1.0 + 1e-9 {
+    if spec.beta.is_none() && (summary.number(&RATE)? - 1.0).abs() > 1e-3 {
+        report.notes.push("The rate passes 1 there in a jump.".into());
+    }
+    if is_beyond_at_line(spec, summary.number(&RATE)?) {
+        let steps = if spec.solver == TapSolver::Anderson { "" } else { "the steps level off, and " };
         report.warnings.push(format!(
-            "β is beyond the de Almeida-Thouless (AT) line, as the rate is {rate} > 1: the steps level off, \
-             and the replica-symmetric values are not the true ones"
+            "β is beyond the de Almeida-Thouless (AT) line, as the rate is {rate} > 1: \
+             {steps}the replica-symmetric values are not the true ones"
         ));
     }
     let other = summary.number(&OTHER_Q)?;
@@ -74,19 +121,41 @@ fn add_theory(report: &mut Report, spec: &TapSpec, summary: &Record) -> Result<(
     Ok(())
 }
 
-fn add_anderson_verdict(report: &mut Report, spec: &TapSpec, summary: &Record) {
-    let some_missed = summary.find_mean(&CONVERGED).is_some_and(|converged| converged < 1.0);
-    if some_missed || summary.find_mean(&TAP_RESIDUAL) > spec.tolerance.or(Some(1e-6)) {
-        return report.warnings.push("not every sample has converged; give a --tolerance and more --iterations".into());
+fn add_anderson_verdict(report: &mut Report, spec: &TapSpec, summary: &Record) -> Result<()> {
+    let has_steps_to_spare = spec.iteration.iterations < MOST_ITERATIONS;
+    // Each of these samples has failed, with advice of its own.
+    if let Some(converged) = summary.find_mean(&CONVERGED).filter(|&converged| converged < 1.0) {
+        report
+            .warnings
+            .push(format!("{:.0}% of the samples have not reached the tolerance", 100.0 * (1.0 - converged)));
+        return Ok(());
+    }
+    if spec.tolerance.is_none() && summary.find_mean(&TAP_RESIDUAL) > Some(SOLVED) {
+        let cure = if is_beyond_at_line(spec, summary.number(&RATE)?) {
+            "a --tolerance marks those that have not"
+        } else if has_steps_to_spare {
+            "give a --tolerance and more --iterations"
+        } else {
+            "a --tolerance ends each sample as soon as it has"
+        };
+        report.warnings.push(format!("not every sample has converged; {cure}"));
+        return Ok(());
     }
     match summary.find_mean(&MINIMUM) {
         Some(1.0) => report.notes.push("Every solution is a minimum of the TAP free energy.".into()),
-        Some(minima) => report.warnings.push(format!(
-            "{:.0}% of the solutions are saddles of the TAP free energy; with a --tolerance, more --iterations allow more restarts",
-            100.0 * (1.0 - minima)
-        )),
+        Some(minima) => {
+            let cure = match spec.tolerance {
+                _ if summary.number(&SIGMA2)? == 0.0 => ": m = 0 is unstable where a top eigenvalue passes λ*",
+                None => "; with a --tolerance, the solver starts afresh from a saddle",
+                Some(_) if has_steps_to_spare => "; more --iterations allow more fresh starts",
+                Some(_) => "",
+            };
+            let share = 100.0 * (1.0 - minima);
+            report.warnings.push(format!("{share:.0}% of the solutions are saddles of the TAP free energy{cure}"));
+        }
         None => {}
     }
+    Ok(())
 }
 
 /// The first t at which the variance is off by half, or the step is ten times too large and no longer shrinks.

@@ -1,22 +1,25 @@
 //! From the settings of `tap` to its prediction and its samples.
 
-use super::report::USE_ANDERSON;
+use super::advice::{self, FailedSearch};
 use super::spec::TapSpec;
-use crate::ensemble::{Ensemble, ResolventMoments};
+use crate::ensemble::{Ensemble, ResolventMoments, SpectralLaw};
 use crate::error::{Collective, Error, Result, require};
 use crate::ising::anderson::AndersonSearch;
+use crate::ising::at_line::AtLine;
 use crate::ising::equations::TapEquations;
 use crate::ising::field::Field;
+use crate::ising::overlap_equation::OverlapEquation;
 use crate::ising::solver::TapSolver;
-use crate::ising::theory::{TapTheory, at_line_beta};
+use crate::ising::theory::TapTheory;
 use crate::job::semirandom::iterates::{IterationResult, SaveIterates, store_state_evolution};
 use crate::job::semirandom::matrices::{Drawn, Loaded, Matrices, MatrixPlan};
 use crate::job::semirandom::quantities::*;
 use crate::memory_free::statistics::Reference;
 use crate::operator::vector::{TASK, pieces};
 use crate::operator::{Failure, Outcome};
-use crate::parallel::Comm;
+use crate::parallel::{CheckStop, Comm};
 use crate::quantity::Record;
+use crate::runner::report::significant;
 use crate::runner::{Context, Cost, Job, Prepared, Sampler};
 use crate::store::{Remarks, Sample, Streamed};
 use std::rc::Rc;
@@ -65,21 +68,52 @@ impl TapJob {
         Ok(Self { spec, theta, plan, field, remarks })
     }
 
-    fn predict(self, ensemble: Rc<dyn Ensemble>, remarks: Remarks) -> Result<Prepared> {
-        let TapSpec { beta, at_line, solver, iteration, .. } = self.spec;
+    /// The theory at the run's β, and the AT line if it is asked for.
+    fn fixed_point(&self, law: &SpectralLaw, check_stop: CheckStop) -> Result<(TapTheory, Option<AtLine>)> {
+        let field_law = &self.field.magnitude_law(self.theta);
+        let at_line = self.spec.at_line.then(|| AtLine::find(law, field_law, check_stop)).transpose()?;
+        let beta = match (self.spec.beta, at_line) {
+            (Some(beta), _) | (None, Some(AtLine::Beta(beta))) => beta,
+            (None, _) => {
+                return Err(Error::input(format!("found no AT line at this θ{}; give --beta", extent(at_line))));
+            }
+        };
+        Ok((TapTheory::new(OverlapEquation { law, beta, field_law }, check_stop)?, at_line))
+    }
+
+    /// λ* at the run's β, and on the AT line.
+    fn lambdas(&self, law: &SpectralLaw, check_stop: CheckStop) -> Result<Vec<f64>> {
+        let (theory, at_line) = self.fixed_point(law, check_stop)?;
+        let mut lambdas = vec![theory.lambda];
+        if let Some(AtLine::Beta(beta)) = at_line {
+            lambdas
+                .push(TapTheory::new(OverlapEquation { law, beta, field_law: &theory.field_law }, check_stop)?.lambda);
+        }
+        Ok(lambdas)
+    }
+
+    fn predict(self, ensemble: Rc<dyn Ensemble>, mut remarks: Remarks, check_stop: CheckStop) -> Result<Prepared> {
+        let TapSpec { solver, iteration, .. } = self.spec;
         let law = &ensemble.spectral_law();
-        let field_law = self.field.magnitude_law(self.theta);
-        let at_line = at_line.then(|| at_line_beta(law, &field_law));
-        let beta = beta.or(at_line.flatten()).ok_or_else(|| Error::input("found no AT line at this θ; give --beta"))?;
-        let theory = TapTheory::new(law, beta, field_law)?;
-        let matrices = Matrices { ensemble, moments: ResolventMoments::new(law, Some(theory.lambda))? };
-        let deltas = solver.predicted_deltas(&theory, iteration.iterations);
+        let (theory, at_line) = self.fixed_point(law, check_stop)?;
+        let moments = ResolventMoments::at(law, theory.resolvent_point())?;
+        let matrices = Matrices { ensemble, moments, needs_resolvent: solver.needs_resolvent(&theory) };
+        let deltas = solver.predicted_deltas(&theory, iteration.iterations, check_stop)?;
         let mut record = self.plan.theory(&matrices);
         record.merge(TAP_THEORY.record(&theory));
         store_state_evolution(&mut record, theory.covariance(&deltas), deltas);
-        record.store(&BETA_AT, &at_line.map(|found| found.unwrap_or(f64::NAN)));
+        record.store(&BETA_AT, &at_line.map(|found| found.beta().unwrap_or(f64::NAN)));
+        if let Some(AtLine::NoneUpTo(_)) = at_line {
+            remarks.notes.push(format!("The search for the AT line has ended{}.", extent(at_line)));
+        }
         Ok(Prepared { theory: record, remarks, sampler: Box::new(TapSampler { job: self, matrices, theory }) })
     }
+}
+
+/// How far a vain search for the AT line went, as the end of a sentence.
+fn extent(at_line: Option<AtLine>) -> String {
+    let Some(AtLine::NoneUpTo(beta)) = at_line else { return String::new() };
+    format!(": the rate stays below 1 as far as it can be followed, up to β = {}", significant(beta, 3))
 }
 
 impl TapSampler {
@@ -92,22 +126,28 @@ impl TapSampler {
         let equations = TapEquations { sites, coupling: drawn.coupling, theory, theta: job.theta, field };
         let start = context.phase("generate", 0.0, || solver.start(&equations, context.key))?;
         let reference = Reference { sites, field, variances: &vec![theory.sigma2; iteration.iterations + 1] };
-        let mut search = AndersonSearch::default();
-        let IterationResult { last: z, outcome } =
+        let (mut convergence, mut search) = (solver.convergence(tolerance), AndersonSearch::default());
+        let IterationResult { last: z, steps, outcome } =
             iteration.run(context, drawn, reference, start, record, |trajectory| {
-                solver.iterate(&equations, drawn.resolvent, trajectory, tolerance, context.key, &mut search)
+                solver.iterate(&equations, drawn.resolvent, trajectory, &mut convergence, context.key, &mut search)
             });
-        // m = tanh(θh + z) overwrites z, since the largest runs have no room for both.
-        let mut m = z;
-        record.merge(context.phase("solution", 0.0, || {
-            equations.magnetize(&mut m);
-            self.assess(context, &equations, &m, search)
-        })?);
-        record.merge(truth.compare(context, drawn.coupling, &equations, &m)?);
-        match outcome {
-            Err(Failure(cause)) if solver == TapSolver::MemoryFree => Err(Failure(format!("{cause}; {USE_ANDERSON}"))),
-            outcome => outcome,
-        }
+        // A solver that fails at once has only its random start, which is no estimate of m.
+        let m = (outcome.is_ok() || steps > 0).then(|| {
+            // m = tanh(θh + z) overwrites z, since the largest runs have no room for both.
+            let mut m = z;
+            context.phase("solution", 0.0, || equations.magnetize(&mut m));
+            m
+        });
+        let assessed = m.as_ref().map_or(Ok(Record::default()), |m| {
+            context.phase("solution", 0.0, || self.assess(context, &equations, m, &search))
+        });
+        self.store_field(context, &equations);
+        let compared = truth.compare(context, drawn.coupling, &equations, m.as_deref());
+        let failed = FailedSearch { convergence: &convergence, steps, restarts: search.restarts, rate: theory.rate };
+        outcome
+            .map_err(|Failure(cause)| Failure(format!("{cause}; {}", advice::for_failed_sample(&job.spec, failed))))
+            .and(assessed.map(|assessed| record.merge(assessed)))
+            .and(compared.map(|compared| record.merge(compared)))
     }
 
     /// Measures and stores the magnetisation m. Collective.
@@ -116,25 +156,29 @@ impl TapSampler {
         context: &Context,
         equations: &TapEquations,
         m: &[f64],
-        search: AndersonSearch,
+        search: &AndersonSearch,
     ) -> Outcome<Record> {
         let mut record = SOLUTION.record(&equations.assess(&self.matrices.ensemble.spectral_law(), m)?);
         if self.job.spec.solver == TapSolver::Anderson {
             let curvature = search.curvature.unwrap_or_else(|| equations.curvature(m, context.key));
             record.store(&CURVATURE, &curvature);
-            record.store(&MINIMUM, &(curvature > 0.0));
+            record.store(&MINIMUM, &(!curvature.is_nan()).then_some(curvature > 0.0));
             record.store(&RESTARTS, &search.restarts);
         }
         if self.job.spec.iteration.save_iterates != SaveIterates::None {
-            let first = equations.sites.own().start;
-            context.sink.write(&MAGNETIZATION.path, 0, first, m);
-            let mut h = vec![0.0; m.len().min(TASK)];
-            for piece in pieces(0..m.len(), TASK) {
-                equations.field.fill(piece.start, &mut h[..piece.len()]);
-                context.sink.write(&FIELD.path, 0, first + piece.start, &h[..piece.len()]);
-            }
+            context.sink.write(&MAGNETIZATION.path, 0, equations.sites.own().start, m);
         }
         Ok(record)
+    }
+
+    fn store_field(&self, context: &Context, TapEquations { sites, field, .. }: &TapEquations) {
+        if self.job.spec.iteration.save_iterates != SaveIterates::None {
+            let mut h = vec![0.0; sites.own().len().min(TASK)];
+            for piece in pieces(0..sites.own().len(), TASK) {
+                field.fill(piece.start, &mut h[..piece.len()]);
+                context.sink.write(&FIELD.path, 0, sites.own().start + piece.start, &h[..piece.len()]);
+            }
+        }
     }
 }
 
@@ -149,7 +193,9 @@ impl Job for TapJob {
     }
 
     fn theory_flops(&self) -> f64 {
-        0.0
+        let TapSpec { solver, iteration, at_line, .. } = self.spec;
+        let fields = self.field.magnitude_law(self.theta).nodes.len();
+        self.plan.law_flops() + solver.theory_flops(iteration.iterations, fields as f64, at_line)
     }
 
     fn usable_ranks(&self, available: usize) -> usize {
@@ -164,12 +210,13 @@ impl Job for TapJob {
     }
 
     fn prepare(mut self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
-        let Loaded { ensemble, field, mut remarks } = self.plan.load(true, comm)?;
+        let Loaded { matrix, field, mut remarks } = self.plan.load(true, comm)?;
         remarks.extend(self.remarks.clone());
         if let Some(diagonal) = field {
             self.field = comm.agree(self.spec.field_from_diagonal(diagonal))?;
         }
-        comm.agree(self.predict(ensemble, remarks))
+        let ensemble = matrix.ensemble(&|law| comm.stoppable(|check_stop| self.lambdas(law, check_stop)), comm)?;
+        comm.stoppable(|check_stop| self.predict(ensemble, remarks, check_stop))
     }
 }
 

@@ -52,13 +52,13 @@ impl TruthSettings {
         Some(format!("the chains have not mixed, so the true values are unreliable: {}", obstacle.advice()))
     }
 
-    /// The `truth/` arrays for TAP's magnetisation `m`. Collective.
+    /// The `truth/` arrays, with the distance from TAP's magnetisation `m` if there is one. Collective.
     pub fn compare(
         &self,
         context: &Context,
         matrix: &dyn Coupling,
         equations: &TapEquations,
-        m: &[f64],
+        m: Option<&[f64]>,
     ) -> Outcome<Record> {
         let TapEquations { sites, theory, .. } = *equations;
         let (n, mut record) = (sites.n(), Record::default());
@@ -72,9 +72,9 @@ impl TruthSettings {
             (&TRUE_LOG_PARTITION, truth.log_partition),
             (&TRUE_FREE_ENERGY, Estimate { value: -value / n as f64, stderr: stderr / n as f64 }),
             (&TRUE_Q, truth.replica_overlap()),
-            (&DISTANCE_TO_TRUTH, truth.square_distance(&sites.gather(m))),
         ];
-        for (quantity, Estimate { value, stderr }) in estimates {
+        let distance = m.map(|m| (&DISTANCE_TO_TRUTH, truth.square_distance(&sites.gather(m))));
+        for (quantity, Estimate { value, stderr }) in estimates.into_iter().chain(distance) {
             record.store(quantity, &value);
             record.store(&quantity.stderr(), &stderr);
         }

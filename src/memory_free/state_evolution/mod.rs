@@ -14,6 +14,8 @@ mod tests;
 
 use super::nonlinearity::Nonlinearity;
 use crate::error::{Error, Result, require};
+use crate::parallel::CheckStop;
+use crate::progress::{self, Progress};
 use crate::setting::choices;
 use correlation::Correlation;
 use piecewise::{NormalisedFunction, RescaledFunction};
@@ -24,6 +26,8 @@ use rayon::prelude::*;
 const DIVERGENCE_TOLERANCE: f64 = 1e-3;
 /// After σ has shrunk by this factor, a function that cannot be resolved is rounding noise.
 const COLLAPSE: f64 = 1e-6;
+/// One correlation of a smooth function: 16 Gauss nodes on each of some 16 intervals, in two dimensions.
+const FLOPS_PER_CORRELATION: f64 = 256.0 * 256.0 * 60.0;
 
 choices! {
     /// How the iteration keeps its iterates free of memory.
@@ -63,13 +67,26 @@ pub struct StateEvolution {
 }
 
 impl StateEvolution {
-    pub fn new(f: &dyn Nonlinearity, form: Form, start: Start, sigma_psi2: f64, iterations: usize) -> Result<Self> {
+    /// Roughly; kinks and jumps take several times as much.
+    pub fn flops(iterations: usize) -> f64 {
+        FLOPS_PER_CORRELATION * (iterations * (iterations + 1) / 2) as f64
+    }
+
+    pub fn new(
+        f: &dyn Nonlinearity,
+        form: Form,
+        start: Start,
+        sigma_psi2: f64,
+        iterations: usize,
+        check_stop: CheckStop,
+    ) -> Result<Self> {
         start.check(form)?;
         require!(
             sigma_psi2 > 0.0 && sigma_psi2.is_finite(),
             "Tr M²/N is {sigma_psi2}, but must be positive and finite"
         );
-        let (sigmas, functions) = variances(f, form, start, sigma_psi2, iterations)?;
+        let (sigmas, functions) = variances(f, form, start, sigma_psi2, iterations, check_stop)?;
+        let mut progress = Progress::new("state evolution", iterations * (iterations + 1) / 2);
         let size = iterations + 1;
         let (mut covariance, mut step) = (vec![0.0; size * size], vec![f64::NAN; size]);
         // The correlations of zᵗ with z⁰ … zᵗ⁻¹.
@@ -77,8 +94,13 @@ impl StateEvolution {
         for (t, &sigma) in sigmas.iter().enumerate() {
             covariance[t * size + t] = sigma * sigma;
             if let Some(last) = t.checked_sub(1) {
-                let mapped = row.par_iter().zip(&functions).map(|(old, earlier)| old.after(earlier, &functions[last]));
+                // A row can take long, so a signal cuts it short, and the check then throws it away.
+                let mapped = row.par_iter().zip(&functions).map(|(old, earlier)| {
+                    if progress::signalled() { *old } else { old.after(earlier, &functions[last]) }
+                });
                 row = rayon::iter::once(Correlation::NONE).chain(mapped).collect();
+                check_stop()?;
+                progress.reach(t * (t + 1) / 2);
                 step[t] = (sigma - sigmas[last]).powi(2) + sigma * sigmas[last] * row[last].distance();
             }
             for (s, correlation) in row.iter().enumerate() {
@@ -115,19 +137,23 @@ impl Start {
 }
 
 /// The root mean squares of z⁰ … zᵀ, and f̌₁ … f̌_T.
-fn variances(
-    f: &dyn Nonlinearity,
+fn variances<'a>(
+    f: &'a dyn Nonlinearity,
     form: Form,
     start: Start,
     sigma_psi2: f64,
     iterations: usize,
-) -> Result<(Vec<f64>, Vec<NormalisedFunction<'_>>)> {
+    check_stop: CheckStop,
+) -> Result<(Vec<f64>, Vec<NormalisedFunction<'a>>)> {
     let (mut centre, mut sigma) = match start {
         Start::Gaussian(sigma) => (0.0, sigma),
         Start::Constant(value) => (value, 0.0),
     };
     let (mut sigmas, mut functions) = (vec![centre.abs() + sigma], Vec::new());
+    let mut progress = Progress::new("variances of state evolution", iterations);
     for t in 1..=iterations {
+        check_stop()?;
+        progress.reach(t - 1);
         let rescaled = RescaledFunction { f, t, centre, sigma };
         let function = match NormalisedFunction::new(rescaled) {
             Ok(function) => function,
@@ -160,7 +186,8 @@ fn variances(
 fn failure_at(t: usize, sigmas: &[f64], cause: Error) -> Error {
     let (first, last) = (sigmas[0].powi(2), sigmas[t - 1].powi(2));
     let mut message = format!("state evolution fails at t = {t}: {cause}");
-    if last > first {
+    // A mild growth is not to blame for a function that fails at one step.
+    if last > 4.0 * first {
         message += &format!(
             ". The variance has grown from {first:.3e} to {last:.3e}: scale the non-linearity down, or run at most {} iterations",
             t - 1

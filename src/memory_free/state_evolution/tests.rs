@@ -6,7 +6,7 @@ use crate::operator::vector::assert_near;
 use std::f64::consts::{FRAC_2_PI, PI, SQRT_2};
 
 fn evolve(text: &str, form: Form, start: Start, iterations: usize) -> Result<StateEvolution> {
-    StateEvolution::new(&text.parse::<Formula>().unwrap(), form, start, 1.0, iterations)
+    StateEvolution::new(&text.parse::<Formula>().unwrap(), form, start, 1.0, iterations, &|| Ok(()))
 }
 
 fn projected(text: &str, iterations: usize) -> StateEvolution {
@@ -97,7 +97,8 @@ fn tiny_steps_keep_their_digits() {
         let [beta, theta, q, sigma2, sigma_psi2] =
             ["beta", "theta", "q", "sigma2", "sigma_psi2"].map(|key| case[key].as_f64().unwrap());
         let g = |z: f64, _| ((theta + z).tanh() / (1.0 - q) - z) / (beta * (1.0 - q));
-        let got = StateEvolution::new(&g, Form::Plain, Start::Gaussian(sigma2.sqrt()), sigma_psi2, 4).unwrap();
+        let got =
+            StateEvolution::new(&g, Form::Plain, Start::Gaussian(sigma2.sqrt()), sigma_psi2, 4, &|| Ok(())).unwrap();
         let ratios: Vec<f64> = (0..4).map(|t| got.step[t + 1] / case["step"][t].as_f64().unwrap()).collect();
         assert_near(&ratios, &[1.0; 4], 1e-7);
     }

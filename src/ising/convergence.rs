@@ -1,0 +1,66 @@
+//! How a solver's error falls towards its tolerance.
+
+use crate::operator::{Failure, Outcome};
+
+pub struct Convergence {
+    /// What the error is, for messages.
+    measure: &'static str,
+    pub tolerance: Option<f64>,
+    /// One for each step.
+    errors: Vec<f64>,
+    /// Whether the solver used all its steps without reaching the tolerance.
+    pub ran_out: bool,
+}
+
+impl Convergence {
+    pub fn new(measure: &'static str, tolerance: Option<f64>) -> Self {
+        Self { measure, tolerance, errors: Vec::new(), ran_out: false }
+    }
+
+    /// Notes the error of the next iterate, and tells whether it is below the tolerance.
+    pub fn is_reached_by(&mut self, error: f64) -> bool {
+        self.errors.push(error);
+        self.tolerance.is_some_and(|tolerance| error < tolerance)
+    }
+
+    /// The smallest error so far.
+    pub fn least(&self) -> f64 {
+        self.errors.iter().copied().fold(f64::INFINITY, f64::min)
+    }
+
+    /// The end of a run that used all its `steps`: a failure if it had a tolerance to reach.
+    pub fn out_of_steps(&mut self, steps: usize) -> Outcome<()> {
+        let Some(tolerance) = self.tolerance else { return Ok(()) };
+        self.ran_out = true;
+        let (measure, error) = (self.measure, self.errors.last().copied().unwrap_or(f64::NAN));
+        Err(Failure(format!(
+            "not converged: {measure} is {error:.2e} after {steps} --iterations, above the tolerance {tolerance:e}"
+        )))
+    }
+
+    /// How many more steps reach the tolerance at the pace of the last quarter of the run. It is infinite if
+    /// the error does not fall, and `None` if there is no pace yet.
+    pub fn steps_to_go(&self) -> Option<f64> {
+        let last = self.errors.len().checked_sub(1).filter(|&last| last > 0)?;
+        // An even span is not misled by an error that alternates.
+        let span = (last / 4).next_multiple_of(2).max(2).min(last);
+        let pace = (self.errors[last - span] / self.errors[last]).ln() / span as f64;
+        Some(if pace > 0.0 { (self.errors[last] / self.tolerance?).ln() / pace } else { f64::INFINITY })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_falling_error_is_extrapolated_and_a_stalled_one_is_not() {
+        let to_go = |error: fn(i32) -> f64| {
+            let mut convergence = Convergence::new("error", Some(0.5f64.powi(50)));
+            assert!((0..=20).all(|t| !convergence.is_reached_by(error(t))));
+            convergence.steps_to_go().unwrap()
+        };
+        assert!((to_go(|t| 0.5f64.powi(t)) - 30.0).abs() < 1e-9);
+        assert_eq!(to_go(|t| 0.5f64.powi(t.min(10)) * f64::from(2 - t % 2)), f64::INFINITY);
+    }
+}
