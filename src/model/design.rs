@@ -38,7 +38,8 @@ pub fn largest_singular_value(columns: usize, gram: impl Fn(&[f64]) -> Vec<f64>)
         y.copy_from_slice(&gram(x));
         Ok(())
     };
-    let has_settled = |earlier: Extremes, latest: Extremes| latest.highest - earlier.highest <= SETTLED * latest.highest;
+    let has_settled =
+        |earlier: Extremes, latest: Extremes| latest.highest - earlier.highest <= SETTLED * latest.highest;
     let lanczos = Lanczos::new(apply, sites, &sites.normals(PROBE_KEY.stream("extremes")));
     lanczos.settle(FIRST_LANCZOS_STEPS, has_settled).map_or(f64::NAN, |extremes| extremes.highest.max(0.0).sqrt())
 }

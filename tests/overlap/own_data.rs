@@ -62,7 +62,8 @@ fn hidden_layers_have_their_scale_too() {
          covariance = np.linalg.inv(np.linalg.inv(prior) + 0.04 * second.T @ second)\n\
          save('solved.h5', mean=covariance @ (0.2 * second.T @ y), variance=np.trace(covariance) / 120)",
     );
-    let flags = format!("{AMP} --model multilayer --channel linear --prior gaussian --tolerance 1e-10 --instance own.h5");
+    let flags =
+        format!("{AMP} --model multilayer --channel linear --prior gaussian --tolerance 1e-10 --instance own.h5");
     let ((_, result), solved) = (quiet(&folder, &flags), folder.open("solved.h5"));
     assert!(distance(&result.values("estimate/mean"), &solved.values("instance/mean")) < 1e-7);
     assert!((result.scalar("posterior/variance") / solved.scalar("instance/variance") - 1.0).abs() < 5.0 / 80.0);
@@ -182,12 +183,16 @@ fn a_flawed_design_is_named_and_not_blamed_on_the_steps() {
          for name, design in flawed.items():\n  \
            save(name + '.h5', design=design, observations=design @ x + 0.1**0.5 * rng.normal(size=200))",
     );
-    for (name, code, cause) in
-        [("shifted", 3, "a mean that is not zero"), ("mixed", 3, "ill-conditioned"), ("orthogonal", 0, "not conditioned like")]
-    {
+    for (name, code, cause) in [
+        ("shifted", 3, "a mean that is not zero"),
+        ("mixed", 3, "ill-conditioned"),
+        ("orthogonal", 0, "not conditioned like"),
+    ] {
         let flags = format!("{AMP} --model linear --prior gaussian --noise 0.1 --instance {name}.h5 -o {name}-out.h5");
         let run = folder.run(2, &flags).exits(code).says(cause).says("--method mcmc");
-        assert!(![run.stdout, run.stderr].iter().any(|said| said.contains("--damping") || said.contains("--iterations")));
+        assert!(
+            ![run.stdout, run.stderr].iter().any(|said| said.contains("--damping") || said.contains("--iterations"))
+        );
         assert!(folder.open(&format!("{name}-out.h5")).scalar("average/variance") > 0.0);
     }
 }
@@ -206,7 +211,9 @@ fn absurd_sizes_and_link_cycles_are_refused() {
          save('outside.h5', design=h5py.ExternalLink('outside.h5', '/instance/design'), observations=np.ones(3))\n\
          with h5py.File('group.h5', 'w') as file: file['instance'] = h5py.SoftLink('/instance')",
     );
-    for flags in ["tall.h5 --model probit", "tall.h5 --model linear", "wide.h5 --model probit", "square.h5", "doubtful.h5"] {
+    for flags in
+        ["tall.h5 --model probit", "tall.h5 --model linear", "wide.h5 --model probit", "square.h5", "doubtful.h5"]
+    {
         for method in ["--method amp", "--method mcmc", "--theory-only"] {
             let mut command = folder.command(1, &format!("overlap {method} --instance {flags}"));
             let refusal = run(command.env("SEMIAMP_MEMORY_LIMIT", "1000000000")).says("memory");

@@ -20,7 +20,7 @@ use crate::runner::{
     SizedSummary, Spec, SpecType,
 };
 use crate::setting::Input;
-use crate::store::{Sample, Streamed};
+use crate::store::{Remarks, Sample, Streamed};
 
 /// No block can have more rows than this and fit in memory.
 const MOST_ROWS: usize = 1 << 40;

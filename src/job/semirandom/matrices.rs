@@ -43,7 +43,7 @@ enum Source {
 /// A job's matrix, before its spectral law is known.
 pub enum LoadedMatrix {
     Named(Rc<dyn Ensemble>),
-    Read { header: Header, rows: OwnRows },
+    Read { header: Header, rows: Box<OwnRows> },
 }
 
 impl LoadedMatrix {
@@ -51,7 +51,7 @@ impl LoadedMatrix {
     pub fn ensemble(self, points: ResolventPoints, comm: &Comm) -> Collective<Rc<dyn Ensemble>> {
         Ok(match self {
             Self::Named(ensemble) => ensemble,
-            Self::Read { header, rows } => Rc::new(UserMatrix::new(header, rows, points, comm)?),
+            Self::Read { header, rows } => Rc::new(UserMatrix::new(header, *rows, points, comm)?),
         })
     }
 }
@@ -179,7 +179,7 @@ impl MatrixPlan {
             }
             Source::File { file, header } => {
                 let OwnShare { rows, field, remarks } = self.settings.file.read(file, has_spins, comm)?;
-                Loaded { matrix: LoadedMatrix::Read { header: header.clone(), rows }, field, remarks }
+                Loaded { matrix: LoadedMatrix::Read { header: header.clone(), rows: rows.into() }, field, remarks }
             }
         })
     }
