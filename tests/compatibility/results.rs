@@ -11,15 +11,16 @@ const TOLERANCE: f64 = 1e-9;
 /// A resolvent in single precision carries the rounding errors of the BLAS kernel that computed it.
 const SINGLE_PRECISION_TOLERANCE: f64 = 1e-5;
 /// The quantities that the first release did not write, or not in every run, by their names without a group. Each
-/// brings its average and its errors. Nor had an average its `_count`.
+/// brings its average and its errors.
 const ADDED_SINCE: &str = "checksum n prediction_passed prediction_score \
-    added_noise approaching flawed_design oscillating overconfident residual_ratio underconfident";
-/// A failed sample whose steps were still shrinking was told to change its solver, when it only needed more of them.
-const CORRECTED_ADVICE: (&str, &str) = (
-    "the memory-free iteration need not converge at finite N, so for a solution use --solver anderson --tolerance 1e-10 \
-     --iterations 500",
-    "it is still falling, and at this pace needs about 99 --iterations",
-);
+    added_noise approaching flawed_design oscillating overconfident residual_ratio underconfident \
+    needs_temperatures truth_needs_temperatures obstacle tempered sweeps temperatures \
+    averaging_error iteration_error search_settled searched_from searched_to";
+/// The first release found a threshold to a millionth of the range 0…16, and the recorded ones lie above 6.
+const THRESHOLD_TOLERANCE: f64 = 16e-6 / 6.0;
+/// It damped the first step from an informed start towards fields of 0, which lost that start. Such a run has
+/// kept only its names and shapes.
+const CORRECTED_RUN: &str = "--start informed --damping";
 
 #[derive(Deserialize)]
 struct Release {
@@ -66,7 +67,9 @@ fn first_release() -> (Release, Folder) {
 
 fn is_added(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap().trim_end_matches("_stderr");
-    name.ends_with("_count") || ADDED_SINCE.split_whitespace().any(|added| added == name)
+    let is_of_a_new_kind =
+        name.ends_with("_count") || name.ends_with("_threshold_error") || name.starts_with("symmetric_");
+    is_of_a_new_kind || ADDED_SINCE.split_whitespace().any(|added| added == name)
 }
 
 impl Run {
@@ -78,6 +81,18 @@ impl Run {
         folder.write("config.toml", &self.config);
         folder.run(1, &format!("{} --config config.toml -o {} --force", self.job(), self.output)).exits(self.exit);
         folder.open(&self.output)
+    }
+
+    fn tolerance(&self, path: &str) -> f64 {
+        if self.command.contains(CORRECTED_RUN) && !path.starts_with("theory/") {
+            f64::INFINITY
+        } else if self.config.contains("\"single\"") {
+            SINGLE_PRECISION_TOLERANCE
+        } else if path.ends_with("_threshold") {
+            THRESHOLD_TOLERANCE
+        } else {
+            TOLERANCE
+        }
     }
 
     /// A line for each way in which the file departs from the record.
@@ -92,9 +107,8 @@ impl Run {
                 .difference(&recorded)
                 .map(|path| format!("{path} is new; if it is meant to be, list it in ADDED_SINCE")),
         );
-        let tolerance = if self.config.contains("\"single\"") { SINGLE_PRECISION_TOLERANCE } else { TOLERANCE };
         for path in recorded.intersection(&written) {
-            found.extend(self.datasets[path].difference(file, path, tolerance));
+            found.extend(self.datasets[path].difference(file, path, self.tolerance(path)));
         }
         found
     }
@@ -107,8 +121,11 @@ impl Dataset {
             return Some(format!("{path} has the axes {axes:?} {shape:?}, not {:?} {:?}", self.axes, self.shape));
         }
         if let Some(texts) = &self.texts {
-            let corrected = texts.iter().map(|text| text.replace(CORRECTED_ADVICE.0, CORRECTED_ADVICE.1));
-            return corrected.ne(file.texts(path)).then(|| format!("{path} is {:?}, not {texts:?}", file.texts(path)));
+            // What follows the cause of a failure is advice.
+            let causes =
+                |texts: &[String]| Vec::from_iter(texts.iter().map(|text| text.split(';').next().map(String::from)));
+            return (causes(&file.texts(path)) != causes(texts))
+                .then(|| format!("{path} is {:?}, not {texts:?}", file.texts(path)));
         }
         for (index, (recorded, got)) in self.values.as_ref()?.iter().zip(file.values(path)).enumerate() {
             let agrees = match recorded.as_f64() {

@@ -2,6 +2,9 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+
+mod absurd;
 mod files;
 mod packages;
 mod plots;
+mod saved;

@@ -33,8 +33,10 @@ fn enumeration_follows_the_definitions() {
 #[test]
 fn sampling_a_continuous_prior_matches_gaussian_integrals() {
     let model = "--model linear --prior gauss-bernoulli --density 0.4 --noise 0.5 -n 7 --seed 1";
-    let (result, wanted) =
-        beside_definition("gauss-bernoulli", &format!("--method mcmc {model} --replicas 16 --sweeps 4000"));
+    let (result, wanted) = beside_definition(
+        "gauss-bernoulli",
+        &format!("--method mcmc {model} --replicas 16 --sweeps 4000 --free-energy"),
+    );
     let (got, draws) = (measured(&result, ""), 16.0 * 4000.0 / result.scalar("mixing/autocorrelation_time"));
     let error = (result.scalar("posterior/thermal") / draws).sqrt();
     assert!(wanted[1] > 20.0 * error, "the instance must have a signal to find");

@@ -9,3 +9,4 @@ mod reference;
 mod sampling;
 mod settling;
 mod study;
+mod tempering;

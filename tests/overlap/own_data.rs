@@ -203,7 +203,7 @@ fn absurd_sizes_and_link_cycles_are_refused() {
         "def declare(name, **shapes):\n  \
            with h5py.File(name, 'w') as file:\n    \
              for key, shape in shapes.items(): file.create_dataset('instance/' + key, shape, 'f8', chunks=(1,) * len(shape))\n\
-         declare('tall.h5', design=(2**36, 64), observations=(2**36,))\n\
+         declare('tall.h5', design=(2**34, 64), observations=(2**34,))\n\
          declare('wide.h5', design=(2**31, 2**31), observations=(2**31,))\n\
          declare('square.h5', observations=(2**20, 2**20))\n\
          declare('doubtful.h5', observations=(2**15 * (2**16 + 1),) * 2)\n\

@@ -5,6 +5,7 @@ mod common;
 mod figures;
 mod passing;
 mod theory;
+mod thresholds;
 
 #[track_caller]
 fn assert_near(got: f64, want: f64, tolerance: f64, what: &str) {

@@ -1,7 +1,7 @@
 //! Unfinished work that earlier versions have left still resumes, and is reused.
 
-use crate::assert_same;
 use crate::common::{Folder, distance};
+use crate::{assert_same, assert_same_but};
 
 const JOB: &str = "tap --ensemble sk --beta 0.8 --theta 1 --field h.txt --iterations 3 --samples 6 --no-local-law";
 
@@ -79,9 +79,11 @@ fn a_sweep_folder_of_the_first_release_is_reused() {
     folder.run(1, "show grid").exits(0).says("1 complete, 1 failed, 1 interrupted, 1 pending");
     folder.run(2, "sweep study.toml -o grid --resume").exits(3).says("2 of 4 points to run");
     folder.run(1, "sweep study.toml -o whole").exits(3);
-    for name in ["summary.h5", "tap-ca19f25bd133e52c.h5"] {
-        assert_same(&folder.open(&format!("whole/{name}")), &folder.open(&format!("grid/{name}")));
-    }
+    let both = |name: &str| ["whole", "grid"].map(|sweep| folder.open(&format!("{sweep}/{name}")));
+    let ([whole, resumed], [whole_summary, summary]) = (both("tap-ca19f25bd133e52c.h5"), both("summary.h5"));
+    assert_same(&whole, &resumed);
+    // The finished point has stored neither N nor the counts, on which its score rests.
+    assert_same_but(&whole_summary, &summary, &["/theory/n", "_count", "/prediction_score"]);
     assert_eq!(std::fs::read(folder.path("grid/tap-2bc3881601575bfe.h5")).unwrap(), finished);
     assert_eq!(folder.open("grid/tap-ca19f25bd133e52c.h5").values("timing/iterate")[0], begun);
 }

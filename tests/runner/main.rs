@@ -9,6 +9,7 @@ mod comparisons;
 mod damage;
 mod fixtures;
 mod format;
+mod long_theory;
 mod nodes;
 mod ownership;
 mod scaling;
@@ -31,6 +32,12 @@ fn on_nodes(folder: &Folder, ranks: usize, ranks_per_node: usize, arguments: &st
 /// Expects the same datasets with the same numbers, apart from those that measure the machine.
 #[track_caller]
 fn assert_same(a: &Results, b: &Results) {
+    assert_same_but(a, b, &[]);
+}
+
+/// The same, but for the values at the paths that end so.
+#[track_caller]
+fn assert_same_but(a: &Results, b: &Results, endings: &[&str]) {
     let paths = |file: &Results| {
         let groups = file.0.groups().unwrap().into_iter();
         let groups =
@@ -42,7 +49,7 @@ fn assert_same(a: &Results, b: &Results) {
     assert!(paths(a).len() > 5);
     assert_eq!(a.text("status"), b.text("status"));
     let mut has_averages = false;
-    for path in paths(a) {
+    for path in paths(a).into_iter().filter(|path| !endings.iter().any(|ending| path.ends_with(ending))) {
         assert_eq!(a.shape(&path), b.shape(&path), "{path}");
         let [a, b] = [a, b].map(|file| file.values(&path));
         // A whole dataset can be undefined, as a standard error is for one sample.

@@ -4,8 +4,8 @@ use crate::TAP;
 use crate::common::{self, Folder, PROGRAM, Running, launcher, signal, wait_until};
 use std::fs;
 
-/// One sample of it would take days.
-const ENDLESS: &str = "tap --ensemble sk -n 64 --beta 0.3 --theta 1 --truth mcmc --sweeps 100000000000 --threads 1";
+/// One sample of it would take hours.
+const ENDLESS: &str = "tap --ensemble sk -n 64 --beta 0.3 --theta 1 --truth mcmc --sweeps 1000000000 --threads 1";
 
 #[test]
 fn cycles_absurd_sizes_and_pipes_are_refused_under_a_cap_on_memory() {
@@ -57,7 +57,8 @@ fn a_run_without_an_output_leaves_nothing_when_it_is_interrupted() {
             command.args([launcher(), "-n".into(), ranks.to_string()]);
         }
         command.arg(PROGRAM).args(ENDLESS.split(' ')).env("TMPDIR", folder.path("temporary"));
-        let running = Running::start(&mut command);
+        // As by default, the launcher follows TERM with KILL after a second.
+        let running = Running::start(command.env("OMPI_MCA_odls_base_sigkill_timeout", "1"));
         wait_until("the run has its work folder", || !folder.find("temporary", "").is_empty());
         signal(running.id(), name);
         assert_ne!(running.wait().code, Some(0));
@@ -70,7 +71,7 @@ fn a_run_without_an_output_leaves_nothing_when_it_is_interrupted() {
 #[test]
 fn a_scaling_study_passes_on_a_request_to_stop() {
     let folder = Folder::new();
-    let job = "command = 'tap'\nensemble = 'sk'\nn = 64\nbeta = 0.3\ntheta = 1\ntruth = 'mcmc'\nsweeps = 100000000000";
+    let job = "command = 'tap'\nensemble = 'sk'\nn = 64\nbeta = 0.3\ntheta = 1\ntruth = 'mcmc'\nsweeps = 1000000000";
     folder.write("job.toml", job);
     let mut command = folder.command(1, "scaling job.toml --ranks 2 -o study.h5 --launcher");
     let running = Running::start(command.arg(format!("{} -n {{ranks}}", launcher())));

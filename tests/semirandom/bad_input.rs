@@ -51,5 +51,5 @@ fn mistakes_are_refused_with_their_cause() {
 
 #[test]
 fn a_flag_without_effect_is_pointed_out() {
-    Folder::new().run(1, &format!("{SK} --beta 0.3 --theta 1 --phi 2")).exits(0).says("no use for --phi");
+    Folder::new().run(1, &format!("{SK} --beta 0.3 --theta 1 --phi 2")).exits(0).says("--phi has no effect");
 }

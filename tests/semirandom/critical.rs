@@ -9,7 +9,7 @@ fn without_a_field_the_at_line_is_the_critical_point() {
     folder.write("zeros.txt", "0\n".repeat(8));
     let cases = [
         ("sk --theta 0", 1.0),
-        ("sk --theta 3 --field zeros.txt", 1.0),
+        ("sk -n 8 --theta 3 --field zeros.txt", 1.0),
         ("sk --theta 1e-30", 1.0),
         ("haar --spectrum semicircle --theta 0", 1.0),
         ("hopfield --phi 4 --theta 0", 2.0 / 3.0),

@@ -37,7 +37,7 @@ fn anderson_solves_the_equations_of_a_sample_without_a_resolvent() {
     let folder = Folder::new();
     for resolvent in ["dense", "iterative"] {
         let job =
-            format!("tap --ensemble sk -n 40 --beta 1.1 --theta 0.3 --seed SEED --resolvent {resolvent} --save-matrix");
+            format!("tap --ensemble sk -n 40 --beta 1.1 --theta 0.3 --seed 3 --resolvent {resolvent} --save-matrix");
         folder.run(1, &job).exits(3).says("inside this sample's spectrum").says("--solver anderson");
         let results = folder.result(2, &format!("{job} --solver anderson --tolerance 1e-10 --iterations 500"));
         assert!(tap_residual(&results, 1.1, 0.3) < 1e-10 && !results.has("local_law/passed"));

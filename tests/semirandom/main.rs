@@ -11,7 +11,6 @@ mod critical;
 mod dense;
 mod failed_samples;
 mod fast;
-mod long_theory;
 mod paths;
 mod plain;
 mod solvers;

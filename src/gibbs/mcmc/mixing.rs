@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 const R_HAT_LIMIT: f64 = 1.05;
 /// Independent draws that each chain must be worth.
 const FEWEST_DRAWS: f64 = 25.0;
-/// Shorter chains underestimate their autocorrelation time so much that it says nothing.
+/// Shorter chains that have not mixed cannot show why.
 pub const FEWEST_SWEEPS: usize = 100;
 /// Chains are trapped if their means scatter with this many times the variance that their autocorrelation explains.
 const TRAPPED_SCATTER: f64 = 10.0;
@@ -57,7 +57,7 @@ impl Obstacle {
                 "some rungs swap less than {}% of the time, so raise --temperatures",
                 100.0 * LOWEST_SWAP_RATE
             ),
-            Self::TooShortToJudge => format!("they are too short to tell, so raise --sweeps to {FEWEST_SWEEPS} or more"),
+            Self::TooShortToJudge => format!("they are too short to tell why, so raise --sweeps to {FEWEST_SWEEPS} or more"),
         }
     }
 }
@@ -162,16 +162,17 @@ impl Mixing {
         let lengths = schedule.sweeps as f64 / autocorrelation_time;
         // Half a chain is worth lengths/2 independent draws, so R-hat² − 1 should be about 2/lengths.
         let is_apart = worst >= R_HAT_LIMIT && worst * worst - 1.0 > TRAPPED_SCATTER * 2.0 / lengths;
-        let obstacle = if schedule.sweeps < FEWEST_SWEEPS {
+        let has_gap = swap_rate < LOWEST_SWAP_RATE;
+        let obstacle = if allowed && !has_gap && lengths >= FEWEST_DRAWS && worst < R_HAT_LIMIT {
+            None
+        } else if schedule.sweeps < FEWEST_SWEEPS {
             Some(Obstacle::TooShortToJudge)
-        } else if swap_rate < LOWEST_SWAP_RATE {
+        } else if has_gap {
             Some(Obstacle::FewSwaps)
         } else if schedule.temperatures == 1 && (is_apart || !allowed) {
             Some(Obstacle::Trapped)
         } else if !allowed {
             Some(Obstacle::UnmetConstraints)
-        } else if lengths >= FEWEST_DRAWS && worst < R_HAT_LIMIT {
-            None
         } else {
             Some(Obstacle::Slow)
         };

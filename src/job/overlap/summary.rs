@@ -114,7 +114,8 @@ pub fn summarise(samples: &mut dyn Iterator<Item = Sample>, factors: usize) -> R
     let mut previous = Record::default();
     // A run without a pair stores these too, as NaN.
     over_pairs.add(&across([&previous, &previous], factors));
-    for mut instance in samples.map(|sample| sample.record) {
+    // An instance whose labels no state gives has no posterior, and so no values.
+    for mut instance in samples.map(|sample| sample.record).filter(|record| record.find(&OVERLAP).is_some()) {
         (0..factors).try_for_each(|factor| add_gaps(&mut instance, factor))?;
         over_instances.add(&instance);
         worst_mixing = worst_mixing.into_iter().chain(read_mixing(&instance)?).reduce(WorstMixing::with);

@@ -41,22 +41,22 @@ pub fn report(spec: &TapSpec, summary: &Record) -> Result<Report> {
     if spec.solver == TapSolver::Anderson {
         add_anderson_verdict(&mut report, spec, summary)?;
     } else if spec.solver == TapSolver::MemoryFree
+        && !has_come_to_rest(summary, last)?
         && let Some(t) = first_departure(spec, summary, last)?
     {
-        let has_converged = step(summary, last)?.measured < SOLVED.powi(2) * summary.number(&SIGMA2)?;
-        let is_curable = !has_converged && !is_beyond_at_line(spec, summary.number(&RATE)?);
-        let cure = if is_curable {
-            format!("; it need not converge at finite N, so {}", use_anderson(spec))
-        } else {
-            "".into()
-        };
-        report.warnings.push(format!("the iteration leaves its prediction at t = {t}{cure}"));
+        let is_curable = !is_beyond_at_line(spec, summary.number(&RATE)?);
+        let cure = is_curable.then(|| format!("; it need not converge at finite N, so {}", use_anderson(spec)));
+        report.warnings.push(format!("the iteration leaves its prediction at t = {t}{}", cure.unwrap_or_default()));
     }
     add_unchecked_samples(&mut report, summary);
     let is_symmetric = spec.field == NameOrFile::Name(FieldName::Random) || is_fieldless(summary)?;
     let field = if is_symmetric { FieldSigns::Symmetric } else { FieldSigns::Fixed };
     checks::add_verdict(&mut report, summary, &spec.matrix, field)?;
     Ok(report)
+}
+
+fn has_come_to_rest(summary: &Record, last: usize) -> Result<bool> {
+    Ok(step(summary, last)?.measured < SOLVED.powi(2) * summary.number(&SIGMA2)?)
 }
 
 /// Whether θh is 0 at every site.

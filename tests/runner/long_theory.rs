@@ -22,6 +22,12 @@ fn state_evolution_stops() {
 }
 
 #[test]
+fn a_threshold_search_stops() {
+    let job = "overlap --theory-only --model committee --rank 4 --thresholds alpha";
+    stops(&Folder::new(), 1, "TERM", " after ", job);
+}
+
+#[test]
 fn the_lanczos_runs_for_a_law_stop() {
     let (folder, n) = (Folder::new(), 500_000);
     let path: String = (2..=n).map(|i| format!("{i} {} 1\n", i - 1)).collect();
@@ -55,4 +61,5 @@ fn a_dry_run_counts_the_prediction() {
     assert!(flops("local-law --matrix j.mtx --lambda 3") > 1e9);
     let tap = "tap --ensemble sk --beta 1 --theta 1";
     assert!(flops(&format!("{tap} --at-line")) > 10.0 * flops(tap));
+    assert!(flops("overlap --thresholds snr") > 10.0 * flops("overlap"));
 }
