@@ -39,7 +39,7 @@ fn bombs_cycles_and_absurd_sizes_are_refused() {
         ("--matrix cycle.h5", 2, "/J"),
         ("--matrix virtual.h5", 2, "form a cycle"),
     ] {
-        let script = format!("ulimit -v 600000; exec \"$0\" tap --beta 0.3 --theta 0.5 --threads 1 {flags}");
+        let script = format!("ulimit -v 450000; exec \"$0\" tap --beta 0.3 --theta 0.5 --threads 1 {flags}");
         run(&mut folder.launch(1, &["sh", "-c", &script, PROGRAM])).exits(code).says(cause);
     }
 }
