@@ -49,14 +49,18 @@ impl Header {
         }
     }
 
-    pub fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
-        let product = self.product(ranks);
-        let cost = product.sample_cost(self.n, ranks, Demand { coupling_products: Products::Many, ..demand });
-        let whole_vector = 8.0 * self.n as f64;
+    /// The bytes on one rank that reading the matrix and finding its law take.
+    pub fn law_memory(&self, ranks: usize) -> f64 {
+        let (stored, whole_vector) = (self.product(ranks).bytes, 8.0 * self.n as f64);
         let eigensolver = if self.n <= EXACT_SPECTRUM_LIMIT { 2.0 * whole_vector * self.n as f64 } else { 0.0 };
-        let reading = product.bytes + product.bytes.max(eigensolver) + 2.0 * whole_vector;
+        stored + stored.max(eigensolver) + 6.0 * whole_vector
+    }
+
+    pub fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
+        let demand = Demand { coupling_products: Products::Many, ..demand };
+        let cost = self.product(ranks).sample_cost(self.n, ranks, demand);
         // The signs, and the signed copies of x, are whole vectors too.
-        MatrixCost { memory: cost.memory.max(reading) + 4.0 * whole_vector, ..cost }
+        MatrixCost { memory: self.law_memory(ranks).max(cost.memory + 4.0 * 8.0 * self.n as f64), ..cost }
     }
 }
 

@@ -18,6 +18,7 @@ mod symmetric;
 #[cfg(test)]
 mod tests;
 mod text;
+pub mod virtual_sources;
 
 use crate::error::{Error, Result, require};
 use array::{describe, long_axes};

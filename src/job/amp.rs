@@ -174,6 +174,10 @@ impl Job for AmpJob {
         self.plan.law_flops() + StateEvolution::flops(self.spec.iteration.iterations)
     }
 
+    fn theory_memory(&self) -> f64 {
+        self.plan.law_memory()
+    }
+
     fn usable_ranks(&self, available: usize) -> usize {
         self.plan.usable_ranks(available)
     }

@@ -110,6 +110,10 @@ impl Job for LocalLawJob {
         self.plan.law_flops()
     }
 
+    fn theory_memory(&self) -> f64 {
+        self.plan.law_memory()
+    }
+
     fn usable_ranks(&self, available: usize) -> usize {
         self.plan.usable_ranks(available)
     }

@@ -181,6 +181,11 @@ pub trait Job {
     /// The floating-point operations of the prediction, which each group makes once.
     fn theory_flops(&self) -> f64;
 
+    /// The bytes that one rank holds for the prediction alone.
+    fn theory_memory(&self) -> f64 {
+        0.0
+    }
+
     /// The largest group, of at most `available` ranks, that can share one sample.
     fn usable_ranks(&self, available: usize) -> usize;
 

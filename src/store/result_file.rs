@@ -4,6 +4,7 @@ use super::row_reader::RowReader;
 use super::watchdog::watch;
 use super::writer::without_locks;
 use crate::error::{Error, Result, require};
+use crate::input::virtual_sources::missing_source;
 use crate::parallel::address_space::free_memory;
 use crate::quantity::{Array, Axis, Record};
 use crate::setting::{Choice, choices, table};
@@ -215,7 +216,7 @@ impl ResultFile {
     }
 
     fn axis(&self, name: &str) -> hdf5::Result<Axis> {
-        let scale = self.file.dataset(name)?;
+        let scale = self.dataset(name)?;
         self.check_is_stored(&scale).and_then(|()| check_fits_memory(&scale))?;
         let has_coordinates = scale.dtype()?.is::<f64>();
         Ok(if has_coordinates { Axis::at(name, scale.read_raw()?) } else { Axis::counting(name, scale.size()) })
@@ -243,10 +244,15 @@ impl ResultFile {
         Ok(record)
     }
 
-    fn read<T>(&self, path: &str, read: impl FnOnce(&Dataset) -> hdf5::Result<T>) -> Result<T> {
+    /// A missing source is no error here, since the first release kept those of an interrupted file in another folder.
+    fn dataset(&self, path: &str) -> hdf5::Result<Dataset> {
         // A virtual dataset keeps its layout among the texts.
-        let dataset = watch(&self.path, 1, || self.file.dataset(path));
-        dataset.and_then(|dataset| read(&dataset)).map_err(|error| self.unreadable(path, error))
+        let dataset = watch(&self.path, 1, || self.file.dataset(path))?;
+        missing_source(&dataset).map(|_| dataset)
+    }
+
+    fn read<T>(&self, path: &str, read: impl FnOnce(&Dataset) -> hdf5::Result<T>) -> Result<T> {
+        self.dataset(path).and_then(|dataset| read(&dataset)).map_err(|error| self.unreadable(path, error))
     }
 
     fn unreadable(&self, path: &str, error: hdf5::Error) -> Error {

@@ -16,9 +16,10 @@ with h5py.File('vast.h5', 'w') as file:
 with h5py.File('cycle.h5', 'w') as file:
     file['J'] = h5py.SoftLink('/J')
     file.create_group('group')['back'] = file['/']
-layout = h5py.VirtualLayout((2, 2), 'f8')
-layout[:] = h5py.VirtualSource('.', 'J', (2, 2))
-with h5py.File('virtual.h5', 'w') as file: file.create_virtual_dataset('J', layout)
+for name, source in ('virtual.h5', '.'), ('orphan.h5', 'lost.h5'):
+    layout = h5py.VirtualLayout((2, 2), 'f8')
+    layout[:] = h5py.VirtualSource(source, 'J', (2, 2))
+    with h5py.File(name, 'w') as file: file.create_virtual_dataset('J', layout)
 ";
 
 #[test]
@@ -38,6 +39,7 @@ fn bombs_cycles_and_absurd_sizes_are_refused() {
         ("--ensemble sine --field vast.h5", 2, "memory limit"),
         ("--matrix cycle.h5", 2, "/J"),
         ("--matrix virtual.h5", 2, "form a cycle"),
+        ("--matrix orphan.h5", 2, "its source lost.h5:J cannot be opened"),
     ] {
         let script = format!("ulimit -v 450000; exec \"$0\" tap --beta 0.3 --theta 0.5 --threads 1 {flags}");
         run(&mut folder.launch(1, &["sh", "-c", &script, PROGRAM])).exits(code).says(cause);

@@ -18,6 +18,9 @@ np.savetxt('edges', np.c_[i + 1, j + 1, J[i, j]], '%d', header=f'40 {len(i)}', c
 with h5py.File('data.h5', 'w') as file:
     file.create_dataset('group/J', data=J, compression='gzip')
     file['expected'] = J.astype(float)
+layout = h5py.VirtualLayout(J.shape, 'f8')
+layout[:] = h5py.VirtualSource('data.h5', 'expected', J.shape)
+with h5py.File('virtual.h5', 'w') as file: file.create_virtual_dataset('J', layout)
 np.savez('plain.npz', J=J, h=np.ones(40))
 np.savez_compressed('packed.npz', J.astype(np.float32))
 np.savetxt('table.txt.gz', J)
@@ -48,6 +51,7 @@ fn every_writer_gives_the_same_matrix_on_any_ranks() {
         "edges",
         "data.h5:/group/J",
         "result-0.h5",
+        "virtual.h5",
         "plain.npz",
         "packed.npz",
         "table.txt.gz",

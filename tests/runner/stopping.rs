@@ -24,6 +24,11 @@ for name, path, size in [('theory', 'theory/step', 2**36), ('gigabyte', 'theory/
     with harmed(name) as file:
         del file[path]
         file.create_dataset(path, (size,), 'f8', chunks=(1024,)).dims[0].label = 't'
+with harmed('virtual') as file:
+    layout = h5py.VirtualLayout((), 'f8')
+    layout[...] = h5py.VirtualSource('.', 'theory/q', ())
+    del file['theory/q']
+    file.create_virtual_dataset('theory/q', layout)
 with harmed('texts') as file:
     file.create_dataset('samples/failure', (2**36,), h5py.string_dtype(), chunks=(1024,)).dims[0].label = 'sample'",
     );
@@ -34,6 +39,7 @@ with harmed('texts') as file:
     for (name, cause) in [
         ("hard", "cycle"),
         ("soft", "cycle"),
+        ("virtual", "cycle"),
         ("theory", "more than the file holds"),
         ("gigabyte", "more than the file holds"),
         ("scale", "more than the file holds"),

@@ -7,6 +7,7 @@ use crate::error::{Error, Result, require};
 use crate::input::array::{Array, BLOCK, Order, Slice, Storage, complex, float_rounding};
 use crate::input::binary::Binary;
 use crate::input::limits::require_memory;
+use crate::input::virtual_sources::missing_source;
 use hdf5::types::TypeDescriptor;
 use hdf5::{Dataset, Hyperslab, SliceOrIndex};
 use std::ops::Range;
@@ -47,7 +48,10 @@ impl Hdf5File {
             let refusal = Error::input(format!("HDF5 cannot open /{name}: {error}"));
             if error.to_string().contains("version") { refusal.with_advice(&advice) } else { refusal }
         })?;
-        require_no_cycle(&dataset, &mut Vec::new()).map(|()| dataset)
+        match missing_source(&dataset).map_err(Error::input)? {
+            Some(source) => Err(Error::input(format!("/{name} is virtual, and its source {source} cannot be opened"))),
+            None => Ok(dataset),
+        }
     }
 
     /// The number of rows, if this is a group in which MATLAB keeps a sparse matrix.
@@ -198,25 +202,6 @@ fn missing_filter(dataset: &Dataset) -> Option<Error> {
         "this HDF5 lacks the dataset's filter {}: save it with gzip compression, or none",
         filter.id()
     )))
-}
-
-/// HDF5 overflows its stack on a virtual dataset that is among its own sources. `path` has those that lead here.
-fn require_no_cycle(dataset: &Dataset, path: &mut Vec<(PathBuf, String)>) -> Result<()> {
-    const DEEPEST: usize = 8;
-    let file = PathBuf::from(dataset.filename());
-    let mut sources: Vec<_> = dataset.dcpl().map(|properties| properties.virtual_map()).unwrap_or_default();
-    sources.dedup_by(|a, b| (&a.src_filename, &a.src_dataset) == (&b.src_filename, &b.src_dataset));
-    for source in sources {
-        let holder = if source.src_filename == "." { file.clone() } else { file.with_file_name(&source.src_filename) };
-        let link = (holder, source.src_dataset);
-        require!(!path.contains(&link) && path.len() < DEEPEST, "the sources of this virtual dataset form a cycle");
-        if let Some(Ok(inner)) = link.0.is_file().then(|| hdf5::File::open(&link.0)?.dataset(&link.1)) {
-            path.push(link);
-            require_no_cycle(&inner, path)?;
-            path.pop();
-        }
-    }
-    Ok(())
 }
 
 fn unreadable(error: hdf5::Error) -> Error {

@@ -166,6 +166,11 @@ impl MatrixPlan {
         if let Source::File { header, .. } = &self.source { header.law_flops() } else { 0.0 }
     }
 
+    /// The bytes that one rank needs for that.
+    pub fn law_memory(&self) -> f64 {
+        if let Source::File { header, .. } = &self.source { header.law_memory(1) } else { 0.0 }
+    }
+
     /// Whether the user's matrix brings the field along, as its diagonal.
     pub fn has_field(&self) -> bool {
         matches!(&self.source, Source::File { file, .. } if self.settings.file.diagonal_use(file) == DiagonalUse::Field)

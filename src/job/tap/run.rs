@@ -198,6 +198,10 @@ impl Job for TapJob {
         self.plan.law_flops() + solver.theory_flops(iteration.iterations, fields as f64, at_line)
     }
 
+    fn theory_memory(&self) -> f64 {
+        self.plan.law_memory()
+    }
+
     fn usable_ranks(&self, available: usize) -> usize {
         self.plan.usable_ranks(available)
     }
