@@ -95,7 +95,7 @@ impl UserMatrix {
     /// Finds the spectral law, well enough for the resolvent at the `points`. Collective.
     pub fn new(header: Header, rows: OwnRows, points: ResolventPoints, comm: &Comm) -> Collective<Self> {
         let n = header.n;
-        let size = (comm.sum(rows.sum_of_squares()) / n as f64).sqrt();
+        let size = (comm.sum(rows.sum_of_squares()) / n as f64).sqrt().abs();
         if !(1e-60..1e60).contains(&size) {
             let message =
                 format!("√(Tr J²/N) is {size:e}: the matrix is zero, or its entries are too small or too large");

@@ -19,6 +19,11 @@ pub struct Container {
 
 impl Container {
     pub fn open(name: &str) -> Result<Self> {
+        let is_whole_file = Path::new(name).exists() || !name.contains(":/");
+        require!(
+            is_whole_file,
+            "{name}: there is no such file; give the file alone, since its arrays are found by their names"
+        );
         let arrays = Source::open(Path::new(name)).and_then(|source| named::open(&source));
         let arrays = arrays.map_err(|error| error.at(name))?;
         let arrays = arrays.ok_or_else(|| Error::input(format!("cannot read {name} as HDF5, .npz or .mat")))?;
@@ -53,6 +58,10 @@ impl Container {
     /// Booleans are 0 and 1. NaN and the infinities are left to the caller.
     pub fn read(&self, name: &str, index: Option<usize>) -> Result<Vec<f64>> {
         self.with_array(name, |array| match index {
+            Some(row) if matches!(array.storage, Storage::Sparse(_)) => {
+                let columns = array.shape()[1];
+                Ok(array.values()?.into_iter().skip(row * columns).take(columns).collect())
+            }
             Some(index) => sample(&*self.arrays, name, array.shape(), Slice { axis: 0, index })?.values(),
             None => array.values(),
         })

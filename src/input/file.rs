@@ -8,7 +8,7 @@ use crate::error::{Result, require};
 use std::path::{Path, PathBuf};
 
 /// How the formats start that cannot be read, and what to do.
-const FOREIGN: [(&[u8], &str); 11] = [
+const FOREIGN: [(&[u8], &str); 12] = [
     (b"\x1f\x8b", "the file is gzipped twice: unpack it with gunzip"),
     (b"BZh91AY", "the file is packed with bzip2: unpack it, or use gzip"),
     (b"\xfd7zXZ", "the file is packed with xz: unpack it, or use gzip"),
@@ -16,6 +16,7 @@ const FOREIGN: [(&[u8], &str); 11] = [
     (b"MATLAB 5", "the MATLAB file is truncated or damaged"),
     (b"CDF\x01", "this is classic netCDF: convert it with `nccopy -k nc4`"),
     (b"CDF\x02", "this is classic netCDF: convert it with `nccopy -k nc4`"),
+    (b"CDF\x05", "this is classic netCDF: convert it with `nccopy -k nc4`"),
     (b"\x80\x04\x95", "this is a Python pickle: save the array with numpy.save"),
     (b"\x80\x05\x95", "this is a Python pickle: save the array with numpy.save"),
     (b"PAR1\x15", "this is a Parquet file: save the table as CSV"),

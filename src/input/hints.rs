@@ -47,6 +47,8 @@ pub struct Hints {
     pub index_base: Option<usize>,
     /// Whether an entry on one side of the diagonal stands for both.
     pub mirror: bool,
+    /// Whether the order of a vector's values matters.
+    pub is_ordered: bool,
 }
 
 impl Hints {

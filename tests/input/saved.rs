@@ -46,9 +46,14 @@ fn what_cannot_be_read_is_refused_with_its_true_cause() {
     assert!(!triangle.stderr.contains("/2"));
     folder.python(
         "import h5py, shutil\nshutil.copy('packed.nc', 'gap.nc')\n\
-         with h5py.File('gap.nc', 'r+') as file: file['J'][1, 1] = file['J'].attrs['_FillValue']",
+         with h5py.File('gap.nc', 'r+') as file: file['J'][1, 1] = file['J'].attrs['_FillValue']\n\
+         for name, mark in [('missing_value', -999.9), ('valid_range', [-1., 1.]), ('valid_min', -1.)]:\n \
+         with h5py.File(name + '.nc', 'w') as file: \
+         file.create_dataset('J', data=[[0, -999.9], [-999.9, 0]], dtype='f4').attrs[name] = mark",
     );
-    folder.run(1, &format!("{TAP} --matrix gap.nc")).exits(2).says("a value is missing");
+    for name in ["gap", "missing_value", "valid_range", "valid_min"] {
+        folder.run(1, &format!("{TAP} --matrix {name}.nc")).exits(2).says("a value is missing");
+    }
     // Only a recent HDF5 can read this one.
     let latest = folder.run(1, &format!("{TAP} --matrix latest_gzip.h5:/J"));
     if latest.code != Some(0) {

@@ -102,6 +102,7 @@ fn a_symmetric_tensor_may_be_stored_whole() {
          save('upper.h5', observations=np.triu(y)); save('lower.h5', observations=np.tril(y))\n\
          save('stack.h5', observations=[y, -y]); save('column.h5', observations=y[np.triu_indices(10)][:, None])\n\
          save('ten.h5', observations=rng.normal(size=(10, 10))); save('nine.h5', observations=rng.normal(size=(9, 9)))\n\
+         import scipy.io, scipy.sparse; scipy.io.savemat('sparse.mat', {'observations': scipy.sparse.csc_matrix(y)})\n\
          cube = rng.normal(size=(4, 4, 4))\n\
          whole = np.array([cube[tuple(sorted(at))] for at in np.ndindex(4, 4, 4)]).reshape(4, 4, 4)\n\
          save('cube.h5', observations=whole); save('crooked.h5', observations=cube)\n\
@@ -113,11 +114,14 @@ fn a_symmetric_tensor_may_be_stored_whole() {
     for name in ["spiked_square", "upper", "lower", "stack", "column"] {
         assert_eq!(ln_z(&format!("--instance {name}.h5")), listed, "{name}");
     }
+    assert_eq!(ln_z("--instance sparse.mat"), listed);
     assert_eq!(ln_z("--order 3 --instance cube.h5"), ln_z("--order 3 --instance tuples.h5"));
     let run = |flags: &str| folder.run(1, &format!("{EXACT} --instance {flags}"));
     run("ten.h5").exits(2).says("10 samples of n = 4").says("-n 4").says("--model asymmetric");
     run("ten.h5 -n 4").exits(0).says("10 samples of n = 4");
     run("ten.h5 --samples 10").exits(0).says("10 samples of n = 4");
+    run("spiked_square.h5 --samples 2").exits(2).says("holds 1 sample(s)");
+    run("spiked_triangle.h5").exits(0).says("with its diagonal");
     run("nine.h5").exits(2).says("not symmetric").says("--model asymmetric");
     run("crooked.h5 --order 3").exits(2).says("not symmetric");
 }

@@ -1,8 +1,9 @@
 //! What the attributes of an HDF5 dataset say about its numbers: MATLAB's order of axes, and netCDF's packing.
 
 use crate::error::{Error, Result, require};
-use hdf5::types::{FixedAscii, FixedUnicode, TypeDescriptor, VarLenAscii, VarLenUnicode};
+use hdf5::types::{FixedAscii, FixedUnicode, FloatSize, TypeDescriptor, VarLenAscii, VarLenUnicode};
 use hdf5::{Dataset, Location};
+use std::ops::RangeInclusive;
 
 #[derive(Clone)]
 pub struct Conventions {
@@ -15,6 +16,8 @@ pub struct Conventions {
     wrap: f64,
     /// The stored numbers that mark a missing value.
     missing: Vec<f64>,
+    /// So do those outside this range.
+    valid: RangeInclusive<f64>,
 }
 
 impl Conventions {
@@ -35,14 +38,28 @@ impl Conventions {
         let is_unsigned = text_attribute(dataset, "_Unsigned").is_some_and(|text| text.eq_ignore_ascii_case("true"));
         let mut missing = [numbers(dataset, "_FillValue")?, numbers(dataset, "missing_value")?].concat();
         // netCDF marks what was never written even without an attribute, except in bytes.
-        if bytes > 1 && dataset.attr("DIMENSION_LIST").is_ok() && is_netcdf(dataset) {
+        let is_variable = dataset.attr("DIMENSION_LIST").is_ok() || dataset.attr("CLASS").is_ok();
+        if bytes > 1 && is_variable && is_netcdf(dataset) {
             let properties = dataset
                 .dcpl()
                 .ok()
                 .filter(|properties| properties.fill_value_defined() == hdf5::dataset::FillValue::UserDefined);
             missing.extend(properties.and_then(|properties| properties.fill_value_as::<f64>()));
         }
+        let limits = [numbers(dataset, "valid_min")?, numbers(dataset, "valid_max")?];
+        let mut valid = match numbers(dataset, "valid_range")?[..] {
+            [low, high] => [low, high],
+            _ => [*limits[0].first().unwrap_or(&f64::NEG_INFINITY), *limits[1].first().unwrap_or(&f64::INFINITY)],
+        };
+        // An attribute may have more digits than the numbers.
+        if dataset
+            .dtype()
+            .is_ok_and(|datatype| matches!(datatype.to_descriptor(), Ok(TypeDescriptor::Float(FloatSize::U4))))
+        {
+            missing.iter_mut().chain(&mut valid).for_each(|mark| *mark = f64::from(*mark as f32));
+        }
         Ok(Self {
+            valid: valid[0]..=valid[1],
             is_matlab: class.is_some(),
             scale: one_number("scale_factor", 1.0)?,
             offset: one_number("add_offset", 0.0)?,
@@ -56,7 +73,16 @@ impl Conventions {
         for mark in &self.missing {
             require!(!numbers.contains(mark), "a value is missing: the dataset holds its fill value, {mark:?}");
         }
-        if self.is_packed() || self.wrap > 0.0 {
+        // Writers differ on whether the range of a packed variable is that of its values or of the stored numbers.
+        if !self.is_packed() && self.wrap == 0.0 {
+            let outside = numbers.iter().find(|number| number.is_finite() && !self.valid.contains(number));
+            if let Some(number) = outside {
+                return Err(Error::input(format!(
+                    "a value is missing: {number:?} is outside the valid range {:?}",
+                    self.valid
+                )));
+            }
+        } else {
             let unsigned = |number: f64| if number < 0.0 { number + self.wrap } else { number };
             numbers.iter_mut().for_each(|number| *number = unsigned(*number) * self.scale + self.offset);
         }

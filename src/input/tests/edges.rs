@@ -20,6 +20,12 @@ fn each_dialect_gives_its_graph() {
         (",0,1,2\n0,0,1,1.0\n1,1,2,1.0\n2,2,3,1.0\n3,3,4,1.0\n", None),
         ("0,1,2\n0,1,1.0\n1,2,1.0\n2,3,1.0\n3,4,1.0\n", Some("taken as the header")),
         ("0,1\n1,2\n2,3\n3,4\n", Some("taken as an edge")),
+        ("0\t1\n1\t2\n2\t3\n3\t4\n", Some("taken as an edge")),
+        ("0 1 2\n1 2 1.0\n2 3 1.0\n3 4 1.0\n4 5 1.0\n", Some("taken as the header")),
+        ("id,source,target\n0,0,1\n1,1,2\n2,2,3\n3,3,4\n", None),
+        ("index,u,v\n0,0,1\n1,1,2\n2,2,3\n3,3,4\n", None),
+        ("id,neighbour,weight\n1,2,1\n2,3,1\n3,4,1\n4,5,1\n", None),
+        ("source,target,year\n1,2,1\n2,3,1\n3,4,1\n4,5,1\n", Some("`year` was taken for the weights")),
         ("1 2 0.5\n2 3 1\n3 4 1\n4 5 1\n1 2 0.5\n", Some("repeats entries, as for sites 1 and 2")),
         ("5 5\n1 2 0.5\n2 3 1\n3 4 1\n4 5 1\n2 1 0.5\n", Some("--mirror counts them once")),
     ];
@@ -41,6 +47,11 @@ fn what_could_mean_two_things_names_the_flag_that_decides() {
     let bannerless = "4 4 3\n1 2 0.5\n2 3 0.5\n3 4 0.5\n";
     assert_refused(read(bannerless), "could be an edge, or announce 4 sites");
     assert_eq!(read_with(bannerless, labels(Labels::Header)).unwrap().0, path(&[0.5; 3]));
+    let numbered = "0,0,1\n1,1,2\n2,2,3\n3,3,4\n4,4,5\n";
+    assert_doubt(&read_with(numbered, hints()).unwrap().1, Some("--matrix-labels rows reads it as labels"));
+    assert_eq!(read_with(numbered, labels(Labels::Rows)).unwrap().0, path(&[1.0; 5]));
+    assert_eq!(read_with(numbered.replace('\n', ",0.5\n"), labels(Labels::Rows)).unwrap().0, path(&[0.5; 5]));
+    assert_refused(read("0,1,2\n0,1,0\n0,0,1\n0,0,0\n"), "could be a dense matrix or an edge list");
 
     let format = |format| Hints { format: Some(format), ..hints() };
     let both = "0 1 2\n1 2 3\n2 3 4\n";
@@ -66,6 +77,8 @@ fn sites_without_edges_are_doubted_until_the_size_is_given() {
 fn bad_edges_are_refused_at_their_line() {
     let cases = [
         ("# vartype=BINARY\n0 1 1\n", "change_vartype"),
+        ("source,target,weight\n1,2,\n2,3,\n", "line 2: expected the three fields"),
+        ("p edge 2 1\nn 1 5\ne 1 2\n", "remove the `n` lines"),
         ("p qubo 0 4 4 6\n0 0 1\n", "no graph of spins"),
         ("p edge 4 3\ne 1 2\ne 2 3\n", "announces 3 entries, and 2 follow"),
         ("0 1 {'J': 0.5}\n", "line 1: expected `i j {'weight': value}`"),

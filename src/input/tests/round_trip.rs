@@ -31,7 +31,7 @@ const AWKWARD: [&str; 28] = [
     "β₁",
     "c",
     "p",
-    "weight",
+    "source",
     "1/2",
     "$x$",
     "a 1",

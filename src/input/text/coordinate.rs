@@ -35,6 +35,11 @@ impl Columns {
             Self::Plain { count, sites, value } => (line, plain_fields(line, count, sites, value)?),
             Self::Networkx => networkx_fields(line)?,
             Self::Dimacs if is_dimacs_comment(line) => return Ok(None),
+            Self::Dimacs if line.first_field() == "n" => {
+                return Err(
+                    line.error("the weights of DIMACS's nodes are not read; remove the `n` lines, and use --field")
+                );
+            }
             Self::Dimacs => {
                 let first = usize::from(matches!(line.first_field(), "e" | "a"));
                 let is_weighted = line.fields().count() > first + 2;

@@ -1,7 +1,7 @@
 //! What the first lines of a file say of it as an edge list: Gset's, DIMACS's, dimod's, networkx's, or CSV.
 
 use super::coordinate::{Columns, is_dimacs_comment};
-use super::line::Line;
+use super::line::{INDEX_NAMES, Line, WEIGHT_NAMES};
 use super::lines::Lines;
 use crate::error::{Result, require};
 use crate::input::hints::{Hints, Labels};
@@ -38,6 +38,8 @@ pub struct Head {
     pub sizes: Option<Sizes>,
     /// The number of the line that names the columns.
     pub header: Option<usize>,
+    /// The name of the column that gives the weights only because there is no other.
+    pub assumed_weight: Option<String>,
 }
 
 impl Head {
@@ -48,13 +50,26 @@ impl Head {
             vartype.as_ref().is_none_or(|comment| comment.contains("spin")),
             "dimod's model is not of spins: save bqm.change_vartype('SPIN', inplace=False)"
         );
-        let mut head =
-            Self { dialect: Dialect::Bare, columns: Columns::WEIGHTED, preamble: 0, sizes: None, header: None };
+        let mut head = Self {
+            dialect: Dialect::Bare,
+            columns: Columns::WEIGHTED,
+            preamble: 0,
+            sizes: None,
+            header: None,
+            assumed_weight: None,
+        };
         let (mut lines, mut names) = (Lines::open(source)?, Vec::new());
         while let Some(line) = lines.next()? {
             if let Some(sizes) = dimacs_sizes(line)? {
                 let (dialect, columns) = (Dialect::Dimacs, Columns::Dimacs);
-                return Ok(Some(Self { dialect, columns, preamble: line.number, sizes: Some(sizes), header: None }));
+                return Ok(Some(Self {
+                    dialect,
+                    columns,
+                    preamble: line.number,
+                    sizes: Some(sizes),
+                    header: None,
+                    ..head
+                }));
             }
             let is_header = line.is_heading() || (line.first_field().is_empty() && line.counts_columns(1));
             if is_header || is_dimacs_comment(line) {
@@ -65,56 +80,60 @@ impl Head {
                 return if is_weighted {
                     Ok(Some(Self { dialect: Dialect::Gset, ..head }))
                 } else {
-                    head.without_sizes(source, &names)
+                    head.without_sizes(source, &names, hints)
                 };
             } else if let Some(sizes) =
                 gset_sizes(line).filter(|_| hints.labels != Some(Labels::None) && vartype.is_none())
             {
                 (head.sizes, head.preamble) = (Some(sizes), line.number);
             } else {
-                let head = head.with_first_edge(line, &names);
+                let head = head.with_first_edge(line, &names, hints);
                 return Ok(
                     head.map(|head| if vartype.is_some() { Self { dialect: Dialect::Dimod, ..head } } else { head })
                 );
             }
         }
-        head.without_sizes(source, &names)
+        head.without_sizes(source, &names, hints)
     }
 
     /// Takes the line that looked like `n m` as an edge, until all lines have been seen.
-    fn without_sizes(self, source: &Source, names: &[String]) -> Result<Option<Self>> {
+    fn without_sizes(self, source: &Source, names: &[String], hints: &Hints) -> Result<Option<Self>> {
         let Some(sizes) = self.sizes else { return Ok(None) };
         let head = Self { sizes: None, preamble: sizes.line - 1, ..self };
-        Ok(Lines::after(source, head.preamble)?.next()?.and_then(|line| head.with_first_edge(line, names)))
+        Ok(Lines::after(source, head.preamble)?.next()?.and_then(|line| head.with_first_edge(line, names, hints)))
     }
 
-    fn with_first_edge(self, line: Line, names: &[String]) -> Option<Self> {
+    fn with_first_edge(self, line: Line, names: &[String], hints: &Hints) -> Option<Self> {
         if line.text.ends_with('}') {
             return Some(Self { dialect: Dialect::Networkx, columns: Columns::Networkx, ..self });
         }
-        let count = line.fields().count();
-        // pandas leaves the name of its row numbers empty, and R leaves it out.
+        let place = |choices: &[&str]| names.iter().position(|name| choices.contains(&&**name));
+        // A weight that the header promises must be there, also if its cell is empty.
+        let count = line.fields().count().max(place(&["weight"]).map_or(0, |weight| weight + 1));
+        // R leaves out the name of its row numbers, which it alone puts in quotes.
         let quotes: Vec<bool> = line.quoted_fields().take(2).map(|field| field.starts_with('"')).collect();
         let unnamed = usize::from(names.len() + 1 == count && (quotes == [true, false] || count == 4));
-        let labels = unnamed.max(names.first().is_some_and(String::is_empty).into());
-        let column = |choices: &[&str]| Some(unnamed + names.iter().position(|name| choices.contains(&&**name))?);
-        let is_named = names.len() + unnamed == count;
-        if is_named && let (Some(i), Some(j)) = (column(&["source", "from"]), column(&["target", "to"])) {
-            let others: Vec<_> = (labels..count).filter(|&other| other != i && other != j).collect();
-            let value = match (column(&["weight"]), &others[..]) {
-                (Some(value), _) | (None, &[value]) => Some(value),
-                (None, []) => None,
+        let column =
+            |choices: &[&str]| place(choices).filter(|_| names.len() + unnamed == count).map(|at| unnamed + at);
+        let weight = column(&WEIGHT_NAMES);
+        // In `id,neighbour,weight` the first column is a site.
+        let has_index = column(&INDEX_NAMES) == Some(0) && count > 2 + usize::from(weight.is_some());
+        let labels = usize::from(unnamed == 1 || has_index || hints.labels.is_some_and(Labels::has_rows));
+        if let (Some(i), Some(j)) = (column(&["source", "from"]), column(&["target", "to"])) {
+            let index = column(&INDEX_NAMES);
+            let others: Vec<_> =
+                (labels..count).filter(|&other| ![Some(i), Some(j), index].contains(&Some(other))).collect();
+            let (value, assumed_weight) = match (weight, &others[..]) {
+                (Some(_), _) | (None, []) => (weight, None),
+                (None, &[value]) => (Some(value), Some(names[value - unnamed].clone())),
                 (None, _) => return None,
             };
-            return Some(Self {
-                dialect: Dialect::Named,
-                columns: Columns::Plain { count, sites: [i, j], value },
-                ..self
-            });
+            let columns = Columns::Plain { count, sites: [i, j], value };
+            return Some(Self { dialect: Dialect::Named, columns, assumed_weight, ..self });
         }
         let (sites, value) = match count - labels.min(count) {
             2 => ([labels, labels + 1], None),
-            3 if is_named && column(&["weight"]) == Some(labels) => ([labels + 1, labels + 2], Some(labels)),
+            3 if weight == Some(labels) => ([labels + 1, labels + 2], weight),
             3 => ([labels, labels + 1], Some(labels + 2)),
             _ => return None,
         };

@@ -26,6 +26,7 @@ struct FirstLine {
     entry: Entry,
     /// Whether it reads `0,1` or `0,1,2`, as pandas heads columns without names.
     counts_columns: bool,
+    separator: char,
 }
 
 /// What a set of edges shows.
@@ -35,12 +36,21 @@ struct Tally {
     has_site_zero: bool,
     largest_site: usize,
     has_loop: bool,
+    /// Whether some line does not start with the first one's number plus its distance from it.
+    breaks_sequence: bool,
+    /// Whether some weight could not be a site, and whether some differs from the first.
+    has_clear_weight: bool,
+    has_unequal_weights: bool,
     first_edges: Vec<Entry>,
 }
 
 impl Tally {
     fn add(&mut self, entry: Entry) {
         let [i, j] = entry.sites;
+        let first = self.first_edges.first().unwrap_or(&entry);
+        self.breaks_sequence |= first.sites[0].checked_add(self.count) != Some(i);
+        self.has_clear_weight |= entry.value < 0.0 || entry.value.fract() != 0.0;
+        self.has_unequal_weights |= entry.value != first.value;
         self.count += 1;
         self.has_site_zero |= i.min(j) == 0;
         self.largest_site = self.largest_site.max(i.max(j));
@@ -48,6 +58,11 @@ impl Tally {
         if self.first_edges.len() < FEW_LINES {
             self.first_edges.push(entry);
         }
+    }
+
+    /// Whether lines `i j weight` could as well be `row i j`.
+    fn could_have_row_numbers(&self) -> bool {
+        self.count > 2 && !self.breaks_sequence && !self.has_clear_weight && self.has_unequal_weights
     }
 }
 
@@ -72,7 +87,8 @@ impl Survey {
                 first: FirstLine {
                     number: line.number,
                     entry,
-                    counts_columns: !line.is_spaced() && line.counts_columns(0),
+                    counts_columns: line.counts_columns(0),
+                    separator: line.separator,
                 },
                 all: Tally::default(),
                 later: Tally::default(),
@@ -103,6 +119,12 @@ impl Survey {
         (fits && self.later.count > 0 && edges > 0).then_some(Sizes { line, sites, edges })
     }
 
+    /// A plain `0 1` starts most lists that count from 0, so it is doubted only if no other line has a site 0.
+    fn could_start_with_header(&self, columns: Columns) -> bool {
+        let is_usual_edge = self.first.separator == ' ' && columns == Columns::UNWEIGHTED && self.later.has_site_zero;
+        self.first.counts_columns && self.later.count > 0 && !is_usual_edge
+    }
+
     /// Moves the first line into the head, if it is a header. Returns the doubt that remains.
     fn settle_first_line(&self, head: &mut Head, hints: &Hints) -> Result<Option<String>> {
         let (number, flag) = (self.first.number, hints.labels_flag());
@@ -121,7 +143,7 @@ impl Survey {
                 );
                 true
             }
-            (None, None) if self.first.counts_columns && self.later.count > 0 => {
+            (None, None) if self.could_start_with_header(head.columns) => {
                 let is_header = self.has_decimal_weights || self.repeats_first;
                 let taken = if is_header { "the header" } else { "an edge" };
                 doubt = Some(format!(
@@ -147,6 +169,7 @@ impl EdgeList {
         let survey = Survey::new(source, &head)?;
         let doubt = if head.dialect == Dialect::Bare { survey.settle_first_line(&mut head, hints)? } else { None };
         let tally = if head.preamble == survey.first.number { survey.later } else { survey.all };
+        let doubts = doubt.into_iter().chain(doubt_of_columns(&head, &tally, hints)).collect();
 
         let from_zero = tally.has_site_zero || head.dialect == Dialect::Dimod;
         let index_base = hints.index_base.unwrap_or(usize::from(!from_zero));
@@ -175,9 +198,29 @@ impl EdgeList {
         let could_be_from_zero =
             index_base == 1 && hints.index_base.is_none() && (head.sizes.is_none() || named_sites < n);
         let phrases = describe(&head, index_base, could_be_from_zero);
-        let array = Array { storage: Storage::Sparse(sparse), phrases, doubts: doubt.into_iter().collect() };
+        let array = Array { storage: Storage::Sparse(sparse), phrases, doubts };
         Ok(Self { array, first_edges: tally.first_edges })
     }
+}
+
+fn doubt_of_columns(head: &Head, tally: &Tally, hints: &Hints) -> Option<String> {
+    if let Some(name) =
+        head.assumed_weight.as_ref().filter(|name| !["j", "w", "value", "coupling"].contains(&name.as_str()))
+    {
+        let name = name.escape_debug();
+        return Some(format!(
+            "the column `{name}` was taken for the weights; name it `weight` if it is, and else remove it"
+        ));
+    }
+    let is_open = head.dialect == Dialect::Bare && head.columns == Columns::WEIGHTED && hints.labels.is_none();
+    let (flag, [with, without]) =
+        (hints.labels_flag(), if head.header.is_some() { ["both", "header"] } else { ["rows", "none"] });
+    (is_open && tally.could_have_row_numbers()).then(|| {
+        format!(
+            "the first column could hold sites or number the rows, and was taken as sites; {flag} {with} reads it as \
+             labels, and {flag} {without} as sites"
+        )
+    })
 }
 
 fn describe(head: &Head, index_base: usize, could_be_from_zero: bool) -> Vec<String> {
@@ -194,5 +237,8 @@ fn describe(head: &Head, index_base: usize, could_be_from_zero: bool) -> Vec<Str
         (None, None) => "without a header".into(),
     };
     let otherwise = if could_be_from_zero { " (if there is a site 0 without edges, give --index-base 0)" } else { "" };
-    vec![kind.into(), header, format!("counted from {index_base}{otherwise}")]
+    let has_labels =
+        matches!(head.columns, Columns::Plain { sites, value, .. } if !sites.contains(&0) && value != Some(0));
+    let labels = if has_labels { ", passing over its first column" } else { "" };
+    vec![kind.into(), header + labels, format!("counted from {index_base}{otherwise}")]
 }

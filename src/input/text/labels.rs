@@ -16,6 +16,8 @@ pub struct Layout {
     pub has_row_labels: bool,
     pub rows: usize,
     pub columns: usize,
+    /// The column of a table's values that the header names as the weights, if that is not the last.
+    pub early_weight: Option<usize>,
     pub doubts: Vec<String>,
 }
 
@@ -71,8 +73,15 @@ impl Layout {
             ));
         }
         let has_row_labels = has_labels.holds();
-        let (header, columns) = (header.map(|header| header.line), outline.width - usize::from(has_row_labels));
-        Self { preamble, header, has_row_labels, rows: rows.count, columns, doubts }
+        if hints.is_ordered && has_row_labels && rows.wholes == rows.count && rows.is_unsorted {
+            doubts.push("its row labels do not rise, and the values were taken in the order of the lines".into());
+        }
+        let columns = outline.width - usize::from(has_row_labels);
+        let after_weight = header.and_then(|header| header.after_weight).filter(|&after| after > 0);
+        let early_weight =
+            after_weight.and_then(|after| columns.checked_sub(after + 1)).filter(|_| wanted == Wanted::Table);
+        let header = header.map(|header| header.line);
+        Self { preamble, header, has_row_labels, rows: rows.count, columns, early_weight, doubts }
     }
 }
 
@@ -121,6 +130,7 @@ fn heads_list(outline: &Outline, wanted: Wanted, size: Option<usize>) -> Verdict
     if outline.header.is_some_and(|header| header.corner == Corner::Named) {
         return Verdict::Sure(false);
     }
+    // R leaves the corner out.
     if fields + 1 == width {
         let is_marked = first.text.starts_with(['\t', '"']) || is_numberless || first.counts_columns(0);
         return Verdict::Sure(is_marked && could_be_names(first, 0) && !first.ends_in_empty_cell);
@@ -128,6 +138,7 @@ fn heads_list(outline: &Outline, wanted: Wanted, size: Option<usize>) -> Verdict
     if fields != width {
         return Verdict::Sure(false);
     }
+    // Words above numbers.
     let is_text_alone =
         first.is_word(corner) && later.texts == 0 && (width > 2 || is_numberless || later.are_numbered());
     if (is_numberless && count(first, Cell::Text) > 1) || (is_text_alone && could_be_names(first, 1)) {
@@ -136,6 +147,7 @@ fn heads_list(outline: &Outline, wanted: Wanted, size: Option<usize>) -> Verdict
     if is_numberless && later.texts == 0 && first.fields().any(|field| first.is_word(field)) {
         return Verdict::Sure(true);
     }
+    // What is left are numbers, which head only a vector that is one row, or count the columns as pandas does.
     let is_one_row = wanted == Wanted::Vector && later.count == 1 && width > 1;
     if is_one_row && width > 2 {
         return Verdict::Sure(could_be_names(first, 0));
@@ -152,7 +164,6 @@ fn heads_list(outline: &Outline, wanted: Wanted, size: Option<usize>) -> Verdict
         Wanted::Vector if size == Some(later.count) => Verdict::Sure(true),
         Wanted::Vector if size == Some(later.count + 1) && !is_written_otherwise => Verdict::Sure(false),
         Wanted::Vector if size == Some(later.count + 1) => Verdict::Likely(false),
-        _ if width > 1 && first.separator == ' ' && !is_written_otherwise => Verdict::Sure(false),
         _ => Verdict::Likely(is_written_otherwise),
     }
 }
@@ -183,9 +194,22 @@ fn has_row_labels(
             rows.have_names() || (width == 2 && (rows.texts > 0 || is_numbered))
         }
         Wanted::Table if rows.have_names() => true,
-        Wanted::Table if width > 2 && rows.are_numbered() && (rows.count > 2 || corner == Some(Corner::Absent)) => {
-            return Verdict::Likely(corner == Some(Corner::Absent));
-        }
-        Wanted::Table => false,
+        Wanted::Table => return has_row_numbers(outline, header, rows),
     })
+}
+
+/// Whether the first column of a table numbers its rows, when no corner cell says so.
+fn has_row_numbers(outline: &Outline, header: Option<Header>, rows: &Rows) -> Verdict {
+    if outline.width == 2 || rows.wholes < rows.count {
+        return Verdict::Sure(false);
+    }
+    match header {
+        // A title can be one cell short too.
+        Some(Header { corner: Corner::Absent, names_columns, .. }) if names_columns || rows.are_numbered() => {
+            Verdict::Likely(names_columns || rows.first_number == Some(1))
+        }
+        // Two rows that start with 0 and 1 are usual in a table that is typed by hand.
+        _ if rows.are_numbered() && (rows.count > 2 || outline.separator != ' ') => Verdict::Likely(false),
+        _ => Verdict::Sure(false),
+    }
 }

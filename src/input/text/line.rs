@@ -3,9 +3,14 @@
 use crate::error::{Error, Result};
 use crate::input::array::complex;
 
-/// What spreadsheets and R write for a missing number. These are neither comments nor headings.
-pub const MISSING: [&str; 10] =
-    ["#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "NA", "N/A", "NULL"];
+/// What spreadsheets, R and Python write for a missing number. These are neither comments nor headings.
+pub const MISSING: [&str; 11] =
+    ["#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "NA", "N/A", "NULL", "None"];
+
+/// In lower case, what heads a column of row numbers,
+pub const INDEX_NAMES: [&str; 4] = ["", "index", "id", "unnamed: 0"];
+/// and a column of weights.
+pub const WEIGHT_NAMES: [&str; 4] = ["weight", "weights", "probability", "prob"];
 
 #[derive(Clone, Copy)]
 pub struct Line<'a> {

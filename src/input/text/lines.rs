@@ -66,7 +66,10 @@ impl Lines {
             self.bytes.extend_from_slice(&buffer[..end.unwrap_or(buffer.len())]);
             require!(self.bytes.len() <= self.longest, "line {number} is over {} bytes long", self.longest);
             let ending = end.map(|end| buffer[end]);
-            require!(ending != Some(0), "line {number} is not text, and the file is not .npy, .npz, .mat or HDF5");
+            require!(
+                ending != Some(0),
+                "line {number} is not text, and the file is not .npy, .npz, HDF5, or .mat from -v6 on"
+            );
             let used = skipped + end.map_or(buffer.len(), |end| end + 1);
             self.reader.consume(used);
             self.after_return = ending == Some(b'\r');

@@ -53,6 +53,7 @@ fn table_or_edges(source: &Source, head: Head, hints: &Hints) -> Result<Array> {
         count += 1;
     }
     let width = if let Columns::Plain { value: None, .. } = head.columns { 2 } else { 3 };
+    let has_header = head.header.is_some();
     let edges = EdgeList::open(source, head, hints);
     let dense = || table::open(source, Wanted::Square, hints).and_then(|table| require_symmetry(table, hints));
     if count > FEW_LINES {
@@ -66,7 +67,9 @@ fn table_or_edges(source: &Source, head: Head, hints: &Hints) -> Result<Array> {
             Ok(table)
         }
         (Ok(table), _) => Ok(table),
-        (Err(_), edges) if count > width => edges.map(|edges| edges.array).map_err(not_an_edge_list),
+        (Err(_), edges) if count > width && (has_header || table::open(source, Wanted::Square, hints).is_err()) => {
+            edges.map(|edges| edges.array).map_err(not_an_edge_list)
+        }
         (Err(error), Err(_)) => Err(error),
         (Err(error), Ok(EdgeList { mut array, first_edges })) => {
             let has_clear_weight = first_edges.iter().any(|edge| edge.value < 0.0 || edge.value.fract() != 0.0);

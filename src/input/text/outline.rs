@@ -1,6 +1,6 @@
 //! What one pass shows of a dense table's edges: the lines above it, its first line and its first column.
 
-use super::line::{Cell, Line};
+use super::line::{Cell, INDEX_NAMES, Line, WEIGHT_NAMES};
 use super::lines::Lines;
 use crate::error::{Error, Result};
 use crate::input::hints::Wanted;
@@ -26,6 +26,10 @@ pub struct Outline {
 pub struct Header {
     pub line: usize,
     pub corner: Corner,
+    /// How many columns follow the one that it names `weight` or the like.
+    pub after_weight: Option<usize>,
+    /// Whether its words are those of columns, and not of a title: `0 1`, single letters, or `weight`.
+    pub names_columns: bool,
 }
 
 /// What a header has above the first column.
@@ -70,6 +74,9 @@ pub struct Rows {
     pub first_number: Option<i64>,
     /// How many start with that number plus their distance from the first row.
     in_sequence: usize,
+    /// The whole number with which the last row starts, and whether one is not above the one before it.
+    last_number: Option<i64>,
+    pub is_unsorted: bool,
     /// Whether a number is written without a point or an exponent, as `2`.
     pub has_integer: bool,
     /// Whether a whole number is written with a point, as `2.0`.
@@ -93,6 +100,8 @@ impl Rows {
         self.quoted += usize::from(quotes.eq([true, false]));
         let expected = self.first_number.and_then(|first| first.checked_add(self.count as i64));
         self.in_sequence += usize::from(number.is_some() && number == expected);
+        self.is_unsorted |= number.is_some() && number <= self.last_number;
+        self.last_number = number;
         self.count += 1;
         if wanted != Wanted::Square {
             self.has_integer |= line.fields().any(|field| field.parse::<i64>().is_ok());
@@ -152,7 +161,7 @@ impl Outline {
 impl Header {
     pub fn of(line: Line, width: usize, wanted: Wanted) -> Self {
         let count = line.fields().count();
-        let is_index = ["", "index", "id", "unnamed: 0"].contains(&&*line.first_field().to_lowercase());
+        let is_index = INDEX_NAMES.contains(&&*line.first_field().to_lowercase());
         let corner = match count < width {
             // A single word after a tab may be an indented title.
             true if line.text.starts_with('\t') && (count > 1 || wanted == Wanted::Vector) => Corner::Index,
@@ -160,7 +169,9 @@ impl Header {
             false if is_index => Corner::Index,
             false => Corner::Named,
         };
-        Self { line: line.number, corner }
+        let weight = line.fields().position(|name| WEIGHT_NAMES.contains(&&*name.to_lowercase()));
+        let names_columns = weight.is_some() || line.fields().all(|name| name.chars().count() <= 2);
+        Self { line: line.number, corner, after_weight: weight.map(|weight| count - 1 - weight), names_columns }
     }
 }
 

@@ -27,10 +27,12 @@ pub fn open(source: &Source, wanted: Wanted, hints: &Hints) -> Result<Array> {
         (None, true) => "with row labels".into(),
         (None, false) => "without labels".into(),
     };
+    let weights = table.layout.early_weight.map(|_| "with the weights in the column of that name".into());
+    let phrases = ["dense text".into(), labels].into_iter().chain(weights).collect();
     let doubts = table.layout.doubts.clone();
     let dense =
         Dense { shape: vec![rows, columns], order: Order::Rows, scan: Box::new(move |receive| table.scan(receive)) };
-    Ok(Array { storage: Storage::Dense(dense), phrases: vec!["dense text".into(), labels], doubts })
+    Ok(Array { storage: Storage::Dense(dense), phrases, doubts })
 }
 
 impl TextTable {
@@ -47,6 +49,9 @@ impl TextTable {
             if row.len() != columns {
                 let error = line.error(format!("{} numbers, but other rows have {columns}", row.len()));
                 return Err(self.advise(error, is_first_row, 1));
+            }
+            if let Some(weight) = self.layout.early_weight {
+                row[weight..].rotate_left(1);
             }
             receive(&row)?;
             is_first_row = false;

@@ -96,7 +96,7 @@ impl InstanceReader {
             Some((&samples, rest)) if long(rest) == long(&wanted) => Ok(samples),
             _ => Err(Error::input(format!(
                 "{}: /{} has the shape {found:?}, but this model needs {wanted:?} for each sample; check --model, --rank, \
-                 --order and --alpha, and that a design has one row for each observation",
+                 --order and --alpha, that a design has one row for each observation, and that samples lie along the first axis",
                 self.arrays.name,
                 self.arrays.own(path)
             ))),
@@ -130,6 +130,9 @@ impl InstanceReader {
             .push(format!("{name} is read as {count} of n = {n}, K = {components}{alpha}{conventions}.{unused}"));
         if self.whole_tensor.is_some() {
             remarks.notes.push("The observations are a whole symmetric array, whose mirror entries count once.".into());
+        } else if self.model.tensor_shape(n).is_some_and(|shape| shape.symmetric) {
+            let order = "for a matrix, the upper triangle with its diagonal, row by row";
+            remarks.notes.push(format!("The observations are taken as the entries i₁ ≤ … ≤ iₚ: {order}."));
         }
         if most > held {
             remarks.warnings.push(format!(

@@ -71,7 +71,7 @@ fn symmetric_size(
         return Ok(whole);
     };
     let listed = InferredSizes { n, is_whole: false };
-    if !is_cubic || known == Some(n) || samples > 1 {
+    if !is_cubic || known == Some(n) {
         return Ok(listed);
     }
     if known.is_some() || starts_like_a_matrix(arrays, last)? {
@@ -79,7 +79,7 @@ fn symmetric_size(
     }
     let has_as_many_signals = optional_shape(arrays, &SIGNAL)?.is_some_and(|shape| shape == [last, n]);
     require!(
-        has_as_many_signals,
+        has_as_many_signals || samples > 1,
         "{name}: /{path} has the shape {shape:?} and is not symmetric. If it holds {last} samples of n = {n}, each as an \
          upper triangle, give -n {n}; if it is one {last}×{last} matrix, use --model asymmetric"
     );

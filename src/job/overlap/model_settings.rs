@@ -95,7 +95,10 @@ fn table_prior(InputFile(path): &InputFile, hints: Hints) -> Result<Prior> {
     let columns = table.ncols();
     let check = || {
         let fits = (2..=MOST_COMPONENTS + 1).contains(&columns);
-        require!(fits, "a line must hold 1 to {MOST_COMPONENTS} coordinates and a weight");
+        require!(
+            fits,
+            "a line must hold 1 to {MOST_COMPONENTS} coordinates and a weight; if the row labels are the atoms, give --prior-labels header"
+        );
         require!(table.nrows() <= MOST_ATOMS, "a prior can have at most {MOST_ATOMS} atoms");
         let values: Vec<f64> = table.slice(ndarray::s![.., ..-1]).iter().copied().collect();
         require!(values.iter().all(|value| value.abs() <= 1e3), "the atoms must lie within ±1000; use --snr to scale");

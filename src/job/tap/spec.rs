@@ -55,7 +55,7 @@ impl TapSpec {
             NameOrFile::Name(FieldName::Uniform) => (Field::Uniform, Remarks::default()),
             NameOrFile::Name(FieldName::Random) => (Field::Random, Remarks::default()),
             NameOrFile::File(file) => {
-                let hints = Hints { size, ..Hints::new("field", self.field_labels) };
+                let hints = Hints { size, is_ordered: true, ..Hints::new("field", self.field_labels) };
                 let (values, account) = read_vector(&file.0, hints).map_err(|error| error.at(place))?;
                 (Field::Given(values), account.into())
             }
