@@ -3,10 +3,10 @@
 //! A rule of k steps holds only some way from the spectrum, so the steps are doubled until it holds at the job's λ.
 
 use super::SpectralLaw;
-use crate::error::{Collective, Error};
+use crate::error::{Collective, Error, Result, require};
 use crate::numeric::quadrature::Rule;
 use crate::numeric::statistics::Mean;
-use crate::operator::lanczos::Lanczos;
+use crate::operator::lanczos::{Lanczos, RESOLUTION};
 use crate::operator::{LinearOperator, SymmetricOperator};
 use crate::progress::{Progress, check_stop};
 use crate::random::Stream;
@@ -51,14 +51,7 @@ impl EstimatedLaw {
             let estimate = Self::after(steps, matrix, stream)?;
             let (lambdas, edge) = (points(&estimate.law)?, estimate.law.edge());
             let nearest = lambdas.iter().copied().fold(f64::INFINITY, f64::min);
-            let refusal = if nearest <= edge {
-                Err(Error::input(format!(
-                    "λ = {nearest} is not above the spectrum, whose right edge is at least {edge}"
-                )))
-            } else {
-                Ok(())
-            };
-            matrix.sites().comm.agree(refusal)?;
+            matrix.sites().comm.agree(estimate.check_distance(nearest))?;
             if !matrix.sites().comm.any(!estimate.has_settled(&lambdas)) {
                 return Ok(estimate);
             }
@@ -91,6 +84,19 @@ impl EstimatedLaw {
             probes.push(lanczos.rule(steps));
         }
         Ok(Self { law: mean_of(&probes, sites.n()), earlier: mean_of(&earlier, sites.n()), probes, steps })
+    }
+
+    /// Fails unless `lambda` is clear of the spectrum. Detail finer than the process resolves moves G(λ) by the
+    /// square of its share of that distance.
+    fn check_distance(&self, lambda: f64) -> Result<()> {
+        let (lowest, edge) = (self.probes[0].nodes[0], self.law.edge());
+        require!(lambda > edge, "λ = {lambda} is not above the spectrum, whose right edge is at least {edge}");
+        require!(
+            lambda - edge > RESOLUTION / ACCURACY.sqrt() * (edge - lowest),
+            "λ = {lambda} is within rounding of a spectrum that reaches from {lowest:.3e} to about {edge:.3e}; look for \
+             a huge entry in the matrix, or raise --lambda"
+        );
+        Ok(())
     }
 
     /// G and −G′ at λ fix R and R′ at G(λ), and the checks need the fourth power of the resolvent too. The

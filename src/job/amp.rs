@@ -5,7 +5,7 @@ use crate::error::{Collective, Error, Result, require};
 use crate::job::semirandom::iterates::{IterationSettings, store_state_evolution};
 use crate::job::semirandom::matrices::{Loaded, Matrices, MatrixPlan};
 use crate::job::semirandom::matrix_settings::MatrixSettings;
-use crate::job::semirandom::quantities::{self, HERMITE, SIGMA_PSI2, STEP};
+use crate::job::semirandom::quantities::{self, HERMITE, PREDICTED_FLUCTUATION, SIGMA_PSI2, STEP};
 use crate::job::semirandom::{checks, evidence};
 use crate::memory_free::iteration::{first_iterate, iterate};
 use crate::memory_free::state_evolution::{Form, Start, StateEvolution};
@@ -15,7 +15,7 @@ use crate::numeric::formula::Formula;
 use crate::operator::Diagonal;
 use crate::parallel::{CheckStop, Comm};
 use crate::quantity::{Quantity, Record};
-use crate::runner::report::significant;
+use crate::runner::report::{in_full, significant};
 use crate::runner::{
     Comparison, Context, Cost, Evidence, IdleSetting, Job, JobKind, Prepared, Report, Sampler, Sampling, SizedSummary,
     Spec, SpecType,
@@ -110,7 +110,7 @@ impl Spec for AmpSpec {
     }
 
     fn report(&self, summary: &Record) -> Result<Report> {
-        let matrix = self.lambda.map_or("centred J".into(), |lambda| format!("λ = {lambda}"));
+        let matrix = self.lambda.map_or("centred J".into(), |lambda| format!("λ = {}", in_full(lambda)));
         let parameters = format!("f = {}, {}, {matrix}", self.nonlinearity.as_deref().unwrap_or(""), self.form.name());
         let mut report = Report::new(self.matrix.title("AMP", &self.sampling, &parameters));
         for t in self.iteration.shown(summary) {
@@ -160,6 +160,7 @@ impl AmpJob {
         let variances = evolution.variances();
         let matrices = Matrices { ensemble, moments, needs_resolvent: true };
         let mut record = self.plan.theory(&matrices);
+        record.store(&PREDICTED_FLUCTUATION, &evolution.fluctuation);
         store_state_evolution(&mut record, evolution.covariance, evolution.step);
         Ok(Prepared { theory: record, remarks, sampler: Box::new(AmpSampler { job: self, matrices, variances }) })
     }

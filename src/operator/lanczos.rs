@@ -9,6 +9,8 @@ use crate::random::Key;
 /// A value that rests on extreme eigenvalues has settled when doubling the steps moves it by this share.
 /// Its error falls like their inverse square or faster, so a third of that is left.
 pub const SETTLED: f64 = 0.03;
+/// The process ends once the new direction is this small against the product, so it resolves no finer share of the norm.
+pub const RESOLUTION: f64 = 1e-12;
 /// The search for extreme eigenvalues gives up beyond this.
 const MOST_STEPS: usize = 4096;
 
@@ -59,7 +61,7 @@ impl<'a, F: Fn(&[f64], &mut [f64]) -> Outcome<()>> Lanczos<'a, F> {
         }
         self.diagonal.push(alpha);
         self.off_diagonal.push(beta);
-        self.is_exact = beta <= 1e-12 * (alpha.abs() + previous_beta);
+        self.is_exact = beta <= RESOLUTION * (alpha.abs() + previous_beta);
         std::mem::swap(previous, current);
         update_all(current, next, move |_, x| x / beta);
         Ok(())

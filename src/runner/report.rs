@@ -91,6 +91,11 @@ pub fn significant(value: f64, digits: usize) -> String {
     }
 }
 
+/// `value` with all its digits, as a user gave it.
+pub fn in_full(value: f64) -> String {
+    format!("{value:?}").trim_end_matches(".0").into()
+}
+
 /// Aligns cells under the headings of the first line, and leaves out columns with nothing in them.
 pub fn columns(lines: &[Vec<String>]) -> String {
     let width = |column: usize, from: usize| lines[from..].iter().map(|line| line[column].chars().count()).max();

@@ -24,6 +24,13 @@ const FLUCTUATION: f64 = 2.0;
 const MOST_SCATTER: f64 = 0.1;
 /// A test that would miss an error of this share of a quantity's size cannot confirm anything.
 const COARSEST: f64 = 0.5;
+/// It takes so many samples to measure their scatter.
+const ENOUGH_SAMPLES: f64 = 8.0;
+/// Near a phase transition the scatter is larger than its allowance. While the samples are too few to measure it, a
+/// difference proves a failure only if it would even with so many times the allowance.
+const UNSEEN_SCATTER: f64 = 3.0;
+/// A verdict that holds names a difference of this share of a quantity's size.
+const NOTICEABLE: f64 = 0.05;
 
 /// How far a quantity may be from its limit only because N is finite.
 #[derive(Clone, Copy, Debug)]
@@ -66,6 +73,35 @@ impl ZTest {
         let excess = self.comparison.measured - self.comparison.predicted;
         let score = if self.is_upper_bound && excess < 0.0 { 0.0 } else { excess.abs() / self.sigma() };
         if score.is_nan() { f64::INFINITY } else { score }
+    }
+
+    /// The score that is left if the samples scatter as much as they may without showing it.
+    fn certain_score(&self) -> f64 {
+        let factor = if self.comparison.count < ENOUGH_SAMPLES { UNSEEN_SCATTER } else { 1.0 };
+        let allowance = Allowance { fluctuation: factor * self.allowance.fluctuation, ..self.allowance };
+        Self { allowance, ..self.clone() }.score()
+    }
+
+    /// As a share of the quantity's size.
+    fn difference(&self) -> f64 {
+        (self.comparison.measured - self.comparison.predicted).abs() / self.allowance.size
+    }
+
+    fn outcome(&self) -> String {
+        let Comparison { measured, predicted, .. } = self.comparison;
+        let [measured, predicted] = [measured, predicted].map(|value| significant(value, 4));
+        format!("{} is {measured}, against a predicted {predicted} (off by {})", self.label, in_sigmas(self.score()))
+    }
+
+    fn failure(&self, doubts: &[String]) -> String {
+        let cause = if !doubts.is_empty() {
+            format!("note that {}", doubts.join(", and "))
+        } else if self.comparison.stderr.is_nan() {
+            "more --samples show whether this one is typical, and a larger N whether the error shrinks".into()
+        } else {
+            "a larger N shows whether the error shrinks".into()
+        };
+        format!("{}; {cause}", self.outcome())
     }
 }
 
@@ -123,6 +159,17 @@ fn in_sigmas(score: f64) -> String {
     if score < 100.0 { format!("{score:.1}σ") } else { format!("{}σ", significant(score, 2)) }
 }
 
+/// A clause on the largest difference that the tests let pass, if a reader of the table would notice it.
+fn excused_difference(tests: &[ZTest]) -> String {
+    let noticeable = tests.iter().filter(|test| !test.is_upper_bound && test.difference() > NOTICEABLE);
+    let Some(widest) = noticeable.max_by(|a, b| a.difference().total_cmp(&b.difference())) else {
+        return String::new();
+    };
+    let Comparison { measured, predicted, .. } = widest.comparison;
+    let gap = significant((measured - predicted).abs(), 2);
+    format!(". N is small enough to excuse a difference of {gap} in {}", widest.label)
+}
+
 impl Verdict {
     pub fn on(Evidence { theory, tests, doubts }: &Evidence) -> Self {
         let limit = score_limit(tests.len());
@@ -134,6 +181,10 @@ impl Verdict {
         let verdict =
             |finding, text: String| Self { finding, score, sentence: format!("Verdict: {text}."), warning: None };
         if let Some(first) = tests.iter().find(|test| test.score() >= limit) {
+            if tests.iter().all(|test| test.certain_score() < limit) {
+                let advice = format!("--samples {ENOUGH_SAMPLES} shows whether that is the scatter of the samples");
+                return verdict(Finding::Open, format!("open, as {}; {advice}", first.outcome()));
+            }
             let warning = Some(format!("{theory} fails: {}", first.failure(doubts)));
             return Self { warning, ..verdict(Finding::Fails, format!("{theory} fails; {largest}")) };
         }
@@ -147,7 +198,7 @@ impl Verdict {
             (false, false) => {
                 verdict(Finding::Open, format!("open; nothing contradicts {theory} ({largest}), but {doubts}"))
             }
-            _ if is_sharp => verdict(Finding::Holds, format!("{theory} holds; {largest}")),
+            _ if is_sharp => verdict(Finding::Holds, format!("{theory} holds; {largest}{}", excused_difference(tests))),
             _ => verdict(
                 Finding::Open,
                 format!(
@@ -163,25 +214,6 @@ impl Verdict {
         record.store(&PREDICTION_SCORE, &self.score);
         record.store(&PREDICTION_PASSED, &passed);
         record
-    }
-}
-
-impl ZTest {
-    fn failure(&self, doubts: &[String]) -> String {
-        let Comparison { measured, stderr, predicted, .. } = self.comparison;
-        let [measured, predicted] = [measured, predicted].map(|value| significant(value, 4));
-        let cause = if !doubts.is_empty() {
-            format!("note that {}", doubts.join(", and "))
-        } else if stderr.is_nan() {
-            "more --samples show whether this one is typical, and a larger N whether the error shrinks".into()
-        } else {
-            "a larger N shows whether the error shrinks".into()
-        };
-        format!(
-            "{} is {measured}, against a predicted {predicted} (off by {}); {cause}",
-            self.label,
-            in_sigmas(self.score())
-        )
     }
 }
 
@@ -211,7 +243,8 @@ mod tests {
                 normals.chunks(SITES).map(|z| scale * z.iter().map(|z| z * z).sum::<f64>() / SITES as f64).collect()
             };
             assert_eq!(finding(&variances(1.0), SITES as f64, &[]), Finding::Holds);
-            assert_eq!(finding(&variances(1.3), SITES as f64, &[]), Finding::Fails);
+            assert_ne!(finding(&variances(1.3), SITES as f64, &[]), Finding::Holds);
+            assert_eq!(finding(&variances(1.6), SITES as f64, &[]), Finding::Fails);
         }
     }
 
@@ -220,6 +253,8 @@ mod tests {
         assert_eq!(finding(&[1.0, 1.0, 1.0, 1e4], 1e4, &[]), Finding::Fails);
         assert_eq!(finding(&[1.0, f64::INFINITY], 1e4, &[]), Finding::Fails);
         assert_eq!(finding(&[1.0], 16.0, &[]), Finding::Open);
+        assert_eq!(finding(&[1.2], 1e4, &[]), Finding::Open);
+        assert_eq!(finding(&[1.2; 8], 1e4, &[]), Finding::Fails);
         assert_eq!(finding(&[f64::NAN], 1e4, &[]), Finding::Open);
         assert_eq!(finding(&[1.0], 1e4, &["the chains have not mixed"]), Finding::Open);
     }

@@ -20,6 +20,17 @@ fn every_job_ends_with_a_verdict_that_can_go_either_way() {
         ("tap --ensemble sine -n 16 --beta 1 --theta 2".into(), "open; nothing contradicts", f64::NAN),
         (format!("{truth} --beta 0.4"), "the replica-symmetric prediction holds", 1.0),
         (format!("{truth} --beta 3"), "the replica-symmetric prediction fails", 0.0),
+        (
+            "tap --ensemble sk -n 256 --beta 0.5 --theta 0 --solver anderson".into(),
+            "open; nothing contradicts",
+            f64::NAN,
+        ),
+        ("amp -n 65536 --ensemble hadamard --nonlinearity tanh(x)".into(), "open; nothing contradicts", f64::NAN),
+        (
+            "overlap --method amp -n 2000 --snr 3 --side 0.01 --iterations 4 --damping 0.8".into(),
+            "open, as AMP",
+            f64::NAN,
+        ),
         ("local-law --ensemble sine -n 512 --lambda 3".into(), "the local law holds", 1.0),
         ("local-law --matrix ring.txt --random-signs --lambda 3".into(), "the local law fails", 0.0),
         ("overlap --method amp -n 500 --snr 3 --samples 2".into(), "state evolution holds", 1.0),
@@ -35,6 +46,7 @@ fn every_job_ends_with_a_verdict_that_can_go_either_way() {
         folder.run(1, "show run.h5").exits(0).says(last);
     }
     assert!(!folder.run(1, &format!("{AMP} --theory-only")).exits(0).stdout.contains("Verdict"));
+    folder.run(1, "tap --ensemble sk -n 100 --beta 0.5 --theta 1 --truth exact --theory-only").exits(0);
 }
 
 #[test]
@@ -43,6 +55,13 @@ fn data_of_another_model_fails_the_prediction() {
     folder.run(1, "overlap --method amp -n 600 --snr 0.3 --iterations 1 --save-instance -o weak.h5").exits(0);
     let said = folder.run(1, "overlap --method amp --snr 2 --instance weak.h5");
     assert!(said.stdout.lines().last().unwrap().starts_with("Verdict: state evolution fails"), "{}", said.stdout);
+    // Both errors are tiny against the signal, but they are orders of magnitude apart.
+    let linear = "overlap --method amp --model linear --prior gaussian --alpha 2";
+    folder.run(1, &format!("{linear} -n 400 --noise 0.002 --save-instance -o noisy.h5")).exits(0);
+    folder.run(1, &format!("{linear} --noise 0.002 --instance noisy.h5")).exits(0).says("state evolution holds");
+    folder
+        .run(1, &format!("{linear} --noise 1e-8 --instance noisy.h5"))
+        .says("but the data are unlike those of the model");
 }
 
 #[test]

@@ -93,6 +93,9 @@ fn failure(spec: &OverlapSpec, plan: AmpPlan, run: &AmpRun, design_flaw: Option<
             format!("its residuals are {ratio} times what its variances claim; {}", for_a_misfit(spec))
         }
         (None, Some(Trend::Approaching)) => format!("it is still on its way, so {}", for_an_approach(plan.damping)),
+        (None, Some(Trend::Oscillating)) if spec.instance.is_some() => {
+            format!("it oscillates; if the model fits the data, {}", for_an_oscillation(plan.damping))
+        }
         (None, Some(Trend::Oscillating)) => format!("it oscillates, so {}", for_an_oscillation(plan.damping)),
     };
     Some(format!("{event}; {advice}"))

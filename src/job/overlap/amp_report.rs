@@ -64,7 +64,8 @@ fn add_endings(report: &mut Report, results: &Record, spec: &OverlapSpec) -> Res
     if let Some(oscillating) = share(&OSCILLATING) {
         // Damping does not mend a model that is wrong.
         let may_be_wrong = spec.instance.is_some() || !spec.is_matched();
-        let is_misfit = may_be_wrong && share(&OVERCONFIDENT).is_some_and(|misfits| misfits >= oscillating);
+        let is_misfit = results.find_number(&DATA_MISFIT) == Some(1.0)
+            || (may_be_wrong && share(&OVERCONFIDENT).is_some_and(|misfits| misfits >= oscillating));
         let advice = if is_misfit { String::new() } else { format!("; {}", for_an_oscillation(damping)) };
         report.warnings.push(format!(
             "AMP oscillated to the end{}, so its last iterate is no fixed point{advice}",

@@ -76,16 +76,23 @@ pub fn evidence(spec: &OverlapSpec, results: &Record) -> Result<Evidence> {
     // The smallest block sets the fluctuations of all, and only its rows that are not zero carry a signal.
     let sites =
         n * model.alpha.iter().fold(1.0, |least, &alpha| alpha.min(least)) * model.used_density().unwrap_or(1.0);
-    for factor in 0..spec.factors() {
-        test_errors(&mut evidence, spec, results, factor, sites)?;
+    let in_some = |quantity| results.find_mean(quantity).is_some_and(|share| share > 0.0);
+    let is_moving = results.find_mean(&CONVERGED).is_some_and(|share| share < 1.0);
+    // State evolution is that of undamped steps, so it predicts only where a damped run ends.
+    if !(is_moving && spec.amp.damping.is_some_and(|damping| damping > 0.0)) {
+        for factor in 0..spec.factors() {
+            test_errors(&mut evidence, spec, results, factor, sites)?;
+        }
     }
     let information = Comparison::of(results, &MUTUAL_INFORMATION, 0).against(results, &PREDICTED_INFORMATION, 0)?;
     let allowance = Allowance::of_mean(information.predicted.max(1.0), sites, POSTERIOR_BIAS_FACTOR);
     evidence.test("the mutual information", information, allowance);
     let doubts = [
         (results.find_number(&UNMIXED).is_some_and(|unmixed| unmixed > 0.0), "the chains have not mixed"),
-        (results.find_mean(&CONVERGED).is_some_and(|share| share < 1.0), "AMP has not come to rest in every instance"),
-        (results.find_mean(&FLAWED_DESIGN).is_some_and(|share| share > 0.0), "the design is unlike a random one"),
+        (is_moving, "AMP has not come to rest in every instance"),
+        (in_some(&FLAWED_DESIGN), "the design is unlike a random one"),
+        (results.find_number(&DATA_MISFIT) == Some(1.0), "the data are unlike those of the model"),
+        (in_some(&OVERCONFIDENT) || in_some(&UNDERCONFIDENT), "AMP's residuals belie its variances"),
         (results.find_number(&SETTLED) == Some(0.0), "the prediction is rough"),
     ];
     evidence.doubts.extend(doubts.into_iter().filter(|(holds, _)| *holds).map(|(_, doubt)| doubt.into()));

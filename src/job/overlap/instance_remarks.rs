@@ -3,7 +3,7 @@
 use super::instance_file::design as design_array;
 use super::spec::{Method, OverlapSpec};
 use crate::model::design::{self, DesignFlaw};
-use crate::model::plausibility::{Doubt, Statistic, doubts};
+use crate::model::plausibility::{Doubt, Statistic};
 use crate::model::{Instance, Model};
 use crate::runner::report::significant;
 use crate::store::Remarks;
@@ -65,8 +65,8 @@ fn describe_doubt(model: &Model, doubt: Doubt) -> String {
     }
 }
 
-/// The remarks on the first sample of `--instance`, whose designs have these `scales`.
-pub fn remarks(spec: &OverlapSpec, model: &Model, first: &Instance, scales: &[f64]) -> Remarks {
+/// The remarks on the first sample of `--instance`, whose designs have these `scales`, and which raises these `doubts`.
+pub fn remarks(spec: &OverlapSpec, model: &Model, first: &Instance, scales: &[f64], doubts: Vec<Doubt>) -> Remarks {
     let mut remarks = Remarks::default();
     let is_amp = spec.method == Some(Method::Amp);
     for (layer, (matrix, &scale)) in first.design_matrices(model).into_iter().zip(scales).enumerate() {
@@ -94,7 +94,7 @@ pub fn remarks(spec: &OverlapSpec, model: &Model, first: &Instance, scales: &[f6
             "The prediction is for large random designs of independent Gaussian entries, and need not hold for this one.".into()
         });
     }
-    remarks.warnings.extend(doubts(model, first).into_iter().map(|doubt| describe_doubt(model, doubt)));
+    remarks.warnings.extend(doubts.into_iter().map(|doubt| describe_doubt(model, doubt)));
     if spec.sampling.samples > 1 {
         remarks.notes.push("The data were checked against the model in the first sample.".into());
     }

@@ -344,6 +344,8 @@ quantities! {
         PREDICTED_OVERLAP_BY_STEP: "theory/overlap_by_step" [STEP, ROW, COLUMN], "state evolution", NotAveraged;
         /// n, which an instance file may have set
         SIZE: "theory/n" [], "n", NotAveraged;
+        /// 1 if the first sample of --instance is unlike what the model draws, as the warnings describe
+        DATA_MISFIT: "checks/data_misfit" [], "misfit of the data", NotAveraged;
         /// 1 if there is a prediction; if not, this description says why
         AVAILABLE: "theory/available" [], "available", NotAveraged;
         /// the lower end of the range that --thresholds searched

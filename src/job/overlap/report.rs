@@ -8,7 +8,7 @@ use super::spec::OverlapSpec;
 use super::theory_report::add_prediction;
 use crate::error::Result;
 use crate::quantity::{Quantity, Record};
-use crate::runner::report::significant;
+use crate::runner::report::{in_full, significant};
 use crate::runner::{Comparison, Report};
 use crate::setting::Choice;
 
@@ -91,7 +91,8 @@ fn add_checks(report: &mut Report, results: &Record) -> Result<()> {
 pub fn report(spec: &OverlapSpec, results: &Record) -> Result<Report> {
     let model = &spec.model;
     let priors: Vec<_> = model.prior.iter().map(ToString::to_string).collect();
-    let mut title = format!("overlap: {}, prior {}, snr = {}", model.model.name(), priors.join(" and "), model.snr);
+    let mut title =
+        format!("overlap: {}, prior {}, snr = {}", model.model.name(), priors.join(" and "), in_full(model.snr));
     if let Some(n) = spec.sampling.n {
         title += &format!(", n = {}", significant(n as f64, 3));
     }

@@ -3,7 +3,7 @@
 use super::instance_file::{InstanceArrays, InstanceDatasets};
 use super::instance_reader::InstanceReader;
 use super::model_settings::ModelName;
-use super::quantities::{ALGORITHMIC, INFORMATION, MATRIX_MMSE, MMSE, PREMISES, SIZE};
+use super::quantities::{ALGORITHMIC, DATA_MISFIT, INFORMATION, MATRIX_MMSE, MMSE, PREMISES, SIZE};
 use super::spec::{Method, OverlapSpec};
 use super::{amp, evidence, instance_remarks, instance_sizes, posterior, report, series, summary, theory};
 use crate::bayes::bounds::Premises;
@@ -11,7 +11,7 @@ use crate::bayes::lambda_rule::LambdaRule;
 use crate::bayes::measurement::Measurement;
 use crate::bayes::message_passing::data::DistributedInstance;
 use crate::error::{Collective, Error, Result, require};
-use crate::model::{Denoisers, Instance, Model, SideChannel, design};
+use crate::model::{Denoisers, Instance, Model, SideChannel, design, plausibility};
 use crate::parallel::Comm;
 use crate::quantity::{Quantity, Record};
 use crate::random::Key;
@@ -164,12 +164,16 @@ impl OverlapJob {
         let first = file.read(side, key)?;
         let scales: Vec<f64> = first.design_matrices(model).into_iter().map(design::scale).collect();
         let mut remarks = file.remarks.clone();
-        remarks.extend(instance_remarks::remarks(spec, model, &first, &scales));
+        let doubts = plausibility::doubts(model, &first);
+        let is_misfit = !doubts.is_empty();
+        remarks.extend(instance_remarks::remarks(spec, model, &first, &scales, doubts));
         let lambdas: Vec<_> = first.sides.into_iter().map(|side| side.lambda).collect();
         if lambdas[0] != side.lambda(key, model.studied().start, model.components(), *n) {
             rule.fix(model, &lambdas);
         }
-        Ok((self.theory(&model.with_design_scales(&scales), &rule)?, remarks))
+        let mut record = self.theory(&model.with_design_scales(&scales), &rule)?;
+        record.store(&DATA_MISFIT, &is_misfit);
+        Ok((record, remarks))
     }
 
     /// The `theory/` arrays, or the reason why there are none.

@@ -52,14 +52,24 @@ pub fn add_verdict(report: &mut Report, summary: &Record, settings: &MatrixSetti
     let columns = summary.number(&CHECKED_COLUMNS)?;
     let seen =
         if columns < summary.number(&SIZE)? { format!("{columns} probed columns") } else { "all entries".into() };
-    let [resolvent, square] = [&RESOLVENT_RATIO, &SQUARE_RATIO]
-        .map(|ratio| summary.find_mean(ratio).map_or("–".into(), |ratio| format!("{ratio:.2}")));
-    let figures = format!("on {seen}, the deviations are {resolvent} and {square} times those of Gaussian entries");
+    let figures = match [&RESOLVENT_RATIO, &SQUARE_RATIO].map(|ratio| summary.find_mean(ratio)) {
+        [Some(resolvent), Some(square)] => {
+            format!("on {seen}, the deviations are {resolvent:.2} and {square:.2} times those of Gaussian entries")
+        }
+        [Some(resolvent), None] => {
+            format!("on {seen}, the resolvent deviation is {resolvent:.2} times that of Gaussian entries")
+        }
+        [None, _] => format!("on {seen}, the deviations cannot be compared with those of Gaussian entries"),
+    };
     if passed == 1.0 {
         report.notes.push(format!("The local-law check passes: {figures}."));
     } else {
         let share = if passed > 0.0 { format!(" in {:.0}% of the samples", 100.0 * (1.0 - passed)) } else { "".into() };
-        report.warnings.push(format!("the local-law check fails{share}: {figures}"));
+        let top = summary.find_mean(&TOP_SHARE).map_or(String::new(), |top| {
+            format!(", and one eigenvalue carries {}% of Tr M²", significant(100.0 * top, 2))
+        });
+        let limits = format!("the limits are {LARGEST_RATIO} times and {}%", 100.0 * LARGEST_SHARE);
+        report.warnings.push(format!("the local-law check fails{share}: {figures}{top}; {limits}"));
         report.warnings.extend(diagnosis(summary)?);
     }
     Ok(())

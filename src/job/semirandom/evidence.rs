@@ -14,6 +14,8 @@ use crate::runner::{Allowance, Comparison, Evidence};
 const BIAS_FACTOR: f64 = 5.0;
 /// The Hermite means that test the Gaussian law. That of degree 2 is the variance.
 const TESTED_DEGREES: [usize; 3] = [1, 3, 4];
+/// Beyond this share of the variance, fluctuations are no longer Gaussian, and one sample says little of the limit.
+const LARGEST_FLUCTUATION: f64 = 0.1;
 
 /// The deviations of the local law fall as powers of N.
 pub fn power_laws() -> Vec<Quantity> {
@@ -26,9 +28,10 @@ pub fn sites(summary: &Record, given: Option<usize>) -> Option<f64> {
     summary.find_number(&SIZE).or(given.map(|n| n as f64))
 }
 
-/// For an iterate's mean over the sites of terms of about this size.
-fn allowance(size: f64, sites: f64) -> Allowance {
-    Allowance::of_mean(size, sites, BIAS_FACTOR)
+/// For an iterate's mean over the sites of terms of about this size, if its variance fluctuates by this `share`.
+fn allowance(size: f64, sites: f64, share: f64) -> Allowance {
+    let usual = Allowance::of_mean(size, sites, BIAS_FACTOR);
+    Allowance { size, fluctuation: usual.fluctuation.max(share * size), bias: usual.bias.max(share * share * size) }
 }
 
 /// State evolution says that each zᵗ is Gaussian, with its variance and its distance from zᵗ⁻¹.
@@ -38,16 +41,23 @@ pub fn test_iterates(
     iteration: &IterationSettings,
     sites: f64,
 ) -> Result<()> {
+    let fluctuations = summary.find(&PREDICTED_FLUCTUATION).map_or(&[][..], |array| &array.values);
     for t in 1..=iteration.last_reached(summary) {
+        let share = fluctuations.get(t).map_or(0.0, |fluctuation| fluctuation / sites.sqrt());
+        if share > LARGEST_FLUCTUATION {
+            evidence.doubts.push(format!("from t = {t} on, the fluctuations at this N are too large for a test"));
+            break;
+        }
+        let allowance = |size| allowance(size, sites, share);
         let (variance, earlier) = (iteration.variance(summary, t)?, iteration.variance(summary, t - 1)?);
-        evidence.test(format!("the variance of z at t = {t}"), variance, allowance(variance.predicted, sites));
+        evidence.test(format!("the variance of z at t = {t}"), variance, allowance(variance.predicted));
         if variance.predicted > 0.0 {
             let size = variance.predicted + earlier.predicted;
-            evidence.test(format!("the step Δ at t = {t}"), step(summary, t)?, allowance(size, sites));
+            evidence.test(format!("the step Δ at t = {t}"), step(summary, t)?, allowance(size));
         }
         for degree in TESTED_DEGREES {
             let moment = Comparison { predicted: 0.0, ..Comparison::of(summary, &HERMITE, t * DEGREES + degree - 1) };
-            evidence.test(format!("Hermite moment {degree} of z at t = {t}"), moment, allowance(1.0, sites));
+            evidence.test(format!("Hermite moment {degree} of z at t = {t}"), moment, allowance(1.0));
         }
     }
     Ok(())

@@ -187,6 +187,8 @@ quantities! {
         PREDICTED_COVARIANCE: "theory/covariance" [T, S], "predicted Σₛₜ", NotAveraged;
         /// state evolution's Δₜ
         PREDICTED_STEP: "theory/step" [T], "predicted Δ", NotAveraged;
+        /// √N times the relative standard deviation of one sample's ‖zᵗ‖²/N, for amp with a semicircle law
+        PREDICTED_FLUCTUATION: "theory/fluctuation" [T], "predicted fluctuation", NotAveraged;
         /// the right edge of the spectral law
         EDGE: "theory/edge" [], "edge", NotAveraged;
         /// β on the de Almeida-Thouless line at this θ, with --at-line

@@ -42,7 +42,9 @@ pub fn evidence(spec: &TapSpec, summary: &Record) -> Result<Evidence> {
         let comparison = Comparison::of(summary, measured, 0).against(summary, predicted, 0)?;
         evidence.test(format!("the {}", measured.label), comparison, Allowance::of_mean(size, sites, BIAS_FACTOR));
     }
+    let is_trivial = is_fieldless(summary)? && summary.number(&Q_STAR)? == 0.0;
     let doubts = [
+        (is_trivial && !has_truth, "without a field m = 0 solves the equations of any J, so only --truth can test it"),
         (!follows_state_evolution && !is_solved, "the TAP equations are not solved"),
         (summary.find_mean(&MIXED).is_some_and(|mixed| mixed < 1.0), "the chains have not mixed"),
         // State evolution still holds there.

@@ -9,7 +9,7 @@ use crate::job::semirandom::iterates::step;
 use crate::job::semirandom::quantities::*;
 use crate::memory_free::trajectory::MOST_ITERATIONS;
 use crate::quantity::Record;
-use crate::runner::report::significant;
+use crate::runner::report::{in_full, significant};
 use crate::runner::{Comparison, Report};
 use crate::setting::{Choice, NameOrFile};
 
@@ -18,7 +18,8 @@ const SOLVED: f64 = 1e-6;
 
 pub fn report(spec: &TapSpec, summary: &Record) -> Result<Report> {
     let beta = spec.beta.map_or_else(|| summary.number(&BETA_AT), Ok)?;
-    let parameters = format!("β = {beta}, θ = {}, {}", spec.theta.unwrap_or_default(), spec.solver.name());
+    let parameters =
+        format!("β = {}, θ = {}, {}", in_full(beta), in_full(spec.theta.unwrap_or_default()), spec.solver.name());
     let mut report = Report::new(spec.matrix.title("TAP", &spec.sampling, &parameters));
     report.add_against(summary, &Q, &Q_STAR)?;
     report.add_against(summary, &MEAN_MAGNETIZATION, &PREDICTED_MAGNETIZATION)?;

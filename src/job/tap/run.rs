@@ -60,7 +60,7 @@ impl TapJob {
         let is_in_doubt = spec.matrix.matrix.is_some() && !remarks.warnings.is_empty();
         let (field, remarks) = if is_in_doubt { spec.read_field(Some(n))? } else { (field, remarks) };
         spec.check_field(&field, n, plan.has_field())?;
-        spec.truth.method().map_or(Ok(()), |method| method.check(n))?;
+        spec.truth.method().filter(|_| !spec.sampling.theory_only).map_or(Ok(()), |method| method.check(n))?;
         require!(
             spec.solver != TapSolver::Bolthausen || spec.matrix.ensemble.is_some_and(|family| family.is_wigner),
             "--solver bolthausen is for a Wigner matrix, such as --ensemble sk; --solver anderson takes any matrix"

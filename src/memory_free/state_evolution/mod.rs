@@ -8,6 +8,7 @@
 //! in a form that stays accurate as they approach ±1.
 
 mod correlation;
+mod fluctuation;
 mod piecewise;
 #[cfg(test)]
 mod tests;
@@ -64,6 +65,8 @@ pub struct StateEvolution {
     pub covariance: Vec<f64>,
     /// Δₜ = lim ‖zᵗ − zᵗ⁻¹‖²/N, which is NaN at t = 0.
     pub step: Vec<f64>,
+    /// √N times the standard deviation of one sample's ‖zᵗ‖²/N, relative to Σₜₜ.
+    pub fluctuation: Vec<f64>,
 }
 
 impl StateEvolution {
@@ -86,7 +89,7 @@ impl StateEvolution {
             "Tr M²/N is {sigma_psi2}, but must be positive and finite"
         );
         let (sigmas, functions) = variances(f, form, start, sigma_psi2, iterations, check_stop)?;
-        let mut progress = Progress::new("state evolution", iterations * (iterations + 1) / 2);
+        let mut progress = Progress::new("covariances of state evolution", iterations * (iterations + 1) / 2);
         let size = iterations + 1;
         let (mut covariance, mut step) = (vec![0.0; size * size], vec![f64::NAN; size]);
         // The correlations of zᵗ with z⁰ … zᵗ⁻¹.
@@ -108,7 +111,7 @@ impl StateEvolution {
                 covariance[s * size + t] = covariance[t * size + s];
             }
         }
-        Ok(Self { covariance, step })
+        Ok(Self { covariance, step, fluctuation: fluctuation::relative_fluctuations(start, &functions) })
     }
 
     /// Σₜₜ for each t.

@@ -150,3 +150,13 @@ fn refusals_name_their_cause() {
         assert!(message.contains(part), "{text}: {message}");
     }
 }
+
+#[test]
+fn fluctuations_follow_the_moments_of_a_square() {
+    // g = U²/√3 has the gain 2 and E g⁴ = 105/9.
+    let next = |square: f64| 4.0 * square + (105.0 / 9.0 - 9.0) + 2.0;
+    let want = [2.0, next(2.0), next(next(2.0))].map(f64::sqrt);
+    assert_near(&projected("x^2", 2).fluctuation, &want, 1e-10);
+    let from_constant = evolve("x^2", Form::Plain, Start::Constant(1.0), 1).unwrap();
+    assert_near(&from_constant.fluctuation, &[0.0, SQRT_2], 1e-10);
+}
