@@ -90,12 +90,12 @@ impl EstimatedLaw {
     /// square of its share of that distance.
     fn check_distance(&self, lambda: f64) -> Result<()> {
         let (lowest, edge) = (self.probes[0].nodes[0], self.law.edge());
-        require!(lambda > edge, "λ = {lambda} is not above the spectrum, whose right edge is at least {edge}");
         require!(
-            lambda - edge > RESOLUTION / ACCURACY.sqrt() * (edge - lowest),
+            (lambda - edge).abs() > RESOLUTION / ACCURACY.sqrt() * (edge - lowest),
             "λ = {lambda} is within rounding of a spectrum that reaches from {lowest:.3e} to about {edge:.3e}; look for \
              a huge entry in the matrix, or raise --lambda"
         );
+        require!(lambda > edge, "λ = {lambda} is not above the spectrum, whose right edge is at least {edge}");
         Ok(())
     }
 

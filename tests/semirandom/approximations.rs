@@ -80,10 +80,10 @@ fn single_precision_is_refused_where_it_loses_the_resolvent() {
 #[test]
 fn a_law_whose_detail_is_lost_beside_a_huge_eigenvalue_is_refused() {
     let folder = Folder::new();
-    let entries: String = (2..=500).map(|i| format!("{i} {i} {}\n", f64::from(i) / 500.0)).collect();
+    let entries: String = (2..=N).map(|i| format!("{i} {i} {}\n", i as f64 / N as f64)).collect();
     folder.write(
         "huge.mtx",
-        format!("%%MatrixMarket matrix coordinate real symmetric\n500 500 500\n1 1 -1e13\n{entries}"),
+        format!("%%MatrixMarket matrix coordinate real symmetric\n{N} {N} {N}\n1 1 -1e13\n{entries}"),
     );
     folder.run(1, "local-law --matrix huge.mtx --resolvent iterative --lambda 1.05").exits(2).says("within rounding");
 }

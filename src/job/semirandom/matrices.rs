@@ -37,7 +37,7 @@ pub struct MatrixPlan {
 
 enum Source {
     Named { ensemble: Rc<dyn Ensemble>, with_rademacher_entries: Box<dyn Ensemble> },
-    File { file: MatrixFile, header: Header },
+    File { file: Box<MatrixFile>, header: Header },
 }
 
 /// A job's matrix, before its spectral law is known.
@@ -106,7 +106,7 @@ impl MatrixPlan {
             (Some(file), _) => {
                 let header =
                     Header { name: settings.describe(), n, sparse_entries: file.sparse_entries(), normalize, signed };
-                Source::File { file, header }
+                Source::File { file: file.into(), header }
             }
             (None, Some(family)) => {
                 let given = Parameters { n, entries, phi, spectrum, signed };
