@@ -5,6 +5,10 @@
 
 extern crate openblas_src;
 
+#[path = "../src/checkpoint/mod.rs"]
+mod checkpoint;
+#[path = "../src/checksum.rs"]
+mod checksum;
 #[path = "../src/elementary.rs"]
 mod elementary;
 #[path = "../src/error.rs"]
@@ -31,10 +35,11 @@ mod random;
 #[path = "../src/simd.rs"]
 mod simd;
 
+use checkpoint::Checkpoint;
 use criterion::{BatchSize, Criterion, Throughput};
 use ndarray::Array2;
 use operator::bits::{LaneOrder, SignMatrix};
-use operator::dense::{Blocks, SymmetricMatrix};
+use operator::dense::{Blocks, Inversion, SymmetricMatrix};
 use operator::diagonal::Diagonal;
 use operator::fast::chirp::{Chirp, Wave};
 use operator::fast::haar::LazyHaar;
@@ -62,10 +67,11 @@ fn cubic(criterion: &mut Criterion, comm: &Comm) {
     let (half, other) = (Array2::<f64>::ones((n, n / 2)), Array2::ones((n / 2, n)));
     group.bench_function("dgemm", |bench| bench.iter(|| half.dot(&other)));
     group.bench_function("resolvent", |bench| {
-        bench.iter_batched_ref(|| wigner(n), |matrix| matrix.make_resolvent_excess(comm, 3.0), BatchSize::PerIteration);
+        let invert = |matrix| Inversion::new(matrix, 3.0).finish(comm, Checkpoint::NONE);
+        bench.iter_batched(|| wigner(n), invert, BatchSize::PerIteration);
     });
     let matrix = wigner(n);
-    group.bench_function("square", |bench| bench.iter(|| matrix.scaled_square(comm, 1.0)));
+    group.bench_function("square", |bench| bench.iter(|| matrix.scaled_square(comm, 1.0, Checkpoint::NONE)));
 }
 
 /// Throughput counts entries of the whole matrix.

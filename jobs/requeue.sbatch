@@ -1,14 +1,15 @@
 #!/bin/bash
-# A run of many samples that outlasts the time limit, by queueing itself again until it is done.
+# A run that outlasts the time limit, by queueing itself again until it is done.
 #
 #     sbatch jobs/requeue.sbatch [JOB FLAGS...]
 #
-# The result is $RESULTS/requeue-JOBID.h5. The signal must come earlier before the limit than one
-# sample and the writing of the file take.
+# The result is $SEMIAMP_OUTPUT, or else $RESULTS/requeue-JOBID.h5. The lines below suit a large sample, with one
+# rank on each node. `semiamp JOB FLAGS --dry-run --nodes K` prints the ones for any job, with a signal that
+# comes early enough to save it.
 #SBATCH --job-name=semiamp-requeue
-#SBATCH --nodes=1
-#SBATCH --ntasks-per-node=16
-#SBATCH --cpus-per-task=4
+#SBATCH --nodes=8
+#SBATCH --ntasks-per-node=1
+#SBATCH --cpus-per-task=64
 #SBATCH --mem=0
 #SBATCH --time=04:00:00
 #SBATCH --signal=USR1@600
@@ -20,9 +21,9 @@ source jobs/site.sh
 
 readonly STOPPED=75 MOST_RESTARTS=50
 
-(($#)) || set -- tap --ensemble sk -n 16384 --beta 1.2 --theta 1.5 --samples 10000 --save-iterates none
+(($#)) || set -- tap --ensemble sk -n 200000 --beta 1.2 --theta 1.5 --samples 100 --checkpoint-every 30m
 status=0
-srun "$SEMIAMP" "$@" -o "$RESULTS/requeue-$SLURM_JOB_ID.h5" --resume || status=$?
+srun "$SEMIAMP" "$@" -o "${SEMIAMP_OUTPUT:-$RESULTS/requeue-$SLURM_JOB_ID.h5}" --resume || status=$?
 if ((status == STOPPED && ${SLURM_RESTART_COUNT:-0} < MOST_RESTARTS)); then
     scontrol requeue "$SLURM_JOB_ID"
 fi

@@ -6,9 +6,9 @@
 # The problem must fit on one rank. Each run has one sample to warm up and three that count.
 # The timings and their figure go to $RESULTS/scaling-JOBID/.
 #SBATCH --job-name=semiamp-scaling
-#SBATCH --nodes=4
-#SBATCH --ntasks-per-node=8
-#SBATCH --cpus-per-task=8
+#SBATCH --nodes=8
+#SBATCH --ntasks-per-node=1
+#SBATCH --cpus-per-task=64
 #SBATCH --exclusive
 #SBATCH --mem=0
 #SBATCH --time=02:00:00
@@ -16,7 +16,7 @@ set -euo pipefail
 # shellcheck source=site.sh
 source jobs/site.sh
 
-(($#)) || set -- tap --ensemble sk -n 24576 --beta 1.2 --theta 1.5
+(($#)) || set -- tap --ensemble sk -n 65536 --beta 1.2 --theta 1.5
 folder=$RESULTS/scaling-$SLURM_JOB_ID
 per_node=$((SLURM_NTASKS / SLURM_JOB_NUM_NODES))
 mkdir -p "$folder"

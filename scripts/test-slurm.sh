@@ -47,6 +47,19 @@ expect_exit() {
 
 check() { python3 "$root/tests/cluster/check.py" "$@"; }
 
+is_requeued() { job_has "$1" "Restarts=$2" && job_has "$1" JobState=PENDING; }
+step_is_gone() { [[ -z $(find spool -name "*$1.[0-9]") ]]; }
+
+# stop_and_release JOB RESTARTS: signals a job of requeue.sbatch, and lets it start again at once.
+stop_and_release() {
+    scancel --signal=USR1 "$1"
+    wait_until "the job is queued again" is_requeued "$@"
+    check status "${SEMIAMP_OUTPUT:-$RESULTS/requeue-$1.h5}" interrupted
+    # Slurm would hold it for two minutes, of which the last step needs a few seconds to go.
+    wait_until "the step has gone" step_is_gone "$1"
+    scontrol update JobId="$1" StartTime=now
+}
+
 dense=(tap --ensemble sk -n 600 --beta 1.2 --theta 1.5)
 
 echo "run.sbatch: two ranks of two threads give the numbers of one rank"
@@ -84,17 +97,25 @@ many=("${dense[@]}" --samples 200 --save-iterates last)
 job=$(submit jobs/requeue.sbatch "${many[@]}")
 has_begun() { [[ -n $(find "$RESULTS" -path "*-$job.h5.partial/*" -name 'journal-*') ]]; }
 wait_until "a sample is stored" has_begun
-scancel --signal=USR1 "$job"
-is_requeued() { job_has "$job" Restarts=1 && job_has "$job" JobState=PENDING; }
-wait_until "the job is queued again" is_requeued
-check status "$RESULTS/requeue-$job.h5" interrupted
-# Slurm would hold it for two minutes, of which the last step needs a few seconds to go.
-step_is_gone() { [[ -z $(find spool -name "*$job.0") ]]; }
-wait_until "the step has gone" step_is_gone
-scontrol update JobId="$job" StartTime=now
+stop_and_release "$job" 1
 expect_exit "$job" 0
 "$SEMIAMP" "${many[@]}" -o unbroken.h5 &>>alone.log
 check same "$RESULTS/requeue-$job.h5" unbroken.h5
+
+echo "requeue.sbatch: the line that --dry-run prints finishes one sample across three stops"
+long=(tap --ensemble sk -n 6144 --beta 1.2 --theta 1.5)
+line=$("$SEMIAMP" "${long[@]}" --dry-run --nodes 1 --cores-per-node 2 --threads 1 -o long.h5 | tail -n 1)
+job=$(bash -c "$line" | grep -o '[0-9]*$')
+is_computing() { [[ -n $(find long.h5.partial -name data.h5 2>/dev/null) ]]; }
+for restarts in 1 2 3; do
+    wait_until "the sample is running" is_computing
+    sleep 0.2
+    SEMIAMP_OUTPUT=long.h5 stop_and_release "$job" "$restarts"
+done
+expect_exit "$job" 0
+(($(grep -c 'sample 0 goes on from its checkpoint' "slurm-$job.out") == 3))
+"$SEMIAMP" "${long[@]}" -o long-unbroken.h5 &>>alone.log
+check same long.h5 long-unbroken.h5
 
 echo "run.sbatch: the job ends when one rank is killed"
 # shellcheck disable=SC2016 # The ranks' shell expands it.

@@ -35,7 +35,12 @@ impl Error {
 
     /// What ends a phase that has nothing to save, once a signal has asked for a stop.
     pub(crate) fn stop() -> Self {
-        Self { is_stop: true, ..Self::system("stopped on request, before the prediction was made") }
+        Self::stopped("stopped on request, before the prediction was made")
+    }
+
+    /// A stop that leaves no new result.
+    pub(crate) fn stopped(message: impl fmt::Display) -> Self {
+        Self { is_stop: true, ..Self::system(message) }
     }
 
     /// Whether it is [`Self::stop`], which must reach the runner.

@@ -3,6 +3,8 @@
 extern crate openblas_src;
 
 mod bayes;
+mod checkpoint;
+mod checksum;
 mod cli;
 mod elementary;
 mod ensemble;

@@ -3,19 +3,24 @@
 //!
 //! X is the resolvent (or J), m₁ and m₂ are the law's means of X and X², and ‖·‖ is the largest entry.
 
+use crate::checkpoint::{Checkpoint, StateWriter};
 use crate::ensemble::{CentredResolvent, ResolventMoments};
 use crate::numeric::fit::{PowerLaw, power_law};
 use crate::numeric::statistics::Estimate;
 use crate::operator::vector::{dot, largest_of};
 use crate::operator::{LinearOperator, Outcome};
 use crate::parallel::Comm;
+use serde::{Deserialize, Serialize};
 
 /// The rule of thumb: a deviation may be this many times that of Gaussian entries,
 pub const LARGEST_RATIO: f64 = 2.5;
 /// and one eigenvalue may carry this share of Tr M².
 pub const LARGEST_SHARE: f64 = 0.25;
 
-#[derive(Clone, Copy, Debug)]
+/// The part of a checkpoint that holds a [`ProbedColumns`].
+const PROBES: &str = "probed columns";
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Deviations {
     /// ‖X − m₁I‖.
     pub resolvent: f64,
@@ -31,7 +36,7 @@ impl Deviations {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct LocalLaw {
     pub deviations: Deviations,
     /// The deviations over the typical ones; NaN where the law allows none.
@@ -50,24 +55,28 @@ pub struct LocalLaw {
 
 impl LocalLaw {
     /// Looks at `columns` evenly spaced columns, which must be all N for a stored M. Collective.
-    pub fn measure(matrix: &dyn CentredResolvent, moments: ResolventMoments, columns: usize) -> Outcome<Self> {
+    pub fn measure(
+        matrix: &dyn CentredResolvent,
+        moments: ResolventMoments,
+        columns: usize,
+        checkpoint: Checkpoint,
+    ) -> Outcome<Self> {
         let n = matrix.sites().n();
         let comm = matrix.sites().comm;
         let mut scan = EntryScan { matrix, moments, largest: LargestEntries::default() };
         let mut trace = 0.0;
-        let is_stored = matrix.visit_rough_square(&mut |row, square| {
+        let mut see_row = |row: &[f64], square: &[f64]| {
             let i = row.len() - 1;
             scan.see(i, row, square, Some(i));
             trace += 2.0 * dot(row, row) - row[i] * row[i];
-        });
-        if is_stored {
+        };
+        if matrix.visit_rough_square(&mut see_row, checkpoint)? {
             // Single precision only says where the largest entries are; their values are found anew.
             let LargestEntries { square, gram_off_diagonal, gram_diagonal, .. } = &mut scan.largest;
             let lines = [square, gram_off_diagonal, gram_diagonal].map(|largest| std::mem::take(largest).line(comm));
-            scan.probe(&lines)?;
+            lines.into_iter().try_for_each(|line| scan.probe(line).map(drop))?;
         } else {
-            let spaced = (0..columns).map(|k| ((2 * k + 1) as u128 * n as u128 / (2 * columns) as u128) as usize);
-            trace = scan.probe(&spaced.collect::<Vec<_>>())? * n as f64 / columns as f64;
+            trace = scan.probe_evenly(columns, checkpoint)? * n as f64 / columns as f64;
         }
         let largest = scan.largest;
         let deviations =
@@ -151,6 +160,21 @@ struct LargestEntries {
     gram_diagonal: Largest,
 }
 
+impl LargestEntries {
+    fn each(&mut self) -> [&mut Largest; 5] {
+        [&mut self.resolvent, &mut self.entry, &mut self.square, &mut self.gram_off_diagonal, &mut self.gram_diagonal]
+    }
+}
+
+/// What all ranks have seen in the first so many columns.
+#[derive(Serialize, Deserialize)]
+struct ProbedColumns {
+    count: usize,
+    /// In the order of [`LargestEntries::each`].
+    sizes: [f64; 5],
+    diagonal_sum: f64,
+}
+
 struct EntryScan<'a> {
     matrix: &'a dyn CentredResolvent,
     moments: ResolventMoments,
@@ -183,17 +207,33 @@ impl EntryScan<'_> {
         }
     }
 
-    /// Sees these columns exactly, and returns this rank's part of their diagonal entries of M². Collective.
-    fn probe(&mut self, columns: &[usize]) -> Outcome<f64> {
+    /// Sees a column exactly, and returns its diagonal entry of M² on the rank that has it. Collective.
+    fn probe(&mut self, site: usize) -> Outcome<f64> {
         let sites = self.matrix.sites();
-        let mut diagonal_sum = 0.0;
-        for &site in columns {
-            let (mut column, mut square) = (sites.unit(site), sites.zeros());
-            self.matrix.apply_in_place(&mut column)?;
-            self.matrix.apply(&column, &mut square)?;
-            let diagonal = sites.own().contains(&site).then(|| site - sites.own().start);
-            self.see(site, &column, &square, diagonal);
-            diagonal_sum += diagonal.map_or(0.0, |i| square[i]);
+        let (mut column, mut square) = (sites.unit(site), sites.zeros());
+        self.matrix.apply_in_place(&mut column)?;
+        self.matrix.apply(&column, &mut square)?;
+        let diagonal = sites.own().contains(&site).then(|| site - sites.own().start);
+        self.see(site, &column, &square, diagonal);
+        Ok(diagonal.map_or(0.0, |i| square[i]))
+    }
+
+    /// Probes so many evenly spaced columns, and returns this rank's part of the sum of their diagonal entries
+    /// of M². Collective.
+    fn probe_evenly(&mut self, columns: usize, checkpoint: Checkpoint) -> Outcome<f64> {
+        let (n, comm) = (self.matrix.sites().n(), self.matrix.sites().comm);
+        let (mut first, mut diagonal_sum) = (0, 0.0);
+        if let Some(earlier) = checkpoint.restore(PROBES, |state| state.value::<ProbedColumns>(PROBES))? {
+            self.largest.each().into_iter().zip(earlier.sizes).for_each(|(largest, size)| largest.size = size);
+            (first, diagonal_sum) = (earlier.count, if comm.is_root() { earlier.diagonal_sum } else { 0.0 });
+        }
+        for k in first..columns {
+            diagonal_sum += self.probe(((2 * k + 1) as u128 * n as u128 / (2 * columns) as u128) as usize)?;
+            let own_sizes = self.largest.each().map(|largest| largest.size);
+            checkpoint.offer(&|state: &mut StateWriter| {
+                let sizes = own_sizes.map(|size| comm.max(size));
+                state.value(PROBES, &ProbedColumns { count: k + 1, sizes, diagonal_sum: comm.sum(diagonal_sum) });
+            })?;
         }
         Ok(diagonal_sum)
     }
@@ -216,8 +256,16 @@ mod tests {
         for family in Family::ALL {
             let ensemble = (family.ensemble)(&given).unwrap();
             let coupling = ensemble.draw(Sites::new(256, &comm), Key { seed: 1, sample: 0 }, demand);
-            let passes =
-                |moments| LocalLaw::measure(&*coupling.resolvent(moments).unwrap(), moments, 256).unwrap().passed();
+            let passes = |moments| {
+                LocalLaw::measure(
+                    &*coupling.resolvent(moments, Checkpoint::NONE).unwrap(),
+                    moments,
+                    256,
+                    Checkpoint::NONE,
+                )
+                .unwrap()
+                .passed()
+            };
             let at = |lambda| ResolventMoments::new(&ensemble.spectral_law(), lambda).unwrap();
             assert!(passes(at(Some(6.0))) && passes(at(None)), "{}", family.name);
             assert!(!passes(ResolventMoments { origin: f64::NAN, ..at(None) }), "{}", family.name);

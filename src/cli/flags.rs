@@ -1,7 +1,8 @@
 //! A job's settings as flags.
 
+use crate::error::Result;
 use crate::memory_free::state_evolution::Form;
-use crate::runner::JobKind;
+use crate::runner::{JobKind, Spec};
 use crate::setting::{Alternative, Choice, Setting, ValueKind, table};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::parser::ValueSource;
@@ -68,6 +69,23 @@ pub fn given(kind: &JobKind, matches: &ArgMatches) -> Table {
         given.insert(key, value);
     }
     given
+}
+
+/// The command and the flags that give these settings, but for those at their default.
+pub fn arguments(spec: &dyn Spec) -> Result<Vec<String>> {
+    let (kind, config) = (spec.kind(), spec.config()?);
+    let (defaults, mut words) = (kind.defaults()?, vec![kind.name.to_owned()]);
+    for Setting { key, .. } in kind.settings() {
+        match config.get(&key).filter(|&value| Some(value) != defaults.get(&key)) {
+            Some(Value::Boolean(_)) => words.push(format!("--{key}")),
+            Some(Value::Array(items)) => {
+                words.extend(items.iter().map(|item| format!("--{key}={}", table::plain(item))))
+            }
+            Some(value) => words.push(format!("--{key}={}", table::plain(value))),
+            None => {}
+        }
+    }
+    Ok(words)
 }
 
 /// Programs that use the library may take a [`Form`] as a flag of their own.

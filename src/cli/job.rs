@@ -1,19 +1,20 @@
 //! The subcommand of each job.
 
+use super::dry_run::{Request, Submission};
 use super::options::RunOptions;
 use super::output::{Exit, print};
 use super::{flags, show};
 use crate::error::{Collective, Error, Result, require};
 use crate::job::JOBS;
 use crate::parallel::Comm;
-use crate::runner::{JobKind, Workload, assessment, plan, single};
+use crate::runner::{JobKind, Spec, Workload, assessment, plan, single};
 use crate::setting::{Setting, table};
 use crate::store::Status;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use toml::Value;
 
 #[derive(Args)]
@@ -82,19 +83,32 @@ fn parse_config(kind: &JobKind, text: &str, given: &ArgMatches) -> Result<Config
 }
 
 /// Collective.
+fn dry_run(world: &Comm, spec: &dyn Spec, run: &RunOptions, output: Option<&Path>) -> Collective<String> {
+    world.agree(assessment::idle_flags(spec))?.inspect(|warning| log::warn!("{warning}"));
+    let Some(allocation) = run.allocation(world) else {
+        let machine = run.session(world).machine;
+        return world.on_root(|| plan::describe(&Workload::of(spec)?, &machine, run.group_size));
+    };
+    let arguments = world.agree(flags::arguments(spec))?;
+    let submission = Submission { sbatch_flags: Vec::new(), script: "jobs/requeue.sbatch", arguments };
+    Request { allocation, checkpoint_every: run.checkpoint_every, output, submission }.plan_job(world, spec)
+}
+
+/// Collective.
 pub fn run(world: &Comm, kind: &JobKind, matches: &ArgMatches, config: &ConfigFile) -> Collective<Exit> {
     let JobOptions { output, run, .. } = world.agree(JobOptions::from_arg_matches(matches).map_err(Error::input))?;
     let mut settings = world.agree(table::parse(&config.settings))?;
     settings.extend(flags::given(kind, matches));
     let spec = world.agree(kind.spec(&settings))?;
-    let session = run.session(world);
     if run.dry_run {
-        world.on_root(|| {
-            assessment::idle_flags(&*spec)?.inspect(|warning| log::warn!("{warning}"));
-            plan::describe(&Workload::of(&*spec)?, &session.machine, run.group_size).map(|text| print(&text))
-        })?;
+        let text = dry_run(world, &*spec, &run, output.as_deref())?;
+        world.share(0, || print(&text));
         return Ok(Exit::Done);
     }
+    if run.checkpoint_every.is_some() && output.is_none() {
+        return Err(Error::input("--checkpoint-every needs -o, beside which the checkpoints are kept").on_every_rank());
+    }
+    let session = run.session(world);
     let result = single::run(&session, spec.into(), output.as_deref(), run.existing(), run.group_size)?;
     world.on_root(|| {
         let result = result.expect("the root holds the result");

@@ -1,7 +1,9 @@
 //! The command line.
 
+mod dry_run;
 mod flags;
 mod job;
+mod merge;
 mod options;
 mod output;
 mod plot;
@@ -32,6 +34,8 @@ enum Tool {
     Sweep(sweep::SweepArguments),
     /// Run or collect a strong- or weak-scaling study
     Scaling(scaling::ScalingArguments),
+    /// Join results that differ only in their samples
+    Merge(merge::MergeArguments),
     /// Summarise a result file
     Show {
         /// A result file, or a sweep's folder
@@ -103,12 +107,13 @@ fn dispatch(world: &Comm) -> Collective<Exit> {
         return job::run(world, kind, flags, &config);
     }
     let tool = world.agree(Tool::from_arg_matches(&matches).map_err(Error::input))?;
-    if matches!(tool, Tool::Show { .. } | Tool::Verify(_) | Tool::Plot(_)) {
+    if matches!(tool, Tool::Merge(_) | Tool::Show { .. } | Tool::Verify(_) | Tool::Plot(_)) {
         signals::end_on_term();
     }
     match tool {
         Tool::Sweep(arguments) => return arguments.run(world),
         Tool::Scaling(arguments) => return world.on_root(|| arguments.run(world)),
+        Tool::Merge(arguments) => return arguments.run(world),
         Tool::Show { file } => world.on_root(|| show::any(&file))?,
         Tool::Verify(arguments) => return Ok(world.share(0, || arguments.run())),
         Tool::Plot(arguments) => world.on_root(|| arguments.run())?,

@@ -1,14 +1,15 @@
 //! The `sweep` command.
 
-use super::options::RunOptions;
+use super::dry_run::{Request, Submission};
+use super::options::{RunOptions, one_to};
 use super::output::{Exit, print};
 use super::show;
 use crate::error::Collective;
 use crate::job::JOBS;
 use crate::parallel::Comm;
-use crate::runner::{Grid, Shard, Sweep};
+use crate::runner::{Existing, Grid, Shard, Sweep};
 use crate::setting::table;
-use crate::store::ResultFile;
+use crate::store::{ResultFile, SAMPLES};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -25,6 +26,9 @@ pub struct SweepArguments {
     /// Summarise the points that are there, and run none
     #[arg(long)]
     summary_only: bool,
+    /// The samples of each point, in place of the study's; with --resume, more of them extend the points
+    #[arg(long, value_parser = one_to(i32::MAX as u64))]
+    samples: Option<usize>,
     /// Compute the predictions alone, drawing no instance
     #[arg(long)]
     theory_only: bool,
@@ -33,17 +37,35 @@ pub struct SweepArguments {
 }
 
 impl SweepArguments {
+    /// As many tasks as there are shards, each on the whole allocation.
+    fn submission(&self) -> Submission {
+        let mut arguments = vec![self.study.to_string_lossy().into_owned()];
+        arguments.extend(self.samples.map(|samples| format!("--samples={samples}")));
+        arguments.extend(self.theory_only.then(|| "--theory-only".into()));
+        arguments.extend((self.run.existing() == Existing::Resume).then(|| "--resume".into()));
+        let sbatch_flags = vec![format!("--array=0-{}", self.shard.count - 1)];
+        Submission { sbatch_flags, script: "jobs/sweep.sbatch", arguments }
+    }
+
     /// Collective.
     pub fn run(&self, world: &Comm) -> Collective<Exit> {
         let mut text = world.on_root(|| table::read(&self.study))?;
-        if self.theory_only {
+        if self.theory_only || self.samples.is_some() {
             let mut table = world.agree(table::parse(&text))?;
-            table.insert("theory-only".into(), true.into());
+            table.extend(self.theory_only.then(|| ("theory-only".into(), true.into())));
+            table.extend(self.samples.map(|samples| (SAMPLES.into(), (samples as i64).into())));
             text = table.to_string();
         }
         let grid = world.agree(Grid::parse(&text, JOBS).map_err(|error| error.at(self.study.display())))?;
         let (existing, group_size) = (self.run.existing(), self.run.group_size);
         let sweep = Sweep { grid, folder: self.output.clone(), shard: self.shard, existing, group_size };
+        if let Some(allocation) = self.run.allocation(world) {
+            let (checkpoint_every, output) = (self.run.checkpoint_every, Some(&*self.output));
+            let text = Request { allocation, checkpoint_every, output, submission: self.submission() }
+                .plan_sweep(world, &sweep)?;
+            world.share(0, || print(&text));
+            return Ok(Exit::Done);
+        }
         let session = self.run.session(world);
         if self.run.dry_run {
             world.on_root(|| sweep.describe(&session.machine).map(|text| print(&text)))?;

@@ -74,9 +74,10 @@ fn verify(path: &Path) -> Result<()> {
         return Err(found.with_advice("compute it again"));
     }
     let spec = job::spec_of(&file).map_err(|error| Error::system(format!("{name} is damaged: {error}")))?;
-    let samples = spec.sampling().instances();
+    let numbers = spec.sampling().numbers()?;
+    let samples = numbers.count();
     let verified = verify_result(&file, 0..samples, Verify::Everything);
-    let in_samples = (!verified.damaged.is_empty()).then(|| ranges::name_samples(&verified.damaged));
+    let in_samples = (!verified.damaged.is_empty()).then(|| ranges::name_samples(&numbers.in_rows(&verified.damaged)));
     let in_summary = (!published::summary_is_intact(&file)).then(|| "the predictions, averages or indices".to_owned());
     let damage: Vec<_> = in_samples.into_iter().chain(in_summary).collect();
     if !damage.is_empty() {

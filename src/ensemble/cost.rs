@@ -69,6 +69,8 @@ impl Demand {
 pub struct MatrixCost {
     pub memory: f64,
     pub traffic: f64,
+    /// The most that J, M and M² add to a checkpoint, over all ranks.
+    pub checkpoint: f64,
     pub draw_flops: f64,
     pub resolvent_flops: f64,
     /// Of one product with M.
@@ -127,11 +129,12 @@ impl StoredProduct {
         let traffic = if_so(ranks > 1, products * 8.0 * n * (1.0 + foreign));
         let Some(entry_bytes) = demand.method.entry_bytes() else {
             let per_product = if demand.has_lambda { PRODUCTS_PER_SOLVE } else { 1.0 };
-            let solver =
-                if_so(demand.has_lambda, (2 * REMEMBERED.min(demand.products) + 4) as f64 * 8.0 * n / ranks as f64);
+            let warm_start = if_so(demand.has_lambda, (2 * REMEMBERED.min(demand.products)) as f64 * 8.0 * n);
+            let solver = (warm_start + if_so(demand.has_lambda, 4.0 * 8.0 * n)) / ranks as f64;
             return MatrixCost {
                 memory: self.bytes + rows + solver + whole_vectors,
                 traffic: traffic * per_product,
+                checkpoint: warm_start,
                 product_flops: self.flops * per_product,
                 ..MatrixCost::default()
             };
@@ -144,6 +147,7 @@ impl StoredProduct {
         MatrixCost {
             memory: peak + if_so(demand.coupling_products == Products::Many, self.bytes) + whole_vectors,
             traffic: traffic + tile_traffic,
+            checkpoint: (entry_bytes + if_so(demand.local_law, 4.0)) * n * (n + 1.0) / 2.0,
             draw_flops: 0.0,
             resolvent_flops: if_so(demand.has_lambda, n.powi(3)),
             product_flops: 2.0 * n * n,

@@ -1,6 +1,7 @@
 //! One sample J of an ensemble, and its centred resolvent M, as operators.
 
 use super::ResolventMoments;
+use crate::checkpoint::{Checkpoint, Halt, StateWriter};
 use crate::operator::{Failure, Outcome, Sites, SymmetricOperator};
 
 /// Takes a row's number, and this rank's share of the row.
@@ -11,9 +12,14 @@ pub type SquareVisitor<'v> = &'v mut dyn FnMut(&[f64], &[f64]);
 
 /// A coupling matrix J. Every method is collective.
 pub trait Coupling: SymmetricOperator {
+    /// Forms the stored J that [`Self::resolvent`] is to invert, if there is one.
+    fn form(&self, _: Checkpoint) -> Result<(), Halt> {
+        Ok(())
+    }
+
     /// M at the λ of `moments`, which are those of the ensemble's law. If M is stored, this inverts
     /// an N×N matrix, and fails if λ is inside the spectrum.
-    fn resolvent(&self, moments: ResolventMoments) -> Outcome<Box<dyn CentredResolvent + '_>>;
+    fn resolvent(&self, moments: ResolventMoments, checkpoint: Checkpoint) -> Outcome<Box<dyn CentredResolvent + '_>>;
 
     fn visit_rows(&self, visit: RowVisitor) -> Outcome<()> {
         for site in 0..self.sites().n() {
@@ -47,9 +53,15 @@ pub trait CentredResolvent: SymmetricOperator {
 
     /// If M is stored, shows this rank's rows of M and of a single-precision M², each up to its
     /// diagonal entry, and returns true. Collective.
-    fn visit_rough_square(&self, _visit: SquareVisitor) -> bool {
-        false
+    fn visit_rough_square(&self, _: SquareVisitor, _: Checkpoint) -> Result<bool, Halt> {
+        Ok(false)
     }
+
+    /// Puts into a checkpoint what it would take long to compute again. [`Coupling::resolvent`] restores that.
+    fn save(&self, _: &mut StateWriter) {}
+
+    /// Lets later products be made, and counted, as if there had been none before.
+    fn forget_products(&self) {}
 }
 
 /// M for a J whose eigenvalues are known, so that it takes no inverse and no solve.
@@ -81,10 +93,20 @@ impl<F: Fn(&mut [f64]) -> Outcome<()>> CentredResolvent for ExactResolvent<'_, F
     }
 }
 
+/// The part of a checkpoint that holds the cause of a [`MissingResolvent`].
+const MISSING: &str = "cause of the missing resolvent";
+
 /// Stands in for an M that could not be formed, so that only what applies it fails.
 pub struct MissingResolvent<'a> {
     pub sites: Sites<'a>,
     pub cause: Failure,
+}
+
+impl<'a> MissingResolvent<'a> {
+    /// It is `None` unless an earlier launch has found that there is no M. Collective.
+    pub fn restore(sites: Sites<'a>, checkpoint: Checkpoint) -> Result<Option<Self>, Halt> {
+        checkpoint.restore(MISSING, |state| Ok(Self { sites, cause: state.value(MISSING)? }))
+    }
 }
 
 impl SymmetricOperator for MissingResolvent<'_> {
@@ -104,5 +126,9 @@ impl CentredResolvent for MissingResolvent<'_> {
 
     fn operator_norm(&self) -> Outcome<f64> {
         Err(self.cause.clone())
+    }
+
+    fn save(&self, state: &mut StateWriter) {
+        state.value(MISSING, &self.cause);
     }
 }

@@ -16,6 +16,11 @@ pub trait Ensemble {
         None
     }
 
+    /// Whether a sample depends on the products that are taken with it, and so cannot be drawn again for a checkpoint.
+    fn is_drawn_by_its_products(&self) -> bool {
+        false
+    }
+
     /// Of one sample on so many ranks.
     fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost;
 

@@ -1,11 +1,13 @@
 //! Matrices that are given entry by entry, whose resolvent is a dense inverse or an iterative solve.
 
-use super::coupling::{RowVisitor, SquareVisitor};
+use super::coupling::RowVisitor;
+use super::resolvents::{RESOLVENT, SolvedResolvent, StoredResolvent};
 use super::{CentredResolvent, Coupling, Demand, Products, ResolventMethod, ResolventMoments};
-use crate::operator::lanczos::{Extremes, SETTLED, extremes};
+use crate::checkpoint::{Checkpoint, Halt};
+use crate::operator::dense::{Blocks, INVERSION, Inversion};
 use crate::operator::vector::update_all;
 use crate::operator::{
-    Failure, IterativeResolvent, LinearOperator, Outcome, Real, Sites, SumOverRanks, SymmetricMatrix, SymmetricOperator,
+    Failure, LinearOperator, Outcome, Real, Sites, SumOverRanks, SymmetricMatrix, SymmetricOperator,
 };
 use crate::random::{Key, Stream};
 use std::cell::Cell;
@@ -17,17 +19,20 @@ const LARGEST_ROUNDING: f64 = 1e-3;
 pub trait Entrywise: Sized {
     fn dense<T: Real>(&self, sites: Sites, stream: Stream) -> SymmetricMatrix<T>;
 
+    /// The same, for an ensemble that takes long enough to need checkpoints.
+    fn dense_in_steps<T: Real>(&self, sites: Sites, stream: Stream, _: Checkpoint) -> Result<SymmetricMatrix<T>, Halt> {
+        Ok(self.dense(sites, stream))
+    }
+
     /// The best form for so many products.
     fn operator<'a>(&'a self, sites: Sites<'a>, stream: Stream, products: Products) -> SumOverRanks<'a>;
 
     fn coupling<'a>(&'a self, sites: Sites<'a>, stream: Stream, demand: Demand) -> Box<dyn Coupling + 'a> {
         let method = demand.method;
-        let double = Cell::new((method == ResolventMethod::Dense).then(|| self.dense(sites, stream)));
-        let single = Cell::new((method == ResolventMethod::DenseSingle).then(|| self.dense(sites, stream)));
         let is_iterative = matches!(method, ResolventMethod::Iterative { .. });
         let products = if is_iterative { Products::Many } else { demand.coupling_products };
         let operator = self.operator(sites, stream, products);
-        Box::new(Sampled { ensemble: self, stream, operator, method, double, single })
+        Box::new(Sampled { ensemble: self, stream, operator, method, double: Cell::new(None), single: Cell::new(None) })
     }
 }
 
@@ -36,7 +41,7 @@ struct Sampled<'a, E> {
     stream: Stream,
     operator: SumOverRanks<'a>,
     method: ResolventMethod,
-    /// J in the method's precision. The first resolvent is made in its place, and any other draws it again.
+    /// J in the method's precision, once it is formed. The first resolvent is made in its place, and any other draws it again.
     double: Cell<Option<SymmetricMatrix<f64>>>,
     single: Cell<Option<SymmetricMatrix<f32>>>,
 }
@@ -52,14 +57,32 @@ impl<E> SymmetricOperator for Sampled<'_, E> {
 }
 
 impl<E: Entrywise> Coupling for Sampled<'_, E> {
-    fn resolvent(&self, moments: ResolventMoments) -> Outcome<Box<dyn CentredResolvent + '_>> {
+    fn form(&self, checkpoint: Checkpoint) -> Result<(), Halt> {
+        let Self { ensemble, stream, .. } = *self;
         match self.method {
-            ResolventMethod::Dense => self.invert(self.double.take(), moments),
-            ResolventMethod::DenseSingle => {
-                let resolvent = self.invert(self.single.take(), moments)?;
-                self.check_rounding(&*resolvent, moments).map(|()| resolvent)
+            _ if checkpoint.holds(INVERSION) || checkpoint.holds(RESOLVENT) => {}
+            ResolventMethod::Dense => {
+                self.double.set(Some(ensemble.dense_in_steps(self.sites(), stream, checkpoint)?))
             }
-            ResolventMethod::Iterative { tolerance } => Ok(Box::new(SolvedResolvent::new(self, moments, tolerance))),
+            ResolventMethod::DenseSingle => {
+                self.single.set(Some(ensemble.dense_in_steps(self.sites(), stream, checkpoint)?))
+            }
+            ResolventMethod::Iterative { .. } => {}
+        }
+        Ok(())
+    }
+
+    fn resolvent(&self, moments: ResolventMoments, checkpoint: Checkpoint) -> Outcome<Box<dyn CentredResolvent + '_>> {
+        match self.method {
+            ResolventMethod::Dense => Ok(Box::new(self.stored(self.double.take(), moments, checkpoint)?)),
+            ResolventMethod::DenseSingle => {
+                let resolvent = self.stored(self.single.take(), moments, checkpoint)?;
+                self.check_rounding(&resolvent, moments)?;
+                Ok(Box::new(resolvent))
+            }
+            ResolventMethod::Iterative { tolerance } => {
+                Ok(Box::new(SolvedResolvent::new(self, moments, tolerance, checkpoint)?))
+            }
         }
     }
 
@@ -72,24 +95,43 @@ impl<E: Entrywise> Coupling for Sampled<'_, E> {
 }
 
 impl<E: Entrywise> Sampled<'_, E> {
-    /// Turns J, which is drawn unless it is given, into M. Collective.
-    fn invert<T: Real>(
+    /// M from a checkpoint, or else from J, which is drawn unless it is `formed`. Collective.
+    fn stored<T: Real>(
         &self,
-        drawn: Option<SymmetricMatrix<T>>,
+        formed: Option<SymmetricMatrix<T>>,
         moments: ResolventMoments,
-    ) -> Outcome<Box<dyn CentredResolvent + '_>> {
-        let sites = self.sites();
-        let mut matrix = drawn.unwrap_or_else(|| self.ensemble.dense(sites, self.stream));
-        matrix.add_to_diagonal(-moments.origin);
-        if let Some(lambda) = moments.lambda
-            && !matrix.make_resolvent_excess(sites.comm, lambda - moments.origin)
-        {
-            return Err(Failure::inside_spectrum(lambda));
+        checkpoint: Checkpoint,
+    ) -> Outcome<StoredResolvent<'_, T>> {
+        let (sites, variance) = (self.sites(), moments.variance);
+        let blocks = Blocks::on(sites.n(), sites.comm);
+        let restored = checkpoint.restore(RESOLVENT, |state| SymmetricMatrix::restore(state, RESOLVENT, blocks))?;
+        if let Some((matrix, centring_error)) = restored {
+            return Ok(StoredResolvent { sites, matrix, variance, centring_error });
         }
+        let mut matrix = self.excess(formed, moments, checkpoint)?;
         let mean_excess = matrix.mean_diagonal(sites.comm);
         matrix.add_to_diagonal(-mean_excess);
-        let centring_error = mean_excess - moments.mean_excess;
-        Ok(Box::new(StoredResolvent { sites, matrix, variance: moments.variance, centring_error }))
+        Ok(StoredResolvent { sites, matrix, variance, centring_error: mean_excess - moments.mean_excess })
+    }
+
+    /// X less its value at the law's mean eigenvalue. Collective.
+    fn excess<T: Real>(
+        &self,
+        formed: Option<SymmetricMatrix<T>>,
+        ResolventMoments { lambda, origin, .. }: ResolventMoments,
+        checkpoint: Checkpoint,
+    ) -> Outcome<SymmetricMatrix<T>> {
+        let sites = self.sites();
+        let centred_coupling = || {
+            let mut matrix = formed.unwrap_or_else(|| self.ensemble.dense(sites, self.stream));
+            matrix.add_to_diagonal(-origin);
+            matrix
+        };
+        let Some(lambda) = lambda else { return Ok(centred_coupling()) };
+        let blocks = Blocks::on(sites.n(), sites.comm);
+        let begun = checkpoint.restore(INVERSION, |state| Inversion::restore(state, blocks, lambda - origin))?;
+        let inversion = begun.unwrap_or_else(|| Inversion::new(centred_coupling(), lambda - origin));
+        inversion.finish(sites.comm, checkpoint)?.ok_or_else(|| Failure::inside_spectrum(lambda))
     }
 
     /// Tests a stored M against J itself, on one random vector x. Collective.
@@ -119,114 +161,5 @@ impl<E: Entrywise> Sampled<'_, E> {
             return Ok(());
         }
         Err(Failure(format!("single precision leaves a relative error of {share:.1e} in M; use --precision double")))
-    }
-}
-
-/// M as a stored matrix.
-struct StoredResolvent<'a, T> {
-    sites: Sites<'a>,
-    matrix: SymmetricMatrix<T>,
-    variance: f64,
-    centring_error: f64,
-}
-
-impl<T: Real> SymmetricOperator for StoredResolvent<'_, T> {
-    fn sites(&self) -> Sites<'_> {
-        self.sites
-    }
-
-    fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
-        SumOverRanks::new(self.sites, |x, y| self.matrix.add_product(x, y)).apply_in_place(x)
-    }
-}
-
-impl<T: Real> CentredResolvent for StoredResolvent<'_, T> {
-    fn centring_error(&self) -> f64 {
-        self.centring_error
-    }
-
-    fn operator_norm(&self) -> Outcome<f64> {
-        let found = extremes(self, |earlier, latest| latest.norm_has_settled(earlier, |x| x));
-        Ok(found.map_or(f64::NAN, |extremes| extremes.norm(|x| x)))
-    }
-
-    fn visit_rough_square(&self, visit: SquareVisitor) -> bool {
-        let unit = if self.variance > 0.0 { self.variance } else { 1.0 };
-        let square = self.matrix.scaled_square(self.sites.comm, unit.sqrt().recip());
-        for (row, square_row) in self.matrix.rows().zip(square.rows()) {
-            let row: Vec<f64> = row.iter().map(|&entry| entry.into()).collect();
-            let square_row: Vec<f64> = square_row.iter().map(|&entry| unit * f64::from(entry)).collect();
-            visit(&row, &square_row);
-        }
-        true
-    }
-}
-
-/// M applied by solving with J, which is never factored. It is centred by the law, not by its trace.
-struct SolvedResolvent<'a> {
-    coupling: &'a dyn SymmetricOperator,
-    moments: ResolventMoments,
-    /// None without a λ.
-    resolvent: Option<IterativeResolvent<'a>>,
-    /// Whether λ is so large that Xx − Gx would round M away.
-    cancels: bool,
-}
-
-impl<'a> SolvedResolvent<'a> {
-    /// The `tolerance` is relative to Mx.
-    fn new(coupling: &'a dyn SymmetricOperator, moments: ResolventMoments, tolerance: f64) -> Self {
-        // A residual r leaves an error of about ‖r‖ times the larger of G and σ_ψ, and ‖Mx‖ is about σ_ψ‖x‖.
-        let of_x = tolerance * (moments.variance.sqrt() / moments.mean).min(1.0);
-        let cancels = moments.lambda.is_some() && of_x < f64::EPSILON;
-        let tolerance = if cancels { tolerance.max(f64::EPSILON) } else { of_x };
-        let resolvent = moments.lambda.map(|lambda| IterativeResolvent::new(coupling, lambda, tolerance));
-        Self { coupling, moments, resolvent, cancels }
-    }
-}
-
-impl SymmetricOperator for SolvedResolvent<'_> {
-    fn sites(&self) -> Sites<'_> {
-        self.coupling.sites()
-    }
-
-    fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
-        let mut image = self.sites().zeros();
-        let ResolventMoments { lambda, origin, mean, mean_excess, .. } = self.moments;
-        match self.resolvent.as_ref().zip(lambda) {
-            Some((resolvent, lambda)) if self.cancels => {
-                // X − G = X·G(J − R), at the price of one more product, where R = λ − 1/G.
-                let r = origin + mean_excess * (lambda - origin) / mean;
-                self.coupling.apply(x, &mut image)?;
-                update_all(&mut image, x, move |product, x| mean * (product - r * x));
-                return resolvent.solve(&image, x);
-            }
-            Some((resolvent, _)) => resolvent.solve(x, &mut image)?,
-            None => self.coupling.apply(x, &mut image)?,
-        }
-        update_all(x, &image, move |x, image| image - mean * x);
-        Ok(())
-    }
-}
-
-impl CentredResolvent for SolvedResolvent<'_> {
-    fn centring_error(&self) -> f64 {
-        0.0
-    }
-
-    fn operator_norm(&self) -> Outcome<f64> {
-        let (lambda, centred) = (self.moments.lambda.unwrap_or(f64::INFINITY), |x| self.moments.centred(x));
-        let has_settled = |earlier: Extremes, latest: Extremes| {
-            let gap = lambda - latest.highest;
-            let knows_gap = latest.highest - earlier.highest <= SETTLED * gap;
-            gap <= 0.0 || (knows_gap && latest.norm_has_settled(earlier, centred))
-        };
-        match extremes(self.coupling, has_settled) {
-            Some(found) if found.highest >= lambda => Err(Failure::inside_spectrum(lambda)),
-            found => Ok(found.map_or(f64::NAN, |extremes| extremes.norm(centred))),
-        }
-    }
-
-    fn solver_products(&self) -> usize {
-        self.resolvent.as_ref().map_or(0, |resolvent| resolvent.products.get())
     }
 }

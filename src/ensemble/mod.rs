@@ -8,6 +8,7 @@ mod entrywise;
 mod estimated_law;
 mod family;
 mod moments;
+mod resolvents;
 mod spectral_law;
 pub mod user;
 

@@ -5,22 +5,25 @@
 
 use super::convergence::Convergence;
 use super::equations::TapEquations;
+use super::mixer::Mixer;
 use super::theory::TapTheory;
+use crate::checkpoint::StateReader;
 use crate::ensemble::CentredResolvent;
 use crate::memory_free::iteration::gaussian_start;
 use crate::memory_free::trajectory::Trajectory;
-use crate::operator::vector::{add_combination, update_all};
-use crate::operator::{Buffer, LinearOperator, Outcome, Sites};
+use crate::operator::vector::update_all;
+use crate::operator::{Buffer, LinearOperator, Outcome};
 use crate::random::Key;
-use ndarray::{Array1, Array2};
-use ndarray_linalg::SolveC;
 
-/// Earlier steps that are mixed.
-pub const MEMORY: usize = 8;
 /// An attempt is given up when its residual has not halved in so many steps,
 const PATIENCE: usize = 60;
 /// or when ‖z‖²/N passes this many times σ*².
 const RUNAWAY: f64 = 100.0;
+
+/// Names in a checkpoint.
+const RESTARTS: &str = "restarts";
+const HAS_RESOLVENT: &str = "use of the resolvent";
+const SADDLE: &str = "saddle";
 
 /// How the search went.
 #[derive(Default)]
@@ -44,6 +47,13 @@ pub fn iterate(
     let mut mixer = Mixer::default();
     let mut saddle: Option<Buffer> = None;
     let mut has_resolvent = true;
+    let read = |state: &StateReader| {
+        let saddle = sites.restore(state, SADDLE)?.pop();
+        Ok((Mixer::restore(sites, state)?, saddle, state.value(HAS_RESOLVENT)?, state.value(RESTARTS)?))
+    };
+    if let Some(restored) = trajectory.restore_solver(read)? {
+        (mixer, saddle, has_resolvent, search.restarts) = restored;
+    }
     loop {
         let m = equations.magnetization(trajectory.latest());
         let converged = convergence.tolerance.is_some()
@@ -80,6 +90,13 @@ pub fn iterate(
             }
             Ok(())
         })?;
+        trajectory.offer_checkpoint(&|state| {
+            convergence.save(state);
+            mixer.save(sites, state);
+            sites.save(state, SADDLE, &saddle);
+            state.value(HAS_RESOLVENT, &has_resolvent);
+            state.value(RESTARTS, &search.restarts);
+        })?;
     }
 }
 
@@ -99,56 +116,4 @@ fn plain_image(equations: &TapEquations, m: &[f64]) -> Outcome<Buffer> {
     let mut image = equations.coupled(m)?;
     update_all(&mut image, m, move |coupled, m| beta * coupled - reaction * m);
     Ok(image)
-}
-
-/// Combines the latest values of F so that the same combination of their residuals F(z) − z is least.
-/// Methods are collective.
-#[derive(Default)]
-struct Mixer {
-    /// F(z) and F(z) − z of the step before.
-    previous: Option<(Buffer, Buffer)>,
-    /// Their changes from step to step, oldest first.
-    image_changes: Vec<Buffer>,
-    residual_changes: Vec<Buffer>,
-    /// The mean square residual when it last fell by a factor of four, and the steps since.
-    milestone: Option<f64>,
-    waited: usize,
-}
-
-impl Mixer {
-    fn mix(&mut self, sites: Sites, z: &[f64], image: Buffer, next: &mut [f64]) {
-        let mut residual = Buffer::copy_of(&image);
-        update_all(&mut residual, z, |image, z| image - z);
-        let size = sites.dot(&residual, &residual);
-        // A residual at rounding level cannot fall further, and that is no stall.
-        if size <= self.milestone.unwrap_or(f64::INFINITY) / 4.0 || size <= 1e-20 * sites.dot(z, z) {
-            self.milestone = Some(size);
-            self.waited = 0;
-        }
-        self.waited += 1;
-        if let Some((mut image_change, mut residual_change)) = self.previous.take() {
-            update_all(&mut image_change, &image, |old, new| old - new);
-            update_all(&mut residual_change, &residual, |old, new| old - new);
-            self.image_changes.push(image_change);
-            self.residual_changes.push(residual_change);
-        }
-        if self.image_changes.len() > MEMORY {
-            self.image_changes.remove(0);
-            self.residual_changes.remove(0);
-        }
-        next.copy_from_slice(&image);
-        add_combination(next, &self.weights(sites, &residual), &self.image_changes);
-        self.previous = Some((image, residual));
-    }
-
-    /// The γ that makes residual + Σ γₖ·changeₖ least; none if the changes are degenerate.
-    fn weights(&self, sites: Sites, residual: &[f64]) -> Vec<f64> {
-        let changes = &self.residual_changes;
-        let rows: Vec<Vec<f64>> = (0..changes.len()).map(|k| sites.dots(&changes[..=k], &changes[k])).collect();
-        // A little ridge keeps nearly parallel changes from taking huge weights.
-        let entry = |(i, j): (usize, usize)| rows[i.max(j)][i.min(j)] * if i == j { 1.0 + 1e-10 } else { 1.0 };
-        let gram = Array2::from_shape_fn((rows.len(), rows.len()), entry);
-        let target = -Array1::from(sites.dots(changes, residual));
-        if rows.is_empty() { Vec::new() } else { gram.solvec(&target).map_or(Vec::new(), |weights| weights.to_vec()) }
-    }
 }

@@ -9,6 +9,9 @@ use crate::memory_free::trajectory::Trajectory;
 use crate::operator::vector::update_all;
 use crate::operator::{Buffer, Outcome};
 
+/// The name of mᵗ⁻¹ in a checkpoint.
+const EARLIER: &str = "earlier magnetisation";
+
 fn first_magnetization(equations: &TapEquations) -> Buffer {
     let size = equations.theory.q.sqrt().copysign(equations.theta);
     let mut m = equations.sites.zeros();
@@ -26,7 +29,8 @@ pub fn start(equations: &TapEquations) -> Outcome<Buffer> {
 /// Runs until the TAP residual is below the tolerance, at one product with J a step. Collective.
 pub fn iterate(equations: &TapEquations, trajectory: &mut Trajectory, convergence: &mut Convergence) -> Outcome<()> {
     let TapTheory { beta, reaction, .. } = *equations.theory;
-    let mut earlier = first_magnetization(equations);
+    let restored = trajectory.restore_solver(|state| equations.sites.restore(state, EARLIER))?;
+    let mut earlier = restored.and_then(|mut list| list.pop()).unwrap_or_else(|| first_magnetization(equations));
     loop {
         let m = equations.magnetization(trajectory.latest());
         let coupled = equations.coupled(&m)?;
@@ -42,5 +46,9 @@ pub fn iterate(equations: &TapEquations, trajectory: &mut Trajectory, convergenc
             Ok(())
         })?;
         earlier = m;
+        trajectory.offer_checkpoint(&|state| {
+            convergence.save(state);
+            equations.sites.save(state, EARLIER, [&earlier]);
+        })?;
     }
 }

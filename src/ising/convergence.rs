@@ -1,6 +1,11 @@
 //! How a solver's error falls towards its tolerance.
 
+use crate::checkpoint::{Halt, StateWriter};
+use crate::memory_free::trajectory::Trajectory;
 use crate::operator::{Failure, Outcome};
+
+/// Their name in a checkpoint.
+const ERRORS: &str = "errors of the steps";
 
 pub struct Convergence {
     /// What the error is, for messages.
@@ -15,6 +20,16 @@ pub struct Convergence {
 impl Convergence {
     pub fn new(measure: &'static str, tolerance: Option<f64>) -> Self {
         Self { measure, tolerance, errors: Vec::new(), ran_out: false }
+    }
+
+    pub fn save(&self, state: &mut StateWriter) {
+        state.value(ERRORS, &self.errors);
+    }
+
+    /// Takes up the errors of an earlier launch, if the trajectory goes on from one. Collective.
+    pub fn restore(&mut self, trajectory: &Trajectory) -> Result<(), Halt> {
+        self.errors = trajectory.restore_solver(|state| state.value(ERRORS))?.unwrap_or_default();
+        Ok(())
     }
 
     /// Notes the error of the next iterate, and tells whether it is below the tolerance.

@@ -9,6 +9,7 @@ pub mod convergence;
 pub mod equations;
 pub mod field;
 mod measure;
+mod mixer;
 pub mod overlap_equation;
 pub mod solver;
 mod state_evolution;

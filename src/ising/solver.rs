@@ -4,7 +4,7 @@ use super::anderson::{self, AndersonSearch};
 use super::convergence::Convergence;
 use super::equations::{CURVATURE_STEPS, TapEquations};
 use super::theory::TapTheory;
-use super::{at_line, bolthausen};
+use super::{at_line, bolthausen, mixer};
 use crate::ensemble::{CentredResolvent, Demand, Products, ResolventMethod};
 use crate::error::Result;
 use crate::memory_free::iteration::gaussian_start;
@@ -49,7 +49,7 @@ impl TapSolver {
     pub fn working_vectors(self) -> f64 {
         match self {
             Self::MemoryFree => 0.0,
-            Self::Anderson => 2.0 * anderson::MEMORY as f64 + 8.0,
+            Self::Anderson => 2.0 * mixer::MEMORY as f64 + 8.0,
             Self::Bolthausen => 3.0,
         }
     }
@@ -102,6 +102,7 @@ impl TapSolver {
         key: Key,
         search: &mut AndersonSearch,
     ) -> Outcome<()> {
+        convergence.restore(trajectory)?;
         match self {
             Self::MemoryFree => iterate_memory_free(equations, resolvent, trajectory, convergence),
             Self::Anderson => anderson::iterate(equations, resolvent, trajectory, convergence, key, search),
@@ -129,6 +130,7 @@ fn iterate_memory_free(
         if convergence.is_reached_by(step.sqrt()) {
             return Ok(());
         }
+        trajectory.offer_checkpoint(&|state| convergence.save(state))?;
     }
     convergence.out_of_steps(trajectory.t())
 }

@@ -71,6 +71,13 @@ impl Spec for AmpSpec {
         self.matrix.idle_settings(true, !self.iteration.no_local_law)
     }
 
+    fn stand_in(&self) -> Result<toml::Table> {
+        // State evolution takes the square of the steps.
+        const QUICK_STEPS: usize = 20;
+        let iteration = IterationSettings { iterations: self.iteration.iterations.min(QUICK_STEPS), ..self.iteration };
+        Ok(self.matrix.stand_in(Self { iteration, ..self.clone() }.config()?))
+    }
+
     fn job(&self) -> Result<Box<dyn Job>> {
         let text = self.nonlinearity.as_ref().ok_or_else(|| Error::input("give the function with --nonlinearity"))?;
         require!(self.sigma0.is_none() || self.start_constant.is_none(), "give --sigma0 or --start-constant, not both");
@@ -167,6 +174,10 @@ impl AmpJob {
 }
 
 impl Job for AmpJob {
+    fn size(&self) -> usize {
+        self.plan.n
+    }
+
     fn cost(&self, ranks: usize) -> Cost {
         self.spec.iteration.cost(self.plan.n, |held| self.plan.cost(ranks, held))
     }
@@ -203,7 +214,7 @@ impl Sampler for AmpSampler {
             let start = context.phase("generate", 0.0, || first_iterate(sites, context.key.stream("start"), job.start));
             let reference = Reference { sites, field: &Diagonal::Constant(1.0), variances };
             let solve = |trajectory: &mut Trajectory| iterate(drawn.resolvent, trajectory, &job.formula, form);
-            iteration.run(context, drawn, reference, start, record, solve).outcome
+            iteration.run(context, drawn, reference, start, record, solve)?.outcome
         }))
     }
 }

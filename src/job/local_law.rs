@@ -53,6 +53,10 @@ impl Spec for LocalLawSpec {
         self.matrix.idle_settings(true, true)
     }
 
+    fn stand_in(&self) -> Result<toml::Table> {
+        Ok(self.matrix.stand_in(self.config()?))
+    }
+
     fn job(&self) -> Result<Box<dyn Job>> {
         let lambda = self.lambda.ok_or_else(|| Error::input("give the point of the resolvent with --lambda"))?;
         require!(lambda.is_finite(), "--lambda must be finite, not {lambda}");
@@ -102,6 +106,10 @@ struct LocalLawSampler {
 }
 
 impl Job for LocalLawJob {
+    fn size(&self) -> usize {
+        self.plan.n
+    }
+
     fn cost(&self, ranks: usize) -> Cost {
         self.plan.cost(ranks, 2.0)
     }

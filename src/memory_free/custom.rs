@@ -5,6 +5,7 @@ use super::nonlinearity::Nonlinearity;
 use super::state_evolution::{Form, Start, StateEvolution};
 use super::statistics::Reference;
 use super::trajectory::{MOST_ITERATIONS, Trajectory};
+use crate::checkpoint::Checkpoint;
 use crate::error::{Error, require};
 use crate::operator::{Buffer, Diagonal, Sites, SumOverRanks};
 use crate::parallel::Comm;
@@ -81,7 +82,8 @@ impl MessagePassing {
         let start = first_iterate(sites, Key { seed: self.seed, sample: 0 }.stream("start"), self.start);
         let operator = RefCell::new(operator);
         let matrix = SumOverRanks::new(sites, |x, y| operator.borrow_mut()(x, y));
-        let outcome = iterate(&matrix, &mut Trajectory::new(reference, start, false, store), f, self.form);
+        let trajectory = Trajectory::new(reference, start, false, store, Checkpoint::NONE);
+        let outcome = iterate(&matrix, &mut trajectory.expect("only a checkpoint halts"), f, self.form);
         let predicted = evolution.covariance.chunks(self.iterations + 1).map(Vec::from).collect();
         Ok(Iterates { iterates: iterates.take(), predicted, failure: outcome.err().map(|failure| failure.0) })
     }

@@ -49,6 +49,7 @@ pub fn iterate(
             }
             matrix.apply_in_place(next)
         })?;
+        trajectory.offer_checkpoint(&|_| ())?;
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ use crate::operator::vector::{BLOCK, dot, update};
 use crate::operator::{Diagonal, Sites};
 use crate::simd::vectorise;
 use ndarray::{Array2, arr1};
+use serde::{Deserialize, Serialize};
 
 /// Bins of z/σ, centred on 0.
 pub const BINS: usize = 51;
@@ -41,6 +42,7 @@ impl<'a> IterateSums<'a> {
 }
 
 /// Row t describes zᵗ. What was not reached or is undefined is NaN.
+#[derive(Serialize, Deserialize)]
 pub struct Statistics {
     /// zˢ·zᵗ/N.
     pub covariance: Array2<f64>,

@@ -1,6 +1,8 @@
 //! The iterates of one run: their storage, their statistics and the check for divergence.
 
 use super::statistics::{Reference, Statistics};
+use crate::checkpoint::{Checkpoint, Halt, StateReader, WriteState};
+use crate::error::Collective;
 use crate::operator::vector::{dot, squared_distance};
 use crate::operator::{Buffer, Failure, Outcome};
 use crate::progress::Progress;
@@ -12,6 +14,10 @@ pub const MOST_ITERATIONS: usize = 2000;
 const DIVERGENCE: f64 = 1e6;
 /// A prediction of exactly 0 still allows rounding error.
 const LEAST_VARIANCE: f64 = 1e-30;
+
+/// Its part of a checkpoint, which holds t and the statistics, and the list of the iterates that are held.
+const TRAJECTORY: &str = "trajectory";
+const ITERATES: &str = "iterates";
 
 /// Takes t and each good iterate zᵗ as it appears.
 pub type IterateStore<'a> = &'a dyn Fn(usize, Arc<Buffer>);
@@ -28,12 +34,20 @@ pub struct Trajectory<'a> {
     t: usize,
     statistics: Statistics,
     progress: Progress,
+    checkpoint: Checkpoint<'a>,
 }
 
 impl<'a> Trajectory<'a> {
-    pub fn new(reference: Reference<'a>, start: Buffer, hold_all: bool, store: IterateStore<'a>) -> Self {
+    /// It goes on from the checkpoint, if that has one, and else begins at `start`. The `store` gets the
+    /// earlier iterates again, as far as they are held.
+    pub fn new(
+        reference: Reference<'a>,
+        start: Buffer,
+        hold_all: bool,
+        store: IterateStore<'a>,
+        checkpoint: Checkpoint<'a>,
+    ) -> Result<Self, Halt> {
         let len = reference.variances.len();
-        let progress = Progress::new("iterations", len - 1);
         let mut trajectory = Self {
             reference,
             hold_all,
@@ -42,10 +56,31 @@ impl<'a> Trajectory<'a> {
             spare: None,
             t: 0,
             statistics: Statistics::new(len),
-            progress,
+            progress: Progress::new("iterations", len - 1),
+            checkpoint,
         };
-        trajectory.accept(start);
-        trajectory
+        let read = |state: &StateReader| Ok((state.value(TRAJECTORY)?, reference.sites.restore(state, ITERATES)?));
+        let Some(((t, statistics), held)) = checkpoint.restore(TRAJECTORY, read)? else {
+            trajectory.accept(start);
+            return Ok(trajectory);
+        };
+        let held: Vec<_> = held.into_iter().map(Arc::new).collect();
+        (t + 1 - held.len()..).zip(&held).for_each(|(t, iterate)| store(t, Arc::clone(iterate)));
+        Ok(Self { t, statistics, held, ..trajectory })
+    }
+
+    /// For a solver to call between two steps, with what it needs beside the iterates to go on from there.
+    pub fn offer_checkpoint(&self, write_solver: WriteState) -> Result<(), Halt> {
+        self.checkpoint.offer(&|state| {
+            state.value(TRAJECTORY, &(self.t, &self.statistics));
+            self.reference.sites.save(state, ITERATES, self.held.iter().map(|iterate| &**iterate));
+            write_solver(state);
+        })
+    }
+
+    /// What the solver had written, if the trajectory goes on from a checkpoint.
+    pub fn restore_solver<T>(&self, read: impl Fn(&StateReader) -> Collective<T>) -> Result<Option<T>, Halt> {
+        self.checkpoint.restore(TRAJECTORY, read)
     }
 
     pub fn t(&self) -> usize {

@@ -3,6 +3,7 @@
 use super::buffer::Buffer;
 use super::vector::{add_combination, update_all};
 use super::{Failure, LinearOperator, Outcome, Sites, SymmetricOperator};
+use crate::checkpoint::{Checkpoint, Halt, StateReader, StateWriter};
 use std::cell::{Cell, RefCell};
 
 /// Earlier solutions kept for the warm start.
@@ -12,6 +13,11 @@ const MAX_STEPS: usize = 20_000;
 const DRIFT_STEPS: usize = 100;
 /// A true residual up to this share of ‖b‖ is put down to rounding, whatever the tolerance.
 const ROUNDING: f64 = 1e-8;
+
+/// Its part of a checkpoint, and the lists in that.
+const SOLVER: &str = "solver's products";
+const IMAGES: &str = "solver's images";
+const SOLUTIONS: &str = "solver's solutions";
 
 /// (λ − J)⁻¹, on the shares of J's sites. Solves are collective. Each starts from the best
 /// combination of earlier ones, so a converging iteration pays only for what is new in its vector.
@@ -28,6 +34,32 @@ impl<'a> IterativeResolvent<'a> {
     /// A solve brings the residual down to `tolerance`·‖b‖.
     pub fn new(matrix: &'a dyn SymmetricOperator, lambda: f64, tolerance: f64) -> Self {
         Self { matrix, lambda, tolerance, warm_start: RefCell::default(), products: Cell::new(0) }
+    }
+
+    /// Puts what it has learnt into a checkpoint.
+    pub fn save(&self, state: &mut StateWriter) {
+        let (sites, warm_start) = (self.matrix.sites(), self.warm_start.borrow());
+        state.value(SOLVER, &self.products.get());
+        sites.save(state, IMAGES, &warm_start.images);
+        sites.save(state, SOLUTIONS, &warm_start.solutions);
+    }
+
+    /// Takes up what it had learnt in an earlier launch. Collective.
+    pub fn restore(&self, checkpoint: Checkpoint) -> Result<(), Halt> {
+        let sites = self.matrix.sites();
+        let read = |state: &StateReader| {
+            self.products.set(state.value(SOLVER)?);
+            let (images, solutions) = (sites.restore(state, IMAGES)?, sites.restore(state, SOLUTIONS)?);
+            self.warm_start.replace(WarmStart { images, solutions });
+            Ok(())
+        };
+        checkpoint.restore(SOLVER, read).map(drop)
+    }
+
+    /// Becomes as new, for right-hand sides that have nothing to do with the earlier ones.
+    pub fn forget(&self) {
+        self.warm_start.take();
+        self.products.take();
     }
 
     /// y ← (λ − J)⁻¹b.

@@ -2,8 +2,11 @@
 
 use super::buffer::Buffer;
 use super::vector::{BLOCK, TASK, add_scaled, dot, map_on_threads, pieces};
+use crate::checkpoint::{StateReader, StateWriter};
+use crate::error::Collective;
 use crate::parallel::{Comm, Layout};
 use crate::random::Stream;
+use std::iter::once;
 use std::ops::Range;
 
 /// The N sites of a vector, of which each rank holds a contiguous share. Methods that return a sum are collective.
@@ -82,6 +85,26 @@ impl<'a> Sites<'a> {
                 *sum += dot(&vector[block.clone()], &x[block.clone()]);
             }
         })
+    }
+
+    /// Puts a list of vectors into a checkpoint.
+    pub fn save<'v>(&self, state: &mut StateWriter, name: &str, vectors: impl IntoIterator<Item = &'v Buffer>) {
+        let mut count = 0usize;
+        for vector in vectors {
+            state.array(&format!("vector {count} of the {name}"), self.n(), once((self.own().start, &vector[..])));
+            count += 1;
+        }
+        state.value(name, &count);
+    }
+
+    /// The list that [`Self::save`] has put there. Collective.
+    pub fn restore(&self, state: &StateReader, name: &str) -> Collective<Vec<Buffer>> {
+        let restore = |index: usize| {
+            let mut vector = self.zeros();
+            let share = once((self.own().start, &mut vector[..]));
+            state.array(&format!("vector {index} of the {name}"), self.n(), share).map(|()| vector)
+        };
+        (0..state.value(name)?).map(restore).collect()
     }
 
     /// Joins the shares on every rank. Collective.

@@ -9,6 +9,6 @@ pub mod memory;
 mod stop;
 pub mod threads;
 
-pub use comm::{Comm, message_limit};
+pub use comm::{Comm, Traffic, message_limit};
 pub use layout::Layout;
 pub use stop::CheckStop;

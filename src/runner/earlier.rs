@@ -1,7 +1,7 @@
 //! What earlier launches have done of each point. All ranks share the reading that it takes.
 
 use super::plan::Workload;
-use super::point::Points;
+use super::point::{Point, Points};
 use crate::error::{Collective, Result};
 use crate::parallel::Comm;
 use crate::store::{EarlierWork, Findings, Fingerprints, Survey, Verify, survey};
@@ -34,8 +34,9 @@ pub fn survey(
     let mut by_rank: Vec<_> = world.gather(world.agree(own)?).into_iter().map(Vec::into_iter).collect();
     let mut findings = (0..by_rank.len()).cycle().map_while(|rank| by_rank[rank].next());
     let conclude = |begun: &OpenPoint| {
-        let kept = survey::conclude(&points.point(begun.point)?.workspace, findings.by_ref().take(parts).collect())?;
-        Ok(kept.map(|kept| EarlierWork { kept, ..begun.earlier }))
+        let Point { spec, workspace, .. } = points.point(begun.point)?;
+        let findings = findings.by_ref().take(parts).collect();
+        survey::conclude(&workspace, &spec.sampling().numbers()?, begun.earlier.result, findings)
     };
     world.agree(begun.iter().filter(|_| world.is_root()).map(conclude).collect())
 }

@@ -4,13 +4,17 @@
 use super::context::Context;
 use super::report::Report;
 use super::verdict::Evidence;
-use crate::error::{Collective, Error, Result};
+use crate::error::{Collective, Error, Result, require};
 use crate::parallel::Comm;
 use crate::quantity::{Quantity, Record};
 use crate::setting::{Input, Setting, SettingType, Settings, settings, table};
-use crate::store::{Remarks, Sample, Streamed};
+use crate::store::{Remarks, Sample, SampleNumbers, Streamed, ranges};
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
+
+const MOST_SAMPLES: usize = i32::MAX as usize;
+/// A result stores the samples' numbers as doubles.
+const LARGEST_NUMBER: usize = 1 << 52;
 
 settings! {
     /// The settings that all jobs share.
@@ -21,6 +25,10 @@ settings! {
         pub seed: u64,
         /// Number of independent instances
         pub samples: usize = 1,
+        /// The number of the first sample, so that several runs can share those of one seed; `merge` joins them
+        pub first_sample: usize as "K",
+        /// Numbers that are passed over, such as 4-7,12; `merge` notes its gaps here
+        pub skip_samples: Option<String> as "LIST",
         /// Compute the prediction alone, drawing no instance
         pub theory_only: bool,
     }
@@ -30,6 +38,16 @@ impl Sampling {
     /// The number of samples that the run draws.
     pub fn instances(&self) -> usize {
         if self.theory_only { 0 } else { self.samples }
+    }
+
+    /// Their numbers.
+    pub fn numbers(&self) -> Result<SampleNumbers> {
+        require!((1..=MOST_SAMPLES).contains(&self.samples), "--samples must be between 1 and {MOST_SAMPLES}");
+        let skipped = self.skip_samples.as_deref().map_or(Some(Vec::new()), ranges::from_list);
+        let skipped = skipped.ok_or_else(|| Error::input("--skip-samples takes numbers and ranges, such as 4-7,12"))?;
+        let largest = skipped.iter().map(|range| range.end).fold(self.first_sample, usize::max);
+        require!(largest <= LARGEST_NUMBER, "--first-sample and --skip-samples must stay below 2^52");
+        Ok(SampleNumbers::new(self.first_sample, self.instances(), skipped))
     }
 }
 
@@ -110,6 +128,10 @@ pub trait Spec: Settings {
     /// Checks the settings. It is quick, and allocates nothing large.
     fn job(&self) -> Result<Box<dyn Job>>;
 
+    /// The `config` of a job that takes about as long, runs at any `n`, and has a quick prediction.
+    /// A plan times it at a small size.
+    fn stand_in(&self) -> Result<Table>;
+
     /// The `average/` arrays, from all finished samples in order, in constant memory.
     fn summarise(&self, samples: &mut dyn Iterator<Item = Sample>) -> Result<Record>;
 
@@ -163,6 +185,10 @@ pub struct Cost {
     pub flops: f64,
     /// Bytes that one rank receives.
     pub traffic: f64,
+    /// The bytes of its largest checkpoint, over all ranks; `None` if it saves none.
+    pub checkpoint: Option<f64>,
+    /// Some phases by name, each with a number that is proportional to its time. The others go as the memory.
+    pub phases: Vec<(&'static str, f64)>,
     /// For a refusal to name.
     pub savings: Vec<MemorySaving>,
 }
@@ -176,6 +202,9 @@ pub struct MemorySaving {
 
 /// A checked job. Its results depend on the settings alone, never on the ranks.
 pub trait Job {
+    /// N, which an input file may have set.
+    fn size(&self) -> usize;
+
     fn cost(&self, ranks: usize) -> Cost;
 
     /// The floating-point operations of the prediction, which each group makes once.

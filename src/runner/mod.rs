@@ -1,10 +1,15 @@
 //! Runs the samples of some points on groups of ranks. A single run is the case of one point.
 //! It knows no physics.
 
+pub mod allocation;
 pub mod assessment;
 mod context;
 mod earlier;
+pub mod forecast;
 mod job;
+mod keeper;
+pub mod merge;
+pub mod pilot;
 pub mod plan;
 mod point;
 mod queue;
@@ -14,9 +19,11 @@ pub mod session;
 pub mod signals;
 pub mod single;
 mod stage;
+mod stopwatch;
 pub mod sweep;
 mod tasks;
 pub mod verdict;
+mod worker;
 
 pub use context::Context;
 pub use job::{

@@ -6,19 +6,21 @@ use super::session::{Machine, Placement};
 use crate::error::{Error, Result, require};
 use crate::store::Streamed;
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 /// Bytes that the program takes before any job does: code, MPI, HDF5 and BLAS's buffers.
 const FOOTPRINT: f64 = 30e6;
 
-/// A nominal core and network. Only their ratios matter, and only to the choice of groups.
+/// A nominal core and network. They serve to choose the groups, and to tell long samples from short ones.
 const FLOPS_PER_SECOND: f64 = 2e10;
-const BYTES_PER_SECOND: f64 = 5e9;
+pub const BYTES_PER_SECOND: f64 = 5e9;
 const SECONDS_PER_SAMPLE: f64 = 5e-5;
 
 /// The time that each doubling of a group loses to waiting.
 const LOSS_PER_DOUBLING: f64 = 0.1;
 
-const MOST_SAMPLES: usize = i32::MAX as usize;
+/// A sample whose nominal time is below this, and below `--checkpoint-every`, saves no checkpoints.
+const SHORT_SAMPLE: Duration = Duration::from_secs(1);
 
 /// A size in decimal units.
 pub fn bytes(count: f64) -> String {
@@ -35,9 +37,8 @@ pub struct Workload {
 
 impl Workload {
     pub fn of(spec: &dyn Spec) -> Result<Self> {
-        let sampling = spec.sampling();
-        require!((1..=MOST_SAMPLES).contains(&sampling.samples), "--samples must be between 1 and {MOST_SAMPLES}");
-        Ok(Self { job: spec.job()?, samples: sampling.instances() })
+        let samples = spec.sampling().numbers()?.count();
+        Ok(Self { job: spec.job()?, samples })
     }
 
     /// One sample's cost, with the program's own footprint. Without samples, the prediction decides the memory.
@@ -53,7 +54,7 @@ impl Workload {
     }
 
     /// One sample's nominal time.
-    fn seconds(&self, ranks: usize, threads: usize) -> f64 {
+    pub fn seconds(&self, ranks: usize, threads: usize) -> f64 {
         let cost = self.cost(ranks);
         let computing = cost.flops / (FLOPS_PER_SECOND * (ranks * threads) as f64);
         (computing + cost.traffic / BYTES_PER_SECOND + SECONDS_PER_SAMPLE)
@@ -67,6 +68,17 @@ impl Workload {
 
     fn usable_ranks(&self, available: usize) -> usize {
         if self.samples == 0 { 1 } else { self.job.usable_ranks(available).clamp(1, available) }
+    }
+
+    /// The size of a sample's largest checkpoint; `None` if it saves none.
+    pub fn checkpoint_bytes(&self, ranks: usize, threads: usize, every: Option<Duration>) -> Option<f64> {
+        let short = every.map_or(SHORT_SAMPLE, |every| every.min(SHORT_SAMPLE));
+        self.cost(ranks).checkpoint.filter(|_| self.seconds(ranks, threads) >= short.as_secs_f64())
+    }
+
+    /// What the checkpoints of all groups take, as each keeps its last good one while it writes the next.
+    pub fn checkpoint_disk(&self, grouping: Grouping, threads: usize, every: Option<Duration>) -> f64 {
+        2.0 * grouping.groups as f64 * self.checkpoint_bytes(grouping.size, threads, every).unwrap_or(0.0)
     }
 
     pub fn streamed_bytes(&self) -> f64 {
@@ -90,6 +102,13 @@ fn class(seconds: f64) -> i64 {
 }
 
 impl Backlog {
+    /// All samples of one job.
+    pub fn of(work: &Workload) -> Self {
+        let mut backlog = Self::default();
+        backlog.add(work, work.samples);
+        backlog
+    }
+
     pub fn add(&mut self, work: &Workload, samples: usize) {
         let seconds = work.serial_seconds();
         let waiting = self.0.entry(class(seconds)).or_default();
@@ -99,7 +118,7 @@ impl Backlog {
 
     /// How many of this work's samples it lasts until `groups` are through with its class, and with
     /// the cheaper ones that fill their gaps.
-    fn rounds(&self, work: &Workload, groups: usize) -> f64 {
+    pub fn rounds(&self, work: &Workload, groups: usize) -> f64 {
         let seconds = work.serial_seconds();
         let alike = self.0.get(&class(seconds)).map_or(1.0, |waiting| waiting.samples as f64);
         let no_dearer: f64 = self.0.range(..=class(seconds)).map(|(_, waiting)| waiting.nominal_seconds).sum();
@@ -201,14 +220,16 @@ fn refusal(work: &Workload, size: usize, machine: &Machine) -> Error {
     ))
 }
 
-/// What `--dry-run` prints for one job.
+/// What `--dry-run` prints for one job, unless it plans for an allocation.
 pub fn describe(work: &Workload, machine: &Machine, fixed: Option<usize>) -> Result<String> {
-    let mut backlog = Backlog::default();
-    backlog.add(work, work.samples);
+    let backlog = Backlog::of(work);
     let unlimited = Machine { node_memory: f64::INFINITY, rank_memory: f64::INFINITY, ..machine.clone() };
     let despite = |error| choose(work, &backlog, &unlimited, fixed).inspect(|_| log::warn!("{error}"));
     let Grouping { size, groups, .. } = choose(work, &backlog, machine, fixed).or_else(despite)?;
     let cost = work.cost(size);
+    if machine.node_memory.is_infinite() {
+        log::info!("--ranks takes the memory for granted; --nodes and --memory-per-node check it, and plan the time");
+    }
     Ok(format!(
         "ranks:            {}, as {groups} × {size} to a sample\n\
          memory per rank:  {} ({:.0} bytes)\n\

@@ -23,18 +23,20 @@ pub enum Existing {
 pub struct Point {
     pub spec: Rc<dyn Spec>,
     pub workspace: Workspace,
-    pub keeps_streamed: bool,
+    /// Whether the user has asked for the file. If not, it needs neither streamed arrays nor checkpoints.
+    pub is_kept: bool,
 }
 
 impl Point {
     /// The streamed arrays that are stored.
     pub fn arrays(&self, work: &Workload) -> Result<StreamedArrays> {
-        if !self.keeps_streamed || work.samples == 0 {
-            return Ok(StreamedArrays::new(work.samples, Vec::new()));
+        let numbers = self.spec.sampling().numbers()?;
+        if !self.is_kept || work.samples == 0 {
+            return Ok(StreamedArrays::new(numbers, Vec::new()));
         }
         let bytes = work.streamed_bytes();
         require!(bytes < LARGEST_FILE, "the file would take {}; save less", plan::bytes(bytes));
-        Ok(StreamedArrays::new(work.samples, work.job.streamed()))
+        Ok(StreamedArrays::new(numbers, work.job.streamed()))
     }
 
     pub fn request(&self, work: &Workload, fingerprints: &Fingerprints) -> Result<RequestedRun> {

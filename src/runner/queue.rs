@@ -9,6 +9,7 @@
 use super::tasks::Task;
 use crate::error::Result;
 use crate::store::files::{self, writing};
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -30,13 +31,13 @@ pub struct Queue {
     /// The first task that this group has not tried to take.
     next: usize,
     created: Vec<PathBuf>,
-    looked: Instant,
+    looked: Cell<Instant>,
 }
 
 impl Queue {
     pub fn new(scratch: &Path, stage: usize, group: usize, groups: usize) -> Self {
         let folder = scratch.join(format!("queue-{stage}"));
-        Self { folder, group, groups, next: 0, created: Vec::new(), looked: Instant::now() }
+        Self { folder, group, groups, next: 0, created: Vec::new(), looked: Instant::now().into() }
     }
 
     fn teams(&self) -> usize {
@@ -110,11 +111,11 @@ impl Queue {
     }
 
     /// Whether the queue has been closed. It answers no without looking if it has just looked.
-    pub fn is_closed(&mut self) -> bool {
-        if self.looked.elapsed() < SHORTEST_PAUSE.max(PAUSE_PER_GROUP * self.groups as u32) {
+    pub fn is_closed(&self) -> bool {
+        if self.looked.get().elapsed() < SHORTEST_PAUSE.max(PAUSE_PER_GROUP * self.groups as u32) {
             return false;
         }
-        self.looked = Instant::now();
+        self.looked.set(Instant::now());
         !files::is_still_there(&self.open_sign())
     }
 

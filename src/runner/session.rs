@@ -52,6 +52,7 @@ pub struct Session<'a> {
     /// Sets this launch's files apart from those that earlier ones left.
     pub id: String,
     pub max_time: Option<Duration>,
+    pub checkpoint_every: Option<Duration>,
     pub start: Instant,
 }
 
@@ -102,7 +103,7 @@ impl<'a> Session<'a> {
         threads::set(machine.threads);
         blas::warn_if_slow(machine.threads);
         let id = world.share(0, || format!("{:x}-{}", since_1970().as_nanos(), std::process::id()));
-        Self { world, machine, placement, id, max_time: None, start: Instant::now() }
+        Self { world, machine, placement, id, max_time: None, checkpoint_every: None, start: Instant::now() }
     }
 
     /// Whether this rank has been signalled or has used up its time. Not collective.

@@ -62,7 +62,7 @@ fn earlier_work(runner: &Runner, workspace: &Workspace, existing: Existing) -> C
         check_existing(workspace, existing)?;
         Ok((FileStamp::of(&workspace.output), workspace.holds_samples()?))
     })?;
-    let earlier = EarlierWork { kept: Vec::new(), result, is_forced: existing == Existing::Replace };
+    let earlier = EarlierWork { result, is_forced: existing == Existing::Replace, ..EarlierWork::default() };
     if existing == Existing::Resume {
         if result.is_some() || holds_samples {
             let begun = [OpenPoint { point: 0, earlier }];
@@ -76,7 +76,7 @@ fn earlier_work(runner: &Runner, workspace: &Workspace, existing: Existing) -> C
 
 /// The result's name. A link is followed, so that the rename replaces its target. A result that nobody
 /// keeps goes to a folder that all ranks are likely to see.
-fn destination(session: &Session, output: Option<&Path>) -> PathBuf {
+pub fn destination(session: &Session, output: Option<&Path>) -> PathBuf {
     let Some(path) = output else {
         let folder = if session.machine.nodes.len() == 1 { std::env::temp_dir() } else { PathBuf::new() };
         return folder.join(format!("semiamp-{}.h5", session.id));
@@ -110,7 +110,7 @@ pub fn run(
     let claim = world.agree(world.is_root().then(take_claim).transpose().map_err(advise))?;
     let claim = SharedClaim::agree(world, session.placement.node, claim, &destination)?;
     let workspace = &Workspace::beside(&destination);
-    let point = Point { spec, workspace: workspace.clone(), keeps_streamed: output.is_some() };
+    let point = Point { spec, workspace: workspace.clone(), is_kept: output.is_some() };
     let runner = Runner { session, points: &point, claim, inputs };
     // It plans the work, and only then clears away what it does not build on.
     let assign = |earlier: Option<EarlierWork>| {
@@ -122,15 +122,26 @@ pub fn run(
         }
         backlog.add(&work, left);
         let grouping = plan::choose(&work, &backlog, &session.machine, group_size)?;
-        earlier.tidy(workspace)?;
-        Ok(vec![Assignment { point: 0, earlier, waiting, grouping, seconds: work.serial_seconds() }])
+        let assignments = vec![Assignment { point: 0, earlier, waiting, grouping, seconds: work.serial_seconds() }];
+        if output.is_some() {
+            runner.check_disk(&assignments)?;
+        }
+        assignments[0].earlier.tidy(workspace).map(|()| assignments)
     };
     let result = earlier_work(&runner, workspace, existing).and_then(|earlier| {
         let before = FileStamp::of(&destination);
+        let extends = earlier.as_ref().is_some_and(|earlier| earlier.is_extended);
         let is_whole = runner.run(world.on_root(|| assign(earlier))?)?;
         // A stop during the prediction leaves no new file, and an old one must not pass for it.
         let is_written = || is_whole || FileStamp::of(&destination) != before;
-        let open = || if is_written() { ResultFile::open(&destination) } else { Err(Error::stop()) };
+        let open = || match (is_written(), extends) {
+            (true, _) => ResultFile::open(&destination),
+            (false, false) => Err(Error::stop()),
+            (false, true) => Err(Error::stopped(format!(
+                "stopped before the end; {} is as it was, and --resume goes on with the new samples",
+                destination.display()
+            ))),
+        };
         world.agree(world.is_root().then(open).transpose())
     });
     // Only what somebody can go on from is left.

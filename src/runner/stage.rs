@@ -1,19 +1,21 @@
 //! Runs assignments in stages, each with the ranks grouped in one way.
 
 use super::assessment;
-use super::context::Context;
-use super::job::{Prepared, Sampler, Spec};
-use super::plan::{Grouping, Workload};
+use super::job::{Prepared, Spec};
+use super::plan::{self, Grouping, Workload};
 use super::point::Points;
 use super::queue::Queue;
 use super::session::Session;
 use super::tasks::{self, Assignment, Task};
-use crate::error::{Collective, Result, SharedError};
+use super::worker::Worker;
+use crate::error::{Collective, Error, Result, SharedError};
 use crate::parallel::Comm;
 use crate::progress::{self, Progress};
 use crate::quantity::Record;
-use crate::random::Key;
-use crate::store::{Fingerprints, LaunchFiles, Publication, Recorder, Remarks, RequestedRun, SharedClaim};
+use crate::store::{
+    CheckpointFolder, Fingerprints, LaunchFiles, Publication, Recorder, Remarks, RequestedRun, SharedClaim, files,
+};
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -26,6 +28,31 @@ pub struct Runner<'a> {
 }
 
 impl Runner<'_> {
+    /// Refuses `--checkpoint-every` if the disk has no room for the checkpoints of these assignments. Without
+    /// that flag a run may never need one, so it only gets a warning. Not collective.
+    pub fn check_disk(&self, assignments: &[Assignment]) -> Result<()> {
+        let Session { machine, checkpoint_every, .. } = self.session;
+        let (mut needed, mut room) = (0.0f64, files::free_bytes(&self.claim.scratch).unwrap_or(f64::INFINITY));
+        for Assignment { point, earlier, grouping, .. } in assignments.iter().filter(|waiting| waiting.samples() > 0) {
+            let point = self.points.point(*point)?;
+            let work = Workload::of(&*point.spec)?;
+            needed = needed.max(work.checkpoint_disk(*grouping, machine.threads, *checkpoint_every));
+            for &row in &earlier.checkpointed {
+                room += CheckpointFolder::of(&point.request(&work, &self.inputs)?, row).bytes() as f64;
+            }
+        }
+        let shortage = || {
+            format!("the checkpoints need {} of disk, and there is room for {}", plan::bytes(needed), plan::bytes(room))
+        };
+        if needed > room && checkpoint_every.is_some() {
+            return Err(Error::system(shortage())
+                .with_advice("give -o a place on a larger disk, or leave out --checkpoint-every"));
+        } else if needed > room {
+            log::warn!("{}, so a stop may lose the sample that is running", shortage());
+        }
+        Ok(())
+    }
+
     /// Runs the assignments, the dearest first. Returns false if a request to stop left some undone. Collective.
     pub fn run(&self, mut assignments: Vec<Assignment>) -> Collective<bool> {
         let world = self.session.world;
@@ -68,6 +95,7 @@ impl Runner<'_> {
             unpublished: BTreeMap::new(),
             settled: Vec::new(),
             progress: Progress::new("samples", samples),
+            warnings: RefCell::default(),
         };
         world.on_root(|| group.queue.create())?;
         let tasks = tasks::cut(assignments, groups);
@@ -75,6 +103,7 @@ impl Runner<'_> {
         if worked.is_err() && ranks.is_root() {
             group.queue.close();
         }
+        world.gather(group.warnings.take()).concat().iter().for_each(|warning| log::warn!("{warning}"));
         let completed = world.agree(worked.map_err(SharedError::into_inner))?;
         let is_complete = world.sum(if ranks.is_root() { completed as f64 } else { 0.0 }) as usize == tasks.len();
         group.publish_the_rest(is_complete)?;
@@ -84,17 +113,10 @@ impl Runner<'_> {
     }
 }
 
-/// What runs and stores the samples of one point.
-struct Worker<'a> {
-    seed: u64,
-    sampler: Box<dyn Sampler>,
-    recorder: Recorder<'a>,
-}
-
 /// What a point's result file needs beside the samples.
 struct Unpublished {
     spec: Rc<dyn Spec>,
-    run: RequestedRun,
+    run: Rc<RequestedRun>,
     theory: Record,
     remarks: Remarks,
 }
@@ -117,6 +139,8 @@ struct Group<'a> {
     /// The assignments with several tasks that it has published or rejected.
     settled: Vec<usize>,
     progress: Progress,
+    /// Only the first rank of all has a log, so the other groups hold their warnings until the stage ends.
+    warnings: RefCell<Vec<String>>,
 }
 
 impl Group<'_> {
@@ -152,14 +176,23 @@ impl Group<'_> {
         let Assignment { point, earlier, .. } = &self.assignments[task.assignment];
         let point = self.ranks.agree(points.point(*point))?;
         let work = self.ranks.agree(Workload::of(&*point.spec))?;
-        let run = self.ranks.agree(point.request(&work, inputs))?;
+        let run = Rc::new(self.ranks.agree(point.request(&work, inputs))?);
+        let checkpoint = work.checkpoint_bytes(self.ranks.size(), session.machine.threads, session.checkpoint_every);
         let Prepared { theory, remarks, sampler } = work.job.prepare(self.ranks)?;
         self.ranks.agree(inputs.check_unchanged(&point.spec.inputs()))?;
         let (files, rank) = (LaunchFiles::of(&session.id), session.world.rank());
         let in_place = if task.task_count == 1 { self.is_one_node } else { self.stage_is_one_node };
         let replaces = earlier.result.filter(|_| earlier.is_forced);
         let recorder = Recorder::open(self.ranks, &run, &files, rank, in_place, replaces, session.start)?;
-        self.worker = Some(Worker { seed: point.spec.sampling().seed, sampler, recorder });
+        self.worker = Some(Worker {
+            session,
+            group: self.ranks,
+            run: Rc::clone(&run),
+            seed: point.spec.sampling().seed,
+            sampler,
+            recorder,
+            has_long_samples: point.is_kept && checkpoint.is_some(),
+        });
         self.unpublished.insert(task.assignment, Unpublished { spec: point.spec, run, theory, remarks });
         Ok(())
     }
@@ -183,25 +216,42 @@ impl Group<'_> {
         Ok(completed)
     }
 
-    fn run_samples(&mut self, Worker { seed, sampler, recorder }: &mut Worker, task: &Task) -> Collective<bool> {
-        for (done, index) in task.samples.clone().enumerate() {
-            // However short the time budget, a launch gets a sample done.
-            if self.has_to_stop(if done == 0 { progress::signalled() } else { self.runner.session.should_stop() }) {
+    fn run_samples(&mut self, worker: &mut Worker, task: &Task) -> Collective<bool> {
+        let (session, earlier) = (self.runner.session, &self.assignments[task.assignment].earlier);
+        for (done, row) in task.samples.clone().enumerate() {
+            // However short the time budget, a launch gets a sample done, or a step of a long one.
+            if self.has_to_stop(if done == 0 { progress::signalled() } else { session.should_stop() }) {
                 return Ok(false);
             }
-            let context = Context::new(self.ranks, Key { seed: *seed, sample: index as u64 }, recorder.begin(index)?);
-            let sample = sampler.sample(&context)?;
-            let timings = context.into_timings();
-            recorder.finish(sample, timings)?;
+            let is_asked_to_stop = || session.should_stop() || self.another_has_stopped();
+            if !worker
+                .run_sample(row, earlier.checkpointed.contains(&row), &is_asked_to_stop, &|text| self.warn(text))?
+            {
+                return Ok(!self.has_to_stop(true));
+            }
             // The other groups are taken to keep pace with this one.
             self.progress.reach(task.samples_before + (done + 1) * self.assignments[0].grouping.groups);
         }
         Ok(true)
     }
 
+    /// For a warning that all of its ranks have. Not collective.
+    fn warn(&self, warning: String) {
+        if self.runner.session.world.is_root() {
+            log::warn!("{warning}");
+        } else if self.ranks.is_root() {
+            self.warnings.borrow_mut().push(warning);
+        }
+    }
+
+    /// Only its root can tell. Not collective.
+    fn another_has_stopped(&self) -> bool {
+        self.ranks.is_root() && self.queue.is_closed()
+    }
+
     /// Whether one of its ranks `is_asked` to stop, or another group has stopped.
     fn has_to_stop(&mut self, is_asked: bool) -> bool {
-        let stops = self.ranks.any(is_asked || (self.ranks.is_root() && self.queue.is_closed()));
+        let stops = self.ranks.any(is_asked || self.another_has_stopped());
         if stops && self.ranks.is_root() {
             self.queue.close();
         }
@@ -241,6 +291,7 @@ impl Group<'_> {
             launch: LaunchFiles::of(&session.id),
             claim,
             run,
+            identity: run.identity(),
             earlier,
             write_provenance: &|writer, status, config| session.write_provenance(writer, command, status, config),
             summarise: &|samples| spec.summarise(samples),
@@ -248,6 +299,7 @@ impl Group<'_> {
             theory,
             remarks,
             group_size: grouping.size,
+            advice: "--resume goes on from the stored samples",
         };
         publication.publish(all_have_run)
     }

@@ -86,10 +86,18 @@ fn value_of(setting: &Setting, text: &str) -> Result<Value> {
     value.ok_or_else(|| Error::input(format!("invalid value '{text}' for --{}: it must be {expected}", setting.key)))
 }
 
-/// A phrase for each key whose value has changed.
-pub fn differences(before: &Table, now: &Table) -> Vec<String> {
+/// Each key whose value has changed, with its values before and now.
+pub fn changes(before: &Table, now: &Table) -> Vec<(String, String, String)> {
     let shown = |table: &Table, key| table.get(key).map_or("unset".into(), plain);
     let keys: BTreeSet<_> = before.keys().chain(now.keys()).collect();
-    let changed = keys.into_iter().filter(|&key| shown(before, key) != shown(now, key));
-    changed.map(|key| format!("`{key}` was {} and is now {}", shown(before, key), shown(now, key))).collect()
+    let values = keys.into_iter().map(|key| (key.clone(), shown(before, key), shown(now, key)));
+    values.filter(|(_, before, now)| before != now).collect()
+}
+
+/// A phrase for each of them.
+pub fn differences(before: &Table, now: &Table) -> Vec<String> {
+    changes(before, now)
+        .into_iter()
+        .map(|(key, before, now)| format!("`{key}` was {before} and is now {now}"))
+        .collect()
 }

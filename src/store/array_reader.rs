@@ -22,16 +22,17 @@ const MOST_OPEN_FILES: usize = 128;
 pub type Take<'a> = &'a mut dyn FnMut(Piece, &[u8]) -> Result<()>;
 
 pub struct ArrayReader<'a> {
-    run: &'a RequestedRun,
+    pub run: &'a RequestedRun,
     files: HashMap<PathBuf, File>,
-    /// A reader for each array of the earlier result file, once one is needed.
+    /// The result file that was last read, with a reader for each array.
+    result: PathBuf,
     in_result: Vec<RowReader>,
     buffer: Vec<u8>,
 }
 
 impl<'a> ArrayReader<'a> {
     pub fn new(run: &'a RequestedRun) -> Self {
-        Self { run, files: HashMap::new(), in_result: Vec::new(), buffer: Vec::new() }
+        Self { run, files: HashMap::new(), result: PathBuf::new(), in_result: Vec::new(), buffer: Vec::new() }
     }
 
     /// Whether the sample's arrays can be read, and have its checksum.
@@ -52,7 +53,7 @@ impl<'a> ArrayReader<'a> {
                 .whole()
                 .try_for_each(|piece| self.pass_on(file, arrays.offset(offsets, sample, piece), piece, take)),
             Location::Spooled(ranges) => ranges.iter().try_for_each(|range| self.read_spool(range, take)),
-            Location::InResult => self.read_result(sample, take),
+            Location::InResult { file, row } => self.read_result(file, *row, take),
         }
     }
 
@@ -92,15 +93,16 @@ impl<'a> ArrayReader<'a> {
         Ok(())
     }
 
-    fn read_result(&mut self, sample: usize, take: Take) -> Result<()> {
+    fn read_result(&mut self, path: &Path, row: usize, take: Take) -> Result<()> {
         let arrays = &self.run.arrays;
-        if self.in_result.len() < arrays.list.len() {
-            let file = ResultFile::open(&self.run.workspace.output)?;
+        if self.result != path {
+            let file = ResultFile::open(path)?;
             self.in_result = arrays.list.iter().map(|array| file.rows(&array.path)).collect::<Result<_>>()?;
+            self.result = path.into();
         }
         for (array, rows) in self.in_result.iter_mut().enumerate() {
             let mut start = 0;
-            rows.scan(sample, &mut |values| {
+            rows.scan(row, &mut |values| {
                 let piece = Piece { array, start, length: VALUE_BYTES * values.len() };
                 start += piece.length;
                 if !arrays.holds(piece) {

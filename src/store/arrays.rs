@@ -5,10 +5,11 @@
 //! write different bytes of one page destroy each other's data. Each of them appends its pieces to
 //! a spool file of its own, and the rank that writes the result copies them from there.
 
-use super::checksum;
 use super::files::{reading, writing};
 use super::sample::Streamed;
+use super::sample_numbers::SampleNumbers;
 use super::writer::{Writer, without_locks};
+use crate::checksum;
 use crate::error::Result;
 use crate::quantity::Axis;
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,8 @@ pub const VALUE_BYTES: usize = size_of::<f64>();
 
 /// A run's streamed arrays. Laid end to end, one sample's parts of them have one checksum.
 pub struct StreamedArrays {
+    pub numbers: SampleNumbers,
+    /// Their count.
     pub samples: usize,
     pub list: Vec<Streamed>,
     /// The bytes that each array takes in that sequence.
@@ -54,8 +57,8 @@ impl Piece {
 }
 
 impl StreamedArrays {
-    pub fn new(samples: usize, list: Vec<Streamed>) -> Self {
-        let mut arrays = Self { samples, list, spans: Vec::new() };
+    pub fn new(numbers: SampleNumbers, list: Vec<Streamed>) -> Self {
+        let mut arrays = Self { samples: numbers.count(), numbers, list, spans: Vec::new() };
         for array in &arrays.list {
             arrays.spans.push(arrays.bytes()..arrays.bytes() + array.bytes() as usize);
         }
@@ -78,7 +81,7 @@ impl StreamedArrays {
 
     /// An array's axes in a file, after a leading `sample`.
     pub fn axes(&self, array: &Streamed) -> Vec<Axis> {
-        [&[Axis::counting("sample", self.samples)], &array.axes[..]].concat()
+        [&[self.numbers.axis()], &array.axes[..]].concat()
     }
 
     /// A data file begins as room for the arrays, into which plain writes put them, so that serial HDF5 suffices.
@@ -115,8 +118,8 @@ pub enum Location {
     InPlace { file: PathBuf, offsets: Vec<usize> },
     /// In the spool files of the ranks that computed it.
     Spooled(Vec<SpoolRange>),
-    /// In the result file of an earlier launch.
-    InResult,
+    /// In a row of a result file, whose path is as the user gave it. No journal holds this.
+    InResult { file: PathBuf, row: usize },
 }
 
 /// The pieces that one rank wrote of one sample.

@@ -93,6 +93,12 @@ pub fn sync_file(path: &Path) -> io::Result<()> {
     File::options().write(true).open(path)?.sync_all()
 }
 
+/// The bytes that are free on a folder's file system, if it tells. A user's quota does not show.
+pub fn free_bytes(folder: &Path) -> Option<f64> {
+    let found = rustix::fs::statvfs(folder).ok().filter(|found| found.f_blocks > 0)?;
+    Some(found.f_bavail as f64 * found.f_frsize as f64)
+}
+
 /// Gives a synced file its final name, for good.
 pub fn rename(draft: &Path, path: &Path) -> Result<()> {
     fs::rename(draft, path).map_err(writing(path))?;

@@ -22,6 +22,27 @@ use std::path::Path;
 /// So many zeros in succession count as a lost write. True zeros only cost the time to compute them again.
 const SUSPECT_ZEROS: usize = 8;
 
+/// A sample's streamed arrays as they are now.
+pub struct UncheckedArrays {
+    pub checksum: u32,
+    /// Whether they are whole, and not suspect.
+    pub is_trusted: bool,
+}
+
+pub fn examine(reader: &mut ArrayReader, index: usize, location: &Location) -> UncheckedArrays {
+    let arrays = &reader.run.arrays;
+    let (mut checksum, mut zeros, mut most_zeros) = (0, 0, 0);
+    let read = reader.read(index, location, &mut |piece, bytes| {
+        checksum ^= arrays.contribution(piece, bytes);
+        for value in bytes.chunks_exact(VALUE_BYTES) {
+            zeros = if value == [0; VALUE_BYTES] { zeros + 1 } else { 0 };
+            most_zeros = most_zeros.max(zeros);
+        }
+        Ok(())
+    });
+    UncheckedArrays { checksum, is_trusted: read.is_ok() && most_zeros < SUSPECT_ZEROS }
+}
+
 #[derive(Deserialize)]
 pub struct Manifest {
     version: String,
@@ -44,10 +65,10 @@ impl Manifest {
         manifest.filter(|manifest| manifest.version == "0.1.0").ok_or_else(|| damaged(folder))
     }
 
-    /// The manifest has no checksum, but its arrays and its skeleton must fill the data file between them.
-    pub fn check_offsets(&self, folder: &Path, arrays: &StreamedArrays) -> Result<()> {
+    /// The manifest has no checksum, but its arrays of so many `samples` and its skeleton must fill the data file between them.
+    pub fn check_offsets(&self, folder: &Path, arrays: &StreamedArrays, samples: usize) -> Result<()> {
         let rooms = self.offsets.iter().zip(arrays.whole());
-        let rooms = rooms.map(|(&offset, piece)| offset..offset.saturating_add(arrays.samples * piece.length));
+        let rooms = rooms.map(|(&offset, piece)| offset..offset.saturating_add(samples * piece.length));
         let skeleton = self.skeleton.iter().map(|(offset, bytes)| *offset..offset.saturating_add(bytes.len()));
         let fits = self.offsets.len() == arrays.list.len() && skeleton.eq(ranges::gaps(0..self.length, rooms));
         if fits { Ok(()) } else { Err(damaged(folder)) }
@@ -98,16 +119,8 @@ impl<'a> FirstReleaseJournal<'a> {
         if matches!(record, StoredRecord::Described(_)) {
             self.position.description = self.position.frame;
         }
-        let (mut checksum, mut zeros, mut most_zeros) = (0, 0, 0);
-        let read = ArrayReader::new(self.run).read(index, &self.location, &mut |piece, bytes| {
-            checksum ^= self.run.arrays.contribution(piece, bytes);
-            for value in bytes.chunks_exact(VALUE_BYTES) {
-                zeros = if value == [0; VALUE_BYTES] { zeros + 1 } else { 0 };
-                most_zeros = most_zeros.max(zeros);
-            }
-            Ok(())
-        });
-        self.is_trusted = read.is_ok() && most_zeros < SUSPECT_ZEROS;
+        let UncheckedArrays { checksum, is_trusted } = examine(&mut ArrayReader::new(self.run), index, &self.location);
+        self.is_trusted = is_trusted;
         let entry = JournalEntry { index, record, failure, timings, location: self.location.clone(), checksum };
         Ok(Some(entry.restore(&mut self.record)))
     }

@@ -89,18 +89,20 @@ impl Batch {
         self.entries.push(JournalEntry { index, record, failure: sample.failure, timings, location, checksum });
     }
 
-    /// Returns once the batch is on the disk. A journal exists from its first batch on.
+    /// Returns once the batch is on the disk.
     pub fn append_to(&self, journal: &Path, header: &JournalHeader) -> Result<()> {
-        if self.entries.is_empty() {
-            return Ok(());
-        }
-        let mut file = File::options().append(true).create(true).open(journal).map_err(writing(journal))?;
-        let is_new = file.metadata().map_err(writing(journal))?.len() == 0;
-        let mut bytes = if is_new { [encode(&WORK_FORMAT), encode(header)].concat() } else { Vec::new() };
-        bytes.extend(encode(&self.entries));
-        file.write_all(&bytes).and_then(|()| file.sync_data()).map_err(writing(journal))?;
-        if is_new { files::folders_above(journal).into_iter().try_for_each(files::sync_folder) } else { Ok(()) }
+        if self.entries.is_empty() { Ok(()) } else { append(journal, header, &encode(&self.entries)) }
     }
+}
+
+/// Appends some frames, and syncs them. A journal exists from its first batch or checkpoint on.
+pub fn append(journal: &Path, header: &JournalHeader, frames: &[u8]) -> Result<()> {
+    let mut file = File::options().append(true).create(true).open(journal).map_err(writing(journal))?;
+    let is_new = file.metadata().map_err(writing(journal))?.len() == 0;
+    let mut bytes = if is_new { [encode(&WORK_FORMAT), encode(header)].concat() } else { Vec::new() };
+    bytes.extend(frames);
+    file.write_all(&bytes).and_then(|()| file.sync_data()).map_err(writing(journal))?;
+    if is_new { files::folders_above(journal).into_iter().try_for_each(files::sync_folder) } else { Ok(()) }
 }
 
 pub struct JournalReader {

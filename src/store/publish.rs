@@ -7,7 +7,7 @@ use super::journal::{FinishedSample, JournalReader};
 use super::published::{self, NOT_RUN};
 use super::quantities::{CHECKSUM, FAILED_SAMPLES, FAILURE, TIMINGS};
 use super::remarks::Remarks;
-use super::requested_run::RequestedRun;
+use super::requested_run::{Identity, RequestedRun};
 use super::result_file::Status;
 use super::row_writer::RowWriter;
 use super::sample::Sample;
@@ -18,7 +18,7 @@ use super::workspace::LaunchFiles;
 use super::writer::Writer;
 use super::{array_writer, ranges};
 use crate::error::{Error, Result};
-use crate::quantity::{Axis, Record};
+use crate::quantity::Record;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::Path;
@@ -31,6 +31,7 @@ pub struct Publication<'a> {
     pub launch: LaunchFiles,
     pub claim: &'a SharedClaim,
     pub run: &'a RequestedRun,
+    pub identity: Identity,
     pub earlier: &'a EarlierWork,
     /// Writes the root attributes that say who made the file, with this status and `config`.
     pub write_provenance: &'a dyn Fn(&Writer, Status, &str) -> Result<()>,
@@ -40,6 +41,8 @@ pub struct Publication<'a> {
     pub theory: &'a Record,
     pub remarks: &'a Remarks,
     pub group_size: usize,
+    /// What the user is told if the file cannot be written.
+    pub advice: &'static str,
 }
 
 /// The small per-sample datasets by path, each with a row of NaN for the samples that leave it out.
@@ -47,7 +50,7 @@ type BlankRows = BTreeMap<String, Vec<f64>>;
 
 impl Publication<'_> {
     /// Writes the result, which is interrupted if samples are missing, and clears the work folder.
-    /// If `all_have_run`, a missing sample is an error.
+    /// If `all_have_run`, a missing sample is an error. A finished file that is being extended stays until none is missing.
     pub fn publish(&self, all_have_run: bool) -> Result<()> {
         let RequestedRun { workspace, arrays, .. } = self.run;
         let (output, in_place) = (&workspace.output, workspace.folder.join(self.launch.data()));
@@ -57,9 +60,13 @@ impl Publication<'_> {
             let cause = "that file held the earlier samples, and has been moved or changed meanwhile";
             return Err(writing(output)(cause).with_advice("with it in its place, --resume finishes this run"));
         }
+        let advise = |error: Error| writing(output)(error).with_advice(self.advice);
+        let stretches = self.stretches().map_err(advise)?;
+        let finished = stretch::count(&stretches);
+        if self.earlier.is_extended && !all_have_run && finished < arrays.samples {
+            return Ok(());
+        }
         let write = || {
-            let stretches = self.stretches()?;
-            let finished = stretch::count(&stretches);
             if all_have_run && finished < arrays.samples {
                 return Err(Error::system(format!("its journals hold only {finished} of {} samples", arrays.samples)));
             }
@@ -72,7 +79,7 @@ impl Publication<'_> {
             writer.close()?;
             files::sync_file(draft).map_err(Error::system)
         };
-        write().map_err(|error| writing(output)(error).with_advice("--resume goes on from the stored samples"))?;
+        write().map_err(advise)?;
         self.claim.check()?;
         let is_foreign = FileStamp::of(output).is_some_and(|found| Some(found) != self.earlier.result);
         if is_foreign && !self.earlier.is_forced {
@@ -81,7 +88,11 @@ impl Publication<'_> {
         }
         files::rename(draft, output)?;
         // The result stands, and the next launch clears whatever stays.
-        workspace.clear().ok();
+        workspace
+            .clear_but_checkpoints(|row| {
+                row < arrays.samples && !stretches.iter().any(|stretch| stretch.samples.contains(&row))
+            })
+            .ok();
         Ok(())
     }
 
@@ -121,7 +132,10 @@ impl Publication<'_> {
                 Ok(())
             })?;
             if copied != checksum {
-                return Err(Error::system(format!("sample {index} was damaged after it had been stored")));
+                return Err(Error::system(format!(
+                    "sample {} was damaged after it had been stored",
+                    arrays.numbers.in_row(index)
+                )));
             }
         }
         file.sync_data().map_err(Error::system)?;
@@ -129,7 +143,7 @@ impl Publication<'_> {
     }
 
     fn write(&self, writer: &mut Writer, stretches: &[Stretch], blank_rows: &BlankRows) -> Result<()> {
-        let (arrays, identity) = (&self.run.arrays, self.run.identity());
+        let (arrays, identity) = (&self.run.arrays, &self.identity);
         let mut finished = Vec::new();
         stretches.iter().for_each(|stretch| ranges::extend(&mut finished, stretch.samples.clone()));
         let is_interrupted = ranges::count(&finished) < arrays.samples;
@@ -143,9 +157,10 @@ impl Publication<'_> {
         let failed =
             if finished.is_empty() { 0 } else { self.write_samples(writer, stretches, blank_rows, &mut summary)? };
         writer.put_record(&summary)?;
-        let streamed = arrays.list.iter().map(|array| array.path.as_str());
+        let streamed: Vec<_> = arrays.list.iter().map(|array| array.path.as_str()).collect();
+        writer.set_text(published::STREAMED_DATASETS, &streamed.join(" "))?;
         let small = std::iter::once(&*FAILED_SAMPLES.path).chain(blank_rows.keys().map(String::as_str));
-        published::write_attributes(writer, &identity, &small.chain(streamed).collect::<Vec<_>>(), &summary)?;
+        published::write_attributes(writer, identity, &small.chain(streamed).collect::<Vec<_>>(), &summary)?;
         let if_finished = if failed > 0 { Status::Failed } else { Status::Complete };
         let status = if is_interrupted { Status::Interrupted } else { if_finished };
         (self.write_provenance)(writer, status, &identity.config)?;
@@ -165,7 +180,7 @@ impl Publication<'_> {
         blank_rows: &BlankRows,
         summary: &mut Record,
     ) -> Result<usize> {
-        let axis = Axis::counting("sample", self.run.arrays.samples);
+        let axis = self.run.arrays.numbers.axis();
         let mut rows = RowWriter::new(writer, axis.clone());
         rows.declare_whole_numbers(&CHECKSUM, NOT_RUN)?;
         let (mut failed, mut outcome) = (0, Ok(()));

@@ -6,15 +6,17 @@
 //! and `layout_checksum` is that of the settings and the dimension scales.
 
 use super::arrays::StreamedArrays;
-use super::checksum;
 use super::quantities::CHECKSUM;
 use super::requested_run::Identity;
 use super::result_file::ResultFile;
 use super::writer::Writer;
+use crate::checksum;
 use crate::error::{Error, Result};
 use crate::quantity::{Axis, Record};
 
 pub const SAMPLE_DATASETS: &str = "sample_datasets";
+/// Those of them that are streamed. The first release did not list them.
+pub const STREAMED_DATASETS: &str = "streamed_datasets";
 const SUMMARY_DATASETS: &str = "summary_datasets";
 const SCALE_DATASETS: &str = "scale_datasets";
 const SUMMARY_CHECKSUM: &str = "checksum";

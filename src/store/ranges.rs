@@ -27,17 +27,32 @@ pub fn count(ranges: &[Range<usize>]) -> usize {
     ranges.iter().map(Range::len).sum()
 }
 
+fn text(range: &Range<usize>, dash: char) -> String {
+    if range.len() == 1 { range.start.to_string() } else { format!("{}{dash}{}", range.start, range.end - 1) }
+}
+
+/// Such as "0,4-7", as a flag takes it.
+pub fn as_list(ranges: &[Range<usize>]) -> String {
+    ranges.iter().map(|range| text(range, '-')).collect::<Vec<_>>().join(",")
+}
+
+/// Reads what [`as_list`] writes.
+pub fn from_list(list: &str) -> Option<Vec<Range<usize>>> {
+    let range = |item: &str| {
+        let (first, last) = item.split_once('-').unwrap_or((item, item));
+        let (first, last) = (first.trim().parse::<usize>().ok()?, last.trim().parse::<usize>().ok()?);
+        (first <= last).then_some(first..last.checked_add(1)?)
+    };
+    list.split(',').map(range).collect()
+}
+
 /// Such as "sample 3" or "samples 0, 4–7 and 12 more".
 pub fn name_samples(ranges: &[Range<usize>]) -> String {
     const LISTED: usize = 20;
-    let text = |range: &Range<usize>| match range.len() {
-        1 => range.start.to_string(),
-        _ => format!("{}–{}", range.start, range.end - 1),
-    };
     let (listed, rest) = ranges.split_at(ranges.len().min(LISTED));
     let noun = if count(ranges) == 1 { "sample" } else { "samples" };
     let more = if rest.is_empty() { String::new() } else { format!(" and {} more", count(rest)) };
-    format!("{noun} {}{more}", listed.iter().map(text).collect::<Vec<_>>().join(", "))
+    format!("{noun} {}{more}", listed.iter().map(|range| text(range, '–')).collect::<Vec<_>>().join(", "))
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 
 use super::array_writer::ArrayWriter;
 use super::files::{self, FileStamp, writing};
-use super::journal::{Batch, FinishedSample, JournalHeader};
+use super::journal::{self, Batch, FinishedSample, JournalHeader};
 use super::quantities::Timing;
 use super::requested_run::RequestedRun;
 use super::sample::{Sample, Sink};
@@ -58,11 +58,26 @@ impl<'a> Recorder<'a> {
         Ok(Self { group, arrays, journal, header, batch: Batch::default(), launched, committed: Instant::now() })
     }
 
-    /// Returns the sink for this sample's streamed arrays. Collective.
-    pub fn begin(&mut self, index: usize) -> Collective<&dyn Sink> {
+    /// Collective.
+    pub fn begin(&mut self, index: usize) -> Collective<()> {
         self.arrays.sample = index;
-        self.group.agree(if self.group.is_root() { self.arrays.allocate() } else { Ok(()) })?;
-        Ok(&self.arrays)
+        self.group.agree(if self.group.is_root() { self.arrays.allocate() } else { Ok(()) })
+    }
+
+    /// For the streamed arrays of the sample that was begun.
+    pub fn sink(&self) -> &dyn Sink {
+        &self.arrays
+    }
+
+    /// Puts on the disk whose work this launch does, so that no run with other settings takes its
+    /// checkpoints for foreign ones and removes them. For the group's root.
+    pub fn begin_journal(&self) -> Result<()> {
+        journal::append(&self.journal, &self.header, &[])
+    }
+
+    /// Forgets the sample that was begun. Not collective.
+    pub fn abandon(&mut self) {
+        self.arrays.finish().ok();
     }
 
     /// Takes the rest of the sample that was begun. Collective.

@@ -8,7 +8,10 @@ use crate::error::{Result, require};
 use crate::setting::table;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
-use toml::Table;
+use toml::{Table, Value};
+
+/// The one setting that may change, if it grows.
+pub const SAMPLES: &str = "samples";
 
 /// What a result file or a journal stores of its run. Both fields are TOML.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -41,10 +44,14 @@ impl RequestedRun {
         Identity { config: self.settings.to_string(), inputs: inputs.to_string() }
     }
 
-    /// Refuses to go on with a run that was begun as `before`, if anything differs.
-    pub fn check_against(&self, before: &Identity) -> Result<()> {
+    /// Refuses to go on with a run that was begun as `before`, if anything differs but that it had fewer samples.
+    /// Returns their number.
+    pub fn check_against(&self, before: &Identity) -> Result<usize> {
         let mut earlier = self.defaults.clone();
         earlier.extend(table::parse(&before.config)?);
+        let samples = |settings: &Table| settings.get(SAMPLES).and_then(Value::as_integer).unwrap_or_default();
+        let held = samples(&earlier);
+        earlier.insert(SAMPLES.into(), held.max(samples(&self.settings)).into());
         let compared = [
             ("its settings differ", table::differences(&earlier, &self.settings)),
             ("an input file has changed", self.changed_inputs(&table::parse(&before.inputs)?)),
@@ -57,7 +64,7 @@ impl RequestedRun {
                 differences.join("; ")
             );
         }
-        Ok(())
+        Ok(self.arrays.samples.min(held as usize))
     }
 
     /// Only the inputs that both know are compared: the first release left out the tables of priors,

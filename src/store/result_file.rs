@@ -1,6 +1,7 @@
 //! Reads the files that the program writes.
 
 use super::row_reader::RowReader;
+use super::sample_numbers::SAMPLE_AXIS;
 use super::watchdog::watch;
 use super::writer::without_locks;
 use crate::error::{Error, Result, require};
@@ -222,13 +223,25 @@ impl ResultFile {
         Ok(if has_coordinates { Axis::at(name, scale.read_raw()?) } else { Axis::counting(name, scale.size()) })
     }
 
+    /// The paths of the datasets of doubles that have a `sample` axis.
+    pub(crate) fn per_sample(&self) -> Result<Vec<String>> {
+        let mut found = Vec::new();
+        for path in self.datasets()? {
+            let has_axis = |dataset: &Dataset| self.axis_names(dataset).first().is_some_and(|name| name == SAMPLE_AXIS);
+            if self.read(&path, |dataset| Ok(has_axis(dataset) && dataset.dtype()?.is::<f64>()))? {
+                found.push(path);
+            }
+        }
+        Ok(found)
+    }
+
     /// The numeric arrays that have no `sample` axis, without the scales.
     pub(crate) fn summary(&self) -> Result<Record> {
         let mut record = Record::default();
         for path in self.datasets()? {
             let wanted = self.read(&path, |dataset| {
                 let axes = self.axis_names(dataset);
-                let per_sample = axes.first().is_some_and(|name| name == "sample");
+                let per_sample = axes.first().is_some_and(|name| name == SAMPLE_AXIS);
                 if !per_sample {
                     self.check_is_stored(dataset)?;
                 }

@@ -1,8 +1,10 @@
-//! Reads the samples of a result file back, so that a run can go on from it.
+//! Reads the samples of a result file back, so that a run can go on from it or merge it.
 
+use super::array_reader::ArrayReader;
 use super::arrays::Location;
+use super::first_release;
 use super::journal::FinishedSample;
-use super::published::{SAMPLE_DATASETS, listed, with_small_arrays};
+use super::published::{SAMPLE_DATASETS, has_checksums, listed, with_small_arrays};
 use super::quantities::{CHECKSUM, FAILED_SAMPLES, FAILURE, TIMING, TIMINGS, Timing};
 use super::requested_run::RequestedRun;
 use super::result_file::ResultFile;
@@ -11,6 +13,7 @@ use super::sample::Sample;
 use crate::error::{Error, Result};
 use crate::quantity::Array;
 use std::collections::BTreeMap;
+use std::path::Path;
 
 /// A dataset with a small array for each sample.
 struct SmallDataset {
@@ -21,18 +24,21 @@ struct SmallDataset {
 }
 
 pub struct ResultSamples<'a> {
-    file: ResultFile,
-    run: &'a RequestedRun,
+    pub file: ResultFile,
+    arrays: ArrayReader<'a>,
     datasets: Vec<SmallDataset>,
-    checksums: RowReader,
+    /// The first release wrote none.
+    checksums: Option<RowReader>,
     /// Each phase's datasets in the groups of [`TIMINGS`].
     phases: BTreeMap<String, Vec<RowReader>>,
 }
 
 impl<'a> ResultSamples<'a> {
-    pub fn open(run: &'a RequestedRun) -> Result<Self> {
-        let file = ResultFile::open(&run.workspace.output)?;
-        let mut small = listed(&file, SAMPLE_DATASETS);
+    pub fn open(run: &'a RequestedRun, path: &Path) -> Result<Self> {
+        let file = ResultFile::open(path)?;
+        let checksums = has_checksums(&file).then(|| file.rows(&CHECKSUM.path)).transpose()?;
+        let mut small = if checksums.is_some() { listed(&file, SAMPLE_DATASETS) } else { file.per_sample()? };
+        small.retain(|path| TIMINGS.iter().all(|group| !path.starts_with(&*group.path)));
         small.retain(|path| run.arrays.list.iter().all(|array| array.path != *path));
         let dataset = |path: String| Ok(SmallDataset { form: file.form(&path, 1)?, rows: file.rows(&path)?, path });
         let datasets = small.into_iter().map(dataset).collect::<Result<_>>()?;
@@ -42,13 +48,21 @@ impl<'a> ResultSamples<'a> {
         };
         // Timings that cannot be read are not worth the loss of a sample.
         let phases = file.names_in(&TIMING.path).iter().flatten().filter_map(|name| phase(name).ok()).collect();
-        Ok(Self { checksums: file.rows(&CHECKSUM.path)?, run, datasets, phases, file })
+        Ok(Self { checksums, arrays: ArrayReader::new(run), datasets, phases, file })
     }
 
-    pub fn read(&mut self, index: usize) -> Result<FinishedSample> {
-        let rows = self.datasets.iter_mut().map(|dataset| dataset.rows.row(index)).collect::<Result<Vec<_>>>()?;
-        let stored = self.checksums.scalar(index)? as u32;
-        let checksum = with_small_arrays(stored, rows.iter().map(Vec::as_slice), &self.run.arrays);
+    /// The sample in this `row` of the file, which has the `index` in the run.
+    pub fn read(&mut self, row: usize, index: usize) -> Result<FinishedSample> {
+        let rows = self.datasets.iter_mut().map(|dataset| dataset.rows.row(row)).collect::<Result<Vec<_>>>()?;
+        let location = Location::InResult { file: self.file.path.clone(), row };
+        let checksum = match &mut self.checksums {
+            Some(checksums) => with_small_arrays(
+                checksums.scalar(row)? as u32,
+                rows.iter().map(Vec::as_slice),
+                &self.arrays.run.arrays,
+            ),
+            None => first_release::examine(&mut self.arrays, index, &location).checksum,
+        };
         let mut sample = Sample::default();
         for (SmallDataset { path, form, .. }, values) in self.datasets.iter().zip(rows) {
             if values.len() != form.axes.iter().map(|axis| axis.len).product::<usize>() {
@@ -56,13 +70,13 @@ impl<'a> ResultSamples<'a> {
             } else if *path != FAILED_SAMPLES.path {
                 sample.record.insert(path, Array { values, ..form.clone() });
             } else if values == [1.0] {
-                sample.failure = Some(self.file.text_at(&FAILURE.path, index).unwrap_or("the cause is lost".into()));
+                sample.failure = Some(self.file.text_at(&FAILURE.path, row).unwrap_or("the cause is lost".into()));
             }
         }
         let timing = |(phase, readers): (&String, &mut Vec<RowReader>)| {
-            Timing::from_values(phase, std::array::from_fn(|group| readers[group].scalar(index).unwrap_or(f64::NAN)))
+            Timing::from_values(phase, std::array::from_fn(|group| readers[group].scalar(row).unwrap_or(f64::NAN)))
         };
         let timings = self.phases.iter_mut().map(timing).collect();
-        Ok(FinishedSample { index, sample, timings, location: Location::InResult, checksum })
+        Ok(FinishedSample { index, sample, timings, location, checksum })
     }
 }

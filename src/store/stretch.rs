@@ -20,9 +20,20 @@ pub struct Stretch {
 /// Where to start reading a stretch. Paths start at the work folder.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Origin {
-    Journal { file: PathBuf, batch_offset: u64 },
-    FirstRelease { file: PathBuf, position: Position },
+    Journal {
+        file: PathBuf,
+        batch_offset: u64,
+    },
+    FirstRelease {
+        file: PathBuf,
+        position: Position,
+    },
     EarlierResult,
+    /// A file that is being merged, in whose rows the samples lie so much later than in the new one's.
+    OtherResult {
+        file: PathBuf,
+        row_shift: isize,
+    },
 }
 
 /// The samples in some of a run's files.
@@ -86,11 +97,13 @@ pub fn read(run: &RequestedRun, stretches: &[Stretch]) -> impl Iterator<Item = R
     let mut result: Option<ResultSamples> = None;
     let samples = stretches.iter().flat_map(|stretch| stretch.samples.clone().map(move |index| (stretch, index)));
     samples.map(move |(stretch, index)| {
+        let mut read_row = |path: &Path, row: usize| {
+            let open = result.take().filter(|open| open.file.path == path);
+            result.insert(open.map_or_else(|| ResultSamples::open(run, path), Ok)?).read(row, index)
+        };
         match &stretch.origin {
-            Origin::EarlierResult => {
-                let opened = result.take().map_or_else(|| ResultSamples::open(run), Ok)?;
-                return result.insert(opened).read(index);
-            }
+            Origin::EarlierResult => return read_row(&run.workspace.output, index),
+            Origin::OtherResult { file, row_shift } => return read_row(file, index.saturating_add_signed(*row_shift)),
             _ if index > stretch.samples.start => {}
             Origin::Journal { file, batch_offset } => {
                 let frames = FrameReader::open(&run.workspace.folder.join(file), *batch_offset)?;

@@ -1,14 +1,16 @@
 //! Finds the samples that earlier launches have finished, and checks them. It changes no file.
 
 use super::array_reader::ArrayReader;
+use super::arrays::Location;
 use super::files::FileStamp;
-use super::first_release::{FirstReleaseJournal, Manifest, Position};
+use super::first_release::{FirstReleaseJournal, Manifest, Position, examine};
 use super::journal::JournalReader;
 use super::published::{self, NOT_RUN, SAMPLE_DATASETS};
 use super::quantities::CHECKSUM;
 use super::requested_run::{Identity, RequestedRun};
 use super::result_file::{ResultFile, Status};
 use super::row_reader::RowReader;
+use super::sample_numbers::SampleNumbers;
 use super::stretch::{self, FoundSamples, Origin, Stretch};
 use super::workspace::Workspace;
 use super::{first_release_files, ranges};
@@ -27,12 +29,19 @@ pub struct EarlierWork {
     pub result: Option<FileStamp>,
     /// Whether `--force` was given, which lifts that limit.
     pub is_forced: bool,
+    /// Whether that file is a finished one with fewer samples, which only a finished one may replace.
+    pub is_extended: bool,
+    /// The samples that have a checkpoint.
+    pub checkpointed: Vec<usize>,
 }
 
 impl EarlierWork {
-    /// The samples, out of so many, that are still to run.
+    /// The samples, out of so many, that are still to run. Those with a checkpoint come first, so that few
+    /// checkpoints take up the disk at a time.
     pub fn waiting(&self, samples: usize) -> Vec<Range<usize>> {
-        ranges::gaps(0..samples, self.kept.iter().map(|stretch| stretch.samples.clone()))
+        let begun = self.checkpointed.iter().map(|&sample| sample..sample + 1);
+        let kept = self.kept.iter().map(|stretch| stretch.samples.clone());
+        begun.clone().chain(ranges::gaps(0..samples, kept.chain(begun))).collect()
     }
 
     /// Clears the work folder of what cannot be of use any more.
@@ -55,6 +64,7 @@ struct InResult {
     samples: FoundSamples,
     /// Whether the file is finished, and nothing in it was found damaged.
     is_whole: bool,
+    is_extended: bool,
     /// An interrupted file of the first release has its samples in the work folder.
     needs_work_folder: bool,
 }
@@ -113,8 +123,8 @@ impl Survey {
 
     fn inspect_first_release(&self, file: &Path) -> Result<FoundSamples> {
         let manifest = Manifest::read(&self.run.workspace.folder)?;
-        self.run.check_against(&manifest.identity)?;
-        manifest.check_offsets(&self.run.workspace.folder, &self.run.arrays)?;
+        let samples = self.run.check_against(&manifest.identity)?;
+        manifest.check_offsets(&self.run.workspace.folder, &self.run.arrays, samples)?;
         let mut journal = FirstReleaseJournal::open(&self.run, file, Position::default())?;
         let mut found = FoundSamples::default();
         while let Some(finished) = journal.next()? {
@@ -127,20 +137,36 @@ impl Survey {
     fn inspect_result(&self) -> Result<InResult> {
         let advice = "move that file away to go on without it, or start afresh with --force";
         let file = ResultFile::open(&self.run.workspace.output).map_err(|error| error.with_advice(advice))?;
-        self.run.check_against(&Identity::stored_in(&file))?;
-        let is_finished = file.status() != Some(Status::Interrupted);
+        let held = self.run.check_against(&Identity::stored_in(&file))?;
+        let rows = held * self.part / self.parts..held * (self.part + 1) / self.parts;
+        let has_all_rows = file.status() != Some(Status::Interrupted);
+        let is_extended = has_all_rows && held < self.run.arrays.samples;
+        let is_finished = has_all_rows && !is_extended;
+        if is_extended && !published::has_checksums(&file) {
+            return Ok(InResult { samples: self.inspect_unchecked(rows), is_extended, ..InResult::default() });
+        }
         if !published::has_checksums(&file) || (is_finished && self.verify != Verify::Everything) {
             return Ok(InResult { is_whole: is_finished, needs_work_folder: !is_finished, ..InResult::default() });
         }
-        let start = |part: usize| self.run.arrays.samples * part / self.parts;
-        let mut samples = verify_result(&file, start(self.part)..start(self.part + 1), self.verify);
+        let mut samples = verify_result(&file, rows, self.verify);
         let layout_is_intact = published::layout_is_intact(&file);
         if !(layout_is_intact && published::samples_fit_scales(&file)) {
             samples.damaged.extend(samples.intact.drain(..).map(|stretch| stretch.samples));
         }
         let rest_is_intact = || self.part > 0 || (layout_is_intact && published::summary_is_intact(&file));
         let is_whole = is_finished && samples.damaged.is_empty() && rest_is_intact();
-        Ok(InResult { samples, is_whole, needs_work_folder: false })
+        Ok(InResult { samples, is_whole, is_extended, needs_work_folder: false })
+    }
+
+    /// For a finished result of the first release.
+    fn inspect_unchecked(&self, rows: Range<usize>) -> FoundSamples {
+        let (mut reader, mut found) = (ArrayReader::new(&self.run), FoundSamples::default());
+        for row in rows {
+            let location = Location::InResult { file: self.run.workspace.output.clone(), row };
+            let is_trusted = self.verify == Verify::Nothing || examine(&mut reader, row, &location).is_trusted;
+            found.note(row, is_trusted, || Origin::EarlierResult);
+        }
+        found
     }
 }
 
@@ -179,16 +205,21 @@ fn checksum_of_rows(readers: &mut [RowReader], sample: usize) -> Result<u32> {
     Ok(hasher.finalize())
 }
 
-/// Joins the parts of a survey, and warns of damage. Returns the samples that need not run again,
-/// or `None` if the result is there and whole.
-pub fn conclude(workspace: &Workspace, parts: Vec<Findings>) -> Result<Option<Vec<Stretch>>> {
+/// Joins the parts of a survey, and warns of damage. Returns the work to build on, or `None` if the
+/// `result` is there and whole.
+pub fn conclude(
+    workspace: &Workspace,
+    numbers: &SampleNumbers,
+    result: Option<FileStamp>,
+    parts: Vec<Findings>,
+) -> Result<Option<EarlierWork>> {
     let (output, folder) = (workspace.output.display(), &workspace.folder);
     let is_superseded = parts.iter().any(|part| part.result_is_superseded);
     let has_journalled = parts.iter().any(|part| !part.in_journals.intact.is_empty());
     let advice = format!("to go on with the samples in {}, move {output} away", folder.display());
     let advise = |error: Error| if has_journalled { error.with_advice(&advice) } else { error };
     let (mut samples, mut broken) = (FoundSamples::default(), Vec::new());
-    let (mut is_whole, mut needs_work_folder) = (!is_superseded, false);
+    let (mut is_whole, mut is_extended, mut needs_work_folder) = (!is_superseded, false, false);
     for part in parts {
         samples.merge(part.in_journals);
         broken.extend(part.broken_journals);
@@ -196,6 +227,7 @@ pub fn conclude(workspace: &Workspace, parts: Vec<Findings>) -> Result<Option<Ve
             let in_result = part.in_result.map_err(advise)?;
             samples.merge(in_result.samples);
             is_whole &= in_result.is_whole;
+            is_extended |= in_result.is_extended;
             needs_work_folder |= in_result.needs_work_folder;
         }
     }
@@ -216,7 +248,9 @@ pub fn conclude(workspace: &Workspace, parts: Vec<Findings>) -> Result<Option<Ve
     let undamaged = ranges::gaps(0..usize::MAX, samples.damaged);
     let lost = ranges::gaps(0..usize::MAX, undamaged.into_iter().chain(kept.iter().map(|kept| kept.samples.clone())));
     if !lost.is_empty() {
-        log::warn!("{output}: found damage in {}, which will run again", ranges::name_samples(&lost));
+        log::warn!("{output}: found damage in {}, which will run again", ranges::name_samples(&numbers.in_rows(&lost)));
     }
-    Ok(Some(kept))
+    let mut checkpointed = workspace.checkpointed()?;
+    checkpointed.retain(|row| *row < numbers.count() && !kept.iter().any(|stretch| stretch.samples.contains(row)));
+    Ok(Some(EarlierWork { kept, result, is_forced: false, is_extended, checkpointed }))
 }

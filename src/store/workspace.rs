@@ -5,17 +5,21 @@
 //! launch-ID/data.h5         their streamed arrays, if one node wrote them all
 //! launch-ID/spool-RANK      otherwise, this rank's pieces of them
 //! ```
+//!
+//! Beside them, `checkpoint-ROW` holds the checkpoint of an unfinished sample.
 
 use super::arrays::StreamedArrays;
 use super::files::{self, is_named_after_launch, with_suffix, writing};
 use super::first_release_files;
 use crate::error::Result;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 const LAUNCH: &str = "launch-";
 const JOURNAL: &str = "journal-";
 const DATA: &str = "data.h5";
+const CHECKPOINT: &str = "checkpoint-";
 
 /// The files of one launch. Their paths start at the work folder.
 pub struct LaunchFiles(PathBuf);
@@ -88,9 +92,23 @@ impl Workspace {
         Ok(lists.concat())
     }
 
+    /// The folder for the checkpoint of the sample in this row.
+    pub fn checkpoint(&self, row: usize) -> PathBuf {
+        self.folder.join(format!("{CHECKPOINT}{row}"))
+    }
+
+    /// The rows that have such a folder, in order.
+    pub fn checkpointed(&self) -> Result<Vec<usize>> {
+        let names = files::names_in(&self.folder)?;
+        let rows: BTreeSet<_> = names.iter().filter_map(|name| name.strip_prefix(CHECKPOINT)?.parse().ok()).collect();
+        Ok(rows.into_iter().collect())
+    }
+
     /// Whether there is something to go on from.
     pub fn holds_samples(&self) -> Result<bool> {
-        Ok(!self.journals()?.is_empty() || !first_release_files::journals(&self.folder)?.is_empty())
+        Ok(!self.journals()?.is_empty()
+            || !self.checkpointed()?.is_empty()
+            || !first_release_files::journals(&self.folder)?.is_empty())
     }
 
     fn remove(&self, launch: &LaunchFiles) -> Result<()> {
@@ -111,6 +129,14 @@ impl Workspace {
 
     /// Removes all that launches have left, and the folder if that was all.
     pub fn clear(&self) -> Result<()> {
+        self.clear_but_checkpoints(|_| false)
+    }
+
+    /// The same, but for the checkpoints of the rows that `is_waiting` picks.
+    pub fn clear_but_checkpoints(&self, is_waiting: impl Fn(usize) -> bool) -> Result<()> {
+        for folder in self.checkpointed()?.into_iter().filter(|&row| !is_waiting(row)).map(|row| self.checkpoint(row)) {
+            fs::remove_dir_all(&folder).map_err(writing(&folder))?;
+        }
         self.launches()?.iter().try_for_each(|launch| self.remove(launch))?;
         first_release_files::clear(&self.folder)?;
         fs::remove_dir(&self.folder).ok();

@@ -108,6 +108,17 @@ stop_and_resume() {
     expect_exit 75 "" "${job[@]}" --group-size "$NODES" -o stopped.h5 --max-time 0
     expect_exit 0 "resuming with 1 of 3" "${job[@]}" --group-size "$NODES" -o stopped.h5 --resume
     expect_result stopped.h5 "${job[@]}"
+
+    echo "a sample goes on from checkpoints that other ranks on other nodes have written, and is then extended"
+    read -ra job <<<"${JOBS[0]}"
+    for RANKS_PER_NODE in "$RANKS_PER_NODE_MOST" 1 "$RANKS_PER_NODE_MOST"; do
+        expect_exit 75 "saved a checkpoint" "${job[@]}" -o stepped.h5 --resume --checkpoint-every 0 --max-time 0
+        ! grep 'starts again' "$LOCAL/run.log" || fail "a checkpoint was of no use"
+    done
+    RANKS_PER_NODE=1
+    expect_exit 0 "goes on from its checkpoint" "${job[@]}" -o stepped.h5 --resume --checkpoint-every 0
+    expect_exit 0 "resuming with 1 of 5" "${job[@]}" -o stepped.h5 --resume --samples 5
+    expect_result stepped.h5 "${job[@]}" --samples 5
 }
 
 # killed_runs COUNT

@@ -1,6 +1,6 @@
 //! Unfinished work that earlier versions have left still resumes, and is reused.
 
-use crate::common::{Folder, distance};
+use crate::common::{Folder, Results, distance};
 use crate::{assert_same, assert_same_but};
 
 const JOB: &str = "tap --ensemble sk --beta 0.8 --theta 1 --field h.txt --iterations 3 --samples 6 --no-local-law";
@@ -97,4 +97,50 @@ fn a_work_folder_of_format_2_resumes() {
     assert_same(&folder.result(1, JOB), &folder.open("run.h5"));
     folder.run(1, "verify run.h5").exits(0).says("6 of 6");
     assert!(!folder.path("run.h5.partial").exists());
+}
+
+#[test]
+fn a_result_of_the_first_release_is_extended_and_merged() {
+    let folder = Folder::new();
+    let job = "tap --ensemble sk -n 8 --beta 0.5 --theta 1 --iterations 3 --save-matrix";
+    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.h5");
+    folder.shell(&format!("for name in old run zeros; do cp '{fixture}' $name.h5; done"));
+    let whole = folder.result(1, &format!("{job} --samples 5"));
+    folder.run(2, &format!("{job} --samples 5 -o run.h5 --resume")).exits(0).says("2 of 5 samples done");
+    folder.run(1, &format!("{job} --first-sample 2 --samples 3 -o new.h5")).exits(0);
+    folder.run(1, "merge old.h5 new.h5 -o merged.h5").exits(0).says("old.h5 has no checksums");
+    folder.python("import h5py\nwith h5py.File('zeros.h5', 'r+') as file: file['iterates/z'][1, 2] = 0");
+    folder.run(1, &format!("{job} --samples 5 -o zeros.h5 --resume")).exits(0).says("found damage in sample 1");
+    for name in ["run.h5", "merged.h5", "zeros.h5"] {
+        assert_same(&whole, &folder.open(name));
+        assert_eq!(folder.open(name).values("timing/iterate")[0], folder.open("old.h5").values("timing/iterate")[0]);
+        folder.run(1, &format!("verify {name}")).exits(0).says("5 of 5");
+    }
+}
+
+#[test]
+fn the_unfinished_work_of_the_first_release_is_extended() {
+    let folder = copy_of("format-1-unfinished");
+    let job = JOB.replace("--samples 6", "--samples 9");
+    folder.run(2, &format!("{job} -o run.h5 --resume")).exits(0).says("3 of 9 samples done");
+    assert_same(&folder.result(1, &job), &folder.open("run.h5"));
+    let finished = folder.open("grid/tap-2bc3881601575bfe.h5").values("timing/iterate")[0];
+    folder.run(2, "sweep study.toml -o grid --resume --samples 7").exits(3);
+    folder.run(1, "sweep study.toml -o whole --samples 7").exits(3);
+    assert_same(&folder.open("whole/summary.h5"), &folder.open("grid/summary.h5"));
+    let points = folder.find("grid", "tap-").into_iter().filter(|path| path.extension() == Some("h5".as_ref()));
+    assert!(points.map(|path| Results::open(&path).values("timing/iterate")[0]).any(|time| time == finished));
+}
+
+/// Between them, they hold every part that a checkpoint can have.
+#[test]
+fn checkpoints_of_format_1_resume() {
+    let folder = copy_of("checkpoint-format-1");
+    let jobs = std::fs::read_to_string(folder.path("jobs.txt")).unwrap();
+    assert_eq!(jobs.lines().count(), 7);
+    for (name, job) in jobs.lines().map(|line| line.split_once(' ').unwrap()) {
+        let said = folder.run(1, &format!("{job} -o {name} --resume")).exits(0).says("goes on from its checkpoint");
+        assert!(!said.stderr.contains("starts again"), "{}", said.stderr);
+        assert_same_but(&folder.result(1, job), &folder.open(name), &["solver_products"]);
+    }
 }

@@ -5,13 +5,16 @@ mod common;
 
 mod arguments;
 mod averages;
+mod checkpoints;
 mod comparisons;
 mod damage;
 mod fixtures;
 mod format;
+mod growing;
 mod long_theory;
 mod nodes;
 mod ownership;
+mod planning;
 mod scaling;
 mod sites;
 mod stopping;

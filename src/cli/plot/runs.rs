@@ -33,8 +33,17 @@ const HEADLINE: &[(&str, &str)] = &[
 const INSTANCE: &[&str] =
     &["ensemble", "entries", "matrix", "n", "field", "no-signs", "random-signs", "resolvent", "precision"];
 /// Settings that a legend names only if nothing else tells two files apart.
-const INCIDENTAL: &[&str] =
-    &["seed", "samples", "iterations", "save-iterates", "save-matrix", "save-instance", "no-local-law"];
+const INCIDENTAL: &[&str] = &[
+    "seed",
+    "samples",
+    "first-sample",
+    "skip-samples",
+    "iterations",
+    "save-iterates",
+    "save-matrix",
+    "save-instance",
+    "no-local-law",
+];
 
 /// Sizes at which a circle, a square and a triangle fit inside each other, for runs that agree.
 const NESTED: [f64; 3] = [1.8, 1.15, 0.65];

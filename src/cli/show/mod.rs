@@ -37,7 +37,9 @@ pub fn job(file: &ResultFile) -> Result<()> {
         print(&report.to_string());
         report.warnings.iter().for_each(|warning| log::warn!("{warning}"));
     }
-    warn_of_failures("sample", file.texts_if_any(&FAILURE.path)?.iter().enumerate());
+    let numbers = spec.sampling().numbers()?;
+    let causes = file.texts_if_any(&FAILURE.path)?;
+    warn_of_failures("sample", causes.iter().enumerate().map(|(row, cause)| (numbers.in_row(row), cause)));
     if file.status() == Some(Status::Interrupted) {
         log::warn!("only {finished} of {} samples are finished", spec.sampling().samples);
     }

@@ -1,6 +1,7 @@
 //! `hopfield`: J = XᵀX/√(mN), for an m×N matrix X of independent entries, with m = φN
 //! (Dudeja, Lu and Sen, arXiv:2204.04281, Lemma 4).
 
+use crate::checkpoint::{Checkpoint, Halt};
 use crate::ensemble::cost::{StoredProduct, foreign_share};
 use crate::ensemble::entrywise::Entrywise;
 use crate::ensemble::{Coupling, Demand, Ensemble, EntryLaw, Family, MatrixCost};
@@ -27,6 +28,9 @@ pub const HOPFIELD: Family = Family {
         Ok(Box::new(Covariance { n, phi, patterns: (patterns.round() as usize).max(1), entries }))
     },
 };
+
+/// The part of a checkpoint that holds XᵀX so far, and notes the patterns in it.
+const PARTIAL_SUM: &str = "unfinished covariance matrix";
 
 struct Covariance {
     n: usize,
@@ -60,8 +64,12 @@ impl Ensemble for Covariance {
 }
 
 impl Entrywise for Covariance {
-    /// Adds up XᵀX from a batch of patterns at a time, so X is never held (mN² flops).
     fn dense<T: Real>(&self, sites: Sites, stream: Stream) -> SymmetricMatrix<T> {
+        self.dense_in_steps(sites, stream, Checkpoint::NONE).expect("only a checkpoint halts")
+    }
+
+    /// Adds up XᵀX from a batch of patterns at a time, so X is never held (mN² flops).
+    fn dense_in_steps<T: Real>(&self, sites: Sites, stream: Stream, checkpoint: Checkpoint) -> Result<SymmetricMatrix<T>, Halt> {
         let blocks = Blocks::on(self.n, sites.comm);
         let Blocks { n, height, .. } = blocks;
         // Each rank draws some of the patterns of a batch, and they reach the others during `work`.
@@ -73,16 +81,18 @@ impl Entrywise for Covariance {
             sites.comm.exchange_during(shares.iter().map(|&(rank, _)| (rank, &*own)).collect(), shares, work);
         };
         let mut progress = Progress::new("covariance matrix", self.patterns);
-        let mut matrix = SymmetricMatrix::zeros(blocks);
+        let restored = checkpoint.restore(PARTIAL_SUM, |state| SymmetricMatrix::restore(state, PARTIAL_SUM, blocks))?;
+        let (mut matrix, summed) = restored.unwrap_or_else(|| (SymmetricMatrix::zeros(blocks), 0));
         let (mut current, mut next) = (Buffer::zeros(height * n), Buffer::zeros(height * n));
-        draw_batch(0, &mut current, &mut |_| ());
-        for batch in pieces(0..self.patterns, height) {
+        draw_batch(summed, &mut current, &mut |_| ());
+        for batch in pieces(summed..self.patterns, height) {
             let patterns = ArrayView2::from_shape((batch.len(), n), &current).expect("a batch fits the buffer");
             draw_batch(batch.end, &mut next, &mut |poll| matrix.add_gram(self.scale(), patterns.t(), poll));
             std::mem::swap(&mut current, &mut next);
             progress.reach(batch.end);
+            checkpoint.offer(&|state| matrix.save(state, PARTIAL_SUM, &batch.end))?;
         }
-        matrix
+        Ok(matrix)
     }
 
     /// Xᵀ(Xx) reads each of this rank's patterns once. For few products they are drawn anew each time.

@@ -1,6 +1,7 @@
 //! `sine`, `cosine` and `walsh`: J = SCS with J² = I, so that every function of J is linear in J
 //! (Dudeja, Lu and Sen, arXiv:2204.04281, Lemma 1).
 
+use crate::checkpoint::Checkpoint;
 use crate::ensemble::cost::FastProduct;
 use crate::ensemble::coupling::ExactResolvent;
 use crate::ensemble::{CentredResolvent, Coupling, Demand, Ensemble, Family, MatrixCost};
@@ -76,13 +77,13 @@ impl Ensemble for Involution {
 }
 
 impl Coupling for Chirp<'_> {
-    fn resolvent(&self, moments: ResolventMoments) -> Outcome<Box<dyn CentredResolvent + '_>> {
+    fn resolvent(&self, moments: ResolventMoments, _: Checkpoint) -> Outcome<Box<dyn CentredResolvent + '_>> {
         Ok(resolvent(self, self.mean_diagonal, moments))
     }
 }
 
 impl Coupling for Hadamard<'_> {
-    fn resolvent(&self, moments: ResolventMoments) -> Outcome<Box<dyn CentredResolvent + '_>> {
+    fn resolvent(&self, moments: ResolventMoments, _: Checkpoint) -> Outcome<Box<dyn CentredResolvent + '_>> {
         Ok(resolvent(self, if self.sites().n() == 1 { 1.0 } else { 0.0 }, moments))
     }
 }

@@ -1,6 +1,7 @@
 //! `hadamard` and `haar`: J = FΛFᵀ for an orthogonal F, so that a function of J acts on Λ alone
 //! (Dudeja, Lu and Sen, arXiv:2204.04281, Lemma 2).
 
+use crate::checkpoint::Checkpoint;
 use crate::ensemble::cost::FastProduct;
 use crate::ensemble::coupling::ExactResolvent;
 use crate::ensemble::{CentredResolvent, Coupling, Demand, Ensemble, Family, MatrixCost};
@@ -62,6 +63,10 @@ impl Ensemble for Rotated {
         product.sample_cost(self.given.n, ranks, demand)
     }
 
+    fn is_drawn_by_its_products(&self) -> bool {
+        matches!(self.basis, Basis::Haar)
+    }
+
     fn draw<'a>(&'a self, sites: Sites<'a>, key: Key, _: Demand) -> Box<dyn Coupling + 'a> {
         let stream = key.stream("eigenvalues");
         match self.basis {
@@ -113,7 +118,7 @@ impl<C: Fn(&Diagonal, &mut [f64])> SymmetricOperator for Diagonalised<'_, C> {
 }
 
 impl<C: Fn(&Diagonal, &mut [f64])> Coupling for Diagonalised<'_, C> {
-    fn resolvent(&self, moments: ResolventMoments) -> Outcome<Box<dyn CentredResolvent + '_>> {
+    fn resolvent(&self, moments: ResolventMoments, _: Checkpoint) -> Outcome<Box<dyn CentredResolvent + '_>> {
         let excess = self.eigenvalues.map(|x| moments.excess(x));
         let mean_excess = self.sites.comm.sum(excess.sum(self.own_eigenvalues)) / self.sites.n() as f64;
         let eigenvalues = excess.map(|value| value - mean_excess);

@@ -62,7 +62,7 @@ pub fn cost(settings: &AmpSettings, model: &Model, n: usize, has_instance_file: 
         memory: (8.0 * values + 48.0 * rows) / ranks as f64 + copies * vectors + whole_instance,
         flops: steps * flops_per_step(model, n),
         traffic: if ranks > 1 { 4.0 * steps * vectors } else { 0.0 },
-        savings: Vec::new(),
+        ..Cost::default()
     }
 }
 

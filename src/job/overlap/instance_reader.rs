@@ -63,7 +63,7 @@ pub struct InstanceReader {
 impl InstanceReader {
     /// `spec` holds the `sizes` already.
     pub fn new(arrays: InstanceArrays, sizes: InferredSizes, spec: &OverlapSpec, model: &Model) -> Result<Self> {
-        let (n, samples) = (sizes.n, spec.sampling.samples);
+        let (n, samples) = (sizes.n, spec.samples_needed()?);
         let mut datasets = InstanceDatasets::new(model, n);
         let whole_tensor = model.tensor_shape(n).filter(|_| sizes.is_whole);
         if let Some(shape) = &whole_tensor {
@@ -105,11 +105,13 @@ impl InstanceReader {
 
     /// Checks the shapes, and says what they were taken to mean.
     fn check(&self, spec: &OverlapSpec, remarks: &mut Remarks) -> Result<()> {
-        let (name, samples, used) = (&self.arrays.name, spec.sampling.samples, self.used_arrays());
+        let (name, samples, used) = (&self.arrays.name, spec.samples_needed()?, self.used_arrays());
+        let takes_first = samples == spec.sampling.samples;
         let (mut counts, mut conventions) = (Vec::new(), Vec::new());
         for array in &used {
             let (held, path) = (self.samples_in(array)?, self.arrays.own(&array.path));
-            require!(held >= samples, "{name}: /{path} holds {held} sample(s), fewer than --samples {samples}");
+            let flags = if takes_first { "--samples" } else { "--first-sample and --samples need:" };
+            require!(held >= samples, "{name}: /{path} holds {held} sample(s), fewer than {flags} {samples}");
             counts.push((held, path));
             conventions.extend(self.arrays.conventions(&array.path)?);
         }
@@ -123,7 +125,11 @@ impl InstanceReader {
             if spec.model.model == ModelName::Spiked { String::new() } else { format!(", α = {}", alphas.join(", ")) };
         let count = if held == 1 { "one sample".into() } else { format!("{held} samples") };
         let conventions: String = conventions.iter().map(|phrase| format!(", {phrase}")).collect();
-        let unused = if held > samples { format!(" --samples takes the first {samples}.") } else { String::new() };
+        let unused = if held > samples && takes_first {
+            format!(" --samples takes the first {samples}.")
+        } else {
+            String::new()
+        };
         let (n, components) = (self.n, self.model.components());
         remarks
             .notes

@@ -127,7 +127,8 @@ fn components(
 
 /// Sets n, and K and the ratios α unless they are given.
 pub fn infer(arrays: &InstanceArrays, spec: &mut OverlapSpec) -> Result<InferredSizes> {
-    let (settings, given, samples) = (&mut spec.model, spec.sampling.n, spec.sampling.samples);
+    let samples = spec.samples_needed()?;
+    let (settings, given) = (&mut spec.model, spec.sampling.n);
     settings.check_ranges()?;
     // The rows of block 0, and of each layer or factor.
     let (first, rows) = match settings.model {

@@ -63,7 +63,7 @@ pub fn cost(measurement: &Measurement, n: usize, ranks: usize) -> Cost {
         }
     };
     let traffic = if ranks > 1 { 8.0 * traffic } else { 0.0 };
-    Cost { memory: 8.0 * memory, flops, traffic, savings: Vec::new() }
+    Cost { memory: 8.0 * memory, flops, traffic, phases: vec![("posterior", flops)], ..Cost::default() }
 }
 
 /// Measures one instance's posterior. Collective.

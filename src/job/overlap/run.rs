@@ -4,7 +4,7 @@ use super::instance_file::{InstanceArrays, InstanceDatasets};
 use super::instance_reader::InstanceReader;
 use super::model_settings::ModelName;
 use super::quantities::{ALGORITHMIC, DATA_MISFIT, INFORMATION, MATRIX_MMSE, MMSE, PREMISES, SIZE};
-use super::spec::{Method, OverlapSpec};
+use super::spec::{Method, OverlapSpec, TheorySettings};
 use super::{amp, evidence, instance_remarks, instance_sizes, posterior, report, series, summary, theory};
 use crate::bayes::bounds::Premises;
 use crate::bayes::lambda_rule::LambdaRule;
@@ -68,6 +68,12 @@ impl Spec for OverlapSpec {
             IdleSetting::unless(self.theory.thresholds.is_some(), &["between"], "--thresholds"),
         ];
         groups.into_iter().flatten().collect()
+    }
+
+    fn stand_in(&self) -> Result<toml::Table> {
+        let with_inferred_sizes = OverlapJob::new(self.clone())?.spec;
+        let theory = TheorySettings { thresholds: None, between: Vec::new(), no_theory: true };
+        Self { instance: None, theory, ..with_inferred_sizes }.config()
     }
 
     fn job(&self) -> Result<Box<dyn Job>> {
@@ -211,6 +217,10 @@ impl OverlapJob {
 }
 
 impl Job for OverlapJob {
+    fn size(&self) -> usize {
+        self.n
+    }
+
     fn cost(&self, ranks: usize) -> Cost {
         let amp_cost = |has_instance_file| amp::cost(&self.spec.amp, &self.model, self.n, has_instance_file, ranks);
         match &self.inference {

@@ -120,6 +120,11 @@ impl OverlapSpec {
         self.save_instance || self.instance.is_some()
     }
 
+    /// How many samples the file of `--instance` must hold.
+    pub fn samples_needed(&self) -> Result<usize> {
+        Ok(Sampling { theory_only: false, ..self.sampling.clone() }.numbers()?.end())
+    }
+
     /// The number of studied blocks: the factors of a non-symmetric tensor, or else one.
     pub fn factors(&self) -> usize {
         if self.model.model == ModelName::Asymmetric { self.model.order } else { 1 }

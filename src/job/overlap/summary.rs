@@ -115,7 +115,9 @@ pub fn summarise(samples: &mut dyn Iterator<Item = Sample>, factors: usize) -> R
     // A run without a pair stores these too, as NaN.
     over_pairs.add(&across([&previous, &previous], factors));
     // An instance whose labels no state gives has no posterior, and so no values.
-    for mut instance in samples.map(|sample| sample.record).filter(|record| record.find(&OVERLAP).is_some()) {
+    // Read back from a result file, it has NaN in their place.
+    let has_posterior = |record: &Record| record.find_number(&LAMBDA).is_some_and(|lambda| !lambda.is_nan());
+    for mut instance in samples.map(|sample| sample.record).filter(has_posterior) {
         (0..factors).try_for_each(|factor| add_gaps(&mut instance, factor))?;
         over_instances.add(&instance);
         worst_mixing = worst_mixing.into_iter().chain(read_mixing(&instance)?).reduce(WorstMixing::with);

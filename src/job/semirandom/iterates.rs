@@ -1,7 +1,8 @@
 //! What `tap` and `amp` share: the settings for the iterates, their arrays, and their rows in the report.
 
-use super::matrices::Drawn;
 use super::quantities::*;
+use super::sample::Drawn;
+use crate::checkpoint::Halt;
 use crate::error::{Result, require};
 use crate::memory_free::statistics::Reference;
 use crate::memory_free::trajectory::{MOST_ITERATIONS, Trajectory};
@@ -80,7 +81,7 @@ impl IterationSettings {
         start: Buffer,
         record: &mut Record,
         solve: impl FnOnce(&mut Trajectory) -> Outcome<()>,
-    ) -> IterationResult {
+    ) -> std::result::Result<IterationResult, Halt> {
         let sites = reference.sites;
         let store = |t: usize, z: Arc<Buffer>| {
             if self.save_iterates == SaveIterates::All {
@@ -88,10 +89,11 @@ impl IterationSettings {
             }
         };
         let (trajectory, outcome) = context.phase("iterate", self.iterations as f64 * drawn.product_flops, || {
-            let mut trajectory = Trajectory::new(reference, start, self.holds_all(sites.n()), &store);
+            let mut trajectory =
+                Trajectory::new(reference, start, self.holds_all(sites.n()), &store, drawn.checkpoint)?;
             let outcome = solve(&mut trajectory);
-            (trajectory, outcome)
-        });
+            drawn.checkpoint.check().map(|()| (trajectory, outcome))
+        })?;
         let steps = trajectory.t();
         let (statistics, last) = context.phase("statistics", 0.0, || trajectory.finish());
         if self.save_iterates == SaveIterates::Last {
@@ -100,7 +102,7 @@ impl IterationSettings {
         record.merge(STATISTICS.record(&statistics));
         record.store(&ITERATIONS, &steps);
         record.store(&SOLVER_PRODUCTS, &Some(drawn.resolvent.solver_products()).filter(|&products| products > 0));
-        IterationResult { last, steps, outcome }
+        Ok(IterationResult { last, steps, outcome })
     }
 
     /// The last step that some sample reached; T if there are no samples.

@@ -1,35 +1,34 @@
-//! A job's matrices: their checks, their cost, and the steps that every sample goes through.
+//! A job's matrices: their checks, their cost and their theory.
 
 use super::matrix_file::{DiagonalUse, OwnShare};
 use super::matrix_settings::MatrixSettings;
 use super::quantities::*;
 use crate::ensemble::user::{Header, OwnRows, UserMatrix};
-use crate::ensemble::{CentredResolvent, Coupling, Demand, Ensemble, EntryLaw, Family, MatrixCost};
-use crate::ensemble::{MissingResolvent, Parameter, Parameters, ResolventMethod, ResolventMoments, ResolventPoints};
+use crate::ensemble::{Demand, Ensemble, EntryLaw, Family, MatrixCost};
+use crate::ensemble::{Parameter, Parameters, ResolventMethod, ResolventMoments, ResolventPoints};
 use crate::error::{Collective, Result, require};
 use crate::input::MatrixFile;
-use crate::local_law::{Deviations, LocalLaw};
+use crate::local_law::Deviations;
 use crate::memory_free::iteration::STEP_FLOPS_PER_SITE;
-use crate::operator::{Failure, Outcome, Sites};
 use crate::parallel::Comm;
 use crate::quantity::Record;
-use crate::runner::{Context, Cost, MemorySaving, Sampling};
+use crate::runner::{Cost, MemorySaving, Sampling};
 use crate::setting::Choice;
-use crate::store::{Remarks, Sample, Streamed};
+use crate::store::{Remarks, Streamed};
 use std::rc::Rc;
 
 const LARGEST_N: usize = 1 << 48;
 
 /// The matrices of a checked job, before anything large is read.
 pub struct MatrixPlan {
-    settings: MatrixSettings,
+    pub(super) settings: MatrixSettings,
     pub n: usize,
     /// Whether N is known: `--theory-only` can do without it.
     is_sized: bool,
     /// The job's, with what the checks and `--save-matrix` add to it.
-    demand: Demand,
+    pub(super) demand: Demand,
     /// The columns of M that the local-law check sees.
-    checked_columns: usize,
+    pub(super) checked_columns: usize,
     source: Source,
     /// On the file of the spectrum.
     remarks: Remarks,
@@ -70,14 +69,6 @@ pub struct Matrices {
     pub moments: ResolventMoments,
     /// Whether a sample fails if it has no M. If not, it only goes without the local-law check.
     pub needs_resolvent: bool,
-}
-
-/// One sample's J and M.
-pub struct Drawn<'a> {
-    pub coupling: &'a dyn Coupling,
-    pub resolvent: &'a dyn CentredResolvent,
-    /// Of one product with M.
-    pub product_flops: f64,
 }
 
 impl MatrixPlan {
@@ -154,7 +145,17 @@ impl MatrixPlan {
         savings.retain(|saving| saving.memory < memory(cost));
         let stepping = self.demand.products as f64 * (cost.product_flops + STEP_FLOPS_PER_SITE * n);
         let flops = cost.draw_flops + cost.resolvent_flops + cost.square_flops + stepping;
-        Cost { memory: memory(cost), flops, traffic: cost.traffic, savings }
+        let has_checkpoints =
+            !matches!(&self.source, Source::Named { ensemble, .. } if ensemble.is_drawn_by_its_products());
+        let checkpoint = has_checkpoints.then_some(cost.checkpoint + vectors * 8.0 * n);
+        let checking = if cost.square_flops > 0.0 { cost.square_flops } else { cost.product_flops };
+        let phases = vec![
+            ("generate", cost.draw_flops),
+            ("resolvent", cost.resolvent_flops),
+            ("local_law", checking),
+            ("iterate", stepping),
+        ];
+        Cost { memory: memory(cost), flops, traffic: cost.traffic, checkpoint, phases, savings }
     }
 
     pub fn streamed(&self) -> Option<Streamed> {
@@ -202,43 +203,6 @@ impl MatrixPlan {
         }
         record.store(&SIZE, &self.is_sized.then_some(self.n));
         record
-    }
-
-    /// Draws the J that `context` names, forms M, lets the job `run`, and checks the local law. Collective.
-    pub fn sample(
-        &self,
-        context: &Context,
-        matrices: &Matrices,
-        run: impl FnOnce(&Drawn, &mut Record) -> Outcome<()>,
-    ) -> Sample {
-        let Matrices { ensemble, moments, needs_resolvent } = matrices;
-        let sites = Sites::new(self.n, context.comm);
-        let cost = ensemble.cost(context.comm.size(), self.demand);
-        let mut record = Record::default();
-        let coupling = &*context.phase("generate", cost.draw_flops, || ensemble.draw(sites, context.key, self.demand));
-        let resolvent = context.phase("resolvent", cost.resolvent_flops, || {
-            let formed =
-                if moments.variance.is_finite() { coupling.resolvent(*moments) } else { Err(Failure::on_edge()) };
-            formed.unwrap_or_else(|cause| Box::new(MissingResolvent { sites, cause }))
-        });
-        let mut outcome =
-            run(&Drawn { coupling, resolvent: &*resolvent, product_flops: cost.product_flops }, &mut record);
-        if self.demand.local_law {
-            let measure = || LocalLaw::measure(&*resolvent, *moments, self.checked_columns);
-            match context.phase("local_law", cost.square_flops, measure) {
-                Ok(law) => record.merge(CHECKS.record(&law)),
-                Err(failure) if *needs_resolvent => outcome = outcome.and(Err(failure)),
-                Err(_) => {}
-            }
-        }
-        drop(resolvent);
-        // This comes last, because it draws the rest of a lazy Haar matrix.
-        if self.settings.save_matrix {
-            let mut write =
-                |row: usize, values: &[f64]| context.sink.write(&COUPLING.path, row, sites.own().start, values);
-            outcome = outcome.and(context.phase("save_matrix", 0.0, || coupling.visit_rows(&mut write)));
-        }
-        Sample { record, failure: outcome.err().map(|failure| failure.0) }
     }
 }
 

@@ -7,6 +7,7 @@ use crate::input::{Hints, Labels, read_vector};
 use crate::runner::{IdleSetting, Sampling};
 use crate::setting::{Choice, Input, InputFile, NameOrFile, choices, settings};
 use crate::store::Remarks;
+use toml::Table;
 
 choices! {
     pub enum SpectrumName {
@@ -83,6 +84,18 @@ impl MatrixSettings {
         let spectrum =
             self.spectrum.file().filter(|_| self.uses(Parameter::Spectrum)).map(|file| Input::new("spectrum", file));
         self.matrix.iter().map(|name| Input::new("matrix", name)).chain(spectrum).collect()
+    }
+
+    /// Makes a job's `config` do without the files of the matrix, at a β or λ that suits what takes their place.
+    pub fn stand_in(&self, mut config: Table) -> Table {
+        for input in self.inputs() {
+            config.remove(&input.key);
+            config.entry("ensemble").or_insert("sk".into());
+            for (key, value) in [("beta", 0.5), ("lambda", 3.0)] {
+                config.get_mut(key).into_iter().for_each(|given| *given = value.into());
+            }
+        }
+        config
     }
 
     pub fn method(&self) -> ResolventMethod {

@@ -7,3 +7,4 @@ pub mod matrices;
 pub mod matrix_file;
 pub mod matrix_settings;
 pub mod quantities;
+pub mod sample;

@@ -2,7 +2,7 @@
 //!
 //! From the flags to the file, read:
 //! 1. [`spec`], the settings, and [`run`], which checks them and makes the prediction;
-//! 2. `MatrixPlan::sample` in `semirandom/matrices.rs`, which draws J, forms M and calls `TapSampler::solve` in [`run`];
+//! 2. `MatrixPlan::sample` in `semirandom/sample.rs`, which draws J, forms M and calls `TapSampler::solve` in [`run`];
 //! 3. `IterationSettings::run` in `semirandom/iterates.rs`, which records the iterates that `ising/solver.rs` makes;
 //! 4. [`quantities`], which declares all that the file stores, [`report`], the table that ends the run, and
 //!    [`evidence`], on which its verdict rests.
@@ -58,6 +58,12 @@ impl Spec for TapSpec {
         idle.extend(IdleSetting::unless(has_chains, &["sweeps", "temperatures"], "--truth mcmc"));
         idle.extend(IdleSetting::unless(self.field.file().is_some(), &["field-labels"], "--field FILE"));
         idle
+    }
+
+    fn stand_in(&self) -> Result<toml::Table> {
+        let mut config = self.matrix.stand_in(self.config()?);
+        config.retain(|key, _| key != "field" && (key != "at-line" || self.beta.is_none()));
+        Ok(config)
     }
 
     fn job(&self) -> Result<Box<dyn Job>> {

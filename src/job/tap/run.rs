@@ -12,8 +12,9 @@ use crate::ising::overlap_equation::OverlapEquation;
 use crate::ising::solver::TapSolver;
 use crate::ising::theory::TapTheory;
 use crate::job::semirandom::iterates::{IterationResult, SaveIterates, store_state_evolution};
-use crate::job::semirandom::matrices::{Drawn, Loaded, Matrices, MatrixPlan};
+use crate::job::semirandom::matrices::{Loaded, Matrices, MatrixPlan};
 use crate::job::semirandom::quantities::*;
+use crate::job::semirandom::sample::Drawn;
 use crate::memory_free::statistics::Reference;
 use crate::operator::vector::{TASK, pieces};
 use crate::operator::{Failure, Outcome};
@@ -130,7 +131,7 @@ impl TapSampler {
         let IterationResult { last: z, steps, outcome } =
             iteration.run(context, drawn, reference, start, record, |trajectory| {
                 solver.iterate(&equations, drawn.resolvent, trajectory, &mut convergence, context.key, &mut search)
-            });
+            })?;
         // A solver that fails at once has only its random start, which is no estimate of m.
         let m = (outcome.is_ok() || steps > 0).then(|| {
             // m = tanh(θh + z) overwrites z, since the largest runs have no room for both.
@@ -183,12 +184,17 @@ impl TapSampler {
 }
 
 impl Job for TapJob {
+    fn size(&self) -> usize {
+        self.plan.n
+    }
+
     fn cost(&self, ranks: usize) -> Cost {
         let working = self.spec.solver.working_vectors();
         let field = if self.field.given().is_some() || self.plan.has_field() { 1.0 + 2.0 * ranks as f64 } else { 0.0 };
         let truth = self.spec.truth.method().map(|method| method.cost(self.plan.n)).unwrap_or_default();
         let cost = |held: f64| self.plan.cost(ranks, held + working + field);
-        let cost = self.spec.iteration.cost(self.plan.n, cost);
+        let mut cost = self.spec.iteration.cost(self.plan.n, cost);
+        cost.phases.push(("truth", truth.flops));
         Cost { memory: cost.memory + 8.0 * truth.memory, flops: cost.flops + truth.flops, ..cost }
     }
 

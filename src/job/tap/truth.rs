@@ -63,7 +63,7 @@ impl TruthSettings {
         let TapEquations { sites, theory, .. } = *equations;
         let (n, mut record) = (sites.n(), Record::default());
         let Some(method) = self.method() else { return Ok(record) };
-        let truth = context.phase("truth", method.cost(n).flops, || {
+        let truth = context.phase("truth", method.cost(n).flops, || -> Outcome<_> {
             let (coupling, field) = (matrix.gather()?, equations.gather_field());
             Ok(Truth::compute(&coupling, theory.beta, &field, method, context.key, context.comm))
         })?;

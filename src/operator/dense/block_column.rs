@@ -26,6 +26,11 @@ impl<T: Real> BlockColumn<T> {
         ArrayView2::from_shape(self.shape(), &self.values).expect("the buffer fits the widest block")
     }
 
+    /// Without the matrix's columns before `first`. A checkpoint from other ranks can end within a block.
+    pub fn view_from(&self, first: usize) -> ArrayView2<'_, T> {
+        self.view().slice_move(s![.., first.saturating_sub(self.blocks.rows(self.block).start)..])
+    }
+
     /// Takes what this rank stores of block column `block`, times `scale`.
     pub fn load<S: Real>(&mut self, matrix: &SymmetricMatrix<S>, block: usize, scale: f64) {
         self.block = block;

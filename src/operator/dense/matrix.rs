@@ -1,12 +1,15 @@
 //! The storage of a dense symmetric matrix: its lower triangle, in blocks of rows.
 
 use super::blocks::Blocks;
+use crate::checkpoint::{StateReader, StateWriter};
+use crate::error::Collective;
 use crate::operator::buffer::Buffer;
 use crate::operator::vector::map_on_threads;
 use crate::parallel::Comm;
 use bytemuck::Pod;
 use ndarray::linalg::general_mat_mul;
 use ndarray::{ArrayView2, ArrayViewMut2, LinalgScalar, s};
+use serde::{Serialize, de::DeserializeOwned};
 use std::ops::Range;
 
 /// `f32` or `f64`.
@@ -49,6 +52,10 @@ impl<T: Real> RowBlock<T> {
         self.rows.clone().zip(self.values.chunks(self.stride)).map(|(i, row)| &row[..=i])
     }
 
+    fn lower_rows_mut(&mut self) -> impl Iterator<Item = &mut [T]> {
+        self.rows.clone().zip(self.values.chunks_mut(self.stride)).map(|(i, row)| &mut row[..=i])
+    }
+
     pub fn tile(&self, columns: Range<usize>) -> ArrayView2<'_, T> {
         let all = ArrayView2::from_shape((self.rows.len(), self.stride), &self.values);
         all.expect("the buffer has this shape").slice_move(s![.., columns])
@@ -69,6 +76,11 @@ impl<T: Real> RowBlock<T> {
     }
 }
 
+/// The entries of a lower triangle that come before this row.
+fn entries_above(row: usize) -> usize {
+    row * (row + 1) / 2
+}
+
 /// This rank's row blocks of a symmetric matrix.
 pub struct SymmetricMatrix<T> {
     pub(super) blocks: Blocks,
@@ -85,12 +97,26 @@ impl<T: Real> SymmetricMatrix<T> {
         let mut matrix = Self::zeros(blocks);
         map_on_threads(matrix.own.iter_mut(), |block| {
             let mut exact = vec![0.0; block.rows.end];
-            for (i, row) in block.rows.clone().zip(block.values.chunks_mut(block.stride)) {
+            for (i, row) in block.rows.clone().zip(block.lower_rows_mut()) {
                 fill(i, &mut exact[..=i]);
                 row.iter_mut().zip(&exact[..=i]).for_each(|(entry, &value)| *entry = T::round_from(value));
             }
         });
         matrix
+    }
+
+    /// Makes it a `part` of a checkpoint, with a `note` such as how far the work on it has come.
+    pub fn save(&self, state: &mut StateWriter, part: &str, note: &impl Serialize) {
+        state.value(part, note);
+        state.array(part, entries_above(self.blocks.n), self.rows().map(|row| (entries_above(row.len() - 1), row)));
+    }
+
+    /// The matrix and the note that [`Self::save`] has put there, dealt as `blocks`. Collective.
+    pub fn restore<N: DeserializeOwned>(state: &StateReader, part: &str, blocks: Blocks) -> Collective<(Self, N)> {
+        let mut matrix = Self::zeros(blocks);
+        let rows = matrix.own.iter_mut().flat_map(RowBlock::lower_rows_mut);
+        state.array(part, entries_above(blocks.n), rows.map(|row| (entries_above(row.len() - 1), row)))?;
+        Ok((matrix, state.value(part)?))
     }
 
     /// This rank's rows, each up to its diagonal entry.

@@ -10,5 +10,6 @@ mod square;
 mod tests;
 
 pub use blocks::Blocks;
+pub use inverse::{INVERSION, Inversion};
 pub use matrix::{Real, SymmetricMatrix};
 pub use product::add_rows;

@@ -1,4 +1,5 @@
 use super::*;
+use crate::checkpoint::Checkpoint;
 use crate::operator::vector::{assert_near, test_vector};
 use crate::parallel::Comm;
 use ndarray::{Array1, Array2};
@@ -16,8 +17,8 @@ fn wigner<T: Real>(n: usize, seed: u64) -> (Array2<f64>, SymmetricMatrix<T>) {
     (plain, matrix)
 }
 
-fn excess_of<T: Real>(mut matrix: SymmetricMatrix<T>, lambda: f64) -> Option<SymmetricMatrix<T>> {
-    matrix.make_resolvent_excess(&Comm::solo(), lambda).then_some(matrix)
+fn excess_of<T: Real>(matrix: SymmetricMatrix<T>, lambda: f64) -> Option<SymmetricMatrix<T>> {
+    Inversion::new(matrix, lambda).finish(&Comm::solo(), Checkpoint::NONE).unwrap()
 }
 
 #[track_caller]
@@ -42,7 +43,7 @@ proptest! {
             matrix.add_product(&x, &mut y);
             assert_near(&y, &plain.dot(&Array1::from(x.clone())).to_vec(), 8.0 * double);
         });
-        assert_lower_triangle(&matrix.scaled_square(&comm, 0.5), &(plain.dot(&plain) / 4.0), single);
+        assert_lower_triangle(&matrix.scaled_square(&comm, 0.5, Checkpoint::NONE).unwrap(), &(plain.dot(&plain) / 4.0), single);
         let excess = (4.0 * Array2::<f64>::eye(n) - &plain).invc().unwrap() - Array2::<f64>::eye(n) / 4.0;
         assert_lower_triangle(&excess_of(matrix, 4.0).unwrap(), &excess, double);
         assert_lower_triangle(&excess_of(wigner::<f32>(n, seed).1, 4.0).unwrap(), &excess, single);

@@ -4,6 +4,7 @@
 //! The work folder holds the study's text, a claim for each running shard, a mark for each finished
 //! one, and a mark once their summary is written. These names end in the number of shards and a digest of the study.
 
+use super::extension::{note_fewer_samples, samples_of};
 use super::grid::{Grid, INDEPENDENT, digest};
 use super::study::Sweep;
 use crate::error::{Result, require};
@@ -11,7 +12,7 @@ use crate::runner::point::Existing;
 use crate::runner::session::Session;
 use crate::setting::table;
 use crate::store::files::{self, writing};
-use crate::store::{Claim, claim};
+use crate::store::{Claim, SAMPLES, claim};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -51,13 +52,14 @@ pub fn claim(sweep: &Sweep, session: &Session) -> Result<Claim> {
     Ok(claim)
 }
 
-/// Refuses to resume if a setting that is an axis neither then nor now has changed.
+/// Refuses to resume if a setting that is an axis neither then nor now has changed. Only the samples may grow.
 fn check_settings(sweep: &Sweep, earlier: &Grid) -> Result<()> {
     let is_axis = |key: &str| sweep.grid.axes.iter().chain(&earlier.axes).any(|axis| axis.key == key);
+    let is_extended = samples_of(earlier) < samples_of(&sweep.grid);
     let fixed = |grid: &Grid| -> Result<toml::Table> {
         let mut table = grid.given_spec(0)?.config()?;
         table.insert(INDEPENDENT.into(), grid.is_independent.into());
-        table.retain(|key, _| !is_axis(key));
+        table.retain(|key, _| !(is_axis(key) || (is_extended && key == SAMPLES)));
         Ok(table)
     };
     let differences = table::differences(&fixed(earlier)?, &fixed(&sweep.grid)?).join("; ");
@@ -74,10 +76,13 @@ pub fn adopt_study(sweep: &Sweep, scratch: &Path) -> Result<()> {
     let path = sweep.work_folder().join("study.toml");
     let earlier = fs::read_to_string(&path).ok();
     if earlier.as_ref() != Some(&sweep.grid.text) {
-        if let Some(earlier) = earlier.filter(|_| sweep.existing == Existing::Resume) {
+        if sweep.existing == Existing::Resume {
             let place =
                 format!("{} is damaged, so leave out --resume, which compares it with the study", path.display());
-            check_settings(sweep, &Grid::parse(&earlier, sweep.grid.jobs).map_err(|error| error.at(place))?)?;
+            let earlier =
+                earlier.map(|text| Grid::parse(&text, sweep.grid.jobs)).transpose().map_err(|error| error.at(place))?;
+            earlier.iter().try_for_each(|earlier| check_settings(sweep, earlier))?;
+            note_fewer_samples(sweep, earlier.as_ref())?;
         }
         files::replace_with(&path, &scratch.join("study"), &sweep.grid.text)?;
     }

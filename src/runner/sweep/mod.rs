@@ -1,6 +1,7 @@
 //! A job over a grid of settings, into a folder with a file for each point.
 
 mod axis;
+mod extension;
 mod folder;
 pub mod grid;
 mod inputs;

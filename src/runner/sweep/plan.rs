@@ -6,12 +6,16 @@ use super::study::Sweep;
 use crate::error::{Collective, Error, ErrorKind, Result, SharedError};
 use crate::parallel::Comm;
 use crate::runner::earlier::{self, OpenPoint};
+use crate::runner::forecast::{Forecast, Load};
+use crate::runner::job::Spec;
 use crate::runner::plan::{self, Backlog, Workload};
 use crate::runner::point::{Existing, Points};
 use crate::runner::session::Machine;
 use crate::runner::tasks::Assignment;
 use crate::store::{EarlierWork, FileStamp, Fingerprints, Verify, ranges};
 use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::time::Duration;
 
 /// A point that cannot run.
 pub struct RejectedPoint {
@@ -85,7 +89,8 @@ impl Sweep {
             }
             let output = &point.workspace.output;
             let result = listing.has(output).then(|| FileStamp::of(output)).flatten();
-            let found = OpenPoint { point: index, earlier: EarlierWork { kept: Vec::new(), result, is_forced } };
+            let found =
+                OpenPoint { point: index, earlier: EarlierWork { result, is_forced, ..EarlierWork::default() } };
             let is_begun = result.is_some() || listing.has(&point.workspace.folder);
             if is_begun && !is_forced { begun.push(found) } else { open.push(found) }
         }
@@ -95,7 +100,7 @@ impl Sweep {
     /// Chooses the groups for the points with work left.
     fn assign(&self, mut open: Vec<OpenPoint>, machine: &Machine, plan: &mut SweepPlan) -> Result<()> {
         // Among points of equal cost those that are begun come first, so that few are unfinished at a time.
-        open.sort_by_key(|open| (open.earlier.kept.is_empty(), open.point));
+        open.sort_by_key(|open| (open.earlier.kept.is_empty() && open.earlier.checkpointed.is_empty(), open.point));
         let mut backlog = Backlog::default();
         for OpenPoint { point, earlier } in &open {
             let work = self.workload(*point)?;
@@ -113,12 +118,58 @@ impl Sweep {
         Ok(())
     }
 
-    /// What `--dry-run` prints. Not collective.
-    pub fn describe(&self, machine: &Machine) -> Result<String> {
-        let (alone, share) = (&Comm::solo(), &share::of(self)?);
+    /// The plan that a launch on this `machine` would make. Not collective.
+    fn plan_alone(&self, machine: &Machine, share: &[usize]) -> Result<SweepPlan> {
+        let alone = &Comm::solo();
         let inputs = self.agree_on_inputs(alone, share);
-        let plan = inputs.and_then(|inputs| self.plan(alone, machine, share, &inputs, Verify::Nothing));
-        let assignments = &plan.map_err(SharedError::into_inner)?.assignments;
+        inputs
+            .and_then(|inputs| self.plan(alone, machine, share, &inputs, Verify::Nothing))
+            .map_err(SharedError::into_inner)
+    }
+
+    /// The dearest of the shard's points that can run, and all their samples. Not collective.
+    pub fn dearest_point(&self) -> Result<(Rc<dyn Spec>, Backlog)> {
+        let (mut backlog, mut seconds, mut dearest) =
+            (Backlog::default(), 0.0, Err(Error::input("this shard has no points")));
+        for index in share::of(self)? {
+            match self.workload(index) {
+                Ok(work) => {
+                    backlog.add(&work, work.samples);
+                    if work.serial_seconds() > seconds {
+                        (seconds, dearest) = (work.serial_seconds(), Ok(index));
+                    }
+                }
+                Err(error) => dearest = dearest.or(Err(error)),
+            }
+        }
+        Ok((self.point(dearest?)?.spec, backlog))
+    }
+
+    /// For the points with work left, whose nominal times are off by the factor `pace`. Refuses if one does
+    /// not fit. Not collective.
+    pub fn forecast(&self, machine: &Machine, pace: f64, checkpoint_every: Option<Duration>) -> Result<Forecast> {
+        let plan = self.plan_alone(machine, &share::of(self)?)?;
+        if let Some(RejectedPoint { point, cause }) =
+            plan.rejected.iter().find(|point| point.cause.kind() == ErrorKind::System)
+        {
+            return Err(cause.clone().at(self.grid.label(*point, usize::MAX)));
+        }
+        let (mut forecast, mut longest) = (Forecast::default(), 0.0f64);
+        for assignment in &plan.assignments {
+            let (work, grouping, samples) =
+                (&self.workload(assignment.point)?, assignment.grouping, assignment.samples());
+            let sample_seconds = pace * work.seconds(grouping.size, machine.threads);
+            let rounds = samples.max(1) as f64 / grouping.groups as f64;
+            forecast.add(Load { work, grouping, samples, rounds, sample_seconds }, machine, checkpoint_every);
+            longest = longest.max(sample_seconds);
+        }
+        Ok(Forecast { computing_seconds: forecast.computing_seconds.max(longest), ..forecast })
+    }
+
+    /// What `--dry-run` prints, unless it plans for an allocation. Not collective.
+    pub fn describe(&self, machine: &Machine) -> Result<String> {
+        let share = &share::of(self)?;
+        let assignments = &self.plan_alone(machine, share)?.assignments;
         let (mut memory, mut flops, mut disk) = (0.0f64, 0.0, 0.0);
         for assignment in assignments {
             let work = self.workload(assignment.point)?;

@@ -3,7 +3,7 @@
 use super::plan::{RejectedPoint, SweepPlan};
 use super::state::{FolderListing, PointState};
 use super::study::{Sweep, rejection};
-use super::{folder, share, summary};
+use super::{extension, folder, share, summary};
 use crate::error::{Collective, Result, require};
 use crate::runner::point::{Existing, Points};
 use crate::runner::session::Session;
@@ -97,10 +97,14 @@ impl Sweep {
         let claim = SharedClaim::agree(world, session.placement.node, claim, &self.folder)?;
         world.on_root(|| folder::adopt_study(self, &claim.scratch))?;
         let verify = if self.existing == Existing::Resume { Verify::Everything } else { Verify::Unfinished };
-        let plan = self.plan(world, &session.machine, share, &inputs, verify)?;
-        let assignments = world.on_root(|| self.begin(&plan, &claim.draft()).map(|()| plan.assignments))?;
-        log::info!("{} of {} points to run", assignments.len(), share.len());
+        let renamed = world.agree(world.is_root().then(|| extension::rename_points(self, share)).transpose())?;
         let runner = Runner { session, points: self, claim, inputs };
+        let plan = self
+            .plan(world, &session.machine, share, &runner.inputs, verify)
+            .and_then(|plan| world.on_root(|| runner.check_disk(&plan.assignments)).map(|()| plan))
+            .inspect_err(|_| renamed.iter().for_each(extension::Renamed::undo))?;
+        let assignments = world.on_root(|| self.begin(&plan, &runner.claim.draft()).map(|()| plan.assignments))?;
+        log::info!("{} of {} points to run", assignments.len(), share.len());
         let was_stopped = !runner.run(assignments)?;
         let outcome = world.on_root(|| match self.shard.count {
             1 => self.write_summary(session, &runner.claim.scratch, share),

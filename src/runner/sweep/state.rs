@@ -47,7 +47,13 @@ impl FolderListing {
                 Err(error) => return (PointState::new(Status::Failed, error), None),
             };
             let cause = file.texts(&FAILURE.path).unwrap_or_default().into_iter().find(|cause| !cause.is_empty());
-            state = PointState::new(file.status().unwrap_or(Status::Interrupted), cause.unwrap_or_default());
+            // A finished file with fewer samples is one that is being extended.
+            let finished = file.attribute("samples_finished").and_then(|count| count.parse::<usize>().ok());
+            let has_all = finished.is_none_or(|finished| finished >= point.spec.sampling().instances());
+            state = PointState::new(
+                file.status().filter(|_| has_all).unwrap_or(Status::Interrupted),
+                cause.unwrap_or_default(),
+            );
         }
         // A point that cannot go on has failed, or a job that queues itself again would never end.
         if self.has(&rejection) && (result.is_none() || state.status == Status::Interrupted) {

@@ -2,6 +2,7 @@
 
 use super::grid::{Grid, digest};
 use crate::error::{Error, ErrorKind, Result};
+use crate::runner::job::JobKind;
 use crate::runner::point::{Existing, Point, Points};
 use crate::store::{Workspace, files};
 use std::path::{Path, PathBuf};
@@ -50,9 +51,8 @@ pub fn rejection(point: &Point) -> PathBuf {
 impl Points for Sweep {
     fn point(&self, index: usize) -> Result<Point> {
         let spec = self.grid.spec(index)?;
-        let name = format!("{}-{:016x}", spec.kind().name, digest(&spec.kind().naming(spec.config()?)?.to_string()));
-        let workspace = Workspace { folder: self.work_folder().join(&name), output: self.folder.join(name + ".h5") };
-        Ok(Point { spec: spec.into(), workspace, keeps_streamed: true })
+        let workspace = self.workspace(spec.kind(), spec.config()?)?;
+        Ok(Point { spec: spec.into(), workspace, is_kept: true })
     }
 
     fn reject(&self, index: usize, error: Error, draft: &Path) -> Result<()> {
@@ -61,6 +61,12 @@ impl Points for Sweep {
 }
 
 impl Sweep {
+    /// The files of the point with these settings.
+    pub fn workspace(&self, kind: &JobKind, config: toml::Table) -> Result<Workspace> {
+        let name = format!("{}-{:016x}", kind.name, digest(&kind.naming(config)?.to_string()));
+        Ok(Workspace { folder: self.work_folder().join(&name), output: self.folder.join(name + ".h5") })
+    }
+
     pub fn work_folder(&self) -> PathBuf {
         self.folder.join(".partial")
     }

@@ -1,0 +1,108 @@
+//! The steps that every sample of `tap`, `amp` and `local-law` goes through.
+
+use super::matrices::{Matrices, MatrixPlan};
+use super::quantities::{CHECKS, COUPLING};
+use crate::checkpoint::{Checkpoint, Halt, StateWriter};
+use crate::ensemble::{CentredResolvent, Coupling, MissingResolvent, ResolventMoments};
+use crate::local_law::LocalLaw;
+use crate::operator::{Failure, Outcome, Sites};
+use crate::quantity::Record;
+use crate::runner::Context;
+use crate::store::Sample;
+
+/// The part of a checkpoint that holds the finished local-law check, or why it failed.
+const LOCAL_LAW: &str = "local-law check";
+
+/// One sample's J and M.
+pub struct Drawn<'a> {
+    pub coupling: &'a dyn Coupling,
+    pub resolvent: &'a dyn CentredResolvent,
+    /// Of one product with M.
+    pub product_flops: f64,
+    /// What is saved through it includes M and the finished check.
+    pub checkpoint: Checkpoint<'a>,
+}
+
+impl MatrixPlan {
+    /// Draws the J that `context` names, forms M, checks the local law, and lets the job `run`. Collective.
+    pub fn sample(
+        &self,
+        context: &Context,
+        matrices: &Matrices,
+        run: impl FnOnce(&Drawn, &mut Record) -> Outcome<()>,
+    ) -> Sample {
+        let mut record = Record::default();
+        let outcome = self.fill(&mut record, context, matrices, run);
+        Sample { record, failure: outcome.err().map(|failure| failure.0) }
+    }
+
+    fn fill(
+        &self,
+        record: &mut Record,
+        context: &Context,
+        Matrices { ensemble, moments, needs_resolvent }: &Matrices,
+        run: impl FnOnce(&Drawn, &mut Record) -> Outcome<()>,
+    ) -> Outcome<()> {
+        let (sites, checkpoint) = (Sites::new(self.n, context.comm), context.checkpoint);
+        let cost = ensemble.cost(context.comm.size(), self.demand);
+        let missing = MissingResolvent::restore(sites, checkpoint)?;
+        let coupling = &*context.phase("generate", cost.draw_flops, || {
+            let coupling = ensemble.draw(sites, context.key, self.demand);
+            if missing.is_none() { coupling.form(checkpoint) } else { Ok(()) }.map(|()| coupling)
+        })?;
+        let resolvent = context.phase("resolvent", cost.resolvent_flops, || {
+            let formed = match missing {
+                Some(missing) => Err(missing.cause),
+                None if moments.variance.is_finite() => coupling.resolvent(*moments, checkpoint),
+                None => Err(Failure::on_edge()),
+            };
+            formed.unwrap_or_else(|cause| Box::new(MissingResolvent { sites, cause }))
+        });
+        checkpoint.check()?;
+        let check = || {
+            let measure = || check_local_law(&*resolvent, *moments, self.checked_columns, checkpoint);
+            self.demand.local_law.then(|| context.phase("local_law", cost.square_flops, measure)).transpose()
+        };
+        // The check comes first, so that the iterates need no place in its checkpoints; but it must not
+        // change which matrix a seed gives.
+        let checks_last = ensemble.is_drawn_by_its_products();
+        let early_law = if checks_last { None } else { check()? };
+        let save_finished = |state: &mut StateWriter| {
+            resolvent.save(state);
+            early_law.iter().for_each(|law| state.value(LOCAL_LAW, law));
+        };
+        let mut outcome = checkpoint.holding(&save_finished, |checkpoint| {
+            run(&Drawn { coupling, resolvent: &*resolvent, product_flops: cost.product_flops, checkpoint }, record)
+        });
+        checkpoint.check()?;
+        match if checks_last { check()? } else { early_law } {
+            Some(Ok(law)) => record.merge(CHECKS.record(&law)),
+            Some(Err(failure)) if *needs_resolvent => outcome = outcome.and(Err(failure)),
+            _ => {}
+        }
+        drop(resolvent);
+        // This comes last, because it draws the rest of a lazy Haar matrix.
+        if self.settings.save_matrix {
+            let mut write =
+                |row: usize, values: &[f64]| context.sink.write(&COUPLING.path, row, sites.own().start, values);
+            outcome = outcome.and(context.phase("save_matrix", 0.0, || coupling.visit_rows(&mut write)));
+        }
+        outcome
+    }
+}
+
+/// The check of an earlier launch, or a new one. Collective.
+fn check_local_law(
+    resolvent: &dyn CentredResolvent,
+    moments: ResolventMoments,
+    columns: usize,
+    checkpoint: Checkpoint,
+) -> Result<Outcome<LocalLaw>, Halt> {
+    if let Some(law) = checkpoint.restore(LOCAL_LAW, |state| state.value(LOCAL_LAW))? {
+        return Ok(law);
+    }
+    let measure = |checkpoint: Checkpoint| LocalLaw::measure(resolvent, moments, columns, checkpoint);
+    let law = checkpoint.holding(&|state| resolvent.save(state), measure);
+    resolvent.forget_products();
+    checkpoint.check().map(|()| law)
+}

@@ -1,0 +1,86 @@
+//! Chooses the ranks and threads for some nodes that a job has yet to ask for.
+
+use super::plan::{self, Backlog, Grouping, Workload};
+use super::session::Machine;
+use crate::error::{Error, ErrorKind, Result};
+
+/// The share of a node's memory that is left beside the system and the file cache.
+pub const USABLE_MEMORY: f64 = 0.9;
+/// Common builds of OpenBLAS run no more.
+const MOST_THREADS: usize = 64;
+/// The time that each doubling of a rank's threads loses. It is half of what a doubling of its group does.
+const LOSS_PER_DOUBLING: f64 = 0.05;
+pub const MOST_NODES: usize = 1 << 16;
+
+#[derive(Clone, Copy)]
+pub struct Allocation {
+    pub nodes: usize,
+    pub cores_per_node: usize,
+    pub memory_per_node: f64,
+    /// What the user has fixed with `--threads` and `--group-size`.
+    pub threads: Option<usize>,
+    pub group_size: Option<usize>,
+}
+
+/// How an allocation is used.
+pub struct Arrangement {
+    pub machine: Machine,
+    pub grouping: Grouping,
+}
+
+impl Arrangement {
+    /// The cores that share a sample.
+    pub fn cores_per_group(&self) -> usize {
+        self.grouping.size * self.machine.threads
+    }
+}
+
+impl Allocation {
+    /// The ways to fill a node's cores, by falling threads.
+    fn machines(&self) -> Vec<Machine> {
+        let cores = self.cores_per_node;
+        let even = (1..=cores.min(MOST_THREADS)).rev().filter(|&threads| cores.is_multiple_of(threads));
+        let machine = |threads: usize| Machine {
+            nodes: vec![(cores / threads).max(1); self.nodes],
+            threads,
+            node_memory: USABLE_MEMORY * self.memory_per_node,
+            rank_memory: f64::INFINITY,
+        };
+        self.threads.map_or_else(|| even.collect(), |threads| vec![threads]).into_iter().map(machine).collect()
+    }
+
+    /// The fastest that fits, or else why the first that was tried does not.
+    fn best(&self, work: &Workload, backlog: &Backlog) -> Result<Arrangement> {
+        let seconds = |Arrangement { machine, grouping }: &Arrangement| {
+            let loss = 1.0 + LOSS_PER_DOUBLING * (machine.threads as f64).log2();
+            backlog.rounds(work, grouping.groups) * work.seconds(grouping.size, machine.threads) * loss
+        };
+        let arrange = |machine: Machine| {
+            plan::choose(work, backlog, &machine, self.group_size).map(|grouping| Arrangement { machine, grouping })
+        };
+        let better = |best: Result<Arrangement>, other: Result<Arrangement>| match (&best, &other) {
+            (Ok(first), Ok(second)) if seconds(second) < seconds(first) => other,
+            (Err(_), Ok(_)) => other,
+            (Err(error), Err(_)) if error.kind() == ErrorKind::Input => other,
+            _ => best,
+        };
+        self.machines().into_iter().map(arrange).reduce(better).expect("one thread a rank is always a way")
+    }
+
+    /// The fastest arrangement that fits. A refusal says how many nodes would do.
+    pub fn arrange(&self, work: &Workload, backlog: &Backlog) -> Result<Arrangement> {
+        let advise = |error: Error| match self.fewest_nodes(work, backlog) {
+            Some(nodes) => error.with_advice(&format!("it fits on {nodes} of these nodes")),
+            None => error,
+        };
+        self.best(work, backlog).map_err(advise)
+    }
+
+    fn fewest_nodes(&self, work: &Workload, backlog: &Backlog) -> Option<usize> {
+        let fits = |nodes: usize| Self { nodes, ..*self }.best(work, backlog).is_ok();
+        let mut doublings = std::iter::successors(Some(2 * self.nodes), |nodes| Some(2 * nodes));
+        let enough = doublings.find(|&nodes| nodes > MOST_NODES || fits(nodes)).filter(|&nodes| nodes <= MOST_NODES)?;
+        let candidates: Vec<usize> = (enough / 2..enough).collect();
+        Some(enough / 2 + candidates.partition_point(|&nodes| !fits(nodes)))
+    }
+}

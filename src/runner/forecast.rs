@@ -1,0 +1,84 @@
+//! What some jobs will take on an allocation: memory, disk and time.
+
+use super::allocation::Arrangement;
+use super::pilot::Pilot;
+use super::plan::{BYTES_PER_SECOND, Grouping, Workload};
+use super::session::Machine;
+use std::time::Duration;
+
+/// Starting the ranks and writing a small result.
+const START_SECONDS: f64 = 0.2;
+/// Storing one sample's small arrays.
+const SECONDS_TO_STORE: f64 = 2e-4;
+/// The prediction is made of scalar sums and special functions, on one rank.
+const THEORY_FLOPS_PER_SECOND: f64 = 5e9;
+
+#[derive(Default)]
+pub struct Forecast {
+    pub memory_per_rank: f64,
+    pub memory_per_node: f64,
+    /// The streamed arrays of all samples.
+    pub array_bytes: f64,
+    /// Those of the largest result, which one rank copies after a stop or a run on several nodes.
+    pub largest_result: f64,
+    /// One checkpoint of every group; 0 if no sample saves any.
+    pub checkpoint_bytes: f64,
+    /// The longest that a stop has to wait for a sample without checkpoints.
+    pub unbroken_seconds: f64,
+    /// All but writing the streamed arrays.
+    pub computing_seconds: f64,
+}
+
+/// The seconds of one sample on a group, from those that it would take on the cores of the pilot.
+pub fn sample_seconds(work: &Workload, Arrangement { machine, grouping }: &Arrangement, pilot: &Pilot) -> f64 {
+    let computing = pilot.seconds_for(work) * pilot.cores as f64 / (grouping.size * machine.threads) as f64;
+    // The ranks of a node share its link.
+    let sharing = if grouping.size > grouping.ranks_per_node { grouping.ranks_per_node as f64 } else { 0.0 };
+    computing + sharing * work.cost(grouping.size).traffic / BYTES_PER_SECOND
+}
+
+/// Some samples of one job, with the groups that run them.
+pub struct Load<'a> {
+    pub work: &'a Workload,
+    pub grouping: Grouping,
+    pub samples: usize,
+    /// How many samples one group runs in turn. It is a fraction where other jobs fill the gaps.
+    pub rounds: f64,
+    pub sample_seconds: f64,
+}
+
+impl Forecast {
+    pub fn add(&mut self, load: Load, machine: &Machine, checkpoint_every: Option<Duration>) {
+        let Load { work, grouping, samples, rounds, sample_seconds } = load;
+        let memory = work.cost(grouping.size).memory;
+        self.memory_per_rank = self.memory_per_rank.max(memory);
+        let sharing = grouping.ranks_per_node.min(grouping.size * grouping.groups);
+        self.memory_per_node = self.memory_per_node.max(memory * sharing as f64);
+        self.array_bytes += work.streamed_bytes();
+        self.largest_result = self.largest_result.max(work.streamed_bytes());
+        match work.checkpoint_bytes(grouping.size, machine.threads, checkpoint_every) {
+            Some(bytes) => self.checkpoint_bytes = self.checkpoint_bytes.max(bytes * grouping.groups as f64),
+            None => self.unbroken_seconds = self.unbroken_seconds.max(sample_seconds),
+        }
+        let theory = work.job.theory_flops() / THEORY_FLOPS_PER_SECOND * rounds.min(1.0);
+        self.computing_seconds += theory + rounds * sample_seconds + samples as f64 * SECONDS_TO_STORE;
+    }
+
+    /// With a disk that takes so many bytes a second. On several nodes the streamed arrays are written twice.
+    pub fn seconds(&self, machine: &Machine, disk_rate: f64, checkpoint_every: Option<Duration>) -> f64 {
+        let writes = if machine.nodes.len() > 1 { 2.0 } else { 1.0 };
+        let saves =
+            checkpoint_every.map_or(0.0, |every| (self.computing_seconds / every.as_secs_f64().max(1.0)).floor());
+        START_SECONDS + self.computing_seconds + (writes * self.array_bytes + saves * self.checkpoint_bytes) / disk_rate
+    }
+
+    /// From a request to stop until all is on the disk.
+    pub fn seconds_to_stop(&self, disk_rate: f64) -> f64 {
+        self.unbroken_seconds + (self.checkpoint_bytes + 2.0 * self.largest_result) / disk_rate
+    }
+
+    /// The most that is on the disk at a time: each group's last checkpoint beside its next, and a result beside its copy.
+    pub fn disk_bytes(&self) -> f64 {
+        self.array_bytes + self.largest_result + 2.0 * self.checkpoint_bytes
+    }
+}

@@ -1,0 +1,141 @@
+//! A short measurement of this machine: one sample of a smaller job, and a write to the disk.
+//!
+//! Each phase of the small sample is scaled up by the job's own [`Cost`]. Small matrices are less efficient and
+//! fit in caches, so the size grows for as long as the sample stays within a few seconds.
+
+use super::context::Context;
+use super::job::{Cost, Prepared, Spec};
+use super::plan::Workload;
+use super::session::Session;
+use super::stopwatch::Stopwatch;
+use crate::checkpoint::Checkpoint;
+use crate::error::{Collective, Error, Result};
+use crate::parallel::Comm;
+use crate::random::Key;
+use crate::store::{Sink, Timing};
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+/// The nominal seconds of the first sample, and the expected seconds of the last.
+const FIRST_SECONDS: f64 = 0.02;
+const LONGEST_SECONDS: f64 = 3.0;
+/// Shorter samples are repeated for so long.
+const SHORTEST_MEASUREMENT: Duration = Duration::from_millis(200);
+/// The sizes that are tried are N times the powers of this root of ½.
+const SIZES_PER_HALVING: f64 = 4.0;
+/// The share of the free memory that a measurement may take from the other users of a login node.
+const MEMORY_SHARE: f64 = 0.25;
+/// A sample that fails may end early, so up to this many are tried.
+const TRIES: u64 = 3;
+
+/// The disk is written in blocks, up to so many or for so long.
+const BLOCK: usize = 1 << 23;
+const MOST_BLOCKS: usize = 64;
+const LONGEST_WRITE: Duration = Duration::from_millis(500);
+
+/// One sample's timings at a small size.
+pub struct Pilot {
+    pub n: usize,
+    /// The cores on which it ran.
+    pub cores: usize,
+    cost: Cost,
+    timings: Vec<Timing>,
+}
+
+/// Keeps nothing, since the disk is measured apart.
+struct Nowhere;
+
+impl Sink for Nowhere {
+    fn write(&self, _: &str, _: usize, _: usize, _: &[f64]) {}
+}
+
+impl Pilot {
+    /// Times the stand-in of a job of size `n` on all ranks of this launch. Collective.
+    pub fn run(session: &Session, spec: &dyn Spec, n: usize) -> Collective<Self> {
+        let (world, machine) = (session.world, &session.machine);
+        let mut config = world.agree(spec.stand_in())?;
+        config.retain(|key, _| key != "first-sample" && key != "skip-samples");
+        let at = |n: usize| {
+            let mut config = config.clone();
+            config.insert("n".into(), (n as i64).into());
+            Workload::of(&*spec.kind().spec(&config)?)
+        };
+        let smaller = (0..).map(|k| (n as f64 * (-f64::from(k) / SIZES_PER_HALVING).exp2()).round() as usize);
+        let mut sizes: Vec<usize> = smaller.take_while(|&n| n > 0).collect();
+        sizes.dedup();
+        let room = MEMORY_SHARE * (machine.node_memory / machine.ranks_per_node() as f64).min(machine.rank_memory);
+        // A size that the job does not take, such as one that is no power of two, is passed over.
+        let possible = || {
+            let works = sizes.iter().filter_map(|&n| at(n).ok());
+            works.filter(|work| work.job.cost(work.job.usable_ranks(world.size())).memory <= room)
+        };
+        let first = possible().find(|work| work.serial_seconds() <= FIRST_SECONDS).or_else(|| possible().next_back());
+        let first = first.ok_or_else(|| Error::system("no smaller size of this job runs on this machine"));
+        let mut pilot = Self::of(session, world.agree(first)?)?;
+        loop {
+            let mut larger = possible().take_while(|work| work.job.size() > pilot.n);
+            let Some(next) = larger.find(|work| pilot.seconds_for(work) <= LONGEST_SECONDS) else { return Ok(pilot) };
+            pilot = Self::of(session, next)?;
+        }
+    }
+
+    /// Collective.
+    fn of(session: &Session, work: Workload) -> Collective<Self> {
+        let (world, n, cost) = (session.world, work.job.size(), work.job.cost(1));
+        let ranks = work.job.usable_ranks(world.size());
+        let group = world.split(usize::from(world.rank() >= ranks));
+        let timings = if world.rank() < ranks { time_samples(work, &group) } else { Ok(Vec::new()) };
+        let timings = world.agree(timings.map_err(|error| error.into_inner()))?;
+        Ok(Self { n, cores: ranks * session.machine.threads, cost, timings: world.share(0, || timings) })
+    }
+
+    /// What one sample of `work` would take on the same cores.
+    pub fn seconds_for(&self, work: &Workload) -> f64 {
+        let large = work.job.cost(1);
+        let scaled = |timing: &Timing| {
+            let of_phase =
+                |cost: &Cost| cost.phases.iter().find(|(name, _)| *name == timing.phase).map(|phase| phase.1);
+            let by_work = of_phase(&large).zip(of_phase(&self.cost)).map(|(large, small)| large / small);
+            timing.seconds * by_work.filter(|growth| growth.is_finite()).unwrap_or(large.memory / self.cost.memory)
+        };
+        self.timings.iter().map(scaled).sum()
+    }
+}
+
+/// The mean timings of some samples. Collective.
+fn time_samples(work: Workload, group: &Comm) -> Collective<Vec<Timing>> {
+    let Prepared { sampler, .. } = work.job.prepare(group)?;
+    let (stopwatch, start) = (&Stopwatch::new(group, &Nowhere), Instant::now());
+    let mut samples = 0;
+    loop {
+        let key = Key { seed: 0, sample: samples };
+        let context = Context { comm: group, key, sink: &Nowhere, checkpoint: Checkpoint::NONE, stopwatch };
+        // What lies between the job's phases, such as freeing its memory, counts too.
+        let has_failed = stopwatch.phase("rest", 0.0, || sampler.sample(&context))?.failure.is_some();
+        samples += 1;
+        let tries_again = has_failed && samples < TRIES && start.elapsed().as_secs_f64() < LONGEST_SECONDS;
+        if group.any(start.elapsed() >= SHORTEST_MEASUREMENT && !tries_again) {
+            let mean = |timing: Timing| Timing { seconds: timing.seconds / samples as f64, ..timing };
+            return Ok(stopwatch.timings().into_iter().map(mean).collect());
+        }
+    }
+}
+
+/// The bytes a second that reach the disk under the new file `path`, which it removes again.
+pub fn disk_rate(path: &Path) -> Result<f64> {
+    // A file system may compress zeros away.
+    let mut block = vec![0.0; BLOCK / size_of::<f64>()];
+    Key { seed: 0, sample: 0 }.stream("disk").normals(0, &mut block);
+    let mut file = File::create_new(path).map_err(Error::system)?;
+    // The open file outlives its name, so nothing stays if this process is killed.
+    fs::remove_file(path).map_err(Error::system)?;
+    let (start, mut blocks) = (Instant::now(), 0);
+    while blocks < MOST_BLOCKS && start.elapsed() < LONGEST_WRITE {
+        file.write_all(bytemuck::cast_slice(&block)).map_err(Error::system)?;
+        blocks += 1;
+    }
+    file.sync_data().map_err(Error::system)?;
+    Ok((blocks * BLOCK) as f64 / start.elapsed().as_secs_f64())
+}
