@@ -68,7 +68,11 @@ fn verify(path: &Path) -> Result<()> {
         print(&format!("{name}: skipped, since it holds no samples\n"));
         return Ok(());
     }
-    require!(published::has_checksums(&file), "{name} cannot be checked, since it has no checksums");
+    if !published::has_checksums(&file) {
+        job::spec_of(&file).map_err(|error| error.at(&name))?;
+        print(&format!("{name}: not checked, since it has no checksums\n"));
+        return Ok(());
+    }
     if !(published::layout_is_intact(&file) && published::samples_fit_scales(&file)) {
         let found = Error::system(format!("{name}: found damage in its settings or dimension scales"));
         return Err(found.with_advice("compute it again"));

@@ -17,7 +17,7 @@ fn an_interrupted_run_of_the_first_release_opens_and_resumes() {
         let folder = copy_of("format-1-unfinished");
         let whole = folder.result(1, JOB);
         folder.run(1, "show run.h5").exits(0).says("only 3 of 6");
-        folder.run(1, "verify run.h5").exits(2).says("no checksums");
+        folder.run(1, "verify run.h5").exits(0).says("not checked, since it has no checksums");
         let shown = folder.open("run.h5").values("iterates/z");
         assert!(distance(&shown[..3 * 4 * 12], &whole.values("iterates/z")[..3 * 4 * 12]) < 1e-9);
         let times = folder.open("run.h5").values("timing/iterate");
