@@ -69,7 +69,12 @@ impl Entrywise for Covariance {
     }
 
     /// Adds up XᵀX from a batch of patterns at a time, so X is never held (mN² flops).
-    fn dense_in_steps<T: Real>(&self, sites: Sites, stream: Stream, checkpoint: Checkpoint) -> Result<SymmetricMatrix<T>, Halt> {
+    fn dense_in_steps<T: Real>(
+        &self,
+        sites: Sites,
+        stream: Stream,
+        checkpoint: Checkpoint,
+    ) -> Result<SymmetricMatrix<T>, Halt> {
         let blocks = Blocks::on(self.n, sites.comm);
         let Blocks { n, height, .. } = blocks;
         // Each rank draws some of the patterns of a batch, and they reach the others during `work`.
