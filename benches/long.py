@@ -24,7 +24,7 @@ PROGRAM = str(Path(os.environ.get("SEMIAMP", "target/release/semiamp")).resolve(
 LAUNCHER = shlex.split(os.environ.get("MPIRUN", "mpirun"))
 MEASURE_THE_MACHINE = ("timing", "communication", "traffic", "flops")
 INTERRUPTIONS = 5
-REPEATS = 3
+REPEATS = 5
 STOPPED = 75
 
 
@@ -98,9 +98,10 @@ def broken_runs(kills: bool) -> None:
                 if "goes on from its checkpoint" not in finish(layouts[-1], words)[1]:
                     sys.exit("the last launch found no checkpoint")
                 wall, (computing, saving) = time.perf_counter() - began, phase_seconds(broken)
+                redone = computing / phase_seconds(whole)[0] - 1
                 print(
                     f"{name}, {'killed' if kills else 'stopped'} on {layouts} ranks: differs by "
-                    f"{largest_difference(whole, broken):.1e}; computing {computing / phase_seconds(whole)[0] - 1:+.0%}, "
+                    f"{largest_difference(whole, broken):.1e}; computing {redone:+.0%}, "
                     f"checkpoints {saving:.1f} s, in all {wall:.1f} s against {unbroken:.1f} s"
                 )
 

@@ -117,7 +117,8 @@ impl Request<'_> {
             )));
         }
         let file = named.unwrap_or(Path::new(".")).join(format!("semiamp-{}.disk", session.id));
-        Ok((forecast.disk_bytes() > SMALL_OUTPUT).then(|| pilot::disk_rate(&file).ok()).flatten())
+        let measure = || pilot::disk_rate(&file, forecast.disk_bytes() / 2.0).ok();
+        Ok((forecast.disk_bytes() > SMALL_OUTPUT).then(measure).flatten())
     }
 
     /// `whose` says to which job the groups belong.

@@ -32,8 +32,8 @@ const TRIES: u64 = 3;
 
 /// The disk is written in blocks, up to so many or for so long.
 const BLOCK: usize = 1 << 23;
-const MOST_BLOCKS: usize = 64;
-const LONGEST_WRITE: Duration = Duration::from_millis(500);
+const MOST_BLOCKS: usize = 256;
+const LONGEST_WRITE: Duration = Duration::from_secs(1);
 
 /// One sample's timings at a small size.
 pub struct Pilot {
@@ -123,8 +123,8 @@ fn time_samples(work: Workload, group: &Comm) -> Collective<Vec<Timing>> {
     }
 }
 
-/// The bytes a second that reach the disk under the new file `path`, which it removes again.
-pub fn disk_rate(path: &Path) -> Result<f64> {
+/// The bytes a second that reach the disk under the new file `path`, which it removes again. It writes about `bytes` at most.
+pub fn disk_rate(path: &Path, bytes: f64) -> Result<f64> {
     // A file system may compress zeros away.
     let mut block = vec![0.0; BLOCK / size_of::<f64>()];
     Key { seed: 0, sample: 0 }.stream("disk").normals(0, &mut block);
@@ -132,7 +132,7 @@ pub fn disk_rate(path: &Path) -> Result<f64> {
     // The open file outlives its name, so nothing stays if this process is killed.
     fs::remove_file(path).map_err(Error::system)?;
     let (start, mut blocks) = (Instant::now(), 0);
-    while blocks < MOST_BLOCKS && start.elapsed() < LONGEST_WRITE {
+    while blocks < MOST_BLOCKS && ((blocks * BLOCK) as f64) < bytes && start.elapsed() < LONGEST_WRITE {
         file.write_all(bytemuck::cast_slice(&block)).map_err(Error::system)?;
         blocks += 1;
     }

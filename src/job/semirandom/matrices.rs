@@ -18,6 +18,9 @@ use crate::store::{Remarks, Streamed};
 use std::rc::Rc;
 
 const LARGEST_N: usize = 1 << 48;
+/// A dense phase takes a time in proportion to N²(N + this), as its panels and new pages cost O(N²).
+/// It is a rough fit to the resolvent and its square from N = 2048 to 8192.
+const PANEL_ROWS: f64 = 1500.0;
 
 /// The matrices of a checked job, before anything large is read.
 pub struct MatrixPlan {
@@ -148,10 +151,11 @@ impl MatrixPlan {
         let has_checkpoints =
             !matches!(&self.source, Source::Named { ensemble, .. } if ensemble.is_drawn_by_its_products());
         let checkpoint = has_checkpoints.then_some(cost.checkpoint + vectors * 8.0 * n);
-        let checking = if cost.square_flops > 0.0 { cost.square_flops } else { cost.product_flops };
+        let with_panels = |flops: f64| flops * (1.0 + PANEL_ROWS / n);
+        let checking = if cost.square_flops > 0.0 { with_panels(cost.square_flops) } else { cost.product_flops };
         let phases = vec![
-            ("generate", cost.draw_flops),
-            ("resolvent", cost.resolvent_flops),
+            ("generate", with_panels(cost.draw_flops)),
+            ("resolvent", with_panels(cost.resolvent_flops)),
             ("local_law", checking),
             ("iterate", stepping),
         ];
