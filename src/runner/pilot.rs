@@ -9,6 +9,7 @@ use super::plan::Workload;
 use super::session::Session;
 use super::stopwatch::Stopwatch;
 use crate::checkpoint::Checkpoint;
+use crate::checksum;
 use crate::error::{Collective, Error, Result};
 use crate::parallel::Comm;
 use crate::random::Key;
@@ -30,9 +31,9 @@ const MEMORY_SHARE: f64 = 0.25;
 /// A sample that fails may end early, so up to this many are tried.
 const TRIES: u64 = 3;
 
-/// The disk is written in blocks, up to so many or for so long.
-const BLOCK: usize = 1 << 23;
-const MOST_BLOCKS: usize = 256;
+/// The disk is written in blocks that no cache holds, up to so many bytes or for so long.
+const BLOCK: usize = 1 << 26;
+const LARGEST_WRITE: f64 = 2e9;
 const LONGEST_WRITE: Duration = Duration::from_secs(1);
 
 /// One sample's timings at a small size.
@@ -123,19 +124,21 @@ fn time_samples(work: Workload, group: &Comm) -> Collective<Vec<Timing>> {
     }
 }
 
-/// The bytes a second that reach the disk under the new file `path`, which it removes again. It writes about `bytes` at most.
-pub fn disk_rate(path: &Path, bytes: f64) -> Result<f64> {
+/// The bytes a second that are stored, with their checksum, under the new file `path`, which it removes again.
+/// It writes about `most_bytes` at most.
+pub fn disk_rate(path: &Path, most_bytes: f64) -> Result<f64> {
     // A file system may compress zeros away.
-    let mut block = vec![0.0; BLOCK / size_of::<f64>()];
+    let mut block = vec![0.0; BLOCK.min(most_bytes as usize) / size_of::<f64>()];
     Key { seed: 0, sample: 0 }.stream("disk").normals(0, &mut block);
     let mut file = File::create_new(path).map_err(Error::system)?;
     // The open file outlives its name, so nothing stays if this process is killed.
     fs::remove_file(path).map_err(Error::system)?;
-    let (start, mut blocks) = (Instant::now(), 0);
-    while blocks < MOST_BLOCKS && ((blocks * BLOCK) as f64) < bytes && start.elapsed() < LONGEST_WRITE {
+    let (start, mut written) = (Instant::now(), 0.0);
+    while written < most_bytes.min(LARGEST_WRITE) && start.elapsed() < LONGEST_WRITE {
+        std::hint::black_box(checksum::of_arrays([&*block]));
         file.write_all(bytemuck::cast_slice(&block)).map_err(Error::system)?;
-        blocks += 1;
+        written += size_of_val(&*block) as f64;
     }
     file.sync_data().map_err(Error::system)?;
-    Ok((blocks * BLOCK) as f64 / start.elapsed().as_secs_f64())
+    Ok(written / start.elapsed().as_secs_f64())
 }
