@@ -114,7 +114,7 @@ def plans() -> None:
             with tempfile.TemporaryDirectory(dir="out") as folder:
                 words = [*arguments(name), "-o", str(Path(folder, "run.h5")), "--threads", "1"]
                 seconds, plan = finish(1, [*words, "--dry-run", "--nodes", "1", "--cores-per-node", "2"])
-                planned.append(float(re.findall(r"\(([\d.]+) seconds\)", plan)[0]))
+                planned.append(float(re.findall(r"([\d.]+) seconds", plan)[0]))
                 measuring.append(seconds)
                 measured.append(finish(2, words)[0])
         plan_median, run_median = statistics.median(planned), statistics.median(measured)

@@ -58,6 +58,13 @@ impl LambdaRule {
         self.corners = None;
     }
 
+    /// Whether a random λ of this block can have these entries.
+    pub fn covers(&self, block: usize, entries: &[f64]) -> bool {
+        self.corners.as_ref().is_some_and(|[least, greatest]| {
+            least[block].iter().zip(&greatest[block]).zip(entries).all(|((&a, &b), entry)| (a..=b).contains(entry))
+        })
+    }
+
     pub fn has_side_channel(&self) -> bool {
         self.centre.iter().flatten().any(|&entry| entry != 0.0)
     }

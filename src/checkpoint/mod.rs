@@ -15,8 +15,8 @@ pub use writer::StateWriter;
 
 use crate::error::Collective;
 
-/// The sample is to end at once, since it has been saved for a stop or its checkpoint is damaged. The keeper
-/// knows which. All ranks of the group hold it.
+/// The sample is to end at once, since it has been saved for a stop or its checkpoint is of no use. The keeper
+/// knows why. All ranks of the group hold it.
 #[derive(Clone, Copy, Debug)]
 pub struct Halt;
 

@@ -6,10 +6,11 @@ use crate::parallel::Comm;
 use bytemuck::Pod;
 use serde::de::DeserializeOwned;
 use std::fs::File;
+use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-/// An error means that the checkpoint is damaged.
+/// An input error means that the checkpoint is damaged, and a system error that it cannot be read now.
 pub struct StateReader<'a> {
     pub comm: &'a Comm,
     pub folder: PathBuf,
@@ -20,7 +21,7 @@ pub struct StateReader<'a> {
 type OpenFile = Option<(usize, File)>;
 
 fn lacks(name: &str) -> Error {
-    Error::system(format!("it lacks some of the {name}"))
+    Error::input(format!("it lacks some of the {name}"))
 }
 
 impl StateReader<'_> {
@@ -44,7 +45,7 @@ impl StateReader<'_> {
         }))?;
         let found = self.comm.gather_on_all(checksum.value()).into_iter().fold(0, |sum, part| sum ^ part);
         if found != array.checksum {
-            return Err(Error::system(format!("the {name} differs from its checksum")).on_every_rank());
+            return Err(Error::input(format!("the {name} differs from its checksum")).on_every_rank());
         }
         Ok(())
     }
@@ -62,7 +63,11 @@ impl StateReader<'_> {
             let extent = array.extents.get(array.extents.partition_point(|extent| extent.bytes.end <= start));
             let extent = extent.filter(|extent| extent.bytes.contains(&start)).ok_or_else(|| lacks(name))?;
             let path = || file_of(&self.folder, extent.rank);
-            let unreadable = |error| Error::system(format!("cannot read {}: {error}", path().display()));
+            let unreadable = |error: io::Error| match error.kind() {
+                io::ErrorKind::NotFound => Error::input(format!("{} is missing", path().display())),
+                io::ErrorKind::UnexpectedEof => Error::input(format!("{} is cut short", path().display())),
+                _ => Error::system(format!("cannot read {}: {error}", path().display())),
+            };
             let file = match open.take().filter(|(rank, _)| *rank == extent.rank) {
                 Some((_, file)) => file,
                 None => File::open(path()).map_err(unreadable)?,

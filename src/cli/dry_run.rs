@@ -4,7 +4,7 @@ use crate::error::{Collective, Error, Result};
 use crate::parallel::{Comm, threads};
 use crate::runner::allocation::{Allocation, Arrangement, USABLE_MEMORY};
 use crate::runner::forecast::{self, Forecast, Load};
-use crate::runner::pilot::{self, Pilot};
+use crate::runner::pilot::{self, Pilot, SampleTime};
 use crate::runner::plan::{BYTES_PER_SECOND, Backlog, Grouping, bytes};
 use crate::runner::report::significant;
 use crate::runner::{Session, Spec, Sweep, Workload};
@@ -15,6 +15,7 @@ use std::time::Duration;
 /// The disk is measured if more than this goes to it. If it is not, or cannot be, it is taken to write so fast.
 const SMALL_OUTPUT: f64 = 1e7;
 const USUAL_DISK_RATE: f64 = 5e8;
+const GIB: f64 = (1u64 << 30) as f64;
 /// A job asks for so many times the time that it is planned to take, to compute and to stop.
 const TIME_MARGIN: f64 = 1.5;
 const STOP_MARGIN: f64 = 2.0;
@@ -26,6 +27,7 @@ const LONGEST_NOTICE: f64 = 65535.0;
 pub struct Request<'a> {
     pub allocation: Allocation,
     pub checkpoint_every: Option<Duration>,
+    pub max_time: Option<Duration>,
     /// The result's file or folder, if the user has named it.
     pub output: Option<&'a Path>,
     /// The batch script with its arguments, and the flags of `sbatch` that it needs.
@@ -63,8 +65,8 @@ impl<'a> Measured<'a> {
         Ok(Self { session, work, arrangement, pilot, reads_files: !spec.inputs().is_empty() })
     }
 
-    fn sample_seconds(&self) -> f64 {
-        self.pilot.as_ref().map_or(0.0, |pilot| forecast::sample_seconds(&self.work, &self.arrangement, pilot))
+    fn sample_time(&self) -> SampleTime {
+        self.pilot.as_ref().map(|pilot| forecast::sample_time(&self.work, &self.arrangement, pilot)).unwrap_or_default()
     }
 }
 
@@ -87,7 +89,7 @@ impl Request<'_> {
         let Measured { work, arrangement: Arrangement { machine, grouping }, .. } = &measured;
         let (samples, mut forecast) = (work.samples, Forecast::default());
         let rounds = samples.max(1).div_ceil(grouping.groups) as f64;
-        let load = Load { work, grouping: *grouping, samples, rounds, sample_seconds: measured.sample_seconds() };
+        let load = Load { work, grouping: *grouping, samples, rounds, sample_seconds: measured.sample_time().whole };
         forecast.add(load, machine, self.checkpoint_every);
         world.on_root(|| self.describe(&measured, &forecast, "", Some(grouping.size)))
     }
@@ -97,10 +99,10 @@ impl Request<'_> {
         let (spec, backlog) = world.agree(sweep.dearest_point())?;
         let measured = Measured::new(world, &self.allocation, &*spec, Some(backlog))?;
         let Arrangement { machine, grouping } = &measured.arrangement;
-        let pace = measured.sample_seconds() / measured.work.seconds(grouping.size, machine.threads);
+        let pace = measured.sample_time().whole / measured.work.seconds(grouping.size, machine.threads);
         world.on_root(|| {
             let forecast = sweep.forecast(machine, pace, self.checkpoint_every)?;
-            self.describe(&measured, &forecast, " of the dearest point", self.allocation.group_size)
+            self.describe(&measured, &forecast, " of the costliest point", self.allocation.group_size)
         })
     }
 
@@ -111,10 +113,17 @@ impl Request<'_> {
             && let Some(free) = files::free_bytes(folder).filter(|&free| free < forecast.disk_bytes())
         {
             let (needed, free) = (bytes(forecast.disk_bytes()), bytes(free));
-            return Err(Error::system(format!(
-                "not enough disk: this needs {needed}, and {} has {free} free",
-                folder.display()
-            )));
+            let shortage = format!("not enough disk: this needs {needed}, and {} has {free} free", folder.display());
+            return Err(Error::system(shortage).with_advice("give -o a place on a larger disk, or leave it out"));
+        }
+        if named.and_then(files::free_bytes).is_none() && forecast.disk_bytes() > SMALL_OUTPUT {
+            log::warn!("the free disk is not checked, since -o names no place in a folder that exists");
+        }
+        if let Some(output) = self.output.filter(|output| output.is_file()) {
+            log::warn!(
+                "{} exists: the plan is for the whole run, but the batch script resumes that file",
+                output.display()
+            );
         }
         let file = named.unwrap_or(Path::new(".")).join(format!("semiamp-{}.disk", session.id));
         let measure = || pilot::disk_rate(&file, forecast.disk_bytes() / 2.0).ok();
@@ -134,22 +143,23 @@ impl Request<'_> {
         let measured_rate = self.examine_disk(&measured.session, forecast)?;
         let disk_rate = measured_rate.unwrap_or(USUAL_DISK_RATE);
         let seconds = forecast.seconds(machine, disk_rate, self.checkpoint_every);
-        let to_stop = forecast.seconds_to_stop(disk_rate);
+        let to_stop = forecast.seconds_to_stop(measured.sample_time().unbroken, disk_rate);
         let idle = machine.ranks() - size * groups;
         let idle = if idle > 0 { format!(", and {} idle", counted(idle, "rank")) } else { String::new() };
         let checkpoints = match forecast.checkpoint_bytes {
             0.0 => "no checkpoints".into(),
             size => format!("checkpoints of {}", bytes(size)),
         };
+        let fewer_nodes = match machine.nodes.len() {
+            used if used < nodes => format!(", of which this job can use {used}"),
+            _ => String::new(),
+        };
+        let memory = format!("{} ({} GiB)", bytes(memory_per_node), significant(memory_per_node / GIB, 4));
+        let wall_time = if seconds < 120.0 { String::new() } else { format!(", or {}", in_words(seconds)) };
         let rows = [
             (
                 "allocation",
-                format!(
-                    "{} of {} and {}",
-                    counted(nodes, "node"),
-                    counted(cores_per_node, "core"),
-                    bytes(memory_per_node)
-                ),
+                format!("{} of {} and {memory}{fewer_nodes}", counted(nodes, "node"), counted(cores_per_node, "core")),
             ),
             (
                 "ranks",
@@ -178,8 +188,8 @@ impl Request<'_> {
                     bytes(forecast.array_bytes)
                 ),
             ),
-            ("one sample", format!("{}{}", in_words(measured.sample_seconds()), whose.replace(" of ", ", for "))),
-            ("wall time", format!("{} ({seconds:.1} seconds)", in_words(seconds))),
+            ("one sample", format!("{}{}", in_words(measured.sample_time().whole), whose.replace(" of ", ", for "))),
+            ("wall time", format!("{seconds:.1} seconds{wall_time}")),
             ("time to stop", in_words(to_stop)),
         ];
         let table: String = rows.iter().map(|(name, text)| format!("{:<18}{text}\n", format!("{name}:"))).collect();
@@ -211,6 +221,7 @@ impl Request<'_> {
         words.extend(sbatch_flags.iter().cloned().chain([script.to_string()]).chain(arguments.iter().cloned()));
         words.extend(group_size.map(|size| format!("--group-size={size}")));
         words.extend(self.checkpoint_every.map(|every| format!("--checkpoint-every={}", every.as_secs_f64())));
+        words.extend(self.max_time.map(|time| format!("--max-time={}", time.as_secs_f64())));
         let words = words.iter().map(|word| quoted(word)).collect::<Result<Vec<_>>>()?;
         let output = self.output.map(|output| quoted(&output.to_string_lossy())).transpose()?;
         Ok(output.map_or(String::new(), |output| format!("SEMIAMP_OUTPUT={output} ")) + &words.join(" "))

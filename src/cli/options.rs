@@ -64,7 +64,7 @@ pub struct RunOptions {
     pub group_size: Option<usize>,
     /// Stop after this time (90, 30m, 2h, 01:30:00), and exit with 75
     #[arg(long, value_name = "TIME", value_parser = duration)]
-    max_time: Option<Duration>,
+    pub max_time: Option<Duration>,
     /// Save a long sample's state this often, against a crash; a stop saves it in any case
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub checkpoint_every: Option<Duration>,

@@ -43,6 +43,7 @@ impl SweepArguments {
         arguments.extend(self.samples.map(|samples| format!("--samples={samples}")));
         arguments.extend(self.theory_only.then(|| "--theory-only".into()));
         arguments.extend((self.run.existing() == Existing::Resume).then(|| "--resume".into()));
+        arguments.extend((self.run.existing() == Existing::Replace).then(|| "--force".into()));
         let sbatch_flags = vec![format!("--array=0-{}", self.shard.count - 1)];
         Submission { sbatch_flags, script: "jobs/sweep.sbatch", arguments }
     }
@@ -61,8 +62,14 @@ impl SweepArguments {
         let sweep = Sweep { grid, folder: self.output.clone(), shard: self.shard, existing, group_size };
         if let Some(allocation) = self.run.allocation(world) {
             let (checkpoint_every, output) = (self.run.checkpoint_every, Some(&*self.output));
-            let text = Request { allocation, checkpoint_every, output, submission: self.submission() }
-                .plan_sweep(world, &sweep)?;
+            let text = Request {
+                allocation,
+                checkpoint_every,
+                max_time: self.run.max_time,
+                output,
+                submission: self.submission(),
+            }
+            .plan_sweep(world, &sweep)?;
             world.share(0, || print(&text));
             return Ok(Exit::Done);
         }

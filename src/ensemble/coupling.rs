@@ -60,8 +60,8 @@ pub trait CentredResolvent: SymmetricOperator {
     /// Puts into a checkpoint what it would take long to compute again. [`Coupling::resolvent`] restores that.
     fn save(&self, _: &mut StateWriter) {}
 
-    /// Lets later products be made, and counted, as if there had been none before.
-    fn forget_products(&self) {}
+    /// Drops the warm start and the count of an iterative resolvent, as if it had made no product yet.
+    fn forget_earlier_solves(&self) {}
 }
 
 /// M for a J whose eigenvalues are known, so that it takes no inverse and no solve.

@@ -134,7 +134,7 @@ impl CentredResolvent for SolvedResolvent<'_> {
         self.resolvent.iter().for_each(|resolvent| resolvent.save(state));
     }
 
-    fn forget_products(&self) {
+    fn forget_earlier_solves(&self) {
         self.resolvent.iter().for_each(IterativeResolvent::forget);
     }
 }

@@ -59,6 +59,11 @@ impl TruthMethod {
         }
     }
 
+    /// That can share the work.
+    pub fn most_cores(self) -> usize {
+        if matches!(self, Self::Mcmc { .. }) { CHAINS } else { usize::MAX }
+    }
+
     /// Each rank holds all of J twice while it gathers it.
     pub fn cost(self, n: usize) -> GibbsCost {
         let size = n as f64;

@@ -2,7 +2,7 @@
 
 use super::plan::{self, Backlog, Grouping, Workload};
 use super::session::Machine;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, require};
 
 /// The share of a node's memory that is left beside the system and the file cache.
 pub const USABLE_MEMORY: f64 = 0.9;
@@ -41,7 +41,7 @@ impl Allocation {
         let cores = self.cores_per_node;
         let even = (1..=cores.min(MOST_THREADS)).rev().filter(|&threads| cores.is_multiple_of(threads));
         let machine = |threads: usize| Machine {
-            nodes: vec![(cores / threads).max(1); self.nodes],
+            nodes: vec![cores / threads; self.nodes],
             threads,
             node_memory: USABLE_MEMORY * self.memory_per_node,
             rank_memory: f64::INFINITY,
@@ -67,13 +67,20 @@ impl Allocation {
         self.machines().into_iter().map(arrange).reduce(better).expect("one thread a rank is always a way")
     }
 
-    /// The fastest arrangement that fits. A refusal says how many nodes would do.
+    /// The fastest arrangement that fits, without the nodes that it would leave idle. A refusal for want of
+    /// memory says how many nodes would do.
     pub fn arrange(&self, work: &Workload, backlog: &Backlog) -> Result<Arrangement> {
-        let advise = |error: Error| match self.fewest_nodes(work, backlog) {
+        let cores = self.cores_per_node;
+        require!(self.threads <= Some(cores), "--threads is more than the {cores} cores of a node");
+        let advise = |error: Error| match self.fewest_nodes(work, backlog).filter(|_| error.kind() == ErrorKind::System)
+        {
             Some(nodes) => error.with_advice(&format!("it fits on {nodes} of these nodes")),
             None => error,
         };
-        self.best(work, backlog).map_err(advise)
+        let on_all = self.best(work, backlog).map_err(advise)?;
+        let Grouping { size, groups, ranks_per_node } = on_all.grouping;
+        let nodes = (size * groups).div_ceil(ranks_per_node);
+        Ok(if nodes < self.nodes { Self { nodes, ..*self }.best(work, backlog).unwrap_or(on_all) } else { on_all })
     }
 
     fn fewest_nodes(&self, work: &Workload, backlog: &Backlog) -> Option<usize> {

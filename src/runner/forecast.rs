@@ -1,7 +1,7 @@
 //! What some jobs will take on an allocation: memory, disk and time.
 
 use super::allocation::Arrangement;
-use super::pilot::Pilot;
+use super::pilot::{Pilot, SampleTime};
 use super::plan::{BYTES_PER_SECOND, Grouping, Workload};
 use super::session::Machine;
 use std::time::Duration;
@@ -29,12 +29,12 @@ pub struct Forecast {
     pub computing_seconds: f64,
 }
 
-/// The seconds of one sample on a group, from those that it would take on the cores of the pilot.
-pub fn sample_seconds(work: &Workload, Arrangement { machine, grouping }: &Arrangement, pilot: &Pilot) -> f64 {
-    let computing = pilot.seconds_for(work) * pilot.cores as f64 / (grouping.size * machine.threads) as f64;
+/// The time of one sample on a group, with its messages.
+pub fn sample_time(work: &Workload, arrangement: &Arrangement, pilot: &Pilot) -> SampleTime {
+    let (computing, grouping) = (pilot.scaled_up(work, arrangement.cores_per_group()), arrangement.grouping);
     // The ranks of a node share its link.
     let sharing = if grouping.size > grouping.ranks_per_node { grouping.ranks_per_node as f64 } else { 0.0 };
-    computing + sharing * work.cost(grouping.size).traffic / BYTES_PER_SECOND
+    SampleTime { whole: computing.whole + sharing * work.cost(grouping.size).traffic / BYTES_PER_SECOND, ..computing }
 }
 
 /// Some samples of one job, with the groups that run them.
@@ -72,9 +72,9 @@ impl Forecast {
         START_SECONDS + self.computing_seconds + (writes * self.array_bytes + saves * self.checkpoint_bytes) / disk_rate
     }
 
-    /// From a request to stop until all is on the disk.
-    pub fn seconds_to_stop(&self, disk_rate: f64) -> f64 {
-        self.unbroken_seconds + (self.checkpoint_bytes + 2.0 * self.largest_result) / disk_rate
+    /// From a request to stop until all is on the disk, if the next checkpoint can be `step_seconds` away.
+    pub fn seconds_to_stop(&self, step_seconds: f64, disk_rate: f64) -> f64 {
+        self.unbroken_seconds.max(step_seconds) + (self.checkpoint_bytes + 2.0 * self.largest_result) / disk_rate
     }
 
     /// The most that is on the disk at a time: each group's last checkpoint beside its next, and a result beside its copy.

@@ -187,10 +187,37 @@ pub struct Cost {
     pub traffic: f64,
     /// The bytes of its largest checkpoint, over all ranks; `None` if it saves none.
     pub checkpoint: Option<f64>,
-    /// Some phases by name, each with a number that is proportional to its time. The others go as the memory.
-    pub phases: Vec<(&'static str, f64)>,
+    /// The phases that are not listed take a time in proportion to the memory, in one step.
+    pub phases: Vec<Phase>,
     /// For a refusal to name.
     pub savings: Vec<MemorySaving>,
+}
+
+impl Cost {
+    /// The operations of the busiest of so many cores.
+    pub fn flops_per_core(&self, cores: usize) -> f64 {
+        let excess = |phase: &Phase| phase.flops / phase.most_cores.min(cores) as f64 - phase.flops / cores as f64;
+        self.flops / cores as f64 + self.phases.iter().map(excess).sum::<f64>()
+    }
+}
+
+/// A part of a sample, for a plan to scale up.
+#[derive(Clone, Copy, Debug)]
+pub struct Phase {
+    /// That of its timing.
+    pub name: &'static str,
+    /// Its time is in proportion to them.
+    pub flops: f64,
+    /// It can be stopped after each.
+    pub steps: usize,
+    /// That can share its work, as ranks or as threads.
+    pub most_cores: usize,
+}
+
+impl Phase {
+    pub fn new(name: &'static str, flops: f64) -> Self {
+        Self { name, flops, steps: 1, most_cores: usize::MAX }
+    }
 }
 
 /// Other flags, under which a sample needs only so many bytes on the fullest rank.

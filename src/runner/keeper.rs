@@ -4,7 +4,7 @@ use super::plan;
 use super::session::Session;
 use super::stopwatch::Stopwatch;
 use crate::checkpoint::{Halt, Keeper, StateReader, StateWriter, WriteState};
-use crate::error::{Collective, Error};
+use crate::error::{Collective, Error, ErrorKind};
 use crate::parallel::Comm;
 use crate::store::files::{self, writing};
 use crate::store::{CheckpointFolder, CheckpointManifest, Recorder};
@@ -15,12 +15,14 @@ use std::time::Instant;
 const PHASE: &str = "checkpoint";
 
 /// Why a sample has halted.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone)]
 pub enum Ending {
     /// A stop was asked for, and the sample is saved.
     Stopped,
     /// Its checkpoint was of no use and has been removed, so the sample is to start again.
     Damaged,
+    /// The launch cannot go on, and leaves the checkpoint as it is.
+    Failed(Error),
 }
 
 /// What a group lends the keeper of its sample.
@@ -42,13 +44,11 @@ pub struct SampleKeeper<'a> {
     /// Whether the sample is long enough for checkpoints.
     is_long: bool,
     earlier: Option<StateReader<'a>>,
-    /// The name of the state that counts.
-    last_good: RefCell<Option<String>>,
     attempts: Cell<usize>,
     last_attempt: Cell<Instant>,
     /// Whether saving for a stop has failed, so that the sample has to finish.
     cannot_stop: Cell<bool>,
-    ending: Cell<Option<Ending>>,
+    ending: RefCell<Option<Ending>>,
 }
 
 impl<'a> SampleKeeper<'a> {
@@ -58,44 +58,48 @@ impl<'a> SampleKeeper<'a> {
             folder,
             is_long,
             earlier: None,
-            last_good: RefCell::default(),
             attempts: Cell::new(0),
             last_attempt: Instant::now().into(),
             cannot_stop: Cell::new(false),
-            ending: Cell::new(None),
+            ending: RefCell::default(),
         }
     }
 
     /// Opens the checkpoint that an earlier launch has left.
-    pub fn take_over(&mut self) {
+    pub fn take_over(&mut self) -> Collective<()> {
         let KeeperTools { group, stopwatch, .. } = self.tools;
         match group.on_root(|| self.folder.manifest()) {
             Ok(CheckpointManifest { state, timings, contents, sample, .. }) => {
-                log::info!("sample {sample} goes on from its checkpoint");
+                log::info!("sample {sample} goes on from its checkpoint in {}", self.folder.path.display());
                 stopwatch.carry_over(timings);
                 self.earlier = Some(StateReader { comm: group, folder: self.folder.path.join(&state), contents });
-                self.last_good = Some(state).into();
+                Ok(())
             }
-            Err(error) => self.discard(&error.into_inner()),
+            Err(error) => self.discard_if_damaged(error.into_inner()).map_err(Error::on_every_rank),
         }
     }
 
-    fn discard(&self, cause: &Error) {
-        let CheckpointFolder { path, sample, .. } = &self.folder;
-        (self.tools.warn)(format!("sample {sample} starts again, as {} cannot be used: {cause}", path.display()));
-        self.tools.group.share(0, || self.folder.keep_only(None));
+    /// A checkpoint that merely cannot be read now may be worth hours, so that stays an error.
+    fn discard_if_damaged(&self, cause: Error) -> Result<(), Error> {
+        let (path, sample) = (self.folder.path.display(), self.folder.sample);
+        if cause.kind() == ErrorKind::System {
+            return Err(cause.with_advice(&format!("try again, or remove {path} to start sample {sample} again")));
+        }
+        (self.tools.warn)(format!("sample {sample} starts again, as {path} cannot be used: {cause}"));
+        self.tools.group.share(0, || self.folder.remove());
+        Ok(())
     }
 
     pub fn ending(&self) -> Option<Ending> {
-        self.ending.get()
+        self.ending.borrow().clone()
     }
 
-    pub fn has_checkpoint(&self) -> bool {
-        self.last_good.borrow().is_some()
+    pub fn may_have_checkpoint(&self) -> bool {
+        self.earlier.is_some() || self.attempts.get() > 0
     }
 
     fn halt(&self, ending: Ending) -> Halt {
-        self.ending.set(Some(ending));
+        self.ending.replace(Some(ending));
         Halt
     }
 
@@ -105,8 +109,8 @@ impl<'a> SampleKeeper<'a> {
         let state = format!("state-{}-{}", session.id, self.attempts.get());
         let path = self.folder.path.join(&state);
         group.on_root(|| {
-            recorder.begin_journal()?;
-            self.folder.begin(&state, self.last_good.borrow().as_deref())
+            self.folder.claim.check().and_then(|()| recorder.begin_journal())?;
+            self.folder.begin(&state)
         })?;
         group.agree(files::wait_for(&path).map_err(writing(&path)))?;
         let mut writer = StateWriter::new(group, &path);
@@ -115,7 +119,6 @@ impl<'a> SampleKeeper<'a> {
         let CheckpointFolder { run, sample, .. } = self.folder;
         let manifest = CheckpointManifest { identity: run.identity(), sample, state, timings, contents };
         group.on_root(|| self.folder.commit(&manifest))?;
-        self.last_good.replace(Some(manifest.state));
         Ok(manifest.contents.bytes())
     }
 }
@@ -143,15 +146,15 @@ impl Keeper for SampleKeeper<'_> {
         match saved {
             Ok(bytes) => {
                 let (size, seconds) = (plan::bytes(bytes as f64), start.elapsed().as_secs_f64());
-                log::info!("saved a checkpoint of sample {sample}: {size} in {seconds:.1} s");
+                log::info!("saved a checkpoint of sample {sample} in {seconds:.1} s, with arrays of {size}");
                 if stops { Err(self.halt(Ending::Stopped)) } else { Ok(()) }
             }
             Err(error) => {
+                group
+                    .on_root(|| self.folder.claim.check())
+                    .map_err(|lost| self.halt(Ending::Failed(lost.into_inner())))?;
                 warn(format!("sample {sample} goes on without a new checkpoint: {}", error.into_inner()));
-                // The manifest may have been renamed before the failure, so only it can tell which state counts.
-                let tidy = || self.folder.manifest().ok().map(|manifest| manifest.state);
-                self.last_good.replace(group.share(0, tidy));
-                group.share(0, || self.folder.keep_only(self.last_good.borrow().as_deref()));
+                group.share(0, || self.folder.tidy());
                 self.cannot_stop.set(self.cannot_stop.get() || stops);
                 Ok(())
             }
@@ -165,12 +168,11 @@ impl Keeper for SampleKeeper<'_> {
     fn restore(&self, read: &mut dyn FnMut(&StateReader) -> Collective<()>) -> Result<(), Halt> {
         let Some(state) = self.earlier.as_ref().filter(|_| !self.has_halted()) else { return Err(Halt) };
         self.tools.stopwatch.phase(PHASE, 0.0, || read(state)).map_err(|error| {
-            self.discard(&error.into_inner());
-            self.halt(Ending::Damaged)
+            self.halt(self.discard_if_damaged(error.into_inner()).map_or_else(Ending::Failed, |()| Ending::Damaged))
         })
     }
 
     fn has_halted(&self) -> bool {
-        self.ending.get().is_some()
+        self.ending.borrow().is_some()
     }
 }

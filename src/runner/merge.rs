@@ -11,18 +11,15 @@ use crate::quantity::{AVERAGES, Record};
 use crate::setting::table;
 use crate::store::published::{self, STREAMED_DATASETS};
 use crate::store::stretch::{Origin, Stretch};
-use crate::store::survey::verify_result;
+use crate::store::survey::{inspect_unchecked, verify_result};
 use crate::store::{
-    EarlierWork, FileStamp, Identity, LaunchFiles, Publication, Remarks, RequestedRun, ResultFile, SAMPLES,
-    SampleNumbers, SharedClaim, Status, Streamed, StreamedArrays, Verify, Workspace, ranges,
+    EarlierWork, FIRST_SAMPLE, FileStamp, Fingerprint, Identity, LaunchFiles, Publication, Remarks, RequestedRun,
+    ResultFile, SAMPLES, SKIP_SAMPLES, SampleNumbers, SharedClaim, Status, Streamed, StreamedArrays, Verify, Workspace,
+    files, ranges,
 };
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use toml::Table;
-
-/// With [`SAMPLES`], the settings that say which samples a run has.
-const FIRST_SAMPLE: &str = "first-sample";
-const SKIP_SAMPLES: &str = "skip-samples";
 
 /// One of the files. It is not held open, since there may be thousands.
 struct Part {
@@ -31,6 +28,7 @@ struct Part {
     identity: Identity,
     /// Whether it can say for all which datasets are streamed.
     lists_streamed: bool,
+    has_checksums: bool,
     numbers: SampleNumbers,
 }
 
@@ -58,7 +56,8 @@ impl Part {
         let spec = JobKind::of(&config, jobs)?.spec(&config).map_err(|error| error.at(&name))?;
         require!(!spec.sampling().theory_only, "{name} is a prediction alone, and has no samples");
         let (identity, lists_streamed) = (Identity::stored_in(&file), file.attribute(STREAMED_DATASETS).is_some());
-        Ok(Self { path: path.into(), numbers: spec.sampling().numbers()?, spec, identity, lists_streamed })
+        let (numbers, has_checksums) = (spec.sampling().numbers()?, published::has_checksums(&file));
+        Ok(Self { path: path.into(), spec, identity, lists_streamed, has_checksums, numbers })
     }
 
     /// All settings but those that say which samples it has.
@@ -72,8 +71,15 @@ impl Part {
         let (name, other_name) = (self.path.display(), other.path.display());
         let (mut inputs, mut other_inputs) =
             (table::parse(&self.identity.inputs)?, table::parse(&other.identity.inputs)?);
-        // The first release did not know all inputs.
-        inputs.retain(|key, _| other_inputs.contains_key(key));
+        // The first release did not know all inputs, and knew some less well.
+        inputs.retain(|key, own| {
+            let Some(others) = other_inputs.get(key) else { return false };
+            let cannot_tell = Fingerprint::cannot_tell_apart(&table::plain(own), &table::plain(others));
+            if cannot_tell {
+                log::warn!("{name} and {other_name} are taken to have the same `{key}`, as far as their records go");
+            }
+            !cannot_tell
+        });
         other_inputs.retain(|key, _| inputs.contains_key(key));
         let compared =
             [("settings", self.shared_settings()?, other.shared_settings()?), ("input files", inputs, other_inputs)];
@@ -89,13 +95,13 @@ impl Part {
     fn holdings(&self) -> Result<Vec<Holding<'_>>> {
         let (file, name, rows) = (ResultFile::open(&self.path)?, self.path.display(), 0..self.numbers.count());
         let is_interrupted = file.status() == Some(Status::Interrupted);
-        let finished = if published::has_checksums(&file) {
+        let finished = if self.has_checksums {
             let found = verify_result(&file, rows.clone(), Verify::Everything);
             if !found.damaged.is_empty() {
                 let damaged = ranges::name_samples(&self.numbers.in_rows(&found.damaged));
                 return Err(Error::system(format!("{name}: found damage in {damaged}")).with_advice(published::MEND));
             }
-            found.intact.into_iter().map(|stretch| stretch.samples).collect()
+            found.intact.into_iter().map(|stretch| stretch.rows).collect()
         } else {
             require!(!is_interrupted, "{name} is unfinished, and has its samples in another folder; resume it first");
             log::warn!("{name} has no checksums, so its samples are taken as they are");
@@ -106,6 +112,18 @@ impl Part {
             log::warn!("{name} is unfinished, and lacks {missing}");
         }
         Ok(self.numbers.in_rows(&finished).into_iter().map(|numbers| Holding { part: self, numbers }).collect())
+    }
+
+    /// Refuses the zeros that the first release could leave in the streamed arrays, which are those of the `run`.
+    fn check_for_lost_writes(&self, run: &RequestedRun) -> Result<()> {
+        let suspect = inspect_unchecked(run, &self.path, 0..self.numbers.count(), Verify::Everything).damaged;
+        if suspect.is_empty() {
+            return Ok(());
+        }
+        let (name, samples) = (self.path.display(), ranges::name_samples(&self.numbers.in_rows(&suspect)));
+        let advice = "compute that file again, or extend it with --resume, which repeats only what is suspect";
+        Err(Error::system(format!("{name}: found a run of zeros, as a lost write leaves, in {samples}"))
+            .with_advice(advice))
     }
 }
 
@@ -165,13 +183,13 @@ fn streamed(file: &ResultFile) -> Result<Vec<Streamed>> {
 pub fn merge(
     session: &Session,
     jobs: &[&'static JobKind],
-    files: &[PathBuf],
+    paths: &[PathBuf],
     output: &Path,
     existing: Existing,
 ) -> Result<ResultFile> {
     let workspace = Workspace::beside(&single::destination(session, Some(output)));
     single::check_output(&workspace.output, existing)?;
-    let parts = files.iter().map(|path| Part::open(path, jobs)).collect::<Result<Vec<_>>>()?;
+    let parts = paths.iter().map(|path| Part::open(path, jobs)).collect::<Result<Vec<_>>>()?;
     parts.iter().skip(1).try_for_each(|part| parts[0].check_alike(part))?;
     let holdings = holdings(&parts)?;
     let model = parts.iter().find(|part| part.lists_streamed);
@@ -181,16 +199,18 @@ pub fn merge(
     let stretch = |Holding { part, numbers: held }: &Holding| {
         let (row, own_row) = (numbers.row_of(held.start), part.numbers.row_of(held.start));
         let origin = Origin::OtherResult { file: part.path.clone(), row_shift: own_row as isize - row as isize };
-        Stretch { samples: row..row + held.len(), origin }
+        Stretch { rows: row..row + held.len(), origin }
     };
     let kept = holdings.iter().map(stretch).collect();
 
     let claim = single::claim(session, &workspace.output)?;
     let claim =
         SharedClaim::agree(&Comm::solo(), 0, Some(claim), &workspace.output).map_err(SharedError::into_inner)?;
-    if existing == Existing::Refuse {
-        single::check_no_samples(&workspace)?;
-    }
+    require!(
+        !workspace.holds_samples()?,
+        "{} holds unfinished work that this would replace; finish that run with --resume, or remove the folder",
+        files::folder_of(&workspace.folder).display()
+    );
     let (result, is_forced) = (FileStamp::of(&workspace.output), existing == Existing::Replace);
     let run = RequestedRun {
         workspace,
@@ -199,6 +219,7 @@ pub fn merge(
         defaults: spec.kind().defaults()?,
         inputs: Vec::new(),
     };
+    parts.iter().filter(|part| !part.has_checksums).try_for_each(|part| part.check_for_lost_writes(&run))?;
     let publication = Publication {
         launch: LaunchFiles::of(&session.id),
         claim: &claim,

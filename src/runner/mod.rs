@@ -27,7 +27,7 @@ mod worker;
 
 pub use context::Context;
 pub use job::{
-    Cost, IdleSetting, Job, JobKind, MemorySaving, Prepared, Sampler, Sampling, SizedSummary, Spec, SpecType,
+    Cost, IdleSetting, Job, JobKind, MemorySaving, Phase, Prepared, Sampler, Sampling, SizedSummary, Spec, SpecType,
 };
 pub use plan::Workload;
 pub use point::Existing;

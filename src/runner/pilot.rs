@@ -4,7 +4,7 @@
 //! fit in caches, so the size grows for as long as the sample stays within a few seconds.
 
 use super::context::Context;
-use super::job::{Cost, Prepared, Spec};
+use super::job::{Cost, Phase, Prepared, Spec};
 use super::plan::Workload;
 use super::session::Session;
 use super::stopwatch::Stopwatch;
@@ -13,7 +13,7 @@ use crate::checksum;
 use crate::error::{Collective, Error, Result};
 use crate::parallel::Comm;
 use crate::random::Key;
-use crate::store::{Sink, Timing};
+use crate::store::{FIRST_SAMPLE, SKIP_SAMPLES, Sink, Timing};
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
@@ -57,7 +57,7 @@ impl Pilot {
     pub fn run(session: &Session, spec: &dyn Spec, n: usize) -> Collective<Self> {
         let (world, machine) = (session.world, &session.machine);
         let mut config = world.agree(spec.stand_in())?;
-        config.retain(|key, _| key != "first-sample" && key != "skip-samples");
+        config.retain(|key, _| ![FIRST_SAMPLE, SKIP_SAMPLES].contains(&key));
         let at = |n: usize| {
             let mut config = config.clone();
             config.insert("n".into(), (n as i64).into());
@@ -77,7 +77,9 @@ impl Pilot {
         let mut pilot = Self::of(session, world.agree(first)?)?;
         loop {
             let mut larger = possible().take_while(|work| work.job.size() > pilot.n);
-            let Some(next) = larger.find(|work| pilot.seconds_for(work) <= LONGEST_SECONDS) else { return Ok(pilot) };
+            let Some(next) = larger.find(|work| pilot.scaled_up(work, pilot.cores).whole <= LONGEST_SECONDS) else {
+                return Ok(pilot);
+            };
             pilot = Self::of(session, next)?;
         }
     }
@@ -92,17 +94,29 @@ impl Pilot {
         Ok(Self { n, cores: ranks * session.machine.threads, cost, timings: world.share(0, || timings) })
     }
 
-    /// What one sample of `work` would take on the same cores.
-    pub fn seconds_for(&self, work: &Workload) -> f64 {
-        let large = work.job.cost(1);
-        let scaled = |timing: &Timing| {
-            let of_phase =
-                |cost: &Cost| cost.phases.iter().find(|(name, _)| *name == timing.phase).map(|phase| phase.1);
-            let by_work = of_phase(&large).zip(of_phase(&self.cost)).map(|(large, small)| large / small);
-            timing.seconds * by_work.filter(|growth| growth.is_finite()).unwrap_or(large.memory / self.cost.memory)
-        };
-        self.timings.iter().map(scaled).sum()
+    /// What one sample of `work` would take on so many cores.
+    pub fn scaled_up(&self, work: &Workload, cores: usize) -> SampleTime {
+        let (large_cost, mut time) = (work.job.cost(1), SampleTime::default());
+        for timing in &self.timings {
+            let phase_of = |cost: &Cost| {
+                let listed = cost.phases.iter().find(|phase| phase.name == timing.phase && phase.flops > 0.0);
+                listed.copied().unwrap_or(Phase::new("", cost.memory))
+            };
+            let (small, large) = (phase_of(&self.cost), phase_of(&large_cost));
+            let per_core = |phase: Phase, cores: usize| phase.flops / cores.min(phase.most_cores) as f64;
+            let seconds = timing.seconds * per_core(large, cores) / per_core(small, self.cores);
+            time.whole += seconds;
+            time.unbroken += seconds / large.steps as f64;
+        }
+        time
     }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct SampleTime {
+    pub whole: f64,
+    /// One step of each phase, which bounds the time from one chance for a checkpoint to the next.
+    pub unbroken: f64,
 }
 
 /// The mean timings of some samples. Collective.
@@ -141,4 +155,23 @@ pub fn disk_rate(path: &Path, most_bytes: f64) -> Result<f64> {
     }
     file.sync_data().map_err(Error::system)?;
     Ok(written / start.elapsed().as_secs_f64())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::job::JOBS;
+    use crate::runner::JobKind;
+
+    #[test]
+    fn chains_share_few_cores_and_cannot_be_stopped() {
+        let config =
+            "command = 'tap'\nensemble = 'sk'\nn = 4096\nbeta = 0.5\ntheta = 1\ntruth = 'mcmc'".parse().unwrap();
+        let work = Workload::of(&*JobKind::of(&config, JOBS).unwrap().spec(&config).unwrap()).unwrap();
+        let timing = |phase| Timing::from_values(phase, [64.0, 0.0, 0.0, 0.0]);
+        let pilot = |phase| Pilot { n: 4096, cores: 1, cost: work.job.cost(1), timings: vec![timing(phase)] };
+        let [truth, resolvent] = ["truth", "resolvent"].map(|phase| pilot(phase).scaled_up(&work, 64));
+        assert_eq!((truth.whole, truth.unbroken), (8.0, 8.0));
+        assert_eq!((resolvent.whole, resolvent.unbroken), (1.0, 1.0 / 16.0));
+    }
 }

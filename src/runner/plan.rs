@@ -56,7 +56,7 @@ impl Workload {
     /// One sample's nominal time.
     pub fn seconds(&self, ranks: usize, threads: usize) -> f64 {
         let cost = self.cost(ranks);
-        let computing = cost.flops / (FLOPS_PER_SECOND * (ranks * threads) as f64);
+        let computing = cost.flops_per_core(ranks * threads) / FLOPS_PER_SECOND;
         (computing + cost.traffic / BYTES_PER_SECOND + SECONDS_PER_SAMPLE)
             * (1.0 + LOSS_PER_DOUBLING * (ranks as f64).log2())
     }

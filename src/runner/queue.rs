@@ -154,7 +154,7 @@ mod tests {
                     continue;
                 };
                 taken.push(place);
-                let task = Task { assignment: 0, samples: 0..0, place, task_count: tasks, samples_before: 0 };
+                let task = Task { assignment: 0, rows: 0..0, place, task_count: tasks, samples_before: 0 };
                 were_last.push(queues[group].is_last_done(&task).unwrap());
             }
             taken.sort();

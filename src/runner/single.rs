@@ -37,7 +37,8 @@ pub fn claim(session: &Session, output: &Path) -> Result<Claim> {
 pub fn check_no_samples(workspace: &Workspace) -> Result<()> {
     require!(
         !workspace.holds_samples()?,
-        "an unfinished {} exists; its own command with --resume goes on with it, and --force starts afresh",
+        "{} holds unfinished work for {}; its own command with --resume goes on with it, and --force starts afresh",
+        files::folder_of(&workspace.folder).display(),
         workspace.output.display()
     );
     Ok(())

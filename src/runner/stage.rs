@@ -12,9 +12,7 @@ use crate::error::{Collective, Error, Result, SharedError};
 use crate::parallel::Comm;
 use crate::progress::{self, Progress};
 use crate::quantity::Record;
-use crate::store::{
-    CheckpointFolder, Fingerprints, LaunchFiles, Publication, Recorder, Remarks, RequestedRun, SharedClaim, files,
-};
+use crate::store::{Fingerprints, LaunchFiles, Publication, Recorder, Remarks, RequestedRun, SharedClaim, files};
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -33,13 +31,18 @@ impl Runner<'_> {
     pub fn check_disk(&self, assignments: &[Assignment]) -> Result<()> {
         let Session { machine, checkpoint_every, .. } = self.session;
         let (mut needed, mut room) = (0.0f64, files::free_bytes(&self.claim.scratch).unwrap_or(f64::INFINITY));
+        let mut has_unsaveable_samples = false;
         for Assignment { point, earlier, grouping, .. } in assignments.iter().filter(|waiting| waiting.samples() > 0) {
             let point = self.points.point(*point)?;
             let work = Workload::of(&*point.spec)?;
             needed = needed.max(work.checkpoint_disk(*grouping, machine.threads, *checkpoint_every));
-            for &row in &earlier.checkpointed {
-                room += CheckpointFolder::of(&point.request(&work, &self.inputs)?, row).bytes() as f64;
+            has_unsaveable_samples |= work.cost(grouping.size).checkpoint.is_none();
+            if earlier.is_forced || !earlier.checkpointed.is_empty() {
+                room += point.workspace.checkpoint_bytes()? as f64;
             }
+        }
+        if needed == 0.0 && checkpoint_every.is_some() && has_unsaveable_samples {
+            log::warn!("--checkpoint-every has no effect, since samples of this kind save no checkpoints");
         }
         let shortage = || {
             format!("the checkpoints need {} of disk, and there is room for {}", plan::bytes(needed), plan::bytes(room))
@@ -154,7 +157,8 @@ impl Group<'_> {
                 self.worker = None;
                 let error = error.into_inner();
                 if error.is_stop() {
-                    return Ok(!self.has_to_stop(true));
+                    self.stop_all_groups();
+                    return Ok(false);
                 }
                 self.settle(task);
                 let point = self.assignments[task.assignment].point;
@@ -172,7 +176,7 @@ impl Group<'_> {
     fn enter(&mut self, task: &Task) -> Collective<()> {
         // The last point's memory is freed before the next one takes its own.
         self.worker = None;
-        let Runner { session, points, inputs, .. } = self.runner;
+        let Runner { session, points, inputs, claim } = self.runner;
         let Assignment { point, earlier, .. } = &self.assignments[task.assignment];
         let point = self.ranks.agree(points.point(*point))?;
         let work = self.ranks.agree(Workload::of(&*point.spec))?;
@@ -187,6 +191,7 @@ impl Group<'_> {
         self.worker = Some(Worker {
             session,
             group: self.ranks,
+            claim,
             run: Rc::clone(&run),
             seed: point.spec.sampling().seed,
             sampler,
@@ -218,7 +223,7 @@ impl Group<'_> {
 
     fn run_samples(&mut self, worker: &mut Worker, task: &Task) -> Collective<bool> {
         let (session, earlier) = (self.runner.session, &self.assignments[task.assignment].earlier);
-        for (done, row) in task.samples.clone().enumerate() {
+        for (done, row) in task.rows.clone().enumerate() {
             // However short the time budget, a launch gets a sample done, or a step of a long one.
             if self.has_to_stop(if done == 0 { progress::signalled() } else { session.should_stop() }) {
                 return Ok(false);
@@ -227,7 +232,8 @@ impl Group<'_> {
             if !worker
                 .run_sample(row, earlier.checkpointed.contains(&row), &is_asked_to_stop, &|text| self.warn(text))?
             {
-                return Ok(!self.has_to_stop(true));
+                self.stop_all_groups();
+                return Ok(false);
             }
             // The other groups are taken to keep pace with this one.
             self.progress.reach(task.samples_before + (done + 1) * self.assignments[0].grouping.groups);
@@ -252,10 +258,17 @@ impl Group<'_> {
     /// Whether one of its ranks `is_asked` to stop, or another group has stopped.
     fn has_to_stop(&mut self, is_asked: bool) -> bool {
         let stops = self.ranks.any(is_asked || self.another_has_stopped());
-        if stops && self.ranks.is_root() {
-            self.queue.close();
+        if stops {
+            self.stop_all_groups();
         }
         stops
+    }
+
+    /// Not collective.
+    fn stop_all_groups(&mut self) {
+        if self.ranks.is_root() {
+            self.queue.close();
+        }
     }
 
     /// Notes that the task's assignment needs no publishing any more. Not collective.

@@ -34,7 +34,7 @@ impl Assignment {
 pub struct Task {
     /// The index of its assignment.
     pub assignment: usize,
-    pub samples: Range<usize>,
+    pub rows: Range<usize>,
     /// Its place among the tasks of that assignment, and their number.
     pub place: usize,
     pub task_count: usize,
@@ -60,9 +60,9 @@ pub fn cut(assignments: &[Assignment], groups: usize) -> Vec<Task> {
         }
         pieces.extend(pieces.is_empty().then_some(0..0));
         let task_count = pieces.len();
-        for (place, samples) in pieces.into_iter().enumerate() {
-            let length = samples.len();
-            tasks.push(Task { assignment: index, samples, place, task_count, samples_before });
+        for (place, rows) in pieces.into_iter().enumerate() {
+            let length = rows.len();
+            tasks.push(Task { assignment: index, rows, place, task_count, samples_before });
             samples_before += length;
         }
     }
@@ -80,7 +80,7 @@ mod tests {
             let assignment =
                 |waiting| Assignment { point: 0, earlier: EarlierWork::default(), waiting, grouping, seconds: 0.1 };
             let tasks = cut(&[assignment(vec![3..10, 20..2_000_000]), assignment(Vec::new())], groups);
-            assert!(tasks.iter().flat_map(|task| task.samples.clone()).eq((3..10).chain(20..2_000_000)));
+            assert!(tasks.iter().flat_map(|task| task.rows.clone()).eq((3..10).chain(20..2_000_000)));
             assert!(tasks.last().is_some_and(|task| task.assignment == 1 && task.task_count == 1));
             // The work left shrinks by 1/e in every TASKS_AHEAD rounds, until the finest cut takes over.
             let rounds = TASKS_AHEAD * ((FINEST_CUT / TASKS_AHEAD).ln() + 1.0);

@@ -9,12 +9,13 @@ use crate::checkpoint::Checkpoint;
 use crate::error::Collective;
 use crate::parallel::Comm;
 use crate::random::Key;
-use crate::store::{CheckpointFolder, Recorder, RequestedRun};
+use crate::store::{CheckpointFolder, Recorder, RequestedRun, SharedClaim};
 use std::rc::Rc;
 
 pub struct Worker<'a> {
     pub session: &'a Session<'a>,
     pub group: &'a Comm,
+    pub claim: &'a SharedClaim,
     pub run: Rc<RequestedRun>,
     pub seed: u64,
     pub sampler: Box<dyn Sampler>,
@@ -35,29 +36,29 @@ impl Worker<'_> {
     ) -> Collective<bool> {
         self.recorder.begin(row)?;
         let (session, group, recorder) = (self.session, self.group, &self.recorder);
-        let (sink, folder) = (recorder.sink(), || CheckpointFolder::of(&self.run, row));
+        let (sink, folder) = (recorder.sink(), || CheckpointFolder::of(&self.run, self.claim, row));
         let stopwatch = &Stopwatch::new(group, sink);
         let tools = KeeperTools { session, group, recorder, stopwatch, is_asked_to_stop, warn };
         let mut keeper = SampleKeeper::new(tools, folder(), self.has_long_samples);
         if resumes {
-            keeper.take_over();
+            keeper.take_over()?;
         }
         let key = Key { seed: self.seed, sample: self.run.arrays.numbers.in_row(row) as u64 };
         let checkpoint = Checkpoint::kept_by(&keeper);
         let sample = self.sampler.sample(&Context { comm: group, key, sink, checkpoint, stopwatch })?;
         if let Some(ending) = keeper.ending() {
             self.recorder.abandon();
-            return if ending == Ending::Stopped {
-                Ok(false)
-            } else {
-                self.run_sample(row, false, is_asked_to_stop, warn)
+            return match ending {
+                Ending::Stopped => Ok(false),
+                Ending::Damaged => self.run_sample(row, false, is_asked_to_stop, warn),
+                Ending::Failed(error) => Err(error.on_every_rank()),
             };
         }
-        let (has_checkpoint, timings) = (keeper.has_checkpoint(), stopwatch.timings());
+        let (may_have_checkpoint, timings) = (keeper.may_have_checkpoint(), stopwatch.timings());
         self.recorder.finish(sample, timings)?;
-        if has_checkpoint {
+        if may_have_checkpoint {
             self.recorder.commit()?;
-            group.share(0, || folder().keep_only(None));
+            group.share(0, || folder().remove());
         }
         Ok(true)
     }

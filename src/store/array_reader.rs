@@ -38,7 +38,7 @@ impl<'a> ArrayReader<'a> {
     /// Whether the sample's arrays can be read, and have its checksum.
     pub fn is_intact(&mut self, finished: &FinishedSample) -> bool {
         let (arrays, mut checksum) = (&self.run.arrays, 0);
-        let read = self.read(finished.index, &finished.location, &mut |piece, bytes| {
+        let read = self.read(finished.row, &finished.location, &mut |piece, bytes| {
             checksum ^= arrays.contribution(piece, bytes);
             Ok(())
         });

@@ -61,7 +61,7 @@ pub struct ArrayWriter {
     /// Where each array starts if that is a data file; `None` if it is a spool file.
     in_place: Option<Vec<usize>>,
     /// The one that is being written.
-    pub sample: usize,
+    pub sample_row: usize,
     state: RefCell<WriterState>,
     seconds: Cell<f64>,
 }
@@ -84,7 +84,7 @@ pub fn store(file: &File, offset: usize, arrays: &StreamedArrays, piece: Piece, 
 impl ArrayWriter {
     pub fn new(run: &RequestedRun, file: PathBuf, in_place: Option<Vec<usize>>) -> Self {
         let (arrays, path) = (Arc::clone(&run.arrays), run.workspace.folder.join(&file));
-        Self { arrays, file, path, in_place, sample: 0, state: RefCell::default(), seconds: Cell::default() }
+        Self { arrays, file, path, in_place, sample_row: 0, state: RefCell::default(), seconds: Cell::default() }
     }
 
     /// Claims the disk for the sample's large arrays, so that a full one shows before the work is done.
@@ -92,7 +92,7 @@ impl ArrayWriter {
         let Some(offsets) = &self.in_place else { return Ok(()) };
         for piece in self.arrays.whole().filter(|piece| piece.length > JOINED) {
             let file = self.open(&mut self.state.borrow_mut()).map_err(writing(&self.path))?;
-            let offset = self.arrays.offset(offsets, self.sample, piece);
+            let offset = self.arrays.offset(offsets, self.sample_row, piece);
             writeback::allocate(&file, offset, piece.length).map_err(writing(&self.path))?;
         }
         Ok(())
@@ -112,7 +112,7 @@ impl ArrayWriter {
         let file = self.open(state)?;
         state.written.bytes += piece.length;
         if let Some(offsets) = &self.in_place {
-            return Ok((file, self.arrays.offset(offsets, self.sample, piece)));
+            return Ok((file, self.arrays.offset(offsets, self.sample_row, piece)));
         }
         let start = state.spool_end;
         file.write_all_at(bytemuck::bytes_of(&piece.header()), start as u64)?;

@@ -11,8 +11,9 @@ use super::files::{self, writing};
 use super::frames::{FrameReader, encode};
 use super::quantities::Timing;
 use super::requested_run::{Identity, RequestedRun};
+use super::shared_claim::SharedClaim;
 use crate::checkpoint::Contents;
-use crate::error::{Error, Result, require};
+use crate::error::{Error, ErrorKind, Result, require};
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::path::PathBuf;
@@ -33,25 +34,29 @@ pub struct CheckpointManifest {
     pub contents: Contents,
 }
 
-/// None of its methods is collective. Only the root of the sample's group changes it.
+/// None of its methods is collective. It is the one place that launches share, so only the root of the sample's
+/// group changes it, and only while the launch has its claim.
 pub struct CheckpointFolder<'a> {
     pub run: &'a RequestedRun,
+    pub claim: &'a SharedClaim,
     pub path: PathBuf,
     /// The sample's number.
     pub sample: usize,
 }
 
 impl<'a> CheckpointFolder<'a> {
-    pub fn of(run: &'a RequestedRun, row: usize) -> Self {
-        Self { run, path: run.workspace.checkpoint(row), sample: run.arrays.numbers.in_row(row) }
+    pub fn of(run: &'a RequestedRun, claim: &'a SharedClaim, row: usize) -> Self {
+        Self { run, claim, path: run.workspace.checkpoint(row), sample: run.arrays.numbers.in_row(row) }
     }
 
-    /// Fails if the manifest is damaged, or is not this sample's.
+    /// An input error says that it is damaged or not this sample's, and a system error that it cannot be read now.
     pub fn manifest(&self) -> Result<CheckpointManifest> {
-        let damaged = || Error::system("its manifest is damaged");
+        let damaged = || Error::input("its manifest is damaged");
         require!(files::names_in(&self.path)?.iter().any(|name| name == MANIFEST), "it was never completed");
         let mut frames = FrameReader::open(&self.path.join(MANIFEST), 0)?;
-        require!(frames.next::<u32>()?.ok_or_else(damaged)? == CHECKPOINT_FORMAT, "a later semiamp wrote it");
+        if frames.next::<u32>()?.ok_or_else(damaged)? != CHECKPOINT_FORMAT {
+            return Err(Error::system(format!("{} was written by a later semiamp", self.path.display())));
+        }
         let manifest: CheckpointManifest = frames.next()?.ok_or_else(damaged)?;
         require!(
             self.run.check_against(&manifest.identity).is_ok(),
@@ -62,8 +67,9 @@ impl<'a> CheckpointFolder<'a> {
     }
 
     /// Makes the folder of a new state, in place of any that a killed launch has left unfinished.
-    pub fn begin(&self, state: &str, last_good: Option<&str>) -> Result<()> {
-        self.keep_only(last_good);
+    pub fn begin(&self, state: &str) -> Result<()> {
+        self.claim.check()?;
+        self.tidy();
         fs::create_dir_all(self.path.join(state)).map_err(writing(&self.path))
     }
 
@@ -72,23 +78,30 @@ impl<'a> CheckpointFolder<'a> {
         let state = self.path.join(&manifest.state);
         files::folders_above(&state.join(MANIFEST)).into_iter().try_for_each(files::sync_folder)?;
         let bytes = [encode(&CHECKPOINT_FORMAT), encode(manifest)].concat();
+        self.claim.check()?;
         files::replace_with(&self.path.join(MANIFEST), &state.join(MANIFEST), bytes)?;
-        self.keep_only(Some(&manifest.state));
+        self.tidy();
         Ok(())
     }
 
-    /// Removes all other states, or the whole folder if there is none to keep. What stays only takes up room.
-    pub fn keep_only(&self, state: Option<&str>) {
-        let Some(state) = state else { return drop(fs::remove_dir_all(&self.path)) };
-        for name in
-            files::names_in(&self.path).unwrap_or_default().iter().filter(|&name| name != state && name != MANIFEST)
-        {
-            fs::remove_dir_all(self.path.join(name)).ok();
+    /// Removes the states that do not count. If the manifest cannot be read, any of them may.
+    pub fn tidy(&self) {
+        match self.manifest() {
+            Ok(CheckpointManifest { state, .. }) if self.claim.check().is_ok() => {
+                let names = files::names_in(&self.path).unwrap_or_default();
+                for name in names.iter().filter(|&name| *name != state && name != MANIFEST) {
+                    fs::remove_dir_all(self.path.join(name)).ok();
+                }
+            }
+            Err(error) if error.kind() == ErrorKind::Input => self.remove(),
+            _ => {}
         }
     }
 
-    /// The size of the state that counts; 0 if there is none.
-    pub fn bytes(&self) -> usize {
-        self.manifest().map_or(0, |manifest| manifest.contents.bytes())
+    /// What stays only takes up room.
+    pub fn remove(&self) {
+        if self.claim.check().is_ok() {
+            fs::remove_dir_all(&self.path).ok();
+        }
     }
 }

@@ -141,3 +141,11 @@ pub fn is_named_after_launch(name: &str, prefix: &str) -> bool {
     let is_id = |id: &str| id.len() > 16 && id.chars().all(|letter| letter.is_ascii_hexdigit() || letter == '-');
     name.strip_prefix(prefix).is_some_and(is_id)
 }
+
+/// The size of a file, or of all that a folder holds.
+pub fn bytes_under(path: &Path) -> u64 {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => names_in(path).iter().flatten().map(|name| bytes_under(&path.join(name))).sum(),
+        found => found.map_or(0, |found| found.len()),
+    }
+}

@@ -29,10 +29,10 @@ pub struct UncheckedArrays {
     pub is_trusted: bool,
 }
 
-pub fn examine(reader: &mut ArrayReader, index: usize, location: &Location) -> UncheckedArrays {
+pub fn examine(reader: &mut ArrayReader, row: usize, location: &Location) -> UncheckedArrays {
     let arrays = &reader.run.arrays;
     let (mut checksum, mut zeros, mut most_zeros) = (0, 0, 0);
-    let read = reader.read(index, location, &mut |piece, bytes| {
+    let read = reader.read(row, location, &mut |piece, bytes| {
         checksum ^= arrays.contribution(piece, bytes);
         for value in bytes.chunks_exact(VALUE_BYTES) {
             zeros = if value == [0; VALUE_BYTES] { zeros + 1 } else { 0 };
@@ -77,7 +77,7 @@ impl Manifest {
 
 #[derive(Deserialize)]
 struct Frame {
-    index: usize,
+    row: usize,
     failure: Option<String>,
     timings: Vec<Timing>,
     record: StoredRecord,
@@ -115,13 +115,13 @@ impl<'a> FirstReleaseJournal<'a> {
     /// The checksum is that of the sample's streamed arrays as they are now.
     pub fn next(&mut self) -> Result<Option<FinishedSample>> {
         self.position.frame = self.frames.offset;
-        let Some(Frame { index, failure, timings, record }) = self.frames.next()? else { return Ok(None) };
+        let Some(Frame { row, failure, timings, record }) = self.frames.next()? else { return Ok(None) };
         if matches!(record, StoredRecord::Described(_)) {
             self.position.description = self.position.frame;
         }
-        let UncheckedArrays { checksum, is_trusted } = examine(&mut ArrayReader::new(self.run), index, &self.location);
+        let UncheckedArrays { checksum, is_trusted } = examine(&mut ArrayReader::new(self.run), row, &self.location);
         self.is_trusted = is_trusted;
-        let entry = JournalEntry { index, record, failure, timings, location: self.location.clone(), checksum };
+        let entry = JournalEntry { row, record, failure, timings, location: self.location.clone(), checksum };
         Ok(Some(entry.restore(&mut self.record)))
     }
 }

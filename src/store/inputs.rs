@@ -82,6 +82,15 @@ impl Fingerprint {
         let FileStamp { bytes, seconds, .. } = self.named.outward.stamp;
         stored == self.text() || stored == self.named.text() || stored == format!("{bytes} bytes modified at {seconds}")
     }
+
+    /// Whether two stored texts that differ may be of one file, since the first release wrote one of them.
+    pub fn cannot_tell_apart(first: &str, second: &str) -> bool {
+        let says_less = |old: &str, new: &str| match old.split_once(" modified at ") {
+            Some((size, _)) => new.starts_with(&format!("{size} with CRC-32")),
+            None => new.starts_with(&format!("{old}, with a link")),
+        };
+        says_less(first, second) || says_less(second, first)
+    }
 }
 
 fn describe(fingerprint: Option<Fingerprint>) -> String {

@@ -17,7 +17,7 @@ use std::path::Path;
 const WORK_FORMAT: u32 = 2;
 
 pub struct FinishedSample {
-    pub index: usize,
+    pub row: usize,
     pub sample: Sample,
     pub timings: Vec<Timing>,
     /// Where the streamed arrays are, and their checksum.
@@ -43,7 +43,7 @@ pub enum StoredRecord {
 
 #[derive(Serialize, Deserialize)]
 pub struct JournalEntry {
-    pub index: usize,
+    pub row: usize,
     pub record: StoredRecord,
     pub failure: Option<String>,
     pub timings: Vec<Timing>,
@@ -54,12 +54,12 @@ pub struct JournalEntry {
 impl JournalEntry {
     /// Turns `record`, which is that of the sample before, into this one's.
     pub fn restore(self, record: &mut Record) -> FinishedSample {
-        let Self { index, record: stored, failure, timings, location, checksum } = self;
+        let Self { row, record: stored, failure, timings, location, checksum } = self;
         match stored {
             StoredRecord::Described(described) => *record = described,
             StoredRecord::Alike(values) => record.refill(&values),
         }
-        FinishedSample { index, sample: Sample { record: record.clone(), failure }, timings, location, checksum }
+        FinishedSample { row, sample: Sample { record: record.clone(), failure }, timings, location, checksum }
     }
 }
 
@@ -78,7 +78,7 @@ pub struct Batch {
 }
 
 impl Batch {
-    pub fn push(&mut self, FinishedSample { index, sample, timings, location, checksum }: FinishedSample) {
+    pub fn push(&mut self, FinishedSample { row, sample, timings, location, checksum }: FinishedSample) {
         self.values += sample.record.iter().map(|(_, array)| array.values.len()).sum::<usize>();
         let record = if !self.entries.is_empty() && alike(&sample.record, &self.described) {
             StoredRecord::Alike(sample.record.iter().flat_map(|(_, array)| &array.values).copied().collect())
@@ -86,7 +86,7 @@ impl Batch {
             self.described = sample.record.clone();
             StoredRecord::Described(sample.record)
         };
-        self.entries.push(JournalEntry { index, record, failure: sample.failure, timings, location, checksum });
+        self.entries.push(JournalEntry { row, record, failure: sample.failure, timings, location, checksum });
     }
 
     /// Returns once the batch is on the disk.

@@ -3,7 +3,8 @@
 //! Three rules make it safe on any shared file system.
 //!
 //! 1. A launch writes only files of its own, and a file has one writing node at a time. What an
-//!    earlier launch left, a result file included, is only read.
+//!    earlier launch left, a result file included, is only read. The exception is the manifest of a
+//!    checkpoint, which the launch that has the claim replaces.
 //! 2. A sample counts once it is in a journal. Its streamed arrays are synced before that, and the
 //!    entry holds their checksum, which is verified whenever another launch or node takes them over.
 //! 3. A result file is completed and synced under another name, and then renamed.
@@ -53,7 +54,7 @@ pub use publish::Publication;
 pub use quantities::Timing;
 pub use recorder::Recorder;
 pub use remarks::Remarks;
-pub use requested_run::{Identity, RequestedRun, SAMPLES};
+pub use requested_run::{FIRST_SAMPLE, Identity, RequestedRun, SAMPLES, SKIP_SAMPLES};
 pub use result_file::{ResultFile, Status};
 pub use row_writer::RowWriter;
 pub use sample::{Sample, Sink, Streamed};

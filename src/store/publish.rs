@@ -90,7 +90,7 @@ impl Publication<'_> {
         // The result stands, and the next launch clears whatever stays.
         workspace
             .clear_but_checkpoints(|row| {
-                row < arrays.samples && !stretches.iter().any(|stretch| stretch.samples.contains(&row))
+                row < arrays.samples && !stretches.iter().any(|stretch| stretch.rows.contains(&row))
             })
             .ok();
         Ok(())
@@ -116,7 +116,7 @@ impl Publication<'_> {
         let mut reader = ArrayReader::new(self.run);
         let mut blank_rows = BlankRows::new();
         for finished in stretch::read(self.run, stretches) {
-            let FinishedSample { index, sample, location, checksum, .. } = finished?;
+            let FinishedSample { row, sample, location, checksum, .. } = finished?;
             for (path, array) in sample.record.iter() {
                 if !blank_rows.contains_key(path) {
                     blank_rows.insert(path.into(), vec![f64::NAN; array.values.len()]);
@@ -126,15 +126,15 @@ impl Publication<'_> {
                 continue;
             }
             let mut copied = 0;
-            reader.read(index, &location, &mut |piece, bytes| {
-                let offset = arrays.offset(&offsets, index, piece);
+            reader.read(row, &location, &mut |piece, bytes| {
+                let offset = arrays.offset(&offsets, row, piece);
                 copied ^= array_writer::store(&file, offset, arrays, piece, bytes).map_err(Error::system)?;
                 Ok(())
             })?;
             if copied != checksum {
                 return Err(Error::system(format!(
                     "sample {} was damaged after it had been stored",
-                    arrays.numbers.in_row(index)
+                    arrays.numbers.in_row(row)
                 )));
             }
         }
@@ -145,7 +145,7 @@ impl Publication<'_> {
     fn write(&self, writer: &mut Writer, stretches: &[Stretch], blank_rows: &BlankRows) -> Result<()> {
         let (arrays, identity) = (&self.run.arrays, &self.identity);
         let mut finished = Vec::new();
-        stretches.iter().for_each(|stretch| ranges::extend(&mut finished, stretch.samples.clone()));
+        stretches.iter().for_each(|stretch| ranges::extend(&mut finished, stretch.rows.clone()));
         let is_interrupted = ranges::count(&finished) < arrays.samples;
         for array in &arrays.list {
             if is_interrupted {
@@ -199,8 +199,8 @@ impl Publication<'_> {
         summary.merge((self.judge)(summary, failed)?);
         if failed > 0 {
             let mut samples = stretch::read(self.run, stretches).peekable();
-            writer.put_texts(&FAILURE, &axis, |index| {
-                let finished = samples.next_if(|next| next.as_ref().map_or(true, |next| next.index == index));
+            writer.put_texts(&FAILURE, &axis, |row| {
+                let finished = samples.next_if(|next| next.as_ref().map_or(true, |next| next.row == row));
                 Ok(finished.transpose()?.and_then(|finished| finished.sample.failure).unwrap_or_default())
             })?;
         }
@@ -208,18 +208,18 @@ impl Publication<'_> {
     }
 
     fn put_sample(&self, rows: &mut RowWriter, finished: FinishedSample, blank_rows: &BlankRows) -> Result<Sample> {
-        let FinishedSample { index, sample, timings, checksum, .. } = finished;
+        let FinishedSample { row, sample, timings, checksum, .. } = finished;
         let failed = [f64::from(sample.failure.is_some())];
-        rows.put_number(index, &FAILED_SAMPLES, failed[0])?;
+        rows.put_number(row, &FAILED_SAMPLES, failed[0])?;
         let own = blank_rows.iter().map(|(path, blank)| sample.record.at(path).map_or(blank, |array| &array.values));
         let small = std::iter::once(&failed[..]).chain(own.map(Vec::as_slice));
-        rows.put_number(index, &CHECKSUM, published::with_small_arrays(checksum, small, &self.run.arrays).into())?;
+        rows.put_number(row, &CHECKSUM, published::with_small_arrays(checksum, small, &self.run.arrays).into())?;
         for timing in timings {
             for (group, value) in TIMINGS.iter().zip(timing.values()) {
-                rows.put_number(index, &group.with_suffix(&timing.phase), value)?;
+                rows.put_number(row, &group.with_suffix(&timing.phase), value)?;
             }
         }
-        rows.put_record(index, &sample.record)?;
+        rows.put_record(row, &sample.record)?;
         Ok(sample)
     }
 }

@@ -90,7 +90,9 @@ pub fn samples_fit_scales(file: &ResultFile) -> bool {
     let fits = |path: &String| -> Result<bool> {
         Ok(file.form(path, 1)?.axes.iter().map(|axis| axis.len).eq(file.shape(path)?.into_iter().skip(1)))
     };
-    listed(file, SAMPLE_DATASETS).iter().all(|path| fits(path).unwrap_or(false))
+    // A file without a finished sample has no small datasets.
+    let is_empty = file.attribute("samples_finished").as_deref() == Some("0");
+    listed(file, SAMPLE_DATASETS).iter().all(|path| fits(path).unwrap_or(is_empty))
 }
 
 fn has_its_checksum(file: &ResultFile, summary: &Record) -> bool {

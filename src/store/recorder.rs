@@ -59,8 +59,8 @@ impl<'a> Recorder<'a> {
     }
 
     /// Collective.
-    pub fn begin(&mut self, index: usize) -> Collective<()> {
-        self.arrays.sample = index;
+    pub fn begin(&mut self, row: usize) -> Collective<()> {
+        self.arrays.sample_row = row;
         self.group.agree(if self.group.is_root() { self.arrays.allocate() } else { Ok(()) })
     }
 
@@ -86,7 +86,7 @@ impl<'a> Recorder<'a> {
         let written = group.gather(group.agree(self.arrays.finish())?);
         let add_to_batch = || -> Result<bool> {
             let (location, checksum) = self.arrays.complete(written)?;
-            self.batch.push(FinishedSample { index: self.arrays.sample, sample, timings, location, checksum });
+            self.batch.push(FinishedSample { row: self.arrays.sample_row, sample, timings, location, checksum });
             Ok(self.is_due())
         };
         if group.on_root(add_to_batch)? { self.commit() } else { Ok(()) }

@@ -12,6 +12,9 @@ use toml::{Table, Value};
 
 /// The one setting that may change, if it grows.
 pub const SAMPLES: &str = "samples";
+/// With it, the settings that say which samples a run has.
+pub const FIRST_SAMPLE: &str = "first-sample";
+pub const SKIP_SAMPLES: &str = "skip-samples";
 
 /// What a result file or a journal stores of its run. Both fields are TOML.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -56,10 +59,17 @@ impl RequestedRun {
             ("its settings differ", table::differences(&earlier, &self.settings)),
             ("an input file has changed", self.changed_inputs(&table::parse(&before.inputs)?)),
         ];
+        let advice = match &table::changes(&earlier, &self.settings)[..] {
+            [(key, ..)] if *key == SAMPLES => format!("Give --samples {held} or more"),
+            changes if changes.iter().any(|(key, ..)| *key == SKIP_SAMPLES) => {
+                "To fill a gap, run its samples with --first-sample, and merge them".into()
+            }
+            _ => "--force starts afresh".into(),
+        };
         for (cause, differences) in compared {
             require!(
                 differences.is_empty(),
-                "cannot resume {}, as {cause}: {}. --force starts afresh",
+                "cannot resume {}, as {cause}: {}. {advice}",
                 self.workspace.output.display(),
                 differences.join("; ")
             );

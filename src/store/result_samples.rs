@@ -77,6 +77,6 @@ impl<'a> ResultSamples<'a> {
             Timing::from_values(phase, std::array::from_fn(|group| readers[group].scalar(row).unwrap_or(f64::NAN)))
         };
         let timings = self.phases.iter_mut().map(timing).collect();
-        Ok(FinishedSample { index, sample, timings, location, checksum })
+        Ok(FinishedSample { row: index, sample, timings, location, checksum })
     }
 }

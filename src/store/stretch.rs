@@ -13,7 +13,8 @@ use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stretch {
-    pub samples: Range<usize>,
+    /// Their rows in the run's result.
+    pub rows: Range<usize>,
     pub origin: Origin,
 }
 
@@ -53,17 +54,17 @@ impl FoundSamples {
         let mut found = Self::default();
         while let Some(finished) = journal.next()? {
             let origin = || Origin::Journal { file: file.into(), batch_offset: journal.batch_offset };
-            found.note(finished.index, is_intact(&finished), origin);
+            found.note(finished.row, is_intact(&finished), origin);
         }
         Ok(found)
     }
 
     /// Adds the next sample of one file to those found in it so far.
-    pub fn note(&mut self, index: usize, is_intact: bool, origin: impl FnOnce() -> Origin) {
+    pub fn note(&mut self, row: usize, is_intact: bool, origin: impl FnOnce() -> Origin) {
         match self.intact.last_mut() {
-            _ if !is_intact => ranges::extend(&mut self.damaged, index..index + 1),
-            Some(last) if last.samples.end == index => last.samples.end += 1,
-            _ => self.intact.push(Stretch { samples: index..index + 1, origin: origin() }),
+            _ if !is_intact => ranges::extend(&mut self.damaged, row..row + 1),
+            Some(last) if last.rows.end == row => last.rows.end += 1,
+            _ => self.intact.push(Stretch { rows: row..row + 1, origin: origin() }),
         }
     }
 
@@ -75,17 +76,17 @@ impl FoundSamples {
 
 /// The number of samples in stretches that do not overlap.
 pub fn count(stretches: &[Stretch]) -> usize {
-    stretches.iter().map(|stretch| stretch.samples.len()).sum()
+    stretches.iter().map(|stretch| stretch.rows.len()).sum()
 }
 
 /// Sorts the stretches, and cuts them so that a sample that was stored twice counts once.
 pub fn disjoint(mut stretches: Vec<Stretch>) -> Vec<Stretch> {
-    stretches.sort_by_key(|stretch| stretch.samples.start);
+    stretches.sort_by_key(|stretch| stretch.rows.start);
     let mut reached = 0;
     stretches.retain_mut(|stretch| {
-        stretch.samples.start = stretch.samples.start.max(reached);
-        reached = reached.max(stretch.samples.end);
-        !stretch.samples.is_empty()
+        stretch.rows.start = stretch.rows.start.max(reached);
+        reached = reached.max(stretch.rows.end);
+        !stretch.rows.is_empty()
     });
     stretches
 }
@@ -95,16 +96,16 @@ pub fn read(run: &RequestedRun, stretches: &[Stretch]) -> impl Iterator<Item = R
     let mut next_in_journal: Box<dyn FnMut() -> Result<Option<FinishedSample>>> = Box::new(|| Ok(None));
     // It is kept from stretch to stretch, because opening it is slow.
     let mut result: Option<ResultSamples> = None;
-    let samples = stretches.iter().flat_map(|stretch| stretch.samples.clone().map(move |index| (stretch, index)));
-    samples.map(move |(stretch, index)| {
-        let mut read_row = |path: &Path, row: usize| {
+    let samples = stretches.iter().flat_map(|stretch| stretch.rows.clone().map(move |row| (stretch, row)));
+    samples.map(move |(stretch, row)| {
+        let mut read_row = |path: &Path, its_row: usize| {
             let open = result.take().filter(|open| open.file.path == path);
-            result.insert(open.map_or_else(|| ResultSamples::open(run, path), Ok)?).read(row, index)
+            result.insert(open.map_or_else(|| ResultSamples::open(run, path), Ok)?).read(its_row, row)
         };
         match &stretch.origin {
-            Origin::EarlierResult => return read_row(&run.workspace.output, index),
-            Origin::OtherResult { file, row_shift } => return read_row(file, index.saturating_add_signed(*row_shift)),
-            _ if index > stretch.samples.start => {}
+            Origin::EarlierResult => return read_row(&run.workspace.output, row),
+            Origin::OtherResult { file, row_shift } => return read_row(file, row.saturating_add_signed(*row_shift)),
+            _ if row > stretch.rows.start => {}
             Origin::Journal { file, batch_offset } => {
                 let frames = FrameReader::open(&run.workspace.folder.join(file), *batch_offset)?;
                 let mut journal = JournalReader::over(frames);
@@ -117,9 +118,14 @@ pub fn read(run: &RequestedRun, stretches: &[Stretch]) -> impl Iterator<Item = R
         }
         loop {
             match next_in_journal()? {
-                Some(finished) if finished.index < index => {}
-                Some(finished) if finished.index == index => return Ok(finished),
-                _ => return Err(Error::system(format!("sample {index} is gone from its journal"))),
+                Some(finished) if finished.row < row => {}
+                Some(finished) if finished.row == row => return Ok(finished),
+                _ => {
+                    return Err(Error::system(format!(
+                        "sample {} is gone from its journal",
+                        run.arrays.numbers.in_row(row)
+                    )));
+                }
             }
         }
     })
@@ -131,9 +137,8 @@ mod tests {
 
     #[test]
     fn a_sample_that_is_stored_twice_counts_once() {
-        let stretches =
-            [4..9, 0..2, 5..7, 1..5, 11..12].map(|samples| Stretch { samples, origin: Origin::EarlierResult });
-        let kept: Vec<_> = disjoint(stretches.to_vec()).into_iter().map(|stretch| stretch.samples).collect();
+        let stretches = [4..9, 0..2, 5..7, 1..5, 11..12].map(|rows| Stretch { rows, origin: Origin::EarlierResult });
+        let kept: Vec<_> = disjoint(stretches.to_vec()).into_iter().map(|stretch| stretch.rows).collect();
         assert_eq!(kept, [0..2, 2..5, 5..9, 11..12]);
     }
 }

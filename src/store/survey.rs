@@ -31,7 +31,7 @@ pub struct EarlierWork {
     pub is_forced: bool,
     /// Whether that file is a finished one with fewer samples, which only a finished one may replace.
     pub is_extended: bool,
-    /// The samples that have a checkpoint.
+    /// The rows of the samples that have a checkpoint.
     pub checkpointed: Vec<usize>,
 }
 
@@ -39,8 +39,8 @@ impl EarlierWork {
     /// The samples, out of so many, that are still to run. Those with a checkpoint come first, so that few
     /// checkpoints take up the disk at a time.
     pub fn waiting(&self, samples: usize) -> Vec<Range<usize>> {
-        let begun = self.checkpointed.iter().map(|&sample| sample..sample + 1);
-        let kept = self.kept.iter().map(|stretch| stretch.samples.clone());
+        let begun = self.checkpointed.iter().map(|&row| row..row + 1);
+        let kept = self.kept.iter().map(|stretch| stretch.rows.clone());
         begun.clone().chain(ranges::gaps(0..samples, kept.chain(begun))).collect()
     }
 
@@ -129,7 +129,7 @@ impl Survey {
         let mut found = FoundSamples::default();
         while let Some(finished) = journal.next()? {
             let origin = || Origin::FirstRelease { file: file.into(), position: journal.position };
-            found.note(finished.index, journal.is_trusted, origin);
+            found.note(finished.row, journal.is_trusted, origin);
         }
         Ok(found)
     }
@@ -143,7 +143,8 @@ impl Survey {
         let is_extended = has_all_rows && held < self.run.arrays.samples;
         let is_finished = has_all_rows && !is_extended;
         if is_extended && !published::has_checksums(&file) {
-            return Ok(InResult { samples: self.inspect_unchecked(rows), is_extended, ..InResult::default() });
+            let samples = inspect_unchecked(&self.run, &file.path, rows, self.verify);
+            return Ok(InResult { samples, is_extended, ..InResult::default() });
         }
         if !published::has_checksums(&file) || (is_finished && self.verify != Verify::Everything) {
             return Ok(InResult { is_whole: is_finished, needs_work_folder: !is_finished, ..InResult::default() });
@@ -151,23 +152,23 @@ impl Survey {
         let mut samples = verify_result(&file, rows, self.verify);
         let layout_is_intact = published::layout_is_intact(&file);
         if !(layout_is_intact && published::samples_fit_scales(&file)) {
-            samples.damaged.extend(samples.intact.drain(..).map(|stretch| stretch.samples));
+            samples.damaged.extend(samples.intact.drain(..).map(|stretch| stretch.rows));
         }
         let rest_is_intact = || self.part > 0 || (layout_is_intact && published::summary_is_intact(&file));
         let is_whole = is_finished && samples.damaged.is_empty() && rest_is_intact();
         Ok(InResult { samples, is_whole, is_extended, needs_work_folder: false })
     }
+}
 
-    /// For a finished result of the first release.
-    fn inspect_unchecked(&self, rows: Range<usize>) -> FoundSamples {
-        let (mut reader, mut found) = (ArrayReader::new(&self.run), FoundSamples::default());
-        for row in rows {
-            let location = Location::InResult { file: self.run.workspace.output.clone(), row };
-            let is_trusted = self.verify == Verify::Nothing || examine(&mut reader, row, &location).is_trusted;
-            found.note(row, is_trusted, || Origin::EarlierResult);
-        }
-        found
+/// For a finished result of the first release in `file`, whose streamed arrays are those of the `run`.
+pub fn inspect_unchecked(run: &RequestedRun, file: &Path, rows: Range<usize>, verify: Verify) -> FoundSamples {
+    let (mut reader, mut found) = (ArrayReader::new(run), FoundSamples::default());
+    for row in rows {
+        let location = Location::InResult { file: file.into(), row };
+        let is_trusted = verify == Verify::Nothing || examine(&mut reader, row, &location).is_trusted;
+        found.note(row, is_trusted, || Origin::EarlierResult);
     }
+    found
 }
 
 /// Compares these samples of a result file with their checksums, unless nothing is to be verified.
@@ -183,12 +184,12 @@ pub fn verify_result(file: &ResultFile, samples: Range<usize>, verify: Verify) -
         return found;
     };
     let is_finished = file.status() != Some(Status::Interrupted);
-    for index in samples {
-        let stored = checksums.scalar(index).ok();
+    for row in samples {
+        let stored = checksums.scalar(row).ok();
         if is_finished || stored != Some(NOT_RUN as f64) {
             let is_stored = |checksum: u32| stored == Some(checksum.into());
-            let is_intact = is_believed || checksum_of_rows(&mut readers, index).is_ok_and(is_stored);
-            found.note(index, is_intact, || Origin::EarlierResult);
+            let is_intact = is_believed || checksum_of_rows(&mut readers, row).is_ok_and(is_stored);
+            found.note(row, is_intact, || Origin::EarlierResult);
         }
     }
     found
@@ -246,11 +247,11 @@ pub fn conclude(
     }
     let kept = stretch::disjoint(samples.intact);
     let undamaged = ranges::gaps(0..usize::MAX, samples.damaged);
-    let lost = ranges::gaps(0..usize::MAX, undamaged.into_iter().chain(kept.iter().map(|kept| kept.samples.clone())));
+    let lost = ranges::gaps(0..usize::MAX, undamaged.into_iter().chain(kept.iter().map(|kept| kept.rows.clone())));
     if !lost.is_empty() {
         log::warn!("{output}: found damage in {}, which will run again", ranges::name_samples(&numbers.in_rows(&lost)));
     }
     let mut checkpointed = workspace.checkpointed()?;
-    checkpointed.retain(|row| *row < numbers.count() && !kept.iter().any(|stretch| stretch.samples.contains(row)));
+    checkpointed.retain(|row| *row < numbers.count() && !kept.iter().any(|stretch| stretch.rows.contains(row)));
     Ok(Some(EarlierWork { kept, result, is_forced: false, is_extended, checkpointed }))
 }

@@ -11,6 +11,7 @@
 use super::arrays::StreamedArrays;
 use super::files::{self, is_named_after_launch, with_suffix, writing};
 use super::first_release_files;
+use super::journal::JournalReader;
 use crate::error::Result;
 use std::collections::BTreeSet;
 use std::fs;
@@ -104,6 +105,11 @@ impl Workspace {
         Ok(rows.into_iter().collect())
     }
 
+    /// What those folders take up, with the states that a kill has left unfinished.
+    pub fn checkpoint_bytes(&self) -> Result<u64> {
+        Ok(self.checkpointed()?.into_iter().map(|row| files::bytes_under(&self.checkpoint(row))).sum())
+    }
+
     /// Whether there is something to go on from.
     pub fn holds_samples(&self) -> Result<bool> {
         Ok(!self.journals()?.is_empty()
@@ -116,11 +122,28 @@ impl Workspace {
         fs::remove_dir_all(&folder).map_err(writing(&folder))
     }
 
-    /// Removes the folders of launches that ended before they had stored a sample.
+    fn has_stored_a_sample(&self, launch: &LaunchFiles) -> Result<bool> {
+        for journal in self.journals_of(launch)? {
+            if let Some((_, mut journal)) = JournalReader::open(&self.folder.join(journal))?
+                && journal.next()?.is_some()
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Removes what launches have left that ended before they had stored a sample. The journal of one that
+    /// has saved a checkpoint stays, as it says whose that is.
     pub fn remove_fruitless(&self) -> Result<()> {
         for launch in self.launches()? {
             if self.journals_of(&launch)?.is_empty() {
                 self.remove(&launch)?;
+            } else if self.has_stored_a_sample(&launch) == Ok(false) {
+                let folder = self.folder_of(&launch);
+                for name in files::names_in(&folder)?.iter().filter(|name| !name.starts_with(JOURNAL)) {
+                    fs::remove_file(folder.join(name)).map_err(writing(&folder))?;
+                }
             }
         }
         fs::remove_dir(&self.folder).ok();

@@ -228,3 +228,14 @@ fn absurd_sizes_and_link_cycles_are_refused() {
         folder.run(1, &format!("{AMP} --model probit --instance {name}")).exits(2).says(name);
     }
 }
+
+#[test]
+fn saved_instances_with_a_random_lambda_keep_their_prediction_under_any_seed_and_first_sample() {
+    let folder = Folder::new();
+    let job = "overlap --method exact --snr 2 --samples 4";
+    folder.run(1, &format!("{job} -n 6 --side 0.5 --seed 3 --first-sample 16 --save-instance -o data.h5")).exits(0);
+    let read = folder.result(1, &format!("{job} --side 0.5 --instance data.h5"));
+    assert_eq!(read.values("theory/overlap"), folder.open("data.h5").values("theory/overlap"));
+    assert!(!read.text("warnings").contains("λ differs"));
+    assert!(folder.result(1, &format!("{job} --instance data.h5")).text("warnings").contains("λ differs"));
+}

@@ -55,7 +55,7 @@ fn the_search_remembers_a_missing_resolvent_and_the_pace_of_a_failure() {
     let job = format!("{job} --first-sample {unformed}");
     assert!(step_by_step(&job, 3) < 5 + 8, "{}", all.stdout);
     let cause = |name: &str| folder.open(name).texts("samples/failure");
-    while folder.run(1, &format!("{job} {ONE_STEP}")).code == Some(75) {}
+    assert!((0..20).any(|_| folder.run(1, &format!("{job} {ONE_STEP}")).code != Some(75)));
     assert_eq!(cause("run.h5")[0], cause("all.h5")[unformed]);
 }
 
@@ -79,8 +79,9 @@ fn short_samples_and_those_that_cannot_be_drawn_again_simply_finish() {
         "tap --ensemble haar -n 200 --beta 1 --theta 1 --checkpoint-every 0 --max-time 0".into(),
         "overlap --method amp -n 100 --snr 3 --checkpoint-every 0 --max-time 0".into(),
     ] {
-        assert!(!folder.run(1, &format!("{job} -o run.h5 --force")).exits(0).stderr.contains("checkpoint"));
+        assert!(!folder.run(1, &format!("{job} -o run.h5 --force")).exits(0).stderr.contains("saved a"));
     }
+    folder.run(1, "overlap --method exact -n 4 --snr 1 --checkpoint-every 1 -o exact.h5").says("has no effect");
     folder.run(1, &format!("{TAP} -n 8 --checkpoint-every 1")).exits(2).says("needs -o");
 }
 
@@ -93,6 +94,7 @@ fn a_signal_saves_a_long_sample_and_a_kill_loses_only_the_latest_steps() {
     std::thread::sleep(std::time::Duration::from_millis(100));
     signal(run.id(), "USR1");
     run.wait().exits(75).says("saved a checkpoint of sample 0");
+    folder.run(1, "verify run.h5").exits(0).says("0 of 1");
     let manifest = || fs::read(folder.path(&format!("{CHECKPOINT}/manifest"))).unwrap();
     for _ in 0..2 {
         let (before, command) = (manifest(), format!("{job} -o run.h5 --resume --checkpoint-every 0"));
@@ -124,8 +126,8 @@ fn a_damaged_or_foreign_checkpoint_is_noticed_and_its_sample_starts_again() {
     for (harm, cause) in [
         (overwrite(&state, "100"), "the resolvent differs from its checksum"),
         (overwrite(&state, "$(($(wc -c <$f) - 3))"), "of the residual differs from its checksum"),
-        (format!("truncate -s 1000 {state}"), "cannot read"),
-        (format!("rm {state}"), "cannot read"),
+        (format!("truncate -s 1000 {state}"), "is cut short"),
+        (format!("rm {state}"), "is missing"),
         (overwrite(&format!("{CHECKPOINT}/manifest"), "50"), "its manifest is damaged"),
         (format!("rm {CHECKPOINT}/manifest"), "never completed"),
         (format!("rm -r {CHECKPOINT}; cp -r {} {CHECKPOINT}", other.path(CHECKPOINT).display()), "other settings"),
@@ -150,7 +152,7 @@ fn each_group_saves_its_own_sample_and_tells_of_damage() {
 }
 
 #[test]
-fn a_checkpoint_that_cannot_be_written_spares_the_last_good_one_and_the_run() {
+fn a_sample_whose_checkpoint_cannot_be_written_finishes() {
     let folder = Folder::new();
     let job = format!("{TAP} -n 64 --samples 2");
     folder.run(1, &format!("{job} {ONE_STEP}")).exits(75);
@@ -159,6 +161,56 @@ fn a_checkpoint_that_cannot_be_written_spares_the_last_good_one_and_the_run() {
     common::run(&mut command).exits(75).says("goes on without a new checkpoint").says("only 1 of 2");
     folder.run(1, &format!("{job} -o run.h5 --resume")).exits(0);
     assert_same(&folder.result(1, &job), &folder.open("run.h5"));
+}
+
+#[test]
+fn the_last_good_checkpoint_outlives_failed_writes_and_failed_reads() {
+    let folder = Folder::new();
+    let job = format!("{TAP} -n 3000 --threads 1");
+    folder.run(1, &format!("{job} {ONE_STEP}")).exits(75);
+    let good = folder.find(CHECKPOINT, "rank-0").remove(0);
+    let mut command = folder.command(1, &format!("{job} -o run.h5 --resume --checkpoint-every 0"));
+    let run = Running::start(command.env("LD_PRELOAD", folder.preloadable(FAILING_SYNC)).env("FAILING", "rank-0"));
+    let is_later_try = |file: &std::path::PathBuf| !file.parent().unwrap().to_str().unwrap().ends_with("-0");
+    wait_until("a write has failed", || folder.find(CHECKPOINT, "rank-0").iter().any(is_later_try));
+    signal(run.id(), "KILL");
+    run.wait().says("goes on without a new checkpoint");
+    // A folder in a file's place cannot be read, but is not found damaged.
+    for file in [good, folder.path(&format!("{CHECKPOINT}/manifest"))] {
+        let file = file.display();
+        folder.shell(&format!("mv '{file}' aside; mkdir '{file}'"));
+        folder.run(2, &format!("{job} {ONE_STEP}")).exits(1).says("try again, or remove");
+        folder.shell(&format!("rmdir '{file}'; mv aside '{file}'"));
+    }
+    let said = folder.run(1, &format!("{job} {ONE_STEP}")).exits(75).says("goes on from its checkpoint");
+    assert!(!said.stderr.contains("starts again"));
+}
+
+#[test]
+fn a_job_that_has_lost_its_claim_leaves_the_checkpoints_alone() {
+    let folder = Folder::new();
+    let job = format!("{TAP} -n 3000 --threads 1 -o run.h5 --checkpoint-every 0");
+    let run = Running::start(&mut folder.command(1, &job));
+    wait_until("one is saved", || folder.path(&format!("{CHECKPOINT}/manifest")).exists());
+    signal(run.id(), "STOP");
+    folder.shell(&format!("rm -r run.h5.partial/claim; mkdir {CHECKPOINT}/state-of-another"));
+    signal(run.id(), "CONT");
+    run.wait().exits(2).says("taken over");
+    assert!(folder.path(&format!("{CHECKPOINT}/state-of-another")).exists());
+}
+
+#[test]
+fn the_stops_of_an_extension_leave_no_room_for_arrays_behind() {
+    let folder = Folder::new();
+    let job = format!("{TAP} -n 64 --save-matrix");
+    folder.run(1, &format!("{job} -o run.h5")).exits(0);
+    (0..3).for_each(|_| drop(folder.run(1, &format!("{job} --samples 2 {ONE_STEP}")).exits(75)));
+    assert!(folder.find("run.h5.partial", "data.h5").is_empty());
+    folder.run(1, &format!("{job} -o run.h5 --resume")).exits(2).says("Give --samples 2 or more");
+    folder.run(1, &format!("{job} --first-sample 1 -o next.h5")).exits(0);
+    folder.run(1, "merge run.h5 next.h5 -o run.h5 --force").exits(2).says("run.h5.partial holds unfinished work");
+    folder.run(1, &format!("{job} --samples 2 -o run.h5 --resume")).exits(0).says("goes on from its checkpoint");
+    assert_same(&folder.result(1, &format!("{job} --samples 2")), &folder.open("run.h5"));
 }
 
 #[test]

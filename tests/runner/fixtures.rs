@@ -110,6 +110,7 @@ fn a_result_of_the_first_release_is_extended_and_merged() {
     folder.run(1, &format!("{job} --first-sample 2 --samples 3 -o new.h5")).exits(0);
     folder.run(1, "merge old.h5 new.h5 -o merged.h5").exits(0).says("old.h5 has no checksums");
     folder.python("import h5py\nwith h5py.File('zeros.h5', 'r+') as file: file['iterates/z'][1, 2] = 0");
+    folder.run(1, "merge zeros.h5 new.h5 -o bad.h5").exits(1).says("as a lost write leaves, in sample 1");
     folder.run(1, &format!("{job} --samples 5 -o zeros.h5 --resume")).exits(0).says("found damage in sample 1");
     for name in ["run.h5", "merged.h5", "zeros.h5"] {
         assert_same(&whole, &folder.open(name));

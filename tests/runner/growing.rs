@@ -144,3 +144,37 @@ fn an_extended_sweep_equals_a_single_one_also_in_shards_and_after_a_stop() {
     folder.run(1, "verify grid").exits(0).says("7 of 7");
     folder.run(1, "sweep study.toml -o grid --resume --samples 5").exits(2).says("`samples` was 7 and is now 5");
 }
+
+#[test]
+fn a_sweep_keeps_track_of_its_samples_when_a_flag_is_forgotten() {
+    let folder = Folder::new();
+    folder.write(
+        "study.toml",
+        "command = 'local-law'\nensemble = 'sine'\nlambda = 3\nsamples = 2\n[sweep]\nn = [50, 60, 70]",
+    );
+    folder.run(1, "sweep study.toml -o grid").exits(0);
+    folder.run(1, "sweep study.toml -o grid --samples 4 --max-time 0").exits(75);
+    folder.run(1, "sweep study.toml -o grid --samples 4 --resume").exits(0);
+    // The point that the stopped launch began stands beside its old file, and the others were extended.
+    assert_eq!(folder.find("grid", "local-law-").len(), 3 + 1);
+    folder.run(1, "sweep study.toml -o grid --samples 6 --resume").exits(0);
+    folder.run(1, "sweep study.toml -o grid --samples 4 --summary-only").exits(2).says("give --samples 6");
+    folder.run(1, "sweep study.toml -o grid").exits(0).says("last ran with 6 samples");
+}
+
+#[test]
+fn the_first_release_s_record_of_a_large_input_is_compared_by_its_size() {
+    let folder = Folder::new();
+    folder.write("h.txt", "1 1 -1 1");
+    let job = format!("{TAP} -n 4 --field h.txt --save-iterates none");
+    folder.run(1, &format!("{job} --first-sample 1 -o new.h5")).exits(0);
+    for (bytes, exit, message) in [(9, 2, "different input files"), (8, 0, "taken to have the same `field`")] {
+        folder.run(1, &format!("{job} -o old.h5 --force")).exits(0);
+        folder.python(&format!(
+            "import h5py\nwith h5py.File('old.h5', 'r+') as file:\n \
+             file.attrs['inputs'] = 'field = \"{bytes} bytes modified at 1\"'\n \
+             del file.attrs['checksum'], file.attrs['layout_checksum'], file['samples/checksum']"
+        ));
+        folder.run(1, "merge old.h5 new.h5 -o all.h5").exits(exit).says(message);
+    }
+}

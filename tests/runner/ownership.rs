@@ -118,8 +118,8 @@ fn scaling_leaves_the_files_of_other_jobs_alone() {
 
     kill_midway(&folder, 1, "");
     let journals = folder.find("run.h5.partial", "journal");
-    folder.run(1, "scaling --collect missing.h5 -o run.h5").exits(2).says("unfinished run.h5");
-    study("--resume -o run.h5").exits(2).says("unfinished run.h5");
+    folder.run(1, "scaling --collect missing.h5 -o run.h5").exits(2).says("unfinished work for run.h5");
+    study("--resume -o run.h5").exits(2).says("unfinished work for run.h5");
     assert_eq!(folder.find("run.h5.partial", "journal"), journals);
 
     folder.write("study.svg", "<svg>mine</svg>");

@@ -53,7 +53,7 @@ fn the_sbatch_line_runs_the_same_job_whatever_its_words() {
 }
 
 #[test]
-fn a_sweep_is_planned_for_its_dearest_point() {
+fn a_sweep_is_planned_for_its_costliest_point() {
     let folder = Folder::new();
     let study = |sizes: &str| {
         folder.write(
@@ -62,8 +62,18 @@ fn a_sweep_is_planned_for_its_dearest_point() {
         );
         folder.run(1, &format!("sweep study.toml -o grid --samples 200 {NODES} --nodes 2"))
     };
-    let plan = study("100, 1000").exits(0).says("128 of 1 rank to a sample of the dearest point");
+    let plan = study("100, 1000").exits(0).says("128 of 1 rank to a sample of the costliest point");
     assert!(line(&plan, "sbatch").ends_with("--array=0-0 jobs/sweep.sbatch study.toml --samples=200"));
     study("100, 100000000000").exits(1).says("not enough memory");
     assert!(!folder.path("grid").exists());
+}
+
+#[test]
+fn chains_get_no_more_cores_and_nodes_than_they_can_use() {
+    let folder = Folder::new();
+    let job = format!("overlap -n 200 --method mcmc --sweeps 4000 --snr 2 --temperatures 1 --chains 4 {NODES}");
+    let plan = folder.run(1, &format!("{job} --samples 16 --nodes 8 --group-size 1 --threads 4")).exits(0);
+    plan.says("of which this job can use 1").says("sbatch --nodes=1 --ntasks-per-node=16");
+    folder.run(1, &format!("{job} --samples 16")).exits(0).says("--ntasks-per-node=16 --cpus-per-task=4");
+    folder.run(1, &format!("{job} --threads 65")).exits(2).says("more than the 64 cores");
 }

@@ -106,12 +106,14 @@ impl InstanceReader {
     /// Checks the shapes, and says what they were taken to mean.
     fn check(&self, spec: &OverlapSpec, remarks: &mut Remarks) -> Result<()> {
         let (name, samples, used) = (&self.arrays.name, spec.samples_needed()?, self.used_arrays());
-        let takes_first = samples == spec.sampling.samples;
         let (mut counts, mut conventions) = (Vec::new(), Vec::new());
         for array in &used {
             let (held, path) = (self.samples_in(array)?, self.arrays.own(&array.path));
-            let flags = if takes_first { "--samples" } else { "--first-sample and --samples need:" };
-            require!(held >= samples, "{name}: /{path} holds {held} sample(s), fewer than {flags} {samples}");
+            require!(
+                held >= samples,
+                "{name}: /{path} holds {held} sample(s), and this run needs {samples}; --samples and --first-sample \
+                 count the file's rows, from 0"
+            );
             counts.push((held, path));
             conventions.extend(self.arrays.conventions(&array.path)?);
         }
@@ -125,15 +127,11 @@ impl InstanceReader {
             if spec.model.model == ModelName::Spiked { String::new() } else { format!(", α = {}", alphas.join(", ")) };
         let count = if held == 1 { "one sample".into() } else { format!("{held} samples") };
         let conventions: String = conventions.iter().map(|phrase| format!(", {phrase}")).collect();
-        let unused = if held > samples && takes_first {
-            format!(" --samples takes the first {samples}.")
-        } else {
-            String::new()
-        };
+        let choice = if held > 1 { " --samples says how many of them run." } else { "" };
         let (n, components) = (self.n, self.model.components());
         remarks
             .notes
-            .push(format!("{name} is read as {count} of n = {n}, K = {components}{alpha}{conventions}.{unused}"));
+            .push(format!("{name} is read as {count} of n = {n}, K = {components}{alpha}{conventions}.{choice}"));
         if self.whole_tensor.is_some() {
             remarks.notes.push("The observations are a whole symmetric array, whose mirror entries count once.".into());
         } else if self.model.tensor_shape(n).is_some_and(|shape| shape.symmetric) {
@@ -166,6 +164,15 @@ impl InstanceReader {
             );
         }
         Ok(values)
+    }
+
+    /// The entries of λ in each of the file's samples, for its first studied block. None if the file has no λ.
+    pub fn lambdas(&self) -> Result<Vec<Vec<f64>>> {
+        let [lambda, _] = &self.datasets.sides[0];
+        let entries = if self.arrays.has(&lambda.path) { self.arrays.read(&lambda.path, None)? } else { Vec::new() };
+        let samples = entries.chunks(self.model.components().pow(2));
+        // Those of an interrupted run that it has not reached are NaN.
+        Ok(samples.filter(|lambda| !lambda[0].is_nan()).map(Vec::from).collect())
     }
 
     /// The sample that `key` names. The file's side channel comes before `side`, which is drawn only if the file has none.

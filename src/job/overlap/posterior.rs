@@ -11,7 +11,7 @@ use crate::gibbs::mcmc::Schedule;
 use crate::gibbs::mcmc::mixing::FEWEST_SWEEPS;
 use crate::gibbs::measure::{GibbsCost, VariableGroup};
 use crate::model::{Instance, Model};
-use crate::runner::{Context, Cost};
+use crate::runner::{Context, Cost, Phase};
 use crate::store::Sample;
 
 /// Without `--sweeps`, chains start at the first length and grow up to the second.
@@ -63,7 +63,8 @@ pub fn cost(measurement: &Measurement, n: usize, ranks: usize) -> Cost {
         }
     };
     let traffic = if ranks > 1 { 8.0 * traffic } else { 0.0 };
-    Cost { memory: 8.0 * memory, flops, traffic, phases: vec![("posterior", flops)], ..Cost::default() }
+    let phases = vec![Phase { most_cores: measurement.method.usable_ranks(), ..Phase::new("posterior", flops) }];
+    Cost { memory: 8.0 * memory, flops, traffic, phases, ..Cost::default() }
 }
 
 /// Measures one instance's posterior. Collective.

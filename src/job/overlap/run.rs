@@ -161,7 +161,8 @@ impl OverlapJob {
         Ok(Self { spec, n, model, side, file, inference })
     }
 
-    /// The prediction, and the remarks on a user's file. Its first sample sets the scale of the designs, and λ.
+    /// The prediction, and the remarks on a user's file. Its first sample sets the scale of the designs, and
+    /// λ unless that is drawn as `--side` says.
     fn examine(&self) -> Result<(Record, Remarks)> {
         let Self { spec, model, side, n, .. } = self;
         let mut rule = LambdaRule::new(model, side, *n);
@@ -174,8 +175,15 @@ impl OverlapJob {
         let is_misfit = !doubts.is_empty();
         remarks.extend(instance_remarks::remarks(spec, model, &first, &scales, doubts));
         let lambdas: Vec<_> = first.sides.into_iter().map(|side| side.lambda).collect();
-        if lambdas[0] != side.lambda(key, model.studied().start, model.components(), *n) {
+        let (block, of_all_samples) = (model.studied().start, file.lambdas()?);
+        let varies = of_all_samples.iter().any(|lambda| *lambda != of_all_samples[0]);
+        let follows_rule = lambdas[0] == side.lambda(key, block, model.components(), *n)
+            || (varies && of_all_samples.iter().all(|lambda| rule.covers(block, lambda)));
+        if !follows_rule {
             rule.fix(model, &lambdas);
+            let warning = "λ differs between the file's samples, but the prediction is for the first one's; if they \
+                           were drawn with --side, give that flag again";
+            remarks.warnings.extend((varies && !spec.theory.no_theory).then(|| warning.into()));
         }
         let mut record = self.theory(&model.with_design_scales(&scales), &rule)?;
         record.store(&DATA_MISFIT, &is_misfit);

@@ -10,9 +10,10 @@ use crate::error::{Collective, Result, require};
 use crate::input::MatrixFile;
 use crate::local_law::Deviations;
 use crate::memory_free::iteration::STEP_FLOPS_PER_SITE;
+use crate::operator::Blocks;
 use crate::parallel::Comm;
 use crate::quantity::Record;
-use crate::runner::{Cost, MemorySaving, Sampling};
+use crate::runner::{Cost, MemorySaving, Phase, Sampling};
 use crate::setting::Choice;
 use crate::store::{Remarks, Streamed};
 use std::rc::Rc;
@@ -151,13 +152,16 @@ impl MatrixPlan {
         let has_checkpoints =
             !matches!(&self.source, Source::Named { ensemble, .. } if ensemble.is_drawn_by_its_products());
         let checkpoint = has_checkpoints.then_some(cost.checkpoint + vectors * 8.0 * n);
-        let with_panels = |flops: f64| flops * (1.0 + PANEL_ROWS / n);
-        let checking = if cost.square_flops > 0.0 { with_panels(cost.square_flops) } else { cost.product_flops };
+        let dense = |name: &'static str, flops: f64| Phase {
+            steps: if flops > 0.0 { Blocks::new(self.n, ranks, 0).count() } else { 1 },
+            ..Phase::new(name, flops * (1.0 + PANEL_ROWS / n))
+        };
+        let probes = Phase { steps: self.checked_columns.max(1), ..Phase::new("local_law", cost.product_flops) };
         let phases = vec![
-            ("generate", with_panels(cost.draw_flops)),
-            ("resolvent", with_panels(cost.resolvent_flops)),
-            ("local_law", checking),
-            ("iterate", stepping),
+            dense("generate", cost.draw_flops),
+            dense("resolvent", cost.resolvent_flops),
+            if cost.square_flops > 0.0 { dense("local_law", cost.square_flops) } else { probes },
+            Phase { steps: self.demand.products.max(1), ..Phase::new("iterate", stepping) },
         ];
         Cost { memory: memory(cost), flops, traffic: cost.traffic, checkpoint, phases, savings }
     }

@@ -103,6 +103,6 @@ fn check_local_law(
     }
     let measure = |checkpoint: Checkpoint| LocalLaw::measure(resolvent, moments, columns, checkpoint);
     let law = checkpoint.holding(&|state| resolvent.save(state), measure);
-    resolvent.forget_products();
+    resolvent.forget_earlier_solves();
     checkpoint.check().map(|()| law)
 }

@@ -21,7 +21,7 @@ use crate::operator::{Failure, Outcome};
 use crate::parallel::{CheckStop, Comm};
 use crate::quantity::Record;
 use crate::runner::report::significant;
-use crate::runner::{Context, Cost, Job, Prepared, Sampler};
+use crate::runner::{Context, Cost, Job, Phase, Prepared, Sampler};
 use crate::store::{Remarks, Sample, Streamed};
 use std::rc::Rc;
 
@@ -194,7 +194,8 @@ impl Job for TapJob {
         let truth = self.spec.truth.method().map(|method| method.cost(self.plan.n)).unwrap_or_default();
         let cost = |held: f64| self.plan.cost(ranks, held + working + field);
         let mut cost = self.spec.iteration.cost(self.plan.n, cost);
-        cost.phases.push(("truth", truth.flops));
+        let most_cores = self.spec.truth.method().map_or(1, |method| method.most_cores());
+        cost.phases.push(Phase { most_cores, ..Phase::new("truth", truth.flops) });
         Cost { memory: cost.memory + 8.0 * truth.memory, flops: cost.flops + truth.flops, ..cost }
     }
 

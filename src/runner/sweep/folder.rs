@@ -71,19 +71,32 @@ fn check_settings(sweep: &Sweep, earlier: &Grid) -> Result<()> {
     Ok(())
 }
 
+fn study_file(sweep: &Sweep) -> PathBuf {
+    sweep.work_folder().join("study.toml")
+}
+
+/// The samples of the study that last ran in the folder, if they are more than this one's.
+pub fn more_samples_before(sweep: &Sweep) -> Option<usize> {
+    let earlier = Grid::parse(&fs::read_to_string(study_file(sweep)).ok()?, sweep.grid.jobs).ok()?;
+    samples_of(&earlier).filter(|&samples| samples_of(&sweep.grid).is_some_and(|own| own < samples))
+}
+
 /// Makes this study the folder's, unless `--resume` finds another there.
 pub fn adopt_study(sweep: &Sweep, scratch: &Path) -> Result<()> {
-    let path = sweep.work_folder().join("study.toml");
+    let path = study_file(sweep);
     let earlier = fs::read_to_string(&path).ok();
     if earlier.as_ref() != Some(&sweep.grid.text) {
+        let earlier = earlier.map(|text| Grid::parse(&text, sweep.grid.jobs)).transpose();
         if sweep.existing == Existing::Resume {
             let place =
                 format!("{} is damaged, so leave out --resume, which compares it with the study", path.display());
-            let earlier =
-                earlier.map(|text| Grid::parse(&text, sweep.grid.jobs)).transpose().map_err(|error| error.at(place))?;
+            let earlier = earlier.as_ref().map_err(|error| error.clone().at(place))?;
             earlier.iter().try_for_each(|earlier| check_settings(sweep, earlier))?;
-            note_fewer_samples(sweep, earlier.as_ref())?;
+        } else if let Some(samples) = more_samples_before(sweep) {
+            let folder = sweep.folder.display();
+            log::warn!("{folder} last ran with {samples} samples; its points are reused only with --samples {samples}");
         }
+        note_fewer_samples(sweep, earlier.ok().flatten().as_ref())?;
         files::replace_with(&path, &scratch.join("study"), &sweep.grid.text)?;
     }
     for prefix in [FINISHED, SUMMARISED] {

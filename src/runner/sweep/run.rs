@@ -119,6 +119,14 @@ impl Sweep {
         let share = share::of(self)?;
         summary::check_is_own(self)?;
         std::fs::create_dir_all(&self.folder).map_err(files::writing(&self.folder))?;
+        if let Some(samples) = folder::more_samples_before(self) {
+            let listing = FolderListing::of(self)?;
+            require!(
+                share.iter().any(|&index| self.point(index).is_ok_and(|point| listing.has(&point.workspace.output))),
+                "the points in {} have {samples} samples; give --samples {samples} to summarise them",
+                self.folder.display()
+            );
+        }
         // The claim is this launch's alone, and serves only to give it a place for its drafts.
         let own = self.work_folder().join(format!("summary-{}", session.id));
         let claim = Claim::take(&own, &session.id, &self.summary().display().to_string())?;
