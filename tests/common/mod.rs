@@ -111,6 +111,8 @@ impl Folder {
     /// Runs a script here under `$PYTHON` or `python3`, and expects success.
     pub fn python(&self, script: &str) -> Finished {
         let mut python = Command::new(std::env::var("PYTHON").unwrap_or("python3".into()));
+        // A process that another test starts inherits the files that this one has open, and with them their locks.
+        python.env("HDF5_USE_FILE_LOCKING", "FALSE");
         run(python.args(["-c", script]).env("OPENBLAS_NUM_THREADS", "1").current_dir(self.0.path())).exits(0)
     }
 }

@@ -53,7 +53,7 @@ fn data_without_a_signal_give_what_replicas_can() {
     let error = (sampled.scalar("mixing/autocorrelation_time") / 16000.0).sqrt();
     assert!(distance(&sampled.values("estimate/mean"), &exact.values("estimate/mean")) < 4.0 * error);
     folder.run(1, &format!("{OWN} exact --side 0.1")).exits(2).says("needs the signal");
-    folder.run(1, &format!("{OWN} exact --samples 2")).exits(2).says("fewer than --samples 2");
+    folder.run(1, &format!("{OWN} exact --samples 2")).exits(2).says("and this run needs 2");
 }
 
 #[test]

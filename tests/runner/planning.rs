@@ -32,7 +32,8 @@ fn many_samples_get_a_core_each_as_far_as_the_memory_goes() {
     let job = "overlap --method exact -n 16 --samples 100000 --nodes 2 --dry-run --cores-per-node 64";
     let plan = folder.run(1, &format!("{job} --memory-per-node 128G")).exits(0).says("128 of 1 rank to a sample");
     plan.says("--ntasks-per-node=64 --cpus-per-task=1").says("no checkpoints");
-    folder.run(1, &format!("{job} --memory-per-node 600MB")).exits(0).says("--ntasks-per-node=16 --cpus-per-task=4");
+    // A node holds 17 ranks, and an enumeration of this size has work for two cores.
+    folder.run(1, &format!("{job} --memory-per-node 600MB")).exits(0).says("34 of 1 rank").says("--cpus-per-task=2");
 }
 
 #[test]
@@ -71,7 +72,7 @@ fn a_sweep_is_planned_for_its_costliest_point() {
 #[test]
 fn chains_get_no_more_cores_and_nodes_than_they_can_use() {
     let folder = Folder::new();
-    let job = format!("overlap -n 200 --method mcmc --sweeps 4000 --snr 2 --temperatures 1 --chains 4 {NODES}");
+    let job = format!("overlap -n 200 --method mcmc --sweeps 4000 --snr 2 --temperatures 1 --replicas 4 {NODES}");
     let plan = folder.run(1, &format!("{job} --samples 16 --nodes 8 --group-size 1 --threads 4")).exits(0);
     plan.says("of which this job can use 1").says("sbatch --nodes=1 --ntasks-per-node=16");
     folder.run(1, &format!("{job} --samples 16")).exits(0).says("--ntasks-per-node=16 --cpus-per-task=4");
