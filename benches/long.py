@@ -25,6 +25,8 @@ LAUNCHER = shlex.split(os.environ.get("MPIRUN", "mpirun"))
 MEASURE_THE_MACHINE = ("timing", "communication", "traffic", "flops")
 INTERRUPTIONS = 5
 REPEATS = 5
+# A virtual machine supplies pages faster if they were freed a moment ago, so no run follows another at once.
+PAUSE = 5
 STOPPED = 75
 
 
@@ -113,9 +115,11 @@ def plans() -> None:
         for _ in range(REPEATS):
             with tempfile.TemporaryDirectory(dir="out") as folder:
                 words = [*arguments(name), "-o", str(Path(folder, "run.h5")), "--threads", "1"]
+                time.sleep(PAUSE)
                 seconds, plan = finish(1, [*words, "--dry-run", "--nodes", "1", "--cores-per-node", "2"])
                 planned.append(float(re.findall(r"([\d.]+) seconds", plan)[0]))
                 measuring.append(seconds)
+                time.sleep(PAUSE)
                 measured.append(finish(2, words)[0])
         plan_median, run_median = statistics.median(planned), statistics.median(measured)
         print(

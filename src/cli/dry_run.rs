@@ -107,7 +107,7 @@ impl Request<'_> {
     }
 
     /// Refuses a disk that cannot hold the plan, and returns its measured rate.
-    fn examine_disk(&self, session: &Session, forecast: &Forecast) -> Result<Option<f64>> {
+    fn examine_disk(&self, measured: &Measured, forecast: &Forecast) -> Result<Option<f64>> {
         let named = self.output.map(|output| if output.is_dir() { output } else { files::folder_of(output) });
         if let Some(folder) = named
             && let Some(free) = files::free_bytes(folder).filter(|&free| free < forecast.disk_bytes())
@@ -125,8 +125,8 @@ impl Request<'_> {
                 output.display()
             );
         }
-        let file = named.unwrap_or(Path::new(".")).join(format!("semiamp-{}.disk", session.id));
-        let measure = || pilot::disk_rate(&file, forecast.disk_bytes() / 2.0).ok();
+        let file = named.unwrap_or(Path::new(".")).join(format!("semiamp-{}.disk", measured.session.id));
+        let measure = || pilot::disk_rate(&file, forecast.disk_bytes() / 2.0, measured.pilot.as_ref()).ok();
         Ok((forecast.disk_bytes() > SMALL_OUTPUT).then(measure).flatten())
     }
 
@@ -140,7 +140,7 @@ impl Request<'_> {
     ) -> Result<String> {
         let Allocation { nodes, cores_per_node, memory_per_node, .. } = self.allocation;
         let Arrangement { machine, grouping: Grouping { size, groups, .. } } = &measured.arrangement;
-        let measured_rate = self.examine_disk(&measured.session, forecast)?;
+        let measured_rate = self.examine_disk(measured, forecast)?;
         let disk_rate = measured_rate.unwrap_or(USUAL_DISK_RATE);
         let seconds = forecast.seconds(machine, disk_rate, self.checkpoint_every);
         let to_stop = forecast.seconds_to_stop(measured.sample_time().unbroken, disk_rate);

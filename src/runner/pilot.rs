@@ -41,6 +41,7 @@ pub struct Pilot {
     pub n: usize,
     /// The cores on which it ran.
     pub cores: usize,
+    memory_per_rank: f64,
     cost: Cost,
     timings: Vec<Timing>,
 }
@@ -88,10 +89,17 @@ impl Pilot {
     fn of(session: &Session, work: Workload) -> Collective<Self> {
         let (world, n, cost) = (session.world, work.job.size(), work.job.cost(1));
         let ranks = work.job.usable_ranks(world.size());
+        let memory_per_rank = work.job.cost(ranks).memory;
         let group = world.split(usize::from(world.rank() >= ranks));
         let timings = if world.rank() < ranks { time_samples(work, &group) } else { Ok(Vec::new()) };
         let timings = world.agree(timings.map_err(|error| error.into_inner()))?;
-        Ok(Self { n, cores: ranks * session.machine.threads, cost, timings: world.share(0, || timings) })
+        Ok(Self {
+            n,
+            cores: ranks * session.machine.threads,
+            memory_per_rank,
+            cost,
+            timings: world.share(0, || timings),
+        })
     }
 
     /// What one sample of `work` would take on so many cores.
@@ -140,7 +148,10 @@ fn time_samples(work: Workload, group: &Comm) -> Collective<Vec<Timing>> {
 
 /// The bytes a second that are stored, with their checksum, under the new file `path`, which it removes again.
 /// It writes about `most_bytes` at most.
-pub fn disk_rate(path: &Path, most_bytes: f64) -> Result<f64> {
+pub fn disk_rate(path: &Path, most_bytes: f64, pilot: Option<&Pilot>) -> Result<f64> {
+    // A run writes while it holds its arrays. Without these the file cache would take the pages that the pilot
+    // has just freed, which a virtual machine supplies several times faster than new ones.
+    let _arrays = std::hint::black_box(vec![1u8; pilot.map_or(0, |pilot| pilot.memory_per_rank as usize)]);
     // A file system may compress zeros away.
     let mut block = vec![0.0; BLOCK.min(most_bytes as usize) / size_of::<f64>()];
     Key { seed: 0, sample: 0 }.stream("disk").normals(0, &mut block);
@@ -169,7 +180,13 @@ mod tests {
             "command = 'tap'\nensemble = 'sk'\nn = 4096\nbeta = 0.5\ntheta = 1\ntruth = 'mcmc'".parse().unwrap();
         let work = Workload::of(&*JobKind::of(&config, JOBS).unwrap().spec(&config).unwrap()).unwrap();
         let timing = |phase| Timing::from_values(phase, [64.0, 0.0, 0.0, 0.0]);
-        let pilot = |phase| Pilot { n: 4096, cores: 1, cost: work.job.cost(1), timings: vec![timing(phase)] };
+        let pilot = |phase| Pilot {
+            n: 4096,
+            cores: 1,
+            memory_per_rank: 0.0,
+            cost: work.job.cost(1),
+            timings: vec![timing(phase)],
+        };
         let [truth, resolvent] = ["truth", "resolvent"].map(|phase| pilot(phase).scaled_up(&work, 64));
         assert_eq!((truth.whole, truth.unbroken), (8.0, 8.0));
         assert_eq!((resolvent.whole, resolvent.unbroken), (1.0, 1.0 / 16.0));
