@@ -69,7 +69,10 @@ impl Forecast {
         let writes = if machine.nodes.len() > 1 { 2.0 } else { 1.0 };
         let saves =
             checkpoint_every.map_or(0.0, |every| (self.computing_seconds / every.as_secs_f64().max(1.0)).floor());
-        START_SECONDS + self.computing_seconds + (writes * self.array_bytes + saves * self.checkpoint_bytes) / disk_rate
+        // The arrays are written behind the computing, which hides between none and all of the shorter of the two.
+        let hidden = self.computing_seconds.min(self.array_bytes / disk_rate) / 2.0;
+        let writing = (writes * self.array_bytes + saves * self.checkpoint_bytes) / disk_rate;
+        START_SECONDS + self.computing_seconds + writing - hidden
     }
 
     /// From a request to stop until all is on the disk, if the next checkpoint can be `step_seconds` away.

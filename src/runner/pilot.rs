@@ -127,11 +127,23 @@ pub struct SampleTime {
     pub unbroken: f64,
 }
 
+/// So many bytes, whose pages the system has had to supply.
+fn touched(bytes: f64) -> Vec<u8> {
+    std::hint::black_box(vec![1; bytes as usize])
+}
+
 /// The mean timings of some samples. Collective.
 fn time_samples(work: Workload, group: &Comm) -> Collective<Vec<Timing>> {
+    let memory = work.job.cost(group.size()).memory;
     let Prepared { sampler, .. } = work.job.prepare(group)?;
-    let (stopwatch, start) = (&Stopwatch::new(group, &Nowhere), Instant::now());
-    let mut samples = 0;
+    // Pages cost more at their first use, and that excess grows with the memory and not with a phase's work.
+    let [first_use, later_use] = [(); 2].map(|()| {
+        let start = Instant::now();
+        drop(touched(memory));
+        group.max(start.elapsed().as_secs_f64())
+    });
+    let new_pages = Timing::from_values("new pages", [(first_use - later_use).max(0.0), 0.0, 0.0, 0.0]);
+    let (stopwatch, start, mut samples) = (&Stopwatch::new(group, &Nowhere), Instant::now(), 0);
     loop {
         let key = Key { seed: 0, sample: samples };
         let context = Context { comm: group, key, sink: &Nowhere, checkpoint: Checkpoint::NONE, stopwatch };
@@ -141,7 +153,7 @@ fn time_samples(work: Workload, group: &Comm) -> Collective<Vec<Timing>> {
         let tries_again = has_failed && samples < TRIES && start.elapsed().as_secs_f64() < LONGEST_SECONDS;
         if group.any(start.elapsed() >= SHORTEST_MEASUREMENT && !tries_again) {
             let mean = |timing: Timing| Timing { seconds: timing.seconds / samples as f64, ..timing };
-            return Ok(stopwatch.timings().into_iter().map(mean).collect());
+            return Ok(stopwatch.timings().into_iter().map(mean).chain([new_pages]).collect());
         }
     }
 }
@@ -151,7 +163,7 @@ fn time_samples(work: Workload, group: &Comm) -> Collective<Vec<Timing>> {
 pub fn disk_rate(path: &Path, most_bytes: f64, pilot: Option<&Pilot>) -> Result<f64> {
     // A run writes while it holds its arrays. Without these the file cache would take the pages that the pilot
     // has just freed, which a virtual machine supplies several times faster than new ones.
-    let _arrays = std::hint::black_box(vec![1u8; pilot.map_or(0, |pilot| pilot.memory_per_rank as usize)]);
+    let _arrays = touched(pilot.map_or(0.0, |pilot| pilot.memory_per_rank));
     // A file system may compress zeros away.
     let mut block = vec![0.0; BLOCK.min(most_bytes as usize) / size_of::<f64>()];
     Key { seed: 0, sample: 0 }.stream("disk").normals(0, &mut block);
