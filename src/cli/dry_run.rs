@@ -1,5 +1,6 @@
 //! What `--dry-run` prints for an allocation: the plan, its assumptions, and the command that submits it.
 
+use super::options::RunOptions;
 use crate::error::{Collective, Error, Result};
 use crate::parallel::{Comm, threads};
 use crate::runner::allocation::{Allocation, Arrangement, USABLE_MEMORY};
@@ -10,7 +11,6 @@ use crate::runner::report::significant;
 use crate::runner::{Session, Spec, Sweep, Workload};
 use crate::store::files;
 use std::path::Path;
-use std::time::Duration;
 
 /// The disk is measured if more than this goes to it. If it is not, or cannot be, it is taken to write so fast.
 const SMALL_OUTPUT: f64 = 1e7;
@@ -26,8 +26,7 @@ const LONGEST_NOTICE: f64 = 65535.0;
 /// What is to be planned.
 pub struct Request<'a> {
     pub allocation: Allocation,
-    pub checkpoint_every: Option<Duration>,
-    pub max_time: Option<Duration>,
+    pub run: &'a RunOptions,
     /// The result's file or folder, if the user has named it.
     pub output: Option<&'a Path>,
     /// The batch script with its arguments, and the flags of `sbatch` that it needs.
@@ -90,7 +89,7 @@ impl Request<'_> {
         let (samples, mut forecast) = (work.samples, Forecast::default());
         let rounds = samples.max(1).div_ceil(grouping.groups) as f64;
         let load = Load { work, grouping: *grouping, samples, rounds, sample_seconds: measured.sample_time().whole };
-        forecast.add(load, machine, self.checkpoint_every);
+        forecast.add(load, machine, self.run.checkpoint_every);
         world.on_root(|| self.describe(&measured, &forecast, "", Some(grouping.size)))
     }
 
@@ -101,7 +100,7 @@ impl Request<'_> {
         let Arrangement { machine, grouping } = &measured.arrangement;
         let pace = measured.sample_time().whole / measured.work.seconds(grouping.size, machine.threads);
         world.on_root(|| {
-            let forecast = sweep.forecast(machine, pace, self.checkpoint_every)?;
+            let forecast = sweep.forecast(machine, pace, self.run.checkpoint_every)?;
             self.describe(&measured, &forecast, " of the costliest point", self.allocation.group_size)
         })
     }
@@ -142,7 +141,7 @@ impl Request<'_> {
         let Arrangement { machine, grouping: Grouping { size, groups, .. } } = &measured.arrangement;
         let measured_rate = self.examine_disk(measured, forecast)?;
         let disk_rate = measured_rate.unwrap_or(USUAL_DISK_RATE);
-        let seconds = forecast.seconds(machine, disk_rate, self.checkpoint_every);
+        let seconds = forecast.seconds(machine, disk_rate, self.run.checkpoint_every);
         let to_stop = forecast.seconds_to_stop(measured.sample_time().unbroken, disk_rate);
         let idle = machine.ranks() - size * groups;
         let idle = if idle > 0 { format!(", and {} idle", counted(idle, "rank")) } else { String::new() };
@@ -220,8 +219,8 @@ impl Request<'_> {
         ];
         words.extend(sbatch_flags.iter().cloned().chain([script.to_string()]).chain(arguments.iter().cloned()));
         words.extend(group_size.map(|size| format!("--group-size={size}")));
-        words.extend(self.checkpoint_every.map(|every| format!("--checkpoint-every={}", every.as_secs_f64())));
-        words.extend(self.max_time.map(|time| format!("--max-time={}", time.as_secs_f64())));
+        words.extend(self.run.checkpoint_every.map(|every| format!("--checkpoint-every={}", every.as_secs_f64())));
+        words.extend(self.run.max_time.map(|time| format!("--max-time={}", time.as_secs_f64())));
         let words = words.iter().map(|word| quoted(word)).collect::<Result<Vec<_>>>()?;
         let output = self.output.map(|output| quoted(&output.to_string_lossy())).transpose()?;
         Ok(output.map_or(String::new(), |output| format!("SEMIAMP_OUTPUT={output} ")) + &words.join(" "))

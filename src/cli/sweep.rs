@@ -61,15 +61,9 @@ impl SweepArguments {
         let (existing, group_size) = (self.run.existing(), self.run.group_size);
         let sweep = Sweep { grid, folder: self.output.clone(), shard: self.shard, existing, group_size };
         if let Some(allocation) = self.run.allocation(world) {
-            let (checkpoint_every, output) = (self.run.checkpoint_every, Some(&*self.output));
-            let text = Request {
-                allocation,
-                checkpoint_every,
-                max_time: self.run.max_time,
-                output,
-                submission: self.submission(),
-            }
-            .plan_sweep(world, &sweep)?;
+            let request =
+                Request { allocation, run: &self.run, output: Some(&self.output), submission: self.submission() };
+            let text = request.plan_sweep(world, &sweep)?;
             world.share(0, || print(&text));
             return Ok(Exit::Done);
         }

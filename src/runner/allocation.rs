@@ -72,10 +72,13 @@ impl Allocation {
     pub fn arrange(&self, work: &Workload, backlog: &Backlog) -> Result<Arrangement> {
         let cores = self.cores_per_node;
         require!(self.threads <= Some(cores), "--threads is more than the {cores} cores of a node");
-        let advise = |error: Error| match self.fewest_nodes(work, backlog).filter(|_| error.kind() == ErrorKind::System)
-        {
-            Some(nodes) => error.with_advice(&format!("it fits on {nodes} of these nodes")),
-            None => error,
+        let advise = |error: Error| {
+            if error.kind() == ErrorKind::System
+                && let Some(nodes) = self.fewest_nodes(work, backlog)
+            {
+                return error.with_advice(&format!("it fits on {nodes} of these nodes"));
+            }
+            error
         };
         let on_all = self.best(work, backlog).map_err(advise)?;
         let Grouping { size, groups, ranks_per_node } = on_all.grouping;

@@ -196,7 +196,7 @@ pub struct Cost {
 impl Cost {
     /// The operations of the busiest of so many cores.
     pub fn flops_per_core(&self, cores: usize) -> f64 {
-        let excess = |phase: &Phase| phase.flops / phase.most_cores.min(cores) as f64 - phase.flops / cores as f64;
+        let excess = |phase: &Phase| phase.flops_per_core(cores) - phase.flops / cores as f64;
         self.flops / cores as f64 + self.phases.iter().map(excess).sum::<f64>()
     }
 }
@@ -217,6 +217,11 @@ pub struct Phase {
 impl Phase {
     pub fn new(name: &'static str, flops: f64) -> Self {
         Self { name, flops, steps: 1, most_cores: usize::MAX }
+    }
+
+    /// The operations of the busiest of so many cores.
+    pub fn flops_per_core(&self, cores: usize) -> f64 {
+        self.flops / cores.min(self.most_cores) as f64
     }
 }
 

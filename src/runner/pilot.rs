@@ -91,7 +91,7 @@ impl Pilot {
         let ranks = work.job.usable_ranks(world.size());
         let memory_per_rank = work.job.cost(ranks).memory;
         let group = world.split(usize::from(world.rank() >= ranks));
-        let timings = if world.rank() < ranks { time_samples(work, &group) } else { Ok(Vec::new()) };
+        let timings = if world.rank() < ranks { time_samples(work, memory_per_rank, &group) } else { Ok(Vec::new()) };
         let timings = world.agree(timings.map_err(|error| error.into_inner()))?;
         Ok(Self {
             n,
@@ -111,8 +111,7 @@ impl Pilot {
                 listed.copied().unwrap_or(Phase::new("", cost.memory))
             };
             let (small, large) = (phase_of(&self.cost), phase_of(&large_cost));
-            let per_core = |phase: Phase, cores: usize| phase.flops / cores.min(phase.most_cores) as f64;
-            let seconds = timing.seconds * per_core(large, cores) / per_core(small, self.cores);
+            let seconds = timing.seconds * large.flops_per_core(cores) / small.flops_per_core(self.cores);
             time.whole += seconds;
             time.unbroken += seconds / large.steps as f64;
         }
@@ -133,13 +132,12 @@ fn touched(bytes: f64) -> Vec<u8> {
 }
 
 /// The mean timings of some samples. Collective.
-fn time_samples(work: Workload, group: &Comm) -> Collective<Vec<Timing>> {
-    let memory = work.job.cost(group.size()).memory;
+fn time_samples(work: Workload, memory_per_rank: f64, group: &Comm) -> Collective<Vec<Timing>> {
     let Prepared { sampler, .. } = work.job.prepare(group)?;
     // Pages cost more at their first use, and that excess grows with the memory and not with a phase's work.
     let [first_use, later_use] = [(); 2].map(|()| {
         let start = Instant::now();
-        drop(touched(memory));
+        drop(touched(memory_per_rank));
         group.max(start.elapsed().as_secs_f64())
     });
     let new_pages = Timing::from_values("new pages", [(first_use - later_use).max(0.0), 0.0, 0.0, 0.0]);

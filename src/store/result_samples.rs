@@ -51,8 +51,8 @@ impl<'a> ResultSamples<'a> {
         Ok(Self { checksums, arrays: ArrayReader::new(run), datasets, phases, file })
     }
 
-    /// The sample in this `row` of the file, which has the `index` in the run.
-    pub fn read(&mut self, row: usize, index: usize) -> Result<FinishedSample> {
+    /// The sample in this `row` of the file. A merged run gives it another row.
+    pub fn read(&mut self, row: usize, row_in_run: usize) -> Result<FinishedSample> {
         let rows = self.datasets.iter_mut().map(|dataset| dataset.rows.row(row)).collect::<Result<Vec<_>>>()?;
         let location = Location::InResult { file: self.file.path.clone(), row };
         let checksum = match &mut self.checksums {
@@ -61,7 +61,7 @@ impl<'a> ResultSamples<'a> {
                 rows.iter().map(Vec::as_slice),
                 &self.arrays.run.arrays,
             ),
-            None => first_release::examine(&mut self.arrays, index, &location).checksum,
+            None => first_release::examine(&mut self.arrays, row_in_run, &location).checksum,
         };
         let mut sample = Sample::default();
         for (SmallDataset { path, form, .. }, values) in self.datasets.iter().zip(rows) {
@@ -77,6 +77,6 @@ impl<'a> ResultSamples<'a> {
             Timing::from_values(phase, std::array::from_fn(|group| readers[group].scalar(row).unwrap_or(f64::NAN)))
         };
         let timings = self.phases.iter_mut().map(timing).collect();
-        Ok(FinishedSample { row: index, sample, timings, location, checksum })
+        Ok(FinishedSample { row: row_in_run, sample, timings, location, checksum })
     }
 }

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::figure::{HeatMap, Mark, Panel, Series, Shading};
 use crate::quantity::{Quantity, Record};
 use crate::runner::Comparison;
-use crate::store::{ResultFile, published};
+use crate::store::{FIRST_SAMPLE, ResultFile, SAMPLES, SKIP_SAMPLES, published};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use toml::{Table, Value};
@@ -35,9 +35,9 @@ const INSTANCE: &[&str] =
 /// Settings that a legend names only if nothing else tells two files apart.
 const INCIDENTAL: &[&str] = &[
     "seed",
-    "samples",
-    "first-sample",
-    "skip-samples",
+    SAMPLES,
+    FIRST_SAMPLE,
+    SKIP_SAMPLES,
     "iterations",
     "save-iterates",
     "save-matrix",
