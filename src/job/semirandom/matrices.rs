@@ -20,8 +20,8 @@ use std::rc::Rc;
 
 const LARGEST_N: usize = 1 << 48;
 /// A dense phase takes a time in proportion to N²(N + this), as its panels and new pages cost O(N²).
-/// It is a rough fit to the resolvent and its square from N = 2048 to 8192.
-const PANEL_ROWS: f64 = 1500.0;
+/// The resolvent and its square fit about 2200 on two ranks, and 4000 on two threads, on which a plan is usually timed.
+const PANEL_ROWS: f64 = 3500.0;
 
 /// The matrices of a checked job, before anything large is read.
 pub struct MatrixPlan {
