@@ -93,6 +93,21 @@ fn a_diagonal_is_pointed_out_and_can_be_dropped() {
 }
 
 #[test]
+fn a_prior_whose_weights_seem_to_come_first_is_doubted() {
+    let folder = Folder::new();
+    for (table, is_doubted) in [
+        ("p,x\n0.25,1\n0.75,3\n", true),
+        ("weight,x\n0.25,1\n0.75,3\n", false),
+        ("0.25 0.5\n0.75 0.5\n", false),
+        ("0 9\n1 1\n", false),
+    ] {
+        folder.write("prior.csv", table);
+        let run = folder.run(1, "overlap --theory-only --snr 1 --prior prior.csv").exits(0);
+        assert_eq!(run.stderr.contains("column 1 of the numbers that sums to 1"), is_doubted, "{table}");
+    }
+}
+
+#[test]
 fn tables_and_vectors_lose_their_labels_and_keep_their_axes() {
     let folder = with_data();
     for file in ["prior_plain.txt", "prior_pandas.csv", "prior_r_table.txt", "prior_matlab73.mat"] {

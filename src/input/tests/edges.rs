@@ -22,6 +22,10 @@ fn each_dialect_gives_its_graph() {
         ("0,1\n1,2\n2,3\n3,4\n", Some("taken as an edge")),
         ("0\t1\n1\t2\n2\t3\n3\t4\n", Some("taken as an edge")),
         ("0 1 2\n1 2 1.0\n2 3 1.0\n3 4 1.0\n4 5 1.0\n", Some("taken as the header")),
+        ("level_0,level_1,0\n0,1,1\n1,2,1\n2,3,1\n3,4,1\n", None),
+        (",level_0,level_1,0\n0,0,1,1\n1,1,2,1\n2,2,3,1\n3,3,4,1\n", None),
+        (",,0\n0,1,1\n1,2,1\n2,3,1\n3,4,1\n", None),
+        (",,J\n0,1,1\n1,2,1\n2,3,1\n3,4,1\n", None),
         ("id,source,target\n0,0,1\n1,1,2\n2,2,3\n3,3,4\n", None),
         ("index,u,v\n0,0,1\n1,1,2\n2,2,3\n3,3,4\n", None),
         ("id,neighbour,weight\n1,2,1\n2,3,1\n3,4,1\n4,5,1\n", None),
@@ -51,6 +55,9 @@ fn what_could_mean_two_things_names_the_flag_that_decides() {
     assert_doubt(&read_with(numbered, hints()).unwrap().1, Some("--matrix-labels rows reads it as labels"));
     assert_eq!(read_with(numbered, labels(Labels::Rows)).unwrap().0, path(&[1.0; 5]));
     assert_eq!(read_with(numbered.replace('\n', ",0.5\n"), labels(Labels::Rows)).unwrap().0, path(&[0.5; 5]));
+    assert_refused(read(numbered.replace('\n', ",0.5\n") + "5,5,6,0.5\n"), "give --matrix-labels rows");
+    let dated = "u,v,2024\n1,2,1\n2,3,1\n3,4,1\n4,5,1\n";
+    assert_eq!(read_with(dated, labels(Labels::Header)).unwrap().0, path(&[1.0; 4]));
     assert_refused(read("0,1,2\n0,1,0\n0,0,1\n0,0,0\n"), "could be a dense matrix or an edge list");
 
     let format = |format| Hints { format: Some(format), ..hints() };

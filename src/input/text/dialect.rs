@@ -71,8 +71,8 @@ impl Head {
                     ..head
                 }));
             }
-            let is_header = line.is_heading() || (line.first_field().is_empty() && line.counts_columns(1));
-            if is_header || is_dimacs_comment(line) {
+            let is_declared = hints.labels.is_some_and(Labels::has_header) && head.header.is_none();
+            if is_header(line) || (is_declared && line.parse(line.first_field()).is_none()) || is_dimacs_comment(line) {
                 names = line.fields().take(64).map(str::to_lowercase).collect();
                 (head.header, head.preamble) = (Some(line.number), line.number);
             } else if head.sizes.is_some() {
@@ -116,8 +116,9 @@ impl Head {
         let column =
             |choices: &[&str]| place(choices).filter(|_| names.len() + unnamed == count).map(|at| unnamed + at);
         let weight = column(&WEIGHT_NAMES);
-        // In `id,neighbour,weight` the first column is a site.
-        let has_index = column(&INDEX_NAMES) == Some(0) && count > 2 + usize::from(weight.is_some());
+        // In `id,neighbour,weight` the first column is a site, and so it is in `,,J`, an unnamed index of two levels.
+        let has_two_levels = names.get(1).is_some_and(String::is_empty);
+        let has_index = column(&INDEX_NAMES) == Some(0) && count > 2 + usize::from(weight.is_some()) && !has_two_levels;
         let labels = usize::from(unnamed == 1 || has_index || hints.labels.is_some_and(Labels::has_rows));
         if let (Some(i), Some(j)) = (column(&["source", "from"]), column(&["target", "to"])) {
             let index = column(&INDEX_NAMES);
@@ -139,6 +140,13 @@ impl Head {
         };
         Some(Self { columns: Columns::Plain { count, sites, value }, ..self })
     }
+}
+
+/// pandas counts unnamed columns from 0, also the one column of a stacked matrix, as in `level_0,level_1,0`.
+fn is_header(line: Line) -> bool {
+    let names = line.fields().take_while(|field| line.parse(field).is_none()).count();
+    let is_stacked = names >= 2 && line.fields().skip(names).eq(["0"]);
+    line.is_heading() || is_stacked || (line.first_field().is_empty() && line.counts_columns(1))
 }
 
 /// `n m`, perhaps with a label. `0 1` and `1 2` are no sizes, but how pandas and R head two columns.

@@ -107,6 +107,15 @@ fn table_prior(InputFile(path): &InputFile, hints: Hints) -> Result<Prior> {
     check().map(Prior::table).map_err(|error: Error| error.at(path))
 }
 
+/// A column of atoms that looks like probabilities, if the last column of a prior's table does not.
+fn misplaced_weights(table: &Array2<f64>) -> Option<usize> {
+    // As for three times 0.33.
+    const ROUNDING: f64 = 0.02;
+    let sums_to_one = |column: usize| (table.column(column).sum() - 1.0).abs() <= ROUNDING;
+    let last = table.ncols().checked_sub(1).filter(|&last| !sums_to_one(last))?;
+    (0..last).find(|&column| sums_to_one(column) && table.column(column).iter().all(|&value| value > 0.0))
+}
+
 /// Checks that a K×K matrix can be the λ of a side channel.
 pub fn side_matrix(entries: &[f64], components: usize) -> Result<Array2<f64>> {
     let (found, needed) = (entries.len(), components * components);
@@ -180,7 +189,15 @@ impl ModelSettings {
     pub fn prior_remarks(&self) -> Result<Remarks> {
         let mut remarks = Remarks::default();
         for InputFile(path) in self.prior_files() {
-            remarks.extend(read_table(path, self.prior_hints())?.1.into());
+            let (table, account) = read_table(path, self.prior_hints())?;
+            remarks.extend(account.into());
+            remarks.warnings.extend(misplaced_weights(&table).map(|column| {
+                format!(
+                    "{path}: the last column was taken for the weights, but it is column {} of the numbers that sums \
+                     to 1. If that holds the weights, head it `weight`; if not, scale the weights to a sum of 1",
+                    column + 1
+                )
+            }));
         }
         Ok(remarks)
     }
