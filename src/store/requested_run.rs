@@ -64,7 +64,7 @@ impl RequestedRun {
             changes if changes.iter().any(|(key, ..)| *key == SKIP_SAMPLES) => {
                 "To fill a gap, run its samples with --first-sample, and merge them".into()
             }
-            _ => "--force starts afresh".into(),
+            _ => "Repeat its own settings and inputs to go on; --force discards it and starts afresh".into(),
         };
         for (cause, differences) in compared {
             require!(

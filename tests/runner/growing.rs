@@ -46,6 +46,20 @@ fn an_extended_run_equals_a_single_one_and_computes_only_the_new_samples() {
 }
 
 #[test]
+fn a_stopped_extension_is_given_up_with_its_folder() {
+    let folder = Folder::new();
+    let job = format!("{TAP} -n 20 -o run.h5 --resume");
+    folder.run(1, &format!("{job} --samples 3")).exits(0);
+    let old = fs::read(folder.path("run.h5")).unwrap();
+    folder.run(1, &format!("{job} --samples 8 --max-time 0")).exits(75);
+    folder.run(1, &format!("{job} --samples 8 --seed 1")).exits(2).says("Repeat its own settings");
+    fs::remove_dir_all(folder.path("run.h5.partial")).unwrap();
+    folder.run(1, &format!("{job} --samples 3")).exits(0);
+    assert_eq!(fs::read(folder.path("run.h5")).unwrap(), old);
+    folder.run(1, &format!("{job} --samples 5")).exits(0).says("3 of 5 samples done");
+}
+
+#[test]
 fn merged_runs_equal_a_single_one() {
     for (job, exit) in JOBS {
         let folder = Folder::new();
@@ -101,7 +115,7 @@ fn merging_refuses_and_names_what_does_not_go_together() {
         ("a.h5", 2, "both hold samples 0–3"),
         ("seed.h5", 2, "`seed` is 0 in a.h5 and 7 in seed.h5"),
         ("field.h5", 2, "different input files: `field`"),
-        ("law.h5", 2, "`command` is tap in a.h5 and local-law in law.h5"),
+        ("law.h5", 2, "settings: `command` is tap in a.h5 and local-law in law.h5\n"),
         ("theory.h5", 2, "a prediction alone"),
         ("h.txt", 2, "as HDF5"),
         (".", 2, "is a folder"),
@@ -142,7 +156,7 @@ fn an_extended_sweep_equals_a_single_one_also_in_shards_and_after_a_stop() {
     folder.run(1, "sweep study.toml -o whole").exits(0);
     assert_same(&folder.open("whole/summary.h5"), &folder.open("grid/summary.h5"));
     folder.run(1, "verify grid").exits(0).says("7 of 7");
-    folder.run(1, "sweep study.toml -o grid --resume --samples 5").exits(2).says("`samples` was 7 and is now 5");
+    folder.run(1, "sweep study.toml -o grid --resume --samples 5").exits(2).says("is now 5. Give --samples 7 or more");
 }
 
 #[test]

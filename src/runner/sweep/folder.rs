@@ -62,10 +62,15 @@ fn check_settings(sweep: &Sweep, earlier: &Grid) -> Result<()> {
         table.retain(|key, _| !(is_axis(key) || (is_extended && key == SAMPLES)));
         Ok(table)
     };
-    let differences = table::differences(&fixed(earlier)?, &fixed(&sweep.grid)?).join("; ");
+    let (before, now) = (fixed(earlier)?, fixed(&sweep.grid)?);
+    let advice = match &table::changes(&before, &now)[..] {
+        [(key, held, _)] if *key == SAMPLES => format!("Give --samples {held} or more"),
+        _ => "Without --resume, the new points join the old ones".into(),
+    };
+    let differences = table::differences(&before, &now).join("; ");
     require!(
         differences.is_empty(),
-        "cannot resume {}, as its settings differ: {differences}. Without --resume, the new points join the old ones",
+        "cannot resume {}, as its settings differ: {differences}. {advice}",
         sweep.folder.display()
     );
     Ok(())
