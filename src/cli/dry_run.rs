@@ -8,7 +8,7 @@ use crate::runner::forecast::{self, Forecast, Load};
 use crate::runner::pilot::{self, Pilot, SampleTime};
 use crate::runner::plan::{BYTES_PER_SECOND, Backlog, Grouping, bytes};
 use crate::runner::report::significant;
-use crate::runner::{Session, Spec, Sweep, Workload};
+use crate::runner::{Existing, Session, Spec, Sweep, Workload};
 use crate::store::files;
 use std::path::Path;
 
@@ -88,7 +88,8 @@ impl Request<'_> {
         let Measured { work, arrangement: Arrangement { machine, grouping }, .. } = &measured;
         let (samples, mut forecast) = (work.samples, Forecast::default());
         let rounds = samples.max(1).div_ceil(grouping.groups) as f64;
-        let load = Load { work, grouping: *grouping, samples, rounds, sample_seconds: measured.sample_time().whole };
+        let (sample_seconds, pilot) = (measured.sample_time().whole, measured.pilot.as_ref());
+        let load = Load { work, grouping: *grouping, samples, rounds, sample_seconds, pilot };
         forecast.add(load, machine, self.run.checkpoint_every);
         world.on_root(|| self.describe(&measured, &forecast, "", Some(grouping.size)))
     }
@@ -100,9 +101,25 @@ impl Request<'_> {
         let Arrangement { machine, grouping } = &measured.arrangement;
         let pace = measured.sample_time().whole / measured.work.seconds(grouping.size, machine.threads);
         world.on_root(|| {
-            let forecast = sweep.forecast(machine, pace, self.run.checkpoint_every)?;
+            let forecast = sweep.forecast(machine, pace, measured.pilot.as_ref(), self.run.checkpoint_every)?;
             self.describe(&measured, &forecast, " of the costliest point", self.allocation.group_size)
         })
+    }
+
+    /// The batch scripts never replace anything, since a job that is submitted again must keep its work.
+    fn warn_of_earlier_work(&self) {
+        let Some(output) = self.output else { return };
+        let is_planned_afresh =
+            |path: &Path| !output.is_dir() || (path == output && self.run.existing() == Existing::Replace);
+        for path in [output, &files::with_suffix(output, ".partial")] {
+            if path.exists() && is_planned_afresh(path) {
+                log::warn!(
+                    "{} exists: the plan is for the whole run, but the batch script goes on with what is there. \
+                     Move it away to start afresh",
+                    path.display()
+                );
+            }
+        }
     }
 
     /// Refuses a disk that cannot hold the plan, and returns its measured rate.
@@ -117,12 +134,6 @@ impl Request<'_> {
         }
         if named.and_then(files::free_bytes).is_none() && forecast.disk_bytes() > SMALL_OUTPUT {
             log::warn!("the free disk is not checked, since -o names no place in a folder that exists");
-        }
-        if let Some(output) = self.output.filter(|output| output.is_file()) {
-            log::warn!(
-                "{} exists: the plan is for the whole run, but the batch script resumes that file",
-                output.display()
-            );
         }
         let file = named.unwrap_or(Path::new(".")).join(format!("semiamp-{}.disk", measured.session.id));
         let measure = || pilot::disk_rate(&file, forecast.disk_bytes() / 2.0, measured.pilot.as_ref()).ok();
@@ -139,6 +150,7 @@ impl Request<'_> {
     ) -> Result<String> {
         let Allocation { nodes, cores_per_node, memory_per_node, .. } = self.allocation;
         let Arrangement { machine, grouping: Grouping { size, groups, .. } } = &measured.arrangement;
+        self.warn_of_earlier_work();
         let measured_rate = self.examine_disk(measured, forecast)?;
         let disk_rate = measured_rate.unwrap_or(USUAL_DISK_RATE);
         let seconds = forecast.seconds(machine, disk_rate, self.run.checkpoint_every);
@@ -182,7 +194,7 @@ impl Request<'_> {
             (
                 "disk",
                 format!(
-                    "{} at most, with large arrays of {} and {checkpoints}",
+                    "{} at most, with results of {} and {checkpoints}",
                     bytes(forecast.disk_bytes()),
                     bytes(forecast.array_bytes)
                 ),
@@ -241,9 +253,8 @@ fn assumptions(measured: &Measured, disk_rate: Option<f64>) -> Vec<String> {
     if let Some(Pilot { n, cores, .. }) = measured.pilot {
         let ran = counted(cores, "core");
         lines.push(format!("each core is as fast as this machine's, where a sample of N = {n} was timed on {ran};"));
-        lines.push(
-            "the time falls in proportion to the cores, and a solver takes as many steps as at that size;".into(),
-        );
+        lines.push("the time falls in proportion to the cores, of which a Markov chain uses one;".into());
+        lines.push("a solver takes as many steps as at that size;".into());
     }
     if measured.reads_files {
         lines.push("your files take no time to read, and behave like the drawn data that stood in for them;".into());

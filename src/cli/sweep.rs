@@ -43,7 +43,6 @@ impl SweepArguments {
         arguments.extend(self.samples.map(|samples| format!("--samples={samples}")));
         arguments.extend(self.theory_only.then(|| "--theory-only".into()));
         arguments.extend((self.run.existing() == Existing::Resume).then(|| "--resume".into()));
-        arguments.extend((self.run.existing() == Existing::Replace).then(|| "--force".into()));
         let sbatch_flags = vec![format!("--array=0-{}", self.shard.count - 1)];
         Submission { sbatch_flags, script: "jobs/sweep.sbatch", arguments }
     }

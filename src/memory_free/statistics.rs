@@ -57,6 +57,11 @@ pub struct Statistics {
 }
 
 impl Statistics {
+    /// What they take for `len` iterates.
+    pub fn bytes(len: f64) -> f64 {
+        8.0 * len * (len + (2 + BINS + DEGREES) as f64)
+    }
+
     pub fn new(len: usize) -> Self {
         let unknown = |width: usize| Array2::from_elem((len, width), f64::NAN);
         Self {

@@ -33,6 +33,13 @@ impl Arrangement {
     pub fn cores_per_group(&self) -> usize {
         self.grouping.size * self.machine.threads
     }
+
+    /// The nominal time for all samples.
+    fn seconds(&self, work: &Workload, backlog: &Backlog) -> f64 {
+        let Self { machine, grouping } = self;
+        let loss = 1.0 + LOSS_PER_DOUBLING * (machine.threads as f64).log2();
+        backlog.rounds(work, grouping.groups) * work.seconds(grouping.size, machine.threads) * loss
+    }
 }
 
 impl Allocation {
@@ -51,15 +58,11 @@ impl Allocation {
 
     /// The fastest that fits, or else why the first that was tried does not.
     fn best(&self, work: &Workload, backlog: &Backlog) -> Result<Arrangement> {
-        let seconds = |Arrangement { machine, grouping }: &Arrangement| {
-            let loss = 1.0 + LOSS_PER_DOUBLING * (machine.threads as f64).log2();
-            backlog.rounds(work, grouping.groups) * work.seconds(grouping.size, machine.threads) * loss
-        };
         let arrange = |machine: Machine| {
             plan::choose(work, backlog, &machine, self.group_size).map(|grouping| Arrangement { machine, grouping })
         };
         let better = |best: Result<Arrangement>, other: Result<Arrangement>| match (&best, &other) {
-            (Ok(first), Ok(second)) if seconds(second) < seconds(first) => other,
+            (Ok(first), Ok(second)) if second.seconds(work, backlog) < first.seconds(work, backlog) => other,
             (Err(_), Ok(_)) => other,
             (Err(error), Err(_)) if error.kind() == ErrorKind::Input => other,
             _ => best,
@@ -67,7 +70,7 @@ impl Allocation {
         self.machines().into_iter().map(arrange).reduce(better).expect("one thread a rank is always a way")
     }
 
-    /// The fastest arrangement that fits, without the nodes that it would leave idle. A refusal for want of
+    /// The fastest arrangement that fits, without the nodes that would not speed it up. A refusal for want of
     /// memory says how many nodes would do.
     pub fn arrange(&self, work: &Workload, backlog: &Backlog) -> Result<Arrangement> {
         let cores = self.cores_per_node;
@@ -82,8 +85,11 @@ impl Allocation {
         };
         let on_all = self.best(work, backlog).map_err(advise)?;
         let Grouping { size, groups, ranks_per_node } = on_all.grouping;
-        let nodes = (size * groups).div_ceil(ranks_per_node);
-        Ok(if nodes < self.nodes { Self { nodes, ..*self }.best(work, backlog).unwrap_or(on_all) } else { on_all })
+        let working = (size * groups).div_ceil(ranks_per_node);
+        let halvings = std::iter::successors(Some(working), |&nodes| (nodes > 1).then(|| nodes.div_ceil(2)));
+        let fitting = halvings.filter_map(|nodes| Self { nodes, ..*self }.best(work, backlog).ok());
+        let no_slower = fitting.filter(|fewer| fewer.seconds(work, backlog) <= on_all.seconds(work, backlog)).last();
+        Ok(no_slower.unwrap_or(on_all))
     }
 
     fn fewest_nodes(&self, work: &Workload, backlog: &Backlog) -> Option<usize> {

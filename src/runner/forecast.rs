@@ -17,7 +17,7 @@ const THEORY_FLOPS_PER_SECOND: f64 = 5e9;
 pub struct Forecast {
     pub memory_per_rank: f64,
     pub memory_per_node: f64,
-    /// The streamed arrays of all samples.
+    /// The arrays of all samples.
     pub array_bytes: f64,
     /// Those of the largest result, which one rank copies after a stop or a run on several nodes.
     pub largest_result: f64,
@@ -25,7 +25,7 @@ pub struct Forecast {
     pub checkpoint_bytes: f64,
     /// The longest that a stop has to wait for a sample without checkpoints.
     pub unbroken_seconds: f64,
-    /// All but writing the streamed arrays.
+    /// All but writing the arrays.
     pub computing_seconds: f64,
 }
 
@@ -45,17 +45,21 @@ pub struct Load<'a> {
     /// How many samples one group runs in turn. It is a fraction where other jobs fill the gaps.
     pub rounds: f64,
     pub sample_seconds: f64,
+    /// `None` for a prediction alone.
+    pub pilot: Option<&'a Pilot>,
 }
 
 impl Forecast {
     pub fn add(&mut self, load: Load, machine: &Machine, checkpoint_every: Option<Duration>) {
-        let Load { work, grouping, samples, rounds, sample_seconds } = load;
+        let Load { work, grouping, samples, rounds, sample_seconds, pilot } = load;
         let memory = work.cost(grouping.size).memory;
         self.memory_per_rank = self.memory_per_rank.max(memory);
         let sharing = grouping.ranks_per_node.min(grouping.size * grouping.groups);
         self.memory_per_node = self.memory_per_node.max(memory * sharing as f64);
-        self.array_bytes += work.streamed_bytes();
-        self.largest_result = self.largest_result.max(work.streamed_bytes());
+        let result_bytes =
+            work.streamed_bytes() + work.samples as f64 * pilot.map_or(0.0, |pilot| pilot.record_bytes(work));
+        self.array_bytes += result_bytes;
+        self.largest_result = self.largest_result.max(result_bytes);
         match work.checkpoint_bytes(grouping.size, machine.threads, checkpoint_every) {
             Some(bytes) => self.checkpoint_bytes = self.checkpoint_bytes.max(bytes * grouping.groups as f64),
             None => self.unbroken_seconds = self.unbroken_seconds.max(sample_seconds),
@@ -64,7 +68,7 @@ impl Forecast {
         self.computing_seconds += theory + rounds * sample_seconds + samples as f64 * SECONDS_TO_STORE;
     }
 
-    /// With a disk that takes so many bytes a second. On several nodes the streamed arrays are written twice.
+    /// With a disk that takes so many bytes a second. On several nodes the arrays are written twice.
     pub fn seconds(&self, machine: &Machine, disk_rate: f64, checkpoint_every: Option<Duration>) -> f64 {
         let writes = if machine.nodes.len() > 1 { 2.0 } else { 1.0 };
         let saves =

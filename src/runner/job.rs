@@ -187,6 +187,8 @@ pub struct Cost {
     pub traffic: f64,
     /// The bytes of its largest checkpoint, over all ranks; `None` if it saves none.
     pub checkpoint: Option<f64>,
+    /// The bytes of the statistics that it stores for each step, of which a plan's stand-in may take fewer.
+    pub step_statistics: f64,
     /// The phases that are not listed take a time in proportion to the memory, in one step.
     pub phases: Vec<Phase>,
     /// For a refusal to name.

@@ -13,7 +13,8 @@ use crate::checksum;
 use crate::error::{Collective, Error, Result};
 use crate::parallel::Comm;
 use crate::random::Key;
-use crate::store::{FIRST_SAMPLE, SKIP_SAMPLES, Sink, Timing};
+use crate::store::{FIRST_SAMPLE, SKIP_SAMPLES, Sample, Sink, Timing};
+use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
@@ -43,7 +44,16 @@ pub struct Pilot {
     pub cores: usize,
     memory_per_rank: f64,
     cost: Cost,
+    trial: Trial,
+}
+
+/// What some samples have shown.
+#[derive(Default, Serialize, Deserialize)]
+struct Trial {
+    /// Their mean.
     timings: Vec<Timing>,
+    /// The most that one of them stores beside its streamed arrays.
+    record_bytes: f64,
 }
 
 /// Keeps nothing, since the disk is measured apart.
@@ -91,21 +101,16 @@ impl Pilot {
         let ranks = work.job.usable_ranks(world.size());
         let memory_per_rank = work.job.cost(ranks).memory;
         let group = world.split(usize::from(world.rank() >= ranks));
-        let timings = if world.rank() < ranks { time_samples(work, memory_per_rank, &group) } else { Ok(Vec::new()) };
-        let timings = world.agree(timings.map_err(|error| error.into_inner()))?;
-        Ok(Self {
-            n,
-            cores: ranks * session.machine.threads,
-            memory_per_rank,
-            cost,
-            timings: world.share(0, || timings),
-        })
+        let trial =
+            if world.rank() < ranks { try_samples(work, memory_per_rank, &group) } else { Ok(Trial::default()) };
+        let trial = world.agree(trial.map_err(|error| error.into_inner()))?;
+        Ok(Self { n, cores: ranks * session.machine.threads, memory_per_rank, cost, trial: world.share(0, || trial) })
     }
 
     /// What one sample of `work` would take on so many cores.
     pub fn scaled_up(&self, work: &Workload, cores: usize) -> SampleTime {
         let (large_cost, mut time) = (work.job.cost(1), SampleTime::default());
-        for timing in &self.timings {
+        for timing in &self.trial.timings {
             let phase_of = |cost: &Cost| {
                 let listed = cost.phases.iter().find(|phase| phase.name == timing.phase && phase.flops > 0.0);
                 listed.copied().unwrap_or(Phase::new("", cost.memory))
@@ -116,6 +121,11 @@ impl Pilot {
             time.unbroken += seconds / large.steps as f64;
         }
         time
+    }
+
+    /// What one sample of `work` stores beside its streamed arrays. It does not depend on N.
+    pub fn record_bytes(&self, work: &Workload) -> f64 {
+        self.trial.record_bytes - self.cost.step_statistics + work.job.cost(1).step_statistics
     }
 }
 
@@ -131,8 +141,8 @@ fn touched(bytes: f64) -> Vec<u8> {
     std::hint::black_box(vec![1; bytes as usize])
 }
 
-/// The mean timings of some samples. Collective.
-fn time_samples(work: Workload, memory_per_rank: f64, group: &Comm) -> Collective<Vec<Timing>> {
+/// Collective.
+fn try_samples(work: Workload, memory_per_rank: f64, group: &Comm) -> Collective<Trial> {
     let Prepared { sampler, .. } = work.job.prepare(group)?;
     // Pages cost more at their first use, and that excess grows with the memory and not with a phase's work.
     let [first_use, later_use] = [(); 2].map(|()| {
@@ -141,17 +151,21 @@ fn time_samples(work: Workload, memory_per_rank: f64, group: &Comm) -> Collectiv
         group.max(start.elapsed().as_secs_f64())
     });
     let new_pages = Timing::from_values("new pages", [(first_use - later_use).max(0.0), 0.0, 0.0, 0.0]);
-    let (stopwatch, start, mut samples) = (&Stopwatch::new(group, &Nowhere), Instant::now(), 0);
+    let (stopwatch, start) = (&Stopwatch::new(group, &Nowhere), Instant::now());
+    let (mut samples, mut most_values) = (0, 0);
     loop {
         let key = Key { seed: 0, sample: samples };
         let context = Context { comm: group, key, sink: &Nowhere, checkpoint: Checkpoint::NONE, stopwatch };
         // What lies between the job's phases, such as freeing its memory, counts too.
-        let has_failed = stopwatch.phase("rest", 0.0, || sampler.sample(&context))?.failure.is_some();
+        let Sample { record, failure } = stopwatch.phase("rest", 0.0, || sampler.sample(&context))?;
+        most_values = most_values.max(record.iter().map(|(_, array)| array.values.len()).sum());
         samples += 1;
-        let tries_again = has_failed && samples < TRIES && start.elapsed().as_secs_f64() < LONGEST_SECONDS;
+        let tries_again = failure.is_some() && samples < TRIES && start.elapsed().as_secs_f64() < LONGEST_SECONDS;
         if group.any(start.elapsed() >= SHORTEST_MEASUREMENT && !tries_again) {
             let mean = |timing: Timing| Timing { seconds: timing.seconds / samples as f64, ..timing };
-            return Ok(stopwatch.timings().into_iter().map(mean).chain([new_pages]).collect());
+            let timings: Vec<_> = stopwatch.timings().into_iter().map(mean).chain([new_pages]).collect();
+            let timing_bytes: usize = timings.iter().map(|timing| size_of_val(&timing.values())).sum();
+            return Ok(Trial { timings, record_bytes: (most_values * size_of::<f64>() + timing_bytes) as f64 });
         }
     }
 }
@@ -195,7 +209,7 @@ mod tests {
             cores: 1,
             memory_per_rank: 0.0,
             cost: work.job.cost(1),
-            timings: vec![timing(phase)],
+            trial: Trial { timings: vec![timing(phase)], record_bytes: 0.0 },
         };
         let [truth, resolvent] = ["truth", "resolvent"].map(|phase| pilot(phase).scaled_up(&work, 64));
         assert_eq!((truth.whole, truth.unbroken), (8.0, 8.0));

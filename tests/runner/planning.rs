@@ -76,5 +76,39 @@ fn chains_get_no_more_cores_and_nodes_than_they_can_use() {
     let plan = folder.run(1, &format!("{job} --samples 16 --nodes 8 --group-size 1 --threads 4")).exits(0);
     plan.says("of which this job can use 1").says("sbatch --nodes=1 --ntasks-per-node=16");
     folder.run(1, &format!("{job} --samples 16")).exits(0).says("--ntasks-per-node=16 --cpus-per-task=4");
+    let one_truth = format!("{TAP} -n 2000 --truth mcmc {NODES} --nodes 16");
+    folder.run(1, &one_truth).exits(0).says("sbatch --nodes=1 ");
     folder.run(1, &format!("{job} --threads 65")).exits(2).says("more than the 64 cores");
+}
+
+#[test]
+fn the_planned_disk_counts_the_small_arrays_of_every_sample() {
+    let folder = Folder::new();
+    for job in [
+        "tap --ensemble sk -n 16 --beta 0.5 --theta 1 --save-iterates none --samples 1000",
+        "amp --ensemble sine -n 16 --lambda 3 --nonlinearity tanh(x) --iterations 60 --save-iterates last --samples 150",
+    ] {
+        let plan = folder.run(1, &format!("{job} {NODES}")).exits(0);
+        let megabytes = line(&plan, "results of").split_once("results of ").unwrap().1.split_once(" MB").unwrap().0;
+        let planned = 1e6 * megabytes.parse::<f64>().unwrap();
+        folder.run(1, &format!("{job} -o run.h5 --force"));
+        let stored = std::fs::metadata(folder.path("run.h5")).unwrap().len() as f64;
+        // The predictions, the averages and HDF5's own records do not grow with the samples.
+        assert!((stored - planned).abs() < 5e5 && planned > 5e6, "{job}: {planned} and {stored}");
+    }
+}
+
+#[test]
+fn a_plan_says_that_the_batch_scripts_replace_nothing() {
+    let folder = Folder::new();
+    let job = format!("{TAP} -n 8 -o run.h5 --force {NODES}");
+    assert!(!folder.run(1, &job).exits(0).stderr.contains("exists"));
+    std::fs::create_dir(folder.path("run.h5.partial")).unwrap();
+    folder.run(1, &job).exits(0).says("run.h5.partial exists").says("Move it away");
+    folder.write("study.toml", "command = 'local-law'\nensemble = 'sine'\nlambda = 3\n[sweep]\nn = [20, 30]");
+    folder.run(1, "sweep study.toml -o grid").exits(0);
+    let sweep = format!("sweep study.toml -o grid {NODES}");
+    assert!(!folder.run(1, &sweep).exits(0).stderr.contains("exists"));
+    let plan = folder.run(1, &format!("{sweep} --force")).exits(0).says("grid exists");
+    assert!(!line(&plan, "sbatch").contains("--force"));
 }

@@ -4,7 +4,7 @@ use super::quantities::*;
 use super::sample::Drawn;
 use crate::checkpoint::Halt;
 use crate::error::{Result, require};
-use crate::memory_free::statistics::Reference;
+use crate::memory_free::statistics::{Reference, Statistics};
 use crate::memory_free::trajectory::{MOST_ITERATIONS, Trajectory};
 use crate::operator::{Buffer, Outcome};
 use crate::quantity::Record;
@@ -54,7 +54,8 @@ impl IterationSettings {
     pub fn cost(&self, n: usize, cost: impl Fn(f64) -> Cost) -> Cost {
         let len = (self.iterations + 1) as f64;
         // The covariance exists about seven times over, on its way to the file.
-        let with_statistics = |cost: Cost| Cost { memory: cost.memory + 56.0 * len * len, ..cost };
+        let (memory, step_statistics) = (56.0 * len * len, Statistics::bytes(len));
+        let with_statistics = |cost: Cost| Cost { memory: cost.memory + memory, step_statistics, ..cost };
         let least = with_statistics(cost(2.0));
         if !self.holds_all(n) {
             return least;

@@ -163,7 +163,7 @@ impl MatrixPlan {
             if cost.square_flops > 0.0 { dense("local_law", cost.square_flops) } else { probes },
             Phase { steps: self.demand.products.max(1), ..Phase::new("iterate", stepping) },
         ];
-        Cost { memory: memory(cost), flops, traffic: cost.traffic, checkpoint, phases, savings }
+        Cost { memory: memory(cost), flops, traffic: cost.traffic, checkpoint, phases, savings, ..Cost::default() }
     }
 
     pub fn streamed(&self) -> Option<Streamed> {

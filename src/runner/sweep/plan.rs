@@ -8,6 +8,7 @@ use crate::parallel::Comm;
 use crate::runner::earlier::{self, OpenPoint};
 use crate::runner::forecast::{Forecast, Load};
 use crate::runner::job::Spec;
+use crate::runner::pilot::Pilot;
 use crate::runner::plan::{self, Backlog, Workload};
 use crate::runner::point::{Existing, Points};
 use crate::runner::session::Machine;
@@ -147,7 +148,13 @@ impl Sweep {
 
     /// For the points with work left, whose nominal times are off by the factor `pace`. Refuses if one does
     /// not fit. Not collective.
-    pub fn forecast(&self, machine: &Machine, pace: f64, checkpoint_every: Option<Duration>) -> Result<Forecast> {
+    pub fn forecast(
+        &self,
+        machine: &Machine,
+        pace: f64,
+        pilot: Option<&Pilot>,
+        checkpoint_every: Option<Duration>,
+    ) -> Result<Forecast> {
         let plan = self.plan_alone(machine, &share::of(self)?)?;
         if let Some(RejectedPoint { point, cause }) =
             plan.rejected.iter().find(|point| point.cause.kind() == ErrorKind::System)
@@ -160,7 +167,7 @@ impl Sweep {
                 (&self.workload(assignment.point)?, assignment.grouping, assignment.samples());
             let sample_seconds = pace * work.seconds(grouping.size, machine.threads);
             let rounds = samples.max(1) as f64 / grouping.groups as f64;
-            forecast.add(Load { work, grouping, samples, rounds, sample_seconds }, machine, checkpoint_every);
+            forecast.add(Load { work, grouping, samples, rounds, sample_seconds, pilot }, machine, checkpoint_every);
             longest = longest.max(sample_seconds);
         }
         Ok(Forecast { computing_seconds: forecast.computing_seconds.max(longest), ..forecast })
