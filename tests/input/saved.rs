@@ -97,13 +97,14 @@ fn a_prior_whose_weights_seem_to_come_first_is_doubted() {
     let folder = Folder::new();
     for (table, is_doubted) in [
         ("p,x\n0.25,1\n0.75,3\n", true),
+        ("p,x\n0.9,0\n0.1,1\n", true),
         ("weight,x\n0.25,1\n0.75,3\n", false),
         ("0.25 0.5\n0.75 0.5\n", false),
         ("0 9\n1 1\n", false),
     ] {
         folder.write("prior.csv", table);
         let run = folder.run(1, "overlap --theory-only --snr 1 --prior prior.csv").exits(0);
-        assert_eq!(run.stderr.contains("column 1 of the numbers that sums to 1"), is_doubted, "{table}");
+        assert_eq!(run.stderr.contains("looks more like probabilities"), is_doubted, "{table}");
     }
 }
 

@@ -26,6 +26,10 @@ fn each_dialect_gives_its_graph() {
         (",level_0,level_1,0\n0,0,1,1\n1,1,2,1\n2,2,3,1\n3,3,4,1\n", None),
         (",,0\n0,1,1\n1,2,1\n2,3,1\n3,4,1\n", None),
         (",,J\n0,1,1\n1,2,1\n2,3,1\n3,4,1\n", None),
+        ("id,neighbour,0\n0,1,1\n1,2,1\n2,3,1\n3,4,1\n", None),
+        ("Unnamed: 0,Unnamed: 1,0\n0,1,1\n1,2,1\n2,3,1\n3,4,1\n", None),
+        ("index,variable,value\n0,1,1\n1,2,1\n2,3,1\n3,4,1\n", None),
+        (",0,1\n3,0,1\n1,1,2\n2,2,3\n0,3,4\n", None),
         ("id,source,target\n0,0,1\n1,1,2\n2,2,3\n3,3,4\n", None),
         ("index,u,v\n0,0,1\n1,1,2\n2,2,3\n3,3,4\n", None),
         ("id,neighbour,weight\n1,2,1\n2,3,1\n3,4,1\n4,5,1\n", None),
@@ -56,6 +60,12 @@ fn what_could_mean_two_things_names_the_flag_that_decides() {
     assert_eq!(read_with(numbered, labels(Labels::Rows)).unwrap().0, path(&[1.0; 5]));
     assert_eq!(read_with(numbered.replace('\n', ",0.5\n"), labels(Labels::Rows)).unwrap().0, path(&[0.5; 5]));
     assert_refused(read(numbered.replace('\n', ",0.5\n") + "5,5,6,0.5\n"), "give --matrix-labels rows");
+    let unsorted = "id,u,v\n2,1,2\n1,0,1\n3,2,3\n4,3,4\n5,4,5\n";
+    assert_refused(read(unsorted), "could hold sites or label the rows");
+    assert_eq!(read_with(unsorted, labels(Labels::Header)).unwrap().0, path(&[1.0, 2.0, 3.0, 4.0, 5.0]));
+    assert_eq!(read_with(unsorted, labels(Labels::Both)).unwrap().0, path(&[1.0; 5]));
+    let tabbed = "\t\t0\n0\t1\t2\n1\t2\t1\n2\t3\t1\n3\t4\t1\n4\t5\t1\n";
+    assert_eq!(read_with(tabbed, labels(Labels::Header)).unwrap().0, path(&[2.0, 1.0, 1.0, 1.0, 1.0]));
     let dated = "u,v,2024\n1,2,1\n2,3,1\n3,4,1\n4,5,1\n";
     assert_eq!(read_with(dated, labels(Labels::Header)).unwrap().0, path(&[1.0; 4]));
     assert_refused(read("0,1,2\n0,1,0\n0,0,1\n0,0,0\n"), "could be a dense matrix or an edge list");
@@ -85,6 +95,7 @@ fn bad_edges_are_refused_at_their_line() {
     let cases = [
         ("# vartype=BINARY\n0 1 1\n", "change_vartype"),
         ("source,target,weight\n1,2,\n2,3,\n", "line 2: expected the three fields"),
+        (",,u,v\n0,0,1,2\n0,1,2,3\n0,2,3,4\n1,0,4,5\n1,1,5,6\n", "not square"),
         ("p edge 2 1\nn 1 5\ne 1 2\n", "remove the `n` lines"),
         ("p qubo 0 4 4 6\n0 0 1\n", "no graph of spins"),
         ("p edge 4 3\ne 1 2\ne 2 3\n", "announces 3 entries, and 2 follow"),

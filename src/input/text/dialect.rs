@@ -40,6 +40,8 @@ pub struct Head {
     pub header: Option<usize>,
     /// The name of the column that gives the weights only because there is no other.
     pub assumed_weight: Option<String>,
+    /// Whether the first of three columns is passed over only because of its name.
+    pub assumes_index: bool,
 }
 
 impl Head {
@@ -57,6 +59,7 @@ impl Head {
             sizes: None,
             header: None,
             assumed_weight: None,
+            assumes_index: false,
         };
         let (mut lines, mut names) = (Lines::open(source)?, Vec::new());
         while let Some(line) = lines.next()? {
@@ -71,8 +74,9 @@ impl Head {
                     ..head
                 }));
             }
-            let is_declared = hints.labels.is_some_and(Labels::has_header) && head.header.is_none();
-            if is_header(line) || (is_declared && line.parse(line.first_field()).is_none()) || is_dimacs_comment(line) {
+            let is_no_edge = line.parse(line.first_field()).is_none() || line.fields().nth(1).is_none();
+            let is_declared = hints.labels.is_some_and(Labels::has_header) && head.header.is_none() && is_no_edge;
+            if is_header(line) || is_declared || is_dimacs_comment(line) {
                 names = line.fields().take(64).map(str::to_lowercase).collect();
                 (head.header, head.preamble) = (Some(line.number), line.number);
             } else if head.sizes.is_some() {
@@ -116,9 +120,11 @@ impl Head {
         let column =
             |choices: &[&str]| place(choices).filter(|_| names.len() + unnamed == count).map(|at| unnamed + at);
         let weight = column(&WEIGHT_NAMES);
-        // In `id,neighbour,weight` the first column is a site, and so it is in `,,J`, an unnamed index of two levels.
+        // The first column holds sites in `id,neighbour,weight`, and in pandas' `,,J`, `index,j,0` and `index,j,value`.
+        let is_stacked = matches!(names, [_, _, last] if last == "0" || last == "value");
+        let could_be_edge = count == 3 && (weight.is_some() || is_stacked || hints.labels.is_some());
         let has_two_levels = names.get(1).is_some_and(String::is_empty);
-        let has_index = column(&INDEX_NAMES) == Some(0) && count > 2 + usize::from(weight.is_some()) && !has_two_levels;
+        let has_index = column(&INDEX_NAMES) == Some(0) && count > 2 && !could_be_edge && !has_two_levels;
         let labels = usize::from(unnamed == 1 || has_index || hints.labels.is_some_and(Labels::has_rows));
         if let (Some(i), Some(j)) = (column(&["source", "from"]), column(&["target", "to"])) {
             let index = column(&INDEX_NAMES);
@@ -138,7 +144,8 @@ impl Head {
             3 => ([labels, labels + 1], Some(labels + 2)),
             _ => return None,
         };
-        Some(Self { columns: Columns::Plain { count, sites, value }, ..self })
+        let assumes_index = has_index && count == 3 && names != ["", "0", "1"];
+        Some(Self { columns: Columns::Plain { count, sites, value }, assumes_index, ..self })
     }
 }
 

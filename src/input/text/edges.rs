@@ -166,6 +166,9 @@ impl EdgeList {
             require_size(sites)?;
             require_room(source, line, edges as f64)?;
         }
+        if head.assumes_index {
+            check_index(source, &head, hints)?;
+        }
         let survey = Survey::new(source, &head)?;
         let doubt = if head.dialect == Dialect::Bare { survey.settle_first_line(&mut head, hints)? } else { None };
         let tally = if head.preamble == survey.first.number { survey.later } else { survey.all };
@@ -201,6 +204,22 @@ impl EdgeList {
         let array = Array { storage: Storage::Sparse(sparse), phrases, doubts };
         Ok(Self { array, first_edges: tally.first_edges })
     }
+}
+
+/// Refuses a first column that is named as an index, but holds whole numbers that do not rise, as sites would.
+fn check_index(source: &Source, head: &Head, hints: &Hints) -> Result<()> {
+    let (mut lines, mut previous, mut rises) = (Lines::after(source, head.preamble)?, None, true);
+    while let Some(line) = lines.next()? {
+        let Some(number) = line.whole(line.first_field()) else { return Ok(()) };
+        rises &= previous.replace(number) < Some(number);
+    }
+    let flag = hints.labels_flag();
+    require!(
+        rises,
+        "the first column could hold sites or label the rows: {flag} header reads `i j weight`, and {flag} both reads \
+         `label i j`"
+    );
+    Ok(())
 }
 
 fn doubt_of_columns(head: &Head, tally: &Tally, hints: &Hints) -> Option<String> {

@@ -11,7 +11,7 @@ use crate::model::{
 use crate::runner::IdleSetting;
 use crate::setting::{Choice, Input, InputFile, NameOrFile, choices, settings};
 use crate::store::Remarks;
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView1};
 
 pub const MOST_COMPONENTS: usize = 64;
 const MOST_ORDER: usize = 12;
@@ -107,13 +107,14 @@ fn table_prior(InputFile(path): &InputFile, hints: Hints) -> Result<Prior> {
     check().map(Prior::table).map_err(|error: Error| error.at(path))
 }
 
-/// A column of atoms that looks like probabilities, if the last column of a prior's table does not.
+/// A coordinate of the atoms that looks like probabilities, if the weights in the table's last column do not.
 fn misplaced_weights(table: &Array2<f64>) -> Option<usize> {
     // As for three times 0.33.
     const ROUNDING: f64 = 0.02;
-    let sums_to_one = |column: usize| (table.column(column).sum() - 1.0).abs() <= ROUNDING;
-    let last = table.ncols().checked_sub(1).filter(|&last| !sums_to_one(last))?;
-    (0..last).find(|&column| sums_to_one(column) && table.column(column).iter().all(|&value| value > 0.0))
+    let are_probabilities =
+        |column: ArrayView1<f64>| (column.sum() - 1.0).abs() <= ROUNDING && column.iter().all(|&value| value > 0.0);
+    let last = table.ncols().checked_sub(1).filter(|&last| !are_probabilities(table.column(last)))?;
+    (0..last).find(|&coordinate| are_probabilities(table.column(coordinate)))
 }
 
 /// Checks that a K×K matrix can be the λ of a side channel.
@@ -191,11 +192,11 @@ impl ModelSettings {
         for InputFile(path) in self.prior_files() {
             let (table, account) = read_table(path, self.prior_hints())?;
             remarks.extend(account.into());
-            remarks.warnings.extend(misplaced_weights(&table).map(|column| {
+            remarks.warnings.extend(misplaced_weights(&table).map(|coordinate| {
                 format!(
-                    "{path}: the last column was taken for the weights, but it is column {} of the numbers that sums \
-                     to 1. If that holds the weights, head it `weight`; if not, scale the weights to a sum of 1",
-                    column + 1
+                    "--prior {path}: coordinate {} of the atoms looks more like probabilities than the weights do. \
+                     The weights are the last column, unless a header names another one `weight`",
+                    coordinate + 1
                 )
             }));
         }
