@@ -3,18 +3,17 @@
 use super::options::RunOptions;
 use crate::error::{Collective, Error, Result};
 use crate::parallel::{Comm, threads};
-use crate::runner::allocation::{Allocation, Arrangement, USABLE_MEMORY};
+use crate::runner::allocation::{Allocation, Arrangement, USABLE_MEMORY, USUAL_DISK_RATE, Workloads};
 use crate::runner::forecast::{self, Forecast, Load};
 use crate::runner::pilot::{self, Pilot, SampleTime};
-use crate::runner::plan::{BYTES_PER_SECOND, Backlog, Grouping, bytes};
+use crate::runner::plan::{BYTES_PER_SECOND, Grouping, bytes};
 use crate::runner::report::significant;
-use crate::runner::{Existing, Session, Spec, Sweep, Workload};
+use crate::runner::{Existing, Session, Spec, Sweep, Workload, single};
 use crate::store::files;
 use std::path::Path;
 
-/// The disk is measured if more than this goes to it. If it is not, or cannot be, it is taken to write so fast.
+/// The disk is measured if more than this goes to it.
 const SMALL_OUTPUT: f64 = 1e7;
-const USUAL_DISK_RATE: f64 = 5e8;
 const GIB: f64 = (1u64 << 30) as f64;
 /// A job asks for so many times the time that it is planned to take, to compute and to stop.
 const TIME_MARGIN: f64 = 1.5;
@@ -51,9 +50,9 @@ struct Measured<'a> {
 
 impl<'a> Measured<'a> {
     /// Collective.
-    fn new(world: &'a Comm, allocation: &Allocation, spec: &dyn Spec, backlog: Option<Backlog>) -> Collective<Self> {
-        let work = world.agree(Workload::of(spec))?;
-        let arrangement = world.agree(allocation.arrange(&work, &backlog.unwrap_or_else(|| Backlog::of(&work))))?;
+    fn new(world: &'a Comm, allocation: &Allocation, spec: &dyn Spec, workloads: Workloads) -> Collective<Self> {
+        let arrangement = world.agree(allocation.arrange(&workloads))?;
+        let work = workloads.dearest;
         // More threads than a sample is to have would make it look slower than it is.
         let allowed = threads::allowance(&world.split_by_node(), false);
         let session = Session::new(world, Some(allowed.min(arrangement.cores_per_group().div_ceil(world.size()))));
@@ -81,10 +80,24 @@ fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// The batch scripts never replace anything, since a job that is submitted again must keep its work.
+fn warn_of_earlier_work(place: &Path) {
+    log::warn!(
+        "{} exists: the plan is for the whole run, but the batch script goes on with what is there",
+        place.display()
+    );
+}
+
 impl Request<'_> {
     /// Collective.
     pub fn plan_job(&self, world: &Comm, spec: &dyn Spec) -> Collective<String> {
-        let measured = Measured::new(world, &self.allocation, spec, None)?;
+        if let Some(output) = self.output {
+            world.on_root(|| single::check_output(output, Existing::Replace))?;
+            let places = [output, &files::with_suffix(output, ".partial")];
+            places.into_iter().find(|place| place.exists()).inspect(|place| warn_of_earlier_work(place));
+        }
+        let workloads = Workloads::of(world.agree(Workload::of(spec))?);
+        let measured = Measured::new(world, &self.allocation, spec, workloads)?;
         let Measured { work, arrangement: Arrangement { machine, grouping }, .. } = &measured;
         let (samples, mut forecast) = (work.samples, Forecast::default());
         let rounds = samples.max(1).div_ceil(grouping.groups) as f64;
@@ -96,30 +109,17 @@ impl Request<'_> {
 
     /// Collective.
     pub fn plan_sweep(&self, world: &Comm, sweep: &Sweep) -> Collective<String> {
-        let (spec, backlog) = world.agree(sweep.dearest_point())?;
-        let measured = Measured::new(world, &self.allocation, &*spec, Some(backlog))?;
+        if sweep.existing == Existing::Replace && sweep.work_folder().exists() {
+            warn_of_earlier_work(&sweep.folder);
+        }
+        let (spec, workloads) = world.agree(sweep.dearest_point())?;
+        let measured = Measured::new(world, &self.allocation, &*spec, workloads)?;
         let Arrangement { machine, grouping } = &measured.arrangement;
         let pace = measured.sample_time().whole / measured.work.seconds(grouping.size, machine.threads);
         world.on_root(|| {
             let forecast = sweep.forecast(machine, pace, measured.pilot.as_ref(), self.run.checkpoint_every)?;
             self.describe(&measured, &forecast, " of the costliest point", self.allocation.group_size)
         })
-    }
-
-    /// The batch scripts never replace anything, since a job that is submitted again must keep its work.
-    fn warn_of_earlier_work(&self) {
-        let Some(output) = self.output else { return };
-        let is_planned_afresh =
-            |path: &Path| !output.is_dir() || (path == output && self.run.existing() == Existing::Replace);
-        for path in [output, &files::with_suffix(output, ".partial")] {
-            if path.exists() && is_planned_afresh(path) {
-                log::warn!(
-                    "{} exists: the plan is for the whole run, but the batch script goes on with what is there. \
-                     Move it away to start afresh",
-                    path.display()
-                );
-            }
-        }
     }
 
     /// Refuses a disk that cannot hold the plan, and returns its measured rate.
@@ -150,7 +150,6 @@ impl Request<'_> {
     ) -> Result<String> {
         let Allocation { nodes, cores_per_node, memory_per_node, .. } = self.allocation;
         let Arrangement { machine, grouping: Grouping { size, groups, .. } } = &measured.arrangement;
-        self.warn_of_earlier_work();
         let measured_rate = self.examine_disk(measured, forecast)?;
         let disk_rate = measured_rate.unwrap_or(USUAL_DISK_RATE);
         let seconds = forecast.seconds(machine, disk_rate, self.run.checkpoint_every);
@@ -196,7 +195,7 @@ impl Request<'_> {
                 format!(
                     "{} at most, with results of {} and {checkpoints}",
                     bytes(forecast.disk_bytes()),
-                    bytes(forecast.array_bytes)
+                    bytes(forecast.result_bytes)
                 ),
             ),
             ("one sample", format!("{}{}", in_words(measured.sample_time().whole), whose.replace(" of ", ", for "))),

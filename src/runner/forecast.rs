@@ -12,14 +12,18 @@ const START_SECONDS: f64 = 0.2;
 const SECONDS_TO_STORE: f64 = 2e-4;
 /// The prediction is made of scalar sums and special functions, on one rank.
 const THEORY_FLOPS_PER_SECOND: f64 = 5e9;
+/// The predictions, and the averages with their errors and counts, are each about as large as a sample's record.
+const SUMMARY_RECORDS: usize = 4;
+/// HDF5's own records in a result.
+const FILE_BYTES: f64 = 1.5e5;
 
 #[derive(Default)]
 pub struct Forecast {
     pub memory_per_rank: f64,
     pub memory_per_node: f64,
-    /// The arrays of all samples.
-    pub array_bytes: f64,
-    /// Those of the largest result, which one rank copies after a stop or a run on several nodes.
+    /// The size of all results.
+    pub result_bytes: f64,
+    /// That of the largest, which one rank copies after a stop or a run on several nodes.
     pub largest_result: f64,
     /// One checkpoint of every group; 0 if no sample saves any.
     pub checkpoint_bytes: f64,
@@ -56,10 +60,10 @@ impl Forecast {
         self.memory_per_rank = self.memory_per_rank.max(memory);
         let sharing = grouping.ranks_per_node.min(grouping.size * grouping.groups);
         self.memory_per_node = self.memory_per_node.max(memory * sharing as f64);
-        let result_bytes =
-            work.streamed_bytes() + work.samples as f64 * pilot.map_or(0.0, |pilot| pilot.record_bytes(work));
-        self.array_bytes += result_bytes;
-        self.largest_result = self.largest_result.max(result_bytes);
+        let records = (work.samples + SUMMARY_RECORDS) as f64 * pilot.map_or(0.0, |pilot| pilot.record_bytes(work));
+        let own_bytes = FILE_BYTES + work.streamed_bytes() + records;
+        self.result_bytes += own_bytes;
+        self.largest_result = self.largest_result.max(own_bytes);
         match work.checkpoint_bytes(grouping.size, machine.threads, checkpoint_every) {
             Some(bytes) => self.checkpoint_bytes = self.checkpoint_bytes.max(bytes * grouping.groups as f64),
             None => self.unbroken_seconds = self.unbroken_seconds.max(sample_seconds),
@@ -74,8 +78,8 @@ impl Forecast {
         let saves =
             checkpoint_every.map_or(0.0, |every| (self.computing_seconds / every.as_secs_f64().max(1.0)).floor());
         // The arrays are written behind the computing, which hides between none and all of the shorter of the two.
-        let hidden = self.computing_seconds.min(self.array_bytes / disk_rate) / 2.0;
-        let writing = (writes * self.array_bytes + saves * self.checkpoint_bytes) / disk_rate;
+        let hidden = self.computing_seconds.min(self.result_bytes / disk_rate) / 2.0;
+        let writing = (writes * self.result_bytes + saves * self.checkpoint_bytes) / disk_rate;
         START_SECONDS + self.computing_seconds + writing - hidden
     }
 
@@ -86,6 +90,6 @@ impl Forecast {
 
     /// The most that is on the disk at a time: each group's last checkpoint beside its next, and a result beside its copy.
     pub fn disk_bytes(&self) -> f64 {
-        self.array_bytes + self.largest_result + 2.0 * self.checkpoint_bytes
+        self.result_bytes + self.largest_result + 2.0 * self.checkpoint_bytes
     }
 }

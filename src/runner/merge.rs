@@ -85,10 +85,7 @@ impl Part {
             [("settings", self.shared_settings()?, other.shared_settings()?), ("input files", inputs, other_inputs)];
         for (what, own, others) in compared {
             let phrase = |(key, own, others)| format!("`{key}` is {own} in {name} and {others} in {other_name}");
-            let mut changes = table::changes(&own, &others);
-            // Between two jobs nearly every key differs.
-            changes.retain(|(key, ..)| *key == "command" || own.get("command") == others.get("command"));
-            let differences: Vec<_> = changes.into_iter().map(phrase).collect();
+            let differences: Vec<_> = table::changes(&own, &others).into_iter().map(phrase).collect();
             require!(differences.is_empty(), "cannot merge runs with different {what}: {}", differences.join("; "));
         }
         Ok(())

@@ -89,7 +89,11 @@ fn value_of(setting: &Setting, text: &str) -> Result<Value> {
 /// Each key whose value has changed, with its values before and now.
 pub fn changes(before: &Table, now: &Table) -> Vec<(String, String, String)> {
     let shown = |table: &Table, key| table.get(key).map_or("unset".into(), plain);
-    let keys: BTreeSet<_> = before.keys().chain(now.keys()).collect();
+    let mut keys: BTreeSet<_> = before.keys().chain(now.keys()).collect();
+    // Between two jobs nearly every key differs.
+    if before.get("command") != now.get("command") {
+        keys.retain(|key| *key == "command");
+    }
     let values = keys.into_iter().map(|key| (key.clone(), shown(before, key), shown(now, key)));
     values.filter(|(_, before, now)| before != now).collect()
 }

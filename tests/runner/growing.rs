@@ -53,6 +53,8 @@ fn a_stopped_extension_is_given_up_with_its_folder() {
     let old = fs::read(folder.path("run.h5")).unwrap();
     folder.run(1, &format!("{job} --samples 8 --max-time 0")).exits(75);
     folder.run(1, &format!("{job} --samples 8 --seed 1")).exits(2).says("Repeat its own settings");
+    let other_job = "local-law --ensemble sk -n 20 --lambda 9 -o run.h5 --resume";
+    folder.run(1, other_job).exits(2).says("differ: `command` was tap and is now local-law. ");
     fs::remove_dir_all(folder.path("run.h5.partial")).unwrap();
     folder.run(1, &format!("{job} --samples 3")).exits(0);
     assert_eq!(fs::read(folder.path("run.h5")).unwrap(), old);

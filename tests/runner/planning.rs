@@ -18,6 +18,8 @@ fn a_plan_fits_its_nodes_or_is_refused_with_the_nodes_that_would_do() {
     folder.run(1, &format!("{job} --nodes 7")).exits(1);
     let plan = folder.run(1, &format!("{job} --nodes 8")).exits(0).says("1 of 8 ranks to a sample");
     plan.says("sbatch --nodes=8 --ntasks-per-node=1 --cpus-per-task=64").says("checkpoints of 960 GB");
+    let with_truth = folder.run(1, &format!("{TAP} -n 200000 --truth mcmc {NODES} --nodes 16")).exits(1);
+    assert!(!with_truth.says("not enough memory").stderr.contains("--precision single"));
     let huge = format!("{TAP} -n 100 --samples 2000000000 --save-matrix {NODES} -o run.h5");
     folder.run(1, &huge).exits(1).says("not enough disk");
     assert!(folder.find("", "").is_empty());
@@ -70,6 +72,17 @@ fn a_sweep_is_planned_for_its_costliest_point() {
 }
 
 #[test]
+fn a_sweep_keeps_the_nodes_that_its_largest_point_needs() {
+    let folder = Folder::new();
+    let fixed = "command = 'tap'\nensemble = 'hadamard'\nn = 268435456\nbeta = 1.2\ntheta = 1.5";
+    folder.write("study.toml", format!("{fixed}\n[sweep]\nsave-iterates = ['none', 'all']"));
+    let sweep = "sweep study.toml -o elsewhere/grid --dry-run --memory-per-node 12G --cores-per-node 64";
+    folder.run(1, &format!("{sweep} --nodes 4")).exits(0).says("sbatch --nodes=4");
+    folder.run(1, &format!("{sweep} --nodes 2")).exits(1).says("fits on 3 of");
+    folder.run(1, &format!("{sweep} --nodes 3")).exits(0).says("sbatch --nodes=3");
+}
+
+#[test]
 fn chains_get_no_more_cores_and_nodes_than_they_can_use() {
     let folder = Folder::new();
     let job = format!("overlap -n 200 --method mcmc --sweeps 4000 --snr 2 --temperatures 1 --replicas 4 {NODES}");
@@ -82,10 +95,11 @@ fn chains_get_no_more_cores_and_nodes_than_they_can_use() {
 }
 
 #[test]
-fn the_planned_disk_counts_the_small_arrays_of_every_sample() {
+fn the_planned_disk_counts_the_small_arrays_and_the_averages() {
     let folder = Folder::new();
     for job in [
         "tap --ensemble sk -n 16 --beta 0.5 --theta 1 --save-iterates none --samples 1000",
+        "tap --ensemble sk -n 16 --beta 0.5 --theta 1 --iterations 400",
         "amp --ensemble sine -n 16 --lambda 3 --nonlinearity tanh(x) --iterations 60 --save-iterates last --samples 150",
     ] {
         let plan = folder.run(1, &format!("{job} {NODES}")).exits(0);
@@ -93,7 +107,7 @@ fn the_planned_disk_counts_the_small_arrays_of_every_sample() {
         let planned = 1e6 * megabytes.parse::<f64>().unwrap();
         folder.run(1, &format!("{job} -o run.h5 --force"));
         let stored = std::fs::metadata(folder.path("run.h5")).unwrap().len() as f64;
-        // The predictions, the averages and HDF5's own records do not grow with the samples.
+        // The plan knows the predictions and HDF5's own records only roughly. They do not grow with the samples.
         assert!((stored - planned).abs() < 5e5 && planned > 5e6, "{job}: {planned} and {stored}");
     }
 }
@@ -104,7 +118,8 @@ fn a_plan_says_that_the_batch_scripts_replace_nothing() {
     let job = format!("{TAP} -n 8 -o run.h5 --force {NODES}");
     assert!(!folder.run(1, &job).exits(0).stderr.contains("exists"));
     std::fs::create_dir(folder.path("run.h5.partial")).unwrap();
-    folder.run(1, &job).exits(0).says("run.h5.partial exists").says("Move it away");
+    folder.run(1, &job).exits(0).says("run.h5.partial exists");
+    folder.run(1, &format!("{TAP} -n 8 -o run.h5.partial {NODES}")).exits(2).says("must be a plain file");
     folder.write("study.toml", "command = 'local-law'\nensemble = 'sine'\nlambda = 3\n[sweep]\nn = [20, 30]");
     folder.run(1, "sweep study.toml -o grid").exits(0);
     let sweep = format!("sweep study.toml -o grid {NODES}");

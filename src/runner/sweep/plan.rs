@@ -5,6 +5,7 @@ use super::state::FolderListing;
 use super::study::Sweep;
 use crate::error::{Collective, Error, ErrorKind, Result, SharedError};
 use crate::parallel::Comm;
+use crate::runner::allocation::Workloads;
 use crate::runner::earlier::{self, OpenPoint};
 use crate::runner::forecast::{Forecast, Load};
 use crate::runner::job::Spec;
@@ -128,10 +129,11 @@ impl Sweep {
             .map_err(SharedError::into_inner)
     }
 
-    /// The dearest of the shard's points that can run, and all their samples. Not collective.
-    pub fn dearest_point(&self) -> Result<(Rc<dyn Spec>, Backlog)> {
+    /// The dearest of the shard's points that can run, and the work of all of them. Not collective.
+    pub fn dearest_point(&self) -> Result<(Rc<dyn Spec>, Workloads)> {
         let (mut backlog, mut seconds, mut dearest) =
             (Backlog::default(), 0.0, Err(Error::input("this shard has no points")));
+        let mut largest: Option<Workload> = None;
         for index in share::of(self)? {
             match self.workload(index) {
                 Ok(work) => {
@@ -139,11 +141,16 @@ impl Sweep {
                     if work.serial_seconds() > seconds {
                         (seconds, dearest) = (work.serial_seconds(), Ok(index));
                     }
+                    if largest.as_ref().is_none_or(|largest| work.cost(1).memory > largest.cost(1).memory) {
+                        largest = Some(work);
+                    }
                 }
                 Err(error) => dearest = dearest.or(Err(error)),
             }
         }
-        Ok((self.point(dearest?)?.spec, backlog))
+        let spec = self.point(dearest?)?.spec;
+        let dearest = Workload::of(&*spec)?;
+        Ok((spec, Workloads { dearest, largest, backlog }))
     }
 
     /// For the points with work left, whose nominal times are off by the factor `pace`. Refuses if one does
