@@ -158,7 +158,8 @@ fn an_extended_sweep_equals_a_single_one_also_in_shards_and_after_a_stop() {
     folder.run(1, "sweep study.toml -o whole").exits(0);
     assert_same(&folder.open("whole/summary.h5"), &folder.open("grid/summary.h5"));
     folder.run(1, "verify grid").exits(0).says("7 of 7");
-    folder.run(1, "sweep study.toml -o grid --resume --samples 5").exits(2).says("is now 5. Give --samples 7 or more");
+    let fewer = folder.run(1, "sweep study.toml -o grid --resume --samples 5").exits(2);
+    fewer.says("`samples` was 7 and is now 5. Give --samples 7 or more");
 }
 
 #[test]
