@@ -9,7 +9,7 @@ use crate::runner::pilot::{self, Pilot, SampleTime};
 use crate::runner::plan::{BYTES_PER_SECOND, Grouping, bytes};
 use crate::runner::report::significant;
 use crate::runner::{Existing, Session, Spec, Sweep, Workload, single};
-use crate::store::files;
+use crate::store::{Workspace, files};
 use std::path::Path;
 
 /// The disk is measured if more than this goes to it.
@@ -93,7 +93,7 @@ impl Request<'_> {
     pub fn plan_job(&self, world: &Comm, spec: &dyn Spec) -> Collective<String> {
         if let Some(output) = self.output {
             world.on_root(|| single::check_output(output, Existing::Replace))?;
-            let places = [output, &files::with_suffix(output, ".partial")];
+            let places = [output, &Workspace::partial_folder(output)];
             places.into_iter().find(|place| place.exists()).inspect(|place| warn_of_earlier_work(place));
         }
         let workloads = Workloads::of(world.agree(Workload::of(spec))?);

@@ -93,7 +93,7 @@ impl ScalingArguments {
         if !self.force {
             plot::check_is_own(&figure)?;
         }
-        let (session, folder) = (Session::new(world, None), files::with_suffix(&self.output, ".partial"));
+        let (session, folder) = (Session::new(world, None), Workspace::partial_folder(&self.output));
         let (claim, unfinished_job) = (single::claim(&session, &self.output)?, Workspace::beside(&self.output));
         if !self.force {
             single::check_no_samples(&unfinished_job)?;

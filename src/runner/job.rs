@@ -196,6 +196,13 @@ pub struct Cost {
 }
 
 impl Cost {
+    /// With so many more bytes on the fullest rank, which no other flags would save.
+    pub fn plus_memory(mut self, bytes: f64) -> Self {
+        self.memory += bytes;
+        self.savings.iter_mut().for_each(|saving| saving.memory += bytes);
+        self
+    }
+
     /// The operations of the busiest of so many cores.
     pub fn flops_per_core(&self, cores: usize) -> f64 {
         let excess = |phase: &Phase| phase.flops_per_core(cores) - phase.flops / cores as f64;

@@ -43,14 +43,12 @@ impl Workload {
 
     /// One sample's cost, with the program's own footprint. Without samples, the prediction decides the memory.
     pub fn cost(&self, ranks: usize) -> Cost {
-        let mut cost = if self.samples == 0 {
+        let cost = if self.samples == 0 {
             Cost { memory: self.job.theory_memory(), ..Cost::default() }
         } else {
             self.job.cost(ranks)
         };
-        cost.memory += FOOTPRINT;
-        cost.savings.iter_mut().for_each(|saving| saving.memory += FOOTPRINT);
-        cost
+        cost.plus_memory(FOOTPRINT)
     }
 
     /// One sample's nominal time.

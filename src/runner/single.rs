@@ -9,7 +9,7 @@ use super::signals;
 use super::stage::Runner;
 use super::tasks::Assignment;
 use crate::error::{Collective, Error, Result, require};
-use crate::store::files::{self, with_suffix};
+use crate::store::files;
 use crate::store::{
     Claim, EarlierWork, FileStamp, Fingerprints, ResultFile, SharedClaim, Status, Verify, Workspace, ranges,
 };
@@ -30,7 +30,7 @@ pub fn check_output(output: &Path, existing: Existing) -> Result<()> {
 pub fn claim(session: &Session, output: &Path) -> Result<Claim> {
     let folder = files::folder_of(output);
     folder.metadata().map_err(|error| files::writing(output)(format!("its folder {}: {error}", folder.display())))?;
-    Claim::take(&with_suffix(output, ".partial").join("claim"), &session.id, &output.display().to_string())
+    Claim::take(&Workspace::partial_folder(output).join("claim"), &session.id, &output.display().to_string())
 }
 
 /// Refuses to start another run beside the samples of an unfinished one.
@@ -100,7 +100,7 @@ pub fn run(
     let work = world.agree(Workload::of(&*spec))?;
     let destination = PathBuf::from(world.share(0, || destination(session, output).into_os_string()));
     if output.is_none() {
-        let folder = with_suffix(&destination, ".partial");
+        let folder = Workspace::partial_folder(&destination);
         world.agree(signals::discard_on_signal(destination.clone(), folder).map_err(Error::system))?;
     }
     let take_claim = || check_output(&destination, Existing::Replace).and_then(|()| claim(session, &destination));

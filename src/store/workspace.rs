@@ -52,9 +52,14 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    /// Holds all unfinished work for an `output` that is no point of a sweep.
+    pub fn partial_folder(output: &Path) -> PathBuf {
+        with_suffix(output, ".partial")
+    }
+
     /// The workspace of a run that is no point of a sweep.
     pub fn beside(output: &Path) -> Self {
-        Self { folder: with_suffix(output, ".partial").join("run"), output: output.into() }
+        Self { folder: Self::partial_folder(output).join("run"), output: output.into() }
     }
 
     pub fn folder_of(&self, launch: &LaunchFiles) -> PathBuf {

@@ -121,8 +121,8 @@ impl Head {
             |choices: &[&str]| place(choices).filter(|_| names.len() + unnamed == count).map(|at| unnamed + at);
         let weight = column(&WEIGHT_NAMES);
         // The first column holds sites in `id,neighbour,weight`, and in pandas' `,,J`, `index,j,0` and `index,j,value`.
-        let is_stacked = matches!(names, [_, _, last] if last == "0" || last == "value");
-        let could_be_edge = count == 3 && (weight.is_some() || is_stacked || hints.labels.is_some());
+        let ends_in_values = matches!(names, [_, _, last] if last == "0" || last == "value");
+        let could_be_edge = count == 3 && (weight.is_some() || ends_in_values || hints.labels.is_some());
         let has_two_levels = names.get(1).is_some_and(String::is_empty);
         let has_index = column(&INDEX_NAMES) == Some(0) && count > 2 && !could_be_edge && !has_two_levels;
         let labels = usize::from(unnamed == 1 || has_index || hints.labels.is_some_and(Labels::has_rows));

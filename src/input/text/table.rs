@@ -1,5 +1,6 @@
 //! Dense text and CSV.
 
+use super::MOST_FIELDS;
 use super::digits::Digits;
 use super::labels::Layout;
 use super::lines::Lines;
@@ -96,7 +97,7 @@ impl TextTable {
         let advice = match (rows.abs_diff(columns), truncated) {
             (1, "") => format!("; {labels}"),
             (1, _) => format!("; it is truncated, or else, {labels}"),
-            (_, "") if columns == 4 => format!("; if it lists edges and numbers its lines, give {flag} rows"),
+            (_, "") if columns == MOST_FIELDS => format!("; if it lists edges and numbers its lines, give {flag} rows"),
             _ => truncated.into(),
         };
         Err(Error::input(format!("the matrix is {rows} x {columns}{without}, which is not square{advice}")))

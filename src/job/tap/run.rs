@@ -196,8 +196,7 @@ impl Job for TapJob {
         let mut cost = self.spec.iteration.cost(self.plan.n, cost);
         let most_cores = self.spec.truth.method().map_or(1, |method| method.most_cores());
         cost.phases.push(Phase { most_cores, ..Phase::new("truth", truth.flops) });
-        cost.savings.iter_mut().for_each(|saving| saving.memory += 8.0 * truth.memory);
-        Cost { memory: cost.memory + 8.0 * truth.memory, flops: cost.flops + truth.flops, ..cost }
+        Cost { flops: cost.flops + truth.flops, ..cost }.plus_memory(8.0 * truth.memory)
     }
 
     fn theory_flops(&self) -> f64 {
