@@ -1,30 +1,31 @@
-"""Whole-process time against peer.py on the same two cores, and each job's main kernel against its limit.
+"""Whole-process time against a peer on the same two cores, and each job's main kernel against its limit.
 
     compare.py [--repeats R] [JOB ...]
 
-A job is a key of JOBS, or `scalapack`. Each time is the best of the repeats.
+A job is a key of JOBS, or `scalapack`. It and its peer run in turn, and each figure is the median over the repeats.
 """
 
 import argparse
 import math
 import os
 import shlex
+import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import h5py
 
-HERE = Path(__file__).parent
-OUT = Path("out")
+HERE = Path(__file__).parent.resolve()
+OUT = Path("out").resolve()
 RESULT = OUT / "bench.h5"
-PROGRAM = os.environ.get("SEMIAMP", "target/release/semiamp")
+PROGRAM = str(Path(os.environ.get("SEMIAMP", "target/release/semiamp")).resolve())
 TWO_RANKS = [*shlex.split(os.environ.get("MPIRUN", "mpirun")), "-n", "2"]
 PEER = [sys.executable, str(HERE / "peer.py")]
+MANY = [sys.executable, str(HERE / "many.py")]
 STEPS = 10
 
 
@@ -36,10 +37,21 @@ class Limits:
 
 @dataclass(frozen=True)
 class Job:
-    shared: str  # the ensemble and the flags that both programs take
+    shared: str  # the ensemble and the flags that semiamp and peer.py both take
     own: str  # semiamp's further flags
-    goal: float
+    goal: float | None
     kernels: Callable[[h5py.File, int, Limits], str]
+    peer: list[str] | None = None  # in place of peer.py with the shared flags
+    launcher: list[str] | None = None  # in place of two ranks
+
+
+def semiamp(flags: str, launcher: list[str] | None = None) -> list[str]:
+    launcher = TWO_RANKS if launcher is None else launcher
+    return [*launcher, PROGRAM, "tap", "--quiet", "--ensemble", *flags.split(), "-o", str(RESULT)]
+
+
+def peer(flags: str) -> list[str]:
+    return [*PEER, *flags.split(), "-o", str(RESULT)]
 
 
 def seconds(result: h5py.File, phase: str) -> float:
@@ -47,11 +59,13 @@ def seconds(result: h5py.File, phase: str) -> float:
 
 
 def dense_kernels(result: h5py.File, n: int, limits: Limits) -> str:
-    """Single precision has twice the limit."""
-    single = 'precision = "single"' in result.attrs["config"]
-    phases = {"generate": 1 + single, "resolvent": 1 + single, "local_law": 2}
-    shares = {name: result[f"flops/{name}"][0] / seconds(result, name) / limits.dgemm / k for name, k in phases.items()}
-    return ", ".join(f"{name} {share:.0%}" for name, share in shares.items() if share > 0) + " of gemm"
+    """Each phase's operations a second over those of dgemm, in any precision. Many samples run two at a time."""
+    together = min(2, len(result["timing/resolvent"]))
+    rates = {
+        name: together * result[f"flops/{name}"][:].sum() / result[f"timing/{name}"][:].sum() / limits.dgemm
+        for name in ("generate", "resolvent", "local_law")
+    }
+    return ", ".join(f"{name} {rate:.0%}" for name, rate in rates.items() if rate > 0) + " of dgemm"
 
 
 def streaming(bytes_moved: Callable[[h5py.File, int], float]) -> Callable[[h5py.File, int, Limits], str]:
@@ -67,48 +81,49 @@ def solving(bytes_per_entry: float) -> Callable[[h5py.File, int, Limits], str]:
 def fourier_kernel(result: h5py.File, n: int, limits: Limits) -> str:
     """A step is two complex FFTs of length 2N."""
     flops = STEPS * 2 * 5 * (2 * n) * math.log2(2 * n)
-    return f"iterate {flops / seconds(result, 'iterate') / limits.dgemm:.0%} of gemm"
+    return f"iterate {flops / seconds(result, 'iterate') / limits.dgemm:.0%} of dgemm"
 
 
 DENSE = "--beta 0.8 --theta 0.5"
 FAST = "--beta 2 --theta 2 --no-local-law"
+LARGE = f"sk -n 8192 {DENSE}"
 ITERATIVE = f"sk -n 16384 {DENSE} --no-local-law"
+SIGNS = f"{ITERATIVE} --entries rademacher"
 # A Hadamard step reads and writes a vector in four passes, and reads two more for its statistics.
-# A Haar step t reads each of its 2t − 2, and then 2t − 1, reflectors four times.
+# A Haar step t reads its two frames of about 2t reflectors seven times in all.
+# Nine in ten products of an iterative solve read the short form of a Gaussian triangle, and the others all of it.
 JOBS = {
-    "main": Job("sk -n 8192 --beta 1.2 --theta 1.5", "", 1.1, dense_kernels),
-    "sk": Job(f"sk -n 8192 {DENSE}", "", 1.7, dense_kernels),
-    "single": Job(f"sk -n 8192 {DENSE}", "--precision single", 2.5, dense_kernels),
+    "small": Job(f"sk -n 256 {DENSE}", "--samples 2000", 2, dense_kernels, [*MANY, "256", "2000"]),
+    "medium": Job(f"sk -n 1024 {DENSE}", "--samples 160", 2, dense_kernels, [*MANY, "1024", "160"]),
+    "main": Job("sk -n 8192 --beta 1.2 --theta 1.5", "", None, dense_kernels),
+    "sk": Job(LARGE, "", 1.7, dense_kernels),
+    "single": Job(LARGE, "--precision single", 2.8, dense_kernels),
     "hopfield": Job("hopfield -n 8192 --beta 0.4 --theta 0.5", "--phi 2", 1.4, dense_kernels),
-    "iterative": Job(ITERATIVE, "--resolvent iterative", 2.5, solving(4)),
-    "rademacher": Job(f"{ITERATIVE} --entries rademacher", "--resolvent iterative", 15, solving(1 / 8)),
+    "threads": Job(LARGE, "--threads 2", 1, dense_kernels, semiamp(LARGE), launcher=[]),
+    "iterative": Job(ITERATIVE, "--resolvent iterative", 4, solving(1.3), peer(f"{ITERATIVE} --iterative")),
+    "rademacher": Job(SIGNS, "--resolvent iterative", 25, solving(1 / 8), peer(f"{SIGNS} --iterative")),
     "hadamard": Job(f"hadamard -n {2**24} {FAST}", "", 5, streaming(lambda _, n: STEPS * 10 * 8 * n)),
     "sine": Job(f"sine -n {2**22} {FAST}", "", 6, fourier_kernel),
-    "haar": Job(f"haar -n {2**22} {FAST}", "", 3, streaming(lambda _, n: 4 * STEPS * (2 * STEPS - 1) * 8 * n)),
+    "haar": Job(f"haar -n {2**22} {FAST}", "", 3, streaming(lambda _, n: 7 * STEPS**2 * 8 * n)),
 }
 
 
-def measure(command: list[str], repeats: int) -> tuple[float, float]:
-    """The best wall time, and the peak bytes of the largest process."""
-    best, peak = math.inf, 0.0
-    for _ in range(repeats):
-        RESULT.unlink(missing_ok=True)
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_bytes: float  # of the largest process
+
+
+def measure(command: list[str]) -> Run:
+    for earlier in (RESULT, OUT / "many.h5"):
+        earlier.unlink(missing_ok=True)
+    with open(OUT / "bench.log", "w") as log:
         start = time.perf_counter()
-        process = subprocess.Popen([*command, "-o", str(RESULT)], stdout=subprocess.DEVNULL)
+        process = subprocess.Popen(command, cwd=OUT, stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
-        best, peak = min(best, time.perf_counter() - start), max(peak, usage.ru_maxrss * 1024)
-        if status != 0:
-            sys.exit(f"failed: {shlex.join(command)}")
-    return best, peak
-
-
-@cache
-def peer_seconds(arguments: str, repeats: int) -> float:
-    return measure([*PEER, *arguments.split()], repeats)[0]
-
-
-def run_semiamp(job: Job, repeats: int) -> tuple[float, float]:
-    return measure([*TWO_RANKS, PROGRAM, "tap", "--quiet", "--ensemble", *f"{job.shared} {job.own}".split()], repeats)
+    if status != 0:
+        sys.exit(f"failed, as {log.name} tells: {shlex.join(command)}")
+    return Run(time.perf_counter() - start, usage.ru_maxrss * 1024)
 
 
 def measure_limits() -> Limits:
@@ -118,10 +133,16 @@ def measure_limits() -> Limits:
 
 def compare(name: str, limits: Limits, repeats: int) -> None:
     job = JOBS[name]
-    peer, (own, peak) = peer_seconds(job.shared, repeats), run_semiamp(job, repeats)
+    commands = job.peer or peer(job.shared), semiamp(f"{job.shared} {job.own}", job.launcher)
+    pairs = [[measure(command) for command in commands] for _ in range(repeats)]
+    theirs, ours = (statistics.median(run.seconds for run in runs) for runs in zip(*pairs, strict=True))
+    ratios = [other.seconds / own.seconds for other, own in pairs]
     with h5py.File(RESULT) as result:
         kernels = job.kernels(result, result["iterates/z"].shape[-1], limits)
-    print(f"| {name} | {peer:.1f} | {own:.2f} | {peer / own:.2f} | {job.goal} | {peak / 1e6:.0f} | {kernels} |")
+    print(
+        f"| {name} | {theirs:.1f} | {ours:.2f} | {statistics.median(ratios):.2f} | {job.goal or ''} "
+        f"| {min(ratios):.2f} to {max(ratios):.2f} | {pairs[-1][1].peak_bytes / 1e6:.0f} | {kernels} |"
+    )
 
 
 def compare_with_scalapack(repeats: int) -> None:
@@ -134,24 +155,24 @@ def compare_with_scalapack(repeats: int) -> None:
         for shape in shapes:
             printed = subprocess.check_output([*TWO_RANKS, program, "8192", *shape], env=one_thread)
             times[shape] = min(times[shape], float(printed))
-        run_semiamp(JOBS["sk"], 1)
+        measure(semiamp(LARGE))
         with h5py.File(RESULT) as result:
             own = min(own, seconds(result, "resolvent"))
     print(f"\nResolvent, N = 8192: {own:.2f} s. ScaLAPACK's pdpotrf and pdpotri:")
-    for (block, grid_rows), peer in times.items():
-        print(f"  blocks of {block}, {grid_rows} process rows: {peer:.2f} s, ratio {peer / own:.2f} (goal 1.7)")
+    for (block, grid_rows), other in times.items():
+        print(f"  blocks of {block}, {grid_rows} process rows: {other:.2f} s, ratio {other / own:.2f} (goal 1.7)")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", default=[*JOBS, "scalapack"])
-    parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     OUT.mkdir(exist_ok=True)
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     limits = measure_limits()
     print(f"Limits on two cores: dgemm {limits.dgemm / 1e9:.1f} GFLOP/s, memory {limits.memory / 1e9:.1f} GB/s\n")
-    print("| job | peer, s | semiamp, s | ratio | goal | MB a rank | kernels |\n|---|---|---|---|---|---|---|")
+    print("| job | peer, s | semiamp, s | ratio | goal | range | MB a rank | kernels |\n" + "|---" * 8 + "|")
     for name in arguments.jobs:
         if name == "scalapack":
             compare_with_scalapack(arguments.repeats)

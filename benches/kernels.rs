@@ -5,6 +5,8 @@
 
 extern crate openblas_src;
 
+#[path = "../src/buffer.rs"]
+mod buffer;
 #[path = "../src/checkpoint/mod.rs"]
 mod checkpoint;
 #[path = "../src/checksum.rs"]
@@ -22,12 +24,8 @@ mod numeric {
     pub mod quadrature;
     pub mod statistics;
 }
-#[path = "../src/parallel"]
-mod parallel {
-    mod comm;
-    mod layout;
-    pub use {comm::Comm, layout::Layout};
-}
+#[path = "../src/parallel/mod.rs"]
+mod parallel;
 #[path = "../src/progress.rs"]
 mod progress;
 #[path = "../src/random.rs"]
@@ -38,8 +36,8 @@ mod simd;
 use checkpoint::Checkpoint;
 use criterion::{BatchSize, Criterion, Throughput};
 use ndarray::Array2;
-use operator::bits::{LaneOrder, SignMatrix};
-use operator::dense::{Blocks, Inversion, SymmetricMatrix};
+use operator::bits::{LaneOrder, SignMatrix, TablePrecision};
+use operator::dense::{Blocks, Inversion, Precision, SquareSearch, SymmetricMatrix};
 use operator::diagonal::Diagonal;
 use operator::fast::chirp::{Chirp, Wave};
 use operator::fast::haar::LazyHaar;
@@ -71,7 +69,11 @@ fn cubic(criterion: &mut Criterion, comm: &Comm) {
         bench.iter_batched(|| wigner(n), invert, BatchSize::PerIteration);
     });
     let matrix = wigner(n);
-    group.bench_function("square", |bench| bench.iter(|| matrix.scaled_square(comm, 1.0, Checkpoint::NONE)));
+    let search = SquareSearch::new(&matrix, Sites::new(n, comm), 1.0, [0.0, 1.0]);
+    for precision in [Precision::Bytes, Precision::Single] {
+        let square = || search.try_in(precision, Checkpoint::NONE);
+        group.bench_function(format!("square in {precision:?}"), |bench| bench.iter(square));
+    }
 }
 
 /// Throughput counts entries of the whole matrix.
@@ -85,7 +87,9 @@ fn products(criterion: &mut Criterion, comm: &Comm) {
     let matrix = wigner(n);
     group.bench_function("symmetric product", |bench| bench.iter(|| matrix.add_product(&x, &mut y)));
     let signs = SignMatrix::draw(stream(), LaneOrder::Symmetric, 0..n, 0..n);
-    group.bench_function("bit product", |bench| bench.iter(|| signs.add_product(1.0, &x, &mut y)));
+    for (name, precision) in [("bit product", TablePrecision::Double), ("rough bit product", TablePrecision::Single)] {
+        group.bench_function(name, |bench| bench.iter(|| signs.add_product(precision, 1.0, &x, &mut y)));
+    }
 }
 
 /// Throughput counts sites.

@@ -1,10 +1,11 @@
-"""Speed-up of two ranks over one, and growth of time and memory with samples and points.
+"""Speed-up of two ranks over one, growth with samples and points, and the time that one thread works alone.
 
-Usage: SEMIAMP=path/to/semiamp python3 benches/scaling.py [dense] [sweep] [samples] [points]
-Every time is that of the whole process, with one thread per rank; a speed-up takes the best of REPEATS.
+Usage: SEMIAMP=path/to/semiamp python3 benches/scaling.py [dense] [sweep] [samples] [points] [serial]
+Every time is that of the whole process; a speed-up has one thread per rank, and takes the best of REPEATS.
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -44,6 +45,16 @@ def growth(name: str, count: int, run: Callable[[int], tuple[float, float]]) -> 
     print(f"{count} and {10 * count} {name}: {short:.2f} and {long:.2f} s, {small:.1f} and {large:.1f} MB")
 
 
+def serial_share(n: int) -> None:
+    """The program times the stretches in which it shares work among its two threads."""
+    with tempfile.TemporaryDirectory(dir="out") as folder:
+        command = [PROGRAM, *TAP, "-n", str(n), "--threads", "2", "-o", "result"]
+        debugging = os.environ | {"SEMIAMP_LOG": "debug"}
+        said = subprocess.run(command, cwd=folder, env=debugging, check=True, capture_output=True, text=True).stderr
+    alone, whole = map(float, re.findall(r"([\d.]+) s of ([\d.]+) s were spent on one thread", said)[0])
+    print(f"N = {n} on two threads: {alone:.2f} of {whole:.1f} s on one thread, or {alone / whole:.2%} (goal 1%)")
+
+
 def grid(points: int) -> str:
     return f"n = 128\n[sweep]\nbeta = {{ from = 0.5, to = 1.2, count = {points} }}"
 
@@ -55,6 +66,7 @@ CASES: dict[str, Callable[[], None]] = {
     "sweep": lambda: speedup("sweep of 15 uneven points", 1.85, SWEEP, UNEVEN),
     "samples": lambda: growth("samples", 2000, lambda count: measure(1, [*TINY, "--samples", str(count)])),
     "points": lambda: growth("points", 100, lambda count: measure(1, SWEEP, grid(count))),
+    "serial": lambda: serial_share(16384),
 }
 
 if __name__ == "__main__":

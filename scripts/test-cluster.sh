@@ -49,6 +49,31 @@ bad_folders() {
     expect_exit 2 "^error: .*all nodes share" "${job[@]}" -o "$LOCAL/small/unshared.h5"
 }
 
+# Each rank notes what its node has received when it ends, and the root how large the panels are.
+panels_once_a_node() {
+    local job network=() panels=()
+    echo "a node receives and holds the same with 1 rank as with 8"
+    read -ra job <<<"tap --ensemble sk -n 2048 --beta 0.6 --theta 0.5 --save-iterates none"
+    cat >"$LOCAL/counting" <<SCRIPT
+#!/bin/sh
+SEMIAMP_LOG=debug "$SEMIAMP" "\$@" || exit
+awk -v node="\$(hostname)" '\$1 == "eth0:" { print node, \$2 }' /proc/net/dev >>"$LOCAL/received"
+SCRIPT
+    write_rank_script "sh $LOCAL/counting"
+    for RANKS_PER_NODE in 1 8; do
+        : >"$LOCAL/received"
+        expect_exit 0 "" "${job[@]}" -o "panels-$RANKS_PER_NODE.h5"
+        expect_result "panels-$RANKS_PER_NODE.h5" "${job[@]}"
+        network+=("$(awk '$2 > most[$1] { sum += $2 - most[$1]; most[$1] = $2 } END { print sum }' "$LOCAL/received")")
+        panels+=("$(sed -n 's/^each node holds \([0-9]*\) bytes.*/\1/p' "$LOCAL/run.log" | sort -n | tail -n 1)")
+    done
+    echo "bytes over the network: ${network[*]}; bytes of panels on a node: ${panels[*]}"
+    # The panels alone are 9N² bytes for each of three nodes. More ranks add only their small sums and their start.
+    ((network[0] > 27 * 2048 * 2048 && network[1] < network[0] * 11 / 10)) || fail "the traffic grows with the ranks"
+    ((panels[0] > 0 && panels[0] == panels[1])) || fail "the panels grow with the ranks"
+}
+
+panels_once_a_node
 write_rank_script "$SEMIAMP"
 every_job
 stop_and_resume

@@ -3,6 +3,7 @@
 extern crate openblas_src;
 
 mod bayes;
+mod buffer;
 mod checkpoint;
 mod checksum;
 mod cli;

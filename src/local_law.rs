@@ -7,9 +7,10 @@ use crate::checkpoint::{Checkpoint, StateWriter};
 use crate::ensemble::{CentredResolvent, ResolventMoments};
 use crate::numeric::fit::{PowerLaw, power_law};
 use crate::numeric::statistics::Estimate;
-use crate::operator::vector::{dot, largest_of};
+use crate::operator::dense::SquareSummary;
+use crate::operator::vector::{TASK, largest_of};
 use crate::operator::{LinearOperator, Outcome};
-use crate::parallel::Comm;
+use crate::parallel::tasks::map_on_threads;
 use serde::{Deserialize, Serialize};
 
 /// The rule of thumb: a deviation may be this many times that of Gaussian entries,
@@ -64,23 +65,12 @@ impl LocalLaw {
         let n = matrix.sites().n();
         let comm = matrix.sites().comm;
         let mut scan = EntryScan { matrix, moments, largest: LargestEntries::default() };
-        let mut trace = 0.0;
-        let mut see_row = |row: &[f64], square: &[f64]| {
-            let i = row.len() - 1;
-            scan.see(i, row, square, Some(i));
-            trace += 2.0 * dot(row, row) - row[i] * row[i];
+        let trace = match matrix.square([0.0, 2.0 * scan.centre()], checkpoint)? {
+            Some(square) => scan.see_all(&square),
+            None => comm.sum(scan.probe_evenly(columns, checkpoint)?) * n as f64 / columns as f64,
         };
-        if matrix.visit_rough_square(&mut see_row, checkpoint)? {
-            // Single precision only says where the largest entries are; their values are found anew.
-            let LargestEntries { square, gram_off_diagonal, gram_diagonal, .. } = &mut scan.largest;
-            let lines = [square, gram_off_diagonal, gram_diagonal].map(|largest| std::mem::take(largest).line(comm));
-            lines.into_iter().try_for_each(|line| scan.probe(line).map(drop))?;
-        } else {
-            trace = scan.probe_evenly(columns, checkpoint)? * n as f64 / columns as f64;
-        }
         let largest = scan.largest;
-        let deviations =
-            Deviations { resolvent: comm.max(largest.resolvent.size), square: comm.max(largest.square.size) };
+        let deviations = Deviations { resolvent: comm.max(largest.resolvent.0), square: comm.max(largest.square.0) };
         let typical = Deviations::typical(&moments, n, columns);
         // Where the law allows no deviation, as for J² = I, only the centring makes one.
         let square_ratio =
@@ -89,11 +79,11 @@ impl LocalLaw {
         Ok(Self {
             deviations,
             ratios: Deviations { resolvent: deviations.resolvent / typical.resolvent, square: square_ratio },
-            max_entry: comm.max(largest.entry.size),
+            max_entry: comm.max(largest.entry.0),
             operator_norm,
-            gram_off_diagonal: comm.max(largest.gram_off_diagonal.size),
-            gram_diagonal: comm.max(largest.gram_diagonal.size),
-            top_share: operator_norm.powi(2) / comm.sum(trace),
+            gram_off_diagonal: comm.max(largest.gram_off_diagonal.0),
+            gram_diagonal: comm.max(largest.gram_diagonal.0),
+            top_share: operator_norm.powi(2) / trace,
         })
     }
 
@@ -124,26 +114,14 @@ pub fn deviation_exponent(points: impl Iterator<Item = MeanDeviation>) -> Option
     }))
 }
 
-/// The largest magnitude that this rank has seen, and the row or column in which it lies.
+/// The largest magnitude that this rank has seen.
 #[derive(Default)]
-struct Largest {
-    size: f64,
-    line: usize,
-}
+struct Largest(f64);
 
 impl Largest {
     /// NaN counts as infinite, because comparisons and MPI's maximum would lose it.
-    fn raise(&mut self, line: usize, value: f64) {
-        let size = if value.is_nan() { f64::INFINITY } else { value.abs() };
-        if size > self.size {
-            *self = Self { size, line };
-        }
-    }
-
-    /// Of the largest on any rank. Collective.
-    fn line(&self, comm: &Comm) -> usize {
-        let is_largest = self.size == comm.max(self.size);
-        comm.max(if is_largest { self.line as f64 } else { 0.0 }) as usize
+    fn raise(&mut self, value: f64) {
+        self.0 = self.0.max(if value.is_nan() { f64::INFINITY } else { value.abs() });
     }
 }
 
@@ -182,40 +160,53 @@ struct EntryScan<'a> {
 }
 
 impl EntryScan<'_> {
-    /// Takes a stretch of a line of M and of M², with the place of the diagonal entry in it.
-    fn see(&mut self, line: usize, m: &[f64], square: &[f64], diagonal: Option<usize>) {
-        // X = M + cI, so X² − m₂ = M² + 2cM + δ(m₁ + c) − σ_ψ², where c = m₁ + δ.
-        let ResolventMoments { mean, variance, .. } = self.moments;
-        let delta = self.matrix.centring_error();
-        let centre = mean + delta;
-        let largest = &mut self.largest;
-        let place = diagonal.unwrap_or(m.len());
-        for part in [0..place, m.len().min(place + 1)..m.len()] {
-            let (m, square) = (&m[part.clone()], &square[part]);
-            let entry = largest_of(m, square, |m, _| m);
-            largest.resolvent.raise(line, entry);
-            largest.entry.raise(line, entry);
-            largest.square.raise(line, largest_of(m, square, move |m, square| square + 2.0 * centre * m));
-            largest.gram_off_diagonal.raise(line, largest_of(m, square, |_, square| square));
-        }
-        if let Some(i) = diagonal {
-            let gram = square[i] - variance;
-            largest.resolvent.raise(line, m[i] + delta);
-            largest.entry.raise(line, m[i]);
-            largest.square.raise(line, gram + 2.0 * centre * m[i] + delta * (mean + centre));
-            largest.gram_diagonal.raise(line, gram);
-        }
+    /// c = m₁ + δ in X = M + cI. With it, X² − m₂ = M² + 2cM + δ(m₁ + c) − σ_ψ².
+    fn centre(&self) -> f64 {
+        self.moments.mean + self.matrix.centring_error()
     }
 
-    /// Sees a column exactly, and returns its diagonal entry of M² on the rank that has it. Collective.
+    /// Takes the largest of some entries off the diagonal: of M, of M², and of M² + 2cM.
+    fn see_off_diagonal(&mut self, entry: f64, gram: f64, square: f64) {
+        self.largest.resolvent.raise(entry);
+        self.largest.entry.raise(entry);
+        self.largest.gram_off_diagonal.raise(gram);
+        self.largest.square.raise(square);
+    }
+
+    /// Takes Mᵢᵢ and (M²)ᵢᵢ.
+    fn see_diagonal(&mut self, entry: f64, gram: f64) {
+        let (ResolventMoments { mean, variance, .. }, delta) = (self.moments, self.matrix.centring_error());
+        let centre = self.centre();
+        self.largest.resolvent.raise(entry + delta);
+        self.largest.entry.raise(entry);
+        self.largest.square.raise(gram - variance + 2.0 * centre * entry + delta * (mean + centre));
+        self.largest.gram_diagonal.raise(gram - variance);
+    }
+
+    /// Takes all entries, with the weights 0 and 2c, and returns Tr M².
+    fn see_all(&mut self, SquareSummary { diagonal, square_diagonal, largest_entry, largest }: &SquareSummary) -> f64 {
+        self.see_off_diagonal(*largest_entry, largest[0], largest[1]);
+        diagonal.iter().zip(square_diagonal).for_each(|(&entry, &gram)| self.see_diagonal(entry, gram));
+        square_diagonal.iter().sum()
+    }
+
+    /// Sees a column, and returns its diagonal entry of M² on the rank that has it. Collective.
     fn probe(&mut self, site: usize) -> Outcome<f64> {
-        let sites = self.matrix.sites();
+        let (sites, centre) = (self.matrix.sites(), self.centre());
         let (mut column, mut square) = (sites.unit(site), sites.zeros());
         self.matrix.apply_in_place(&mut column)?;
         self.matrix.apply(&column, &mut square)?;
-        let diagonal = sites.own().contains(&site).then(|| site - sites.own().start);
-        self.see(site, &column, &square, diagonal);
-        Ok(diagonal.map_or(0.0, |i| square[i]))
+        let mut on_diagonal = 0.0;
+        if sites.own().contains(&site) {
+            on_diagonal = std::mem::take(&mut square[site - sites.own().start]);
+            self.see_diagonal(std::mem::take(&mut column[site - sites.own().start]), on_diagonal);
+        }
+        let maxima = map_on_threads(column.chunks(TASK).zip(square.chunks(TASK)), |(m, square)| {
+            let shifted = largest_of(m, square, move |m, square| square + 2.0 * centre * m);
+            [largest_of(m, square, |m, _| m), largest_of(m, square, |_, square| square), shifted]
+        });
+        maxima.into_iter().for_each(|[entry, gram, square]| self.see_off_diagonal(entry, gram, square));
+        Ok(on_diagonal)
     }
 
     /// Probes so many evenly spaced columns, and returns this rank's part of the sum of their diagonal entries
@@ -224,12 +215,12 @@ impl EntryScan<'_> {
         let (n, comm) = (self.matrix.sites().n(), self.matrix.sites().comm);
         let (mut first, mut diagonal_sum) = (0, 0.0);
         if let Some(earlier) = checkpoint.restore(PROBES, |state| state.value::<ProbedColumns>(PROBES))? {
-            self.largest.each().into_iter().zip(earlier.sizes).for_each(|(largest, size)| largest.size = size);
+            self.largest.each().into_iter().zip(earlier.sizes).for_each(|(largest, size)| largest.0 = size);
             (first, diagonal_sum) = (earlier.count, if comm.is_root() { earlier.diagonal_sum } else { 0.0 });
         }
         for k in first..columns {
             diagonal_sum += self.probe(((2 * k + 1) as u128 * n as u128 / (2 * columns) as u128) as usize)?;
-            let own_sizes = self.largest.each().map(|largest| largest.size);
+            let own_sizes = self.largest.each().map(|largest| largest.0);
             checkpoint.offer(&|state: &mut StateWriter| {
                 let sizes = own_sizes.map(|size| comm.max(size));
                 state.value(PROBES, &ProbedColumns { count: k + 1, sizes, diagonal_sum: comm.sum(diagonal_sum) });
@@ -244,6 +235,7 @@ mod tests {
     use super::*;
     use crate::ensemble::{Demand, EntryLaw, Family, Parameters, ResolventMethod, Spectrum};
     use crate::operator::Sites;
+    use crate::parallel::Comm;
     use crate::random::Key;
     use crate::setting::Choice;
 

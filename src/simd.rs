@@ -1,7 +1,8 @@
 //! Run-time choice of the vector instructions.
 //!
 //! A kernel is plain Rust over fixed-size arrays, compiled once per instruction set. Rust never
-//! fuses or reorders floating-point operations, so every set gives the same bits.
+//! fuses or reorders floating-point operations, so every set gives the same bits. Only products
+//! with dense matrices fuse them, and differ in their rounding as BLAS's kernels do.
 #![allow(unsafe_code)] // Calling a `target_feature` function needs it.
 
 use std::cell::Cell;
@@ -13,6 +14,8 @@ pub enum InstructionSet {
     Portable,
     Avx2,
     Avx512,
+    /// With the products of bytes.
+    Avx512Vnni,
 }
 
 /// The widest set, or the one named by `SEMIAMP_SIMD` if the processor has it.
@@ -33,8 +36,14 @@ impl InstructionSet {
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
             sets.push(Self::Avx2);
-            if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512dq") {
+            if is_x86_feature_detected!("avx512f")
+                && is_x86_feature_detected!("avx512dq")
+                && is_x86_feature_detected!("avx512bw")
+            {
                 sets.push(Self::Avx512);
+                if is_x86_feature_detected!("avx512vnni") {
+                    sets.push(Self::Avx512Vnni);
+                }
             }
         }
         sets
@@ -97,8 +106,8 @@ pub fn vectorised<R>(kernel: impl FnOnce() -> R) -> R {
             kernel()
         }
         match InstructionSet::current() {
-            // SAFETY: `available` offers this set only after detecting its features.
-            InstructionSet::Avx512 => return unsafe { avx512(kernel) },
+            // SAFETY: `available` offers these sets only after detecting their features.
+            InstructionSet::Avx512 | InstructionSet::Avx512Vnni => return unsafe { avx512(kernel) },
             // SAFETY: as above.
             InstructionSet::Avx2 => return unsafe { avx2(kernel) },
             InstructionSet::Portable => {}
@@ -107,12 +116,12 @@ pub fn vectorised<R>(kernel: impl FnOnce() -> R) -> R {
     kernel()
 }
 
-/// Asks the second-level cache for the value that lies `ahead` places after `value`, whether or not there is one.
+/// Asks the second-level cache for what lies `ahead` places after `values`, whether or not anything does.
 #[inline(always)]
-pub fn prefetch<T>(value: &T, ahead: usize) {
+pub fn prefetch<T>(values: &[T], ahead: usize) {
     const CACHE_LINE: usize = 64;
-    for offset in (0..size_of::<T>()).step_by(CACHE_LINE) {
-        let _address = std::ptr::from_ref(value).wrapping_add(ahead).cast::<i8>().wrapping_add(offset);
+    for offset in (0..size_of_val(values)).step_by(CACHE_LINE) {
+        let _address = values.as_ptr().wrapping_add(ahead).cast::<i8>().wrapping_add(offset);
         #[cfg(target_arch = "x86_64")]
         // SAFETY: a prefetch never faults, and every x86-64 processor has the instruction.
         unsafe {

@@ -15,7 +15,7 @@ mod verify;
 use crate::error::{Collective, Error};
 use crate::job::JOBS;
 use crate::parallel::launch::{self, World};
-use crate::parallel::{Comm, address_space, blas};
+use crate::parallel::{Comm, address_space, blas, tasks};
 use crate::runner::{Session, plan, session, signals};
 use crate::store::watchdog;
 use clap::{Command, FromArgMatches, Subcommand};
@@ -24,6 +24,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Instant;
 
 const EXIT_CODES: &str = "Exit codes: 0 done; 1 the system failed, or a file is damaged; 2 bad arguments or input; \
                           3 a sample failed numerically; 75 stopped on request, and resumable.";
@@ -126,7 +127,7 @@ fn dispatch(world: &Comm) -> Collective<Exit> {
 pub fn main() -> ExitCode {
     address_space::restart_if_limited();
     signals::catch();
-    let world = World::start();
+    let (start, world) = (Instant::now(), World::start());
     watchdog::start(give_up_on);
     if world.as_ref().map_or_else(|_| launch::is_first_task(), |world| world.comm.is_root()) {
         start_logging();
@@ -135,6 +136,8 @@ pub fn main() -> ExitCode {
         Ok(world) => dispatch(&world.comm).unwrap_or_else(|error| Exit::after(&error.into_inner())),
         Err(error) => Exit::after(error),
     };
+    let (whole, shared) = (start.elapsed().as_secs_f64(), tasks::shared_time().as_secs_f64());
+    log::debug!("{:.3} s of {whole:.3} s were spent on one thread", whole - shared);
     // A launcher kills the job when one rank exits with an error, so the root must have spoken.
     world.inspect(|world| world.comm.barrier()).ok();
     ExitCode::from(exit as u8)

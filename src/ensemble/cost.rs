@@ -2,10 +2,21 @@
 
 use crate::operator::Blocks;
 use crate::operator::conjugate_gradient::REMEMBERED;
-use crate::operator::lanczos::steps_for_extremes;
+use crate::operator::dense::{Precision, WithShortForm};
+use crate::operator::lanczos::usual_steps;
+use crate::parallel::collective_messages;
 
 /// Products with J in a typical iterative solve. The true number depends on λ.
 const PRODUCTS_PER_SOLVE: f64 = 30.0;
+
+/// The sums over all ranks that go with a product, in a step of any iteration or solver.
+const SUMS_PER_STEP: f64 = 2.0;
+/// Those of a dense sample beside its panels and products, most of them for the largest entries of M².
+const SUMS_PER_SAMPLE: f64 = 80.0;
+/// Roughly, of a fast transform.
+const STRIP_BYTES: f64 = 5e5;
+/// Roughly what drawing an entry is worth.
+pub const FLOPS_TO_DRAW: f64 = 30.0;
 
 /// How often J itself will be applied, which decides whether to store it or to draw it again.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,7 +79,13 @@ impl Demand {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MatrixCost {
     pub memory: f64,
+    /// The part of it that the ranks of a node share.
+    pub shared_memory: f64,
     pub traffic: f64,
+    /// The part of it that crosses the network once a node.
+    pub node_traffic: f64,
+    /// That a rank sends or receives one after another.
+    pub messages: f64,
     /// The most that J, M and M² add to a checkpoint, over all ranks.
     pub checkpoint: f64,
     pub draw_flops: f64,
@@ -83,6 +100,8 @@ pub struct FastProduct {
     pub vectors_held: f64,
     /// Vectors that go through a transpose among the ranks.
     pub vectors_moved: f64,
+    /// Over all ranks, beside those of the step that it belongs to.
+    pub sums: f64,
     pub flops: f64,
 }
 
@@ -94,9 +113,12 @@ impl FastProduct {
 
     pub fn sample_cost(&self, n: usize, ranks: usize, demand: Demand) -> MatrixCost {
         let vector = 8.0 * n as f64 / ranks as f64;
+        // In each round of a transpose, a rank gets a part of its strip from every other.
+        let transposes = (self.vectors_moved * vector / STRIP_BYTES).max(self.vectors_moved) * (ranks - 1) as f64;
         MatrixCost {
             memory: self.vectors_held * vector,
             traffic: Self::count(n, demand) * self.vectors_moved * vector * foreign_share(ranks),
+            messages: Self::count(n, demand) * (transposes + (self.sums + SUMS_PER_STEP) * collective_messages(ranks)),
             product_flops: self.flops,
             ..MatrixCost::default()
         }
@@ -107,47 +129,126 @@ impl FastProduct {
 pub struct StoredProduct {
     /// On the fullest rank.
     pub bytes: f64,
+    /// Those of its rough form, which only solves use.
+    pub rough_bytes: f64,
     pub flops: f64,
+    pub exchange: Exchange,
+    /// Whether J may be so regular that very many entries of M² tie for the largest, which takes a square in double precision.
+    pub may_tie: bool,
+}
+
+/// What a product needs of the other ranks.
+#[derive(Clone, Copy)]
+pub enum Exchange {
+    /// It gathers x and sums y, both whole.
+    WholeVectors,
+    /// It fetches at most so many entries of x.
+    Halo(f64),
+}
+
+impl Exchange {
+    /// Of so many products, with the sums that go with them.
+    fn cost(self, products: f64, n: f64, ranks: usize) -> MatrixCost {
+        let (sums, foreign) = (products * SUMS_PER_STEP * collective_messages(ranks), foreign_share(ranks));
+        match self {
+            Self::WholeVectors => {
+                let traffic = products * 2.0 * 8.0 * n * foreign;
+                let messages = sums + products * 2.0 * collective_messages(ranks);
+                MatrixCost { memory: 3.0 * 8.0 * n, traffic, node_traffic: traffic, messages, ..MatrixCost::default() }
+            }
+            Self::Halo(entries) => {
+                let entries = entries.min(n) * foreign;
+                let messages = sums + products * entries.min((ranks - 1) as f64);
+                MatrixCost {
+                    memory: 4.0 * 8.0 * entries,
+                    traffic: products * 8.0 * entries,
+                    messages,
+                    ..MatrixCost::default()
+                }
+            }
+        }
+    }
+}
+
+fn if_so(condition: bool, amount: f64) -> f64 {
+    if condition { amount } else { 0.0 }
+}
+
+/// Those of one pass through all panels of this width. A panel takes two barriers of a node, and a broadcast
+/// and a gather for each block that it reaches into.
+fn panel_messages(blocks: Blocks, width: usize, ranks: usize) -> f64 {
+    let panels = blocks.n.div_ceil(width) as f64;
+    2.0 * (panels + panels.max(blocks.count() as f64)) * collective_messages(ranks)
 }
 
 impl StoredProduct {
     pub fn dense(n: usize, ranks: usize) -> Self {
-        Self { bytes: 8.0 * Blocks::new(n, ranks, 0).entries_per_rank(), flops: 2.0 * (n as f64).powi(2) }
+        let entries = Blocks::new(n, ranks, 0).entries_per_rank();
+        Self {
+            bytes: 8.0 * entries,
+            rough_bytes: WithShortForm::extra_bytes(n) * entries,
+            flops: 2.0 * (n as f64).powi(2),
+            exchange: Exchange::WholeVectors,
+            may_tie: false,
+        }
     }
 
     pub fn sample_cost(&self, n: usize, ranks: usize, demand: Demand) -> MatrixCost {
         let blocks = Blocks::new(n, ranks, 0);
-        let triangle = blocks.entries_per_rank();
-        let block_column = n as f64 * blocks.height as f64;
-        let if_so = |condition: bool, amount: f64| if condition { amount } else { 0.0 };
-        let products = demand.products as f64 + if_so(demand.local_law, steps_for_extremes(n) as f64);
-        let foreign = foreign_share(ranks);
-        let n = n as f64;
-        let rows = if_so(demand.visits_rows, 8.0 * (triangle + 2.0 * block_column));
-        // A product gathers x and sums y, both whole.
-        let whole_vectors = 2.0 * 8.0 * n;
-        let traffic = if_so(ranks > 1, products * 8.0 * n * (1.0 + foreign));
-        let Some(entry_bytes) = demand.method.entry_bytes() else {
-            let per_product = if demand.has_lambda { PRODUCTS_PER_SOLVE } else { 1.0 };
-            let warm_start = if_so(demand.has_lambda, (2 * REMEMBERED.min(demand.products)) as f64 * 8.0 * n);
-            let solver = (warm_start + if_so(demand.has_lambda, 4.0 * 8.0 * n)) / ranks as f64;
-            return MatrixCost {
-                memory: self.bytes + rows + solver + whole_vectors,
-                traffic: traffic * per_product,
-                checkpoint: warm_start,
-                product_flops: self.flops * per_product,
-                ..MatrixCost::default()
-            };
-        };
-        let square = if_so(demand.local_law, 4.0 * (triangle + 2.0 * block_column));
-        let peak =
-            entry_bytes * triangle + (entry_bytes * (2.0 + 1.0 / ranks as f64) * block_column).max(square).max(rows);
-        // A rank receives the block columns' tiles that are not its own, but for those it stores transposed.
-        let tile_traffic = (if_so(demand.has_lambda, entry_bytes) + if_so(demand.local_law, 4.0)) * n * n * foreign;
+        let products = demand.products as f64 + if_so(demand.local_law, usual_steps(n) as f64);
+        // Visiting the rows takes J as a dense matrix.
+        let rows =
+            if_so(demand.visits_rows, 8.0 * (blocks.entries_per_rank() + 2.0 * n as f64 * blocks.panel_width() as f64));
+        match demand.method.entry_bytes() {
+            Some(entry_bytes) => self.with_stored_resolvent(blocks, ranks, demand, entry_bytes, products, rows),
+            None => {
+                let (n, per_product) = (n as f64, if demand.has_lambda { PRODUCTS_PER_SOLVE } else { 1.0 });
+                let warm_start = if_so(demand.has_lambda, (2 * REMEMBERED.min(demand.products)) as f64 * 8.0 * n);
+                let solver = if_so(demand.has_lambda, self.rough_bytes + (warm_start + 6.0 * 8.0 * n) / ranks as f64);
+                let exchanges = self.exchange.cost(products * per_product, n, ranks);
+                MatrixCost {
+                    memory: self.bytes + rows + solver + exchanges.memory,
+                    checkpoint: warm_start,
+                    product_flops: self.flops * per_product,
+                    ..exchanges
+                }
+            }
+        }
+    }
+
+    fn with_stored_resolvent(
+        &self,
+        blocks: Blocks,
+        ranks: usize,
+        demand: Demand,
+        entry_bytes: f64,
+        products: f64,
+        row_bytes: f64,
+    ) -> MatrixCost {
+        let (n, triangle) = (blocks.n as f64, blocks.entries_per_rank());
+        let (panel, gram_panel) = (n * blocks.panel_width() as f64, n * blocks.gram_width() as f64);
+        let square_bytes = if_so(demand.local_law, if self.may_tie { 8.0 } else { 4.0 });
+        // The inversion has two panels and its own rows of a third, and the square has two and its sums.
+        let shared_memory = 2.0 * (entry_bytes * panel).max(square_bytes * gram_panel);
+        let working = (entry_bytes * panel / ranks as f64).max(square_bytes * triangle).max(row_bytes);
+        let exchanges = Exchange::WholeVectors.cost(products, n, ranks);
+        let precision = Precision::usual(blocks.n);
+        let panel_bytes = if_so(demand.has_lambda, entry_bytes) + if_so(demand.local_law, precision.entry_bytes());
+        let traffic = exchanges.traffic + panel_bytes * n * n * foreign_share(ranks);
         MatrixCost {
-            memory: peak + if_so(demand.coupling_products == Products::Many, self.bytes) + whole_vectors,
-            traffic: traffic + tile_traffic,
-            checkpoint: (entry_bytes + if_so(demand.local_law, 4.0)) * n * (n + 1.0) / 2.0,
+            memory: entry_bytes * triangle
+                + working
+                + shared_memory
+                + if_so(demand.coupling_products == Products::Many, self.bytes)
+                + exchanges.memory,
+            shared_memory,
+            traffic,
+            node_traffic: traffic,
+            messages: exchanges.messages
+                + SUMS_PER_SAMPLE * collective_messages(ranks)
+                + if_so(demand.has_lambda, panel_messages(blocks, blocks.panel_width(), ranks))
+                + if_so(demand.local_law, panel_messages(blocks, blocks.gram_width(), ranks)),
+            checkpoint: (entry_bytes + square_bytes) * n * (n + 1.0) / 2.0,
             draw_flops: 0.0,
             resolvent_flops: if_so(demand.has_lambda, n.powi(3)),
             product_flops: 2.0 * n * n,
@@ -157,6 +258,6 @@ impl StoredProduct {
 }
 
 /// The share of evenly spread data that is on the other ranks.
-pub fn foreign_share(ranks: usize) -> f64 {
+fn foreign_share(ranks: usize) -> f64 {
     (ranks - 1) as f64 / ranks as f64
 }

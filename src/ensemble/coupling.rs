@@ -2,13 +2,11 @@
 
 use super::ResolventMoments;
 use crate::checkpoint::{Checkpoint, Halt, StateWriter};
+use crate::operator::dense::SquareSummary;
 use crate::operator::{Failure, Outcome, Sites, SymmetricOperator};
 
 /// Takes a row's number, and this rank's share of the row.
 pub type RowVisitor<'v> = &'v mut dyn FnMut(usize, &[f64]);
-
-/// Takes a row of M and the same row of M².
-pub type SquareVisitor<'v> = &'v mut dyn FnMut(&[f64], &[f64]);
 
 /// A coupling matrix J. Every method is collective.
 pub trait Coupling: SymmetricOperator {
@@ -51,10 +49,9 @@ pub trait CentredResolvent: SymmetricOperator {
         0
     }
 
-    /// If M is stored, shows this rank's rows of M and of a single-precision M², each up to its
-    /// diagonal entry, and returns true. Collective.
-    fn visit_rough_square(&self, _: SquareVisitor, _: Checkpoint) -> Result<bool, Halt> {
-        Ok(false)
+    /// If M is stored, what all entries of M² + wM show, for each of the `weights` w. Collective.
+    fn square(&self, _weights: [f64; 2], _: Checkpoint) -> Result<Option<SquareSummary>, Halt> {
+        Ok(None)
     }
 
     /// Puts into a checkpoint what it would take long to compute again. [`Coupling::resolvent`] restores that.

@@ -93,14 +93,14 @@ choices! {
 }
 
 impl EntryLaw {
-    /// Fills `out` from the start of a stream.
-    pub fn draw(self, stream: Stream, out: &mut [f64]) {
+    /// Fills `out` with a stream's values from `first` on.
+    pub fn draw(self, stream: Stream, first: usize, out: &mut [f64]) {
         match self {
-            Self::Gaussian => stream.normals(0, out),
-            Self::Rademacher => stream.signs(0, out),
-            Self::Laplace => stream.laplace(0, out),
+            Self::Gaussian => stream.normals(first, out),
+            Self::Rademacher => stream.signs(first, out),
+            Self::Laplace => stream.laplace(first, out),
             Self::Uniform => {
-                stream.uniforms(0, out);
+                stream.uniforms(first, out);
                 out.iter_mut().for_each(|u| *u = (*u - 0.5) * 12f64.sqrt());
             }
         }

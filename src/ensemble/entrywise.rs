@@ -6,9 +6,7 @@ use super::{CentredResolvent, Coupling, Demand, Products, ResolventMethod, Resol
 use crate::checkpoint::{Checkpoint, Halt};
 use crate::operator::dense::{Blocks, INVERSION, Inversion};
 use crate::operator::vector::update_all;
-use crate::operator::{
-    Failure, LinearOperator, Outcome, Real, Sites, SumOverRanks, SymmetricMatrix, SymmetricOperator,
-};
+use crate::operator::{Failure, LinearOperator, Outcome, Real, Rough, Sites, SymmetricMatrix, SymmetricOperator};
 use crate::random::{Key, Stream};
 use std::cell::Cell;
 
@@ -25,7 +23,7 @@ pub trait Entrywise: Sized {
     }
 
     /// The best form for so many products.
-    fn operator<'a>(&'a self, sites: Sites<'a>, stream: Stream, products: Products) -> SumOverRanks<'a>;
+    fn operator<'a>(&'a self, sites: Sites<'a>, stream: Stream, products: Products) -> Box<dyn SymmetricOperator + 'a>;
 
     fn coupling<'a>(&'a self, sites: Sites<'a>, stream: Stream, demand: Demand) -> Box<dyn Coupling + 'a> {
         let method = demand.method;
@@ -39,7 +37,7 @@ pub trait Entrywise: Sized {
 struct Sampled<'a, E> {
     ensemble: &'a E,
     stream: Stream,
-    operator: SumOverRanks<'a>,
+    operator: Box<dyn SymmetricOperator + 'a>,
     method: ResolventMethod,
     /// J in the method's precision, once it is formed. The first resolvent is made in its place, and any other draws it again.
     double: Cell<Option<SymmetricMatrix<f64>>>,
@@ -53,6 +51,10 @@ impl<E> SymmetricOperator for Sampled<'_, E> {
 
     fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
         self.operator.apply_in_place(x)
+    }
+
+    fn rough(&self) -> Option<Rough<'_>> {
+        self.operator.rough()
     }
 }
 

@@ -1,9 +1,9 @@
 //! The two forms of M for a J that is given entry by entry: a stored matrix, or a solve for each product.
 
-use super::coupling::SquareVisitor;
 use super::{CentredResolvent, ResolventMoments};
 use crate::checkpoint::{Checkpoint, Halt, StateWriter};
-use crate::operator::lanczos::{Extremes, SETTLED, extremes};
+use crate::operator::dense::{SquareSearch, SquareSummary};
+use crate::operator::lanczos::{self, Extremes, SETTLED, extremes};
 use crate::operator::vector::update_all;
 use crate::operator::{
     Failure, IterativeResolvent, LinearOperator, Outcome, Real, Sites, SumOverRanks, SymmetricMatrix, SymmetricOperator,
@@ -36,19 +36,12 @@ impl<T: Real> CentredResolvent for StoredResolvent<'_, T> {
     }
 
     fn operator_norm(&self) -> Outcome<f64> {
-        let found = extremes(self, |earlier, latest| latest.norm_has_settled(earlier, |x| x));
-        Ok(found.map_or(f64::NAN, |extremes| extremes.norm(|x| x)))
+        Ok(lanczos::norm(self).unwrap_or(f64::NAN))
     }
 
-    fn visit_rough_square(&self, visit: SquareVisitor, checkpoint: Checkpoint) -> Result<bool, Halt> {
-        let unit = if self.variance > 0.0 { self.variance } else { 1.0 };
-        let square = self.matrix.scaled_square(self.sites.comm, unit.sqrt().recip(), checkpoint)?;
-        for (row, square_row) in self.matrix.rows().zip(square.rows()) {
-            let row: Vec<f64> = row.iter().map(|&entry| entry.into()).collect();
-            let square_row: Vec<f64> = square_row.iter().map(|&entry| unit * f64::from(entry)).collect();
-            visit(&row, &square_row);
-        }
-        Ok(true)
+    fn square(&self, weights: [f64; 2], checkpoint: Checkpoint) -> Result<Option<SquareSummary>, Halt> {
+        let scale = if self.variance > 0.0 { self.variance.sqrt().recip() } else { 1.0 };
+        SquareSearch::new(&self.matrix, self.sites, scale, weights).run(checkpoint).map(Some)
     }
 
     fn save(&self, state: &mut StateWriter) {

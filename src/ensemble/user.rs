@@ -1,18 +1,21 @@
 //! The user's own matrix as an ensemble: S·J·S for fresh random signs S, or J alone. Its spectral
 //! law is that of its own eigenvalues.
 
-use super::cost::StoredProduct;
+use super::cost::{Exchange, StoredProduct};
 use super::entrywise::Entrywise;
 use super::estimated_law::{EstimatedLaw, FIRST_STEPS, PROBES};
 use super::{Coupling, Demand, Ensemble, LawError, MatrixCost, Products, ResolventPoints, SpectralLaw};
 use crate::error::{Collective, Error};
-use crate::operator::vector::update;
-use crate::operator::{Blocks, Real, Sites, SparseEntries, SumOverRanks, SymmetricMatrix};
-use crate::parallel::Comm;
+use crate::operator::dense::WithShortForm;
+use crate::operator::vector::{update, update_all};
+use crate::operator::{Blocks, OnShares, Real, Sites, SparseEntries, SparseRows, SymmetricMatrix, SymmetricOperator};
+use crate::parallel::{Comm, blas};
 use crate::progress::check_stop;
 use crate::random::{Key, Stream};
 use ndarray::Array2;
 use ndarray_linalg::{EigValsh, UPLO};
+use std::ops::Range;
+use std::rc::Rc;
 
 /// Up to this N the root finds all eigenvalues, within a second or two. Beyond it, the law is estimated.
 const EXACT_SPECTRUM_LIMIT: usize = 2048;
@@ -33,8 +36,15 @@ pub struct Header {
 impl Header {
     fn product(&self, ranks: usize) -> StoredProduct {
         match self.sparse_entries {
-            Some(entries) => StoredProduct { bytes: 24.0 * entries as f64 / ranks as f64, flops: 4.0 * entries as f64 },
-            None => StoredProduct::dense(self.n, ranks),
+            Some(entries) => StoredProduct {
+                // Both triangles, with a column and a value for each entry, and the start of each row.
+                bytes: (32.0 * entries as f64 + 8.0 * self.n as f64) / ranks as f64,
+                rough_bytes: 0.0,
+                flops: 4.0 * entries as f64,
+                exchange: Exchange::Halo(2.0 * entries as f64 / ranks as f64),
+                may_tie: true,
+            },
+            None => StoredProduct { may_tie: true, ..StoredProduct::dense(self.n, ranks) },
         }
     }
 
@@ -53,7 +63,9 @@ impl Header {
     pub fn law_memory(&self, ranks: usize) -> f64 {
         let (stored, whole_vector) = (self.product(ranks).bytes, 8.0 * self.n as f64);
         let eigensolver = if self.n <= EXACT_SPECTRUM_LIMIT { 2.0 * whole_vector * self.n as f64 } else { 0.0 };
-        stored + stored.max(eigensolver) + 6.0 * whole_vector
+        // A sparse matrix exists three times over while it is dealt to the ranks of its sites.
+        let reading = if self.sparse_entries.is_some() { 2.0 * stored } else { stored };
+        stored + reading.max(eigensolver) + 6.0 * whole_vector
     }
 
     pub fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
@@ -102,15 +114,19 @@ impl UserMatrix {
             return Err(Error::input(message).at(header.name).on_every_rank());
         }
         let scale = if header.normalize { size.recip() } else { 1.0 };
-        let mut matrix = SignedMatrix { rows, scale, signed: false };
         let sites = Sites::new(n, comm);
+        let entries = match rows {
+            OwnRows::Dense(matrix) => Entries::Dense(WithShortForm::new(matrix)),
+            OwnRows::Sparse(entries) => Entries::Sparse(SparseRows::new(entries, sites)),
+        };
+        let mut matrix = SignedMatrix { entries, scale, signed: false };
         // The law belongs to the matrix, so its probes do not follow the run's seed.
         let stream = Key { seed: 0, sample: 0 }.stream("spectrum");
         comm.agree(check_stop())?;
         let (law, estimate) = if n <= EXACT_SPECTRUM_LIMIT {
             (SpectralLaw::listed(eigenvalues(&matrix.dense(sites, stream), sites)), None)
         } else {
-            let estimate = EstimatedLaw::new(&matrix.operator(sites, stream, Products::Many), stream, points)?;
+            let estimate = EstimatedLaw::new(&*matrix.operator(sites, stream, Products::Many), stream, points)?;
             (estimate.law.clone(), Some(estimate))
         };
         matrix.signed = header.signed;
@@ -136,18 +152,24 @@ impl Ensemble for UserMatrix {
     }
 }
 
+/// J, in the form for its products.
+enum Entries {
+    Dense(WithShortForm),
+    Sparse(SparseRows),
+}
+
 /// S·J·S·scale, where S is I unless it is `signed`.
 struct SignedMatrix {
-    rows: OwnRows,
+    entries: Entries,
     scale: f64,
     signed: bool,
 }
 
 impl SignedMatrix {
-    fn signs(&self, n: usize, stream: Stream) -> Vec<f64> {
-        let mut signs = vec![1.0; n];
+    fn signs(&self, sites: Range<usize>, stream: Stream) -> Vec<f64> {
+        let mut signs = vec![1.0; sites.len()];
         if self.signed {
-            stream.signs(0, &mut signs);
+            stream.signs(sites.start, &mut signs);
         }
         signs
     }
@@ -155,27 +177,43 @@ impl SignedMatrix {
 
 impl Entrywise for SignedMatrix {
     fn dense<T: Real>(&self, sites: Sites, stream: Stream) -> SymmetricMatrix<T> {
-        let signs = self.signs(sites.n(), stream);
-        SymmetricMatrix::from_rows(Blocks::on(sites.n(), sites.comm), |i, row| {
-            match &self.rows {
-                OwnRows::Dense(matrix) => row.copy_from_slice(matrix.row(i)),
-                OwnRows::Sparse(entries) => entries.fill_row(i, row),
+        let (blocks, signs) = (Blocks::on(sites.n(), sites.comm), self.signs(0..sites.n(), stream));
+        let from_rows = |fill: &(dyn Fn(usize, &mut [f64]) + Sync)| {
+            SymmetricMatrix::from_rows(blocks, |i, row| {
+                fill(i, row);
+                let factor = self.scale * signs[i];
+                update(row, &signs[..=i], move |entry, sign| entry * sign * factor);
+            })
+        };
+        match &self.entries {
+            Entries::Dense(matrix) => from_rows(&|i, row| row.copy_from_slice(matrix.exact.row(i))),
+            Entries::Sparse(rows) => {
+                let entries = rows.in_blocks(sites, blocks);
+                from_rows(&|i, row| entries.fill_row(i, row))
             }
-            let factor = self.scale * signs[i];
-            update(row, &signs[..=i], move |entry, sign| entry * sign * factor);
-        })
+        }
     }
 
-    fn operator<'a>(&'a self, sites: Sites<'a>, stream: Stream, _: Products) -> SumOverRanks<'a> {
-        let signs = self.signs(sites.n(), stream);
-        SumOverRanks::new(sites, move |x, y| {
-            let x: Vec<f64> = x.iter().zip(&signs).map(|(x, sign)| x * sign * self.scale).collect();
-            match &self.rows {
-                OwnRows::Dense(matrix) => matrix.add_product(&x, y),
-                OwnRows::Sparse(entries) => entries.add_product(&x, y),
+    fn operator<'a>(&'a self, sites: Sites<'a>, stream: Stream, _: Products) -> Box<dyn SymmetricOperator + 'a> {
+        let scale = self.scale;
+        match &self.entries {
+            Entries::Dense(matrix) => {
+                let signs: Rc<[f64]> = self.signs(0..sites.n(), stream).into();
+                Box::new(WithShortForm::operator(matrix, sites, move |x, y, product| {
+                    product(&x.iter().zip(&*signs).map(|(x, sign)| x * sign * scale).collect::<Vec<_>>(), y);
+                    update(y, &signs, |y, sign| y * sign);
+                }))
             }
-            update(y, &signs, |y, sign| y * sign);
-        })
+            Entries::Sparse(rows) => {
+                let signs = self.signs(sites.own(), stream);
+                let product = move |x: &mut [f64]| {
+                    update_all(x, &signs, move |x, sign| x * sign * scale);
+                    rows.apply_in_place(sites, x);
+                    update_all(x, &signs, |x, sign| x * sign);
+                };
+                Box::new(OnShares { sites, product })
+            }
+        }
     }
 }
 
@@ -185,6 +223,8 @@ fn eigenvalues(matrix: &SymmetricMatrix<f64>, sites: Sites) -> Vec<f64> {
     matrix.for_each_whole_row(sites.comm, |_, row| on_root.extend(row.iter().filter(|_| sites.comm.is_root())));
     sites.comm.share(0, || {
         let whole = Array2::from_shape_vec((sites.n(), sites.n()), on_root).expect("N rows of N entries");
-        whole.eigvalsh(UPLO::Lower).expect("a finite symmetric matrix has eigenvalues").to_vec()
+        blas::on_its_own_threads(|| whole.eigvalsh(UPLO::Lower))
+            .expect("a finite symmetric matrix has eigenvalues")
+            .to_vec()
     })
 }

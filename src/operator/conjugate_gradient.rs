@@ -1,8 +1,11 @@
 //! The resolvent by conjugate gradients, for a series of related right-hand sides.
+//!
+//! Products are bound by memory. So where J has a [`Rough`] form, that solves for the corrections, and J itself gives
+//! only their residuals: iterative refinement (Higham, Accuracy and Stability of Numerical Algorithms, chapter 12).
 
-use super::buffer::Buffer;
 use super::vector::{add_combination, update_all};
-use super::{Failure, LinearOperator, Outcome, Sites, SymmetricOperator};
+use super::{Failure, LinearOperator, Outcome, Rough, Sites, SymmetricOperator};
+use crate::buffer::Buffer;
 use crate::checkpoint::{Checkpoint, Halt, StateReader, StateWriter};
 use std::cell::{Cell, RefCell};
 
@@ -13,6 +16,10 @@ const MAX_STEPS: usize = 20_000;
 const DRIFT_STEPS: usize = 100;
 /// A true residual up to this share of ‖b‖ is put down to rounding, whatever the tolerance.
 const ROUNDING: f64 = 1e-8;
+/// A rough solve aims at a residual of so many times the error of its products.
+const ROUGH_GOAL: f64 = 3.0;
+/// Refinement is given up when a correction leaves more than this share of the residual.
+const LEAST_GAIN: f64 = 0.02;
 
 /// Its part of a checkpoint, and the lists in that.
 const SOLVER: &str = "solver's products";
@@ -26,14 +33,23 @@ pub struct IterativeResolvent<'a> {
     lambda: f64,
     tolerance: f64,
     warm_start: RefCell<WarmStart>,
-    /// The products with J so far.
+    /// Whether refinement has failed, as it does if λ is close to the spectrum or a row has outliers.
+    is_rough_useless: Cell<bool>,
+    /// The products with J so far, rough ones included.
     pub products: Cell<usize>,
 }
 
 impl<'a> IterativeResolvent<'a> {
     /// A solve brings the residual down to `tolerance`·‖b‖.
     pub fn new(matrix: &'a dyn SymmetricOperator, lambda: f64, tolerance: f64) -> Self {
-        Self { matrix, lambda, tolerance, warm_start: RefCell::default(), products: Cell::new(0) }
+        Self {
+            matrix,
+            lambda,
+            tolerance,
+            warm_start: RefCell::default(),
+            is_rough_useless: Cell::new(false),
+            products: Cell::new(0),
+        }
     }
 
     /// Puts what it has learnt into a checkpoint.
@@ -60,6 +76,7 @@ impl<'a> IterativeResolvent<'a> {
     pub fn forget(&self) {
         self.warm_start.take();
         self.products.take();
+        self.is_rough_useless.take();
     }
 
     /// y ← (λ − J)⁻¹b.
@@ -69,7 +86,9 @@ impl<'a> IterativeResolvent<'a> {
         let (mut new_part, mut correction) = (Buffer::copy_of(b), sites.zeros());
         y.fill(0.0);
         warm_start.remove_known(sites, &mut new_part, y);
-        let residual = self.iterate(&new_part, &mut correction, self.tolerance.powi(2) * sites.dot(b, b))?;
+        let goal = self.tolerance.powi(2) * sites.dot(b, b);
+        let refined = self.refine(&new_part, &mut correction, goal)?;
+        let residual = refined.map_or_else(|| self.solve_exactly(&new_part, &mut correction, goal), Ok)?;
         update_all(y, &correction, |minus_known, correction| correction - minus_known);
         if warm_start.images.len() == REMEMBERED {
             *warm_start = WarmStart::default();
@@ -81,20 +100,64 @@ impl<'a> IterativeResolvent<'a> {
         Ok(())
     }
 
-    /// Plain conjugate gradients from y = 0, until ‖residual‖² ≤ `goal`. Returns the residual.
-    fn iterate(&self, b: &[f64], y: &mut [f64], goal: f64) -> Outcome<Buffer> {
+    /// Adds rough corrections to y = 0, until ‖residual‖² ≤ `goal`. Returns the true residual, or `None` if J has
+    /// no rough form that gets there.
+    fn refine(&self, b: &[f64], y: &mut [f64], goal: f64) -> Outcome<Option<Buffer>> {
+        let Some(Rough { matrix, error }) = self.matrix.rough().filter(|_| !self.is_rough_useless.get()) else {
+            return Ok(None);
+        };
         let sites = self.matrix.sites();
-        let lambda = self.lambda;
+        let (mut residual, mut size, mut correction) = (Buffer::copy_of(b), sites.dot(b, b), sites.zeros());
+        loop {
+            if size <= goal {
+                return Ok(Some(residual));
+            }
+            // Somewhat below the goal, since the true residual will be a little larger.
+            let rough_goal = (goal / 2.0).max((ROUGH_GOAL * error).powi(2) * size);
+            if self.iterate(matrix, &residual, &mut correction, rough_goal).is_err() {
+                break;
+            }
+            update_all(y, &correction, |y, correction| y + correction);
+            residual = self.residual(b, y)?;
+            let before = std::mem::replace(&mut size, sites.dot(&residual, &residual));
+            let has_gained = size <= goal.max(LEAST_GAIN.powi(2) * before);
+            if !has_gained {
+                break;
+            }
+        }
+        self.is_rough_useless.set(true);
+        Ok(None)
+    }
+
+    /// Conjugate gradients with J itself. Returns the residual. After many steps that is the true one, which must be
+    /// within a factor of ten of the goal.
+    fn solve_exactly(&self, b: &[f64], y: &mut [f64], goal: f64) -> Outcome<Buffer> {
+        let (sites, before) = (self.matrix.sites(), self.products.get());
+        let residual = self.iterate(self.matrix, b, y, goal)?;
+        if self.products.get() - before <= DRIFT_STEPS {
+            return Ok(residual);
+        }
+        let residual = self.residual(b, y)?;
+        if sites.dot(&residual, &residual) <= (100.0 * goal).max(ROUNDING.powi(2) * sites.dot(b, b)) {
+            return Ok(residual);
+        }
+        Err(self.ill_conditioned("lost their accuracy to rounding"))
+    }
+
+    /// Sets y by plain conjugate gradients with this form of J, until ‖residual‖² ≤ `goal`. Returns the residual.
+    fn iterate(&self, matrix: &dyn SymmetricOperator, b: &[f64], y: &mut [f64], goal: f64) -> Outcome<Buffer> {
+        let (sites, lambda) = (matrix.sites(), self.lambda);
+        y.fill(0.0);
         let (mut residual, mut direction, mut image) = (Buffer::copy_of(b), Buffer::copy_of(b), sites.zeros());
         let mut size = sites.dot(b, b);
-        for steps in 0..MAX_STEPS {
+        for _ in 0..MAX_STEPS {
             if !size.is_finite() {
                 return Err(Failure("the resolvent was applied to a vector that is not finite".into()));
             }
             if size <= goal {
-                return if steps > DRIFT_STEPS { self.true_residual(b, y, goal) } else { Ok(residual) };
+                return Ok(residual);
             }
-            self.matrix.apply(&direction, &mut image)?;
+            matrix.apply(&direction, &mut image)?;
             self.products.update(|products| products + 1);
             update_all(&mut image, &direction, move |product, x| lambda * x - product);
             let curvature = sites.dot(&direction, &image);
@@ -110,18 +173,15 @@ impl<'a> IterativeResolvent<'a> {
         Err(self.ill_conditioned(&format!("took over {MAX_STEPS} steps")))
     }
 
-    /// b − (λ − J)y, which must be within a factor of ten of the goal.
-    fn true_residual(&self, b: &[f64], y: &[f64], goal: f64) -> Outcome<Buffer> {
+    /// b − (λ − J)y.
+    fn residual(&self, b: &[f64], y: &[f64]) -> Outcome<Buffer> {
         let (sites, lambda) = (self.matrix.sites(), self.lambda);
         let mut residual = sites.zeros();
         self.matrix.apply(y, &mut residual)?;
         self.products.update(|products| products + 1);
         update_all(&mut residual, y, move |product, y| product - lambda * y);
         update_all(&mut residual, b, |minus_image, b| b + minus_image);
-        if sites.dot(&residual, &residual) <= (100.0 * goal).max(ROUNDING.powi(2) * sites.dot(b, b)) {
-            return Ok(residual);
-        }
-        Err(self.ill_conditioned("lost their accuracy to rounding"))
+        Ok(residual)
     }
 
     fn ill_conditioned(&self, symptom: &str) -> Failure {
@@ -184,6 +244,27 @@ mod tests {
         assert!(2 * counts[counts.len() - 1] < counts[0], "{counts:?}");
         let inside = IterativeResolvent::new(&matrix, 1.99, 1e-10);
         assert_eq!(inside.solve(&[1.0; 300], &mut y), Err(Failure::inside_spectrum(1.99)));
+    }
+
+    #[test]
+    fn a_rough_form_saves_exact_products_and_a_bad_one_changes_nothing() {
+        let (comm, exact_products, b) = (Comm::solo(), Cell::new(0), test_vector(1200, 1));
+        let eigenvalue = |k: usize| k as f64 / 600.0;
+        let solve = |fault: f64| {
+            let product = |x: &[f64], y: &mut [f64]| {
+                exact_products.update(|count| count + 1);
+                (0..1200).for_each(|k| y[k] = eigenvalue(k) * x[k]);
+            };
+            let rough = |x: &[f64], y: &mut [f64]| (0..1200).for_each(|k| y[k] = (eigenvalue(k) + fault) * x[k]);
+            let (matrix, mut y) =
+                (SumOverRanks::new(Sites::new(1200, &comm), product).with_rough(4e-5, rough), [0.0; 1200]);
+            IterativeResolvent::new(&matrix, 2.5, 1e-12).solve(&b, &mut y).unwrap();
+            assert_near(&y, &(0..1200).map(|k| b[k] / (2.5 - eigenvalue(k))).collect::<Vec<_>>(), 1e-12 * 40.0 / 0.5);
+            exact_products.take()
+        };
+        assert!(solve(4e-5) <= 4);
+        // The last two make it indefinite, and NaN.
+        assert!([0.1, 1.0, f64::NAN].into_iter().all(|fault| solve(fault) > 20));
     }
 
     #[test]

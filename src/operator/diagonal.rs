@@ -1,7 +1,7 @@
 //! Diagonal matrices, stored as compactly as their values allow.
 
-use super::buffer::Buffer;
 use super::vector::{BLOCK, for_each_block, largest_of, pieces, sum_of, update};
+use crate::buffer::Buffer;
 use crate::random::Stream;
 use crate::simd::vectorise;
 use std::ops::Range;

@@ -11,6 +11,12 @@ use crate::random::Key;
 pub const SETTLED: f64 = 0.03;
 /// The process ends once the new direction is this small against the product, so it resolves no finer share of the norm.
 pub const RESOLUTION: f64 = 1e-12;
+/// A Ritz value whose residual is this share of the norm, √ε, is right to rounding: its error is at most
+/// residual²/gap (Parlett, The Symmetric Eigenvalue Problem, §11.7), and never more than the residual.
+const CONVERGED: f64 = 1.5e-8;
+/// The fewest steps for an extreme eigenvalue, and those between two looks at its residual.
+const LEAST_STEPS: usize = 24;
+const STEPS_PER_LOOK: usize = 6;
 /// The search for extreme eigenvalues gives up beyond this.
 const MOST_STEPS: usize = 4096;
 
@@ -77,6 +83,19 @@ impl<'a, F: Fn(&[f64], &mut [f64]) -> Outcome<()>> Lanczos<'a, F> {
         Extremes { lowest: nodes[0], highest: nodes[nodes.len() - 1] }
     }
 
+    /// The largest magnitude of a Ritz value, if that has converged and the other end of the spectrum cannot pass it.
+    fn converged_norm(&self) -> Option<f64> {
+        // A residual is the last β times the last entry of an eigenvector, which is the first if the order is reversed.
+        let (&beta, inner) = self.off_diagonal.split_last()?;
+        let reversed = |entries: &[f64]| entries.iter().rev().copied().collect::<Vec<_>>();
+        let Rule { nodes, weights } = gauss_rule(&reversed(&self.diagonal), &reversed(inner));
+        let ends = [0, nodes.len() - 1].map(|end| (nodes[end].abs(), beta * weights[end].sqrt()));
+        let norm = ends[0].0.max(ends[1].0);
+        // An end that still moves is trusted only once it is well behind.
+        let is_known = |(size, residual): (f64, f64)| residual <= CONVERGED * norm || size + residual <= 0.9 * norm;
+        ends.into_iter().all(is_known).then_some(norm)
+    }
+
     /// Doubles the `steps`, at least 2, until `has_settled` accepts the extremes of half of them and of all.
     /// It is `None` if they never settle, or if a product fails. Collective.
     pub fn settle(mut self, mut steps: usize, has_settled: impl Fn(Extremes, Extremes) -> bool) -> Option<Extremes> {
@@ -93,15 +112,37 @@ impl<'a, F: Fn(&[f64], &mut [f64]) -> Outcome<()>> Lanczos<'a, F> {
 }
 
 /// The first steps of [`extremes`]. Products are dear for a large matrix, so they fall from 200 to 24 as N grows.
-pub fn steps_for_extremes(n: usize) -> usize {
-    ((1 << 29) / n / n).clamp(24, 200).min(2 * n)
+fn steps_for_extremes(n: usize) -> usize {
+    ((1 << 29) / n / n).clamp(LEAST_STEPS, 200).min(2 * n)
+}
+
+/// Those that [`norm`] usually takes for a resolvent.
+pub fn usual_steps(n: usize) -> usize {
+    steps_for_extremes(n).min(2 * LEAST_STEPS)
+}
+
+fn from_fixed_vector(matrix: &dyn SymmetricOperator) -> Lanczos<'_, impl Fn(&[f64], &mut [f64]) -> Outcome<()>> {
+    let start = matrix.sites().normals(Key { seed: 0, sample: 0 }.stream("extremes"));
+    Lanczos::new(|x, y| matrix.apply(x, y), matrix.sites(), &start)
+}
+
+/// The operator norm, from below. It ends as soon as that has converged, and else as [`extremes`] does. Collective.
+pub fn norm(matrix: &dyn SymmetricOperator) -> Option<f64> {
+    let (sites, mut lanczos) = (matrix.sites(), from_fixed_vector(matrix));
+    let first_steps = steps_for_extremes(sites.n());
+    for steps in (LEAST_STEPS..first_steps).step_by(STEPS_PER_LOOK) {
+        (lanczos.diagonal.len()..steps).try_for_each(|_| lanczos.step()).ok()?;
+        if let Some(norm) = sites.comm.share(0, || lanczos.converged_norm()) {
+            return Some(norm);
+        }
+    }
+    let found = lanczos.settle(first_steps, |earlier, latest| latest.norm_has_settled(earlier, |x| x));
+    found.map(|extremes| extremes.norm(|x| x))
 }
 
 /// [`Lanczos::settle`], from a fixed random vector. Collective.
 pub fn extremes(matrix: &dyn SymmetricOperator, has_settled: impl Fn(Extremes, Extremes) -> bool) -> Option<Extremes> {
-    let sites = matrix.sites();
-    let start = sites.normals(Key { seed: 0, sample: 0 }.stream("extremes"));
-    Lanczos::new(|x, y| matrix.apply(x, y), sites, &start).settle(steps_for_extremes(sites.n()), has_settled)
+    from_fixed_vector(matrix).settle(steps_for_extremes(matrix.sites().n()), has_settled)
 }
 
 impl Extremes {
@@ -140,6 +181,23 @@ mod tests {
         let rule = lanczos.rule(120);
         assert!((rule.sum(|x| x * x) - 99.5).abs() < 1e-10);
         assert!(rule.nodes[0].abs() < 1e-10 && (rule.nodes[119] - 199f64.sqrt()).abs() < 1e-10);
+    }
+
+    #[test]
+    fn the_norm_ends_early_once_it_is_right_to_rounding() {
+        let (comm, products) = (Comm::solo(), std::cell::Cell::new(0));
+        let norm_of = |eigenvalue: &dyn Fn(f64) -> f64| {
+            let product = |x: &mut [f64]| {
+                products.update(|count| count + 1);
+                x.iter_mut().enumerate().for_each(|(k, x)| *x *= eigenvalue(k as f64 / 499.0));
+            };
+            (norm(&crate::operator::OnShares { sites: Sites::new(500, &comm), product }).unwrap(), products.take())
+        };
+        let (apart, steps) = norm_of(&|x| 1.0 / (1.01 - x));
+        assert!((apart / 100.0 - 1.0).abs() < 1e-13 && steps < 48, "{apart} in {steps}");
+        // The outlier converges at once, but the crowded end is the larger.
+        let (crowded, steps) = norm_of(&|x| if x == 0.0 { -0.999 } else { x });
+        assert!((crowded - 1.0).abs() < 1e-13 && steps > 96, "{crowded} in {steps}");
     }
 
     #[test]

@@ -57,6 +57,41 @@ pub trait SymmetricOperator {
 
     /// x ← Ax.
     fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()>;
+
+    /// A faster stand-in in lower precision, if there is one.
+    fn rough(&self) -> Option<Rough<'_>> {
+        None
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Rough<'a> {
+    pub matrix: &'a dyn SymmetricOperator,
+    /// The usual relative error of its products. It is no bound, so whoever uses them must check the result.
+    pub error: f64,
+}
+
+impl Rough<'_> {
+    /// A smaller matrix stays in the caches, where lower precision gains nothing.
+    pub const LEAST_N: usize = 1024;
+}
+
+/// A symmetric matrix whose product is a function of this rank's share.
+pub struct OnShares<'a, F> {
+    pub sites: Sites<'a>,
+    /// x ← Ax.
+    pub product: F,
+}
+
+impl<F: Fn(&mut [f64])> SymmetricOperator for OnShares<'_, F> {
+    fn sites(&self) -> Sites<'_> {
+        self.sites
+    }
+
+    fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
+        (self.product)(x);
+        Ok(())
+    }
 }
 
 impl<A: SymmetricOperator + ?Sized> LinearOperator for A {
@@ -74,10 +109,12 @@ impl<A: SymmetricOperator + ?Sized> LinearOperator for A {
     }
 }
 
-/// A symmetric matrix that is the sum of one part on each rank: some dense rows, sparse entries or bits.
+/// A symmetric matrix that is the sum of one part on each rank: some dense rows, patterns or bits.
 pub struct SumOverRanks<'a> {
     sites: Sites<'a>,
     part: Box<PartProduct<'a>>,
+    /// With its error.
+    rough: Option<(Box<Self>, f64)>,
 }
 
 type PartProduct<'a> = dyn Fn(&[f64], &mut [f64]) + 'a;
@@ -85,7 +122,13 @@ type PartProduct<'a> = dyn Fn(&[f64], &mut [f64]) + 'a;
 impl<'a> SumOverRanks<'a> {
     /// `part(x, y)` sets y, which arrives as zeros, to this rank's part times x. Both are whole vectors.
     pub fn new(sites: Sites<'a>, part: impl Fn(&[f64], &mut [f64]) + 'a) -> Self {
-        Self { sites, part: Box::new(part) }
+        Self { sites, part: Box::new(part), rough: None }
+    }
+
+    /// With a [`Rough`] stand-in, whose `part` has this `error`, unless it is small.
+    pub fn with_rough(self, error: f64, part: impl Fn(&[f64], &mut [f64]) + 'a) -> Self {
+        let rough = (self.sites.n() >= Rough::LEAST_N).then(|| (Self::new(self.sites, part).into(), error));
+        Self { rough, ..self }
     }
 }
 
@@ -97,8 +140,11 @@ impl SymmetricOperator for SumOverRanks<'_> {
     fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
         let mut product = vec![0.0; self.sites.n()];
         (self.part)(&self.sites.gather(x), &mut product);
-        self.sites.comm.sum_each(&mut product);
-        x.copy_from_slice(&product[self.sites.own()]);
+        self.sites.comm.sum_into_shares(self.sites.layout, &product, x);
         Ok(())
+    }
+
+    fn rough(&self) -> Option<Rough<'_>> {
+        self.rough.as_ref().map(|(matrix, error)| Rough { matrix: &**matrix, error: *error })
     }
 }

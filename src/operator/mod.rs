@@ -1,7 +1,6 @@
 //! Matrices and vectors that are spread over ranks, and the solvers that need only their products.
 
 pub mod bits;
-mod buffer;
 pub mod conjugate_gradient;
 pub mod dense;
 pub mod diagonal;
@@ -13,8 +12,8 @@ mod sites;
 mod sparse;
 pub mod vector;
 
+pub use crate::buffer::Buffer;
 pub use bits::{LaneOrder, SignMatrix};
-pub use buffer::Buffer;
 pub use conjugate_gradient::IterativeResolvent;
 pub use dense::{Blocks, Real, SymmetricMatrix};
 pub use diagonal::Diagonal;
@@ -22,6 +21,6 @@ pub use failure::{Failure, Outcome};
 pub use fast::chirp::{Chirp, Wave};
 pub use fast::haar::LazyHaar;
 pub use fast::hadamard::Hadamard;
-pub use linear::{LinearOperator, NewRowMap, Shape, SumOverRanks, SymmetricOperator};
+pub use linear::{LinearOperator, NewRowMap, OnShares, Rough, Shape, SumOverRanks, SymmetricOperator};
 pub use sites::Sites;
-pub use sparse::SparseEntries;
+pub use sparse::{SparseEntries, SparseRows};

@@ -1,9 +1,10 @@
 //! How a vector lies on the ranks, and sums over it.
 
-use super::buffer::Buffer;
-use super::vector::{BLOCK, TASK, add_scaled, dot, map_on_threads, pieces};
+use super::vector::{BLOCK, TASK, add_block_dots, add_scaled, dot, pieces};
+use crate::buffer::Buffer;
 use crate::checkpoint::{StateReader, StateWriter};
 use crate::error::Collective;
+use crate::parallel::tasks::map_on_threads;
 use crate::parallel::{Comm, Layout};
 use crate::random::Stream;
 use std::iter::once;
@@ -61,8 +62,23 @@ impl<'a> Sites<'a> {
         self.total(count, &parts)
     }
 
+    /// As [`Self::sums`], in a pass that also writes each block of `vector`. `add` gets the block's first place.
+    pub fn write_and_sum(
+        &self,
+        vector: &mut [f64],
+        count: usize,
+        add: impl Fn(usize, &mut [f64], &mut [f64]) + Sync,
+    ) -> Vec<f64> {
+        let parts = map_on_threads(vector.chunks_mut(TASK).enumerate(), |(task, values)| {
+            let mut sums = vec![0.0; count];
+            values.chunks_mut(BLOCK).enumerate().for_each(|(k, block)| add(task * TASK + k * BLOCK, block, &mut sums));
+            sums
+        });
+        self.total(count, &parts)
+    }
+
     /// The sum of `parts`, each of `count` values, over all ranks.
-    pub fn total(&self, count: usize, parts: &[Vec<f64>]) -> Vec<f64> {
+    fn total(&self, count: usize, parts: &[Vec<f64>]) -> Vec<f64> {
         let mut sums = vec![0.0; count];
         parts.iter().for_each(|part| add_scaled(&mut sums, 1.0, part));
         self.comm.sum_each(&mut sums);
@@ -80,11 +96,7 @@ impl<'a> Sites<'a> {
 
     /// The products of `x` with each of `vectors`, in one pass.
     pub fn dots(&self, vectors: &[Buffer], x: &[f64]) -> Vec<f64> {
-        self.sums(vectors.len(), |block, sums| {
-            for (sum, vector) in sums.iter_mut().zip(vectors) {
-                *sum += dot(&vector[block.clone()], &x[block.clone()]);
-            }
-        })
+        self.sums(vectors.len(), |block, sums| add_block_dots(sums, vectors, block.start, &x[block]))
     }
 
     /// Puts a list of vectors into a checkpoint.
@@ -107,11 +119,15 @@ impl<'a> Sites<'a> {
         (0..state.value(name)?).map(restore).collect()
     }
 
+    /// The sum of all ranks' whole vectors, on every rank. Collective.
+    pub fn sum_whole(&self, whole: &[f64]) -> Vec<f64> {
+        let mut share = vec![0.0; self.own().len()];
+        self.comm.sum_into_shares(self.layout, whole, &mut share);
+        self.gather(&share)
+    }
+
     /// Joins the shares on every rank. Collective.
     pub fn gather(&self, share: &[f64]) -> Vec<f64> {
-        let mut whole = vec![0.0; self.n()];
-        let sends = (0..self.comm.size()).map(|rank| (rank, share)).collect();
-        self.comm.exchange(sends, self.layout.split(&mut whole, 1));
-        whole
+        self.comm.join_shares(self.layout, share)
     }
 }

@@ -1,24 +1,14 @@
 //! Kernels on slices, and the sharing of their work among a rank's threads.
 
-use super::buffer::Buffer;
+use crate::buffer::Buffer;
+use crate::parallel::tasks::{map_on_threads, useful_threads};
 use crate::simd::{vectorise, vectorised};
-use rayon::prelude::*;
 use std::ops::Range;
 
 /// Values that a fused loop handles at a time, so that its temporaries stay in the first-level cache.
 pub const BLOCK: usize = 1024;
 /// Values in one thread's task. Sums are taken task by task, so they do not depend on the threads.
 pub const TASK: usize = 32 * BLOCK;
-
-/// Maps `items` on this rank's threads, keeping their order.
-pub fn map_on_threads<T: Send, R: Send>(items: impl Iterator<Item = T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
-    let items: Vec<T> = items.collect();
-    if items.len() == 1 || rayon::current_num_threads() == 1 {
-        items.into_iter().map(work).collect()
-    } else {
-        items.into_par_iter().map(&work).collect()
-    }
-}
 
 /// `whole` in consecutive ranges of `len`; the last may be shorter.
 pub fn pieces(whole: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> {
@@ -32,9 +22,12 @@ pub fn for_each_block(values: &mut [f64], work: impl Fn(Range<usize>, &mut [f64]
     });
 }
 
-/// Deals `0..count` to the threads, each of which adds its items to a copy of `y` of its own.
-pub fn add_on_threads(count: usize, y: &mut [f64], add: impl Fn(usize, &mut [f64]) + Sync) {
-    let threads = rayon::current_num_threads().min(count);
+/// Deals `0..count` to the threads, each of which adds its items to a copy of `y` of its own. All items
+/// together take so many `flops`, which are bound by memory.
+pub fn add_on_threads(count: usize, flops: f64, y: &mut [f64], add: impl Fn(usize, &mut [f64]) + Sync) {
+    /// How much slower they are than those of a dense kernel.
+    const SLOWNESS: f64 = 4.0;
+    let threads = useful_threads(SLOWNESS * flops).min(count);
     if threads <= 1 {
         return (0..count).for_each(|item| add(item, y));
     }
@@ -44,7 +37,10 @@ pub fn add_on_threads(count: usize, y: &mut [f64], add: impl Fn(usize, &mut [f64
         (thread..count).step_by(threads).for_each(|item| add(item, &mut part));
         part
     });
-    parts.iter().for_each(|part| add_scaled(y, 1.0, part));
+    let stretch = len.div_ceil(threads).max(BLOCK / 4);
+    map_on_threads(pieces(0..len, stretch).zip(y.chunks_mut(stretch)), |(range, y)| {
+        parts.iter().for_each(|part| add_scaled(y, 1.0, &part[range.clone()]));
+    });
 }
 
 /// Σ term(aᵢ, bᵢ), in independent lanes so that it vectorises.
@@ -100,11 +96,57 @@ pub fn add_scaled(y: &mut [f64], c: f64, x: &[f64]) {
     update(y, x, move |y, x| y + c * x);
 }
 
+/// Vectors that a kernel reads side by side. Memory serves several streams faster than one.
+const STREAMS: usize = 4;
+
+/// y ← y + Σₖ cₖ·vectorsₖ, on the block of the vectors that begins at `first`.
+pub fn add_block_combination(y: &mut [f64], first: usize, coefficients: &[f64], vectors: &[Buffer]) {
+    let (len, vectors) = (y.len(), &vectors[..coefficients.len()]);
+    let ((weights, last_weights), (groups, last)) =
+        (coefficients.as_chunks::<STREAMS>(), vectors.as_chunks::<STREAMS>());
+    for (&[c0, c1, c2, c3], group) in weights.iter().zip(groups) {
+        let [v0, v1, v2, v3] = group.each_ref().map(|vector| &vector[first..first + len]);
+        let y = &mut *y;
+        vectorised(
+            #[inline(always)]
+            move || {
+                for (y, (((v0, v1), v2), v3)) in y.iter_mut().zip(v0.iter().zip(v1).zip(v2).zip(v3)) {
+                    *y = *y + c0 * v0 + c1 * v1 + c2 * v2 + c3 * v3;
+                }
+            },
+        );
+    }
+    last_weights.iter().zip(last).for_each(|(&c, vector)| add_scaled(y, c, &vector[first..first + len]));
+}
+
+/// sumsₖ ← sumsₖ + vectorsₖ·x, on the block of the vectors that begins at `first`.
+pub fn add_block_dots(sums: &mut [f64], vectors: &[Buffer], first: usize, x: &[f64]) {
+    const LANES: usize = 8;
+    let ((groups, last), (x_groups, x_rest)) = (vectors.as_chunks::<STREAMS>(), x.as_chunks::<LANES>());
+    let (group_sums, last_sums) = sums[..vectors.len()].as_chunks_mut::<STREAMS>();
+    for (sums, group) in group_sums.iter_mut().zip(groups) {
+        let parts = group.each_ref().map(|vector| vector[first..first + x.len()].as_chunks::<LANES>());
+        let lanes = vectorise!({
+            let [v0, v1, v2, v3] = parts.map(|(groups, _)| groups);
+            let mut lanes = [[0.0; LANES]; STREAMS];
+            for (x, (((v0, v1), v2), v3)) in x_groups.iter().zip(v0.iter().zip(v1).zip(v2).zip(v3)) {
+                crate::simd::keep_iterations_apart();
+                for (lanes, entries) in lanes.iter_mut().zip([v0, v1, v2, v3]) {
+                    (0..LANES).for_each(|lane| lanes[lane] += entries[lane] * x[lane]);
+                }
+            }
+            lanes
+        });
+        for ((sum, lanes), (_, rest)) in sums.iter_mut().zip(lanes).zip(parts) {
+            *sum += lanes.iter().sum::<f64>() + rest.iter().zip(x_rest).map(|(entry, x)| entry * x).sum::<f64>();
+        }
+    }
+    last_sums.iter_mut().zip(last).for_each(|(sum, vector)| *sum += dot(&vector[first..first + x.len()], x));
+}
+
 /// y ← y + Σₖ cₖ·vectorsₖ, in one pass.
 pub fn add_combination(y: &mut [f64], coefficients: &[f64], vectors: &[Buffer]) {
-    for_each_block(y, |range, y| {
-        coefficients.iter().zip(vectors).for_each(|(&c, vector)| add_scaled(y, c, &vector[range.clone()]));
-    });
+    for_each_block(y, |range, y| add_block_combination(y, range.start, coefficients, vectors));
 }
 
 /// yᵢ ← f(yᵢ, xᵢ) for a long vector, on this rank's threads.
@@ -127,5 +169,27 @@ pub fn assert_near(got: &[f64], want: &[f64], tolerance: f64) {
     assert!(!got.is_empty() && got.len() == want.len(), "{} entries against {}", got.len(), want.len());
     for (index, (got, want)) in got.iter().zip(want).enumerate() {
         assert!((got - want).abs() <= tolerance, "entry {index}: {got} against {want}");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn several_vectors_at_a_time_match_plain_sums() {
+        for (count, len) in [(0, 5), (3, 1), (4, 8), (11, 37)] {
+            let vectors: Vec<_> = (0..count).map(|k| Buffer::copy_of(&test_vector(3 + len, k))).collect();
+            let (x, weights) = (test_vector(len, 98), test_vector(count as usize, 99));
+            let combined = |i: usize| x[i] + vectors.iter().zip(&weights).map(|(v, c)| c * v[3 + i]).sum::<f64>();
+            let dots = vectors.iter().map(|v| 1.0 + (0..len).map(|i| v[3 + i] * x[i]).sum::<f64>());
+            let want: Vec<f64> = (0..len).map(combined).chain(dots).collect();
+            crate::simd::on_each_instruction_set(|| {
+                let (mut y, mut sums) = (x.clone(), vec![1.0; vectors.len()]);
+                add_block_combination(&mut y, 3, &weights, &vectors);
+                add_block_dots(&mut sums, &vectors, 3, &x);
+                assert_near(&[y, sums].concat(), &want, 1e-13);
+            });
+        }
     }
 }

@@ -31,11 +31,20 @@ impl Layout {
         self.share(self.rank)
     }
 
-    /// Cuts `whole`, which has `width` values per index, into the shares, each with its rank.
-    pub fn split<'a, T>(&self, mut whole: &'a mut [T], width: usize) -> Vec<(usize, &'a mut [T])> {
-        let mut take = |len: usize| whole.split_off_mut(..len * width).expect("`whole` covers the layout");
-        (0..self.ranks).map(|rank| (rank, take(self.share(rank).len()))).collect()
+    /// The rank whose share has this index.
+    pub fn owner(&self, index: usize) -> usize {
+        let (shortest, longer_shares) = (self.len / self.ranks, self.len % self.ranks);
+        if index < longer_shares * (shortest + 1) { index / (shortest + 1) } else { (index - longer_shares) / shortest }
     }
+}
+
+/// Ranges of these lengths, one after another from `start` on.
+pub fn end_to_end(mut start: usize, lengths: impl IntoIterator<Item = usize>) -> Vec<Range<usize>> {
+    let next = |len: usize| {
+        start += len;
+        start - len..start
+    };
+    lengths.into_iter().map(next).collect()
 }
 
 #[cfg(test)]
@@ -48,6 +57,7 @@ mod tests {
             let layout = Layout { len, ranks, rank: 0 };
             assert!((0..ranks).flat_map(|rank| layout.share(rank)).eq(0..len));
             assert!((0..ranks).all(|rank| layout.share(rank).len() <= len.div_ceil(ranks)));
+            assert!((0..len).all(|index| layout.share(layout.owner(index)).contains(&index)));
         }
     }
 }

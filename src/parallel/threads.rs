@@ -1,4 +1,4 @@
-//! The threads of one rank: OpenBLAS's and rayon's.
+//! How many threads one rank runs.
 
 use super::address_space::EARLIER_BLAS_THREADS;
 use super::launch::count_in;
@@ -45,10 +45,11 @@ pub fn allowance(node: &Comm, warn_of_idle_cores: bool) -> usize {
     cap
 }
 
-/// Sizes both pools. rayon's can be sized only once, so one that is already running stays as it is.
+/// Sizes the pool. That can be done only once, so one that is already running stays as it is.
 pub fn set(threads: usize) {
-    blas::set_threads(threads);
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().ok();
+    blas::keep_to_one_thread();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).start_handler(|_| blas::keep_to_one_thread());
+    pool.build_global().ok();
 }
 
 #[cfg(test)]

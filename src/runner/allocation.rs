@@ -6,8 +6,6 @@ use crate::error::{Error, ErrorKind, Result, require};
 
 /// The share of a node's memory that is left beside the system and the file cache.
 pub const USABLE_MEMORY: f64 = 0.9;
-/// Common builds of OpenBLAS run no more.
-const MOST_THREADS: usize = 64;
 /// The time that each doubling of a rank's threads loses. It is half of what a doubling of its group does.
 const LOSS_PER_DOUBLING: f64 = 0.05;
 /// The bytes a second of a disk that has not been measured.
@@ -64,7 +62,7 @@ impl Allocation {
     /// The ways to fill a node's cores, by falling threads.
     fn machines(&self) -> Vec<Machine> {
         let cores = self.cores_per_node;
-        let even = (1..=cores.min(MOST_THREADS)).rev().filter(|&threads| cores.is_multiple_of(threads));
+        let even = (1..=cores).rev().filter(|&threads| cores.is_multiple_of(threads));
         let machine = |threads: usize| Machine {
             nodes: vec![cores / threads; self.nodes],
             threads,

@@ -1,8 +1,9 @@
 //! What some jobs will take on an allocation: memory, disk and time.
 
 use super::allocation::Arrangement;
+use super::job::Cost;
 use super::pilot::{Pilot, SampleTime};
-use super::plan::{BYTES_PER_SECOND, Grouping, Workload};
+use super::plan::{BYTES_PER_SECOND, Grouping, SECONDS_PER_MESSAGE, Workload};
 use super::session::Machine;
 use std::time::Duration;
 
@@ -36,9 +37,13 @@ pub struct Forecast {
 /// The time of one sample on a group, with its messages.
 pub fn sample_time(work: &Workload, arrangement: &Arrangement, pilot: &Pilot) -> SampleTime {
     let (computing, grouping) = (pilot.scaled_up(work, arrangement.cores_per_group()), arrangement.grouping);
+    if grouping.size <= grouping.ranks_per_node {
+        return computing;
+    }
     // The ranks of a node share its link.
-    let sharing = if grouping.size > grouping.ranks_per_node { grouping.ranks_per_node as f64 } else { 0.0 };
-    SampleTime { whole: computing.whole + sharing * work.cost(grouping.size).traffic / BYTES_PER_SECOND, ..computing }
+    let Cost { traffic, node_traffic, messages, .. } = work.cost(grouping.size);
+    let on_link = node_traffic + grouping.ranks_per_node as f64 * (traffic - node_traffic);
+    SampleTime { whole: computing.whole + on_link / BYTES_PER_SECOND + messages * SECONDS_PER_MESSAGE, ..computing }
 }
 
 /// Some samples of one job, with the groups that run them.
@@ -56,10 +61,10 @@ pub struct Load<'a> {
 impl Forecast {
     pub fn add(&mut self, load: Load, machine: &Machine, checkpoint_every: Option<Duration>) {
         let Load { work, grouping, samples, rounds, sample_seconds, pilot } = load;
-        let memory = work.cost(grouping.size).memory;
-        self.memory_per_rank = self.memory_per_rank.max(memory);
+        let cost = work.cost(grouping.size);
+        self.memory_per_rank = self.memory_per_rank.max(cost.memory);
         let sharing = grouping.ranks_per_node.min(grouping.size * grouping.groups);
-        self.memory_per_node = self.memory_per_node.max(memory * sharing as f64);
+        self.memory_per_node = self.memory_per_node.max(cost.node_memory(sharing, grouping.size));
         let records = (work.samples + SUMMARY_RECORDS) as f64 * pilot.map_or(0.0, |pilot| pilot.record_bytes(work));
         let own_bytes = FILE_BYTES + work.streamed_bytes() + records;
         self.result_bytes += own_bytes;

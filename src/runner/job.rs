@@ -181,10 +181,16 @@ pub struct SizedSummary {
 pub struct Cost {
     /// Peak bytes on the fullest rank, without the program's own footprint.
     pub memory: f64,
+    /// The part of it that the ranks of a group on one node share.
+    pub shared_memory: f64,
     /// Floating-point operations, summed over the ranks.
     pub flops: f64,
     /// Bytes that one rank receives.
     pub traffic: f64,
+    /// The part of it that crosses the network once a node, for all its ranks.
+    pub node_traffic: f64,
+    /// That one rank sends one after another.
+    pub messages: f64,
     /// The bytes of its largest checkpoint, over all ranks; `None` if it saves none.
     pub checkpoint: Option<f64>,
     /// The bytes of the statistics that it stores for each step, of which a plan's stand-in may take fewer.
@@ -203,6 +209,19 @@ impl Cost {
         self
     }
 
+    /// The share of one core's time that more cores do not shorten.
+    pub fn serial_share(&self) -> f64 {
+        let serial = |phase: &Phase| if phase.most_cores == 1 { phase.flops } else { phase.serial_flops };
+        self.phases.iter().map(serial).sum::<f64>() / self.flops.max(1.0)
+    }
+
+    /// What so many ranks of one node take, in groups of `size`. A group may begin on another node.
+    pub fn node_memory(&self, ranks: usize, size: usize) -> f64 {
+        let groups =
+            ranks.min(ranks.div_ceil(size) + usize::from(!ranks.is_multiple_of(size) && !size.is_multiple_of(ranks)));
+        ranks as f64 * (self.memory - self.shared_memory) + groups as f64 * self.shared_memory
+    }
+
     /// The operations of the busiest of so many cores.
     pub fn flops_per_core(&self, cores: usize) -> f64 {
         let excess = |phase: &Phase| phase.flops_per_core(cores) - phase.flops / cores as f64;
@@ -217,6 +236,8 @@ pub struct Phase {
     pub name: &'static str,
     /// Its time is in proportion to them.
     pub flops: f64,
+    /// The part of them that one thread of each rank does alone.
+    pub serial_flops: f64,
     /// It can be stopped after each.
     pub steps: usize,
     /// That can share its work, as ranks or as threads.
@@ -225,12 +246,12 @@ pub struct Phase {
 
 impl Phase {
     pub fn new(name: &'static str, flops: f64) -> Self {
-        Self { name, flops, steps: 1, most_cores: usize::MAX }
+        Self { name, flops, serial_flops: 0.0, steps: 1, most_cores: usize::MAX }
     }
 
     /// The operations of the busiest of so many cores.
     pub fn flops_per_core(&self, cores: usize) -> f64 {
-        self.flops / cores.min(self.most_cores) as f64
+        self.serial_flops + (self.flops - self.serial_flops) / cores.min(self.most_cores) as f64
     }
 }
 

@@ -213,6 +213,7 @@ mod tests {
         };
         let [truth, resolvent] = ["truth", "resolvent"].map(|phase| pilot(phase).scaled_up(&work, 64));
         assert_eq!((truth.whole, truth.unbroken), (8.0, 8.0));
-        assert_eq!((resolvent.whole, resolvent.unbroken), (1.0, 1.0 / 16.0));
+        // Amdahl's law, with a serial part of about 1%.
+        assert!((1.2..2.0).contains(&resolvent.whole) && resolvent.unbroken == resolvent.whole / 16.0);
     }
 }

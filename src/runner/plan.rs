@@ -14,6 +14,7 @@ const FOOTPRINT: f64 = 30e6;
 /// A nominal core and network. They serve to choose the groups, and to tell long samples from short ones.
 const FLOPS_PER_SECOND: f64 = 2e10;
 pub const BYTES_PER_SECOND: f64 = 5e9;
+pub const SECONDS_PER_MESSAGE: f64 = 2e-6;
 const SECONDS_PER_SAMPLE: f64 = 5e-5;
 
 /// The time that each doubling of a group loses to waiting.
@@ -55,7 +56,7 @@ impl Workload {
     pub fn seconds(&self, ranks: usize, threads: usize) -> f64 {
         let cost = self.cost(ranks);
         let computing = cost.flops_per_core(ranks * threads) / FLOPS_PER_SECOND;
-        (computing + cost.traffic / BYTES_PER_SECOND + SECONDS_PER_SAMPLE)
+        (computing + cost.traffic / BYTES_PER_SECOND + cost.messages * SECONDS_PER_MESSAGE + SECONDS_PER_SAMPLE)
             * (1.0 + LOSS_PER_DOUBLING * (ranks as f64).log2())
     }
 
@@ -146,17 +147,16 @@ impl Grouping {
     }
 }
 
-/// How many ranks, each taking `memory`, a node has room for.
-fn fitting_per_node(machine: &Machine, memory: f64) -> usize {
-    if memory > machine.rank_memory {
-        return 0;
-    }
-    ((machine.node_memory / memory) as usize).min(machine.ranks_per_node())
+/// How many ranks a node has room for, if they are in groups of this `size` and `cost`.
+fn fitting_per_node(machine: &Machine, size: usize, cost: &Cost) -> usize {
+    let fits =
+        |ranks: &usize| cost.memory <= machine.rank_memory && cost.node_memory(*ranks, size) <= machine.node_memory;
+    (1..=machine.ranks_per_node()).rfind(fits).unwrap_or(0)
 }
 
-/// How many groups of `size` ranks, each rank taking `memory`, the machine has room for.
-fn room(machine: &Machine, size: usize, memory: f64) -> usize {
-    machine.ranks_with_at_most(fitting_per_node(machine, memory)) / size
+/// How many such groups the machine has room for.
+fn room(machine: &Machine, size: usize, cost: &Cost) -> usize {
+    machine.ranks_with_at_most(fitting_per_node(machine, size, cost)) / size
 }
 
 /// The grouping that gets through the backlog soonest and fits in memory. A lone sample gets all
@@ -170,9 +170,9 @@ pub fn choose(work: &Workload, backlog: &Backlog, machine: &Machine, fixed: Opti
         let mut sizes: Vec<_> = (1..=splits.min(most)).map(|groups| most / groups).collect();
         sizes.dedup();
         let fitting = sizes.into_iter().map(|size| work.usable_ranks(size)).filter_map(|size| {
-            let memory = work.cost(size).memory;
-            let groups = room(machine, size, memory).min(backlog.samples());
-            let grouping = Grouping { size, groups, ranks_per_node: fitting_per_node(machine, memory) };
+            let cost = work.cost(size);
+            let groups = room(machine, size, &cost).min(backlog.samples());
+            let grouping = Grouping { size, groups, ranks_per_node: fitting_per_node(machine, size, &cost) };
             (groups > 0).then(|| (backlog.rounds(work, groups) * work.seconds(size, machine.threads), grouping))
         });
         fitting.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, grouping)| grouping)
@@ -187,7 +187,10 @@ pub fn choose(work: &Workload, backlog: &Backlog, machine: &Machine, fixed: Opti
 
 fn refusal(work: &Workload, size: usize, machine: &Machine) -> Error {
     let (cost, sharing) = (work.cost(size), size.min(machine.ranks_per_node()));
-    let fitting = cost.savings.iter().filter(|saving| room(machine, size, saving.memory) > 0);
+    let fitting = cost
+        .savings
+        .iter()
+        .filter(|saving| room(machine, size, &Cost { memory: saving.memory, ..Cost::default() }) > 0);
     let mut cures: Vec<_> =
         fitting.map(|saving| format!("{} ({} per rank)", saving.flags, bytes(saving.memory))).collect();
     cures.extend(
@@ -212,7 +215,7 @@ fn refusal(work: &Workload, size: usize, machine: &Machine) -> Error {
     Error::system(format!(
         "not enough memory: this needs {} per rank, or {} on a node with {sharing} of its {size} ranks, and {} are available. Try {}",
         bytes(cost.memory),
-        bytes(cost.memory * sharing as f64),
+        bytes(cost.node_memory(sharing, size)),
         bytes(machine.node_memory),
         cures.join(", or ")
     ))
@@ -231,16 +234,22 @@ pub fn describe(work: &Workload, machine: &Machine, fixed: Option<usize>) -> Res
     Ok(format!(
         "ranks:            {}, as {groups} × {size} to a sample\n\
          memory per rank:  {} ({:.0} bytes)\n\
+         of that, shared:  {}, once for the ranks of a node\n\
          prediction:       {:.3e} flops\n\
          work per sample:  {:.3e} flops, and {} received by a rank\n\
+         messages:         {:.0} from a rank, for a sample\n\
+         on one thread:    {}% of one core's time\n\
          samples:          {}\n\
          large arrays:     {} on disk\n",
         machine.ranks(),
         bytes(cost.memory),
         cost.memory,
+        bytes(cost.shared_memory),
         work.job.theory_flops(),
         cost.flops,
         bytes(cost.traffic),
+        cost.messages,
+        significant(100.0 * cost.serial_share(), 2),
         work.samples,
         bytes(work.streamed_bytes())
     ))

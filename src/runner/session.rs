@@ -87,19 +87,10 @@ impl<'a> Session<'a> {
             );
         }
         let (node_memory, rank_memory) = (least(memory::node_limit()), least(space.room_beside(threads)));
-        let pretended = launch::count_in("SEMIAMP_RANKS_PER_NODE").filter(|&ranks| ranks > 0);
-        let node = node.split(pretended.map_or(0, |ranks| node.rank() / ranks));
-        // A node is known by its first rank.
-        let first_rank = node.share(0, || world.rank());
-        let node_sizes = world.gather_on_all(if node.is_root() { node.size() } else { 0 });
-        let nodes_before = node_sizes[..first_rank].iter().filter(|&&ranks| ranks > 0).count();
-        let placement = Placement { node: nodes_before, rank_on_node: node.rank() };
-        let machine = Machine {
-            nodes: node_sizes.into_iter().filter(|&ranks| ranks > 0).collect(),
-            threads,
-            node_memory,
-            rank_memory,
-        };
+        let nodes = world.nodes();
+        let placement = Placement { node: nodes.node_of(world.rank()), rank_on_node: nodes.within.rank() };
+        let machine =
+            Machine { nodes: nodes.members.iter().map(Vec::len).collect(), threads, node_memory, rank_memory };
         threads::set(machine.threads);
         blas::warn_if_slow(machine.threads);
         let id = world.share(0, || format!("{:x}-{}", since_1970().as_nanos(), std::process::id()));

@@ -69,8 +69,12 @@ impl Folder {
 
     /// Compiles C functions into a library that replaces their namesakes when it is in `LD_PRELOAD`.
     pub fn preloadable(&self, source: &str) -> PathBuf {
+        self.preloadable_with(source, "cc")
+    }
+
+    pub fn preloadable_with(&self, source: &str, compiler: &str) -> PathBuf {
         self.write("preload.c", source);
-        self.shell("cc -shared -fPIC -o preload.so preload.c -ldl");
+        self.shell(&format!("{compiler} -shared -fPIC -o preload.so preload.c -ldl"));
         self.path("preload.so")
     }
 

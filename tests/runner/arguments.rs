@@ -72,7 +72,10 @@ fn planned_bytes(folder: &Folder, arguments: &str) -> f64 {
 fn the_dry_run_foretells_the_memory() {
     let folder = Folder::new();
     let share = 8.0 * 2f64.powi(40) / 4096.0;
-    let planned = planned_bytes(&folder, "-n 1048576 --ranks 4096");
+    // The ranks of a node share two panels of 256 columns.
+    let (huge, panels) = ("-n 1048576 --ranks 4096", 2.0 * 8.0 * 256.0 * 2f64.powi(20));
+    folder.run(1, &format!("{TAP} {huge} --dry-run")).exits(0).says("shared:  4.29 GB");
+    let planned = planned_bytes(&folder, huge) - panels;
     assert!((share..1.25 * share + 200e6).contains(&planned), "{planned}");
     let measured = folder.result(1, &format!("{TAP} -n 4096 --threads 1")).count("peak_memory") as f64;
     let planned = planned_bytes(&folder, "-n 4096 --threads 1");

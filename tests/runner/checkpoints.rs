@@ -30,10 +30,19 @@ fn step_by_step(job: &str, exit: i32) -> usize {
 
 #[test]
 fn dense_samples_go_on_after_every_step() {
-    // The three layouts have blocks of 16, 24 and 40 rows, so most launches begin within a block.
-    assert!(step_by_step(&format!("{TAP} -n 150 --iterations 3 --save-matrix"), 0) > 12);
-    assert!(step_by_step("local-law --ensemble hopfield -n 150 --phi 0.8 --lambda 9", 0) > 14);
-    assert!(step_by_step("amp --ensemble sk -n 90 --nonlinearity 3*tanh(x+0.5*t) --iterations 3", 0) > 6);
+    // The layouts have blocks of 32 and 64 rows, so some launches begin within a block.
+    assert!(step_by_step(&format!("{TAP} -n 250 --iterations 3 --save-matrix"), 0) > 12);
+    assert!(step_by_step("local-law --ensemble hopfield -n 250 --phi 1.3 --lambda 9", 0) > 14);
+    assert!(step_by_step("amp --ensemble sk -n 120 --nonlinearity 3*tanh(x+0.5*t) --iterations 3", 0) > 6);
+}
+
+#[test]
+fn a_square_that_needs_a_finer_precision_goes_on_in_that() {
+    let folder = Folder::new();
+    folder.write("ties.txt", format!("{}\n", "1 ".repeat(100)).repeat(100));
+    let job = format!("local-law --matrix {} --random-signs --lambda 200", folder.path("ties.txt").display());
+    // Three stops in the inversion, and three in each of the two or three squares.
+    assert!([10, 13].contains(&step_by_step(&job, 0)));
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod fixtures;
 mod format;
 mod growing;
 mod long_theory;
+mod many_ranks;
 mod nodes;
 mod ownership;
 mod planning;

@@ -15,7 +15,9 @@ fn a_generic_blas_kernel_is_noticed() {
 fn a_serial_blas_is_named_and_one_with_wide_integers_is_refused() {
     let (folder, job) = (Folder::new(), format!("{TAP} -n 16"));
     let with = |source: &str, arguments: &str| {
-        common::run(folder.command(1, arguments).env("LD_PRELOAD", folder.preloadable(source)))
+        common::run(
+            folder.command(1, arguments).env("LD_PRELOAD", folder.preloadable(source)).env("SEMIAMP_SIMD", "portable"),
+        )
     };
     let serial = "int openblas_get_parallel(void) { return 0; }";
     with(serial, &format!("{job} --threads 2")).exits(0).says("OpenBLAS is serial");

@@ -6,8 +6,8 @@ use crate::plain::*;
 const TAP: &str = "tap --beta 0.4 --theta 0.7";
 
 /// A set that the processor lacks falls back on the widest that it has.
-fn on_each_instruction_set(folder: &Folder, arguments: &str) -> [Results; 3] {
-    ["portable", "avx2", "avx512"].map(|set| {
+fn on_each_instruction_set(folder: &Folder, arguments: &str) -> [Results; 4] {
+    ["portable", "avx2", "avx512", "avx512vnni"].map(|set| {
         run(folder.command(1, &format!("{arguments} --force -o {set}.h5")).env("SEMIAMP_SIMD", set)).exits(0);
         folder.open(&format!("{set}.h5"))
     })
@@ -75,7 +75,12 @@ fn instruction_sets_give_the_same_iterates() {
         let [portable, wider @ ..] =
             on_each_instruction_set(&folder, &format!("{TAP} --field random --ensemble {matrix}"));
         for path in ["iterates/z", "statistics/histogram", "statistics/hermite", "statistics/tap_residual"] {
-            assert!(wider.iter().all(|results| results.values(path) == portable.values(path)), "{matrix}: {path}");
+            assert!(wider.iter().all(|results| results.values(path) == wider[0].values(path)), "{matrix}: {path}");
+            // With a dense J, the portable path leaves tiles to BLAS and fuses no multiplication. That is Nε a product,
+            // which the sixth power in a Hermite mean magnifies a hundredfold.
+            let epsilon = if matrix.contains("single") { f64::from(f32::EPSILON) } else { 301.0 * f64::EPSILON };
+            let tolerance = if matrix.starts_with("sk") { 100.0 * epsilon } else { 0.0 };
+            assert!(distance(&wider[0].values(path), &portable.values(path)) <= tolerance, "{matrix}: {path}");
         }
     }
 }

@@ -40,7 +40,7 @@ fn multiply_tiles<const WIDTH: usize>(
     let mut products = [[Lane::default(); WIDTH]; HEIGHT];
     let vectors = input.as_chunks::<WIDTH>().0.iter().zip(sums.as_chunks_mut::<WIDTH>().0);
     for ((forward, backward), (input, sums)) in forward.iter().zip(backward).zip(vectors) {
-        prefetch(forward, AHEAD);
+        prefetch(std::slice::from_ref(forward), AHEAD);
         let (forward, backward, input, mut totals) = (*forward, *backward, *input, *sums);
         for row in 0..HEIGHT {
             for k in 0..WIDTH {

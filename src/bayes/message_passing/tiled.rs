@@ -7,9 +7,10 @@ use super::kernel::{HEIGHT, Interleaved, LANES, ThreadProducts, Tile};
 use crate::model::TensorShape;
 use crate::model::tensor::sorted_tuples;
 use crate::model::tilted::from_rows;
-use crate::operator::vector::{add_scaled, map_on_threads, pieces};
+use crate::operator::vector::{add_scaled, pieces};
 use crate::operator::{Buffer, LinearOperator, NewRowMap, Outcome, Shape};
 use crate::parallel::Comm;
+use crate::parallel::tasks::map_on_threads;
 use ndarray::{Array2, indices};
 use std::ops::Range;
 

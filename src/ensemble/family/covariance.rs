@@ -2,18 +2,22 @@
 //! (Dudeja, Lu and Sen, arXiv:2204.04281, Lemma 4).
 
 use crate::checkpoint::{Checkpoint, Halt};
-use crate::ensemble::cost::{StoredProduct, foreign_share};
+use crate::ensemble::cost::{Exchange, StoredProduct};
 use crate::ensemble::entrywise::Entrywise;
 use crate::ensemble::{Coupling, Demand, Ensemble, EntryLaw, Family, MatrixCost};
 use crate::ensemble::{Parameter, Parameters, Products, SpectralLaw};
 use crate::error::require;
-use crate::operator::bits::whole_words;
-use crate::operator::vector::{add_on_threads, add_scaled, dot, map_on_threads, pieces};
-use crate::operator::{Blocks, Buffer, LaneOrder, Real, SignMatrix, Sites, SumOverRanks, SymmetricMatrix};
-use crate::parallel::Layout;
+use crate::operator::bits::{in_both_precisions, whole_words};
+use crate::operator::dense::{Factor, Panel, add_gram};
+use crate::operator::vector::{add_on_threads, add_scaled, dot, pieces};
+use crate::operator::{
+    Blocks, Buffer, LaneOrder, Real, SignMatrix, Sites, SumOverRanks, SymmetricMatrix, SymmetricOperator,
+};
+use crate::parallel::tasks::map_on_threads;
+use crate::parallel::{Layout, Sharing, collective_messages};
 use crate::progress::Progress;
 use crate::random::{Key, Stream};
-use ndarray::ArrayView2;
+use std::ops::Range;
 
 pub const HOPFIELD: Family = Family {
     name: "hopfield",
@@ -39,6 +43,28 @@ struct Covariance {
     entries: EntryLaw,
 }
 
+/// Xᵀ, whose columns are the patterns. Each node draws them for itself, which is quicker than receiving them.
+struct Patterns<'a> {
+    entries: EntryLaw,
+    stream: Stream,
+    progress: Progress,
+    checkpoint: Checkpoint<'a>,
+}
+
+impl<T: Real> Factor<T> for Patterns<'_> {
+    fn load(&mut self, panel: &mut Panel<T>, sharing: &Sharing, patterns: Range<usize>) {
+        let Self { entries, stream, .. } = *self;
+        panel.generate(sharing, patterns, |pattern, first_site, out| {
+            entries.draw(stream.lane(pattern), first_site, out)
+        });
+    }
+
+    fn has_reached(&mut self, end: usize, sum: &SymmetricMatrix<T>) -> Result<(), Halt> {
+        self.progress.reach(end);
+        self.checkpoint.offer(&|state| sum.save(state, PARTIAL_SUM, &end))
+    }
+}
+
 impl Ensemble for Covariance {
     fn spectral_law(&self) -> SpectralLaw {
         SpectralLaw::marchenko_pastur(self.phi)
@@ -48,12 +74,19 @@ impl Ensemble for Covariance {
         let pattern_entries = self.patterns as f64 * self.n as f64;
         // Signs are held twice, as X and as Xᵀ.
         let stored_bytes = if self.entries == EntryLaw::Rademacher { 0.25 } else { 8.0 };
-        let product =
-            StoredProduct { bytes: stored_bytes * pattern_entries / ranks as f64, flops: 4.0 * pattern_entries };
+        let product = StoredProduct {
+            bytes: stored_bytes * pattern_entries / ranks as f64,
+            rough_bytes: 0.0,
+            flops: 4.0 * pattern_entries,
+            exchange: Exchange::WholeVectors,
+            // Two sites agree in all m patterns with a chance of 2⁻ᵐ.
+            may_tie: self.entries == EntryLaw::Rademacher && self.patterns < 64,
+        };
         let mut cost = product.sample_cost(self.n, ranks, demand);
-        if let Some(entry_bytes) = demand.method.entry_bytes() {
+        if demand.method.entry_bytes().is_some() {
+            let panels = self.patterns.div_ceil(Blocks::new(self.n, ranks, 0).gram_width());
             cost.draw_flops = pattern_entries * self.n as f64;
-            cost.traffic += entry_bytes * pattern_entries * foreign_share(ranks);
+            cost.messages += panels as f64 * collective_messages(ranks);
         }
         cost
     }
@@ -76,34 +109,18 @@ impl Entrywise for Covariance {
         checkpoint: Checkpoint,
     ) -> Result<SymmetricMatrix<T>, Halt> {
         let blocks = Blocks::on(self.n, sites.comm);
-        let Blocks { n, height, .. } = blocks;
-        // Each rank draws some of the patterns of a batch, and they reach the others during `work`.
-        let draw_batch = |first: usize, rows: &mut [T], work: &mut dyn FnMut(&mut dyn FnMut())| {
-            let layout = Layout::new(height.min(self.patterns - first), sites.comm);
-            let mut shares = layout.split(rows, n);
-            let (_, own) = shares.remove(sites.comm.rank());
-            self.fill(stream, first + layout.local().start, own);
-            sites.comm.exchange_during(shares.iter().map(|&(rank, _)| (rank, &*own)).collect(), shares, work);
-        };
-        let mut progress = Progress::new("covariance matrix", self.patterns);
         let restored = checkpoint.restore(PARTIAL_SUM, |state| SymmetricMatrix::restore(state, PARTIAL_SUM, blocks))?;
         let (mut matrix, summed) = restored.unwrap_or_else(|| (SymmetricMatrix::zeros(blocks), 0));
-        let (mut current, mut next) = (Buffer::zeros(height * n), Buffer::zeros(height * n));
-        draw_batch(summed, &mut current, &mut |_| ());
-        for batch in pieces(summed..self.patterns, height) {
-            let patterns = ArrayView2::from_shape((batch.len(), n), &current).expect("a batch fits the buffer");
-            draw_batch(batch.end, &mut next, &mut |poll| matrix.add_gram(self.scale(), patterns.t(), poll));
-            std::mem::swap(&mut current, &mut next);
-            progress.reach(batch.end);
-            checkpoint.offer(&|state| matrix.save(state, PARTIAL_SUM, &batch.end))?;
-        }
+        let progress = Progress::new("covariance matrix", self.patterns);
+        let mut patterns = Patterns { entries: self.entries, stream, progress, checkpoint };
+        add_gram::<T>(&mut matrix, sites.comm, self.scale(), &mut patterns, summed..self.patterns)?;
         Ok(matrix)
     }
 
     /// Xᵀ(Xx) reads each of this rank's patterns once. For few products they are drawn anew each time.
-    fn operator<'a>(&'a self, sites: Sites<'a>, stream: Stream, products: Products) -> SumOverRanks<'a> {
+    fn operator<'a>(&'a self, sites: Sites<'a>, stream: Stream, products: Products) -> Box<dyn SymmetricOperator + 'a> {
         if products == Products::Many && self.entries == EntryLaw::Rademacher {
-            return self.in_bits(sites, stream);
+            return Box::new(self.in_bits(sites, stream));
         }
         let n = sites.n();
         let own = Layout::new(self.patterns, sites.comm).local();
@@ -113,21 +130,21 @@ impl Entrywise for Covariance {
             rows
         });
         let tasks: Vec<_> = pieces(own.clone(), 64).collect();
-        SumOverRanks::new(sites, move |x, y| {
-            add_on_threads(tasks.len(), y, |task, y| {
+        Box::new(SumOverRanks::new(sites, move |x, y| {
+            add_on_threads(tasks.len(), 4.0 * (own.len() * n) as f64, y, |task, y| {
                 let mut drawn = Vec::new();
                 for pattern in tasks[task].clone() {
                     let row = if let Some(rows) = &stored {
                         &rows[(pattern - own.start) * n..][..n]
                     } else {
                         drawn.resize(n, 0.0);
-                        self.entries.draw(stream.lane(pattern), &mut drawn);
+                        self.entries.draw(stream.lane(pattern), 0, &mut drawn);
                         &drawn
                     };
                     add_scaled(y, self.scale() * dot(row, x), row);
                 }
             });
-        })
+        }))
     }
 }
 
@@ -137,11 +154,9 @@ impl Covariance {
     }
 
     /// Writes the patterns from `first` on, one after another. Lane μ of the stream holds pattern μ, a row of X.
-    fn fill<T: Real>(&self, stream: Stream, first: usize, rows: &mut [T]) {
+    fn fill(&self, stream: Stream, first: usize, rows: &mut [f64]) {
         map_on_threads(rows.chunks_mut(self.n).zip(first..), |(row, pattern)| {
-            let mut exact = vec![0.0; row.len()];
-            self.entries.draw(stream.lane(pattern), &mut exact);
-            row.iter_mut().zip(exact).for_each(|(entry, value)| *entry = T::round_from(value));
+            self.entries.draw(stream.lane(pattern), 0, row)
         });
     }
 
@@ -150,10 +165,10 @@ impl Covariance {
         let own = whole_words(self.patterns, sites.comm);
         let patterns = SignMatrix::draw(stream, LaneOrder::LanePerRow, own.clone(), 0..self.n);
         let transpose = SignMatrix::draw(stream, LaneOrder::LanePerColumn, 0..self.n, own.clone());
-        SumOverRanks::new(sites, move |x, y| {
+        in_both_precisions(sites, move |precision, x, y| {
             let mut overlaps = vec![0.0; own.len()];
-            patterns.add_product(1.0, x, &mut overlaps);
-            transpose.add_product(self.scale(), &overlaps, y);
+            patterns.add_product(precision, 1.0, x, &mut overlaps);
+            transpose.add_product(precision, self.scale(), &overlaps, y);
         })
     }
 }

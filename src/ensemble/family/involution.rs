@@ -56,12 +56,17 @@ impl Ensemble for Involution {
     fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
         let n = self.given.n as f64;
         let product = match self.transform {
-            Transform::Walsh => FastProduct { vectors_held: 1.0, vectors_moved: 2.0, flops: n * n.log2() },
+            Transform::Walsh => FastProduct { vectors_held: 1.0, vectors_moved: 2.0, sums: 0.0, flops: n * n.log2() },
             Transform::Wave(_) => {
                 let Shape { rows, columns } = convolution_shape(self.given.n);
                 let len = rows as f64 * columns as f64;
                 let padded = 4.0 * len / n;
-                FastProduct { vectors_held: 3.0 + padded, vectors_moved: 2.0 + padded, flops: 10.0 * len * len.log2() }
+                FastProduct {
+                    vectors_held: 3.0 + padded,
+                    vectors_moved: 2.0 + padded,
+                    sums: 0.0,
+                    flops: 10.0 * len * len.log2(),
+                }
             }
         };
         product.sample_cost(self.given.n, ranks, demand)

@@ -1,15 +1,17 @@
 //! `sk`: J = W/√N, for a symmetric W whose entries have variance 1, or 2 on the diagonal
 //! (Dudeja, Lu and Sen, arXiv:2204.04281, Lemma 3).
 
-use crate::ensemble::cost::StoredProduct;
+use crate::ensemble::cost::{FLOPS_TO_DRAW, StoredProduct};
 use crate::ensemble::entrywise::Entrywise;
 use crate::ensemble::{Coupling, Demand, Ensemble, EntryLaw, Family, MatrixCost, Parameter, Products, SpectralLaw};
-use crate::operator::bits::whole_words;
-use crate::operator::dense::add_rows;
+use crate::operator::bits::{in_both_precisions, whole_words};
+use crate::operator::dense::{WithShortForm, add_row};
 use crate::operator::vector::add_on_threads;
-use crate::operator::{Blocks, LaneOrder, Real, SignMatrix, Sites, SumOverRanks, SymmetricMatrix};
+use crate::operator::{Blocks, LaneOrder, Real, SignMatrix, Sites, SumOverRanks, SymmetricMatrix, SymmetricOperator};
 use crate::random::{Key, Stream};
+use crate::simd::vectorise;
 use std::f64::consts::SQRT_2;
+use std::rc::Rc;
 
 pub const SK: Family = Family {
     name: "sk",
@@ -35,6 +37,7 @@ impl Ensemble for Wigner {
         let mut product = StoredProduct::dense(self.n, ranks);
         if self.entries == EntryLaw::Rademacher {
             product.bytes = (self.n as f64).powi(2) / 8.0 / ranks as f64;
+            product.rough_bytes = 0.0;
         }
         product.sample_cost(self.n, ranks, demand)
     }
@@ -49,15 +52,15 @@ impl Entrywise for Wigner {
         SymmetricMatrix::from_rows(Blocks::on(self.n, sites.comm), |i, row| self.fill_row(stream, i, row))
     }
 
-    fn operator<'a>(&'a self, sites: Sites<'a>, stream: Stream, products: Products) -> SumOverRanks<'a> {
-        if products == Products::Few {
-            return self.drawn_for_each_product(sites, stream);
-        }
-        if self.entries == EntryLaw::Rademacher {
-            return self.in_bits(sites, stream);
-        }
-        let matrix = self.dense::<f64>(sites, stream);
-        SumOverRanks::new(sites, move |x, y| matrix.add_product(x, y))
+    fn operator<'a>(&'a self, sites: Sites<'a>, stream: Stream, products: Products) -> Box<dyn SymmetricOperator + 'a> {
+        Box::new(match (products, self.entries) {
+            (Products::Few, _) => self.drawn_for_each_product(sites, stream),
+            (Products::Many, EntryLaw::Rademacher) => self.in_bits(sites, stream),
+            (Products::Many, _) => {
+                let matrix = Rc::new(WithShortForm::new(self.dense(sites, stream)));
+                WithShortForm::operator(matrix, sites, |x, y, product| product(x, y))
+            }
+        })
     }
 }
 
@@ -68,21 +71,21 @@ impl Wigner {
 
     /// Lane i of the stream holds row i of W up to the diagonal.
     fn fill_row(&self, stream: Stream, i: usize, row: &mut [f64]) {
-        self.entries.draw(stream.lane(i), row);
+        self.entries.draw(stream.lane(i), 0, row);
         let scale = self.scale();
-        row.iter_mut().for_each(|entry| *entry *= scale);
+        vectorise!(row.iter_mut().for_each(move |entry| *entry *= scale));
         row[i] *= SQRT_2;
     }
 
     fn drawn_for_each_product<'a>(&'a self, sites: Sites<'a>, stream: Stream) -> SumOverRanks<'a> {
         let blocks = Blocks::on(self.n, sites.comm);
-        let own: Vec<usize> = blocks.own().collect();
+        let bands = blocks.own_bands();
         SumOverRanks::new(sites, move |x, y| {
-            add_on_threads(own.len(), y, |index, y| {
+            add_on_threads(bands.len(), FLOPS_TO_DRAW * blocks.entries_per_rank(), y, |index, y| {
                 let mut row = vec![0.0; x.len()];
-                for i in blocks.rows(own[index]) {
+                for i in bands[index].clone() {
                     self.fill_row(stream, i, &mut row[..=i]);
-                    add_rows([&row[..=i]], x, y);
+                    add_row(&row[..=i], x, y);
                 }
             });
         })
@@ -97,8 +100,8 @@ impl Wigner {
         for (i, sign) in rows.clone().zip(diagonal_signs.chunks_mut(1)) {
             stream.lane(i).signs(i, sign);
         }
-        SumOverRanks::new(sites, move |x, y| {
-            signs.add_product(scale, x, &mut y[rows.clone()]);
+        in_both_precisions(sites, move |precision, x, y| {
+            signs.add_product(precision, scale, x, &mut y[rows.clone()]);
             for (i, sign) in rows.clone().zip(&diagonal_signs) {
                 y[i] += (SQRT_2 - 1.0) * scale * sign * x[i];
             }

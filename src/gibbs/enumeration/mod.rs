@@ -11,8 +11,8 @@ mod sums;
 pub use space::{StateSpace, check};
 
 use crate::gibbs::measure::Gibbs;
-use crate::operator::vector::map_on_threads;
 use crate::parallel::Comm;
+use crate::parallel::tasks::map_on_threads;
 use crate::progress::Progress;
 use crate::random::Key;
 use gray_code::{GrayCode, quantile};

@@ -13,6 +13,7 @@ use crate::bayes::message_passing::{AmpPlan, AmpRun, BayesAmp, StopReason, Trend
 use crate::bayes::replica::branches::AmpStart;
 use crate::error::{Collective, Error, Result, require};
 use crate::model::{Denoisers, Instance, Model, design};
+use crate::parallel::collective_messages;
 use crate::runner::report::significant;
 use crate::runner::{Context, Cost};
 use crate::store::Sample;
@@ -62,6 +63,7 @@ pub fn cost(settings: &AmpSettings, model: &Model, n: usize, has_instance_file: 
         memory: (8.0 * values + 48.0 * rows) / ranks as f64 + copies * vectors + whole_instance,
         flops: steps * flops_per_step(model, n),
         traffic: if ranks > 1 { 4.0 * steps * vectors } else { 0.0 },
+        messages: 4.0 * steps * collective_messages(ranks),
         ..Cost::default()
     }
 }

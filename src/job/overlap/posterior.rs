@@ -11,6 +11,7 @@ use crate::gibbs::mcmc::Schedule;
 use crate::gibbs::mcmc::mixing::FEWEST_SWEEPS;
 use crate::gibbs::measure::{GibbsCost, VariableGroup};
 use crate::model::{Instance, Model};
+use crate::parallel::collective_messages;
 use crate::runner::{Context, Cost, Phase};
 use crate::store::Sample;
 
@@ -64,7 +65,7 @@ pub fn cost(measurement: &Measurement, n: usize, ranks: usize) -> Cost {
     };
     let traffic = if ranks > 1 { 8.0 * traffic } else { 0.0 };
     let phases = vec![Phase { most_cores: measurement.method.usable_ranks(), ..Phase::new("posterior", flops) }];
-    Cost { memory: 8.0 * memory, flops, traffic, phases, ..Cost::default() }
+    Cost { memory: 8.0 * memory, flops, traffic, messages: 4.0 * collective_messages(ranks), phases, ..Cost::default() }
 }
 
 /// Measures one instance's posterior. Collective.

@@ -11,6 +11,7 @@ use crate::input::MatrixFile;
 use crate::local_law::Deviations;
 use crate::memory_free::iteration::STEP_FLOPS_PER_SITE;
 use crate::operator::Blocks;
+use crate::operator::dense::Precision;
 use crate::parallel::Comm;
 use crate::quantity::Record;
 use crate::runner::{Cost, MemorySaving, Phase, Sampling};
@@ -21,7 +22,9 @@ use std::rc::Rc;
 const LARGEST_N: usize = 1 << 48;
 /// A dense phase takes a time in proportion to N²(N + this), as its panels and new pages cost O(N²).
 /// The resolvent and its square fit about 2200 on two ranks, and 4000 on two threads, on which a plan is usually timed.
-const PANEL_ROWS: f64 = 3500.0;
+const PANEL_ROWS: f64 = 1000.0;
+/// The part of that which stays on one thread: the pivots, and making the lists of tiles.
+const SERIAL_ROWS: f64 = 40.0;
 
 /// The matrices of a checked job, before anything large is read.
 pub struct MatrixPlan {
@@ -152,18 +155,34 @@ impl MatrixPlan {
         let has_checkpoints =
             !matches!(&self.source, Source::Named { ensemble, .. } if ensemble.is_drawn_by_its_products());
         let checkpoint = has_checkpoints.then_some(cost.checkpoint + vectors * 8.0 * n);
-        let dense = |name: &'static str, flops: f64| Phase {
-            steps: if flops > 0.0 { Blocks::new(self.n, ranks, 0).count() } else { 1 },
+        let blocks = Blocks::new(self.n, ranks, 0);
+        let dense = |name: &'static str, flops: f64, width: usize| Phase {
+            steps: if flops > 0.0 { self.n.div_ceil(width) } else { 1 },
+            serial_flops: flops * (SERIAL_ROWS / n).min(1.0),
             ..Phase::new(name, flops * (1.0 + PANEL_ROWS / n))
         };
         let probes = Phase { steps: self.checked_columns.max(1), ..Phase::new("local_law", cost.product_flops) };
+        let square_flops = cost.square_flops * Precision::usual(self.n).relative_time();
         let phases = vec![
-            dense("generate", cost.draw_flops),
-            dense("resolvent", cost.resolvent_flops),
-            if cost.square_flops > 0.0 { dense("local_law", cost.square_flops) } else { probes },
+            dense("generate", cost.draw_flops, blocks.gram_width()),
+            dense("resolvent", cost.resolvent_flops, blocks.panel_width()),
+            if square_flops > 0.0 { dense("local_law", square_flops, blocks.gram_width()) } else { probes },
             Phase { steps: self.demand.products.max(1), ..Phase::new("iterate", stepping) },
         ];
-        Cost { memory: memory(cost), flops, traffic: cost.traffic, checkpoint, phases, savings, ..Cost::default() }
+        let MatrixCost { shared_memory, traffic, node_traffic, messages, .. } = cost;
+        let memory = memory(cost);
+        Cost {
+            memory,
+            shared_memory,
+            flops,
+            traffic,
+            node_traffic,
+            messages,
+            checkpoint,
+            phases,
+            savings,
+            ..Cost::default()
+        }
     }
 
     pub fn streamed(&self) -> Option<Streamed> {

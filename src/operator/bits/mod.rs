@@ -2,14 +2,19 @@
 
 mod look_up;
 
-use super::buffer::Buffer;
-use super::vector::{map_on_threads, pieces};
+use super::vector::{largest_of, pieces};
+use super::{Sites, SumOverRanks};
+use crate::buffer::Buffer;
+use crate::parallel::tasks::map_on_threads;
 use crate::parallel::{Comm, Layout};
 use crate::random::Stream;
 use std::ops::Range;
+use std::rc::Rc;
 
-/// Rows that share one set of tables. Their sums stay in the second-level cache.
+/// The most rows that share one set of tables. Their sums stay in the second-level cache.
 const BAND: usize = 8192;
+/// The fewest, which repay making the tables.
+const LOWEST_BAND: usize = 512;
 
 /// Which entries of a matrix come from where in the lanes of a stream.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,12 +31,17 @@ pub enum LaneOrder {
 pub struct SignMatrix {
     /// In a band of h rows, word w·h + i holds columns 64w… of row i; a set bit is −1.
     bands: Vec<Buffer<u64>>,
+    /// The rows of every band but the last.
+    height: usize,
 }
 
 impl SignMatrix {
     pub fn draw(stream: Stream, order: LaneOrder, rows: Range<usize>, columns: Range<usize>) -> Self {
         let words = columns.start / 64..columns.end.div_ceil(64);
-        let bands = map_on_threads(pieces(rows, BAND), |rows| {
+        // Each thread gets the same number of bands.
+        let count = rows.len().div_ceil(BAND).next_multiple_of(rayon::current_num_threads()).max(1);
+        let height = rows.len().div_ceil(count).next_multiple_of(64).max(LOWEST_BAND);
+        let bands = map_on_threads(pieces(rows, height), |rows| {
             let mut band = Buffer::zeros(words.len() * rows.len());
             if order != LaneOrder::LanePerColumn {
                 fill_from_row_lanes(&mut band, stream, order, &rows, &words);
@@ -41,18 +51,51 @@ impl SignMatrix {
             }
             band
         });
-        Self { bands }
+        Self { bands, height }
     }
 
     /// y ← y + scale·(this window)·x.
-    pub fn add_product(&self, scale: f64, x: &[f64], y: &mut [f64]) {
-        map_on_threads(self.bands.iter().zip(y.chunks_mut(BAND)), |(band, y)| {
-            for (words, x) in band.chunks(y.len()).zip(x.chunks(64)) {
-                let scaled = std::array::from_fn(|j| x.get(j).map_or(0.0, |x| scale * x));
-                look_up::add_signed_sums(&scaled, words, y);
+    pub fn add_product(&self, precision: TablePrecision, scale: f64, x: &[f64], y: &mut [f64]) {
+        // Single precision has a narrow range, so its tables are those of x over its largest entry.
+        let unit = largest_of(x, x, |x, _| x).max(f64::MIN_POSITIVE);
+        let words_of_x = |factor: f64| {
+            x.chunks(64).map(move |x| -> [f64; 64] { std::array::from_fn(|j| x.get(j).map_or(0.0, |x| factor * x)) })
+        };
+        map_on_threads(self.bands.iter().zip(y.chunks_mut(self.height)), |(band, y)| match precision {
+            TablePrecision::Double => {
+                band.chunks(y.len())
+                    .zip(words_of_x(scale))
+                    .for_each(|(words, x)| look_up::add_signed_sums(&x, words, y));
+            }
+            TablePrecision::Single => {
+                let mut sums = Buffer::zeros(y.len());
+                for (words, x) in band.chunks(y.len()).zip(words_of_x(unit.recip())) {
+                    look_up::add_rough_signed_sums(&x, words, &mut sums);
+                }
+                y.iter_mut().zip(&*sums).for_each(|(y, &sum)| *y += scale * unit * f64::from(sum));
             }
         });
     }
+}
+
+/// That of the tables of partial sums. Twice as many singles fit in a register.
+#[derive(Clone, Copy)]
+pub enum TablePrecision {
+    Double,
+    Single,
+}
+
+/// The operator of a `part` that is made of sign matrices, with single precision as its rough form.
+pub fn in_both_precisions<'a>(
+    sites: Sites<'a>,
+    part: impl Fn(TablePrecision, &[f64], &mut [f64]) + 'a,
+) -> SumOverRanks<'a> {
+    let part = Rc::new(part);
+    let same = Rc::clone(&part);
+    // The rounding errors of N/64 additions add up at random.
+    let error = f64::from(f32::EPSILON) * (1.0 + sites.n() as f64 / 64.0).sqrt() / 2.0;
+    SumOverRanks::new(sites, move |x, y| part(TablePrecision::Double, x, y))
+        .with_rough(error, move |x, y| same(TablePrecision::Single, x, y))
 }
 
 /// This rank's share of `0..len` rows of bits, starting at a multiple of 64 unless it is empty.
@@ -153,9 +196,13 @@ mod tests {
             let row_sum = |i: usize| columns.clone().zip(&x).map(|(j, x)| 0.5 * entry(i, j) * x).sum();
             let want: Vec<f64> = rows.clone().map(row_sum).collect();
             crate::simd::on_each_instruction_set(|| {
-                let mut got = vec![0.0; rows.len()];
-                SignMatrix::draw(stream, order, rows.clone(), columns.clone()).add_product(0.5, &x, &mut got);
-                assert_near(&got, &want, 1e-13);
+                // A single's sum of up to 201 values of size 1 goes through about ten roundings at a size of 16.
+                for (precision, tolerance) in [(TablePrecision::Double, 1e-13), (TablePrecision::Single, 1e-5)] {
+                    let mut got = vec![0.0; rows.len()];
+                    SignMatrix::draw(stream, order, rows.clone(), columns.clone())
+                        .add_product(precision, 0.5, &x, &mut got);
+                    assert_near(&got, &want, tolerance);
+                }
             });
         }
     }

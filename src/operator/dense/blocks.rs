@@ -1,10 +1,15 @@
 //! How the rows of a dense matrix are dealt to the ranks.
 
+use super::sliver::SLIVER;
+use crate::operator::vector::pieces;
 use crate::parallel::Comm;
 use std::ops::Range;
 
-/// Taller blocks make each BLAS call more efficient, but waste more work on the diagonal tiles.
+/// Taller blocks and wider panels pass through memory less often, but leave more work to the pivots, and less to share.
 const TALLEST: usize = 256;
+const WIDEST: usize = 256;
+/// The rows of a task that goes through whole rows.
+pub const BAND_ROWS: usize = 32;
 
 /// Row blocks dealt back and forth (0, 1, …, P−1, P−1, …, 0), which balances a triangle.
 #[derive(Clone, Copy, Debug)]
@@ -19,11 +24,26 @@ pub struct Blocks {
 impl Blocks {
     pub fn new(n: usize, ranks: usize, rank: usize) -> Self {
         let rounds = n.div_ceil(2 * ranks * TALLEST).max(2);
-        Self { n, height: n.div_ceil(2 * ranks * rounds).next_multiple_of(8), ranks, rank }
+        Self { n, height: n.div_ceil(2 * ranks * rounds).next_multiple_of(SLIVER), ranks, rank }
     }
 
     pub fn on(n: usize, comm: &Comm) -> Self {
         Self::new(n, comm.size(), comm.rank())
+    }
+
+    /// The columns that a step of the inversion eliminates. It does not depend on the ranks.
+    pub fn panel_width(&self) -> usize {
+        (self.n / 16).next_power_of_two().clamp(2 * SLIVER, WIDEST)
+    }
+
+    /// The same for a step of C·Cᵀ, which has no pivot.
+    pub fn gram_width(&self) -> usize {
+        (self.n / 4).next_power_of_two().clamp(2 * SLIVER, WIDEST)
+    }
+
+    /// The place of one of this rank's rows among them. A rank has one of every P blocks.
+    pub fn place_of(&self, row: usize) -> usize {
+        row / self.height / self.ranks * self.height + row % self.height
     }
 
     pub fn count(&self) -> usize {
@@ -46,6 +66,11 @@ impl Blocks {
     /// This rank's blocks.
     pub fn own(&self) -> impl Iterator<Item = usize> {
         (0..self.count()).filter(|&block| self.owner(block) == self.rank)
+    }
+
+    /// This rank's rows, in pieces for its threads to share.
+    pub fn own_bands(&self) -> Vec<Range<usize>> {
+        self.own().flat_map(|block| pieces(self.rows(block), BAND_ROWS)).collect()
     }
 
     /// The entries that the fullest rank stores.

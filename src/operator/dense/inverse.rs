@@ -1,6 +1,6 @@
 //! The resolvent, by one sweep of symmetric block Gauss-Jordan elimination (N³ flops).
 //!
-//! Step k takes the pivot P = Aₖₖ and the block column C = A₍·,ₖ₎, and sets, for i, j ≠ k,
+//! Step k takes the pivot P = Aₖₖ and the panel C = A₍·,ₖ₎, and sets, for i, j ≠ k,
 //!
 //! ```text
 //! Aᵢⱼ ← Aᵢⱼ − Cᵢ P⁻¹ Cⱼᵀ      Aᵢₖ ← Cᵢ P⁻¹      Aₖₖ ← −P⁻¹
@@ -12,16 +12,21 @@
 //! Here A = I − J/λ, and the ±I on the diagonal is left out of the stored matrix: for large λ it
 //! would round away all the rest.
 
-use super::block_column::BlockColumn;
 use super::blocks::Blocks;
-use super::matrix::{Real, RowBlock, SymmetricMatrix};
+use super::format::Real;
+use super::matrix::SymmetricMatrix;
+use super::panel::Panel;
+use super::sliver::{Line, SLIVER};
+use super::tile::Tile;
+use crate::buffer::Buffer;
 use crate::checkpoint::{Checkpoint, Halt, StateReader};
 use crate::error::Collective;
+use crate::operator::vector::pieces;
 use crate::parallel::Comm;
+use crate::parallel::tasks::run_tasks;
 use crate::progress::Progress;
-use ndarray::linalg::general_mat_mul;
-use ndarray::{Array2, ArrayView2, Axis, s};
-use ndarray_linalg::InverseC;
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, ShapeBuilder, s};
+use ndarray_linalg::{FactorizeCInto, InverseCInto, UPLO};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -60,97 +65,127 @@ impl<T: Real> Inversion<T> {
     /// Takes the steps that are left. It is `None` if λ − J is not positive definite. Collective.
     pub fn finish(self, comm: &Comm, checkpoint: Checkpoint) -> Result<Option<SymmetricMatrix<T>>, Halt> {
         let Self { mut matrix, lambda, mut pivots } = self;
-        let blocks = matrix.blocks;
-        let first_block = pivots.columns / blocks.height;
-        let mut progress = Progress::new("resolvent", blocks.count());
-        let (mut current, mut next) = (BlockColumn::new(blocks), BlockColumn::new(blocks));
-        current.fetch(comm, &matrix, first_block, 1.0);
-        for k in first_block..blocks.count() {
-            let step = EliminationStep::new(current.view_from(pivots.columns), pivots.columns..blocks.rows(k).end);
-            pivots = Pivots { columns: step.columns.end, are_definite: pivots.are_definite && step.definite };
-            let is_last = k + 1 == blocks.count();
-            if (is_last || k % STEPS_PER_CHECK == 0) && comm.any(!pivots.are_definite) {
+        let (blocks, width) = (matrix.blocks, matrix.blocks.panel_width());
+        let mut progress = Progress::new("resolvent", blocks.n);
+        let (sharing, [mut current, mut next]) = Panel::<T>::on_nodes(comm, blocks, width);
+        let mut multipliers = Buffer::zeros(matrix.rows().count() * width);
+        let panel_from = |start: usize| start..blocks.n.min(start + width);
+        current.load(&sharing, &matrix, panel_from(pivots.columns));
+        current.complete_during(&sharing, |_| ());
+        for (k, columns) in pieces(pivots.columns..blocks.n, width).enumerate() {
+            let step = EliminationStep::begin(&mut matrix, &current, &mut multipliers);
+            pivots = Pivots { columns: columns.end, are_definite: pivots.are_definite && step.is_definite };
+            let ahead = panel_from(columns.end);
+            if (ahead.is_empty() || k % STEPS_PER_CHECK == 0) && comm.any(!pivots.are_definite) {
                 return Ok(None);
             }
-            // Block row and column k + 1 come first, so that they travel during the rest.
-            let ahead = if is_last { blocks.n..blocks.n } else { blocks.rows(k + 1) };
-            let multipliers: Vec<_> = matrix.own.iter_mut().map(|block| step.begin(block, &ahead)).collect();
-            if !is_last {
-                next.load(&matrix, k + 1, 1.0);
+            if ahead.is_empty() {
+                step.update(&mut matrix, &ahead, Part::Rest, &mut || ());
+                break;
             }
-            let mut rest: Vec<_> = matrix.own.iter_mut().zip(&multipliers).collect();
-            let finish = |blocks: &mut [(&mut RowBlock<T>, &Array2<T>)], poll: &mut dyn FnMut()| {
-                for (block, multiplier) in blocks.iter_mut().filter(|(block, _)| block.rows != ahead) {
-                    poll();
-                    step.finish(block, multiplier.view(), &ahead);
-                }
-            };
-            if is_last {
-                finish(&mut rest, &mut || ())
-            } else {
-                next.complete_during(comm, &mut rest, finish)
-            }
+            // The next panel comes first, so that it travels during the rest.
+            step.update(&mut matrix, &ahead, Part::NextPanel, &mut || ());
+            next.load(&sharing, &matrix, ahead.clone());
+            next.complete_during(&sharing, |poll| step.update(&mut matrix, &ahead, Part::Rest, poll));
             std::mem::swap(&mut current, &mut next);
-            progress.reach(k + 1);
-            if !is_last {
-                let of_all_ranks = || Pivots { are_definite: !comm.any(!pivots.are_definite), ..pivots };
-                checkpoint.offer(&|state| matrix.save(state, INVERSION, &of_all_ranks()))?;
-            }
+            progress.reach(columns.end);
+            let of_all_ranks = || Pivots { are_definite: !comm.any(!pivots.are_definite), ..pivots };
+            checkpoint.offer(&|state| matrix.save(state, INVERSION, &of_all_ranks()))?;
         }
         matrix.scale(-1.0 / lambda);
         Ok(Some(matrix))
     }
 }
 
-/// One elimination step, whose pivot every rank inverts for itself.
-struct EliminationStep<'a, T> {
+/// P⁻¹, or `None` if P is not positive definite. Every rank finds it for itself.
+fn invert_pivot<T: Real>(panel: &Panel<T>) -> Option<Array2<f64>> {
+    let columns = panel.columns();
+    let entries = columns.clone().flat_map(|row| panel.row(row)).map(Into::into).collect();
+    let mut pivot = Array2::from_shape_vec((columns.len(), columns.len()).f(), entries).expect("a pivot is square");
+    pivot.diag_mut().mapv_inplace(|entry: f64| entry + 1.0);
+    let inverse = pivot.factorizec_into(UPLO::Lower).and_then(InverseCInto::invc_into);
+    // LAPACK's Cholesky reports success on NaN.
+    inverse.ok().filter(|inverse| inverse.iter().all(|entry| entry.is_finite()))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    /// The rows and columns of the next pivot.
+    NextPanel,
+    Rest,
+}
+
+/// One elimination step, once the pivot's columns are done. What is left is A ← A − W·Cᵀ on the other columns,
+/// where Wᵢ = Cᵢ P⁻¹. The pivot's rows fit that form too: they have been cleared, and their Wₖ is −P⁻¹.
+struct EliminationStep<'a, T: Real> {
     /// C.
-    block_column: ArrayView2<'a, T>,
-    columns: Range<usize>,
-    definite: bool,
-    /// P⁻¹, or zero if P is not positive definite.
-    inverse: Array2<T>,
+    panel: &'a Panel<T>,
+    /// This rank's rows of W.
+    multipliers: ArrayView2<'a, T>,
+    is_definite: bool,
 }
 
 impl<'a, T: Real> EliminationStep<'a, T> {
-    fn new(block_column: ArrayView2<'a, T>, columns: Range<usize>) -> Self {
-        let mut pivot: Array2<f64> = block_column.slice(s![columns.clone(), ..]).mapv(Into::into);
-        pivot.diag_mut().mapv_inplace(|entry| entry + 1.0);
-        // LAPACK's Cholesky reports success on NaN.
-        let inverse = pivot.invc().ok().filter(|inverse| inverse.iter().all(|entry| entry.is_finite()));
-        let definite = inverse.is_some();
-        let inverse = inverse.map_or_else(|| Array2::zeros(pivot.dim()), |inverse| inverse.mapv(T::round_from));
-        Self { block_column, columns, definite, inverse }
+    /// Finds W in the room of `multipliers`, and updates the pivot's columns.
+    fn begin(matrix: &mut SymmetricMatrix<T>, panel: &'a Panel<T>, multipliers: &'a mut [T]) -> Self {
+        let (pivot, own_rows) = (panel.columns(), matrix.rows().count());
+        let (inverse, width) = (invert_pivot(panel), pivot.len());
+        let mut slivers = Buffer::<Line<T>>::zeros(width.div_ceil(SLIVER) * width);
+        for (column, entries) in inverse.iter().flat_map(|inverse| inverse.columns().into_iter().enumerate()) {
+            for (row, &entry) in entries.iter().enumerate() {
+                slivers[row / SLIVER * width + column][row % SLIVER] = T::round_from(entry);
+            }
+        }
+        let (multipliers, inverse_sliver) =
+            (&mut multipliers[..own_rows * width], |row| &slivers[row / SLIVER * width..][..width]);
+        let mut rest = &mut *multipliers;
+        let mut room_for = |rows: usize| rest.split_off_mut(..rows * width).expect("there is room for every row");
+        let tasks = matrix.bands_mut().map(|band| (room_for(band.rows.len()), band)).collect();
+        run_tasks(tasks, 2.0 * (own_rows * width * width) as f64, &mut || (), |(room, band)| {
+            room.fill(T::zero());
+            let values = ArrayViewMut2::from_shape((band.rows.len(), width), &mut *room).expect("it has this length");
+            let mut tile = Tile { rows: band.rows.clone(), columns: 0..width, values, is_of_triangle: false };
+            for slab in panel.slabs() {
+                let lines = slab.columns().start - pivot.start..slab.columns().end - pivot.start;
+                tile.add_product::<T>(1.0, |rows| slab.rows(rows), |row| &inverse_sliver(row)[lines.clone()]);
+            }
+            for (row, multiplier) in band.into_rows().zip(room.chunks_mut(width)) {
+                let i = row.len() - 1;
+                // For the pivot's own tile this is (P − I)P⁻¹, which is −P⁻¹ with its −I left out.
+                let stored = &mut row[pivot.start.min(i + 1)..pivot.end.min(i + 1)];
+                stored.copy_from_slice(&multiplier[..stored.len()]);
+                if pivot.contains(&i) {
+                    row[..pivot.start].fill(T::zero());
+                    let of_inverse =
+                        inverse_sliver(i - pivot.start).iter().map(|line| line[(i - pivot.start) % SLIVER]);
+                    multiplier.iter_mut().zip(of_inverse).for_each(|(slot, entry)| *slot = T::zero() - entry);
+                }
+            }
+        });
+        let multipliers = ArrayView2::from_shape((own_rows, width), multipliers).expect("it has this length");
+        Self { panel, multipliers, is_definite: inverse.is_some() }
     }
 
-    /// Updates the block's pivot columns, and whatever it holds of the next block column. Returns Cᵢ P⁻¹.
-    fn begin(&self, block: &mut RowBlock<T>, ahead: &Range<usize>) -> Array2<T> {
-        let multiplier = self.block_column.slice(s![block.rows.clone(), ..]).dot(&self.inverse);
-        if block.rows.end >= self.columns.end {
-            // For the pivot's own tile this is (P − I)P⁻¹, which is −P⁻¹ with its −I left out.
-            block.tile_mut(self.columns.clone()).assign(&multiplier);
-        }
-        block.add_outer(ahead.clone(), -1.0, multiplier.view(), self.block_column);
-        if block.rows == *ahead {
-            self.finish(block, multiplier.view(), ahead);
-        }
-        multiplier
-    }
-
-    /// Updates the block's other columns.
-    fn finish(&self, block: &mut RowBlock<T>, multiplier: ArrayView2<T>, ahead: &Range<usize>) {
-        let before = 0..self.columns.start;
-        if block.rows.end != self.columns.end {
-            block.add_outer(before, -1.0, multiplier, self.block_column);
-            block.add_outer(ahead.end..block.rows.end, -1.0, multiplier, self.block_column);
-        } else if !before.is_empty() {
-            let above = self.block_column.slice(s![before.clone(), ..]);
-            // After a checkpoint from other ranks, the first rows of the pivot's block may have had their turn.
-            let earlier = self.columns.start - block.rows.start;
-            let (mut earlier_rows, mut pivot_rows) = block.tile_mut(before).split_at(Axis(0), earlier);
-            let minus_one = T::round_from(-1.0);
-            general_mat_mul(minus_one, &multiplier.slice(s![..earlier, ..]), &above.t(), T::one(), &mut earlier_rows);
-            general_mat_mul(T::one(), &self.inverse, &above.t(), T::zero(), &mut pivot_rows);
-        }
+    /// Subtracts a `part` of W·Cᵀ, where the next pivot has the columns `ahead`.
+    fn update(&self, matrix: &mut SymmetricMatrix<T>, ahead: &Range<usize>, part: Part, poll: &mut dyn FnMut()) {
+        let (blocks, pivot) = (matrix.blocks, self.panel.columns());
+        let mut tiles = matrix.tiles_mut(&[pivot.start, pivot.end, ahead.end]);
+        tiles.retain(|tile| {
+            let is_ahead = ahead.contains(&tile.rows.start) || ahead.contains(&tile.columns.start);
+            !pivot.contains(&tile.columns.start) && is_ahead == (part == Part::NextPanel)
+        });
+        let flops = tiles.iter().map(|tile| tile.flops(pivot.len())).sum();
+        run_tasks(tiles, flops, poll, |mut tile| {
+            for slab in self.panel.slabs() {
+                let of_slab = self
+                    .multipliers
+                    .slice(s![.., slab.columns().start - pivot.start..slab.columns().end - pivot.start]);
+                let left = |rows: Range<usize>| {
+                    let first = blocks.place_of(rows.start);
+                    of_slab.slice_move(s![first..first + rows.len(), ..])
+                };
+                tile.add_product::<T>(-1.0, left, |row| slab.sliver(row));
+            }
+        });
     }
 }

@@ -1,35 +1,25 @@
 //! The storage of a dense symmetric matrix: its lower triangle, in blocks of rows.
 
-use super::blocks::Blocks;
+use super::blocks::{BAND_ROWS, Blocks};
+use super::format::Real;
+use super::tile::Tile;
+use crate::buffer::Buffer;
 use crate::checkpoint::{StateReader, StateWriter};
 use crate::error::Collective;
-use crate::operator::buffer::Buffer;
-use crate::operator::vector::map_on_threads;
+use crate::operator::vector::pieces;
 use crate::parallel::Comm;
+use crate::parallel::tasks::run_tasks;
+use crate::simd::vectorise;
 use bytemuck::Pod;
-use ndarray::linalg::general_mat_mul;
-use ndarray::{ArrayView2, ArrayViewMut2, LinalgScalar, s};
+use ndarray::{ArrayViewMut2, Axis};
 use serde::{Serialize, de::DeserializeOwned};
 use std::ops::Range;
 
-/// `f32` or `f64`.
-pub trait Real: LinalgScalar + Pod + Send + Sync + Into<f64> {
-    fn round_from(value: f64) -> Self;
-}
-
-impl Real for f64 {
-    #[inline(always)]
-    fn round_from(value: f64) -> Self {
-        value
-    }
-}
-
-impl Real for f32 {
-    #[inline(always)]
-    fn round_from(value: f64) -> Self {
-        value as f32
-    }
-}
+/// So many rows of a panel stay in the second-level cache while a tile's rows pass by.
+const TILE_COLUMNS: usize = 192;
+/// Roughly what making an entry, or passing over it, is worth in flops.
+const FLOPS_TO_FILL: f64 = 150.0;
+const FLOPS_TO_PASS: f64 = 20.0;
 
 /// Some consecutive rows, up to the end of their diagonal tile. That tile is stored whole, but only
 /// its lower triangle counts.
@@ -39,7 +29,7 @@ pub struct RowBlock<T> {
     values: Buffer<T>,
 }
 
-impl<T: Real> RowBlock<T> {
+impl<T: Pod> RowBlock<T> {
     fn zeros(rows: Range<usize>) -> Self {
         // An odd number of cache lines a row, so that the rows do not compete for the same cache sets.
         let line = 64 / size_of::<T>();
@@ -47,33 +37,37 @@ impl<T: Real> RowBlock<T> {
         Self { stride, values: Buffer::zeros(rows.len() * stride), rows }
     }
 
+    /// Up to its diagonal entry.
+    pub fn row(&self, i: usize) -> &[T] {
+        &self.values[(i - self.rows.start) * self.stride..][..=i]
+    }
+
+    fn bands_mut(&mut self) -> impl Iterator<Item = Band<'_, T>> {
+        let stride = self.stride;
+        let bands = pieces(self.rows.clone(), BAND_ROWS).zip(self.values.chunks_mut(BAND_ROWS * stride));
+        bands.map(move |(rows, values)| Band { rows, stride, values })
+    }
+}
+
+/// A few rows of a block.
+pub struct Band<'a, T> {
+    pub rows: Range<usize>,
+    stride: usize,
+    values: &'a mut [T],
+}
+
+impl<'a, T> Band<'a, T> {
     /// Each row up to its diagonal entry.
-    pub fn lower_rows(&self) -> impl Iterator<Item = &[T]> {
-        self.rows.clone().zip(self.values.chunks(self.stride)).map(|(i, row)| &row[..=i])
+    pub fn into_rows(self) -> impl Iterator<Item = &'a mut [T]> {
+        self.rows.zip(self.values.chunks_mut(self.stride)).map(|(i, row)| &mut row[..=i])
     }
+}
 
-    fn lower_rows_mut(&mut self) -> impl Iterator<Item = &mut [T]> {
-        self.rows.clone().zip(self.values.chunks_mut(self.stride)).map(|(i, row)| &mut row[..=i])
-    }
-
-    pub fn tile(&self, columns: Range<usize>) -> ArrayView2<'_, T> {
-        let all = ArrayView2::from_shape((self.rows.len(), self.stride), &self.values);
-        all.expect("the buffer has this shape").slice_move(s![.., columns])
-    }
-
-    pub fn tile_mut(&mut self, columns: Range<usize>) -> ArrayViewMut2<'_, T> {
-        let all = ArrayViewMut2::from_shape((self.rows.len(), self.stride), &mut self.values);
-        all.expect("the buffer has this shape").slice_move(s![.., columns])
-    }
-
-    /// Adds weight·left·rightᵀ on the stored part of `columns`; `right` has a row for every column.
-    pub fn add_outer(&mut self, columns: Range<usize>, weight: f64, left: ArrayView2<T>, right: ArrayView2<T>) {
-        let columns = columns.start..columns.end.min(self.rows.end);
-        if !columns.is_empty() {
-            let right = right.slice(s![columns.clone(), ..]);
-            general_mat_mul(T::round_from(weight), &left, &right.t(), T::one(), &mut self.tile_mut(columns));
-        }
-    }
+/// `whole` in pieces that end at the `cuts`, which rise.
+fn cut(whole: Range<usize>, cuts: &[usize]) -> impl Iterator<Item = Range<usize>> {
+    let (mut start, end) = (whole.start, whole.end);
+    let ends = cuts.iter().map(move |&cut| cut.clamp(whole.start, end)).chain([end]);
+    ends.map(move |end| std::mem::replace(&mut start, end)..end).filter(|piece| !piece.is_empty())
 }
 
 /// The entries of a lower triangle that come before this row.
@@ -84,25 +78,76 @@ fn entries_above(row: usize) -> usize {
 /// This rank's row blocks of a symmetric matrix.
 pub struct SymmetricMatrix<T> {
     pub(super) blocks: Blocks,
-    pub(super) own: Vec<RowBlock<T>>,
+    own: Vec<RowBlock<T>>,
 }
 
-impl<T: Real> SymmetricMatrix<T> {
+impl<T: Pod> SymmetricMatrix<T> {
     pub fn zeros(blocks: Blocks) -> Self {
         Self { blocks, own: blocks.own().map(|block| RowBlock::zeros(blocks.rows(block))).collect() }
     }
 
+    /// This rank's rows, from the first to the last.
+    pub fn bands_mut(&mut self) -> impl Iterator<Item = Band<'_, T>> {
+        self.own.iter_mut().flat_map(RowBlock::bands_mut)
+    }
+
+    /// This rank's rows, each up to its diagonal entry.
+    pub fn rows(&self) -> impl Iterator<Item = &[T]> {
+        self.own.iter().flat_map(|block| block.rows.clone().map(|i| block.row(i)))
+    }
+
+    /// `None` unless it is this rank's.
+    pub fn block(&self, block: usize) -> Option<&RowBlock<T>> {
+        let first_row = block * self.blocks.height;
+        self.blocks.holds_row(first_row).then(|| &self.own[self.blocks.place_of(first_row) / self.blocks.height])
+    }
+
+    /// Row i, which must be this rank's, up to its diagonal entry.
+    pub fn row(&self, i: usize) -> &[T] {
+        self.block(i / self.blocks.height).expect("the row is this rank's").row(i)
+    }
+}
+
+impl<T: Real> SymmetricMatrix<T> {
     /// `fill(i, row)` writes the entries 0…i of each row i of this rank, on any thread.
     pub fn from_rows(blocks: Blocks, fill: impl Fn(usize, &mut [f64]) + Sync) -> Self {
         let mut matrix = Self::zeros(blocks);
-        map_on_threads(matrix.own.iter_mut(), |block| {
-            let mut exact = vec![0.0; block.rows.end];
-            for (i, row) in block.rows.clone().zip(block.lower_rows_mut()) {
-                fill(i, &mut exact[..=i]);
-                row.iter_mut().zip(&exact[..=i]).for_each(|(entry, &value)| *entry = T::round_from(value));
+        matrix.for_each_band(FLOPS_TO_FILL, |band| {
+            let mut exact = vec![0.0; band.rows.end];
+            for row in band.into_rows() {
+                let exact = &mut exact[..row.len()];
+                fill(row.len() - 1, exact);
+                vectorise!(row.iter_mut().zip(&*exact).for_each(|(entry, &value)| *entry = T::round_from(value)));
             }
         });
         matrix
+    }
+
+    fn for_each_band(&mut self, flops_per_entry: f64, work: impl Fn(Band<T>) + Sync) {
+        let flops = flops_per_entry * self.blocks.entries_per_rank();
+        let mut bands: Vec<_> = self.bands_mut().collect();
+        // The longest first, so that the threads end together.
+        bands.reverse();
+        run_tasks(bands, flops, &mut || (), work);
+    }
+
+    /// This rank's part of the triangle in tiles, none of which reaches across one of the rising `cuts` in its rows or columns.
+    pub fn tiles_mut(&mut self, cuts: &[usize]) -> Vec<Tile<'_, T>> {
+        let mut tiles = Vec::new();
+        for block in self.own.iter_mut().rev() {
+            let below = ArrayViewMut2::from_shape((block.rows.len(), block.stride), &mut block.values);
+            let mut below = below.expect("the buffer has this shape");
+            for rows in cut(block.rows.clone(), cuts) {
+                let mut right;
+                (right, below) = below.split_at(Axis(0), rows.len());
+                for columns in cut(0..rows.end, cuts).flat_map(|columns| pieces(columns, TILE_COLUMNS)) {
+                    let values;
+                    (values, right) = right.split_at(Axis(1), columns.len());
+                    tiles.push(Tile { rows: rows.clone(), columns, values, is_of_triangle: true });
+                }
+            }
+        }
+        tiles
     }
 
     /// Makes it a `part` of a checkpoint, with a `note` such as how far the work on it has come.
@@ -114,20 +159,9 @@ impl<T: Real> SymmetricMatrix<T> {
     /// The matrix and the note that [`Self::save`] has put there, dealt as `blocks`. Collective.
     pub fn restore<N: DeserializeOwned>(state: &StateReader, part: &str, blocks: Blocks) -> Collective<(Self, N)> {
         let mut matrix = Self::zeros(blocks);
-        let rows = matrix.own.iter_mut().flat_map(RowBlock::lower_rows_mut);
+        let rows = matrix.bands_mut().flat_map(Band::into_rows);
         state.array(part, entries_above(blocks.n), rows.map(|row| (entries_above(row.len() - 1), row)))?;
         Ok((matrix, state.value(part)?))
-    }
-
-    /// This rank's rows, each up to its diagonal entry.
-    pub fn rows(&self) -> impl Iterator<Item = &[T]> {
-        self.own.iter().flat_map(RowBlock::lower_rows)
-    }
-
-    /// Row i, which must be this rank's, up to its diagonal entry.
-    pub fn row(&self, i: usize) -> &[T] {
-        let block = &self.own[self.own.partition_point(|block| block.rows.end <= i)];
-        &block.values[(i - block.rows.start) * block.stride..][..=i]
     }
 
     /// Tr/N. Collective.
@@ -136,26 +170,14 @@ impl<T: Real> SymmetricMatrix<T> {
     }
 
     pub fn add_to_diagonal(&mut self, shift: f64) {
-        for block in &mut self.own {
-            let mut tile = block.tile_mut(block.rows.clone());
-            tile.diag_mut().mapv_inplace(|entry| T::round_from(entry.into() + shift));
-        }
+        let diagonal = self.bands_mut().flat_map(Band::into_rows).filter_map(<[T]>::last_mut);
+        diagonal.for_each(|entry| *entry = T::round_from((*entry).into() + shift));
     }
 
     pub fn scale(&mut self, factor: f64) {
         let factor = T::round_from(factor);
-        map_on_threads(self.own.iter_mut(), |block| block.values.iter_mut().for_each(|entry| *entry = *entry * factor));
-    }
-
-    /// Adds weight·C·Cᵀ, for a factor C of N rows, and calls `poll` now and then.
-    pub fn add_gram(&mut self, weight: f64, factor: ArrayView2<T>, poll: &mut dyn FnMut()) {
-        add_gram(&mut self.own, weight, factor, poll);
-    }
-}
-
-pub fn add_gram<T: Real>(blocks: &mut [RowBlock<T>], weight: f64, factor: ArrayView2<T>, poll: &mut dyn FnMut()) {
-    for block in blocks {
-        poll();
-        block.add_outer(0..block.rows.end, weight, factor.slice(s![block.rows.clone(), ..]), factor);
+        self.for_each_band(FLOPS_TO_PASS, |band| {
+            band.into_rows().for_each(|row| vectorise!(row.iter_mut().for_each(move |entry| *entry = *entry * factor)));
+        });
     }
 }

@@ -1,15 +1,31 @@
 //! Dense symmetric matrices in row blocks, with their products, resolvents and squares.
 
-mod block_column;
 mod blocks;
+mod format;
+mod gram;
 mod inverse;
+mod kernel;
 mod matrix;
+mod panel;
 mod product;
+#[cfg(target_arch = "x86_64")]
+mod registers;
+mod rough_square;
+mod short;
+mod sliver;
 mod square;
 #[cfg(test)]
+mod square_tests;
+#[cfg(test)]
 mod tests;
+mod tile;
 
 pub use blocks::Blocks;
+pub use format::Real;
+pub use gram::{Factor, add_gram};
 pub use inverse::{INVERSION, Inversion};
-pub use matrix::{Real, SymmetricMatrix};
-pub use product::add_rows;
+pub use matrix::SymmetricMatrix;
+pub use panel::Panel;
+pub use product::add_row;
+pub use short::WithShortForm;
+pub use square::{Precision, SquareSearch, SquareSummary};

@@ -5,9 +5,10 @@
 
 use super::fourier::{Fourier, WIDTH, convolution_shape, turn};
 use super::strips::Strips;
-use crate::operator::buffer::Buffer;
+use crate::buffer::Buffer;
 use crate::operator::diagonal::Diagonal;
 use crate::operator::{Outcome, Shape, Sites, SymmetricOperator};
+use crate::parallel::tasks::map_on_threads;
 use num_complex::Complex64;
 use std::cell::RefCell;
 
@@ -41,7 +42,6 @@ pub struct Chirp<'a> {
 
 struct Scratch<'a> {
     strips: Strips<'a, f64>,
-    strip: Buffer,
     fourier: Fourier<'a>,
 }
 
@@ -57,25 +57,26 @@ impl<'a> Chirp<'a> {
         let chirp = |twice: usize| turn((twice as u128).pow(2), 8 * modulus);
         let start = |rank: usize| sites.layout.share(rank).start.min(n);
         let mut strips = Strips::new(sites.comm, start, columns, WIDTH);
-        let mut strip = Buffer::zeros(n.div_ceil(columns) * WIDTH);
         let mut sign_values = sites.zeros();
         signs.fill(0, &mut sign_values);
         let mut fourier = Fourier::new(sites, rows, columns);
-        let mut factors = Vec::new();
-        for round in 0..strips.rounds() {
-            let first = strips.own_columns(round).start;
-            let index = move |k: usize| k / WIDTH * columns + first + k % WIDTH;
-            strip.fill(0.0);
-            strips.gather(round, &sign_values, &mut strip);
-            factors.push(strip.iter().enumerate().map(|(k, sign)| sign * chirp(2 * index(k) + twice_u0)).collect());
-            let b = |k: usize| chirp(2 * index(k).min(len.abs_diff(index(k)))).conj() * (scale / len as f64);
-            fourier.columns_forward(round, rows, b);
+        let mut factors: Vec<Vec<Complex64>> = Vec::new();
+        for rounds in strips.batches() {
+            let first_columns: Vec<usize> = rounds.clone().map(|round| strips.own_columns(round).start).collect();
+            let index = |first: usize, k: usize| k / WIDTH * columns + first + k % WIDTH;
+            strips.strips_mut().for_each(|strip| strip.fill(0.0));
+            strips.gather(rounds.clone(), &sign_values);
+            factors.extend(map_on_threads(first_columns.iter().zip(strips.strips_mut()), |(&first, signs)| {
+                signs.iter().enumerate().map(|(k, sign)| sign * chirp(2 * index(first, k) + twice_u0)).collect()
+            }));
+            let b = |d: usize| chirp(2 * d.min(len.abs_diff(d))).conj() * (scale / len as f64);
+            fourier.columns_forward(rounds, rows, first_columns.iter().map(|&first| move |k| b(index(first, k))));
         }
         fourier.transform_rows(None);
         let kernel = fourier.take_matrix();
         let trace: f64 = factors.iter().flatten().map(|a: &Complex64| wave.part(a * a)).sum();
         let mean_diagonal = scale * sites.comm.sum(trace) / n as f64;
-        Self { wave, mean_diagonal, sites, factors, kernel, scratch: RefCell::new(Scratch { strips, strip, fourier }) }
+        Self { wave, mean_diagonal, sites, factors, kernel, scratch: RefCell::new(Scratch { strips, fourier }) }
     }
 }
 
@@ -85,19 +86,25 @@ impl SymmetricOperator for Chirp<'_> {
     }
 
     fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
-        let Scratch { strips, strip, fourier } = &mut *self.scratch.borrow_mut();
-        let strip = &mut strip[..];
-        let wave = self.wave;
-        let filled_rows = strip.len() / WIDTH;
-        for (round, factors) in self.factors.iter().enumerate() {
-            strip[(filled_rows - 1) * WIDTH..].fill(0.0);
-            strips.gather(round, x, strip);
-            fourier.columns_forward(round, filled_rows, |k| factors[k] * strip[k]);
+        let Scratch { strips, fourier } = &mut *self.scratch.borrow_mut();
+        let (wave, filled_rows) = (self.wave, self.factors[0].len() / WIDTH);
+        for rounds in strips.batches() {
+            strips.strips_mut().for_each(|strip| strip[(filled_rows - 1) * WIDTH..].fill(0.0));
+            strips.gather(rounds.clone(), x);
+            let pairs = self.factors[rounds.clone()].iter().zip(strips.strips_mut());
+            fourier.columns_forward(
+                rounds,
+                filled_rows,
+                pairs.map(|(factors, strip)| move |k: usize| factors[k] * strip[k]),
+            );
         }
         fourier.transform_rows(Some(&self.kernel));
-        for (round, factors) in self.factors.iter().enumerate() {
-            fourier.columns_backward(round, filled_rows, |k, z| strip[k] = wave.part(factors[k] * z));
-            strips.scatter(round, strip, x);
+        for rounds in strips.batches() {
+            let pairs = self.factors[rounds.clone()].iter().zip(strips.strips_mut());
+            let takers =
+                pairs.map(|(factors, strip)| move |k: usize, z: Complex64| strip[k] = wave.part(factors[k] * z));
+            fourier.columns_backward(rounds.clone(), filled_rows, takers);
+            strips.scatter(rounds, x);
         }
         Ok(())
     }

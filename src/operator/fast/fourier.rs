@@ -1,14 +1,16 @@
 //! A long FFT over any number of ranks, as FFTs of the columns and then the rows of a matrix.
 
 use super::strips::Strips;
-use crate::operator::buffer::Buffer;
-use crate::operator::vector::{map_on_threads, pieces};
+use crate::buffer::Buffer;
+use crate::operator::vector::pieces;
 use crate::operator::{Shape, Sites};
 use crate::parallel::Layout;
+use crate::parallel::tasks::map_on_threads;
 use crate::simd::vectorise;
 use num_complex::Complex64;
 use rustfft::{Fft, FftPlanner};
 use std::f64::consts::TAU;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Columns in a strip.
@@ -48,8 +50,7 @@ pub struct Fourier<'a> {
     twiddles: Vec<Vec<Complex64>>,
     matrix: Buffer<Complex64>,
     strips: Strips<'a, Complex64>,
-    strip: Buffer<Complex64>,
-    /// The strip with each column contiguous, and padded.
+    /// Each strip of a batch, with its columns contiguous and padded.
     transposed: Buffer<Complex64>,
     column_fft: Arc<dyn Fft<f64>>,
     column_inverse_fft: Arc<dyn Fft<f64>>,
@@ -58,20 +59,21 @@ pub struct Fourier<'a> {
 }
 
 impl<'a> Fourier<'a> {
+    /// Collective.
     pub fn new(sites: Sites<'a>, rows: usize, columns: usize) -> Self {
         let layout = Layout::new(rows, sites.comm);
         let mut planner = FftPlanner::new();
         let stored = (0..fine_len(columns)).chain((0..columns).step_by(fine_len(columns)));
         let twiddles_of =
             |row: usize| stored.clone().map(|column| turn((row * column) as u128, rows * columns).conj()).collect();
+        let mut strips = Strips::new(sites.comm, |rank| layout.share(rank).start.min(rows) * columns, columns, WIDTH);
         Self {
             rows,
             columns,
             twiddles: map_on_threads(layout.local(), twiddles_of),
             matrix: Buffer::zeros(layout.local().len() * columns),
-            strips: Strips::new(sites.comm, |rank| layout.share(rank).start.min(rows) * columns, columns, WIDTH),
-            strip: Buffer::zeros(rows * WIDTH),
-            transposed: Buffer::zeros((rows + PADDING) * WIDTH),
+            transposed: Buffer::zeros(strips.strips_mut().len() * (rows + PADDING) * WIDTH),
+            strips,
             column_fft: planner.plan_fft_forward(rows),
             column_inverse_fft: planner.plan_fft_inverse(rows),
             row_fft: planner.plan_fft_forward(columns),
@@ -85,28 +87,40 @@ impl<'a> Fourier<'a> {
         std::mem::replace(&mut self.matrix, zeros)
     }
 
-    /// Transforms a round's strip, whose first rows are `entry(row·WIDTH + column)` and whose others
-    /// are zero, into the matrix. Collective.
-    pub fn columns_forward(&mut self, round: usize, filled_rows: usize, entry: impl Fn(usize) -> Complex64) {
-        let stride = self.rows + PADDING;
-        let transposed = &mut self.transposed[..];
-        (0..filled_rows * WIDTH).for_each(|k| transposed[k % WIDTH * stride + k / WIDTH] = entry(k));
-        transposed.chunks_mut(stride).for_each(|column| column[filled_rows..].fill(Complex64::ZERO));
-        transform_columns(&*self.column_fft, &mut self.transposed);
-        let transposed = &self.transposed[..];
-        self.strip.iter_mut().enumerate().for_each(|(k, z)| *z = transposed[k % WIDTH * stride + k / WIDTH]);
-        self.strips.scatter(round, &mut self.strip, &mut self.matrix);
+    /// Transforms the strips of a batch of rounds into the matrix. Each has one of the `sources`, which gives the
+    /// entry row·WIDTH + column of its first rows; its other rows are zero. Collective.
+    pub fn columns_forward(
+        &mut self,
+        rounds: Range<usize>,
+        filled_rows: usize,
+        sources: impl Iterator<Item = impl Fn(usize) -> Complex64 + Send>,
+    ) {
+        let (stride, fft) = (self.rows + PADDING, &*self.column_fft);
+        let buffers = self.strips.strips_mut().zip(self.transposed.chunks_mut(stride * WIDTH));
+        map_on_threads(sources.zip(buffers), |(entry, (strip, transposed))| {
+            (0..filled_rows * WIDTH).for_each(|k| transposed[k % WIDTH * stride + k / WIDTH] = entry(k));
+            transposed.chunks_mut(stride).for_each(|column| column[filled_rows..].fill(Complex64::ZERO));
+            transform_columns(fft, transposed);
+            strip.iter_mut().enumerate().for_each(|(k, z)| *z = transposed[k % WIDTH * stride + k / WIDTH]);
+        });
+        self.strips.scatter(rounds, &mut self.matrix);
     }
 
     /// The inverse of [`Self::columns_forward`], up to a factor. Collective.
-    pub fn columns_backward(&mut self, round: usize, wanted_rows: usize, mut take: impl FnMut(usize, Complex64)) {
-        let stride = self.rows + PADDING;
-        self.strips.gather(round, &self.matrix, &mut self.strip);
-        let transposed = &mut self.transposed[..];
-        self.strip.iter().enumerate().for_each(|(k, &z)| transposed[k % WIDTH * stride + k / WIDTH] = z);
-        transform_columns(&*self.column_inverse_fft, &mut self.transposed);
-        let transposed = &self.transposed[..];
-        (0..wanted_rows * WIDTH).for_each(|k| take(k, transposed[k % WIDTH * stride + k / WIDTH]));
+    pub fn columns_backward(
+        &mut self,
+        rounds: Range<usize>,
+        wanted_rows: usize,
+        takers: impl Iterator<Item = impl FnMut(usize, Complex64) + Send>,
+    ) {
+        let (stride, fft) = (self.rows + PADDING, &*self.column_inverse_fft);
+        self.strips.gather(rounds, &self.matrix);
+        let buffers = self.strips.strips_mut().zip(self.transposed.chunks_mut(stride * WIDTH));
+        map_on_threads(takers.zip(buffers), |(mut take, (strip, transposed))| {
+            strip.iter().enumerate().for_each(|(k, &z)| transposed[k % WIDTH * stride + k / WIDTH] = z);
+            transform_columns(fft, transposed);
+            (0..wanted_rows * WIDTH).for_each(|k| take(k, transposed[k % WIDTH * stride + k / WIDTH]));
+        });
     }
 
     /// Twiddles and transforms each row. Given this rank's rows of a kernel's spectrum, it then
@@ -138,12 +152,8 @@ impl<'a> Fourier<'a> {
 }
 
 fn transform_columns(fft: &dyn Fft<f64>, transposed: &mut [Complex64]) {
-    let rows = fft.len();
-    let per_thread = WIDTH.div_ceil(rayon::current_num_threads());
-    map_on_threads(transposed.chunks_mut(per_thread * (rows + PADDING)), |columns| {
-        let mut scratch = vec![Complex64::ZERO; fft.get_inplace_scratch_len()];
-        for column in columns.chunks_mut(rows + PADDING) {
-            fft.process_with_scratch(&mut column[..rows], &mut scratch);
-        }
-    });
+    let mut scratch = vec![Complex64::ZERO; fft.get_inplace_scratch_len()];
+    for column in transposed.chunks_mut(fft.len() + PADDING) {
+        fft.process_with_scratch(&mut column[..fft.len()], &mut scratch);
+    }
 }

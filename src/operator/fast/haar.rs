@@ -5,10 +5,10 @@
 //! and its image is a fresh uniform direction outside the other frame's columns. The law is exact,
 //! but the matrix depends on the order of the products.
 
+use crate::buffer::Buffer;
 use crate::operator::Sites;
-use crate::operator::buffer::Buffer;
 use crate::operator::diagonal::Diagonal;
-use crate::operator::vector::{BLOCK, TASK, add_combination, add_scaled, dot, for_each_block, map_on_threads, pieces};
+use crate::operator::vector::{add_block_combination, add_block_dots, add_scaled, dot};
 use crate::random::Stream;
 
 /// A new part this much shorter than its vector is rounding error, and gets no column.
@@ -23,6 +23,7 @@ pub struct LazyHaar<'a> {
     signs: Vec<f64>,
 }
 
+#[derive(Clone, Copy)]
 enum HaarFactor {
     U,
     UTranspose,
@@ -35,22 +36,32 @@ impl<'a> LazyHaar<'a> {
 
     /// x ← U·D·Uᵀ·x. Collective.
     pub fn conjugate(&mut self, diagonal: &Diagonal, x: &mut [f64]) {
-        self.multiply(HaarFactor::UTranspose, x);
-        for_each_block(x, |range, x| diagonal.multiply(range.start, x));
-        self.multiply(HaarFactor::U, x);
+        let sites = self.sites;
+        let products = sites.dots(&self.left.reflectors, x);
+        let coordinates = self.carry_over(HaarFactor::UTranspose, x, products);
+        // The pass that makes D·Uᵀ·x has the reflectors in the cache, so it takes the products for U too.
+        let reflectors = &self.right.reflectors;
+        let products = self.right.expand(sites, &coordinates, x, |first, block, products| {
+            diagonal.multiply(first, block);
+            add_block_dots(products, reflectors, first, block);
+        });
+        let coordinates = self.carry_over(HaarFactor::U, x, products);
+        self.left.expand(sites, &coordinates, x, |_, _, _| ());
     }
 
-    fn multiply(&mut self, factor: HaarFactor, x: &mut [f64]) {
+    /// The coordinates of x's image in the frame to which the `factor` maps. It takes x's `products` with the
+    /// reflectors of the other.
+    fn carry_over(&mut self, factor: HaarFactor, x: &[f64], products: Vec<f64>) -> Vec<f64> {
         let (from, to) = match factor {
             HaarFactor::U => (&mut self.right, &mut self.left),
             HaarFactor::UTranspose => (&mut self.left, &mut self.right),
         };
-        let mut coordinates = from.absorb(self.sites, x);
+        let mut coordinates = from.absorb(self.sites, x, products);
         if coordinates.len() > self.signs.len() {
             self.signs.push(to.extend_at_random(self.sites, self.stream.lane(self.signs.len())));
         }
         coordinates.iter_mut().zip(&self.signs).for_each(|(coordinate, sign)| *coordinate *= sign);
-        to.expand(self.sites, &coordinates, x);
+        coordinates
     }
 }
 
@@ -74,18 +85,17 @@ struct HouseholderFrame {
 
 impl HouseholderFrame {
     /// The coordinates of x in the frame, which first gains a column if x is outside its span.
-    fn absorb(&mut self, sites: Sites, x: &[f64]) -> Vec<f64> {
+    /// It takes x's `products` with the reflectors.
+    fn absorb(&mut self, sites: Sites, x: &[f64], products: Vec<f64>) -> Vec<f64> {
         let k = self.reflectors.len();
         // Qᵀx = x + Σ cⱼyⱼ, where reflection j sees x as changed by those before it.
-        let mut weights = sites.dots(&self.reflectors, x);
+        let mut weights = products;
         for j in 0..k {
             weights[j] = -2.0 * (weights[j] + dot(&self.gram[j][..j], &weights[..j])) / self.gram[j][j];
         }
         let parted = self.part(sites, |first, block| {
             block.copy_from_slice(&x[first..first + block.len()]);
-            for (&weight, y) in weights.iter().zip(&self.reflectors) {
-                add_scaled(block, weight, &y[first..first + block.len()]);
-            }
+            add_block_combination(block, first, &weights, &self.reflectors);
         });
         let mut coordinates = parted.head[..k].to_vec();
         if parted.products[k] > NEGLIGIBLE.powi(2) * dot(&coordinates, &coordinates) {
@@ -106,20 +116,15 @@ impl HouseholderFrame {
         let k = self.reflectors.len();
         let start = sites.own().start;
         let mut tail = sites.zeros();
-        let parts = map_on_threads(pieces(0..tail.len(), TASK).zip(tail.chunks_mut(TASK)), |(task, tail)| {
-            let mut sums = vec![0.0; 2 * (k + 1)];
+        let mut head = sites.write_and_sum(&mut tail, 2 * (k + 1), |first, block, sums| {
             let (head, products) = sums.split_at_mut(k + 1);
-            for (range, block) in pieces(task, BLOCK).zip(tail.chunks_mut(BLOCK)) {
-                fill(range.start, block);
-                for (site, entry) in (start + range.start..=k).zip(block.iter_mut()) {
-                    head[site] = if site < k { std::mem::take(entry) } else { *entry };
-                }
-                products.iter_mut().zip(&self.reflectors).for_each(|(sum, y)| *sum += dot(&y[range.clone()], block));
-                products[k] += dot(block, block);
+            fill(first, block);
+            for (site, entry) in (start + first..=k).zip(block.iter_mut()) {
+                head[site] = if site < k { std::mem::take(entry) } else { *entry };
             }
-            sums
+            add_block_dots(products, &self.reflectors, first, block);
+            products[k] += dot(block, block);
         });
-        let mut head = sites.total(2 * (k + 1), &parts);
         let products = head.split_off(k + 1);
         Parted { head, tail, products }
     }
@@ -142,8 +147,15 @@ impl HouseholderFrame {
         alpha
     }
 
-    /// x ← Q·(coordinates, 0, …, 0).
-    fn expand(&self, sites: Sites, coordinates: &[f64], x: &mut [f64]) {
+    /// x ← Q·(coordinates, 0, …, 0). Each block then goes to `finish`, with its first place and one sum for each
+    /// reflector to add to. Returns those sums.
+    fn expand(
+        &self,
+        sites: Sites,
+        coordinates: &[f64],
+        x: &mut [f64],
+        finish: impl Fn(usize, &mut [f64], &mut [f64]) + Sync,
+    ) -> Vec<f64> {
         let k = self.reflectors.len();
         let own = &coordinates[sites.own().start.min(k)..sites.own().end.min(k)];
         let mut weights: Vec<f64> = self.reflectors.iter().map(|y| dot(&y[..own.len()], own)).collect();
@@ -153,9 +165,12 @@ impl HouseholderFrame {
             add_scaled(&mut weights[..j], weight, &self.gram[j][..j]);
             weights[j] = weight;
         }
-        x.fill(0.0);
-        x[..own.len()].copy_from_slice(own);
-        add_combination(x, &weights, &self.reflectors);
+        sites.write_and_sum(x, k, |first, block, sums| {
+            block.fill(0.0);
+            block.iter_mut().zip(own.iter().skip(first)).for_each(|(entry, &coordinate)| *entry = coordinate);
+            add_block_combination(block, first, &weights, &self.reflectors);
+            finish(first, block, sums);
+        })
     }
 }
 
@@ -169,7 +184,10 @@ mod tests {
 
     fn image(haar: &mut LazyHaar, factor: HaarFactor, x: &[f64]) -> Vec<f64> {
         let mut y = x.to_vec();
-        haar.multiply(factor, &mut y);
+        let from = if matches!(factor, HaarFactor::U) { &haar.right } else { &haar.left };
+        let coordinates = haar.carry_over(factor, x, haar.sites.dots(&from.reflectors, x));
+        let to = if matches!(factor, HaarFactor::U) { &haar.left } else { &haar.right };
+        to.expand(haar.sites, &coordinates, &mut y, |_, _, _| ());
         y
     }
 

@@ -5,10 +5,10 @@
 
 use super::strips::Strips;
 use super::walsh_kernel::transform;
-use crate::operator::buffer::Buffer;
 use crate::operator::diagonal::Diagonal;
-use crate::operator::vector::{for_each_block, map_on_threads};
+use crate::operator::vector::for_each_block;
 use crate::operator::{Outcome, Sites, SymmetricOperator};
+use crate::parallel::tasks::map_on_threads;
 use crate::random::Stream;
 use std::cell::RefCell;
 
@@ -23,18 +23,17 @@ pub struct Hadamard<'a> {
     /// The columns in a strip.
     width: usize,
     strips: RefCell<Strips<'a, f64>>,
-    strip: RefCell<Buffer>,
 }
 
 impl<'a> Hadamard<'a> {
-    /// N and the number of ranks are powers of two, with N the larger. `signs` is this rank's share of S.
+    /// N and the number of ranks are powers of two, with N the larger. `signs` is this rank's share of S. Collective.
     pub fn new(sites: Sites<'a>, signs: Diagonal) -> Self {
         let (n, share) = (sites.n(), sites.own().len());
         let row_len = CACHED.max(n >> 10).min(share);
         let rows = n / row_len;
         let width = (CACHED / rows).max(64).min(row_len / sites.comm.size()).max(1);
         let strips = RefCell::new(Strips::new(sites.comm, |rank| rank * share, row_len, width));
-        Self { sites, signs, row_len, width, strips, strip: RefCell::new(Buffer::zeros(rows * width)) }
+        Self { sites, signs, row_len, width, strips }
     }
 
     /// The runs of indices whose entries of D this rank needs, in the order of [`Self::conjugate`].
@@ -78,11 +77,11 @@ impl<'a> Hadamard<'a> {
     /// x ← S·H·D·H·S·x/N, for an arranged D. Collective.
     pub fn conjugate(&self, diagonal: &Diagonal, x: &mut [f64]) {
         self.signs_then_rows(x);
-        let scale = (self.sites.n() as f64).recip();
+        let (scale, width) = ((self.sites.n() as f64).recip(), self.width);
         self.for_each_strip(x, |round, strip| {
-            transform(strip, self.width);
+            transform(strip, width);
             diagonal.combine(round * strip.len(), strip, move |x, d| x * (d * scale));
-            transform(strip, self.width);
+            transform(strip, width);
         });
         let Self { ref signs, row_len, .. } = *self;
         map_on_threads(x.chunks_mut(row_len).enumerate(), |(row, x)| {
@@ -99,14 +98,13 @@ impl<'a> Hadamard<'a> {
         });
     }
 
-    fn for_each_strip(&self, x: &mut [f64], work: impl Fn(usize, &mut [f64])) {
-        let (mut strips, mut strip) = (self.strips.borrow_mut(), self.strip.borrow_mut());
-        for round in 0..strips.rounds() {
-            strips.gather(round, x, &mut strip);
-            if !strips.own_columns(round).is_empty() {
-                work(round, &mut strip);
-            }
-            strips.scatter(round, &mut strip, x);
+    fn for_each_strip(&self, x: &mut [f64], work: impl Fn(usize, &mut [f64]) + Sync) {
+        let mut strips = self.strips.borrow_mut();
+        for rounds in strips.batches() {
+            strips.gather(rounds.clone(), x);
+            let own: Vec<usize> = rounds.clone().filter(|&round| !strips.own_columns(round).is_empty()).collect();
+            map_on_threads(own.into_iter().zip(strips.strips_mut()), |(round, strip)| work(round, strip));
+            strips.scatter(rounds, x);
         }
     }
 }
@@ -118,7 +116,8 @@ impl SymmetricOperator for Hadamard<'_> {
 
     fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
         self.signs_then_rows(x);
-        self.for_each_strip(x, |_, strip| transform(strip, self.width));
+        let width = self.width;
+        self.for_each_strip(x, |_, strip| transform(strip, width));
         let scale = (self.sites.n() as f64).sqrt().recip();
         let signs = &self.signs;
         for_each_block(x, |range, x| signs.combine(range.start, x, move |x, sign| x * sign * scale));

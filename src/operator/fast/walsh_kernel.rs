@@ -1,7 +1,7 @@
 //! The unnormalised Walsh-Hadamard transform of a slice, in place.
 
 use super::butterflies::{Butterflies, Portable};
-use crate::operator::vector::map_on_threads;
+use crate::parallel::tasks::map_on_threads;
 use crate::simd::vectorise;
 use bytemuck::Zeroable;
 

@@ -1,0 +1,54 @@
+//! A rectangle of a matrix, which one thread updates by a product of two panels.
+
+use super::format::{Format, Real};
+use super::kernel::{ROWS, RowProduct};
+use super::sliver::{Line, SLIVER, as_rows};
+use crate::parallel::blas;
+use ndarray::linalg::general_mat_mul;
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, concatenate, s};
+use std::ops::Range;
+
+pub struct Tile<'a, T> {
+    pub rows: Range<usize>,
+    pub columns: Range<usize>,
+    pub values: ArrayViewMut2<'a, T>,
+    /// Whether only the entries on and below the matrix's diagonal count.
+    pub is_of_triangle: bool,
+}
+
+impl<T: Real> Tile<'_, T> {
+    /// Of a product whose factors have so many columns.
+    pub fn flops(&self, width: usize) -> f64 {
+        2.0 * (self.values.len() * width) as f64
+    }
+
+    /// Adds its part of weight·L·Rᵀ. `left` gives the words of some rows of L, which lie in one sliver,
+    /// and `right` the sliver of R that has a row.
+    pub fn add_product<'f, F: Format<Sum = T>>(
+        &mut self,
+        weight: f64,
+        left: impl Fn(Range<usize>) -> ArrayView2<'f, F::Word>,
+        right: impl Fn(usize) -> &'f [Line<F::Word>],
+    ) {
+        let (Range { start, end }, weight) = (self.rows.clone(), T::round_from(weight));
+        let groups =
+            (start / ROWS..end.div_ceil(ROWS)).map(|group| start.max(group * ROWS)..end.min((group + 1) * ROWS));
+        let skipped = self.columns.start % SLIVER;
+        let right: Vec<_> = (self.columns.start - skipped..self.columns.end).step_by(SLIVER).map(right).collect();
+        let Some(kernel) = F::kernel() else {
+            let (left, right) = (unpacked::<F>(groups.map(left)), unpacked::<F>(right.into_iter().map(as_rows)));
+            let right = right.slice(s![skipped..skipped + self.columns.len(), ..]);
+            return blas::in_turn(|| general_mat_mul(weight, &left, &right.t(), T::one(), &mut self.values));
+        };
+        for rows in groups {
+            let needed = if self.is_of_triangle { rows.end.next_multiple_of(64 / size_of::<T>()) } else { usize::MAX };
+            let columns = self.columns.end.min(needed).saturating_sub(self.columns.start);
+            let target = self.values.slice_mut(s![rows.start - start..rows.end - start, ..columns]);
+            kernel(RowProduct { target, weight, left: left(rows).reborrow(), right: &right, skipped });
+        }
+    }
+}
+
+fn unpacked<'f, F: Format>(parts: impl Iterator<Item = ArrayView2<'f, F::Word>>) -> Array2<F::Sum> {
+    F::unpack(concatenate(Axis(0), &parts.collect::<Vec<_>>()).expect("the parts are equally wide").view())
+}
