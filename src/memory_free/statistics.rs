@@ -1,7 +1,7 @@
 //! What is measured of the iterates, in one pass through them. The Hermite means test the Gaussian
 //! limit (Dudeja, Lu and Sen, arXiv:2204.04281, Theorem 3).
 
-use crate::operator::vector::{BLOCK, dot, update};
+use crate::operator::vector::{BLOCK, add_block_dots, dot, update};
 use crate::operator::{Diagonal, Sites};
 use crate::simd::vectorise;
 use ndarray::{Array2, arr1};
@@ -81,15 +81,14 @@ impl Statistics {
         let mut means = sites.sums((iterates.len() - known) * width, |block, sums| {
             let h = &mut [0.0; BLOCK][..block.len()];
             field.fill(block.start, h);
-            for (k, sums) in (known..).zip(sums.chunks_mut(width).map(IterateSums::within)) {
+            // The last comes first, since its products fetch the others from memory side by side.
+            for (k, sums) in (known..iterates.len()).zip(sums.chunks_mut(width).map(IterateSums::within)).rev() {
                 let z = &iterates[k][block.clone()];
+                add_block_dots(sums.products, &iterates[..=k], block.start, z);
                 let scale = variances[first + k].sqrt().recip();
                 if scale.is_finite() {
                     add_powers(sums.powers, z, scale);
                     add_counts(sums.counts, z, scale / BIN_WIDTH);
-                }
-                for (sum, earlier) in sums.products.iter_mut().zip(&iterates[..=k]) {
-                    *sum += dot(&earlier[block.clone()], z);
                 }
                 *sums.along_field += dot(h, z);
             }

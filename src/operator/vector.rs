@@ -3,7 +3,7 @@
 use crate::buffer::Buffer;
 use crate::parallel::tasks::{map_on_threads, useful_threads};
 use crate::simd::{vectorise, vectorised};
-use std::ops::Range;
+use std::ops::{Deref, Range};
 
 /// Values that a fused loop handles at a time, so that its temporaries stay in the first-level cache.
 pub const BLOCK: usize = 1024;
@@ -120,7 +120,7 @@ pub fn add_block_combination(y: &mut [f64], first: usize, coefficients: &[f64], 
 }
 
 /// sumsₖ ← sumsₖ + vectorsₖ·x, on the block of the vectors that begins at `first`.
-pub fn add_block_dots(sums: &mut [f64], vectors: &[Buffer], first: usize, x: &[f64]) {
+pub fn add_block_dots(sums: &mut [f64], vectors: &[impl Deref<Target = [f64]>], first: usize, x: &[f64]) {
     const LANES: usize = 8;
     let ((groups, last), (x_groups, x_rest)) = (vectors.as_chunks::<STREAMS>(), x.as_chunks::<LANES>());
     let (group_sums, last_sums) = sums[..vectors.len()].as_chunks_mut::<STREAMS>();

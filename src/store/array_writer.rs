@@ -228,7 +228,17 @@ impl Sink for ArrayWriter {
         self.place(path, row, column, values.len(), |state, piece| {
             Self::catch_up(state)?;
             let ((file, offset), arrays) = (self.make_room(state, piece)?, Arc::clone(&self.arrays));
-            let write = move || store(&file, offset, &arrays, piece, bytemuck::cast_slice(&values));
+            let direct = writeback::past_the_cache(&self.path, offset, bytemuck::cast_slice(&values));
+            let write = move || {
+                let store_in = |file: &File| store(file, offset, &arrays, piece, bytemuck::cast_slice(&values));
+                // A file system may want a coarser alignment, and says so only now.
+                let is_refused = |error: &io::Error| error.kind() == io::ErrorKind::InvalidInput;
+                direct
+                    .as_ref()
+                    .map(store_in)
+                    .filter(|stored| !stored.as_ref().is_err_and(is_refused))
+                    .unwrap_or_else(|| store_in(&file))
+            };
             state.behind = Some(std::thread::spawn(write));
             Ok(())
         });

@@ -1,10 +1,22 @@
-//! Two hints that make large writes faster on Linux. Neither is needed for the data to be safe.
+//! Three ways to make large writes faster on Linux. None is needed for the data to be safe.
 #![allow(unsafe_code, reason = "the standard library has neither fallocate nor sync_file_range")]
 
 use std::fs::File;
 use std::io;
 #[cfg(target_os = "linux")]
-use std::os::fd::AsRawFd;
+use std::os::{fd::AsRawFd, unix::fs::OpenOptionsExt};
+use std::path::Path;
+
+/// What a write past the file cache must be aligned to, in the file and in memory.
+pub const PAGE: usize = 4096;
+
+/// The file, opened for writes that go straight to the disk. That spares a copy, and as many new pages as it writes.
+/// It is `None` if these bytes or this file system do not allow that.
+#[cfg(target_os = "linux")]
+pub fn past_the_cache(path: &Path, offset: usize, bytes: &[u8]) -> Option<File> {
+    let is_aligned = [offset, bytes.len(), bytes.as_ptr().addr()].iter().all(|number| number.is_multiple_of(PAGE));
+    is_aligned.then(|| File::options().write(true).custom_flags(libc::O_DIRECT).open(path).ok()).flatten()
+}
 
 /// Has the file system set blocks aside, so that a full disk shows now. One that cannot is no error.
 #[cfg(target_os = "linux")]
@@ -21,6 +33,11 @@ pub fn allocate(file: &File, offset: usize, length: usize) -> io::Result<()> {
 pub fn start(file: &File, offset: usize, length: usize) {
     // SAFETY: as above.
     unsafe { libc::sync_file_range(file.as_raw_fd(), offset as _, length as _, libc::SYNC_FILE_RANGE_WRITE) };
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn past_the_cache(_path: &Path, _offset: usize, _bytes: &[u8]) -> Option<File> {
+    None
 }
 
 #[cfg(not(target_os = "linux"))]

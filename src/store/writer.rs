@@ -1,6 +1,7 @@
 //! Writes HDF5 files in which every axis has a dimension scale and every dataset a description.
 #![allow(unsafe_code, reason = "the hdf5 crate does not wrap dimension scales")]
 
+use super::writeback::PAGE;
 use crate::error::{Error, Result};
 use crate::quantity::{Axis, Quantity, Record};
 use hdf5::dataset::{AllocTime, FillTime};
@@ -39,8 +40,9 @@ impl From<hdf5::Error> for Error {
 /// HDF5 locks the files that it opens, and fails where the file system has no locks. Our files need
 /// none: they have one writer, and get their names only when they are whole.
 pub(super) fn without_locks() -> FileBuilder {
-    #[allow(unused_mut, reason = "HDF5 before 1.10.7 has no such switch")]
     let mut builder = File::with_options();
+    // Large arrays begin on a page, so that they can be written past the file cache.
+    builder.with_fapl(|access| access.alignment(1 << 20, PAGE as u64));
     #[cfg(hdf5_locking_switch)]
     builder.with_fapl(|access| access.file_locking(false));
     builder

@@ -125,16 +125,13 @@ impl<T: Real> SymmetricMatrix<T> {
 
     fn for_each_band(&mut self, flops_per_entry: f64, work: impl Fn(Band<T>) + Sync) {
         let flops = flops_per_entry * self.blocks.entries_per_rank();
-        let mut bands: Vec<_> = self.bands_mut().collect();
-        // The longest first, so that the threads end together.
-        bands.reverse();
-        run_tasks(bands, flops, &mut || (), work);
+        run_tasks(self.bands_mut().collect(), flops, &mut || (), work);
     }
 
     /// This rank's part of the triangle in tiles, none of which reaches across one of the rising `cuts` in its rows or columns.
     pub fn tiles_mut(&mut self, cuts: &[usize]) -> Vec<Tile<'_, T>> {
         let mut tiles = Vec::new();
-        for block in self.own.iter_mut().rev() {
+        for block in &mut self.own {
             let below = ArrayViewMut2::from_shape((block.rows.len(), block.stride), &mut block.values);
             let mut below = below.expect("the buffer has this shape");
             for rows in cut(block.rows.clone(), cuts) {
