@@ -36,14 +36,14 @@ mod simd;
 use checkpoint::Checkpoint;
 use criterion::{BatchSize, Criterion, Throughput};
 use ndarray::Array2;
-use operator::bits::{LaneOrder, SignMatrix, TablePrecision};
+use operator::bits::{LaneOrder, SignMatrix};
 use operator::dense::{Blocks, Inversion, Precision, SquareSearch, SymmetricMatrix};
 use operator::diagonal::Diagonal;
 use operator::fast::chirp::{Chirp, Wave};
 use operator::fast::haar::LazyHaar;
 use operator::fast::walsh_kernel;
 use operator::vector::dot;
-use operator::{Sites, SymmetricOperator};
+use operator::{Accuracy, Sites, SymmetricOperator};
 use parallel::Comm;
 use random::{Key, Stream};
 use std::time::Duration;
@@ -87,8 +87,8 @@ fn products(criterion: &mut Criterion, comm: &Comm) {
     let matrix = wigner(n);
     group.bench_function("symmetric product", |bench| bench.iter(|| matrix.add_product(&x, &mut y)));
     let signs = SignMatrix::draw(stream(), LaneOrder::Symmetric, 0..n, 0..n);
-    for (name, precision) in [("bit product", TablePrecision::Double), ("rough bit product", TablePrecision::Single)] {
-        group.bench_function(name, |bench| bench.iter(|| signs.add_product(precision, 1.0, &x, &mut y)));
+    for (name, accuracy) in [("bit product", Accuracy::Exact), ("rough bit product", Accuracy::Rough)] {
+        group.bench_function(name, |bench| bench.iter(|| signs.add_product(accuracy, 1.0, &x, &mut y)));
     }
 }
 

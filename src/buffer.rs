@@ -57,7 +57,7 @@ impl<T: Pod> Buffer<T> {
     }
 
     /// On pages that other processes have mapped too.
-    pub fn on_pages(pages: MmapMut) -> Self {
+    pub fn on_shared_pages(pages: MmapMut) -> Self {
         Self { pages: Some(pages), is_private: false, values: PhantomData }
     }
 

@@ -4,7 +4,7 @@ use crate::operator::Blocks;
 use crate::operator::conjugate_gradient::REMEMBERED;
 use crate::operator::dense::{Precision, WithShortForm};
 use crate::operator::lanczos::usual_steps;
-use crate::parallel::collective_messages;
+use crate::parallel::{collective_messages, threads};
 
 /// Products with J in a typical iterative solve. The true number depends on λ.
 const PRODUCTS_PER_SOLVE: f64 = 30.0;
@@ -13,8 +13,6 @@ const PRODUCTS_PER_SOLVE: f64 = 30.0;
 const SUMS_PER_STEP: f64 = 2.0;
 /// Those of a dense sample beside its panels and products, most of them for the largest entries of M².
 const SUMS_PER_SAMPLE: f64 = 80.0;
-/// Roughly, of a fast transform.
-const STRIP_BYTES: f64 = 5e5;
 /// Roughly what drawing an entry is worth.
 pub const FLOPS_TO_DRAW: f64 = 30.0;
 
@@ -100,6 +98,9 @@ pub struct FastProduct {
     pub vectors_held: f64,
     /// Vectors that go through a transpose among the ranks.
     pub vectors_moved: f64,
+    /// Of one strip of that transpose, and how many of that size each thread holds.
+    pub strip_bytes: f64,
+    pub strips_held: f64,
     /// Over all ranks, beside those of the step that it belongs to.
     pub sums: f64,
     pub flops: f64,
@@ -113,10 +114,12 @@ impl FastProduct {
 
     pub fn sample_cost(&self, n: usize, ranks: usize, demand: Demand) -> MatrixCost {
         let vector = 8.0 * n as f64 / ranks as f64;
+        let strips = (threads::count() as f64 * self.strip_bytes).min(self.vectors_moved * vector / 2.0);
         // In each round of a transpose, a rank gets a part of its strip from every other.
-        let transposes = (self.vectors_moved * vector / STRIP_BYTES).max(self.vectors_moved) * (ranks - 1) as f64;
+        let transposes =
+            (self.vectors_moved * vector / self.strip_bytes.max(1.0)).max(self.vectors_moved) * (ranks - 1) as f64;
         MatrixCost {
-            memory: self.vectors_held * vector,
+            memory: self.vectors_held * vector + (self.strips_held + foreign_share(ranks)) * strips,
             traffic: Self::count(n, demand) * self.vectors_moved * vector * foreign_share(ranks),
             messages: Self::count(n, demand) * (transposes + (self.sums + SUMS_PER_STEP) * collective_messages(ranks)),
             product_flops: self.flops,

@@ -8,14 +8,15 @@ use super::{Coupling, Demand, Ensemble, LawError, MatrixCost, Products, Resolven
 use crate::error::{Collective, Error};
 use crate::operator::dense::WithShortForm;
 use crate::operator::vector::{update, update_all};
-use crate::operator::{Blocks, OnShares, Real, Sites, SparseEntries, SparseRows, SymmetricMatrix, SymmetricOperator};
+use crate::operator::{
+    Blocks, OnShares, Real, Sites, SparseEntries, SparseRows, SumOverRanks, SymmetricMatrix, SymmetricOperator,
+};
 use crate::parallel::{Comm, blas};
 use crate::progress::check_stop;
 use crate::random::{Key, Stream};
 use ndarray::Array2;
 use ndarray_linalg::{EigValsh, UPLO};
 use std::ops::Range;
-use std::rc::Rc;
 
 /// Up to this N the root finds all eigenvalues, within a second or two. Beyond it, the law is estimated.
 const EXACT_SPECTRUM_LIMIT: usize = 2048;
@@ -198,9 +199,10 @@ impl Entrywise for SignedMatrix {
         let scale = self.scale;
         match &self.entries {
             Entries::Dense(matrix) => {
-                let signs: Rc<[f64]> = self.signs(0..sites.n(), stream).into();
-                Box::new(WithShortForm::operator(matrix, sites, move |x, y, product| {
-                    product(&x.iter().zip(&*signs).map(|(x, sign)| x * sign * scale).collect::<Vec<_>>(), y);
+                let signs = self.signs(0..sites.n(), stream);
+                Box::new(SumOverRanks::with_rough_form(sites, WithShortForm::ERROR, move |accuracy, x, y| {
+                    let x: Vec<f64> = x.iter().zip(&signs).map(|(x, sign)| x * sign * scale).collect();
+                    matrix.add_product(accuracy, &x, y);
                     update(y, &signs, |y, sign| y * sign);
                 }))
             }

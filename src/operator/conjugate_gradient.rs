@@ -23,6 +23,7 @@ const LEAST_GAIN: f64 = 0.02;
 
 /// Its part of a checkpoint, and the lists in that.
 const SOLVER: &str = "solver's products";
+const WITHOUT_ROUGH: &str = "solver's refusal of rough products";
 const IMAGES: &str = "solver's images";
 const SOLUTIONS: &str = "solver's solutions";
 
@@ -56,6 +57,7 @@ impl<'a> IterativeResolvent<'a> {
     pub fn save(&self, state: &mut StateWriter) {
         let (sites, warm_start) = (self.matrix.sites(), self.warm_start.borrow());
         state.value(SOLVER, &self.products.get());
+        state.value(WITHOUT_ROUGH, &self.is_rough_useless.get());
         sites.save(state, IMAGES, &warm_start.images);
         sites.save(state, SOLUTIONS, &warm_start.solutions);
     }
@@ -65,6 +67,8 @@ impl<'a> IterativeResolvent<'a> {
         let sites = self.matrix.sites();
         let read = |state: &StateReader| {
             self.products.set(state.value(SOLVER)?);
+            // A checkpoint need not say.
+            self.is_rough_useless.set(state.value(WITHOUT_ROUGH).unwrap_or(false));
             let (images, solutions) = (sites.restore(state, IMAGES)?, sites.restore(state, SOLUTIONS)?);
             self.warm_start.replace(WarmStart { images, solutions });
             Ok(())
@@ -221,8 +225,8 @@ impl WarmStart {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::operator::SumOverRanks;
     use crate::operator::vector::{assert_near, test_vector};
+    use crate::operator::{Accuracy, SumOverRanks};
     use crate::parallel::Comm;
 
     #[test]
@@ -251,13 +255,12 @@ mod tests {
         let (comm, exact_products, b) = (Comm::solo(), Cell::new(0), test_vector(1200, 1));
         let eigenvalue = |k: usize| k as f64 / 600.0;
         let solve = |fault: f64| {
-            let product = |x: &[f64], y: &mut [f64]| {
-                exact_products.update(|count| count + 1);
-                (0..1200).for_each(|k| y[k] = eigenvalue(k) * x[k]);
+            let product = |accuracy: Accuracy, x: &[f64], y: &mut [f64]| {
+                exact_products.update(|count| count + usize::from(accuracy == Accuracy::Exact));
+                let shift = if accuracy == Accuracy::Exact { 0.0 } else { fault };
+                (0..1200).for_each(|k| y[k] = (eigenvalue(k) + shift) * x[k]);
             };
-            let rough = |x: &[f64], y: &mut [f64]| (0..1200).for_each(|k| y[k] = (eigenvalue(k) + fault) * x[k]);
-            let (matrix, mut y) =
-                (SumOverRanks::new(Sites::new(1200, &comm), product).with_rough(4e-5, rough), [0.0; 1200]);
+            let (matrix, mut y) = (SumOverRanks::with_rough_form(Sites::new(1200, &comm), 4e-5, product), [0.0; 1200]);
             IterativeResolvent::new(&matrix, 2.5, 1e-12).solve(&b, &mut y).unwrap();
             assert_near(&y, &(0..1200).map(|k| b[k] / (2.5 - eigenvalue(k))).collect::<Vec<_>>(), 1e-12 * 40.0 / 0.5);
             exact_products.take()

@@ -11,9 +11,9 @@ use crate::random::Key;
 pub const SETTLED: f64 = 0.03;
 /// The process ends once the new direction is this small against the product, so it resolves no finer share of the norm.
 pub const RESOLUTION: f64 = 1e-12;
-/// A Ritz value whose residual is this share of the norm, √ε, is right to rounding: its error is at most
-/// residual²/gap (Parlett, The Symmetric Eigenvalue Problem, §11.7), and never more than the residual.
-const CONVERGED: f64 = 1.5e-8;
+/// A Ritz value has converged when its residual is this share of the norm. An eigenvalue lies within the residual of
+/// it. A larger share would do for most matrices, but not if the top two eigenvalues nearly coincide.
+const CONVERGED: f64 = 1e-13;
 /// The fewest steps for an extreme eigenvalue, and those between two looks at its residual.
 const LEAST_STEPS: usize = 24;
 const STEPS_PER_LOOK: usize = 6;
@@ -194,7 +194,9 @@ mod tests {
             (norm(&crate::operator::OnShares { sites: Sites::new(500, &comm), product }).unwrap(), products.take())
         };
         let (apart, steps) = norm_of(&|x| 1.0 / (1.01 - x));
-        assert!((apart / 100.0 - 1.0).abs() < 1e-13 && steps < 48, "{apart} in {steps}");
+        assert!((apart / 100.0 - 1.0).abs() < 1e-13 && steps < 60, "{apart} in {steps}");
+        let (twins, _) = norm_of(&|x| if x > 0.997 { 2.0 + 1e-6 * (x - 1.0) } else { x });
+        assert!((twins - 2.0).abs() < 1e-13, "{twins}");
         // The outlier converges at once, but the crowded end is the larger.
         let (crowded, steps) = norm_of(&|x| if x == 0.0 { -0.999 } else { x });
         assert!((crowded - 1.0).abs() < 1e-13 && steps > 96, "{crowded} in {steps}");

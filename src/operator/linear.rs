@@ -2,6 +2,7 @@
 
 use super::{Outcome, Sites};
 use ndarray::Array2;
+use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Shape {
@@ -62,6 +63,13 @@ pub trait SymmetricOperator {
     fn rough(&self) -> Option<Rough<'_>> {
         None
     }
+}
+
+/// Of a product.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Accuracy {
+    Exact,
+    Rough,
 }
 
 #[derive(Clone, Copy)]
@@ -125,10 +133,15 @@ impl<'a> SumOverRanks<'a> {
         Self { sites, part: Box::new(part), rough: None }
     }
 
-    /// With a [`Rough`] stand-in, whose `part` has this `error`, unless it is small.
-    pub fn with_rough(self, error: f64, part: impl Fn(&[f64], &mut [f64]) + 'a) -> Self {
-        let rough = (self.sites.n() >= Rough::LEAST_N).then(|| (Self::new(self.sites, part).into(), error));
-        Self { rough, ..self }
+    /// The same for a `part` that can also be rough, with this `error`. A small matrix makes no use of that.
+    pub fn with_rough_form(sites: Sites<'a>, error: f64, part: impl Fn(Accuracy, &[f64], &mut [f64]) + 'a) -> Self {
+        let part = Rc::new(part);
+        let with = |accuracy: Accuracy| {
+            let part = Rc::clone(&part);
+            Self::new(sites, move |x, y| part(accuracy, x, y))
+        };
+        let rough = (sites.n() >= Rough::LEAST_N).then(|| (with(Accuracy::Rough).into(), error));
+        Self { rough, ..with(Accuracy::Exact) }
     }
 }
 

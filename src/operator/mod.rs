@@ -21,6 +21,6 @@ pub use failure::{Failure, Outcome};
 pub use fast::chirp::{Chirp, Wave};
 pub use fast::haar::LazyHaar;
 pub use fast::hadamard::Hadamard;
-pub use linear::{LinearOperator, NewRowMap, OnShares, Rough, Shape, SumOverRanks, SymmetricOperator};
+pub use linear::{Accuracy, LinearOperator, NewRowMap, OnShares, Rough, Shape, SumOverRanks, SymmetricOperator};
 pub use sites::Sites;
 pub use sparse::{SparseEntries, SparseRows};

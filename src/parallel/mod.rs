@@ -3,6 +3,8 @@
 pub mod address_space;
 pub mod blas;
 mod comm;
+mod exchange;
+mod gather;
 pub mod launch;
 mod layout;
 pub mod memory;

@@ -5,7 +5,7 @@
 #![allow(unsafe_code, reason = "mapping a file that other processes write to")]
 
 use super::Comm;
-use super::nodes::Nodes;
+use super::comm::Nodes;
 use crate::buffer::Buffer;
 use bytemuck::Pod;
 use memmap2::MmapMut;
@@ -16,8 +16,24 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Once;
 use std::time::SystemTime;
 
-/// A rank may change a part only while no other looks at it. [`Sharing::spread_during`] separates the two.
-pub type NodeArray<T> = Buffer<T>;
+/// An array that other processes may have too, so the borrow checker does not guard it.
+///
+/// They come in pairs, which take turns. While all ranks read one, each writes its own parts of the other. The barrier
+/// that ends [`Sharing::spread_during`] then does two things: it shows those parts to all, and it frees the array that
+/// was read, since every rank has ended its work on that.
+pub struct NodeArray<T>(Buffer<T>);
+
+impl<T: Pod> NodeArray<T> {
+    /// Only after it has been spread.
+    pub fn complete(&self) -> &[T] {
+        &self.0
+    }
+
+    /// A rank may touch only its own parts, and only in the array's turn to be written.
+    pub fn for_writing(&mut self) -> &mut [T] {
+        &mut self.0
+    }
+}
 
 /// The ranks of a group that share their [`NodeArray`]s.
 pub struct Sharing<'a> {
@@ -32,19 +48,22 @@ impl<'a> Sharing<'a> {
         let node = &comm.nodes().within;
         let allocate = |_| match node.size() {
             1 => Ok(Buffer::zeros(len)),
-            _ => map_shared(node, len * size_of::<T>()).map(Buffer::on_pages),
+            _ => map_shared(node, len * size_of::<T>()).map(Buffer::on_shared_pages),
         };
-        let arrays: [io::Result<NodeArray<T>>; COUNT] = std::array::from_fn(allocate);
+        let arrays: [io::Result<Buffer<T>>; COUNT] = std::array::from_fn(allocate);
         if !comm.any(arrays.iter().any(Result::is_err)) {
             log::debug!("each node holds {} bytes of panels, once for all its ranks", COUNT * len * size_of::<T>());
-            return (Self { comm, apart: None }, arrays.map(|array| array.expect("none has failed")));
+            return (Self { comm, apart: None }, arrays.map(|array| NodeArray(array.expect("none has failed"))));
         }
         static WARNING: Once = Once::new();
         WARNING.call_once(|| {
             let megabytes = (COUNT * len * size_of::<T>()).div_ceil(1_000_000);
             log::warn!("the ranks of a node cannot share {megabytes} MB in /dev/shm, so each keeps its own copy");
         });
-        (Self { comm, apart: Some(Nodes::one_for_each_rank(comm)) }, std::array::from_fn(|_| Buffer::zeros(len)))
+        (
+            Self { comm, apart: Some(Nodes::one_for_each_rank(comm)) },
+            std::array::from_fn(|_| NodeArray(Buffer::zeros(len))),
+        )
     }
 
     pub fn nodes(&self) -> &Nodes {
@@ -53,7 +72,7 @@ impl<'a> Sharing<'a> {
 }
 
 /// The file has a name only until every rank has opened it, and takes memory only after that, so a kill leaves
-/// nothing behind. Collective over the `node`.
+/// at most an empty one behind. Collective over the `node`.
 fn map_shared(node: &Comm, bytes: usize) -> io::Result<MmapMut> {
     let mut created = None;
     let path = node.share(0, || {

@@ -1,22 +1,18 @@
-//! How the ranks of a group lie on nodes.
+//! Finding how the ranks of a group lie on nodes.
 
-use super::Comm;
+use super::comm::{Comm, Nodes};
 use super::launch::count_in;
 
-/// The nodes of a group, numbered by their first ranks. That rank, the leader, speaks for its node on the network.
-pub struct Nodes {
-    /// The ranks on this rank's node.
-    pub within: Comm,
-    /// The leaders of all nodes; `None` on any other rank.
-    pub(super) leaders: Option<Comm>,
-    /// The ranks of each node, rising.
-    pub members: Vec<Vec<usize>>,
-    node_of_rank: Vec<usize>,
+impl Comm {
+    /// Only the first call is collective.
+    pub fn nodes(&self) -> &Nodes {
+        self.nodes.get_or_init(|| Nodes::of(self).into())
+    }
 }
 
 impl Nodes {
     /// Those that MPI finds, cut into smaller ones if `SEMIAMP_RANKS_PER_NODE` says so. Collective.
-    pub(super) fn of(group: &Comm) -> Self {
+    fn of(group: &Comm) -> Self {
         let node = group.split_by_node();
         let pretended = count_in("SEMIAMP_RANKS_PER_NODE").filter(|&ranks| ranks > 0);
         let within = if let Some(ranks) = pretended { node.split(node.rank() / ranks) } else { node };

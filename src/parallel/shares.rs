@@ -3,7 +3,7 @@
 //! Where there are several nodes with several ranks, only the leaders use the network, so a vector crosses it once
 //! a node. MPI's collectives are fastest on equal parts, so each rank has a slot, which its share may not fill.
 
-use super::nodes::Nodes;
+use super::comm::Nodes;
 use super::{Comm, Layout, message_limit};
 use mpi::collective::SystemOperation;
 use mpi::traits::{Communicator, CommunicatorCollectives, Root};

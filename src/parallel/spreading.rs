@@ -2,7 +2,8 @@
 #![allow(unsafe_code, reason = "the mpi crate cannot start one request in a callback when another has ended")]
 
 use super::window::Window;
-use super::{Comm, Sharing, message_limit};
+use super::{Comm, NodeArray, Sharing, message_limit};
+use bytemuck::Pod;
 use mpi::ffi::{self, MPI_Request};
 use mpi::raw::AsRaw;
 use std::ops::Range;
@@ -21,14 +22,17 @@ impl Sharing<'_> {
     /// Makes what each rank has written to `array` visible to all, while `work` runs. `foreign` bytes of it come from
     /// other ranks. On return, every rank of the node has also ended its `work`. That should call its argument now and
     /// then, because most MPI libraries move data only inside a call. Collective.
-    pub fn spread_during(
+    pub fn spread_during<T: Pod>(
         &self,
-        array: &mut [u8],
+        array: &mut NodeArray<T>,
         origins: &[Origins],
         foreign: usize,
         work: impl FnOnce(&mut dyn FnMut()),
     ) {
-        let nodes = self.nodes();
+        let (nodes, array) = (self.nodes(), bytemuck::cast_slice_mut::<T, u8>(array.for_writing()));
+        let mut parts = origins.iter().flat_map(|origins| origins.gathered.iter().chain([&origins.broadcast]));
+        assert!(parts.all(|part| part.end <= array.len()), "the parts lie within the array");
+        let array = array.as_mut_ptr();
         let leaders = nodes.leaders.as_ref().filter(|leaders| leaders.size() > 1);
         let mut transfer = Transfer { array, origins, leaders, requests: Vec::new(), sent: Vec::new() };
         fence(Ordering::SeqCst);
@@ -54,7 +58,8 @@ impl Sharing<'_> {
 
 /// It must be advanced until it is done. A panic before that aborts all ranks.
 struct Transfer<'a> {
-    array: &'a mut [u8],
+    /// It stays borrowed meanwhile, and holds all the parts of the `origins`.
+    array: *mut u8,
     origins: &'a [Origins],
     /// On a leader that has yet to start its messages.
     leaders: Option<&'a Comm>,
@@ -96,14 +101,16 @@ impl Transfer<'_> {
         // SAFETY: a constant of the library.
         let (byte, communicator) = (unsafe { ffi::RSMPI_UINT8_T }, leaders.mpi().as_raw());
         for start in broadcast.clone().step_by(message_limit()) {
-            let piece = &mut self.array[start..broadcast.end.min(start + message_limit())];
-            let (piece, len) = (piece.as_mut_ptr().cast(), piece.len() as i32);
+            let (piece, len) =
+                (self.array.wrapping_add(start).cast(), message_limit().min(broadcast.end - start) as i32);
             // SAFETY: the array stays borrowed until the transfer is done, and no other request has these bytes.
             unsafe { ffi::MPI_Ibcast(piece, len, byte, *source as i32, communicator, self.new_request()) };
         }
         for window in Window::all_over(gathered) {
-            let own = self.array[window.part_of(leaders.rank())].to_vec();
-            let all = self.array[window.bytes.clone()].as_mut_ptr().cast();
+            let part = window.part_of(leaders.rank());
+            // SAFETY: these bytes of the array have been written, and no request has them yet.
+            let own = unsafe { std::slice::from_raw_parts(self.array.add(part.start), part.len()) }.to_vec();
+            let all = self.array.wrapping_add(window.bytes.start).cast();
             let (counts, offsets, request) = (window.counts.as_ptr(), window.offsets.as_ptr(), self.new_request());
             // SAFETY: as above. `self.sent` keeps the copy and the two lists alive.
             unsafe {

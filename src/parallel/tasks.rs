@@ -47,7 +47,10 @@ pub fn run_tasks<T: Send>(tasks: Vec<T>, flops: f64, poll: &mut dyn FnMut(), wor
     let (count, mut tasks) = (tasks.len(), tasks.into_iter());
     let threads = useful_threads(flops).min(count);
     if threads <= 1 {
-        return tasks.inspect(|_| poll()).for_each(work);
+        return tasks.for_each(|task| {
+            poll();
+            work(task);
+        });
     }
     let run_of = |thread: usize| Mutex::new(tasks.by_ref().take((count + thread) / threads).collect());
     let runs: Vec<Mutex<VecDeque<T>>> = (0..threads).map(run_of).collect();

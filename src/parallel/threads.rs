@@ -3,6 +3,9 @@
 use super::address_space::EARLIER_BLAS_THREADS;
 use super::launch::count_in;
 use super::{Comm, blas};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+static COUNT: AtomicUsize = AtomicUsize::new(1);
 
 /// Variables with which a user or a site's module caps the threads.
 const THREAD_CAPS: [&str; 2] = ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"];
@@ -50,6 +53,12 @@ pub fn set(threads: usize) {
     blas::keep_to_one_thread();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).start_handler(|_| blas::keep_to_one_thread());
     pool.build_global().ok();
+    COUNT.store(rayon::current_num_threads(), Ordering::Relaxed);
+}
+
+/// For a cost. It is 1 until the pool has been sized, since asking rayon before that would start it on all cores.
+pub fn count() -> usize {
+    COUNT.load(Ordering::Relaxed)
 }
 
 #[cfg(test)]

@@ -211,8 +211,8 @@ impl Cost {
 
     /// The share of one core's time that more cores do not shorten.
     pub fn serial_share(&self) -> f64 {
-        let serial = |phase: &Phase| if phase.most_cores == 1 { phase.flops } else { phase.serial_flops };
-        self.phases.iter().map(serial).sum::<f64>() / self.flops.max(1.0)
+        let sum = |flops: fn(&Phase) -> f64| self.phases.iter().map(flops).sum::<f64>();
+        sum(|phase| phase.serial_flops) / sum(|phase| phase.flops).max(1.0)
     }
 
     /// What so many ranks of one node take, in groups of `size`. A group may begin on another node.
@@ -260,6 +260,8 @@ impl Phase {
 pub struct MemorySaving {
     pub flags: &'static str,
     pub memory: f64,
+    /// As in a [`Cost`].
+    pub shared_memory: f64,
 }
 
 /// A checked job. Its results depend on the settings alone, never on the ranks.

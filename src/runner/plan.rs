@@ -187,10 +187,9 @@ pub fn choose(work: &Workload, backlog: &Backlog, machine: &Machine, fixed: Opti
 
 fn refusal(work: &Workload, size: usize, machine: &Machine) -> Error {
     let (cost, sharing) = (work.cost(size), size.min(machine.ranks_per_node()));
-    let fitting = cost
-        .savings
-        .iter()
-        .filter(|saving| room(machine, size, &Cost { memory: saving.memory, ..Cost::default() }) > 0);
+    let fitting = cost.savings.iter().filter(|saving| {
+        room(machine, size, &Cost { memory: saving.memory, shared_memory: saving.shared_memory, ..Cost::default() }) > 0
+    });
     let mut cures: Vec<_> =
         fitting.map(|saving| format!("{} ({} per rank)", saving.flags, bytes(saving.memory))).collect();
     cures.extend(
@@ -231,6 +230,12 @@ pub fn describe(work: &Workload, machine: &Machine, fixed: Option<usize>) -> Res
     if machine.node_memory.is_infinite() {
         log::info!("--ranks takes the memory for granted; --nodes and --memory-per-node check it, and plan the time");
     }
+    let serial = match cost.serial_share() {
+        0.0 => String::new(),
+        share => {
+            format!("on one thread:    {}% of one core's time, for the dense algebra\n", significant(100.0 * share, 2))
+        }
+    };
     Ok(format!(
         "ranks:            {}, as {groups} × {size} to a sample\n\
          memory per rank:  {} ({:.0} bytes)\n\
@@ -238,7 +243,7 @@ pub fn describe(work: &Workload, machine: &Machine, fixed: Option<usize>) -> Res
          prediction:       {:.3e} flops\n\
          work per sample:  {:.3e} flops, and {} received by a rank\n\
          messages:         {:.0} from a rank, for a sample\n\
-         on one thread:    {}% of one core's time\n\
+         {serial}\
          samples:          {}\n\
          large arrays:     {} on disk\n",
         machine.ranks(),
@@ -249,7 +254,6 @@ pub fn describe(work: &Workload, machine: &Machine, fixed: Option<usize>) -> Res
         cost.flops,
         bytes(cost.traffic),
         cost.messages,
-        significant(100.0 * cost.serial_share(), 2),
         work.samples,
         bytes(work.streamed_bytes())
     ))

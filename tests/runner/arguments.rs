@@ -64,14 +64,17 @@ fn memory_decides_the_groups_and_refuses_what_cannot_fit() {
 }
 
 fn planned_bytes(folder: &Folder, arguments: &str) -> f64 {
-    let plan = folder.run(1, &format!("{TAP} {arguments} --dry-run")).exits(0).stdout;
+    bytes_in(&folder.run(1, &format!("{TAP} {arguments} --dry-run")).exits(0).stdout)
+}
+
+fn bytes_in(plan: &str) -> f64 {
     plan.split(['(', ')']).find_map(|part| part.strip_suffix(" bytes")).unwrap().parse().unwrap()
 }
 
 #[test]
 fn the_dry_run_foretells_the_memory() {
     let folder = Folder::new();
-    let share = 8.0 * 2f64.powi(40) / 4096.0;
+    let share = 6.0 * 2f64.powi(40) / 4096.0;
     // The ranks of a node share two panels of 256 columns.
     let (huge, panels) = ("-n 1048576 --ranks 4096", 2.0 * 8.0 * 256.0 * 2f64.powi(20));
     folder.run(1, &format!("{TAP} {huge} --dry-run")).exits(0).says("shared:  4.29 GB");
@@ -79,6 +82,18 @@ fn the_dry_run_foretells_the_memory() {
     assert!((share..1.25 * share + 200e6).contains(&planned), "{planned}");
     let measured = folder.result(1, &format!("{TAP} -n 4096 --threads 1")).count("peak_memory") as f64;
     let planned = planned_bytes(&folder, "-n 4096 --threads 1");
+    assert!((planned / measured - 1.0).abs() < 0.2, "{planned} against {measured}");
+}
+
+#[test]
+fn the_plan_counts_panels_once_a_node_and_strips_once_a_thread() {
+    let folder = Folder::new();
+    let on_a_node =
+        format!("{TAP} -n 32768 --dry-run --cores-per-node 64 --threads 1 --group-size 64 --memory-per-node 8G");
+    folder.run(1, &on_a_node).exits(1).says("--precision single");
+    let sine = "tap --ensemble sine -n 2000000 --beta 1 --theta 1 --iterations 2 --no-local-law --threads 128";
+    let plan = folder.run(1, &format!("{sine} --dry-run")).exits(0).stdout;
+    let (planned, measured) = (bytes_in(&plan), folder.result(1, sine).count("peak_memory") as f64);
     assert!((planned / measured - 1.0).abs() < 0.2, "{planned} against {measured}");
 }
 

@@ -56,6 +56,17 @@ fn every_solver_goes_on_from_its_last_step() {
 }
 
 #[test]
+fn a_solver_remembers_that_rough_products_have_not_helped() {
+    let folder = Folder::new();
+    // No refinement reaches this tolerance.
+    let job = format!(
+        "{TAP} -n 1024 --resolvent iterative --solve-tolerance 1e-17 --iterations 3 --no-local-law --threads 1"
+    );
+    assert!((0..5).any(|_| folder.run(1, &format!("{job} {ONE_STEP}")).code == Some(0)));
+    assert_same(&folder.result(1, &job), &folder.open("run.h5"));
+}
+
+#[test]
 fn the_search_remembers_a_missing_resolvent_and_the_pace_of_a_failure() {
     let folder = Folder::new();
     let job = "tap --ensemble sk -n 32 --beta 1 --theta 0.1 --solver anderson --iterations 5 --tolerance 1e-9";

@@ -7,6 +7,7 @@ use crate::gibbs::mcmc::Schedule;
 use crate::gibbs::measure::{GibbsCost, VariableGroup};
 use crate::model::Model;
 use crate::model::planted::rows_at;
+use crate::parallel::threads;
 
 /// Refuses a model whose posterior has no energy.
 pub fn check_likelihood(model: &Model) -> Result<()> {
@@ -93,7 +94,7 @@ impl PosteriorSizes {
     }
 
     pub fn enumeration(&self, space: &StateSpace) -> GibbsCost {
-        let threads = rayon::current_num_threads();
+        let threads = threads::count();
         let slots = space.prior_energies.len() as f64;
         let moments = 2.0 * slots * self.components.powi(2) + (self.draw / self.components).powi(2);
         let sums = |threads: usize| (threads + 1) as f64 * slots * slots + 6.0 * space.tiles() as f64;

@@ -7,7 +7,7 @@ use crate::ensemble::entrywise::Entrywise;
 use crate::ensemble::{Coupling, Demand, Ensemble, EntryLaw, Family, MatrixCost};
 use crate::ensemble::{Parameter, Parameters, Products, SpectralLaw};
 use crate::error::require;
-use crate::operator::bits::{in_both_precisions, whole_words};
+use crate::operator::bits::whole_words;
 use crate::operator::dense::{Factor, Panel, add_gram};
 use crate::operator::vector::{add_on_threads, add_scaled, dot, pieces};
 use crate::operator::{
@@ -165,10 +165,10 @@ impl Covariance {
         let own = whole_words(self.patterns, sites.comm);
         let patterns = SignMatrix::draw(stream, LaneOrder::LanePerRow, own.clone(), 0..self.n);
         let transpose = SignMatrix::draw(stream, LaneOrder::LanePerColumn, 0..self.n, own.clone());
-        in_both_precisions(sites, move |precision, x, y| {
+        SumOverRanks::with_rough_form(sites, SignMatrix::rough_error(self.n + self.patterns), move |accuracy, x, y| {
             let mut overlaps = vec![0.0; own.len()];
-            patterns.add_product(precision, 1.0, x, &mut overlaps);
-            transpose.add_product(precision, self.scale(), &overlaps, y);
+            patterns.add_product(accuracy, 1.0, x, &mut overlaps);
+            transpose.add_product(accuracy, self.scale(), &overlaps, y);
         })
     }
 }

@@ -6,7 +6,7 @@ use crate::ensemble::cost::FastProduct;
 use crate::ensemble::coupling::ExactResolvent;
 use crate::ensemble::{CentredResolvent, Coupling, Demand, Ensemble, Family, MatrixCost};
 use crate::ensemble::{Parameter, Parameters, ResolventMoments, SpectralLaw};
-use crate::operator::fast::fourier::convolution_shape;
+use crate::operator::fast::fourier::{WIDTH, convolution_shape};
 use crate::operator::vector::update_all;
 use crate::operator::{Chirp, Hadamard, Outcome, Shape, Sites, SymmetricOperator, Wave};
 use crate::random::Key;
@@ -56,7 +56,14 @@ impl Ensemble for Involution {
     fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
         let n = self.given.n as f64;
         let product = match self.transform {
-            Transform::Walsh => FastProduct { vectors_held: 1.0, vectors_moved: 2.0, sums: 0.0, flops: n * n.log2() },
+            Transform::Walsh => FastProduct {
+                vectors_held: 1.0,
+                vectors_moved: 2.0,
+                strip_bytes: Hadamard::STRIP_BYTES,
+                strips_held: 1.0,
+                sums: 0.0,
+                flops: n * n.log2(),
+            },
             Transform::Wave(_) => {
                 let Shape { rows, columns } = convolution_shape(self.given.n);
                 let len = rows as f64 * columns as f64;
@@ -64,6 +71,9 @@ impl Ensemble for Involution {
                 FastProduct {
                     vectors_held: 3.0 + padded,
                     vectors_moved: 2.0 + padded,
+                    // Complex, beside its transpose and a real strip of half the rows.
+                    strip_bytes: 16.0 * WIDTH as f64 * rows as f64,
+                    strips_held: 2.25,
                     sums: 0.0,
                     flops: 10.0 * len * len.log2(),
                 }

@@ -54,14 +54,21 @@ impl Ensemble for Rotated {
         let n = self.given.n as f64;
         let diagonals = if matches!(self.given.spectrum, Spectrum::Signs) { 0.05 } else { 2.0 };
         let product = match self.basis {
-            Basis::Hadamard => {
-                FastProduct { vectors_held: diagonals, vectors_moved: 2.0, sums: 0.0, flops: 2.0 * n * n.log2() }
-            }
+            Basis::Hadamard => FastProduct {
+                vectors_held: diagonals,
+                vectors_moved: 2.0,
+                strip_bytes: Hadamard::STRIP_BYTES,
+                strips_held: 1.0,
+                sums: 0.0,
+                flops: 2.0 * n * n.log2(),
+            },
             Basis::Haar => {
                 let columns = n.min(2.0 * FastProduct::count(self.given.n, demand));
                 FastProduct {
                     vectors_held: diagonals + 2.0 * columns,
                     vectors_moved: 0.0,
+                    strip_bytes: 0.0,
+                    strips_held: 0.0,
                     sums: 13.0,
                     flops: 10.0 * n * columns,
                 }

@@ -4,14 +4,13 @@
 use crate::ensemble::cost::{FLOPS_TO_DRAW, StoredProduct};
 use crate::ensemble::entrywise::Entrywise;
 use crate::ensemble::{Coupling, Demand, Ensemble, EntryLaw, Family, MatrixCost, Parameter, Products, SpectralLaw};
-use crate::operator::bits::{in_both_precisions, whole_words};
+use crate::operator::bits::whole_words;
 use crate::operator::dense::{WithShortForm, add_row};
 use crate::operator::vector::add_on_threads;
 use crate::operator::{Blocks, LaneOrder, Real, SignMatrix, Sites, SumOverRanks, SymmetricMatrix, SymmetricOperator};
 use crate::random::{Key, Stream};
 use crate::simd::vectorise;
 use std::f64::consts::SQRT_2;
-use std::rc::Rc;
 
 pub const SK: Family = Family {
     name: "sk",
@@ -57,8 +56,10 @@ impl Entrywise for Wigner {
             (Products::Few, _) => self.drawn_for_each_product(sites, stream),
             (Products::Many, EntryLaw::Rademacher) => self.in_bits(sites, stream),
             (Products::Many, _) => {
-                let matrix = Rc::new(WithShortForm::new(self.dense(sites, stream)));
-                WithShortForm::operator(matrix, sites, |x, y, product| product(x, y))
+                let matrix = WithShortForm::new(self.dense(sites, stream));
+                SumOverRanks::with_rough_form(sites, WithShortForm::ERROR, move |accuracy, x, y| {
+                    matrix.add_product(accuracy, x, y)
+                })
             }
         })
     }
@@ -100,8 +101,8 @@ impl Wigner {
         for (i, sign) in rows.clone().zip(diagonal_signs.chunks_mut(1)) {
             stream.lane(i).signs(i, sign);
         }
-        in_both_precisions(sites, move |precision, x, y| {
-            signs.add_product(precision, scale, x, &mut y[rows.clone()]);
+        SumOverRanks::with_rough_form(sites, SignMatrix::rough_error(self.n), move |accuracy, x, y| {
+            signs.add_product(accuracy, scale, x, &mut y[rows.clone()]);
             for (i, sign) in rows.clone().zip(&diagonal_signs) {
                 y[i] += (SQRT_2 - 1.0) * scale * sign * x[i];
             }

@@ -13,7 +13,7 @@ use crate::bayes::message_passing::{AmpPlan, AmpRun, BayesAmp, StopReason, Trend
 use crate::bayes::replica::branches::AmpStart;
 use crate::error::{Collective, Error, Result, require};
 use crate::model::{Denoisers, Instance, Model, design};
-use crate::parallel::collective_messages;
+use crate::parallel::{collective_messages, threads};
 use crate::runner::report::significant;
 use crate::runner::{Context, Cost};
 use crate::store::Sample;
@@ -56,7 +56,7 @@ pub fn cost(settings: &AmpSettings, model: &Model, n: usize, has_instance_file: 
     let sites: f64 = model.rows(n).iter().map(|&rows| rows as f64).sum();
     let vectors = 8.0 * model.components() as f64 * (sites + if model.tensor().is_some() { 0.0 } else { rows });
     // The state and its last good copy, and each thread's sums.
-    let copies = 24.0 + 5.0 * rayon::current_num_threads() as f64;
+    let copies = 24.0 + 5.0 * threads::count() as f64;
     let whole_instance =
         if has_instance_file { 8.0 * (model.design_entries(n) + model.observed_entries(n)) } else { 0.0 };
     Cost {

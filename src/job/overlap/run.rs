@@ -235,7 +235,7 @@ impl Job for OverlapJob {
             Inference::TheoryOnly => Cost::default(),
             Inference::Amp(_) => amp_cost(self.spec.has_instance_file()),
             Inference::Posterior(measurement) => {
-                let saving = MemorySaving { flags: "--method amp", memory: amp_cost(false).memory };
+                let saving = MemorySaving { flags: "--method amp", memory: amp_cost(false).memory, shared_memory: 0.0 };
                 let savings = if amp::denoisers(&self.model).is_ok() { vec![saving] } else { Vec::new() };
                 Cost { savings, ..posterior::cost(measurement, self.n, ranks) }
             }

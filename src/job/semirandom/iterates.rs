@@ -61,7 +61,11 @@ impl IterationSettings {
             return least;
         }
         let mut cost = with_statistics(cost(len));
-        cost.savings.push(MemorySaving { flags: "--save-iterates last", memory: least.memory });
+        cost.savings.push(MemorySaving {
+            flags: "--save-iterates last",
+            memory: least.memory,
+            shared_memory: least.shared_memory,
+        });
         cost
     }
 

@@ -139,13 +139,15 @@ impl MatrixPlan {
         };
         let memory = |cost: MatrixCost| cost.memory + vectors * 8.0 * n / ranks as f64;
         let method = ResolventMethod::Iterative { tolerance: self.settings.solve_tolerance };
+        let saving =
+            |flags, cost: MatrixCost| MemorySaving { flags, memory: memory(cost), shared_memory: cost.shared_memory };
         let mut savings = vec![
-            MemorySaving { flags: "--precision single", memory: memory(by_method(ResolventMethod::DenseSingle)) },
-            MemorySaving { flags: "--resolvent iterative", memory: memory(by_method(method)) },
+            saving("--precision single", by_method(ResolventMethod::DenseSingle)),
+            saving("--resolvent iterative", by_method(method)),
         ];
         if let Source::Named { with_rademacher_entries, .. } = &self.source {
             let cost = with_rademacher_entries.cost(ranks, Demand { method, ..self.demand });
-            savings.push(MemorySaving { flags: "--resolvent iterative --entries rademacher", memory: memory(cost) });
+            savings.push(saving("--resolvent iterative --entries rademacher", cost));
         }
         let cost = by_method(self.demand.method);
         savings.dedup_by_key(|saving| saving.memory);

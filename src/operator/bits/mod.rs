@@ -2,14 +2,13 @@
 
 mod look_up;
 
+use super::Accuracy;
 use super::vector::{largest_of, pieces};
-use super::{Sites, SumOverRanks};
 use crate::buffer::Buffer;
 use crate::parallel::tasks::map_on_threads;
 use crate::parallel::{Comm, Layout};
 use crate::random::Stream;
 use std::ops::Range;
-use std::rc::Rc;
 
 /// The most rows that share one set of tables. Their sums stay in the second-level cache.
 const BAND: usize = 8192;
@@ -54,20 +53,25 @@ impl SignMatrix {
         Self { bands, height }
     }
 
-    /// y ← y + scale·(this window)·x.
-    pub fn add_product(&self, precision: TablePrecision, scale: f64, x: &[f64], y: &mut [f64]) {
+    /// That of a rough product with so many columns: the rounding errors of one addition a word add up at random.
+    pub fn rough_error(columns: usize) -> f64 {
+        f64::from(f32::EPSILON) * (1.0 + columns as f64 / 64.0).sqrt() / 2.0
+    }
+
+    /// y ← y + scale·(this window)·x. A rough product has its tables in single precision, so twice as many fit in a register.
+    pub fn add_product(&self, accuracy: Accuracy, scale: f64, x: &[f64], y: &mut [f64]) {
         // Single precision has a narrow range, so its tables are those of x over its largest entry.
         let unit = largest_of(x, x, |x, _| x).max(f64::MIN_POSITIVE);
         let words_of_x = |factor: f64| {
             x.chunks(64).map(move |x| -> [f64; 64] { std::array::from_fn(|j| x.get(j).map_or(0.0, |x| factor * x)) })
         };
-        map_on_threads(self.bands.iter().zip(y.chunks_mut(self.height)), |(band, y)| match precision {
-            TablePrecision::Double => {
+        map_on_threads(self.bands.iter().zip(y.chunks_mut(self.height)), |(band, y)| match accuracy {
+            Accuracy::Exact => {
                 band.chunks(y.len())
                     .zip(words_of_x(scale))
                     .for_each(|(words, x)| look_up::add_signed_sums(&x, words, y));
             }
-            TablePrecision::Single => {
+            Accuracy::Rough => {
                 let mut sums = Buffer::zeros(y.len());
                 for (words, x) in band.chunks(y.len()).zip(words_of_x(unit.recip())) {
                     look_up::add_rough_signed_sums(&x, words, &mut sums);
@@ -76,26 +80,6 @@ impl SignMatrix {
             }
         });
     }
-}
-
-/// That of the tables of partial sums. Twice as many singles fit in a register.
-#[derive(Clone, Copy)]
-pub enum TablePrecision {
-    Double,
-    Single,
-}
-
-/// The operator of a `part` that is made of sign matrices, with single precision as its rough form.
-pub fn in_both_precisions<'a>(
-    sites: Sites<'a>,
-    part: impl Fn(TablePrecision, &[f64], &mut [f64]) + 'a,
-) -> SumOverRanks<'a> {
-    let part = Rc::new(part);
-    let same = Rc::clone(&part);
-    // The rounding errors of N/64 additions add up at random.
-    let error = f64::from(f32::EPSILON) * (1.0 + sites.n() as f64 / 64.0).sqrt() / 2.0;
-    SumOverRanks::new(sites, move |x, y| part(TablePrecision::Double, x, y))
-        .with_rough(error, move |x, y| same(TablePrecision::Single, x, y))
 }
 
 /// This rank's share of `0..len` rows of bits, starting at a multiple of 64 unless it is empty.
@@ -197,10 +181,10 @@ mod tests {
             let want: Vec<f64> = rows.clone().map(row_sum).collect();
             crate::simd::on_each_instruction_set(|| {
                 // A single's sum of up to 201 values of size 1 goes through about ten roundings at a size of 16.
-                for (precision, tolerance) in [(TablePrecision::Double, 1e-13), (TablePrecision::Single, 1e-5)] {
+                for (accuracy, tolerance) in [(Accuracy::Exact, 1e-13), (Accuracy::Rough, 1e-5)] {
                     let mut got = vec![0.0; rows.len()];
                     SignMatrix::draw(stream, order, rows.clone(), columns.clone())
-                        .add_product(precision, 0.5, &x, &mut got);
+                        .add_product(accuracy, 0.5, &x, &mut got);
                     assert_near(&got, &want, tolerance);
                 }
             });

@@ -1,12 +1,14 @@
 //! Dense symmetric matrices in row blocks, with their products, resolvents and squares.
 
 mod blocks;
+mod bounds;
 mod format;
 mod gram;
 mod inverse;
 mod kernel;
 mod matrix;
 mod panel;
+mod precision;
 mod product;
 #[cfg(target_arch = "x86_64")]
 mod registers;
@@ -26,6 +28,7 @@ pub use gram::{Factor, add_gram};
 pub use inverse::{INVERSION, Inversion};
 pub use matrix::SymmetricMatrix;
 pub use panel::Panel;
+pub use precision::Precision;
 pub use product::add_row;
 pub use short::WithShortForm;
-pub use square::{Precision, SquareSearch, SquareSummary};
+pub use square::{SquareSearch, SquareSummary};

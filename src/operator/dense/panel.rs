@@ -111,7 +111,7 @@ impl<F: Format> Panel<F> {
         }
         parts.sort_unstable_by_key(|(slab, block, _)| slab.starts[*block]);
         let (mut tasks, mut entries) = (Vec::new(), 0);
-        let (mut rest, mut passed) = (&mut self.lines[..], 0);
+        let (mut rest, mut passed) = (self.lines.for_writing(), 0);
         for (slab, block, source) in parts {
             rest = &mut rest[slab.starts[block] - passed..];
             passed = slab.starts[block];
@@ -138,7 +138,7 @@ impl<F: Format> Panel<F> {
 
     /// Fetches the rest of a loaded panel during `work`, as [`Sharing::spread_during`] says. Collective.
     pub fn complete_during(&mut self, sharing: &Sharing, work: impl FnOnce(&mut dyn FnMut())) {
-        sharing.spread_during(bytemuck::cast_slice_mut(&mut self.lines), &self.origins, self.foreign, work);
+        sharing.spread_during(&mut self.lines, &self.origins, self.foreign, work);
     }
 
     pub fn columns(&self) -> Range<usize> {
@@ -146,7 +146,7 @@ impl<F: Format> Panel<F> {
     }
 
     pub fn slabs(&self) -> impl Iterator<Item = SlabView<'_, F::Word>> {
-        self.slabs.iter().map(|slab| SlabView { slab, height: self.blocks.height, lines: &self.lines })
+        self.slabs.iter().map(|slab| SlabView { slab, height: self.blocks.height, lines: self.lines.complete() })
     }
 
     /// Adds the tile's part of weight·C·Cᵀ, for this panel C.
@@ -171,7 +171,7 @@ impl<T: Real> Panel<T> {
         let (blocks, node, lines) = (self.blocks, &sharing.nodes().within, columns.len());
         let starts = (0..blocks.count()).map(|block| blocks.rows(block).start / SLIVER * lines).collect();
         (self.slabs, self.origins) = (vec![Slab { columns: columns.clone(), lines, starts }], Vec::new());
-        let stretches = pieces(0..blocks.n, STRETCH).zip(self.lines.chunks_mut(STRETCH / SLIVER * lines));
+        let stretches = pieces(0..blocks.n, STRETCH).zip(self.lines.for_writing().chunks_mut(STRETCH / SLIVER * lines));
         let tasks: Vec<_> = stretches.skip(node.rank()).step_by(node.size()).collect();
         let own_entries = tasks.iter().map(|(rows, _)| rows.len() * lines).sum::<usize>();
         self.foreign = 0;

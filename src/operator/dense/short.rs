@@ -2,14 +2,10 @@
 
 use super::matrix::SymmetricMatrix;
 use crate::operator::vector::largest_of;
-use crate::operator::{Rough, Sites, SumOverRanks};
+use crate::operator::{Accuracy, Rough};
 use crate::parallel::tasks::map_on_threads;
 use crate::simd::vectorise;
-use std::ops::Deref;
 use std::sync::OnceLock;
-
-/// The relative error of a product, if the entries are Gaussian: a row reaches 4.5σ, and rounding errs by 1/√12 steps.
-const ERROR: f64 = 4e-5;
 
 /// A stored matrix, and its short form from the first time that a rough product asks for it.
 pub struct WithShortForm {
@@ -18,6 +14,9 @@ pub struct WithShortForm {
 }
 
 impl WithShortForm {
+    /// The relative error of a rough product, if the entries are Gaussian: a row reaches 4.5σ, and rounding errs by 1/√12 steps.
+    pub const ERROR: f64 = 4e-5;
+
     pub fn new(exact: SymmetricMatrix<f64>) -> Self {
         Self { exact, short: OnceLock::new() }
     }
@@ -27,18 +26,12 @@ impl WithShortForm {
         if n >= Rough::LEAST_N { size_of::<i16>() as f64 } else { 0.0 }
     }
 
-    /// As an operator, where `around(x, y, product)` may do more than to call the `product` with x and y.
-    pub fn operator<'a>(
-        this: impl Deref<Target = Self> + Clone + 'a,
-        sites: Sites<'a>,
-        around: impl Fn(&[f64], &mut [f64], &dyn Fn(&[f64], &mut [f64])) + Clone + 'a,
-    ) -> SumOverRanks<'a> {
-        let (same, around_short) = (this.clone(), around.clone());
-        let exact = SumOverRanks::new(sites, move |x, y| around(x, y, &|x, y| this.exact.add_product(x, y)));
-        exact.with_rough(ERROR, move |x, y| {
-            let short = same.short.get_or_init(|| ShortMatrix::of(&same.exact));
-            around_short(x, y, &|x, y| short.add_product(x, y));
-        })
+    /// As [`SymmetricMatrix::add_product`].
+    pub fn add_product(&self, accuracy: Accuracy, x: &[f64], y: &mut [f64]) {
+        match accuracy {
+            Accuracy::Exact => self.exact.add_product(x, y),
+            Accuracy::Rough => self.short.get_or_init(|| ShortMatrix::of(&self.exact)).add_product(x, y),
+        }
     }
 }
 

@@ -4,22 +4,19 @@
 //! and so is every other whose bound is above that value. If those are too many, the square is formed again in a
 //! finer format.
 
+use super::bounds::{Bounds, RowBounds, WEIGHTS, magnitude};
 use super::format::{Bytes, Format, Real};
 use super::matrix::SymmetricMatrix;
+use super::precision::{Precision, most_in_doubt};
 use super::rough_square::RoughSquare;
 use crate::checkpoint::{Checkpoint, Halt};
 use crate::operator::Sites;
 use crate::operator::vector::{dot, pieces};
 use crate::parallel::tasks::map_on_threads;
-use crate::simd::vectorise;
+use std::ops::Range;
 
-/// The error bound of a square in bytes, over a row's ‖Mᵢ‖², if the entries are Gaussian: 2·(3/127)/√12.
-const BOUND_IN_BYTES: f64 = 0.014;
 /// Entries whose rows are fetched together.
 const BATCH: usize = 16;
-
-/// The maxima are those of |M² + wM| for so many weights w.
-pub const WEIGHTS: usize = 2;
 
 /// All ranks have the same. A maximum is infinite if some entry is NaN.
 #[derive(Debug)]
@@ -34,70 +31,8 @@ pub struct SquareSummary {
     pub largest: [f64; WEIGHTS],
 }
 
-/// From the roughest format to the finest.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Precision {
-    Bytes,
-    Single,
-    Double,
-}
-
-impl Precision {
-    const ALL: [Self; 3] = [Self::Bytes, Self::Single, Self::Double];
-
-    /// Its part of a checkpoint.
-    fn part(self) -> &'static str {
-        match self {
-            Self::Bytes => "unfinished square in bytes",
-            Self::Single => "unfinished square in single precision",
-            Self::Double => "unfinished square in double precision",
-        }
-    }
-
-    /// For a cost: that of a Wigner matrix's resolvent, at λ = 2.3.
-    pub fn usual(n: usize) -> Self {
-        Self::likely(n, 1.8 / (n as f64).sqrt())
-    }
-
-    /// In a panel.
-    pub fn entry_bytes(self) -> f64 {
-        match self {
-            Self::Bytes => 1.0,
-            Self::Single => 4.0,
-            Self::Double => 8.0,
-        }
-    }
-
-    /// The time of a multiplication, as a share of one in double precision.
-    pub fn relative_time(self) -> f64 {
-        match self {
-            Self::Bytes => 0.5 / Bytes::speed_up(),
-            Self::Single => 0.5,
-            Self::Double => 1.0,
-        }
-    }
-
-    /// The roughest that is likely to leave few entries in doubt, if those of M² have this root mean square, as a
-    /// share of its diagonal. Among N² Gaussian values, about exp(zδ − δ²/2) lie within δ of the largest, z = 2√ln N.
-    pub fn likely(n: usize, spread: f64) -> Self {
-        let (largest, bound) = (2.0 * (n as f64).ln().sqrt(), BOUND_IN_BYTES / spread);
-        let are_few = bound < largest && (largest * bound - bound * bound / 2.0).exp() <= most_in_doubt(n) as f64;
-        if are_few && Bytes::speed_up() > 1.0 { Self::Bytes } else { Self::Single }
-    }
-}
-
-/// More entries than this take longer to compute one by one than a finer square does.
-fn most_in_doubt(n: usize) -> usize {
-    (n / 4).max(BATCH)
-}
-
 /// Its row and column, below the diagonal.
 type Entry = (usize, usize);
-
-/// NaN counts as infinite, because comparisons and MPI's maximum would lose it.
-fn magnitude(value: f64) -> f64 {
-    if value.is_nan() { f64::INFINITY } else { value.abs() }
-}
 
 /// The search, for X = scale·M.
 pub struct SquareSearch<'a, T> {
@@ -108,13 +43,6 @@ pub struct SquareSearch<'a, T> {
     weights: [f64; WEIGHTS],
     /// Of X.
     diagonal: Vec<f64>,
-}
-
-/// The highest bounds in one row of the lower triangle.
-struct RowBounds {
-    row: usize,
-    entry: f64,
-    sums: [f64; WEIGHTS],
 }
 
 impl<'a, T: Real> SquareSearch<'a, T> {
@@ -173,33 +101,14 @@ impl<'a, T: Real> SquareSearch<'a, T> {
         if precision == Precision::Double {
             square.errors.fill(0.0);
         }
-        let bounds = self.bounds(&square);
-        let rows = map_on_threads(matrix.blocks.own_bands().into_iter(), |band| {
-            band.map(|row| bounds.of_row(row)).collect::<Vec<_>>()
-        });
-        let rows: Vec<RowBounds> = rows.into_iter().flatten().collect();
+        let bounds = Bounds { matrix, scale, weights: self.weights, diagonal: &self.diagonal, square: &square };
+        let of_band = |band: Range<usize>| band.map(|row| bounds.of_row(row)).collect::<Vec<_>>();
+        let rows: Vec<RowBounds> =
+            map_on_threads(matrix.blocks.own_bands().into_iter(), of_band).into_iter().flatten().collect();
         let highest = |bound: &dyn Fn(&RowBounds) -> f64| sites.comm.max(rows.iter().map(bound).fold(0.0, f64::max));
-        let mut largest: [f64; WEIGHTS] = std::array::from_fn(|k| highest(&|row| row.sums[k]));
-        if precision != Precision::Double {
-            let at_the_top = (0..WEIGHTS).filter_map(|k| {
-                let row = rows.iter().find(|row| row.sums[k] == largest[k])?.row;
-                Some((row, (0..row).find(|&column| magnitude(bounds.of_entry(row, column)[k]) == largest[k])?))
-            });
-            let mut known = sites.comm.gather_on_all(at_the_top.collect::<Vec<_>>()).concat();
-            known.dedup();
-            let at_least = self.exact_maxima(&known);
-            let exceeds = |bounds: [f64; WEIGHTS]| (0..WEIGHTS).any(|k| magnitude(bounds[k]) > at_least[k]);
-            let in_doubt = rows.iter().filter(|row| exceeds(row.sums)).flat_map(|&RowBounds { row, .. }| {
-                (0..row).map(move |column| (row, column)).filter(|&(row, column)| exceeds(bounds.of_entry(row, column)))
-            });
-            let most = most_in_doubt(sites.n());
-            let in_doubt: Vec<Entry> = in_doubt.filter(|entry| !known.contains(entry)).take(most + 1).collect();
-            if sites.comm.sum(in_doubt.len() as f64) > most as f64 {
-                return Ok(None);
-            }
-            let of_others = self.exact_maxima(&sites.comm.gather_on_all(in_doubt).concat());
-            largest = std::array::from_fn(|k| at_least[k].max(of_others[k]));
-        }
+        let at_most = std::array::from_fn(|k| highest(&|row| row.sums[k]));
+        let largest = if precision == Precision::Double { Some(at_most) } else { self.settle(&bounds, &rows, at_most) };
+        let Some(largest) = largest else { return Ok(None) };
         let square_diagonal = square.square_lengths.iter().zip(&self.diagonal).map(|(off, on)| off + on * on);
         Ok(Some(SquareSummary {
             diagonal: self.diagonal.iter().map(|entry| entry / scale).collect(),
@@ -209,8 +118,32 @@ impl<'a, T: Real> SquareSearch<'a, T> {
         }))
     }
 
-    fn bounds<'s, S: Real>(&'s self, square: &'s RoughSquare<S>) -> Bounds<'s, T, S> {
-        Bounds { matrix: self.matrix, scale: self.scale, weights: self.weights, diagonal: &self.diagonal, square }
+    /// The exact maxima, given the highest bounds in this rank's `rows` and in all. It is `None` if too many entries
+    /// could be the largest. Collective.
+    fn settle<S: Real>(
+        &self,
+        bounds: &Bounds<T, S>,
+        rows: &[RowBounds],
+        at_most: [f64; WEIGHTS],
+    ) -> Option<[f64; WEIGHTS]> {
+        let (comm, most) = (self.sites.comm, most_in_doubt(self.sites.n()));
+        let at_the_top = (0..WEIGHTS).filter_map(|k| {
+            let row = rows.iter().find(|row| row.sums[k] == at_most[k])?.row;
+            Some((row, (0..row).find(|&column| bounds.of_entry(row, column)[k] == at_most[k])?))
+        });
+        let mut known = comm.gather_on_all(at_the_top.collect::<Vec<_>>()).concat();
+        known.dedup();
+        let at_least = self.exact_maxima(&known);
+        let exceeds = |bounds: [f64; WEIGHTS]| (0..WEIGHTS).any(|k| bounds[k] > at_least[k]);
+        let in_doubt = rows.iter().filter(|row| exceeds(row.sums)).flat_map(|&RowBounds { row, .. }| {
+            (0..row).map(move |column| (row, column)).filter(|&(row, column)| exceeds(bounds.of_entry(row, column)))
+        });
+        let in_doubt: Vec<Entry> = in_doubt.filter(|entry| !known.contains(entry)).take(most + 1).collect();
+        if comm.sum(in_doubt.len() as f64) > most as f64 {
+            return None;
+        }
+        let of_others = self.exact_maxima(&comm.gather_on_all(in_doubt).concat());
+        Some(std::array::from_fn(|k| at_least[k].max(of_others[k])))
     }
 
     /// The largest |X² + wX| among these entries, from their whole rows. Collective.
@@ -245,50 +178,4 @@ fn own_part_of_row<T: Real>(matrix: &SymmetricMatrix<T>, scale: f64, i: usize) -
     }
     matrix.rows().filter(|row| row.len() > i).for_each(|row| whole[row.len() - 1] = scale * row[i].into());
     whole
-}
-
-/// Bounds from above on |X² + wX|, in this rank's rows.
-struct Bounds<'a, T, S> {
-    matrix: &'a SymmetricMatrix<T>,
-    scale: f64,
-    weights: [f64; WEIGHTS],
-    diagonal: &'a [f64],
-    square: &'a RoughSquare<S>,
-}
-
-impl<T: Real, S: Real> Bounds<'_, T, S> {
-    /// Gives the bounds at a column before the diagonal, and the entry of M there.
-    #[inline(always)]
-    fn in_row(&self, i: usize) -> impl Fn(usize) -> ([f64; WEIGHTS], f64) {
-        let Self { scale, weights, diagonal, square: RoughSquare { products, lengths, errors, .. }, .. } = *self;
-        let (own_diagonal, own_length, own_error) = (diagonal[i], lengths[i], errors[i]);
-        let (entries, products) = (&self.matrix.row(i)[..i], &products.row(i)[..i]);
-        let (diagonal, lengths, errors) = (&diagonal[..i], &lengths[..i], &errors[..i]);
-        #[inline(always)]
-        move |j| {
-            let entry = scale * entries[j].into();
-            let square = products[j].into() + (own_diagonal + diagonal[j]) * entry;
-            let error = own_error * lengths[j] + own_length * errors[j];
-            (weights.map(|weight| (square + weight * entry).abs() + error), entries[j].into())
-        }
-    }
-
-    fn of_entry(&self, row: usize, column: usize) -> [f64; WEIGHTS] {
-        self.in_row(row)(column).0
-    }
-
-    fn of_row(&self, row: usize) -> RowBounds {
-        // Without their signs, numbers order as their bits do, with NaN above ∞; and that maximum vectorises.
-        let raise = |largest: i64, value: f64| largest.max(value.abs().to_bits() as i64);
-        let (sums, entry) = vectorise!({
-            let (at, mut largest) = (self.in_row(row), ([0; WEIGHTS], 0));
-            for column in 0..row {
-                let (sums, entry) = at(column);
-                largest = (std::array::from_fn(|k| raise(largest.0[k], sums[k])), raise(largest.1, entry));
-            }
-            largest
-        });
-        let value = |bits: i64| magnitude(f64::from_bits(bits as u64));
-        RowBounds { row, entry: value(entry), sums: sums.map(value) }
-    }
 }

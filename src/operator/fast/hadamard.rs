@@ -26,6 +26,9 @@ pub struct Hadamard<'a> {
 }
 
 impl<'a> Hadamard<'a> {
+    /// Those of a strip, at most.
+    pub const STRIP_BYTES: f64 = (2 * CACHED * size_of::<f64>()) as f64;
+
     /// N and the number of ranks are powers of two, with N the larger. `signs` is this rank's share of S. Collective.
     pub fn new(sites: Sites<'a>, signs: Diagonal) -> Self {
         let (n, share) = (sites.n(), sites.own().len());
