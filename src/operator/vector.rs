@@ -9,6 +9,8 @@ use std::ops::{Deref, Range};
 pub const BLOCK: usize = 1024;
 /// Values in one thread's task. Sums are taken task by task, so they do not depend on the threads.
 pub const TASK: usize = 32 * BLOCK;
+/// The partial sums that a sum keeps apart, so that it vectorises.
+const LANES: usize = 16;
 
 /// `whole` in consecutive ranges of `len`; the last may be shorter.
 pub fn pieces(whole: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> {
@@ -43,10 +45,9 @@ pub fn add_on_threads(count: usize, flops: f64, y: &mut [f64], add: impl Fn(usiz
     });
 }
 
-/// Σ term(aᵢ, bᵢ), in independent lanes so that it vectorises.
+/// Σ term(aᵢ, bᵢ).
 #[inline(always)]
 pub fn sum_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
-    const LANES: usize = 16;
     debug_assert_eq!(a.len(), b.len());
     let ((a_groups, a_rest), (b_groups, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut sums = [0.0; LANES];
@@ -119,9 +120,8 @@ pub fn add_block_combination(y: &mut [f64], first: usize, coefficients: &[f64], 
     last_weights.iter().zip(last).for_each(|(&c, vector)| add_scaled(y, c, &vector[first..first + len]));
 }
 
-/// sumsₖ ← sumsₖ + vectorsₖ·x, on the block of the vectors that begins at `first`.
+/// sumsₖ ← sumsₖ + vectorsₖ·x, on the block of the vectors that begins at `first`. It rounds as [`dot`] does.
 pub fn add_block_dots(sums: &mut [f64], vectors: &[impl Deref<Target = [f64]>], first: usize, x: &[f64]) {
-    const LANES: usize = 8;
     let ((groups, last), (x_groups, x_rest)) = (vectors.as_chunks::<STREAMS>(), x.as_chunks::<LANES>());
     let (group_sums, last_sums) = sums[..vectors.len()].as_chunks_mut::<STREAMS>();
     for (sums, group) in group_sums.iter_mut().zip(groups) {
