@@ -70,7 +70,7 @@ fn cubic(criterion: &mut Criterion, comm: &Comm) {
     });
     let matrix = wigner(n);
     let search = SquareSearch::new(&matrix, Sites::new(n, comm), 1.0, [0.0, 1.0]);
-    for precision in [Precision::Bytes, Precision::Single] {
+    for precision in Precision::ALL {
         let square = || search.try_in(precision, Checkpoint::NONE);
         group.bench_function(format!("square in {precision:?}"), |bench| bench.iter(square));
     }

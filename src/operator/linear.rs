@@ -1,6 +1,6 @@
 //! A matrix that is known by its products with vectors.
 
-use super::{Outcome, Sites};
+use super::{Buffer, Outcome, Sites};
 use ndarray::Array2;
 use std::rc::Rc;
 
@@ -121,6 +121,8 @@ impl<A: SymmetricOperator + ?Sized> LinearOperator for A {
 pub struct SumOverRanks<'a> {
     sites: Sites<'a>,
     part: Box<PartProduct<'a>>,
+    /// Whether each part is the whole rows of its rank's sites, so that there is nothing to sum.
+    has_own_rows: bool,
     /// With its error.
     rough: Option<(Box<Self>, f64)>,
 }
@@ -130,7 +132,7 @@ type PartProduct<'a> = dyn Fn(&[f64], &mut [f64]) + 'a;
 impl<'a> SumOverRanks<'a> {
     /// `part(x, y)` sets y, which arrives as zeros, to this rank's part times x. Both are whole vectors.
     pub fn new(sites: Sites<'a>, part: impl Fn(&[f64], &mut [f64]) + 'a) -> Self {
-        Self { sites, part: Box::new(part), rough: None }
+        Self { sites, part: Box::new(part), has_own_rows: false, rough: None }
     }
 
     /// The same for a `part` that can also be rough, with this `error`. A small matrix makes no use of that.
@@ -143,6 +145,12 @@ impl<'a> SumOverRanks<'a> {
         let rough = (sites.n() >= Rough::LEAST_N).then(|| (with(Accuracy::Rough).into(), error));
         Self { rough, ..with(Accuracy::Exact) }
     }
+
+    /// For parts that give y in full at their rank's sites. What they write elsewhere is ignored.
+    pub fn of_own_rows(self) -> Self {
+        let rough = self.rough.map(|(matrix, error)| (matrix.of_own_rows().into(), error));
+        Self { has_own_rows: true, rough, ..self }
+    }
 }
 
 impl SymmetricOperator for SumOverRanks<'_> {
@@ -151,9 +159,12 @@ impl SymmetricOperator for SumOverRanks<'_> {
     }
 
     fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
-        let mut product = vec![0.0; self.sites.n()];
+        let mut product = Buffer::zeros(self.sites.n());
         (self.part)(&self.sites.gather(x), &mut product);
-        self.sites.comm.sum_into_shares(self.sites.layout, &product, x);
+        match self.has_own_rows {
+            true => x.copy_from_slice(&product[self.sites.own()]),
+            false => self.sites.comm.sum_into_shares(self.sites.layout, &product, x),
+        }
         Ok(())
     }
 

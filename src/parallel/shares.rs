@@ -5,6 +5,7 @@
 
 use super::comm::Nodes;
 use super::{Comm, Layout, message_limit};
+use crate::buffer::Buffer;
 use mpi::collective::SystemOperation;
 use mpi::traits::{Communicator, CommunicatorCollectives, Root};
 use std::ops::Range;
@@ -24,8 +25,8 @@ impl Round<'_> {
         self.slots_per_node * self.offsets.len()
     }
 
-    fn empty_slots(&self) -> Vec<f64> {
-        vec![0.0; self.members.len() * self.node_len()]
+    fn empty_slots(&self) -> Buffer {
+        Buffer::zeros(self.members.len() * self.node_len())
     }
 
     /// The offsets that a share of this length has.

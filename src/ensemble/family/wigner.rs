@@ -4,7 +4,6 @@
 use crate::ensemble::cost::{FLOPS_TO_DRAW, StoredProduct};
 use crate::ensemble::entrywise::Entrywise;
 use crate::ensemble::{Coupling, Demand, Ensemble, EntryLaw, Family, MatrixCost, Parameter, Products, SpectralLaw};
-use crate::operator::bits::whole_words;
 use crate::operator::dense::{WithShortForm, add_row};
 use crate::operator::vector::add_on_threads;
 use crate::operator::{Blocks, LaneOrder, Real, SignMatrix, Sites, SumOverRanks, SymmetricMatrix, SymmetricOperator};
@@ -95,7 +94,8 @@ impl Wigner {
     /// Whole rows of a Rademacher matrix at one bit an entry, and what the diagonal has beyond ±1/√N.
     fn in_bits<'a>(&self, sites: Sites<'a>, stream: Stream) -> SumOverRanks<'a> {
         let scale = self.scale();
-        let rows = whole_words(sites.n(), sites.comm);
+        // A window of bits starts at a multiple of 64.
+        let rows = sites.own().start / 64 * 64..sites.own().end;
         let signs = SignMatrix::draw(stream, LaneOrder::Symmetric, rows.clone(), 0..sites.n());
         let mut diagonal_signs = vec![0.0; rows.len()];
         for (i, sign) in rows.clone().zip(diagonal_signs.chunks_mut(1)) {
@@ -107,5 +107,6 @@ impl Wigner {
                 y[i] += (SQRT_2 - 1.0) * scale * sign * x[i];
             }
         })
+        .of_own_rows()
     }
 }

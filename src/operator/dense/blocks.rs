@@ -7,7 +7,7 @@ use std::ops::Range;
 
 /// Taller blocks and wider panels pass through memory less often, but leave more work to the pivots, and less to share.
 const TALLEST: usize = 256;
-const WIDEST: usize = 256;
+pub const WIDEST: usize = 256;
 /// The rows of a task that goes through whole rows.
 pub const BAND_ROWS: usize = 32;
 

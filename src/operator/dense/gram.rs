@@ -33,7 +33,7 @@ pub fn add_gram<F: Format>(
     factor.load(&mut current, &sharing, first);
     current.complete_during(&sharing, |_| ());
     let multiply = |sum: &mut SymmetricMatrix<F::Sum>, panel: &Panel<F>, poll: &mut dyn FnMut()| {
-        let tiles = sum.tiles_mut(&[]);
+        let tiles = sum.tiles_mut(F::bytes_per_row(width), &[]);
         let flops = tiles.iter().map(|tile| tile.flops(panel.columns().len())).sum();
         run_tasks(tiles, flops, poll, |mut tile| panel.add_gram(weight, &mut tile));
     };

@@ -169,7 +169,7 @@ impl<'a, T: Real> EliminationStep<'a, T> {
     /// Subtracts a `part` of W·Cᵀ, where the next pivot has the columns `ahead`.
     fn update(&self, matrix: &mut SymmetricMatrix<T>, ahead: &Range<usize>, part: Part, poll: &mut dyn FnMut()) {
         let (blocks, pivot) = (matrix.blocks, self.panel.columns());
-        let mut tiles = matrix.tiles_mut(&[pivot.start, pivot.end, ahead.end]);
+        let mut tiles = matrix.tiles_mut(T::bytes_per_row(pivot.len()), &[pivot.start, pivot.end, ahead.end]);
         tiles.retain(|tile| {
             let is_ahead = ahead.contains(&tile.rows.start) || ahead.contains(&tile.columns.start);
             !pivot.contains(&tile.columns.start) && is_ahead == (part == Part::NextPanel)

@@ -25,10 +25,10 @@ pub struct RowProduct<'a, Word, Sum> {
 pub type Kernel<Word, Sum> = fn(RowProduct<Word, Sum>);
 
 #[cfg(target_arch = "x86_64")]
-pub use x86::{in_bytes, in_double, in_single};
+pub use x86::{in_bytes, in_double, in_shorts, in_single};
 
 #[cfg(not(target_arch = "x86_64"))]
-pub use {none as in_bytes, none as in_double, none as in_single};
+pub use {none as in_bytes, none as in_double, none as in_shorts, none as in_single};
 
 #[cfg(not(target_arch = "x86_64"))]
 pub fn none<Word, Sum>() -> Option<Kernel<Word, Sum>> {
@@ -37,11 +37,14 @@ pub fn none<Word, Sum>() -> Option<Kernel<Word, Sum>> {
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
-    use super::super::registers::{Bytes256, Bytes512, Register};
+    use super::super::registers::{Bytes512, Register, Shorts256};
     use super::{Kernel, RowProduct};
     use crate::operator::dense::sliver::SLIVER;
     use crate::simd::InstructionSet::{self, Avx2, Avx512, Avx512Vnni, Portable};
     use std::arch::x86_64::{__m256, __m256d, __m512, __m512d, _MM_HINT_T0, _mm_prefetch};
+
+    /// A patch of narrow registers reads part of each line, which the processor does not foresee.
+    const LINES_AHEAD: usize = 8;
 
     pub fn in_double() -> Option<Kernel<f64, f64>> {
         match InstructionSet::current() {
@@ -67,8 +70,14 @@ mod x86 {
         match InstructionSet::current() {
             // SAFETY: as above.
             Avx512Vnni => Some(|product| unsafe { with_vnni(product) }),
+            Avx512 | Avx2 | Portable => None,
+        }
+    }
+
+    pub fn in_shorts() -> Option<Kernel<i32, f32>> {
+        match InstructionSet::current() {
             // SAFETY: as above.
-            Avx2 | Avx512 => Some(|product| unsafe { with_avx2::<Bytes256, 2>(product) }),
+            Avx512Vnni | Avx512 | Avx2 => Some(|product| unsafe { with_avx2::<Shorts256, 2>(product) }),
             Portable => None,
         }
     }
@@ -157,6 +166,9 @@ mod x86 {
                 let mut columns = [R::zero(); WIDE];
                 for k in 0..WIDE {
                     columns[k] = R::load(of_right[k].add(line * SLIVER));
+                    if size_of::<R>() < 64 && k % 2 == 0 {
+                        _mm_prefetch::<_MM_HINT_T0>(of_right[k].wrapping_add((line + LINES_AHEAD) * SLIVER).cast());
+                    }
                 }
                 for row in 0..TALL {
                     let word = *of_left[row].offset(line as isize * left_step);

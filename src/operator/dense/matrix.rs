@@ -2,7 +2,7 @@
 
 use super::blocks::{BAND_ROWS, Blocks};
 use super::format::Real;
-use super::tile::Tile;
+use super::tile::{Tile, tile_columns};
 use crate::buffer::Buffer;
 use crate::checkpoint::{StateReader, StateWriter};
 use crate::error::Collective;
@@ -15,8 +15,6 @@ use ndarray::{ArrayViewMut2, Axis};
 use serde::{Serialize, de::DeserializeOwned};
 use std::ops::Range;
 
-/// So many rows of a panel stay in the second-level cache while a tile's rows pass by.
-const TILE_COLUMNS: usize = 192;
 /// Roughly what making an entry, or passing over it, is worth in flops.
 const FLOPS_TO_FILL: f64 = 150.0;
 const FLOPS_TO_PASS: f64 = 20.0;
@@ -128,16 +126,17 @@ impl<T: Real> SymmetricMatrix<T> {
         run_tasks(self.bands_mut().collect(), flops, &mut || (), work);
     }
 
-    /// This rank's part of the triangle in tiles, none of which reaches across one of the rising `cuts` in its rows or columns.
-    pub fn tiles_mut(&mut self, cuts: &[usize]) -> Vec<Tile<'_, T>> {
-        let mut tiles = Vec::new();
+    /// This rank's part of the triangle in tiles, for a panel of so many `bytes_per_row`. No tile reaches across one of the
+    /// rising `cuts` in its rows or columns.
+    pub fn tiles_mut(&mut self, bytes_per_row: usize, cuts: &[usize]) -> Vec<Tile<'_, T>> {
+        let (mut tiles, tile_columns) = (Vec::new(), tile_columns(bytes_per_row));
         for block in &mut self.own {
             let below = ArrayViewMut2::from_shape((block.rows.len(), block.stride), &mut block.values);
             let mut below = below.expect("the buffer has this shape");
             for rows in cut(block.rows.clone(), cuts) {
                 let mut right;
                 (right, below) = below.split_at(Axis(0), rows.len());
-                for columns in cut(0..rows.end, cuts).flat_map(|columns| pieces(columns, TILE_COLUMNS)) {
+                for columns in cut(0..rows.end, cuts).flat_map(|columns| pieces(columns, tile_columns)) {
                     let values;
                     (values, right) = right.split_at(Axis(1), columns.len());
                     tiles.push(Tile { rows: rows.clone(), columns, values, is_of_triangle: true });

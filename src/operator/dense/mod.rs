@@ -4,6 +4,7 @@ mod blocks;
 mod bounds;
 mod format;
 mod gram;
+mod integers;
 mod inverse;
 mod kernel;
 mod matrix;

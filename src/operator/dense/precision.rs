@@ -1,25 +1,25 @@
 //! The formats in which a square is tried, and which of them to try first.
 
-use super::format::Bytes;
-
-/// The error bound of a square in bytes, over a row's ‖Mᵢ‖², if the entries are Gaussian: 2·(3/127)/√12.
-const BOUND_IN_BYTES: f64 = 0.014;
+use super::integers::{Bytes, Shorts};
+use crate::simd::InstructionSet;
 
 /// From the roughest format to the finest.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Precision {
     Bytes,
+    Shorts,
     Single,
     Double,
 }
 
 impl Precision {
-    pub const ALL: [Self; 3] = [Self::Bytes, Self::Single, Self::Double];
+    pub const ALL: [Self; 4] = [Self::Bytes, Self::Shorts, Self::Single, Self::Double];
 
     /// Its part of a checkpoint.
     pub fn part(self) -> &'static str {
         match self {
             Self::Bytes => "unfinished square in bytes",
+            Self::Shorts => "unfinished square in shorts",
             Self::Single => "unfinished square in single precision",
             Self::Double => "unfinished square in double precision",
         }
@@ -34,26 +34,35 @@ impl Precision {
     pub fn entry_bytes(self) -> f64 {
         match self {
             Self::Bytes => 1.0,
+            Self::Shorts => 2.0,
             Self::Single => 4.0,
             Self::Double => 8.0,
         }
     }
 
-    /// The time of a multiplication, as a share of one in double precision.
+    /// The time of a multiplication on a processor that suits it, as a share of one in double precision.
     pub fn relative_time(self) -> f64 {
         match self {
-            Self::Bytes => 0.5 / Bytes::speed_up(),
+            Self::Bytes => 0.14,
+            Self::Shorts => 0.3,
             Self::Single => 0.5,
             Self::Double => 1.0,
         }
     }
 
-    /// The roughest that is likely to leave few entries in doubt, if those of M² have this root mean square, as a
-    /// share of its diagonal. Among N² Gaussian values, about exp(zδ − δ²/2) lie within δ of the largest, z = 2√ln N.
+    /// This processor's fastest that is likely to leave few entries in doubt, if those of M² have this root mean square, as
+    /// a share of its diagonal. Among N² Gaussian values, about exp(zδ − δ²/2) lie within δ of the largest, z = 2√ln N.
     pub fn likely(n: usize, spread: f64) -> Self {
-        let (largest, bound) = (2.0 * (n as f64).ln().sqrt(), BOUND_IN_BYTES / spread);
+        let (integers, most_steps) = match InstructionSet::current() {
+            InstructionSet::Avx512Vnni => (Self::Bytes, Bytes::LARGEST),
+            InstructionSet::Avx2 => (Self::Shorts, Shorts::LARGEST),
+            InstructionSet::Avx512 | InstructionSet::Portable => return Self::Single,
+        };
+        // Over a row's ‖Mᵢ‖². Its entries in a slab reach 3σ, and rounding errs by 1/√12 steps in both factors.
+        let relative_error = 2.0 * (3.0 / most_steps) / 12f64.sqrt();
+        let (largest, bound) = (2.0 * (n as f64).ln().sqrt(), relative_error / spread);
         let are_few = bound < largest && (largest * bound - bound * bound / 2.0).exp() <= most_in_doubt(n) as f64;
-        if are_few && Bytes::speed_up() > 1.0 { Self::Bytes } else { Self::Single }
+        if are_few { integers } else { Self::Single }
     }
 }
 

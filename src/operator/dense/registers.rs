@@ -77,8 +77,24 @@ macro_rules! floating {
 
 floating!(__m512d, f64, _mm512_set1_pd, _mm512_loadu_pd, _mm512_storeu_pd, _mm512_fmadd_pd);
 floating!(__m512, f32, _mm512_set1_ps, _mm512_loadu_ps, _mm512_storeu_ps, _mm512_fmadd_ps);
-floating!(__m256d, f64, _mm256_set1_pd, _mm256_loadu_pd, _mm256_storeu_pd, _mm256_fmadd_pd);
-floating!(__m256, f32, _mm256_set1_ps, _mm256_loadu_ps, _mm256_storeu_ps, _mm256_fmadd_ps);
+floating!(__m256d, f64, _mm256_set1_pd, _mm256_loadu_pd, _mm256_storeu_pd, doubles_in_order);
+floating!(__m256, f32, _mm256_set1_ps, _mm256_loadu_ps, _mm256_storeu_ps, singles_in_order);
+
+/// a·b + c, which the compiler may not move past a load. A patch takes all 16 registers of AVX2, so one early load
+/// would put a sum on the stack, and halve the speed.
+macro_rules! multiply_add_in_order {
+    ($name:ident, $register:ty, $instruction:literal) => {
+        #[inline]
+        #[target_feature(enable = "avx2,fma")]
+        unsafe fn $name(a: $register, b: $register, mut c: $register) -> $register {
+            std::arch::asm!($instruction, inout(ymm_reg) c, in(ymm_reg) a, in(ymm_reg) b, options(nostack, preserves_flags));
+            c
+        }
+    };
+}
+
+multiply_add_in_order!(doubles_in_order, __m256d, "vfmadd231pd {}, {}, {}");
+multiply_add_in_order!(singles_in_order, __m256, "vfmadd231ps {}, {}, {}");
 
 /// VNNI multiplies signed bytes by unsigned ones. So R's get 128 added, and 128 times the sum of L's is taken off again.
 #[derive(Clone, Copy)]
@@ -119,11 +135,10 @@ impl Register for Bytes512 {
     }
 }
 
-/// AVX2 does the same, but adds two products in 16 bits first. They fit if L's signs go over to R: 2·127² < 2¹⁵.
 #[derive(Clone, Copy)]
-pub struct Bytes256(__m256i);
+pub struct Shorts256(__m256i);
 
-impl Register for Bytes256 {
+impl Register for Shorts256 {
     type Word = i32;
     type Sum = f32;
     type Sums = __m256;
@@ -142,9 +157,7 @@ impl Register for Bytes256 {
 
     #[inline(always)]
     unsafe fn add_product(self, left: i32, right: Self) -> Self {
-        let left = _mm256_set1_epi32(left);
-        let pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(left), _mm256_sign_epi8(right.0, left));
-        Self(_mm256_add_epi32(self.0, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1))))
+        Self(_mm256_add_epi32(self.0, _mm256_madd_epi16(_mm256_set1_epi32(left), right.0)))
     }
 
     #[inline(always)]

@@ -5,7 +5,8 @@
 //! finer format.
 
 use super::bounds::{Bounds, RowBounds, WEIGHTS, magnitude};
-use super::format::{Bytes, Format, Real};
+use super::format::{Format, Real};
+use super::integers::{Bytes, Shorts};
 use super::matrix::SymmetricMatrix;
 use super::precision::{Precision, most_in_doubt};
 use super::rough_square::RoughSquare;
@@ -63,7 +64,8 @@ impl<'a, T: Real> SquareSearch<'a, T> {
     pub fn run(&self, checkpoint: Checkpoint) -> Result<SquareSummary, Halt> {
         let begun = Precision::ALL.into_iter().find(|precision| checkpoint.holds(precision.part()));
         let first = begun.unwrap_or_else(|| self.likely_precision());
-        for precision in Precision::ALL.into_iter().filter(|&precision| precision >= first) {
+        let finer = [Precision::Single, Precision::Double].into_iter().filter(|&precision| precision > first);
+        for precision in [first].into_iter().chain(finer) {
             if let Some(summary) = self.try_in(precision, checkpoint)? {
                 return Ok(summary);
             }
@@ -79,17 +81,15 @@ impl<'a, T: Real> SquareSearch<'a, T> {
         let square = sites.sum_whole(&square);
         let spread = (dot(&square[1..], &square[1..]) / n as f64).sqrt() / square[0];
         // The ranks may have different processors.
-        if sites.comm.any(Precision::likely(n, spread) != Precision::Bytes) {
-            Precision::Single
-        } else {
-            Precision::Bytes
-        }
+        let finest = sites.comm.max(f64::from(Precision::likely(n, spread) as u8));
+        Precision::ALL[finest as usize]
     }
 
     /// It is `None` if this precision leaves too many entries in doubt. Collective.
     pub fn try_in(&self, precision: Precision, checkpoint: Checkpoint) -> Result<Option<SquareSummary>, Halt> {
         match precision {
             Precision::Bytes => self.try_with::<Bytes>(precision, checkpoint),
+            Precision::Shorts => self.try_with::<Shorts>(precision, checkpoint),
             Precision::Single => self.try_with::<f32>(precision, checkpoint),
             Precision::Double => self.try_with::<f64>(precision, checkpoint),
         }

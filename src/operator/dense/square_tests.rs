@@ -1,4 +1,5 @@
-use super::format::{Bytes, Format};
+use super::format::Format;
+use super::integers::{Bytes, Shorts};
 use super::rough_square::RoughSquare;
 use super::tests::stored;
 use super::*;
@@ -10,7 +11,6 @@ use crate::simd::on_each_instruction_set;
 use ndarray::Array2;
 
 const WEIGHTS: [f64; 2] = [0.0, 0.7];
-const PRECISIONS: [Precision; 3] = [Precision::Bytes, Precision::Single, Precision::Double];
 
 /// Its entry (i, j) is `entry(i, j, g, h)` for i ≥ j, with two independent normals g and h.
 fn symmetric(n: usize, seed: u64, entry: impl Fn(usize, usize, f64, f64) -> f64) -> Array2<f64> {
@@ -58,11 +58,21 @@ fn share_of_bound<F: Format>(plain: &Array2<f64>) -> f64 {
 fn no_entry_of_a_rough_square_leaves_its_bound() {
     on_each_instruction_set(|| {
         for (name, plain, _) in cases(131, 1) {
-            assert!(share_of_bound::<Bytes>(&plain) <= 1.0 && share_of_bound::<f32>(&plain) <= 1.0, "{name}");
+            let shares = [share_of_bound::<Bytes>, share_of_bound::<Shorts>, share_of_bound::<f32>];
+            assert!(shares.iter().all(|share| share(&plain) <= 1.0), "{name}");
         }
         // All entries but one in each sliver's row are rounded down by nearly half a step, so the errors add up.
         let worst = symmetric(131, 1, |i, j, _, _| if i % 16 == 0 || j % 16 == 0 { 127.0 } else { 100.49 });
         assert!((0.9..=1.0).contains(&share_of_bound::<Bytes>(&worst)), "the bound is sharp");
+    });
+}
+
+#[test]
+fn a_widest_slab_of_the_largest_integers_does_not_overflow() {
+    let ones = Array2::ones((4 * blocks::WIDEST, 4 * blocks::WIDEST));
+    assert_eq!(Blocks::new(ones.nrows(), 1, 0).gram_width(), blocks::WIDEST);
+    on_each_instruction_set(|| {
+        assert!(share_of_bound::<Bytes>(&ones) <= 1.0 && share_of_bound::<Shorts>(&ones) <= 1.0)
     });
 }
 
@@ -77,8 +87,8 @@ fn the_maxima_are_exact_in_every_precision_that_gives_any() {
             let terms = plain.abs().dot(&plain.abs());
             let rounding = n as f64 * f64::EPSILON;
             on_each_instruction_set(|| {
-                let tried = PRECISIONS.map(|precision| search.try_in(precision, Checkpoint::NONE).unwrap());
-                assert!(tried[enough as usize].is_some(), "{name}, N = {n}");
+                let tried = Precision::ALL.map(|precision| search.try_in(precision, Checkpoint::NONE).unwrap());
+                assert!(tried[enough as usize..].iter().all(Option::is_some), "{name}, N = {n}");
                 for found in tried.into_iter().flatten().chain([search.run(Checkpoint::NONE).unwrap()]) {
                     assert_near(&found.largest, &want, rounding * largest_off_diagonal(&(&terms + plain.abs())));
                     assert_eq!(
@@ -100,9 +110,9 @@ fn near_ties_are_left_to_double_precision_and_nan_is_infinite() {
         let matrix = stored::<f64>(plain);
         SquareSearch::new(&matrix, Sites::new(100, &comm), 1.0, WEIGHTS).try_in(precision, Checkpoint::NONE).unwrap()
     };
-    assert_eq!(PRECISIONS.map(|precision| try_in(&plain, precision).is_some()), [false, false, true]);
+    assert_eq!(Precision::ALL.map(|precision| try_in(&plain, precision).is_some()), [false, false, false, true]);
     plain[[70, 3]] = f64::NAN;
-    for found in PRECISIONS.map(|precision| try_in(&plain, precision).unwrap()) {
+    for found in Precision::ALL.map(|precision| try_in(&plain, precision).unwrap()) {
         assert_eq!((found.largest_entry, found.largest), (f64::INFINITY, [f64::INFINITY; 2]));
     }
 }

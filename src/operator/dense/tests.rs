@@ -1,4 +1,5 @@
-use super::format::{Bytes, Format};
+use super::format::Format;
+use super::integers::{Bytes, Shorts};
 use super::short::ShortMatrix;
 use super::sliver::as_rows;
 use super::tile::Tile;
@@ -103,6 +104,7 @@ proptest! {
         assert_tile_product::<f64>(top..top + height, left..left + length, width, seed);
         assert_tile_product::<f32>(top..top + height, left..left + length, width, seed);
         assert_tile_product::<Bytes>(top..top + height, left..left + length, width, seed);
+        assert_tile_product::<Shorts>(top..top + height, left..left + length, width, seed);
     }
 
     #[test]

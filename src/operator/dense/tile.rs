@@ -4,9 +4,19 @@ use super::format::{Format, Real};
 use super::kernel::{ROWS, RowProduct};
 use super::sliver::{Line, SLIVER, as_rows};
 use crate::parallel::blas;
+use crate::simd::InstructionSet;
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, concatenate, s};
 use std::ops::Range;
+
+/// The columns of a tile: as many rows of a panel stay in the second-level cache while the tile's rows pass by.
+pub fn tile_columns(bytes_per_row: usize) -> usize {
+    /// Every kernel's patches divide this.
+    const UNIT: usize = 3 * SLIVER;
+    // A core has at least 1 MiB if it has AVX-512, and else often half of that or less.
+    let cached: usize = if InstructionSet::current().has_avx512() { 384 << 10 } else { 192 << 10 };
+    (cached / bytes_per_row / UNIT).clamp(1, 8) * UNIT
+}
 
 pub struct Tile<'a, T> {
     pub rows: Range<usize>,
