@@ -1,12 +1,12 @@
 //! Run-time choice of the vector instructions.
 //!
-//! A kernel is plain Rust over fixed-size arrays, compiled once per instruction set. Rust never
-//! fuses or reorders floating-point operations, so every set gives the same bits. Only products
-//! with dense matrices fuse them, and differ in their rounding as BLAS's kernels do.
+//! Most kernels are plain Rust over fixed-size arrays, compiled once per instruction set. Rust never
+//! fuses or reorders floating-point operations, so every set gives the same bits. Products with stored
+//! matrices have kernels of their own for each set, and differ in their rounding as BLAS's kernels do.
 #![allow(unsafe_code)] // Calling a `target_feature` function needs it.
 
 use std::cell::Cell;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 /// From the narrowest to the widest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,11 +19,14 @@ pub enum InstructionSet {
 }
 
 /// The widest set, or the one named by `SEMIAMP_SIMD` if the processor has it.
-static CHOSEN: LazyLock<InstructionSet> = LazyLock::new(|| {
+static OWN: LazyLock<InstructionSet> = LazyLock::new(|| {
     let sets = InstructionSet::available();
     let wanted = std::env::var("SEMIAMP_SIMD").unwrap_or_default();
     *sets.iter().find(|set| format!("{set:?}").to_lowercase() == wanted).unwrap_or(&sets[sets.len() - 1])
 });
+
+/// The narrowest set of any rank, once they have agreed.
+static AGREED: OnceLock<InstructionSet> = OnceLock::new();
 
 thread_local! {
     static FORCED: Cell<Option<InstructionSet>> = const { Cell::new(None) };
@@ -51,7 +54,15 @@ impl InstructionSet {
 
     /// Always one of those available.
     pub fn current() -> Self {
-        if cfg!(test) { FORCED.get().unwrap_or(*CHOSEN) } else { *CHOSEN }
+        let chosen = *AGREED.get().unwrap_or_else(|| &OWN);
+        if cfg!(test) { FORCED.get().unwrap_or(chosen) } else { chosen }
+    }
+
+    /// Makes all ranks use one set, given a way to find the `least` of their numbers. The precision of a square,
+    /// the course of a solve and the plan of a run depend on the set, and ranks that differed in them would hang.
+    pub fn agree(least: impl FnOnce(f64) -> f64) {
+        let narrowest = least(f64::from(*OWN as u8));
+        AGREED.get_or_init(|| Self::available()[narrowest as usize]);
     }
 
     pub fn has_avx2(self) -> bool {
@@ -63,7 +74,19 @@ impl InstructionSet {
     }
 }
 
-/// Runs `test` once with each instruction set forced on this thread.
+/// Wraps `work` for other threads, so that a set which a test has forced on this one holds there too.
+#[cfg(test)]
+pub fn with_forced_set<T, R>(work: impl Fn(T) -> R) -> impl Fn(T) -> R {
+    let forced = FORCED.get();
+    move |item| {
+        let before = FORCED.replace(forced);
+        let result = work(item);
+        FORCED.set(before);
+        result
+    }
+}
+
+/// Runs `test` once with each instruction set forced on this thread and its tasks.
 #[cfg(test)]
 pub fn on_each_instruction_set(mut test: impl FnMut()) {
     for set in InstructionSet::available() {

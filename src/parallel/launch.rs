@@ -3,6 +3,7 @@
 
 use super::Comm;
 use crate::error::{Result, require};
+use crate::simd::InstructionSet;
 use mpi::Threading;
 use mpi::environment::Universe;
 use std::env;
@@ -89,7 +90,9 @@ impl World {
         let (universe, _) =
             keeping_usr1_handler(|| mpi::initialize_with_threading(Threading::Funneled)).expect("MPI starts once");
         abort_on_panic();
-        Self { comm: Comm::over(universe.world()), _universe: Some(universe) }
+        let comm = Comm::over(universe.world());
+        InstructionSet::agree(|own| -comm.max(-own));
+        Self { comm, _universe: Some(universe) }
     }
 }
 

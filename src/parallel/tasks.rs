@@ -32,6 +32,8 @@ pub fn useful_threads(flops: f64) -> usize {
 
 /// Maps `items` on this rank's threads, keeping their order.
 pub fn map_on_threads<T: Send, R: Send>(items: impl Iterator<Item = T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+    #[cfg(test)]
+    let work = crate::simd::with_forced_set(work);
     let items: Vec<T> = items.collect();
     if items.len() <= 1 || rayon::current_num_threads() == 1 {
         items.into_iter().map(work).collect()
@@ -44,6 +46,8 @@ pub fn map_on_threads<T: Send, R: Send>(items: impl Iterator<Item = T>, work: im
 /// tasks, which share data in its cache, and then helps the others from the far end of theirs. The caller is one of
 /// the threads and calls `poll` before each of its tasks, since only it may call MPI.
 pub fn run_tasks<T: Send>(tasks: Vec<T>, flops: f64, poll: &mut dyn FnMut(), work: impl Fn(T) + Sync) {
+    #[cfg(test)]
+    let work = crate::simd::with_forced_set(work);
     let (count, mut tasks) = (tasks.len(), tasks.into_iter());
     let threads = useful_threads(flops).min(count);
     if threads <= 1 {

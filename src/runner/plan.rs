@@ -27,7 +27,8 @@ const SHORT_SAMPLE: Duration = Duration::from_secs(1);
 pub fn bytes(count: f64) -> String {
     let power = ((count.log10() / 3.0) as usize).min(6);
     let unit = ["B", "kB", "MB", "GB", "TB", "PB", "EB"][power];
-    format!("{} {unit}", significant(count / 1e3f64.powi(power as i32), 3))
+    // An empty sum is −0.
+    format!("{} {unit}", significant(count.abs() / 1e3f64.powi(power as i32), 3))
 }
 
 /// A checked job, and the number of its samples: none for a prediction alone.
@@ -263,6 +264,11 @@ pub fn describe(work: &Workload, machine: &Machine, fixed: Option<usize>) -> Res
 mod tests {
     use super::*;
     use crate::setting::table;
+
+    #[test]
+    fn no_bytes_have_no_sign() {
+        assert_eq!([bytes(std::iter::empty::<f64>().sum()), bytes(0.0)], ["0 B", "0 B"]);
+    }
 
     /// The node of each working rank, group by group.
     fn nodes_of_groups(job: &str, nodes: &[usize], node_memory: f64) -> Vec<Vec<usize>> {

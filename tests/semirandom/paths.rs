@@ -1,6 +1,6 @@
 //! Every fast path against the plain one, on each instruction set.
 
-use crate::common::{Folder, Results, distance, distance_where_defined, largest, run};
+use crate::common::{Folder, PROGRAM, Results, distance, distance_where_defined, largest, run};
 use crate::plain::*;
 
 const TAP: &str = "tap --beta 0.4 --theta 0.7";
@@ -82,6 +82,20 @@ fn instruction_sets_give_the_same_iterates() {
             let tolerance = if matrix.starts_with("sk") { 100.0 * epsilon } else { 0.0 };
             assert!(distance(&wider[0].values(path), &portable.values(path)) <= tolerance, "{matrix}: {path}");
         }
+    }
+}
+
+#[test]
+fn ranks_with_different_instruction_sets_use_the_narrowest() {
+    let folder = Folder::new();
+    for matrix in ["sk -n 301", "sk -n 1100 --resolvent iterative --entries rademacher"] {
+        let arguments = format!("{TAP} --ensemble {matrix} --threads 1 --force -o");
+        run(folder.command(3, &format!("{arguments} same.h5")).env("SEMIAMP_SIMD", "portable")).exits(0);
+        let words: Vec<&str> = arguments.split(' ').chain(["mixed.h5"]).collect();
+        let mut mixed = folder.launch(2, &[PROGRAM]);
+        run(mixed.args(&words).args([":", "-n", "1", "env", "SEMIAMP_SIMD=portable", PROGRAM]).args(&words)).exits(0);
+        let [same, mixed] = ["same.h5", "mixed.h5"].map(|name| folder.open(name).values("iterates/z"));
+        assert_eq!(distance(&same, &mixed), 0.0, "{matrix}");
     }
 }
 

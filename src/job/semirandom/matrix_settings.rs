@@ -60,7 +60,7 @@ settings! {
         pub resolvent: ResolventName = ResolventName::Dense,
         /// The precision of the dense resolvent
         pub precision: Precision = Precision::Double,
-        /// The relative error of each iterative product with M
+        /// The relative error of each iterative product with M, as its residual shows it
         pub solve_tolerance: f64 = 1e-10,
         /// The columns that the local-law check looks at when M is not stored
         pub probes: usize = 4,

@@ -1,5 +1,9 @@
 //! Matrices of ±1 at one bit an entry, multiplied by looking up partial sums.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod look_up;
 
 use super::Accuracy;
@@ -53,12 +57,12 @@ impl SignMatrix {
         Self { bands, height }
     }
 
-    /// That of a rough product with so many columns: the rounding errors of one addition a word add up at random.
+    /// The usual relative error of a rough product with so many columns.
     pub fn rough_error(columns: usize) -> f64 {
-        f64::from(f32::EPSILON) * (1.0 + columns as f64 / 64.0).sqrt() / 2.0
+        look_up::rough_error(columns as f64 / 64.0)
     }
 
-    /// y ← y + scale·(this window)·x. A rough product has its tables in single precision, so twice as many fit in a register.
+    /// y ← y + scale·(this window)·x. A rough product has its tables in lower precision, so more of them fit in a register.
     pub fn add_product(&self, accuracy: Accuracy, scale: f64, x: &[f64], y: &mut [f64]) {
         // Single precision has a narrow range, so its tables are those of x over its largest entry.
         let unit = largest_of(x, x, |x, _| x).max(f64::MIN_POSITIVE);
@@ -153,7 +157,7 @@ fn transpose(mut tile: [u64; 64]) -> [u64; 64] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::operator::vector::{assert_near, test_vector};
+    use crate::operator::vector::{assert_near, dot, test_vector};
     use crate::random::Key;
 
     #[test]
@@ -180,8 +184,9 @@ mod tests {
             let row_sum = |i: usize| columns.clone().zip(&x).map(|(j, x)| 0.5 * entry(i, j) * x).sum();
             let want: Vec<f64> = rows.clone().map(row_sum).collect();
             crate::simd::on_each_instruction_set(|| {
-                // A single's sum of up to 201 values of size 1 goes through about ten roundings at a size of 16.
-                for (accuracy, tolerance) in [(Accuracy::Exact, 1e-13), (Accuracy::Rough, 1e-5)] {
+                // Five standard deviations, of sums that are as large as 0.5·‖x‖.
+                let rough = 5.0 * SignMatrix::rough_error(x.len()) * 0.5 * dot(&x, &x).sqrt();
+                for (accuracy, tolerance) in [(Accuracy::Exact, 1e-13), (Accuracy::Rough, rough)] {
                     let mut got = vec![0.0; rows.len()];
                     SignMatrix::draw(stream, order, rows.clone(), columns.clone())
                         .add_product(accuracy, 0.5, &x, &mut got);

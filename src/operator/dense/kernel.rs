@@ -43,7 +43,8 @@ mod x86 {
     use crate::simd::InstructionSet::{self, Avx2, Avx512, Avx512Vnni, Portable};
     use std::arch::x86_64::{__m256, __m256d, __m512, __m512d, _MM_HINT_T0, _mm_prefetch};
 
-    /// A patch of narrow registers reads part of each line, which the processor does not foresee.
+    /// How far ahead a panel is prefetched. A patch of narrow registers reads part of each line, which the processor
+    /// does not foresee.
     const LINES_AHEAD: usize = 8;
 
     pub fn in_double() -> Option<Kernel<f64, f64>> {

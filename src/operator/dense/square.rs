@@ -80,9 +80,7 @@ impl<'a, T: Real> SquareSearch<'a, T> {
         matrix.add_product(&sites.sum_whole(&own_part_of_row(matrix, self.scale, 0)), &mut square);
         let square = sites.sum_whole(&square);
         let spread = (dot(&square[1..], &square[1..]) / n as f64).sqrt() / square[0];
-        // The ranks may have different processors.
-        let finest = sites.comm.max(f64::from(Precision::likely(n, spread) as u8));
-        Precision::ALL[finest as usize]
+        Precision::likely(n, spread)
     }
 
     /// It is `None` if this precision leaves too many entries in doubt. Collective.
