@@ -21,7 +21,7 @@ use std::rc::Rc;
 
 const LARGEST_N: usize = 1 << 48;
 /// A dense phase takes a time in proportion to N²(N + this), as its panels and new pages cost O(N²).
-/// The resolvent and its square fit about 2200 on two ranks, and 4000 on two threads, on which a plan is usually timed.
+/// `benches/long.py plans` checks it against runs at N = 8192.
 const PANEL_ROWS: f64 = 1000.0;
 /// The part of that which stays on one thread: the pivots, and making the lists of tiles.
 const SERIAL_ROWS: f64 = 40.0;
