@@ -75,13 +75,20 @@ mod tests {
     fn every_instruction_set_gives_the_same_bits() {
         let x: [f64; 64] = test_vector(64, 1).try_into().unwrap();
         let words: Vec<u64> = test_vector(27, 2).iter().map(|value| value.to_bits()).collect();
-        let mut results = Vec::new();
+        let (mut results, mut in_single) = (Vec::new(), Vec::new());
         crate::simd::on_each_instruction_set(|| {
             let mut y = vec![1.0; words.len()];
             add_signed_sums(&x, &words, &mut y);
             results.push(y);
+            // AVX2 alone rounds its rough tables to 16 bits.
+            if InstructionSet::current() != InstructionSet::Avx2 {
+                let mut rough = vec![1.0; words.len()];
+                add_rough_signed_sums(&x, &words, &mut rough);
+                in_single.push(rough);
+            }
         });
         assert!(results.iter().all(|y| *y == results[0] && y[0] != y[26]));
+        assert!(in_single.iter().all(|y| *y == in_single[0] && y[0] != y[26]));
     }
 
     #[test]
