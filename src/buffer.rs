@@ -74,6 +74,12 @@ impl<T> Drop for Buffer<T> {
     }
 }
 
+impl<T: Pod> Clone for Buffer<T> {
+    fn clone(&self) -> Self {
+        Self::copy_of(self)
+    }
+}
+
 impl<T: Pod> Deref for Buffer<T> {
     type Target = [T];
 

@@ -32,6 +32,8 @@ pub enum ResolventMethod {
     Iterative {
         tolerance: f64,
     },
+    /// The job does without M.
+    Unused,
 }
 
 impl ResolventMethod {
@@ -40,7 +42,7 @@ impl ResolventMethod {
         match self {
             Self::Dense => Some(8.0),
             Self::DenseSingle => Some(4.0),
-            Self::Iterative { .. } => None,
+            Self::Iterative { .. } | Self::Unused => None,
         }
     }
 }
@@ -91,6 +93,22 @@ pub struct MatrixCost {
     /// Of one product with M.
     pub product_flops: f64,
     pub square_flops: f64,
+}
+
+impl MatrixCost {
+    /// Of holding J as a dense matrix, and inverting a copy of it so many times.
+    pub fn of_inversions(n: usize, ranks: usize, inversions: usize) -> Self {
+        let demand = Demand::new(ResolventMethod::Dense, 0);
+        let demand = Demand { coupling_products: Products::Many, local_law: false, ..demand };
+        let (one, times) = (StoredProduct::dense(n, ranks).sample_cost(n, ranks, demand), inversions as f64);
+        Self {
+            traffic: times * one.traffic,
+            node_traffic: times * one.node_traffic,
+            messages: times * one.messages,
+            resolvent_flops: times * one.resolvent_flops,
+            ..one
+        }
+    }
 }
 
 /// One product with a J that is a fast transform, and so has a resolvent at the same cost.
@@ -209,8 +227,9 @@ impl StoredProduct {
                 let warm_start = if_so(demand.has_lambda, (2 * REMEMBERED.min(demand.products)) as f64 * 8.0 * n);
                 let solver = if_so(demand.has_lambda, self.rough_bytes + (warm_start + 6.0 * 8.0 * n) / ranks as f64);
                 let exchanges = self.exchange.cost(products * per_product, n, ranks);
+                let is_stored = demand.method != ResolventMethod::Unused || demand.coupling_products == Products::Many;
                 MatrixCost {
-                    memory: self.bytes + rows + solver + exchanges.memory,
+                    memory: if_so(is_stored, self.bytes) + rows + solver + exchanges.memory,
                     checkpoint: warm_start,
                     product_flops: self.flops * per_product,
                     ..exchanges

@@ -3,7 +3,7 @@
 use super::ResolventMoments;
 use crate::checkpoint::{Checkpoint, Halt, StateWriter};
 use crate::operator::dense::SquareSummary;
-use crate::operator::{Failure, Outcome, Sites, SymmetricOperator};
+use crate::operator::{Blocks, Failure, Outcome, Sites, SymmetricMatrix, SymmetricOperator};
 
 /// Takes a row's number, and this rank's share of the row.
 pub type RowVisitor<'v> = &'v mut dyn FnMut(usize, &[f64]);
@@ -26,6 +26,19 @@ pub trait Coupling: SymmetricOperator {
             visit(site, &row);
         }
         Ok(())
+    }
+
+    /// J as a stored matrix, spread over the ranks.
+    fn dense(&self) -> Outcome<SymmetricMatrix<f64>> {
+        let sites = self.sites();
+        let mut matrix = SymmetricMatrix::zeros(Blocks::on(sites.n(), sites.comm));
+        let mut own_rows = matrix.rows_mut().peekable();
+        self.visit_rows(&mut |i, share| {
+            let whole = sites.gather(share);
+            own_rows.next_if(|row| row.len() == i + 1).into_iter().for_each(|row| row.copy_from_slice(&whole[..=i]));
+        })?;
+        drop(own_rows);
+        Ok(matrix)
     }
 
     /// All of J, row by row, on every rank.

@@ -21,11 +21,24 @@ pub trait Ensemble {
         false
     }
 
+    /// The patterns that J is made of, if it is.
+    fn patterns(&self) -> Option<&dyn Patterns> {
+        None
+    }
+
     /// Of one sample on so many ranks.
     fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost;
 
     /// The sample that `key` names, which depends on neither the ranks nor the demand. Collective.
     fn draw<'a>(&'a self, sites: Sites<'a>, key: Key, demand: Demand) -> Box<dyn Coupling + 'a>;
+}
+
+/// The vectors ξ that a Hopfield model stores.
+pub trait Patterns: Sync {
+    fn count(&self) -> usize;
+
+    /// Writes a pattern of the sample that `key` names, from `first_site` on.
+    fn fill(&self, key: Key, pattern: usize, first_site: usize, out: &mut [f64]);
 }
 
 /// The ensembles of one name, which differ in their parameters.

@@ -69,7 +69,7 @@ impl<E: Entrywise> Coupling for Sampled<'_, E> {
             ResolventMethod::DenseSingle => {
                 self.single.set(Some(ensemble.dense_in_steps(self.sites(), stream, checkpoint)?))
             }
-            ResolventMethod::Iterative { .. } => {}
+            ResolventMethod::Iterative { .. } | ResolventMethod::Unused => {}
         }
         Ok(())
     }
@@ -85,14 +85,18 @@ impl<E: Entrywise> Coupling for Sampled<'_, E> {
             ResolventMethod::Iterative { tolerance } => {
                 Ok(Box::new(SolvedResolvent::new(self, moments, tolerance, checkpoint)?))
             }
+            ResolventMethod::Unused => unreachable!("a job that has no use for M does not ask for it"),
         }
     }
 
     fn visit_rows(&self, visit: RowVisitor) -> Outcome<()> {
         let sites = self.sites();
-        let matrix = self.ensemble.dense::<f64>(sites, self.stream);
-        matrix.for_each_whole_row(sites.comm, |i, row| visit(i, &row[sites.own()]));
+        self.dense()?.for_each_whole_row(sites.comm, |i, row| visit(i, &row[sites.own()]));
         Ok(())
+    }
+
+    fn dense(&self) -> Outcome<SymmetricMatrix<f64>> {
+        Ok(self.ensemble.dense(self.sites(), self.stream))
     }
 }
 
@@ -133,7 +137,7 @@ impl<E: Entrywise> Sampled<'_, E> {
         let blocks = Blocks::on(sites.n(), sites.comm);
         let begun = checkpoint.restore(INVERSION, |state| Inversion::restore(state, blocks, lambda - origin))?;
         let inversion = begun.unwrap_or_else(|| Inversion::new(centred_coupling(), lambda - origin));
-        inversion.finish(sites.comm, checkpoint)?.ok_or_else(|| Failure::inside_spectrum(lambda))
+        Ok(inversion.finish(sites.comm, checkpoint)?.ok_or_else(|| Failure::inside_spectrum(lambda))?.excess)
     }
 
     /// Tests a stored M against J itself, on one random vector x. Collective.

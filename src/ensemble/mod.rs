@@ -14,7 +14,7 @@ pub mod user;
 
 pub use cost::{Demand, MatrixCost, Products, ResolventMethod};
 pub use coupling::{CentredResolvent, Coupling, MissingResolvent};
-pub use definition::{Ensemble, EntryLaw, Family, Parameter, Parameters, Spectrum};
+pub use definition::{Ensemble, EntryLaw, Family, Parameter, Parameters, Patterns, Spectrum};
 pub use estimated_law::{LawError, ResolventPoints};
 pub use moments::{ResolventMoments, ResolventPoint};
 pub use spectral_law::{RTransform, SpectralLaw};

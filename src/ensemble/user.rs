@@ -32,6 +32,8 @@ pub struct Header {
     /// Whether to scale it to Tr J²/N = 1.
     pub normalize: bool,
     pub signed: bool,
+    /// Whether the job can do with J = 0.
+    pub may_be_zero: bool,
 }
 
 impl Header {
@@ -109,7 +111,8 @@ impl UserMatrix {
     pub fn new(header: Header, rows: OwnRows, points: ResolventPoints, comm: &Comm) -> Collective<Self> {
         let n = header.n;
         let size = (comm.sum(rows.sum_of_squares()) / n as f64).sqrt().abs();
-        if !(1e-60..1e60).contains(&size) {
+        let is_allowed_zero = size == 0.0 && header.may_be_zero && !header.normalize;
+        if !((1e-60..1e60).contains(&size) || is_allowed_zero) {
             let message =
                 format!("√(Tr J²/N) is {size:e}: the matrix is zero, or its entries are too small or too large");
             return Err(Error::input(message).at(header.name).on_every_rank());

@@ -6,6 +6,7 @@
 use super::convergence::Convergence;
 use super::equations::TapEquations;
 use super::mixer::Mixer;
+use super::model::IsingModel;
 use super::theory::TapTheory;
 use crate::checkpoint::StateReader;
 use crate::ensemble::CentredResolvent;
@@ -43,7 +44,7 @@ pub fn iterate(
     key: Key,
     search: &mut AndersonSearch,
 ) -> Outcome<()> {
-    let TapEquations { sites, field, theory, .. } = *equations;
+    let TapEquations { model: model @ IsingModel { sites, field, .. }, theory } = *equations;
     let mut mixer = Mixer::default();
     let mut saddle: Option<Buffer> = None;
     let mut has_resolvent = true;
@@ -55,9 +56,9 @@ pub fn iterate(
         (mixer, saddle, has_resolvent, search.restarts) = restored;
     }
     loop {
-        let m = equations.magnetization(trajectory.latest());
-        let converged = convergence.tolerance.is_some()
-            && convergence.is_reached_by(equations.residual(&m, &equations.coupled(&m)?));
+        let m = model.magnetization(trajectory.latest());
+        let converged =
+            convergence.tolerance.is_some() && convergence.is_reached_by(equations.residual(&m, &model.coupled(&m)?));
         search.curvature = converged.then(|| equations.curvature(&m, key));
         // With σ* = 0, every fresh start would be the same.
         let can_restart = trajectory.steps_left() > 1 && theory.sigma2 > 0.0;
@@ -80,7 +81,7 @@ pub fn iterate(
             if has_resolvent && by_resolvent.is_none() {
                 (has_resolvent, mixer) = (false, Mixer::default());
             }
-            mixer.mix(sites, z, by_resolvent.map_or_else(|| plain_image(equations, &m), Ok)?, next);
+            mixer.mix(sites, z, by_resolvent.map_or_else(|| plain_image(equations, &m), Ok)?, 1.0, next);
             let bounded = sites.dot(next, next) <= RUNAWAY * theory.sigma2.max(1e-20) * sites.n() as f64;
             if converged || !bounded || mixer.waited > PATIENCE {
                 search.restarts += 1;
@@ -102,7 +103,7 @@ pub fn iterate(
 
 /// F(z). The resolvent is M + (s + δ)·I, with δ the centring error. Collective.
 fn image(equations: &TapEquations, resolvent: &dyn CentredResolvent, z: &[f64]) -> Outcome<Buffer> {
-    let (mut g, mut image) = (equations.sites.zeros(), equations.sites.zeros());
+    let (mut g, mut image) = (equations.model.sites.zeros(), equations.model.sites.zeros());
     equations.divergence_free(z, &mut g);
     resolvent.apply(&g, &mut image)?;
     let delta = resolvent.centring_error();
@@ -113,7 +114,7 @@ fn image(equations: &TapEquations, resolvent: &dyn CentredResolvent, z: &[f64]) 
 /// βJm − βR(s)m. Collective.
 fn plain_image(equations: &TapEquations, m: &[f64]) -> Outcome<Buffer> {
     let TapTheory { beta, reaction, .. } = *equations.theory;
-    let mut image = equations.coupled(m)?;
+    let mut image = equations.model.coupled(m)?;
     update_all(&mut image, m, move |coupled, m| beta * coupled - reaction * m);
     Ok(image)
 }

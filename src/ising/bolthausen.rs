@@ -13,15 +13,15 @@ use crate::operator::{Buffer, Outcome};
 const EARLIER: &str = "earlier magnetisation";
 
 fn first_magnetization(equations: &TapEquations) -> Buffer {
-    let size = equations.theory.q.sqrt().copysign(equations.theta);
-    let mut m = equations.sites.zeros();
-    equations.field.combine(0, &mut m, move |_, h| size * 1f64.copysign(h));
+    let size = equations.theory.q.sqrt().copysign(equations.model.theta);
+    let mut m = equations.model.sites.zeros();
+    equations.model.field.combine(0, &mut m, move |_, h| size * 1f64.copysign(h));
     m
 }
 
 /// z⁰ = βJm¹. Collective.
 pub fn start(equations: &TapEquations) -> Outcome<Buffer> {
-    let mut z = equations.coupled(&first_magnetization(equations))?;
+    let mut z = equations.model.coupled(&first_magnetization(equations))?;
     z.iter_mut().for_each(|z| *z *= equations.theory.beta);
     Ok(z)
 }
@@ -29,11 +29,11 @@ pub fn start(equations: &TapEquations) -> Outcome<Buffer> {
 /// Runs until the TAP residual is below the tolerance, at one product with J a step. Collective.
 pub fn iterate(equations: &TapEquations, trajectory: &mut Trajectory, convergence: &mut Convergence) -> Outcome<()> {
     let TapTheory { beta, reaction, .. } = *equations.theory;
-    let restored = trajectory.restore_solver(|state| equations.sites.restore(state, EARLIER))?;
+    let restored = trajectory.restore_solver(|state| equations.model.sites.restore(state, EARLIER))?;
     let mut earlier = restored.and_then(|mut list| list.pop()).unwrap_or_else(|| first_magnetization(equations));
     loop {
-        let m = equations.magnetization(trajectory.latest());
-        let coupled = equations.coupled(&m)?;
+        let m = equations.model.magnetization(trajectory.latest());
+        let coupled = equations.model.coupled(&m)?;
         if convergence.is_reached_by(equations.residual(&m, &coupled)) {
             return Ok(());
         }
@@ -48,7 +48,7 @@ pub fn iterate(equations: &TapEquations, trajectory: &mut Trajectory, convergenc
         earlier = m;
         trajectory.offer_checkpoint(&|state| {
             convergence.save(state);
-            equations.sites.save(state, EARLIER, [&earlier]);
+            equations.model.sites.save(state, EARLIER, [&earlier]);
         })?;
     }
 }

@@ -26,6 +26,17 @@ impl Field {
         field_sizes(self.given().unwrap_or(&[1.0]).iter().map(|h| theta * h))
     }
 
+    /// The mean over the sites of an odd function of θh, of which `mean` gives the mean under a law of sizes.
+    pub fn mean_of_odd(&self, theta: f64, mean: impl Fn(&Rule) -> f64) -> f64 {
+        let values = match self {
+            Self::Uniform => &[1.0],
+            Self::Random => return 0.0,
+            Self::Given(values) => &values[..],
+        };
+        let part_with = |sign: f64| mean(&field_sizes(values.iter().map(|h| (sign * theta * h).max(0.0))));
+        part_with(1.0) - part_with(-1.0)
+    }
+
     pub fn draw(&self, key: Key, own: Range<usize>) -> Diagonal {
         match self {
             Self::Uniform => Diagonal::Constant(1.0),

@@ -50,7 +50,13 @@ impl Mixer {
         })
     }
 
-    pub fn mix(&mut self, sites: Sites, z: &[f64], image: Buffer, next: &mut [f64]) {
+    /// Whether the next step is a plain one, for want of earlier steps.
+    pub fn is_new(&self) -> bool {
+        self.previous.is_none()
+    }
+
+    /// Writes the `next` z, from the `image` F(z). It takes the share `damping` of the mixed residual, and 1 is all of it.
+    pub fn mix(&mut self, sites: Sites, z: &[f64], image: Buffer, damping: f64, next: &mut [f64]) {
         let mut residual = Buffer::copy_of(&image);
         update_all(&mut residual, z, |image, z| image - z);
         let size = sites.dot(&residual, &residual);
@@ -71,7 +77,13 @@ impl Mixer {
             self.residual_changes.remove(0);
         }
         next.copy_from_slice(&image);
-        add_combination(next, &self.weights(sites, &residual), &self.image_changes);
+        let weights = self.weights(sites, &residual);
+        add_combination(next, &weights, &self.image_changes);
+        if damping < 1.0 {
+            let mut mixed_residual = Buffer::copy_of(&residual);
+            add_combination(&mut mixed_residual, &weights, &self.residual_changes);
+            update_all(next, &mixed_residual, move |image, residual| image - (1.0 - damping) * residual);
+        }
         self.previous = Some((image, residual));
     }
 

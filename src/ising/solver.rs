@@ -83,10 +83,10 @@ impl TapSolver {
 
     /// z⁰. Collective.
     pub fn start(self, equations: &TapEquations, key: Key) -> Outcome<Buffer> {
-        let TapEquations { sites, theory, field, .. } = *equations;
+        let TapEquations { model, theory } = *equations;
         match self {
             Self::MemoryFree | Self::Anderson => {
-                Ok(gaussian_start(sites, key.stream("start"), theory.sigma2.sqrt(), field))
+                Ok(gaussian_start(model.sites, key.stream("start"), theory.sigma2.sqrt(), model.field))
             }
             Self::Bolthausen => bolthausen::start(equations),
         }

@@ -1,6 +1,6 @@
 //! Checks the tables of `docs/datasets.md` against the declarations.
 
-use super::{overlap, semirandom};
+use super::{overlap, semirandom, tap};
 use crate::quantity::{Averaging, Quantity};
 use crate::runner::{scaling, sweep, verdict};
 use crate::store;
@@ -20,10 +20,12 @@ fn row(quantity: &Quantity) -> String {
 
 #[test]
 fn the_manual_lists_the_declared_quantities() {
-    let tables: [&[&[&Quantity]]; 9] = [
+    let tables: [&[&[&Quantity]]; 11] = [
         &[store::quantities::SAMPLE_STATE, store::quantities::TIMINGS, verdict::VERDICT],
         semirandom::quantities::SAMPLE_QUANTITIES,
         semirandom::quantities::THEORY_QUANTITIES,
+        tap::quantities::SAMPLE_QUANTITIES,
+        tap::quantities::SUMMARY_QUANTITIES,
         overlap::SAMPLE_QUANTITIES,
         overlap::SUMMARY_QUANTITIES,
         &[sweep::quantities::POINTS],

@@ -3,6 +3,7 @@
 pub mod cubature;
 pub mod fit;
 pub mod formula;
+pub mod jackknife;
 pub mod jacobi;
 pub mod normal;
 pub mod orthant;

@@ -17,6 +17,10 @@ pub struct Estimate {
 
 impl Estimate {
     pub const NOT_MEASURED: Self = Self { value: f64::NAN, stderr: f64::NAN };
+
+    pub fn exact(value: f64) -> Self {
+        Self { value, stderr: 0.0 }
+    }
 }
 
 /// A running mean and variance (Welford). NaN stands for "not measured" and is passed over.

@@ -7,6 +7,7 @@ use crate::simd::vectorise;
 use std::ops::Range;
 
 /// One value per index, counted from 0 on this rank.
+#[derive(Clone)]
 pub enum Diagonal {
     Constant(f64),
     /// `values[bit]`, where index i has bit `skip + i` of the words.

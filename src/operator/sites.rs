@@ -1,6 +1,6 @@
 //! How a vector lies on the ranks, and sums over it.
 
-use super::vector::{BLOCK, TASK, add_block_dots, add_scaled, dot, pieces};
+use super::vector::{BLOCK, TASK, add_block_dots, add_scaled, dot, for_each_block, pieces, sum_of};
 use crate::buffer::Buffer;
 use crate::checkpoint::{StateReader, StateWriter};
 use crate::error::Collective;
@@ -33,6 +33,13 @@ impl<'a> Sites<'a> {
 
     pub fn zeros(&self) -> Buffer {
         Buffer::zeros(self.own().len())
+    }
+
+    /// This rank's share, from the `value` at each place in it.
+    pub fn vector(&self, value: impl Fn(usize) -> f64 + Sync) -> Buffer {
+        let mut values = self.zeros();
+        for_each_block(&mut values, |range, block| range.zip(block).for_each(|(place, slot)| *slot = value(place)));
+        values
     }
 
     /// The basis vector of a site.
@@ -88,6 +95,10 @@ impl<'a> Sites<'a> {
     /// The sum of a term that is given block by block.
     pub fn sum(&self, term: impl Fn(Range<usize>) -> f64 + Sync) -> f64 {
         self.sums(1, |block, sum| sum[0] += term(block))[0]
+    }
+
+    pub fn mean(&self, x: &[f64]) -> f64 {
+        self.sum(|block| sum_of(&x[block.clone()], &x[block], |x, _| x)) / self.n() as f64
     }
 
     pub fn dot(&self, a: &[f64], b: &[f64]) -> f64 {

@@ -142,6 +142,10 @@ impl Comm {
         value
     }
 
+    pub fn min(&self, value: f64) -> f64 {
+        -self.max(-value)
+    }
+
     pub fn any(&self, flag: bool) -> bool {
         self.max(f64::from(u8::from(flag))) > 0.0
     }

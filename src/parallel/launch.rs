@@ -91,7 +91,7 @@ impl World {
             keeping_usr1_handler(|| mpi::initialize_with_threading(Threading::Funneled)).expect("MPI starts once");
         abort_on_panic();
         let comm = Comm::over(universe.world());
-        InstructionSet::agree(|own| -comm.max(-own));
+        InstructionSet::agree(|own| comm.min(own));
         Self { comm, _universe: Some(universe) }
     }
 }

@@ -71,7 +71,8 @@ pub struct SpecType {
 
 impl SpecType {
     pub const fn of<S: Spec + SettingType + DeserializeOwned + 'static>() -> Self {
-        Self { declare: S::declare, fill: |table| Ok(Box::new(table.try_into::<S>().map_err(Error::input)?)) }
+        let fill = |table| Ok(Box::new(S::with_implied(table).try_into::<S>().map_err(Error::input)?) as _);
+        Self { declare: S::declare, fill }
     }
 }
 
@@ -116,6 +117,14 @@ impl JobKind {
 /// All that shapes a job's results: a struct made by `settings!`. No method is collective.
 pub trait Spec: Settings {
     fn kind(&self) -> &'static JobKind;
+
+    /// Adds to the `given` settings those whose default depends on another.
+    fn with_implied(given: Table) -> Table
+    where
+        Self: Sized,
+    {
+        given
+    }
 
     fn sampling(&self) -> &Sampling;
 

@@ -77,7 +77,7 @@ impl<'a> Session<'a> {
     /// space allows. Collective.
     pub fn new(world: &'a Comm, threads: Option<usize>) -> Self {
         let node = world.split_by_node();
-        let least = |value: f64| -world.max(-value);
+        let least = |value: f64| world.min(value);
         let allowance = threads::allowance(&node, threads.is_none());
         let (wanted, space) = (threads.unwrap_or(least(allowance as f64) as usize), AddressSpace::left());
         let threads = least(space.threads(wanted) as f64) as usize;

@@ -1,5 +1,6 @@
 //! The `plot` command, and the figures that it knows.
 
+mod ising;
 mod iterates;
 mod local_law;
 mod overlap;
@@ -36,6 +37,9 @@ const FIGURES: &[FigureKind] = &[
     FigureKind { name: "histogram", commands: ITERATING, on_request: &[], draw: iterates::histogram },
     FigureKind { name: "covariance", commands: ITERATING, on_request: &[], draw: iterates::covariance },
     FigureKind { name: "local-law", commands: CHECKING, on_request: &["amp"], draw: local_law::deviations },
+    FigureKind { name: "magnetizations", commands: &["tap"], on_request: &[], draw: ising::magnetizations },
+    FigureKind { name: "sites", commands: &["tap"], on_request: &[], draw: ising::sites },
+    FigureKind { name: "overlaps", commands: &["tap"], on_request: &[], draw: ising::overlaps },
     FigureKind { name: "fluctuations", commands: &["overlap"], on_request: &[], draw: overlap::fluctuations },
     FigureKind { name: "distribution", commands: &["overlap"], on_request: &[], draw: overlap::distribution },
     FigureKind { name: "state-evolution", commands: &["overlap"], on_request: &[], draw: replica::state_evolution },

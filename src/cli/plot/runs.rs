@@ -17,6 +17,7 @@ const HEADLINE: &[(&str, &str)] = &[
     ("prior", ""),
     ("method", ""),
     ("solver", ""),
+    ("onsager", "Onsager term"),
     ("nonlinearity", "f"),
     ("n", "N"),
     ("beta", "β"),
@@ -48,7 +49,8 @@ const INCIDENTAL: &[&str] = &[
 /// Sizes at which a circle, a square and a triangle fit inside each other, for runs that agree.
 const NESTED: [f64; 3] = [1.8, 1.15, 0.65];
 /// A title leaves these out, since they go without saying.
-const UNREMARKABLE: [(&str, &str); 3] = [("solver", "memory-free"), ("phi", "1"), ("samples", "1")];
+const UNREMARKABLE: [(&str, &str); 4] =
+    [("solver", "memory-free"), ("onsager", "theory"), ("phi", "1"), ("samples", "1")];
 
 /// What one figure is to show.
 pub struct Request<'a> {

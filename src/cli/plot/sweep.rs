@@ -115,7 +115,8 @@ pub fn curves(request: &Request) -> Result<Vec<Panel>> {
     let along = summaries[0].coordinates(request.options.x.as_deref())?.swap_remove(0);
     let mut panels = Vec::new();
     for name in summaries[0].quantities(&request.options.y)? {
-        let (mean, theory) = (AVERAGES.with_suffix(&name), PREDICTIONS.with_suffix(&name));
+        // TAP's value and the true one share their prediction.
+        let (mean, theory) = (AVERAGES.with_suffix(&name), PREDICTIONS.with_suffix(name.trim_start_matches("truth_")));
         let drawn = [summaries[0].column(&mean), summaries[0].column(&theory)].concat();
         let power_law = along.key == "n" && !drawn.iter().any(|&value| value <= 0.0);
         let y = if power_law { Scale::log(&name) } else { scale_for(&name, &drawn) };

@@ -5,7 +5,7 @@ use crate::checkpoint::{Checkpoint, Halt};
 use crate::ensemble::cost::{Exchange, StoredProduct};
 use crate::ensemble::entrywise::Entrywise;
 use crate::ensemble::{Coupling, Demand, Ensemble, EntryLaw, Family, MatrixCost};
-use crate::ensemble::{Parameter, Parameters, Products, SpectralLaw};
+use crate::ensemble::{Parameter, Parameters, Patterns, Products, SpectralLaw};
 use crate::error::require;
 use crate::operator::bits::whole_words;
 use crate::operator::dense::{Factor, Panel, add_gram};
@@ -44,14 +44,14 @@ struct Covariance {
 }
 
 /// Xᵀ, whose columns are the patterns. Each node draws them for itself, which is quicker than receiving them.
-struct Patterns<'a> {
+struct PatternPanels<'a> {
     entries: EntryLaw,
     stream: Stream,
     progress: Progress,
     checkpoint: Checkpoint<'a>,
 }
 
-impl<T: Real> Factor<T> for Patterns<'_> {
+impl<T: Real> Factor<T> for PatternPanels<'_> {
     fn load(&mut self, panel: &mut Panel<T>, sharing: &Sharing, patterns: Range<usize>) {
         let Self { entries, stream, .. } = *self;
         panel.generate(sharing, patterns, |pattern, first_site, out| {
@@ -68,6 +68,10 @@ impl<T: Real> Factor<T> for Patterns<'_> {
 impl Ensemble for Covariance {
     fn spectral_law(&self) -> SpectralLaw {
         SpectralLaw::marchenko_pastur(self.phi)
+    }
+
+    fn patterns(&self) -> Option<&dyn Patterns> {
+        Some(self)
     }
 
     fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
@@ -96,6 +100,16 @@ impl Ensemble for Covariance {
     }
 }
 
+impl Patterns for Covariance {
+    fn count(&self) -> usize {
+        self.patterns
+    }
+
+    fn fill(&self, key: Key, pattern: usize, first_site: usize, out: &mut [f64]) {
+        self.entries.draw(key.stream("matrix").lane(pattern), first_site, out);
+    }
+}
+
 impl Entrywise for Covariance {
     fn dense<T: Real>(&self, sites: Sites, stream: Stream) -> SymmetricMatrix<T> {
         self.dense_in_steps(sites, stream, Checkpoint::NONE).expect("only a checkpoint halts")
@@ -112,7 +126,7 @@ impl Entrywise for Covariance {
         let restored = checkpoint.restore(PARTIAL_SUM, |state| SymmetricMatrix::restore(state, PARTIAL_SUM, blocks))?;
         let (mut matrix, summed) = restored.unwrap_or_else(|| (SymmetricMatrix::zeros(blocks), 0));
         let progress = Progress::new("covariance matrix", self.patterns);
-        let mut patterns = Patterns { entries: self.entries, stream, progress, checkpoint };
+        let mut patterns = PatternPanels { entries: self.entries, stream, progress, checkpoint };
         add_gram::<T>(&mut matrix, sites.comm, self.scale(), &mut patterns, summed..self.patterns)?;
         Ok(matrix)
     }
@@ -126,7 +140,7 @@ impl Entrywise for Covariance {
         let own = Layout::new(self.patterns, sites.comm).local();
         let stored = (products == Products::Many).then(|| {
             let mut rows = Buffer::zeros(own.len() * n);
-            self.fill(stream, own.start, &mut rows);
+            self.fill_rows(stream, own.start, &mut rows);
             rows
         });
         let tasks: Vec<_> = pieces(own.clone(), 64).collect();
@@ -154,7 +168,7 @@ impl Covariance {
     }
 
     /// Writes the patterns from `first` on, one after another. Lane μ of the stream holds pattern μ, a row of X.
-    fn fill(&self, stream: Stream, first: usize, rows: &mut [f64]) {
+    fn fill_rows(&self, stream: Stream, first: usize, rows: &mut [f64]) {
         map_on_threads(rows.chunks_mut(self.n).zip(first..), |(row, pattern)| {
             self.entries.draw(stream.lane(pattern), 0, row)
         });

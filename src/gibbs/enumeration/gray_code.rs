@@ -48,14 +48,21 @@ fn lowest(energies: &[f64]) -> f64 {
     lanes.iter().chain(rest).copied().fold(f64::INFINITY, less)
 }
 
-/// The index at which the running sum of `weights` passes this fraction of their total.
-pub fn quantile(weights: &[f64], fraction: f64) -> usize {
-    let mut left = fraction * weights.iter().sum::<f64>();
-    let passes = |weight: &f64| {
-        left -= weight;
-        left < 0.0
-    };
-    weights.iter().position(passes).or_else(|| weights.iter().rposition(|&weight| weight > 0.0)).unwrap_or(0)
+/// The running sums of some weights.
+pub struct Quantiles(Vec<f64>);
+
+impl Quantiles {
+    pub fn of(weights: &[f64]) -> Self {
+        let mut sums = weights.to_vec();
+        (1..sums.len()).for_each(|index| sums[index] += sums[index - 1]);
+        Self(sums)
+    }
+
+    /// The index at which they pass this fraction of their total. It has some weight, if any has.
+    pub fn index(&self, fraction: f64) -> usize {
+        let total = self.0[self.0.len() - 1];
+        self.0.partition_point(|&sum| sum <= fraction * total && sum < total)
+    }
 }
 
 /// Turns energies into weights relative to the lowest one, which it returns.
@@ -233,10 +240,17 @@ impl<'a, G: Gibbs> GrayCode<'a, G> {
         }
     }
 
+    /// Writes the probabilities of this tile's states.
+    pub fn fill_probabilities(&mut self, tile: usize, log_partition: f64, out: &mut [f64]) {
+        self.go_to(tile * self.tile.len());
+        let unit = (-self.weigh_tile(f64::INFINITY) - log_partition).exp();
+        out.iter_mut().zip(&self.tile).for_each(|(probability, weight)| *probability = unit * weight);
+    }
+
     /// A state of this tile, chosen by its weight.
     pub fn draw_from(&mut self, tile: usize, uniform: f64) -> &G {
         self.go_to(tile * self.tile.len());
         self.weigh_tile(f64::INFINITY);
-        self.go_to(tile * self.tile.len() + quantile(&self.tile, uniform))
+        self.go_to(tile * self.tile.len() + Quantiles::of(&self.tile).index(uniform))
     }
 }

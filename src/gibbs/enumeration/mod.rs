@@ -10,12 +10,13 @@ mod sums;
 
 pub use space::{StateSpace, check};
 
+use crate::buffer::Buffer;
 use crate::gibbs::measure::Gibbs;
 use crate::parallel::Comm;
 use crate::parallel::tasks::map_on_threads;
 use crate::progress::Progress;
 use crate::random::Key;
-use gray_code::{GrayCode, quantile};
+use gray_code::{GrayCode, Quantiles};
 use sums::{NEGLIGIBLE, PairMarginals, WeightSums};
 
 /// A measure summed over all its states.
@@ -86,6 +87,16 @@ impl<'a, G: Gibbs> Enumeration<'a, G> {
         mean
     }
 
+    /// That of every state, by its number. Not collective.
+    pub fn probabilities(&self) -> Buffer {
+        let mut code = GrayCode::new(self.measure.clone(), &self.space);
+        let mut probabilities = Buffer::zeros(self.space.states());
+        for (tile, out) in probabilities.chunks_mut(self.space.states() / self.tiles.len()).enumerate() {
+            code.fill_probabilities(tile, self.log_partition, out);
+        }
+        probabilities
+    }
+
     /// The observed variables of `count` independent draws. Not collective, and alike on all ranks.
     pub fn draws(&self, key: Key, count: usize) -> Vec<Vec<f64>> {
         if count == 0 {
@@ -95,8 +106,9 @@ impl<'a, G: Gibbs> Enumeration<'a, G> {
         key.stream("exact draws").uniforms(0, &mut uniforms);
         let mut code = GrayCode::new(self.measure.clone(), &self.space);
         let mut draws = vec![Vec::new(); count];
+        let tiles = Quantiles::of(&self.tiles);
         for (draw, uniforms) in draws.iter_mut().zip(uniforms.chunks(2)) {
-            code.draw_from(quantile(&self.tiles, uniforms[0]), uniforms[1]).observe(draw);
+            code.draw_from(tiles.index(uniforms[0]), uniforms[1]).observe(draw);
         }
         draws
     }

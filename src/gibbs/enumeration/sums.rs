@@ -132,7 +132,7 @@ impl<'a> WeightSums<'a> {
 
     /// Makes `pairs` the marginals under every rank's weights together, and returns ln Z. Collective.
     pub fn normalise(&mut self, comm: &Comm) -> f64 {
-        self.lower_reference(-comm.max(-self.reference));
+        self.lower_reference(comm.min(self.reference));
         // The pairs within the tile come from the sum over tiles, as its places are summed out.
         for (index, place) in self.space.tile().iter().enumerate().rev() {
             let mut folded = vec![0.0; place.stride];

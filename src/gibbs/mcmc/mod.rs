@@ -12,6 +12,7 @@ use crate::parallel::tasks::map_on_threads;
 use crate::progress::Progress;
 use crate::random::Key;
 use ladder::Ladder;
+use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -63,7 +64,7 @@ pub struct Chain {
     /// The energy of each; infinite where a constraint was violated.
     energies: Vec<f64>,
     /// NaN without tempering.
-    log_partition: f64,
+    pub log_partition: f64,
     lowest_swap_rate: f64,
     crossings: usize,
 }
@@ -71,6 +72,12 @@ pub struct Chain {
 impl Chain {
     fn is_allowed(&self) -> bool {
         self.energies.iter().all(|energy| energy.is_finite())
+    }
+
+    /// The draws as the rows of a matrix.
+    pub fn as_matrix(&self) -> ArrayView2<'_, f64> {
+        let draws = self.energies.len();
+        ArrayView2::from_shape((draws, self.values.len() / draws), &self.values).expect("the draws are equally long")
     }
 
     pub fn draws(&self) -> std::slice::ChunksExact<'_, f64> {

@@ -42,7 +42,12 @@ pub fn add_verdict(report: &mut Report, summary: &Record, settings: &MatrixSetti
         } else {
             "leave out --no-signs"
         };
-        let other_cure = if field == FieldSigns::Fixed { ", or use --field random" } else { "" };
+        let other_cure = match field {
+            FieldSigns::Fixed => {
+                ", or use --field random. Either changes the physical model, which --onsager adaptive solves as it is"
+            }
+            _ => "",
+        };
         report
             .warnings
             .push(format!("the theorem needs J to carry random signs, which no check can see; {cure}{other_cure}"));

@@ -5,7 +5,7 @@ use super::matrix_settings::MatrixSettings;
 use super::quantities::*;
 use crate::ensemble::user::{Header, OwnRows, UserMatrix};
 use crate::ensemble::{Demand, Ensemble, EntryLaw, Family, MatrixCost};
-use crate::ensemble::{Parameter, Parameters, ResolventMethod, ResolventMoments, ResolventPoints};
+use crate::ensemble::{Parameter, Parameters, Patterns, ResolventMethod, ResolventMoments, ResolventPoints};
 use crate::error::{Collective, Result, require};
 use crate::input::MatrixFile;
 use crate::local_law::Deviations;
@@ -33,7 +33,7 @@ pub struct MatrixPlan {
     /// Whether N is known: `--theory-only` can do without it.
     is_sized: bool,
     /// The job's, with what the checks and `--save-matrix` add to it.
-    pub(super) demand: Demand,
+    pub demand: Demand,
     /// The columns of M that the local-law check sees.
     pub(super) checked_columns: usize,
     source: Source,
@@ -102,8 +102,8 @@ impl MatrixPlan {
         let signed = settings.is_signed();
         let source = match (file, settings.ensemble) {
             (Some(file), _) => {
-                let header =
-                    Header { name: settings.describe(), n, sparse_entries: file.sparse_entries(), normalize, signed };
+                let (name, may_be_zero) = (settings.describe(), demand.method == ResolventMethod::Unused);
+                let header = Header { name, n, sparse_entries: file.sparse_entries(), normalize, signed, may_be_zero };
                 Source::File { file: file.into(), header }
             }
             (None, Some(family)) => {
@@ -132,10 +132,15 @@ impl MatrixPlan {
 
     /// For a job that itself holds so many vectors.
     pub fn cost(&self, ranks: usize, vectors: f64) -> Cost {
+        self.cost_of(self.demand, ranks, vectors)
+    }
+
+    /// The same under another demand.
+    pub fn cost_of(&self, demand: Demand, ranks: usize, vectors: f64) -> Cost {
         let n = self.n as f64;
         let by_method = |method: ResolventMethod| match &self.source {
-            Source::Named { ensemble, .. } => ensemble.cost(ranks, Demand { method, ..self.demand }),
-            Source::File { header, .. } => header.cost(ranks, Demand { method, ..self.demand }),
+            Source::Named { ensemble, .. } => ensemble.cost(ranks, Demand { method, ..demand }),
+            Source::File { header, .. } => header.cost(ranks, Demand { method, ..demand }),
         };
         let memory = |cost: MatrixCost| cost.memory + vectors * 8.0 * n / ranks as f64;
         let method = ResolventMethod::Iterative { tolerance: self.settings.solve_tolerance };
@@ -146,13 +151,13 @@ impl MatrixPlan {
             saving("--resolvent iterative", by_method(method)),
         ];
         if let Source::Named { with_rademacher_entries, .. } = &self.source {
-            let cost = with_rademacher_entries.cost(ranks, Demand { method, ..self.demand });
+            let cost = with_rademacher_entries.cost(ranks, Demand { method, ..demand });
             savings.push(saving("--resolvent iterative --entries rademacher", cost));
         }
-        let cost = by_method(self.demand.method);
+        let cost = by_method(demand.method);
         savings.dedup_by_key(|saving| saving.memory);
         savings.retain(|saving| saving.memory < memory(cost));
-        let stepping = self.demand.products as f64 * (cost.product_flops + STEP_FLOPS_PER_SITE * n);
+        let stepping = demand.products as f64 * (cost.product_flops + STEP_FLOPS_PER_SITE * n);
         let flops = cost.draw_flops + cost.resolvent_flops + cost.square_flops + stepping;
         let has_checkpoints =
             !matches!(&self.source, Source::Named { ensemble, .. } if ensemble.is_drawn_by_its_products());
@@ -160,8 +165,7 @@ impl MatrixPlan {
         let blocks = Blocks::new(self.n, ranks, 0);
         let dense = |name: &'static str, flops: f64, width: usize| Phase {
             steps: if flops > 0.0 { self.n.div_ceil(width) } else { 1 },
-            serial_flops: flops * (SERIAL_ROWS / n).min(1.0),
-            ..Phase::new(name, flops * (1.0 + PANEL_ROWS / n))
+            ..self.dense_phase(name, flops)
         };
         let probes = Phase { steps: self.checked_columns.max(1), ..Phase::new("local_law", cost.product_flops) };
         let square_flops = cost.square_flops * Precision::usual(self.n).relative_time();
@@ -169,7 +173,7 @@ impl MatrixPlan {
             dense("generate", cost.draw_flops, blocks.gram_width()),
             dense("resolvent", cost.resolvent_flops, blocks.panel_width()),
             if square_flops > 0.0 { dense("local_law", square_flops, blocks.gram_width()) } else { probes },
-            Phase { steps: self.demand.products.max(1), ..Phase::new("iterate", stepping) },
+            Phase { steps: demand.products.max(1), ..Phase::new("iterate", stepping) },
         ];
         let MatrixCost { shared_memory, traffic, node_traffic, messages, .. } = cost;
         let memory = memory(cost);
@@ -185,6 +189,18 @@ impl MatrixPlan {
             savings,
             ..Cost::default()
         }
+    }
+
+    /// A phase of dense arithmetic, in one step.
+    pub fn dense_phase(&self, name: &'static str, flops: f64) -> Phase {
+        let n = self.n as f64;
+        Phase { serial_flops: flops * (SERIAL_ROWS / n).min(1.0), ..Phase::new(name, flops * (1.0 + PANEL_ROWS / n)) }
+    }
+
+    /// The number of patterns that J is made of, if it is.
+    pub fn patterns(&self) -> Option<usize> {
+        let Source::Named { ensemble, .. } = &self.source else { return None };
+        ensemble.patterns().map(Patterns::count)
     }
 
     pub fn streamed(&self) -> Option<Streamed> {
@@ -219,10 +235,18 @@ impl MatrixPlan {
         })
     }
 
+    /// What a job without M stores of the spectral law.
+    pub fn law_theory(&self, ensemble: &dyn Ensemble) -> Record {
+        let mut record = Record::default();
+        record.store(&EDGE, &ensemble.spectral_law().edge());
+        record.store(&SIZE, &self.is_sized.then_some(self.n));
+        record
+    }
+
     /// What theory says of M, whichever job uses it.
     pub fn theory(&self, Matrices { ensemble, moments, .. }: &Matrices) -> Record {
-        let mut record = RESOLVENT_THEORY.record(moments);
-        record.store(&EDGE, &ensemble.spectral_law().edge());
+        let mut record = self.law_theory(&**ensemble);
+        record.merge(RESOLVENT_THEORY.record(moments));
         let error = ensemble.law_error(&|x| moments.excess(x));
         record.store(&CENTRE.stderr(), &error.as_ref().map_or(0.0, |error| error.mean));
         record.merge(error.map(|error| LAW_ESTIMATE.record(&error)).unwrap_or_default());
@@ -230,7 +254,6 @@ impl MatrixPlan {
             record.merge(TYPICAL_DEVIATIONS.record(&Deviations::typical(moments, self.n, self.checked_columns)));
             record.store(&CHECKED_COLUMNS, &self.checked_columns);
         }
-        record.store(&SIZE, &self.is_sized.then_some(self.n));
         record
     }
 }

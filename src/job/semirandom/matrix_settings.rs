@@ -56,7 +56,7 @@ settings! {
         pub random_signs: bool,
         /// Store J in /matrix/coupling
         pub save_matrix: bool,
-        /// How M is applied, for sk, hopfield and your own matrix
+        /// How M is applied, for sk, hopfield and your own matrix; and whether tap --correlations forms the covariance
         pub resolvent: ResolventName = ResolventName::Dense,
         /// The precision of the dense resolvent
         pub precision: Precision = Precision::Double,

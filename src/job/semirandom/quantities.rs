@@ -2,7 +2,7 @@
 
 use crate::ensemble::{LawError, ResolventMoments};
 use crate::gibbs::mcmc::mixing::Mixing;
-use crate::ising::equations::Solution;
+use crate::ising::model::Solution;
 use crate::ising::theory::TapTheory;
 use crate::local_law::{Deviations, LocalLaw};
 use crate::memory_free::statistics::{DEGREES, Statistics, bin_centres};
@@ -11,7 +11,9 @@ use crate::store::Sample;
 
 const T: Dimension = Dimension::counting("t");
 const S: Dimension = Dimension::counting("s");
-const SITE: Dimension = Dimension::counting("site");
+pub const SITE: Dimension = Dimension::counting("site");
+pub const ROW: Dimension = Dimension::counting("row");
+pub const COLUMN: Dimension = Dimension::counting("column");
 const BIN: Dimension = Dimension { name: "bin", coordinates: Some(bin_centres) };
 const DEGREE: Dimension =
     Dimension { name: "degree", coordinates: Some(|| (1..=DEGREES).map(|degree| degree as f64).collect()) };
@@ -20,14 +22,14 @@ quantities! {
     pub static LARGE_ARRAYS {
         /// the iterates zᵗ
         ITERATES: "iterates/z" [T, SITE], "iterate", NotAveraged;
-        /// the last iterate, under --save-iterates last
+        /// the last iterate, under --save-iterates last or an Onsager term that follows m
         LAST_ITERATE: "iterates/z" [Dimension::counting("last"), SITE], "last iterate", NotAveraged;
         /// m = tanh(θh + z) of the last iterate
         MAGNETIZATION: "iterates/magnetization" [SITE], "magnetisation", NotAveraged;
         /// the field h
         FIELD: "iterates/field" [SITE], "field", NotAveraged;
         /// the matrix J, with --save-matrix
-        COUPLING: "matrix/coupling" [Dimension::counting("row"), Dimension::counting("column")], "J", NotAveraged;
+        COUPLING: "matrix/coupling" [ROW, COLUMN], "J", NotAveraged;
     }
 }
 
@@ -67,7 +69,7 @@ quantities! {
         SOLVER_PRODUCTS: "statistics/solver_products" [], "products with J", Mean;
         /// 1 if the --tolerance was reached, else 0
         CONVERGED: "statistics/converged" [], "converged", Mean;
-        /// lowest eigenvalue of the scaled Hessian at the last iterate, with --solver anderson
+        /// lowest eigenvalue of the scaled Hessian at the last iterate, with Anderson mixing
         CURVATURE: "statistics/curvature" [], "lowest curvature", Mean;
         /// 1 where the curvature is positive (a minimum), 0 at a saddle
         MINIMUM: "statistics/minimum" [], "minimum", Mean;

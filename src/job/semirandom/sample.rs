@@ -3,7 +3,7 @@
 use super::matrices::{Matrices, MatrixPlan};
 use super::quantities::{CHECKS, COUPLING};
 use crate::checkpoint::{Checkpoint, Halt, StateWriter};
-use crate::ensemble::{CentredResolvent, Coupling, MissingResolvent, ResolventMoments};
+use crate::ensemble::{CentredResolvent, Coupling, Ensemble, MissingResolvent, ResolventMoments};
 use crate::local_law::LocalLaw;
 use crate::operator::{Failure, Outcome, Sites};
 use crate::quantity::Record;
@@ -81,13 +81,31 @@ impl MatrixPlan {
             _ => {}
         }
         drop(resolvent);
-        // This comes last, because it draws the rest of a lazy Haar matrix.
-        if self.settings.save_matrix {
-            let mut write =
-                |row: usize, values: &[f64]| context.sink.write(&COUPLING.path, row, sites.own().start, values);
-            outcome = outcome.and(context.phase("save_matrix", 0.0, || coupling.visit_rows(&mut write)));
+        outcome.and(self.save_matrix(context, coupling))
+    }
+
+    /// As [`Self::sample`], for a job that needs J alone. Collective.
+    pub fn sample_without_resolvent(
+        &self,
+        context: &Context,
+        ensemble: &dyn Ensemble,
+        run: impl FnOnce(&dyn Coupling, &mut Record) -> Outcome<()>,
+    ) -> Sample {
+        let (sites, mut record) = (Sites::new(self.n, context.comm), Record::default());
+        let coupling = &*context.phase("generate", 0.0, || ensemble.draw(sites, context.key, self.demand));
+        let outcome = run(coupling, &mut record);
+        let saved = context.checkpoint.check().map_or(Ok(()), |()| self.save_matrix(context, coupling));
+        Sample { record, failure: outcome.and(saved).err().map(|failure| failure.0) }
+    }
+
+    /// It must come last, because it draws the rest of a lazy Haar matrix. Collective.
+    fn save_matrix(&self, context: &Context, coupling: &dyn Coupling) -> Outcome<()> {
+        if !self.settings.save_matrix {
+            return Ok(());
         }
-        outcome
+        let first_site = coupling.sites().own().start;
+        let mut write = |row: usize, values: &[f64]| context.sink.write(&COUPLING.path, row, first_site, values);
+        context.phase("save_matrix", 0.0, || coupling.visit_rows(&mut write))
     }
 }
 

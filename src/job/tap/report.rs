@@ -1,46 +1,65 @@
 //! The table that ends a `tap` run.
 
 use super::advice::{is_beyond_at_line, use_anderson};
+use super::observables_report::{add_correlations, add_truth, is_fieldless};
+use super::own_report;
 use super::spec::{FieldName, TapSpec};
 use crate::error::Result;
 use crate::ising::solver::TapSolver;
 use crate::job::semirandom::checks::{self, FieldSigns};
+use crate::job::semirandom::evidence::sites;
 use crate::job::semirandom::iterates::step;
 use crate::job::semirandom::quantities::*;
 use crate::memory_free::trajectory::MOST_ITERATIONS;
+use crate::numeric::statistics::SCORE_LIMIT;
 use crate::quantity::Record;
 use crate::runner::report::{in_full, significant};
-use crate::runner::{Comparison, Report};
+use crate::runner::{Allowance, Comparison, Report};
 use crate::setting::{Choice, NameOrFile};
 
 /// A mean TAP residual above this is no solution, if the run has no tolerance of its own.
 const SOLVED: f64 = 1e-6;
+/// q is far from q* only if it is off by this share of it, by the square of this, and by more than a sample fluctuates.
+const FAR: f64 = 0.1;
 
 pub fn report(spec: &TapSpec, summary: &Record) -> Result<Report> {
     let beta = spec.beta.map_or_else(|| summary.number(&BETA_AT), Ok)?;
-    let parameters =
-        format!("β = {}, θ = {}, {}", in_full(beta), in_full(spec.theta.unwrap_or_default()), spec.solver.name());
+    let method = if spec.search.has_own_term() { spec.search.onsager.name() } else { spec.solver.name() };
+    let parameters = format!("β = {}, θ = {}, {method}", in_full(beta), in_full(spec.theta.unwrap_or_default()));
     let mut report = Report::new(spec.matrix.title("TAP", &spec.sampling, &parameters));
+    if spec.search.has_own_term() {
+        own_report::fill(&mut report, spec, summary);
+        add_at_line(&mut report, summary);
+    } else {
+        fill_for_predicted_term(&mut report, spec, summary)?;
+    }
+    if spec.matrix.matrix.is_some() && spec.matrix.random_signs {
+        let note = "--random-signs changes the physical model: each sample is SJS for new signs S, which is J in the field Sh.";
+        report.notes.push(note.into());
+    }
+    Ok(report)
+}
+
+fn fill_for_predicted_term(report: &mut Report, spec: &TapSpec, summary: &Record) -> Result<()> {
     report.add_against(summary, &Q, &Q_STAR)?;
     report.add_against(summary, &MEAN_MAGNETIZATION, &PREDICTED_MAGNETIZATION)?;
     report.add_against(summary, &FREE_ENERGY, &PREDICTED_FREE_ENERGY)?;
+    add_correlations(report, spec, summary);
     let last = spec.iteration.last_reached(summary);
     if spec.solver != TapSolver::Anderson {
         report.push(format!("variance of z, t = {last}"), spec.iteration.variance(summary, last)?);
-        spec.iteration.add_step_rows(&mut report, summary)?;
+        spec.iteration.add_step_rows(report, summary)?;
     }
     if spec.tolerance.is_some() {
         report.add(summary, &ITERATIONS);
     }
     report.add(summary, &TAP_RESIDUAL);
     report.add(summary, &CURVATURE);
-    checks::add_deviation_rows(&mut report, summary)?;
-    add_theory(&mut report, spec, summary)?;
-    if spec.truth.method().is_some() {
-        add_truth(&mut report, spec, summary)?;
-    }
+    checks::add_deviation_rows(report, summary)?;
+    add_theory(report, spec, summary)?;
+    add_truth(report, spec, summary);
     if spec.solver == TapSolver::Anderson {
-        add_anderson_verdict(&mut report, spec, summary)?;
+        add_anderson_verdict(report, spec, summary)?;
     } else if spec.solver == TapSolver::MemoryFree
         && !has_come_to_rest(summary, last)?
         && let Some(t) = first_departure(spec, summary, last)?
@@ -49,34 +68,33 @@ pub fn report(spec: &TapSpec, summary: &Record) -> Result<Report> {
         let cure = is_curable.then(|| format!("; it need not converge at finite N, so {}", use_anderson(spec)));
         report.warnings.push(format!("the iteration leaves its prediction at t = {t}{}", cure.unwrap_or_default()));
     }
-    add_unchecked_samples(&mut report, summary);
-    let is_symmetric = spec.field == NameOrFile::Name(FieldName::Random) || is_fieldless(summary)?;
+    add_unchecked_samples(report, summary);
+    let is_symmetric = spec.field == NameOrFile::Name(FieldName::Random) || is_fieldless(summary);
     let field = if is_symmetric { FieldSigns::Symmetric } else { FieldSigns::Fixed };
-    checks::add_verdict(&mut report, summary, &spec.matrix, field)?;
-    Ok(report)
+    checks::add_verdict(report, summary, &spec.matrix, field)?;
+    add_doubts_of_model(report, spec, summary)
 }
 
 fn has_come_to_rest(summary: &Record, last: usize) -> Result<bool> {
     Ok(step(summary, last)?.measured < SOLVED.powi(2) * summary.number(&SIGMA2)?)
 }
 
-/// Whether θh is 0 at every site.
-pub fn is_fieldless(summary: &Record) -> Result<bool> {
-    Ok(summary.number(&PREDICTED_MAGNETIZATION)? == 0.0)
-}
-
-fn add_truth(report: &mut Report, spec: &TapSpec, summary: &Record) -> Result<()> {
-    if is_fieldless(summary)? && summary.number(&Q_STAR)? > 0.0 {
-        report.add(summary, &TRUE_Q);
-        let note = "Without a field the true ⟨σ⟩ is 0 by symmetry, whereas q* and TAP's m describe one of two opposite states.";
-        report.notes.push(note.into());
-    } else {
-        report.add_against(summary, &TRUE_Q, &Q_STAR)?;
-    }
-    report.add_against(summary, &TRUE_FREE_ENERGY, &PREDICTED_FREE_ENERGY)?;
-    report.add(summary, &DISTANCE_TO_TRUTH);
-    report.add(summary, &R_HAT);
-    report.warnings.extend(spec.truth.mixing_warning(summary));
+/// The equations at q* have a solution for many a J that they do not describe.
+fn add_doubts_of_model(report: &mut Report, spec: &TapSpec, summary: &Record) -> Result<()> {
+    let (q_star, sites) = (summary.number(&Q_STAR)?, sites(summary, spec.sampling.n).unwrap_or(1.0));
+    let allowed = (SCORE_LIMIT * Allowance::of_mean(q_star, sites, 0.0).fluctuation).max(FAR * q_star).max(FAR * FAR);
+    let may_fail_check = spec.matrix.matrix.is_some() || !spec.matrix.is_signed();
+    let cause = match summary.find_mean(&Q).filter(|q| (q - q_star).abs() > allowed) {
+        Some(q) => format!("q = {} is far from q* = {}", significant(q, 3), significant(q_star, 3)),
+        None if may_fail_check && summary.find_mean(&PASSED).is_some_and(|passed| passed < 1.0) => {
+            "J does not pass as semi-random".into()
+        }
+        None => return Ok(()),
+    };
+    report.warnings.push(format!(
+        "these are not the model's magnetisations, as {cause}; for those use --onsager adaptive, or at large N \
+         --onsager self-consistent"
+    ));
     Ok(())
 }
 
@@ -91,6 +109,13 @@ fn add_unchecked_samples(report: &mut Report, summary: &Record) {
     }
 }
 
+fn add_at_line(report: &mut Report, summary: &Record) {
+    if let Some(beta) = summary.find_number(&BETA_AT) {
+        let place = if beta.is_nan() { "was not found".into() } else { format!("is at β = {}", significant(beta, 8)) };
+        report.notes.push(format!("The de Almeida-Thouless line {place} for this θ."));
+    }
+}
+
 fn add_theory(report: &mut Report, spec: &TapSpec, summary: &Record) -> Result<()> {
     let shown = |quantity| summary.number(quantity).map(|value| significant(value, 6));
     let [sigma2, lambda, edge] = [shown(&SIGMA2)?, shown(&LAMBDA)?, shown(&EDGE)?];
@@ -100,11 +125,7 @@ fn add_theory(report: &mut Report, spec: &TapSpec, summary: &Record) -> Result<(
     if summary.number(&SIGMA_PSI2)?.is_infinite() {
         report.notes.push("This is the critical point: λ* is on the edge of the spectrum, and M has no limit.".into());
     }
-    if spec.at_line {
-        let beta = summary.number(&BETA_AT)?;
-        let place = if beta.is_nan() { "was not found".into() } else { format!("is at β = {}", significant(beta, 8)) };
-        report.notes.push(format!("The de Almeida-Thouless line {place} for this θ."));
-    }
+    add_at_line(report, summary);
     if spec.beta.is_none() && (summary.number(&RATE)? - 1.0).abs() > 1e-3 {
         report.notes.push("The rate passes 1 there in a jump.".into());
     }

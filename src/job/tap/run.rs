@@ -1,206 +1,104 @@
-//! From the settings of `tap` to its prediction and its samples.
+//! What a run of `tap` costs and stores, and which sampler it gets.
 
-use super::advice::{self, FailedSearch};
+use super::quantities::{ONSAGER, SPIN_COVARIANCE, TRUE_COVARIANCE};
+use super::search_settings::{OnsagerName, Start};
+use super::setup::TapSetup;
 use super::spec::TapSpec;
-use crate::ensemble::{Ensemble, ResolventMoments, SpectralLaw};
-use crate::error::{Collective, Error, Result, require};
-use crate::ising::anderson::AndersonSearch;
-use crate::ising::at_line::AtLine;
-use crate::ising::equations::TapEquations;
-use crate::ising::field::Field;
-use crate::ising::overlap_equation::OverlapEquation;
+use super::{correlations, own_term, predicted_term};
+use crate::ensemble::{Demand, MatrixCost, Parameter, Products};
+use crate::error::Collective;
+use crate::ising::search::{ADAPTIVE_VECTORS, WORKING_VECTORS};
 use crate::ising::solver::TapSolver;
-use crate::ising::theory::TapTheory;
-use crate::job::semirandom::iterates::{IterationResult, SaveIterates, store_state_evolution};
-use crate::job::semirandom::matrices::{Loaded, Matrices, MatrixPlan};
-use crate::job::semirandom::quantities::*;
-use crate::job::semirandom::sample::Drawn;
-use crate::memory_free::statistics::Reference;
-use crate::operator::vector::{TASK, pieces};
-use crate::operator::{Failure, Outcome};
-use crate::parallel::{CheckStop, Comm};
-use crate::quantity::Record;
-use crate::runner::report::significant;
-use crate::runner::{Context, Cost, Job, Phase, Prepared, Sampler};
-use crate::store::{Remarks, Sample, Streamed};
-use std::rc::Rc;
+use crate::job::semirandom::matrices::Loaded;
+use crate::job::semirandom::quantities::{FIELD, LAST_ITERATE, MAGNETIZATION};
+use crate::operator::Blocks;
+use crate::parallel::Comm;
+use crate::quantity::Quantity;
+use crate::runner::{Cost, Job, MemorySaving, Phase, Prepared};
+use crate::store::Streamed;
 
-pub struct TapJob {
-    spec: TapSpec,
-    theta: f64,
-    plan: MatrixPlan,
-    field: Field,
-    /// On the file of the field.
-    remarks: Remarks,
-}
+/// Of an adaptive search at one β, away from a phase transition.
+const USUAL_INVERSIONS: usize = 4;
+/// The vectors of a solve for the linear response.
+const RESPONSE_VECTORS: f64 = 12.0;
 
-struct TapSampler {
-    job: TapJob,
-    matrices: Matrices,
-    theory: TapTheory,
-}
-
-impl TapJob {
-    pub fn new(spec: TapSpec) -> Result<Self> {
-        let theta = spec.theta.ok_or_else(|| Error::input("give the strength of the field with --theta"))?;
-        require!(theta.is_finite(), "--theta must be finite, not {theta}");
-        require!(spec.beta.is_some() || spec.at_line, "give the inverse temperature with --beta");
-        for (flag, value) in [("--beta", spec.beta), ("--tolerance", spec.tolerance)] {
-            let value = value.unwrap_or(1.0);
-            require!(value > 0.0 && value.is_finite(), "{flag} must be positive and finite, not {value}");
-        }
-        spec.iteration.check()?;
-        let (field, remarks) = spec.read_field(spec.sampling.n)?;
-        let given = field.given().map(<[f64]>::len);
-        let mut demand = spec.solver.demand(spec.iteration.iterations, spec.tolerance, spec.matrix.method());
-        demand.local_law &= !spec.iteration.no_local_law;
-        demand.visits_rows = spec.truth.method().is_some();
-        let plan = MatrixPlan::new(&spec.matrix, &spec.sampling, given, demand)?;
-        let n = plan.n;
-        // The size of the user's matrix can tell whether the field's first line is a header.
-        let is_in_doubt = spec.matrix.matrix.is_some() && !remarks.warnings.is_empty();
-        let (field, remarks) = if is_in_doubt { spec.read_field(Some(n))? } else { (field, remarks) };
-        spec.check_field(&field, n, plan.has_field())?;
-        spec.truth.method().filter(|_| !spec.sampling.theory_only).map_or(Ok(()), |method| method.check(n))?;
-        require!(
-            spec.solver != TapSolver::Bolthausen || spec.matrix.ensemble.is_some_and(|family| family.is_wigner),
-            "--solver bolthausen is for a Wigner matrix, such as --ensemble sk; --solver anderson takes any matrix"
-        );
-        Ok(Self { spec, theta, plan, field, remarks })
-    }
-
-    /// The theory at the run's β, and the AT line if it is asked for.
-    fn fixed_point(&self, law: &SpectralLaw, check_stop: CheckStop) -> Result<(TapTheory, Option<AtLine>)> {
-        let field_law = &self.field.magnitude_law(self.theta);
-        let at_line = self.spec.at_line.then(|| AtLine::find(law, field_law, check_stop)).transpose()?;
-        let beta = match (self.spec.beta, at_line) {
-            (Some(beta), _) | (None, Some(AtLine::Beta(beta))) => beta,
-            (None, _) => {
-                return Err(Error::input(format!("found no AT line at this θ{}; give --beta", extent(at_line))));
+impl TapSetup {
+    /// Of the solver and its vectors, if it asks this of the matrix.
+    fn solver_cost(&self, ranks: usize, demand: Demand) -> Cost {
+        let TapSpec { solver, iteration, correlations, .. } = self.spec;
+        // Every rank holds all of a vector that comes from a file.
+        let files = [self.field.given().is_some() || self.plan.has_field(), matches!(self.start, Start::Given(_))];
+        let inputs = files.into_iter().filter(|&is_given| is_given).count() as f64 * (1.0 + 2.0 * ranks as f64);
+        let cost = |vectors: f64| self.plan.cost_of(demand, ranks, vectors + inputs);
+        match self.spec.search.onsager {
+            OnsagerName::Theory => {
+                let working = solver.working_vectors().max(if correlations { RESPONSE_VECTORS } else { 0.0 });
+                iteration.cost(self.plan.n, |held| cost(held + working))
             }
-        };
-        Ok((TapTheory::new(OverlapEquation { law, beta, field_law }, check_stop)?, at_line))
-    }
-
-    /// λ* at the run's β, and on the AT line.
-    fn lambdas(&self, law: &SpectralLaw, check_stop: CheckStop) -> Result<Vec<f64>> {
-        let (theory, at_line) = self.fixed_point(law, check_stop)?;
-        let mut lambdas = vec![theory.lambda];
-        if let Some(AtLine::Beta(beta)) = at_line {
-            lambdas
-                .push(TapTheory::new(OverlapEquation { law, beta, field_law: &theory.field_law }, check_stop)?.lambda);
+            OnsagerName::SelfConsistent => cost(WORKING_VECTORS),
+            OnsagerName::Adaptive => cost(WORKING_VECTORS + ADAPTIVE_VECTORS),
         }
-        Ok(lambdas)
     }
 
-    fn predict(self, ensemble: Rc<dyn Ensemble>, mut remarks: Remarks, check_stop: CheckStop) -> Result<Prepared> {
-        let TapSpec { solver, iteration, .. } = self.spec;
-        let law = &ensemble.spectral_law();
-        let (theory, at_line) = self.fixed_point(law, check_stop)?;
-        let moments = ResolventMoments::at(law, theory.resolvent_point())?;
-        let matrices = Matrices { ensemble, moments, needs_resolvent: solver.needs_resolvent(&theory) };
-        let deltas = solver.predicted_deltas(&theory, iteration.iterations, check_stop)?;
-        let mut record = self.plan.theory(&matrices);
-        record.merge(TAP_THEORY.record(&theory));
-        store_state_evolution(&mut record, theory.covariance(&deltas), deltas);
-        record.store(&BETA_AT, &at_line.map(|found| found.beta().unwrap_or(f64::NAN)));
-        if let Some(AtLine::NoneUpTo(_)) = at_line {
-            remarks.notes.push(format!("The search for the AT line has ended{}.", extent(at_line)));
-        }
-        Ok(Prepared { theory: record, remarks, sampler: Box::new(TapSampler { job: self, matrices, theory }) })
-    }
-}
-
-/// How far a vain search for the AT line went, as the end of a sentence.
-fn extent(at_line: Option<AtLine>) -> String {
-    let Some(AtLine::NoneUpTo(beta)) = at_line else { return String::new() };
-    format!(": the rate stays below 1 as far as it can be followed, up to β = {}", significant(beta, 3))
-}
-
-impl TapSampler {
-    /// Solves one sample's equations, and measures the solution. Collective.
-    fn solve(&self, context: &Context, drawn: &Drawn, record: &mut Record) -> Outcome<()> {
-        let Self { job, theory, .. } = self;
-        let TapSpec { solver, tolerance, iteration, truth, .. } = job.spec;
-        let sites = drawn.coupling.sites();
-        let field = &job.field.draw(context.key, sites.own());
-        let equations = TapEquations { sites, coupling: drawn.coupling, theory, theta: job.theta, field };
-        let start = context.phase("generate", 0.0, || solver.start(&equations, context.key))?;
-        let reference = Reference { sites, field, variances: &vec![theory.sigma2; iteration.iterations + 1] };
-        let (mut convergence, mut search) = (solver.convergence(tolerance), AndersonSearch::default());
-        let IterationResult { last: z, steps, outcome } =
-            iteration.run(context, drawn, reference, start, record, |trajectory| {
-                solver.iterate(&equations, drawn.resolvent, trajectory, &mut convergence, context.key, &mut search)
-            })?;
-        // A solver that fails at once has only its random start, which is no estimate of m.
-        let m = (outcome.is_ok() || steps > 0).then(|| {
-            // m = tanh(θh + z) overwrites z, since the largest runs have no room for both.
-            let mut m = z;
-            context.phase("solution", 0.0, || equations.magnetize(&mut m));
-            m
+    /// The same, with a dense J and its inversions.
+    fn cost_with_inversions(&self, ranks: usize) -> Cost {
+        let (TapSpec { search, matrix, beta, correlations, .. }, n, demand) =
+            (&self.spec, self.plan.n, self.plan.demand);
+        let is_adaptive = search.onsager == OnsagerName::Adaptive;
+        let stages = 1 + search.earlier_betas(beta.unwrap_or(f64::MAX)).len();
+        let inversions = if is_adaptive { USUAL_INVERSIONS * stages } else { 1 };
+        let dense = MatrixCost::of_inversions(n, ranks, inversions);
+        let visits_rows = demand.visits_rows || !matrix.uses(Parameter::ResolventMethod);
+        let mut cost = self.solver_cost(ranks, Demand { visits_rows, ..demand }).plus_memory(dense.memory);
+        cost.savings.iter_mut().for_each(|saving| saving.shared_memory += dense.shared_memory);
+        cost.phases.push(match is_adaptive {
+            true => Phase {
+                steps: inversions * n.div_ceil(Blocks::new(n, ranks, 0).panel_width()),
+                ..self.plan.dense_phase(own_term::ADAPTIVE_PHASE, dense.resolvent_flops)
+            },
+            false => self.plan.dense_phase(correlations::PHASE, dense.resolvent_flops),
         });
-        let assessed = m.as_ref().map_or(Ok(Record::default()), |m| {
-            context.phase("solution", 0.0, || self.assess(context, &equations, m, &search))
-        });
-        self.store_field(context, &equations);
-        let compared = truth.compare(context, drawn.coupling, &equations, m.as_deref());
-        let failed = FailedSearch { convergence: &convergence, steps, restarts: search.restarts, rate: theory.rate };
-        outcome
-            .map_err(|Failure(cause)| Failure(format!("{cause}; {}", advice::for_failed_sample(&job.spec, failed))))
-            .and(assessed.map(|assessed| record.merge(assessed)))
-            .and(compared.map(|compared| record.merge(compared)))
-    }
-
-    /// Measures and stores the magnetisation m. Collective.
-    fn assess(
-        &self,
-        context: &Context,
-        equations: &TapEquations,
-        m: &[f64],
-        search: &AndersonSearch,
-    ) -> Outcome<Record> {
-        let mut record = SOLUTION.record(&equations.assess(&self.matrices.ensemble.spectral_law(), m)?);
-        if self.job.spec.solver == TapSolver::Anderson {
-            let curvature = search.curvature.unwrap_or_else(|| equations.curvature(m, context.key));
-            record.store(&CURVATURE, &curvature);
-            record.store(&MINIMUM, &(!curvature.is_nan()).then_some(curvature > 0.0));
-            record.store(&RESTARTS, &search.restarts);
+        if search.has_own_term() {
+            let flags = match (is_adaptive, *correlations) {
+                (true, true) => "--onsager self-consistent --resolvent iterative",
+                (true, false) => "--onsager self-consistent",
+                (false, _) => "--resolvent iterative",
+            };
+            let Cost { memory, shared_memory, .. } =
+                self.solver_cost(ranks, Demand { coupling_products: Products::Many, ..demand });
+            cost.savings = vec![MemorySaving { flags, memory, shared_memory }];
         }
-        if self.job.spec.iteration.save_iterates != SaveIterates::None {
-            context.sink.write(&MAGNETIZATION.path, 0, equations.sites.own().start, m);
-        }
-        Ok(record)
-    }
-
-    fn store_field(&self, context: &Context, TapEquations { sites, field, .. }: &TapEquations) {
-        if self.job.spec.iteration.save_iterates != SaveIterates::None {
-            let mut h = vec![0.0; sites.own().len().min(TASK)];
-            for piece in pieces(0..sites.own().len(), TASK) {
-                field.fill(piece.start, &mut h[..piece.len()]);
-                context.sink.write(&FIELD.path, 0, sites.own().start + piece.start, &h[..piece.len()]);
-            }
+        Cost {
+            shared_memory: cost.shared_memory + dense.shared_memory,
+            flops: cost.flops + dense.resolvent_flops,
+            traffic: cost.traffic + dense.traffic,
+            node_traffic: cost.node_traffic + dense.node_traffic,
+            messages: cost.messages + dense.messages,
+            checkpoint: cost.checkpoint.map(|bytes| bytes + if is_adaptive { dense.checkpoint } else { 0.0 }),
+            ..cost
         }
     }
 }
 
-impl Job for TapJob {
+impl Job for TapSetup {
     fn size(&self) -> usize {
         self.plan.n
     }
 
     fn cost(&self, ranks: usize) -> Cost {
-        let working = self.spec.solver.working_vectors();
-        let field = if self.field.given().is_some() || self.plan.has_field() { 1.0 + 2.0 * ranks as f64 } else { 0.0 };
-        let truth = self.spec.truth.method().map(|method| method.cost(self.plan.n)).unwrap_or_default();
-        let cost = |held: f64| self.plan.cost(ranks, held + working + field);
-        let mut cost = self.spec.iteration.cost(self.plan.n, cost);
-        let most_cores = self.spec.truth.method().map_or(1, |method| method.most_cores());
+        let mut cost =
+            if self.inverts() { self.cost_with_inversions(ranks) } else { self.solver_cost(ranks, self.plan.demand) };
+        let method = self.spec.truth.method();
+        let truth = method.map(|method| method.cost(self.plan.n, self.spec.correlations)).unwrap_or_default();
+        let most_cores = method.map_or(1, |method| method.most_cores());
         cost.phases.push(Phase { most_cores, ..Phase::new("truth", truth.flops) });
         Cost { flops: cost.flops + truth.flops, ..cost }.plus_memory(8.0 * truth.memory)
     }
 
     fn theory_flops(&self) -> f64 {
         let TapSpec { solver, iteration, at_line, .. } = self.spec;
+        // State evolution says nothing of either search.
+        let solver = if self.spec.search.has_own_term() { TapSolver::Anderson } else { solver };
         let fields = self.field.magnitude_law(self.theta).nodes.len();
         self.plan.law_flops() + solver.theory_flops(iteration.iterations, fields as f64, at_line)
     }
@@ -214,10 +112,25 @@ impl Job for TapJob {
     }
 
     fn streamed(&self) -> Vec<Streamed> {
-        let n = self.plan.n;
-        let iterates = self.spec.iteration.streamed(n).into_iter();
-        let with_solution = |z: Streamed| [z, Streamed::of(&MAGNETIZATION, &[n]), Streamed::of(&FIELD, &[n])];
-        iterates.flat_map(with_solution).chain(self.plan.streamed()).collect()
+        let (TapSpec { search, iteration, correlations, truth, .. }, n) = (&self.spec, self.plan.n);
+        let mut arrays = Vec::new();
+        if self.saves_arrays() {
+            let vector = |quantity: &Quantity| Streamed::of(quantity, &[n]);
+            let square = |quantity: &Quantity| Streamed::of(quantity, &[n, n]);
+            if search.has_own_term() {
+                arrays.extend([Streamed::of(&LAST_ITERATE, &[1, n]), vector(&ONSAGER)]);
+            } else {
+                arrays.extend(iteration.streamed(n));
+            }
+            arrays.extend([vector(&MAGNETIZATION), vector(&FIELD)]);
+            if *correlations && self.inverts() {
+                arrays.push(square(&SPIN_COVARIANCE));
+            }
+            if *correlations && truth.method().is_some() {
+                arrays.extend([square(&TRUE_COVARIANCE), square(&TRUE_COVARIANCE.stderr())]);
+            }
+        }
+        arrays.into_iter().chain(self.plan.streamed()).collect()
     }
 
     fn prepare(mut self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
@@ -226,16 +139,10 @@ impl Job for TapJob {
         if let Some(diagonal) = field {
             self.field = comm.agree(self.spec.field_from_diagonal(diagonal))?;
         }
-        let ensemble = matrix.ensemble(&|law| comm.stoppable(|check_stop| self.lambdas(law, check_stop)), comm)?;
-        comm.stoppable(|check_stop| self.predict(ensemble, remarks, check_stop))
-    }
-}
-
-impl Sampler for TapSampler {
-    fn sample(&self, context: &Context) -> Collective<Sample> {
-        let mut sample =
-            self.job.plan.sample(context, &self.matrices, |drawn, record| self.solve(context, drawn, record));
-        sample.record.store(&CONVERGED, &self.job.spec.tolerance.map(|_| sample.failure.is_none()));
-        Ok(sample)
+        let has_own_term = self.spec.search.has_own_term();
+        let lambdas = if has_own_term { own_term::lambdas } else { Self::lambdas };
+        let ensemble = matrix.ensemble(&|law| comm.stoppable(|check_stop| lambdas(&self, law, check_stop)), comm)?;
+        let prepare = if has_own_term { own_term::prepare } else { predicted_term::prepare };
+        comm.stoppable(|check_stop| prepare(*self, ensemble, remarks, check_stop))
     }
 }

@@ -1,5 +1,6 @@
 //! The settings of `tap`.
 
+use super::search_settings::SearchSettings;
 use super::truth::TruthSettings;
 use crate::error::{Result, require};
 use crate::input::{Hints, Labels, read_vector};
@@ -32,12 +33,16 @@ settings! {
         pub field: NameOrFile<FieldName> = NameOrFile::Name(FieldName::Uniform),
         /// Which labels the text file of --field has [default: told from the file]
         pub field_labels: Option<Labels>,
-        /// How to solve the equations
+        /// How to solve the equations of --onsager theory
         pub solver: TapSolver = TapSolver::MemoryFree,
         /// Stop once the TAP residual (for memory-free, the step √Δ) is below this, within --iterations
         pub tolerance: Option<f64>,
         /// Also find the β of the de Almeida-Thouless line at this θ; it stands in for a missing --beta
         pub at_line: bool,
+        /// Also compute the covariance of the spins, both susceptibilities, the energy and the entropy
+        pub correlations: bool,
+        #[serde(flatten)]
+        pub search: SearchSettings,
         #[serde(flatten)]
         pub matrix: MatrixSettings,
         #[serde(flatten)]

@@ -26,7 +26,7 @@ use crate::parallel::Comm;
 use crate::parallel::tasks::run_tasks;
 use crate::progress::Progress;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, ShapeBuilder, s};
-use ndarray_linalg::{FactorizeCInto, InverseCInto, UPLO};
+use ndarray_linalg::{DeterminantC, FactorizeCInto, InverseCInto, UPLO};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -35,12 +35,21 @@ const STEPS_PER_CHECK: usize = 8;
 
 /// Its part of a checkpoint.
 pub const INVERSION: &str = "unfinished inverse";
+const LOG_DETERMINANT: &str = "logarithm of the pivots so far";
 
 /// J on its way to (λ − J)⁻¹ − I/λ, for λ > 0.
 pub struct Inversion<T> {
     matrix: SymmetricMatrix<T>,
     lambda: f64,
     pivots: Pivots,
+    log_determinant: f64,
+}
+
+pub struct Inverse<T> {
+    /// (λ − J)⁻¹ − I/λ.
+    pub excess: SymmetricMatrix<T>,
+    /// ln det(I − J/λ), from the pivots.
+    pub log_determinant: f64,
 }
 
 /// The columns that have been eliminated.
@@ -53,18 +62,20 @@ struct Pivots {
 impl<T: Real> Inversion<T> {
     pub fn new(mut coupling: SymmetricMatrix<T>, lambda: f64) -> Self {
         coupling.scale(-1.0 / lambda);
-        Self { matrix: coupling, lambda, pivots: Pivots { columns: 0, are_definite: true } }
+        Self { matrix: coupling, lambda, pivots: Pivots { columns: 0, are_definite: true }, log_determinant: 0.0 }
     }
 
     /// Collective.
     pub fn restore(state: &StateReader, blocks: Blocks, lambda: f64) -> Collective<Self> {
         let (matrix, pivots) = SymmetricMatrix::restore(state, INVERSION, blocks)?;
-        Ok(Self { matrix, lambda, pivots })
+        // A checkpoint of the resolvent, which has no use for it, need not hold it.
+        let log_determinant = state.value(LOG_DETERMINANT).unwrap_or(f64::NAN);
+        Ok(Self { matrix, lambda, pivots, log_determinant })
     }
 
     /// Takes the steps that are left. It is `None` if λ − J is not positive definite. Collective.
-    pub fn finish(self, comm: &Comm, checkpoint: Checkpoint) -> Result<Option<SymmetricMatrix<T>>, Halt> {
-        let Self { mut matrix, lambda, mut pivots } = self;
+    pub fn finish(self, comm: &Comm, checkpoint: Checkpoint) -> Result<Option<Inverse<T>>, Halt> {
+        let Self { mut matrix, lambda, mut pivots, mut log_determinant } = self;
         let (blocks, width) = (matrix.blocks, matrix.blocks.panel_width());
         let mut progress = Progress::new("resolvent", blocks.n);
         let (sharing, [mut current, mut next]) = Panel::<T>::on_nodes(comm, blocks, width);
@@ -74,7 +85,8 @@ impl<T: Real> Inversion<T> {
         current.complete_during(&sharing, |_| ());
         for (k, columns) in pieces(pivots.columns..blocks.n, width).enumerate() {
             let step = EliminationStep::begin(&mut matrix, &current, &mut multipliers);
-            pivots = Pivots { columns: columns.end, are_definite: pivots.are_definite && step.is_definite };
+            pivots = Pivots { columns: columns.end, are_definite: pivots.are_definite && step.log_pivot.is_some() };
+            log_determinant += step.log_pivot.unwrap_or_default();
             let ahead = panel_from(columns.end);
             if (ahead.is_empty() || k % STEPS_PER_CHECK == 0) && comm.any(!pivots.are_definite) {
                 return Ok(None);
@@ -90,22 +102,28 @@ impl<T: Real> Inversion<T> {
             std::mem::swap(&mut current, &mut next);
             progress.reach(columns.end);
             let of_all_ranks = || Pivots { are_definite: !comm.any(!pivots.are_definite), ..pivots };
-            checkpoint.offer(&|state| matrix.save(state, INVERSION, &of_all_ranks()))?;
+            checkpoint.offer(&|state| {
+                matrix.save(state, INVERSION, &of_all_ranks());
+                state.value(LOG_DETERMINANT, &log_determinant);
+            })?;
         }
         matrix.scale(-1.0 / lambda);
-        Ok(Some(matrix))
+        // Ranks with different BLAS kernels may differ in its last digits.
+        Ok(Some(Inverse { excess: matrix, log_determinant: comm.max(log_determinant) }))
     }
 }
 
-/// P⁻¹, or `None` if P is not positive definite. Every rank finds it for itself.
-fn invert_pivot<T: Real>(panel: &Panel<T>) -> Option<Array2<f64>> {
+/// P⁻¹ and ln det P, or `None` if P is not positive definite. Every rank finds it for itself.
+fn invert_pivot<T: Real>(panel: &Panel<T>) -> Option<(Array2<f64>, f64)> {
     let columns = panel.columns();
     let entries = columns.clone().flat_map(|row| panel.row(row)).map(Into::into).collect();
     let mut pivot = Array2::from_shape_vec((columns.len(), columns.len()).f(), entries).expect("a pivot is square");
     pivot.diag_mut().mapv_inplace(|entry: f64| entry + 1.0);
-    let inverse = pivot.factorizec_into(UPLO::Lower).and_then(InverseCInto::invc_into);
+    let factors = pivot.factorizec_into(UPLO::Lower).ok()?;
+    let log_determinant = factors.ln_detc();
     // LAPACK's Cholesky reports success on NaN.
-    inverse.ok().filter(|inverse| inverse.iter().all(|entry| entry.is_finite()))
+    let inverse = factors.invc_into().ok().filter(|inverse| inverse.iter().all(|entry| entry.is_finite()))?;
+    Some((inverse, log_determinant))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -122,14 +140,15 @@ struct EliminationStep<'a, T: Real> {
     panel: &'a Panel<T>,
     /// This rank's rows of W.
     multipliers: ArrayView2<'a, T>,
-    is_definite: bool,
+    /// ln det P, if P is positive definite.
+    log_pivot: Option<f64>,
 }
 
 impl<'a, T: Real> EliminationStep<'a, T> {
     /// Finds W in the room of `multipliers`, and updates the pivot's columns.
     fn begin(matrix: &mut SymmetricMatrix<T>, panel: &'a Panel<T>, multipliers: &'a mut [T]) -> Self {
         let (pivot, own_rows) = (panel.columns(), matrix.rows().count());
-        let (inverse, width) = (invert_pivot(panel), pivot.len());
+        let ((inverse, log_pivot), width) = (invert_pivot(panel).unzip(), pivot.len());
         let mut slivers = Buffer::<Line<T>>::zeros(width.div_ceil(SLIVER) * width);
         for (column, entries) in inverse.iter().flat_map(|inverse| inverse.columns().into_iter().enumerate()) {
             for (row, &entry) in entries.iter().enumerate() {
@@ -163,7 +182,7 @@ impl<'a, T: Real> EliminationStep<'a, T> {
             }
         });
         let multipliers = ArrayView2::from_shape((own_rows, width), multipliers).expect("it has this length");
-        Self { panel, multipliers, is_definite: inverse.is_some() }
+        Self { panel, multipliers, log_pivot }
     }
 
     /// Subtracts a `part` of W·Cᵀ, where the next pivot has the columns `ahead`.

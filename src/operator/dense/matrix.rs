@@ -94,6 +94,11 @@ impl<T: Pod> SymmetricMatrix<T> {
         self.own.iter().flat_map(|block| block.rows.clone().map(|i| block.row(i)))
     }
 
+    /// As [`Self::rows`].
+    pub fn rows_mut(&mut self) -> impl Iterator<Item = &mut [T]> {
+        self.bands_mut().flat_map(Band::into_rows)
+    }
+
     /// `None` unless it is this rank's.
     pub fn block(&self, block: usize) -> Option<&RowBlock<T>> {
         let first_row = block * self.blocks.height;
@@ -155,7 +160,7 @@ impl<T: Real> SymmetricMatrix<T> {
     /// The matrix and the note that [`Self::save`] has put there, dealt as `blocks`. Collective.
     pub fn restore<N: DeserializeOwned>(state: &StateReader, part: &str, blocks: Blocks) -> Collective<(Self, N)> {
         let mut matrix = Self::zeros(blocks);
-        let rows = matrix.bands_mut().flat_map(Band::into_rows);
+        let rows = matrix.rows_mut();
         state.array(part, entries_above(blocks.n), rows.map(|row| (entries_above(row.len() - 1), row)))?;
         Ok((matrix, state.value(part)?))
     }
@@ -166,14 +171,25 @@ impl<T: Real> SymmetricMatrix<T> {
     }
 
     pub fn add_to_diagonal(&mut self, shift: f64) {
-        let diagonal = self.bands_mut().flat_map(Band::into_rows).filter_map(<[T]>::last_mut);
+        let diagonal = self.rows_mut().filter_map(<[T]>::last_mut);
         diagonal.for_each(|entry| *entry = T::round_from((*entry).into() + shift));
     }
 
     pub fn scale(&mut self, factor: f64) {
         let factor = T::round_from(factor);
-        self.for_each_band(FLOPS_TO_PASS, |band| {
-            band.into_rows().for_each(|row| vectorise!(row.iter_mut().for_each(move |entry| *entry = *entry * factor)));
-        });
+        self.update_rows(|row| vectorise!(row.iter_mut().for_each(move |entry| *entry = *entry * factor)));
+    }
+
+    /// Lets `update` change each of this rank's rows, up to its diagonal entry, on any thread.
+    pub fn update_rows(&mut self, update: impl Fn(&mut [T]) + Sync) {
+        self.for_each_band(FLOPS_TO_PASS, |band| band.into_rows().for_each(&update));
+    }
+
+    /// The whole diagonal, on every rank. Collective.
+    pub fn diagonal(&self, comm: &Comm) -> Vec<f64> {
+        let mut diagonal = vec![0.0; self.blocks.n];
+        self.rows().for_each(|row| diagonal[row.len() - 1] = row[row.len() - 1].into());
+        comm.sum_each(&mut diagonal);
+        diagonal
     }
 }

@@ -26,7 +26,7 @@ mod tile;
 pub use blocks::Blocks;
 pub use format::Real;
 pub use gram::{Factor, add_gram};
-pub use inverse::{INVERSION, Inversion};
+pub use inverse::{INVERSION, Inverse, Inversion};
 pub use matrix::SymmetricMatrix;
 pub use panel::Panel;
 pub use precision::Precision;

@@ -65,7 +65,7 @@ fn assert_tile_product<F: Format>(rows: Range<usize>, columns: Range<usize>, wid
 }
 
 fn excess_of<T: Real>(matrix: SymmetricMatrix<T>, lambda: f64) -> Option<SymmetricMatrix<T>> {
-    Inversion::new(matrix, lambda).finish(&Comm::solo(), Checkpoint::NONE).unwrap()
+    Inversion::new(matrix, lambda).finish(&Comm::solo(), Checkpoint::NONE).unwrap().map(|inverse| inverse.excess)
 }
 
 #[track_caller]
