@@ -102,6 +102,8 @@ impl MatrixCost {
         let demand = Demand { coupling_products: Products::Many, local_law: false, ..demand };
         let (one, times) = (StoredProduct::dense(n, ranks).sample_cost(n, ranks, demand), inversions as f64);
         Self {
+            // One inverse may exist in both precisions for a moment.
+            memory: one.memory + 4.0 * Blocks::new(n, ranks, 0).entries_per_rank(),
             traffic: times * one.traffic,
             node_traffic: times * one.node_traffic,
             messages: times * one.messages,

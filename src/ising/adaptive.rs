@@ -7,20 +7,19 @@
 //! is not positive definite, the round goes back and takes Newton's step on φ, then half of it, and so on.
 
 use super::cavity_term::CavityCouplings;
-use super::covariance::{Covariance, DenseCoupling};
+use super::covariance::{Covariance, DenseCoupling, InversionRun};
 use super::descent::{Descended, Descent, Goal, Iterate};
 use super::model::{IsingModel, OnsagerCorrection};
 use super::onsager::{OnsagerTerm, SelfConsistent};
 use crate::checkpoint::{Checkpoint, StateReader, StateWriter};
 use crate::error::Collective;
-use crate::operator::dense::Inversion;
 use crate::operator::vector::update;
-use crate::operator::{Blocks, Buffer, Diagonal, Outcome, Sites};
+use crate::operator::{Accuracy, Buffer, Diagonal, Outcome, Sites};
 use serde::{Deserialize, Serialize};
 
 pub const MOST_INVERSIONS: usize = 100;
 /// The self-consistent solution is only a start.
-const FIRST_GOAL: Goal = Goal { tolerance: 1e-4, steps: 300 };
+const FIRST_GOAL: Goal = Goal { tolerance: 1e-3, steps: 300 };
 const STEPS_PER_ROUND: usize = 200;
 /// A round lowers the error of m by a factor between these.
 const GAINS: [f64; 2] = [1e-6, 1e-2];
@@ -105,15 +104,18 @@ impl Adaptive<'_> {
     /// From the cavity field `z`, and the `precisions` of a solution nearby if there is one.
     pub fn run(&self, z: Buffer, precisions: Option<Buffer>) -> Outcome<Adapted> {
         let Self { model: IsingModel { sites, .. }, goal, checkpoint, .. } = *self;
-        let (mut trial, mut begun) = match checkpoint.restore(&self.part(), |state| self.restore(state))? {
-            Some((trial, inversion)) => (trial?, Some(inversion)),
-            None => (self.first_trial(z, precisions)?, None),
-        };
+        let restored = checkpoint.restore(&self.part(), |state| self.restore(state))?;
+        let mut is_resumed = restored.is_some();
+        let mut trial = restored.unwrap_or_else(|| self.first_trial(z, precisions))?;
         let correction = self.first_term.correction(&trial.iterate.variances);
         let mut best = AdaptiveIterate { iterate: trial.iterate.clone(), correction, error: f64::INFINITY };
         while trial.counts.steps < goal.steps && trial.counts.inversions < MOST_INVERSIONS {
+            // The first V is seldom right to more than a few digits.
+            let is_rough = trial.line.is_none() && self.dense.suits_rough(&trial.precisions);
+            let accuracy = if is_rough { Accuracy::Rough } else { Accuracy::Exact };
             let covariance = checkpoint.holding(&|state| self.save(&trial, state), |checkpoint| {
-                self.dense.covariance(Buffer::copy_of(&trial.precisions), begun.take(), checkpoint)
+                let run = InversionRun { accuracy, checkpoint, is_resumed: std::mem::take(&mut is_resumed) };
+                self.dense.covariance(trial.precisions.clone(), run)
             })?;
             trial.counts = Counts { steps: trial.counts.steps + 1, inversions: trial.counts.inversions + 1 };
             let is_good = |new: &Covariance| {
@@ -127,11 +129,14 @@ impl Adaptive<'_> {
             };
             let tested = self.test(trial.iterate.clone(), &covariance);
             let error = tested.error;
-            best = if error < best.error { tested } else { best };
-            if error < goal.tolerance {
+            let is_solved = error < goal.tolerance && !is_rough;
+            best = if is_solved || error < best.error { tested } else { best };
+            if is_solved {
                 return Ok(Adapted { best, covariance: Some(covariance), counts: trial.counts });
             }
-            trial = self.next_trial(trial, covariance, error)?;
+            // A rough φ is no measure for the next one.
+            let log_determinant = if is_rough { f64::NEG_INFINITY } else { covariance.log_determinant };
+            trial = self.next_trial(trial, Covariance { log_determinant, ..covariance }, error)?;
         }
         Ok(Adapted { best, covariance: None, counts: trial.counts })
     }
@@ -185,7 +190,7 @@ impl Adaptive<'_> {
             tolerance: (gain * error.min(1.0)).max(goal.tolerance / 8.0),
             steps: if distance > FAR { 0 } else { STEPS_PER_ROUND.min((goal.steps - counts.steps) / 2) },
         };
-        let term: &dyn OnsagerTerm = &couplings.term(GAINS[0] / 10.0);
+        let term: &dyn OnsagerTerm = &couplings.term(gain / 10.0);
         let Descended { last: iterate, steps, .. } =
             Descent { model, term, goal, checkpoint: Checkpoint::NONE, name }.run(iterate.z)?;
         let mut direction = sites.vector(|i| {
@@ -212,7 +217,7 @@ impl Adaptive<'_> {
         self.model.sites.save(state, TRIAL_VECTORS, [&iterate.z, precisions].into_iter().chain(of_line));
     }
 
-    fn restore(&self, state: &StateReader) -> Collective<(Outcome<Trial>, Inversion<f64>)> {
+    fn restore(&self, state: &StateReader) -> Collective<Outcome<Trial>> {
         let sites = self.model.sites;
         let (counts, line): (Counts, Option<(f64, f64)>) = state.value(&self.part())?;
         let mut vectors = sites.restore(state, TRIAL_VECTORS)?.into_iter();
@@ -224,7 +229,6 @@ impl Adaptive<'_> {
             log_determinant,
             share,
         });
-        let inversion = Inversion::restore(state, Blocks::on(sites.n(), sites.comm), 1.0)?;
-        Ok((iterate.map(|iterate| Trial { iterate, precisions, line, counts }), inversion))
+        Ok(iterate.map(|iterate| Trial { iterate, precisions, line, counts }))
     }
 }

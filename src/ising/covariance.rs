@@ -5,9 +5,29 @@
 
 use super::model::IsingModel;
 use crate::checkpoint::{Checkpoint, Halt};
-use crate::operator::dense::{Inverse, Inversion};
+use crate::operator::dense::{INVERSION, Inverse, Inversion};
 use crate::operator::vector::{dot, sum_of, update};
-use crate::operator::{Blocks, Buffer, Diagonal, SymmetricMatrix};
+use crate::operator::{Accuracy, Blocks, Buffer, Diagonal, Real, Rough, SymmetricMatrix};
+
+/// The correlations of a lattice fall to subnormal numbers in single precision, which are slow. So a rough inversion
+/// adds this to each scaled coupling, and no spin may be so saturated that its row would feel that.
+const ROUGH_OFFSET: f64 = 1e-14;
+const LARGEST_ROUGH_PRECISION: f64 = 1e8;
+
+/// How one inversion is done.
+#[derive(Clone, Copy)]
+pub struct InversionRun<'a> {
+    /// A rough one is in single precision.
+    pub accuracy: Accuracy,
+    pub checkpoint: Checkpoint<'a>,
+    /// Whether it is the one that an earlier launch has saved.
+    pub is_resumed: bool,
+}
+
+impl InversionRun<'_> {
+    /// Exact, and without checkpoints.
+    pub const PLAIN: Self = Self { accuracy: Accuracy::Exact, checkpoint: Checkpoint::NONE, is_resumed: false };
+}
 
 /// Of one sample, or their prediction.
 #[derive(Clone, Copy, Debug)]
@@ -58,29 +78,52 @@ impl<'a> DenseCoupling<'a> {
         precisions
     }
 
-    /// N³ flops. It is `None` unless Λ − K is positive definite. An earlier launch may have `begun` the inversion.
-    pub fn covariance(
-        &self,
-        precisions: Buffer,
-        begun: Option<Inversion<f64>>,
-        checkpoint: Checkpoint,
-    ) -> Result<Option<Covariance>, Halt> {
+    /// Whether a rough inversion is faster at these precisions, and right to about six digits in every row.
+    pub fn suits_rough(&self, precisions: &[f64]) -> bool {
+        let sites = self.model.sites;
+        sites.n() >= Rough::LEAST_N
+            && !sites.comm.any(precisions.iter().any(|&precision| precision > LARGEST_ROUGH_PRECISION))
+    }
+
+    /// Inverts I − SKS for the diagonal S of `scales`, with this `offset` on its other entries.
+    fn invert<T: Real>(&self, scales: &[f64], offset: f64, run: InversionRun) -> Result<Option<Inverse<T>>, Halt> {
         let Self { model: IsingModel { sites, beta, .. }, matrix, .. } = *self;
+        let blocks = Blocks::on(sites.n(), sites.comm);
+        let scaled_coupling = || {
+            SymmetricMatrix::from_rows(blocks, |i, row| {
+                row.copy_from_slice(matrix.row(i));
+                scale_row(row, scales, beta);
+                row.iter_mut().for_each(|entry| *entry += offset);
+                row[i] = 0.0;
+            })
+        };
+        let earlier = if run.is_resumed { run.checkpoint } else { Checkpoint::NONE };
+        let begun = earlier.restore(INVERSION, |state| Inversion::restore(state, blocks, 1.0))?;
+        begun.unwrap_or_else(|| Inversion::new(scaled_coupling(), 1.0)).finish(sites.comm, run.checkpoint)
+    }
+
+    /// N³ flops. It is `None` unless Λ − K is positive definite.
+    pub fn covariance(&self, precisions: Buffer, run: InversionRun) -> Result<Option<Covariance>, Halt> {
+        let sites = self.model.sites;
         if sites.comm.any(!precisions.iter().all(|precision| *precision > 0.0 && precision.is_finite())) {
             return Ok(None);
         }
         let scales: Vec<f64> = sites.gather(&precisions).iter().map(|precision| precision.sqrt().recip()).collect();
-        let scaled_coupling = || {
-            SymmetricMatrix::from_rows(Blocks::on(sites.n(), sites.comm), |i, row| {
-                row.copy_from_slice(matrix.row(i));
-                scale_row(row, &scales, beta);
-                row[i] = 0.0;
-            })
+        let inverse = match run.accuracy {
+            Accuracy::Exact => self.invert::<f64>(&scales, 0.0, run)?,
+            Accuracy::Rough => {
+                self.invert::<f32>(&scales, ROUGH_OFFSET, run)?.map(|Inverse { excess, log_determinant }| {
+                    let widen = |i: usize, row: &mut [f64]| {
+                        row.iter_mut().zip(excess.row(i)).for_each(|(wide, &entry)| *wide = entry.into())
+                    };
+                    Inverse {
+                        excess: SymmetricMatrix::from_rows(Blocks::on(sites.n(), sites.comm), widen),
+                        log_determinant,
+                    }
+                })
+            }
         };
-        let inversion = begun.unwrap_or_else(|| Inversion::new(scaled_coupling(), 1.0));
-        let Some(Inverse { mut excess, log_determinant }) = inversion.finish(sites.comm, checkpoint)? else {
-            return Ok(None);
-        };
+        let Some(Inverse { mut excess, log_determinant }) = inverse else { return Ok(None) };
         let on_diagonal = &excess.diagonal(sites.comm)[sites.own()];
         let variances = sites.vector(|i| (1.0 + on_diagonal[i]) / precisions[i]);
         // The plain Λᵢ − 1/Cᵢᵢ would lose every digit for a saturated spin.

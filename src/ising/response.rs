@@ -10,8 +10,11 @@ use crate::random::Stream;
 
 /// The random vectors that estimate χ_SG. Each errs by about √(2/N) of it, and by more near an instability.
 pub const PROBES: usize = 16;
-/// The residual of a solve, as a share of its right-hand side.
-pub const TOLERANCE: f64 = 1e-11;
+/// The residual of a solve, as a share of its right-hand side. χ is a quadratic form, so conjugate gradients leave an
+/// error of the order of its square.
+const TOLERANCE: f64 = 1e-7;
+/// The same for a solve within an Onsager term, whose error enters χ as it is.
+pub const TERM_TOLERANCE: f64 = 1e-9;
 
 /// How a solution answers a small change of the field. Methods are collective.
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! The mathematics again, in plain dense algebra.
 
-use crate::common::{Results, distance};
+use crate::common::{Folder, Results, distance};
 use ndarray::{Array1, Array2, ArrayView1};
 use ndarray_linalg::{EigValsh, InverseC, UPLO};
 // The library brings LAPACK with it.
@@ -55,4 +55,22 @@ pub fn tap_residual(results: &Results, beta: f64, theta: f64) -> f64 {
     let [m, field] = ["magnetization", "field"].map(|name| Array1::from(results.values(&format!("iterates/{name}"))));
     let other_side = (theta * field + beta * matrix(results).dot(&m) - reaction(results, beta) * &m).mapv(f64::tanh);
     (m - other_side).pow2().mean().unwrap().sqrt()
+}
+
+/// Runs Python statements in the folder, with the names of `ising_cases.py` at hand.
+pub fn with_reference(folder: &Folder, statements: &str) {
+    let paths = ["reference", "semirandom"].map(|name| format!("{}/tests/{name}", env!("CARGO_MANIFEST_DIR")));
+    folder.python(&format!(
+        "import sys\nsys.dont_write_bytecode = True\nsys.path += {paths:?}\nfrom ising_cases import *\n{statements}"
+    ));
+}
+
+/// Expects each dataset of the file `wanted` in `got`, to within the `tolerance`.
+#[track_caller]
+pub fn assert_holds(got: &Results, wanted: &Results, tolerance: f64, case: &str) {
+    assert!(!wanted.paths().is_empty());
+    for path in wanted.paths() {
+        let error = distance(&got.values(&path), &wanted.values(&path));
+        assert!(error < tolerance, "{case}: {path} is off by {error:e}");
+    }
 }

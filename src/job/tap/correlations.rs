@@ -2,8 +2,7 @@
 
 use super::quantities::{SPIN_COVARIANCE, SUSCEPTIBILITIES};
 use super::setup::TapSetup;
-use crate::checkpoint::Checkpoint;
-use crate::ising::covariance::{Covariance, DenseCoupling};
+use crate::ising::covariance::{Covariance, DenseCoupling, InversionRun};
 use crate::ising::model::IsingModel;
 use crate::ising::response::{Response, unstable};
 use crate::operator::{Outcome, SymmetricMatrix};
@@ -27,7 +26,7 @@ pub fn measure(
     };
     let covariance = context.phase(PHASE, (model.sites.n() as f64).powi(3), || {
         let dense = DenseCoupling::new(model, matrix);
-        dense.covariance(dense.precisions(onsager, variances), None, Checkpoint::NONE)
+        dense.covariance(dense.precisions(onsager, variances), InversionRun::PLAIN)
     })?;
     Ok(store(setup, context, model, &covariance.ok_or_else(unstable)?))
 }

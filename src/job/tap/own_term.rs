@@ -9,7 +9,7 @@ use crate::error::{Collective, Result};
 use crate::ising::cavity_term::CavityCouplings;
 use crate::ising::model::IsingModel;
 use crate::ising::onsager::{OnsagerTerm, SelfConsistent};
-use crate::ising::response::{Response, TOLERANCE};
+use crate::ising::response::{Response, TERM_TOLERANCE};
 use crate::ising::search::{Found, Search};
 use crate::ising::start::{cavity_field_of, pattern_overlaps, pattern_signs};
 use crate::job::semirandom::quantities::{
@@ -176,7 +176,7 @@ impl OwnTerm {
             |term: &dyn OnsagerTerm| context.phase(correlations::PHASE, 0.0, || response.susceptibility(Some(term)));
         let full = if let Some(covariance) = covariance.take() {
             record.merge(correlations::store(&self.setup, context, model, &covariance));
-            with_term(&CavityCouplings::new(model.sites, covariance).term(TOLERANCE))
+            with_term(&CavityCouplings::new(model.sites, covariance).term(TERM_TOLERANCE))
         } else {
             record.merge(correlations::measure(&self.setup, context, response, dense)?);
             with_term(&SelfConsistent { sites: model.sites, law: &self.law, beta: model.beta })
