@@ -10,9 +10,12 @@ use crate::checkpoint::{Checkpoint, StateReader};
 use crate::operator::vector::{BLOCK, dot, squared_distance, sum_of, update};
 use crate::operator::{Buffer, Diagonal, Outcome};
 use crate::progress::Progress;
+use crate::random::Key;
 use crate::simd::vectorise;
 use serde::{Deserialize, Serialize};
 
+/// The first Lanczos steps for the lowest curvature.
+const CURVATURE_STEPS: usize = 24;
 /// The factor by which η recovers after a damped step that went down.
 const RECOVERY: f64 = 1.25;
 
@@ -59,6 +62,11 @@ impl Iterate {
         let residual = model.residual(&self.m, &self.coupled, &self.onsager);
         let error = if of_field.is_nan() { f64::INFINITY } else { of_field.max(residual) };
         Self { error, ..self }
+    }
+
+    /// The lowest one at fixed V. Collective.
+    pub fn curvature(&self, model: IsingModel, key: Key) -> f64 {
+        model.curvature(&self.m, &self.onsager, CURVATURE_STEPS, key)
     }
 
     /// Whether F is no higher at `next`, by the trapezoid rule on its gradient. Unlike a difference of two values of F,

@@ -2,15 +2,14 @@
 //!
 //! - With the V of the [`theory`] they are the [`equations`] of Dudeja, Lu and Sen (arXiv:2204.04281), for a [`solver`].
 //! - With a V that follows m, they hold for one given J. [`search`] solves them, by a `descent` for the self-consistent
-//!   V of [`onsager`], and by rounds of descents and inversions for the `adaptive` one.
+//!   V of [`onsager`], and by rounds of descents and inversions for the [`adaptive`] one.
 //! - The correlations of any solution are in [`covariance`] and [`response`], and their prediction in [`observables`].
 
-mod adaptive;
+pub mod adaptive;
 pub mod anderson;
 pub mod at_line;
 mod bolthausen;
 mod cavity_field;
-pub mod cavity_term;
 pub mod convergence;
 pub mod covariance;
 mod descent;

@@ -1,6 +1,6 @@
 //! The search for a stable solution of one model's TAP equations, under an Onsager term that follows m.
 
-use super::adaptive::{Adapted, Adaptive, AdaptiveIterate, MOST_INVERSIONS};
+use super::adaptive::{Adapted, Adaptive, MOST_INVERSIONS, TestedIterate};
 use super::covariance::{Covariance, DenseCoupling};
 use super::descent::{Descended, Descent, Goal, Iterate};
 use super::mixer;
@@ -19,8 +19,6 @@ use serde::{Deserialize, Serialize};
 pub const WORKING_VECTORS: f64 = 2.0 * mixer::MEMORY as f64 + 18.0;
 pub const ADAPTIVE_VECTORS: f64 = 2.0 * REMEMBERED as f64 + 24.0;
 
-/// The first Lanczos steps for the lowest curvature.
-const CURVATURE_STEPS: usize = 24;
 /// The solutions on the way to the last β need be no better.
 const ANNEALING_TOLERANCE: f64 = 1e-6;
 /// An unstable solution is left so many times, by adding noise of this size to z.
@@ -44,6 +42,8 @@ pub struct Search<'a> {
     pub tolerance: f64,
     /// At each β.
     pub most_steps: usize,
+    /// Whether an adaptive solution must come with its C.
+    pub needs_covariance: bool,
     pub key: Key,
 }
 
@@ -65,7 +65,8 @@ pub struct Found {
     pub iterate: Iterate,
     pub correction: OnsagerCorrection,
     pub curvature: f64,
-    /// Of an adaptive solution.
+    /// Λ of an adaptive solution, and its C if that has been formed.
+    precisions: Option<Buffer>,
     pub covariance: Option<Covariance>,
     pub failure: Option<Failure>,
 }
@@ -104,8 +105,7 @@ impl Search<'_> {
             position = Position { stage: position.stage + 1, kicks: 0, steps_at_beta: 0, ..position };
             // Λ − K stays positive definite if Λ grows as K does.
             let growth = betas[position.stage] / model.beta;
-            precisions =
-                found.covariance.map(|Covariance { precisions, .. }| model.sites.vector(|i| growth * precisions[i]));
+            precisions = found.precisions.map(|precisions| model.sites.vector(|i| growth * precisions[i]));
             z = found.iterate.z;
         }
     }
@@ -126,7 +126,7 @@ impl Search<'_> {
             })?;
             (position.steps, position.steps_at_beta) = (position.steps + steps, position.steps_at_beta + steps);
             let iterate = best.map_or(Ok(last), |z| Iterate::new(model, term, z))?;
-            let curvature = self.curvature(model, &iterate);
+            let curvature = iterate.curvature(model, self.key);
             let instability = match (term.holds_at(&iterate.variances), curvature > 0.0) {
                 (false, _) => Some("has β(1 − q) above G(edge), where the self-consistent term does not hold"),
                 (true, false) => Some("is a saddle of the TAP free energy"),
@@ -151,11 +151,11 @@ impl Search<'_> {
                 None => None,
             };
             let correction = term.correction(&iterate.variances);
-            return Ok(Found { iterate, correction, curvature, covariance: None, failure });
+            return Ok(Found { iterate, correction, curvature, precisions: None, covariance: None, failure });
         }
     }
 
-    /// The `start` is z, and Λ if the β before has given one.
+    /// From z, and from Λ if the β before has given one.
     fn solve_adaptive(
         &self,
         dense: &DenseCoupling,
@@ -164,21 +164,19 @@ impl Search<'_> {
         position: &mut Position,
         checkpoint: Checkpoint,
     ) -> Outcome<Found> {
-        let model = dense.model;
+        let (model, key) = (dense.model, self.key);
         let first_term = &SelfConsistent { sites: model.sites, law: self.law, beta: model.beta };
-        let Adapted { best: AdaptiveIterate { iterate, correction, error }, covariance, counts } = position
-            .hold(checkpoint, |checkpoint, name| {
-                Adaptive { model, dense, first_term, goal, checkpoint, name }.run(z, precisions)
-            })?;
-        (position.steps, position.inversions) =
-            (position.steps + counts.steps, position.inversions + counts.inversions);
+        let needs_covariance = self.needs_covariance && position.stage == self.earlier_betas.len();
+        let Adapted { best, precisions, covariance, counts } = position.hold(checkpoint, |checkpoint, name| {
+            Adaptive { dense, first_term, goal, needs_covariance, key, checkpoint, name }.run(z, precisions)
+        })?;
+        position.steps += counts.steps;
+        position.inversions += counts.inversions;
+        let TestedIterate { iterate, correction, error, curvature } = best;
         let limit = if counts.inversions == MOST_INVERSIONS { OUT_OF_INVERSIONS } else { OUT_OF_STEPS };
-        let failure = covariance.is_none().then(|| not_converged(error, goal, limit));
-        Ok(Found { curvature: self.curvature(model, &iterate), iterate, correction, covariance, failure })
-    }
-
-    fn curvature(&self, model: IsingModel, iterate: &Iterate) -> f64 {
-        model.curvature(&iterate.m, &iterate.onsager, CURVATURE_STEPS, self.key)
+        let failure = precisions.is_none().then(|| not_converged(error, goal, limit));
+        let curvature = curvature.unwrap_or_else(|| iterate.curvature(model, key));
+        Ok(Found { iterate, correction, curvature, precisions, covariance, failure })
     }
 }
 

@@ -38,6 +38,12 @@ fn a_first_round_in_single_precision_leaves_no_trace() {
         with_reference(&folder, &format!("save_couplings('{kind}', 1024)\n{solve}"));
         let got = folder.result(2, "tap --matrix J.npy --beta 0.3 --theta 0.4 --onsager adaptive --correlations");
         assert_holds(&got, &folder.open("wanted.h5"), 1e-9, kind);
+        // Without C to store, a bound takes the place of the last inversion.
+        let bounded = folder.result(2, "tap --matrix J.npy --beta 0.3 --theta 0.4 --onsager adaptive");
+        for path in [M, "iterates/onsager", "statistics/free_energy"] {
+            assert!(distance(&bounded.values(path), &got.values(path)) < 1e-9, "{kind}: {path}");
+        }
+        assert_eq!(bounded.scalar("statistics/inversions") + 1.0, got.scalar("statistics/inversions"), "{kind}");
     }
 }
 

@@ -6,7 +6,7 @@ use super::search_settings::{OnsagerName, Start};
 use super::setup::TapSetup;
 use crate::ensemble::{Coupling, Ensemble, SpectralLaw};
 use crate::error::{Collective, Result};
-use crate::ising::cavity_term::CavityCouplings;
+use crate::ising::adaptive::cavity_term::CavityCouplings;
 use crate::ising::model::IsingModel;
 use crate::ising::onsager::{OnsagerTerm, SelfConsistent};
 use crate::ising::response::{Response, TERM_TOLERANCE};
@@ -114,6 +114,7 @@ impl OwnTerm {
             earlier_betas: &spec.search.earlier_betas(model.beta),
             tolerance: spec.tolerance.expect("these terms imply one"),
             most_steps: spec.iteration.iterations,
+            needs_covariance: spec.correlations,
             key: context.key,
         };
         let phase = if is_adaptive { ADAPTIVE_PHASE } else { "iterate" };

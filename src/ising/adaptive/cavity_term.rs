@@ -8,8 +8,8 @@
 //!
 //! which is solved for y = c·δV, in the symmetric form (I + cTc)y = cT·δv. To lowest order in β, Tᵢⱼ = β²Jᵢⱼ².
 
-use super::covariance::{Covariance, scale_row};
-use super::onsager::OnsagerTerm;
+use crate::ising::covariance::{Covariance, scale_row};
+use crate::ising::onsager::OnsagerTerm;
 use crate::operator::vector::update;
 use crate::operator::{
     Buffer, Diagonal, Failure, IterativeResolvent, Outcome, Sites, SymmetricMatrix, SymmetricOperator,
