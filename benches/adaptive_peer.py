@@ -38,7 +38,9 @@ def solve_for_m(k: Array, b: float, m: Array, onsager: Callable[[Array], Array |
 
 def scalar_onsager(eigenvalues: Array, v: float) -> float:
     lowest = max(eigenvalues[-1] - (1 - 0.5 / len(eigenvalues)) / v, eigenvalues[0])
-    return float(optimize.brentq(lambda x: np.mean((eigenvalues - x) / (1 + v * (x - eigenvalues))), lowest, eigenvalues[-1]))
+    return float(
+        optimize.brentq(lambda x: np.mean((eigenvalues - x) / (1 + v * (x - eigenvalues))), lowest, eigenvalues[-1])
+    )
 
 
 def main() -> None:
@@ -72,7 +74,7 @@ def main() -> None:
         if rms(change) < TOLERANCE:
             break
         onsager += change
-        m = solve_for_m(k, given.theta, m, lambda _: onsager, max(TOLERANCE / 10, rms(change) / 100))
+        m = solve_for_m(k, given.theta, m, lambda _, fixed=onsager: fixed, max(TOLERANCE / 10, rms(change) / 100))
     with h5py.File(given.output, "w") as file:
         file["m"], file["inversions"] = m, inversions
         if given.correlations:

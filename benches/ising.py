@@ -1,4 +1,4 @@
-"""Adaptive TAP on two ranks against adaptive_peer.py on the same two cores, as whole processes, on the same SK matrix."""
+"""Adaptive TAP on two ranks against adaptive_peer.py on the same two cores and SK matrix, as whole processes."""
 
 import argparse
 import os

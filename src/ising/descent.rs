@@ -1,7 +1,7 @@
 //! Anderson mixing on z = βJm − V(v)·m that only goes down in the TAP free energy F.
 //!
 //! The residual r = βJm − Vm − z is −∂F/∂m, so a damped step z + ηr lowers F if η is small enough. A mixed step is much
-//! faster, but heads for saddles too. One that raises F is taken back, and a damped step follows; if that raises F, η is halved.
+//! faster, but heads for saddles too. One that goes uphill is taken back, and a damped step follows; if that raises F, η is halved.
 
 use super::mixer::Mixer;
 use super::model::IsingModel;
@@ -69,22 +69,24 @@ impl Iterate {
         model.curvature(&self.m, &self.onsager, CURVATURE_STEPS, key)
     }
 
-    /// Whether F is no higher at `next`, by the trapezoid rule on its gradient. Unlike a difference of two values of F,
-    /// that keeps its digits as the steps shrink. Collective.
+    /// Whether the way to `next` starts downhill and F is no higher there. A step that starts uphill may end lower too,
+    /// but in another valley. The fall of F comes from the trapezoid rule on its gradient, which, unlike a difference of
+    /// two values of F, keeps its digits as the steps shrink. Collective.
     fn descends_to(&self, model: IsingModel, next: &Self) -> bool {
-        let [m, z, image, next_m, next_z, next_image] = [&self.m, &self.z, &self.image, &next.m, &next.z, &next.image];
-        let sums = model.sites.sums(2, |block, sums| {
-            let (residuals, moves) = (&mut [0.0; BLOCK][..block.len()], &mut [0.0; BLOCK][..block.len()]);
-            for (residual, site) in residuals.iter_mut().zip(block.clone()) {
-                *residual = (image[site] - z[site]) + (next_image[site] - next_z[site]);
-            }
-            moves.copy_from_slice(&next_m[block.clone()]);
-            update(moves, &m[block], |next, m| next - m);
-            sums[0] += dot(residuals, moves);
-            sums[1] += vectorise!(sum_of(residuals, moves, |residual, _| residual.abs()));
+        let [at_start, at_end] = [self, next].map(|Self { z, image, .. }| {
+            model.sites.sums(2, |block, sums| {
+                let (residuals, moves) = (&mut [0.0; BLOCK][..block.len()], &mut [0.0; BLOCK][..block.len()]);
+                residuals.copy_from_slice(&image[block.clone()]);
+                update(residuals, &z[block.clone()], |image, z| image - z);
+                moves.copy_from_slice(&next.m[block.clone()]);
+                update(moves, &self.m[block], |next, m| next - m);
+                sums[0] += dot(residuals, moves);
+                sums[1] += vectorise!(sum_of(residuals, moves, |residual, _| residual.abs()));
+            })
         });
-        let (twice_the_fall, rounding) = (sums[0], 4.0 * f64::EPSILON * sums[1]);
-        next.error.is_finite() && twice_the_fall >= -rounding
+        let (first_fall, last_fall) = (at_start[0], at_end[0]);
+        let rounding = 4.0 * f64::EPSILON * (at_start[1] + at_end[1]);
+        next.error.is_finite() && first_fall >= -rounding && first_fall + last_fall >= -rounding
     }
 }
 

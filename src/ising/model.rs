@@ -48,6 +48,8 @@ pub struct Solution {
     pub residual: f64,
     /// sign(θh)·m/N.
     pub magnetization: f64,
+    /// θh·m/N.
+    pub along_field: f64,
     /// ‖m‖²/N.
     pub overlap: f64,
     /// TAP's ln Z/N.
@@ -148,6 +150,7 @@ impl IsingModel<'_> {
         Ok(Solution {
             residual: self.residual(m, &coupled, onsager),
             magnetization: aligned * 1f64.copysign(theta),
+            along_field: theta * along_field,
             overlap,
             pressure: beta * coupling / 2.0 + theta * along_field + entropy + correction.pressure,
             energy: correction.energy - coupling / 2.0,

@@ -4,7 +4,7 @@ use super::adaptive::{Adapted, Adaptive, MOST_INVERSIONS, TestedIterate};
 use super::covariance::{Covariance, DenseCoupling};
 use super::descent::{Descended, Descent, Goal, Iterate};
 use super::mixer;
-use super::model::{IsingModel, OnsagerCorrection};
+use super::model::{IsingModel, OnsagerCorrection, Solution};
 use super::onsager::SelfConsistent;
 use crate::checkpoint::Checkpoint;
 use crate::ensemble::SpectralLaw;
@@ -24,6 +24,8 @@ const ANNEALING_TOLERANCE: f64 = 1e-6;
 /// An unstable solution is left so many times, by adding noise of this size to z.
 const MOST_KICKS: usize = 3;
 const KICK: f64 = 0.5;
+/// Of the opposite state.
+const NOTICEABLE_WEIGHT: f64 = 0.005;
 /// No error falls much below this.
 const ROUNDING: f64 = 1e-14;
 
@@ -76,6 +78,13 @@ impl Found {
     /// fields, which TAP takes to be Gaussian, then are not.
     pub fn is_marginal(&self, n: usize) -> bool {
         self.curvature.is_nan() || self.curvature < (n as f64).powf(-2.0 / 3.0) * (1.0 - 1e-9)
+    }
+
+    /// Whether the spins have ordered by themselves, and −m is a state with a weight that matters. In Landau's theory, an
+    /// m that the field has made has curvature·‖m‖² ≤ 3θh·m. The weight of −m over that of m is exp(−2θh·m).
+    pub fn has_opposite_state(&self, n: usize, &Solution { overlap, along_field, .. }: &Solution) -> bool {
+        let is_ordered = self.curvature * overlap > 3.0 * along_field.abs() && n as f64 * overlap > 1.0;
+        is_ordered && (-2.0 * n as f64 * along_field).exp() > NOTICEABLE_WEIGHT
     }
 }
 

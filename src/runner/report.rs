@@ -83,7 +83,7 @@ impl Report {
 pub fn significant(value: f64, digits: usize) -> String {
     match value.abs() {
         size if size.is_nan() => String::new(),
-        size if size < 1e9 && size.fract() == 0.0 => format!("{value}"),
+        size if size < 1e9 && size.fract() == 0.0 => format!("{}", value as i64),
         size if (1e-3..1e6).contains(&size) => {
             format!("{value:.*}", (digits as f64 - 1.0 - size.log10().floor()).max(0.0) as usize)
         }

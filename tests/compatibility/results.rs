@@ -17,12 +17,14 @@ const ADDED_SINCE: &str = "checksum n prediction_passed prediction_score \
     needs_temperatures truth_needs_temperatures obstacle tempered sweeps temperatures \
     averaging_error iteration_error search_settled searched_from searched_to fluctuation data_misfit \
     overlap_distribution q_squared q_fourth binder truth_overlap_distribution truth_q_squared truth_q_fourth truth_binder \
-    truth_pooled_binder";
+    truth_pooled_binder overlap";
 /// The first release found a threshold to a millionth of the range 0…16, and the recorded ones lie above 6.
 const THRESHOLD_TOLERANCE: f64 = 16e-6 / 6.0;
 /// It damped the first step from an informed start towards fields of 0, which lost that start. Such a run has
 /// kept only its names and shapes.
 const CORRECTED_RUN: &str = "--start informed --damping";
+/// This count of work now includes that for P(q).
+const RECOUNTED: &str = "flops/truth";
 
 #[derive(Deserialize)]
 struct Release {
@@ -86,7 +88,7 @@ impl Run {
     }
 
     fn tolerance(&self, path: &str) -> f64 {
-        if self.command.contains(CORRECTED_RUN) && !path.starts_with("theory/") {
+        if path == RECOUNTED || (self.command.contains(CORRECTED_RUN) && !path.starts_with("theory/")) {
             f64::INFINITY
         } else if self.config.contains("\"single\"") {
             SINGLE_PRECISION_TOLERANCE

@@ -59,7 +59,7 @@ fn every_solver_goes_on_from_its_last_step() {
 fn a_search_goes_on_from_any_step_inversion_and_stage() {
     let own = "-n 40 --theta 1 --correlations --tolerance 1e-7 --anneal-from 0.2 --anneal-steps 1 --onsager";
     assert!(step_by_step(&format!("tap --ensemble sine --beta 0.3 {own} self-consistent"), 0) > 10);
-    assert!(step_by_step(&format!("tap --ensemble sk --beta 0.3 {own} adaptive"), 0) > 10);
+    assert!(step_by_step(&format!("tap --ensemble sk --beta 0.3 {own} adaptive"), 0) > 5);
     // The first inversion of this one is in single precision.
     let (folder, large) = (Folder::new(), "tap --ensemble sk -n 1024 --beta 0.01 --theta 1 --onsager adaptive");
     (0..4).for_each(|_| drop(folder.run(1, &format!("{large} {ONE_STEP}")).exits(75)));

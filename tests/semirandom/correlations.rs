@@ -2,6 +2,7 @@
 
 use crate::common::{Folder, Results, distance};
 use crate::plain::*;
+use ndarray::Array2;
 
 /// Student's t with 7 degrees of freedom passes this once in 2000 times.
 const MOST_ERRORS: f64 = 6.0;
@@ -71,10 +72,12 @@ fn solves_and_probes_give_the_susceptibilities_of_the_stored_covariance() {
         let gap = |name: &str| (stored.scalar(name) - probed.scalar(name)).abs();
         let stderr = probed.scalar("statistics/spin_glass_susceptibility_stderr");
         assert!(gap("statistics/susceptibility") < 1e-9, "{solver}");
-        assert!(
-            gap("statistics/spin_glass_susceptibility") < 4.0 * stderr && stderr < 1.0 / 4800f64.sqrt(),
-            "{solver}"
-        );
+        // For random signs x, xᵀAx has the variance 2·Σᵢ≠ⱼAᵢⱼ². Here A = β²C²/N, and there are 16 probes.
+        let covariance = Array2::from_shape_vec((300, 300), stored.values("correlations/covariance")).unwrap();
+        let form = 0.49 / 300.0 * covariance.dot(&covariance);
+        let true_error = (2.0 * (form.pow2().sum() - form.diag().pow2().sum()) / 16.0).sqrt();
+        assert!(gap("statistics/spin_glass_susceptibility") < 4.0 * true_error, "{solver}");
+        assert!((stderr / true_error - 1.0).abs() < 3.0 / 30f64.sqrt(), "{solver}");
     }
 }
 

@@ -1,8 +1,9 @@
 """Writes coupling matrices, and what `tests/reference/ising.py` makes of them, under the names of a result file."""
 
 import h5py
-import ising
 import numpy as np
+
+import ising
 
 
 def save_couplings(kind, n, seed=0):

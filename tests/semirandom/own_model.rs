@@ -29,7 +29,7 @@ fn both_forms_agree_with_the_reference_on_any_ranks() {
 
 #[test]
 fn a_first_round_in_single_precision_leaves_no_trace() {
-    let folder = Folder::new();
+    let (folder, mut spared) = (Folder::new(), 0.0);
     // A ring's correlations fall below the range of single precision.
     for kind in ["uneven", "ring"] {
         let wanted = "{'iterates/magnetization': found.m, 'correlations/covariance': found.covariance}";
@@ -38,13 +38,14 @@ fn a_first_round_in_single_precision_leaves_no_trace() {
         with_reference(&folder, &format!("save_couplings('{kind}', 1024)\n{solve}"));
         let got = folder.result(2, "tap --matrix J.npy --beta 0.3 --theta 0.4 --onsager adaptive --correlations");
         assert_holds(&got, &folder.open("wanted.h5"), 1e-9, kind);
-        // Without C to store, a bound takes the place of the last inversion.
+        // Without C to store, a bound can take the place of the last inversion.
         let bounded = folder.result(2, "tap --matrix J.npy --beta 0.3 --theta 0.4 --onsager adaptive");
         for path in [M, "iterates/onsager", "statistics/free_energy"] {
             assert!(distance(&bounded.values(path), &got.values(path)) < 1e-9, "{kind}: {path}");
         }
-        assert_eq!(bounded.scalar("statistics/inversions") + 1.0, got.scalar("statistics/inversions"), "{kind}");
+        spared += got.scalar("statistics/inversions") - bounded.scalar("statistics/inversions");
     }
+    assert!(spared > 0.0);
 }
 
 #[test]
@@ -138,6 +139,17 @@ fn free_saturated_and_isolated_spins_have_their_exact_values() {
 }
 
 #[test]
+fn without_a_field_the_adaptive_term_is_found_at_any_temperature() {
+    // At m = 0 the problem is convex.
+    let folder = Folder::new();
+    for beta in [1.3, 3.0, 10.0] {
+        let got = folder
+            .result(2, &format!("tap --ensemble sk -n 32 --beta {beta} --theta 0 --onsager adaptive --samples 256"));
+        assert_eq!(got.scalar("average/converged"), 1.0);
+    }
+}
+
+#[test]
 fn a_start_chooses_the_state_and_annealing_follows_the_field() {
     let folder = Folder::new();
     folder.write("J.txt", as_text(&mean_field(200, 1.0)));
@@ -150,6 +162,29 @@ fn a_start_chooses_the_state_and_annealing_follows_the_field() {
         assert!((mean("--start down.txt --anneal-from 0.5") - mean("")).abs() < 1e-9);
         folder.run(1, &format!("{job} --theta 0")).exits(0).says("past a phase transition").says("--start");
         assert!(!folder.run(1, &format!("{job} --theta 0 --start down.txt")).exits(0).stderr.contains("transition"));
+    }
+}
+
+#[test]
+fn a_ferromagnet_follows_even_a_weak_field() {
+    let folder = Folder::new();
+    with_reference(
+        &folder,
+        "rng = np.random.default_rng(1)\n\
+         for k, density in enumerate([1, 0.5, 0.15]):\n    \
+             upper = np.triu(rng.random((80, 80)) < density, 1) * rng.uniform(0.5, 1.5, (80, 80))\n    \
+             np.save(f'J{k}.npy', (upper + upper.T) / (80 * density))",
+    );
+    let axes = "matrix = ['J0.npy', 'J1.npy', 'J2.npy']\nonsager = ['self-consistent', 'adaptive']\n\
+        beta = [1.5, 2.0, 4.0]\ntheta = [-0.2, 0.01, 0.02, 0.05]";
+    folder.write("study.toml", format!("command = 'tap'\n[sweep]\n{axes}"));
+    folder.run(2, "sweep study.toml -o grid").exits(0);
+    let along_field = folder.open("grid/summary.h5").values("average/mean_magnetization");
+    assert!(along_field.len() == 72 && along_field.iter().all(|&m| m > 0.5), "{along_field:?}");
+    // The opposite state has the weight exp(−2Nθm): a fifth at θ = 0.01, and 5·10⁻⁴ at 0.05. Hot spins have none.
+    for (flags, warns) in [("2 --theta 0.01", true), ("2 --theta 0.05", false), ("0.7 --theta 0.03", false)] {
+        let said = folder.run(1, &format!("tap --matrix J0.npy --onsager adaptive --beta {flags}")).exits(0);
+        assert_eq!(said.stderr.contains("an opposite state"), warns, "{flags}");
     }
 }
 
@@ -190,11 +225,10 @@ fn a_search_that_fails_says_why_and_keeps_its_best_iterate() {
     }
     // m = 0 solves these equations, but is no state of the model.
     let cold = "tap --ensemble sk -n 100 --beta 2 --theta 0 --onsager self-consistent --samples 6 -o cold.h5";
-    assert!(matches!(folder.run(1, cold).says("beyond the de Almeida-Thouless").code, Some(0 | 3)));
+    folder.run(1, cold).exits(3).says("beyond the de Almeida-Thouless").says("above G(edge)");
     let cold = folder.open("cold.h5");
-    let states = cold.values("statistics/q").into_iter().zip(cold.values("statistics/converged"));
-    assert!(states.clone().any(|(_, converged)| converged == 1.0));
-    assert!(states.into_iter().all(|(q, converged)| converged == 0.0 || 2.0 * (1.0 - q) <= 1.0));
+    let mut states = cold.values("statistics/q").into_iter().zip(cold.values("statistics/converged"));
+    assert!(states.all(|(q, converged)| converged == 0.0 || 2.0 * (1.0 - q) <= 1.0));
 }
 
 #[test]

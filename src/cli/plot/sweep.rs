@@ -69,14 +69,16 @@ impl<'a> Summary<'a> {
         Ok(keys.into_iter().map(|key| Coordinate { key: key.into(), values: column(key) }).collect())
     }
 
-    /// The points, by their settings on the axes that are not drawn.
-    fn slices(&self, drawn: &[Coordinate]) -> BTreeMap<String, Vec<usize>> {
+    /// The points, by their settings on the axes that are not drawn, in the order of the study.
+    fn slices(&self, drawn: &[Coordinate]) -> Vec<(String, Vec<usize>)> {
         let mut slices = BTreeMap::<_, Vec<_>>::new();
         for point in 0..self.grid.points() {
             let others = self.grid.coordinates(point).filter(|(key, _)| drawn.iter().all(|axis| axis.key != **key));
             let parts: Vec<_> = others.map(|(key, value)| format!("{key} = {}", plain(value))).collect();
             slices.entry(parts.join(", ")).or_default().push(point);
         }
+        let mut slices = Vec::from_iter(slices);
+        slices.sort_by_key(|(_, points)| points[0]);
         slices
     }
 

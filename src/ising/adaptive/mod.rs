@@ -15,7 +15,7 @@ use super::model::{IsingModel, OnsagerCorrection};
 use super::onsager::SelfConsistent;
 use crate::checkpoint::Checkpoint;
 use crate::operator::vector::{largest_of, update};
-use crate::operator::{Accuracy, Buffer, Diagonal, Outcome};
+use crate::operator::{Accuracy, Buffer, Diagonal, Outcome, Sites};
 use crate::random::Key;
 use cavity_term::CavityCouplings;
 use trial::{Counts, LineSearch, Trial};
@@ -29,7 +29,8 @@ const LEAST_GAIN: f64 = 1e-2;
 const MOST_GAIN: f64 = 1e-6;
 /// While v is further from the diagonal of C, in root mean square, the first-order term is not trusted to move m.
 const FAR: f64 = 0.05;
-/// While it is further than this, a round that has had to go back is followed by Newton's step on φ.
+/// While it is further than this, a round that has had to go back, or has not halved that distance, is
+/// followed by Newton's step on φ.
 const NEAR: f64 = 1e-3;
 
 /// An iterate whose V an inversion vouches for.
@@ -182,7 +183,7 @@ impl Adaptive<'_> {
         let Trial { iterate, precisions: origin, line, counts } = trial;
         let (model, sites, log_determinant) = (dense.model, dense.model.sites, covariance.log_determinant);
         let couplings = CavityCouplings::new(sites, covariance);
-        let (diagonal, exact_onsager) = (&couplings.variances, &couplings.onsager);
+        let diagonal = &couplings.variances;
         let distance = sites.mean(&sites.vector(|i| (iterate.variances[i] - diagonal[i]).powi(2))).sqrt();
         // The first-order term errs by less than the square of the error, so m need be no better than that.
         let gain = (error / 100.0).clamp(MOST_GAIN, LEAST_GAIN);
@@ -193,17 +194,26 @@ impl Adaptive<'_> {
         let term = &couplings.term(gain / 10.0);
         let Descended { last: iterate, steps, .. } =
             Descent { model, term, goal, checkpoint: Checkpoint::NONE, name }.run(iterate.z)?;
-        // Newton's step is δΛ = δV − (v − c)/c².
-        let mut direction = sites.vector(|i| {
-            let (variance, diagonal) = (iterate.variances[i], diagonal[i]);
-            // The tangent of 1/v would take Λᵢ far below 0 where a spin leaves saturation.
-            (diagonal - variance) / (diagonal * diagonal.max(variance / 2.0)) - exact_onsager[i]
-        });
-        iterate.onsager.combine(0, &mut direction, |rest, onsager| rest + onsager);
-        let has_gone_back = line.is_some_and(|line| line.share < 1.0);
-        let mut line = LineSearch { origin, log_determinant, direction, share: 1.0 };
+        let is_struggling = line.is_some_and(|line| line.share < 1.0 || distance > line.distance / 2.0);
+        let direction = newton_step(sites, &iterate, &couplings);
+        let mut line = LineSearch { origin, log_determinant, distance, direction, share: 1.0 };
         let precisions =
-            if has_gone_back && distance > NEAR { line.next_precisions() } else { self.precisions(&iterate) };
+            if is_struggling && distance > NEAR { line.next_precisions() } else { self.precisions(&iterate) };
         Ok(Trial { iterate, precisions, line: Some(line), counts: Counts { steps: counts.steps + steps, ..counts } })
     }
+}
+
+/// On φ at the iterate's v, it is δΛ = δV − (v − c)/c². Collective.
+fn newton_step(sites: Sites, Iterate { variances, onsager, .. }: &Iterate, couplings: &CavityCouplings) -> Buffer {
+    let (diagonal, exact_onsager) = (&couplings.variances, &couplings.onsager);
+    let step = |least_share: f64| {
+        let divisor = |i: usize| diagonal[i] * diagonal[i].max(least_share * variances[i]);
+        let mut step = sites.vector(|i| (diagonal[i] - variances[i]) / divisor(i) - exact_onsager[i]);
+        onsager.combine(0, &mut step, |rest, onsager| rest + onsager);
+        step
+    };
+    // The tangent of 1/v would take Λᵢ far below 0 where a spin leaves saturation, but only it is sure to lower φ.
+    let gentle = step(0.5);
+    let fall = sites.mean(&sites.vector(|i| (diagonal[i] - variances[i]) * gentle[i]));
+    if fall > 0.0 { gentle } else { step(0.0) }
 }

@@ -26,6 +26,8 @@ pub struct LineSearch {
     pub origin: Buffer,
     /// Of that inversion. It is −∞ after a rough one, whose φ is no measure for the next.
     pub log_determinant: f64,
+    /// Between v and the diagonal of that C, in root mean square.
+    pub distance: f64,
     /// Newton's step on φ from there.
     pub direction: Buffer,
     /// The share of it that is tried next.
@@ -75,7 +77,7 @@ impl Trial {
 
     pub fn save(&self, sites: Sites, part: &str, state: &mut StateWriter) {
         let Self { iterate, precisions, line, counts } = self;
-        state.value(part, &(counts, line.as_ref().map(|line| (line.log_determinant, line.share))));
+        state.value(part, &(counts, line.as_ref().map(|line| [line.log_determinant, line.distance, line.share])));
         let of_line = line.iter().flat_map(|line| [&line.origin, &line.direction]);
         sites.save(state, VECTORS, [&iterate.z, precisions].into_iter().chain(of_line));
     }
@@ -87,14 +89,15 @@ impl Trial {
         state: &StateReader,
         iterate_at: impl Fn(Buffer) -> Outcome<Iterate>,
     ) -> Collective<Outcome<Self>> {
-        let (counts, line): (Counts, Option<(f64, f64)>) = state.value(part)?;
+        let (counts, line): (Counts, Option<[f64; 3]>) = state.value(part)?;
         let mut vectors = sites.restore(state, VECTORS)?.into_iter();
         let mut next = || vectors.next().expect("the list is as it was saved");
         let (iterate, precisions) = (iterate_at(next()), next());
-        let line = line.map(|(log_determinant, share)| LineSearch {
+        let line = line.map(|[log_determinant, distance, share]| LineSearch {
             origin: next(),
             direction: next(),
             log_determinant,
+            distance,
             share,
         });
         Ok(iterate.map(|iterate| Self { iterate, precisions, line, counts }))

@@ -2,12 +2,14 @@
 
 use super::advice::is_beyond_at_line;
 use super::observables_report::{add_beside, add_correlations, add_truth};
-use super::quantities::{INVERSIONS, MARGINAL, RETRIEVAL_OVERLAP};
+use super::quantities::{INVERSIONS, MARGINAL, OPPOSITE_STATE, RETRIEVAL_OVERLAP};
+use super::search_settings::StartName;
 use super::spec::TapSpec;
 use crate::job::semirandom::quantities::*;
-use crate::quantity::Record;
+use crate::quantity::{Quantity, Record};
 use crate::runner::Report;
 use crate::runner::report::significant;
+use crate::setting::NameOrFile;
 
 pub fn fill(report: &mut Report, spec: &TapSpec, summary: &Record) {
     add_beside(report, summary, &Q, &Q_STAR);
@@ -19,16 +21,21 @@ pub fn fill(report: &mut Report, spec: &TapSpec, summary: &Record) {
         report.add(summary, quantity);
     }
     add_truth(report, spec, summary);
-    if let Some(share) = summary.find_mean(&MARGINAL).filter(|&share| share > 0.0) {
-        let solutions = if share < 1.0 {
-            format!("{:.0}% of the solutions have", 100.0 * share)
-        } else {
-            "the solution has".into()
-        };
+    if let Some(solutions) = solutions_that_have(summary, &MARGINAL) {
         report.warnings.push(format!(
             "{solutions} a curvature below N^(-2/3), so the model is at or past a phase transition, where TAP's values \
-             can be far off; a small --theta or a --start chooses one ordered state, and --truth checks it"
+             can be far off; a stronger --theta or a --start chooses one ordered state, and --truth checks it"
         ));
+    }
+    if let Some(solutions) = solutions_that_have(summary, &OPPOSITE_STATE) {
+        let remark = format!(
+            "{solutions} an opposite state that the field does not outweigh, so m is that of one ordered state, \
+             whereas the true ⟨σ⟩ averages over both"
+        );
+        match spec.search.start {
+            NameOrFile::Name(StartName::Field) => report.warnings.push(remark),
+            _ => report.notes.push(format!("From this start, {remark}.")),
+        }
     }
     let Some(rate) = summary.find_number(&RATE) else { return };
     let beyond = is_beyond_at_line(spec, rate).then(|| significant(rate, 6));
@@ -48,4 +55,14 @@ pub fn fill(report: &mut Report, spec: &TapSpec, summary: &Record) {
                 .into()
         }));
     }
+}
+
+/// The start of a sentence on the samples whose `flag` is 1, if there are any.
+fn solutions_that_have(summary: &Record, flag: &Quantity) -> Option<String> {
+    let share = summary.find_mean(flag).filter(|&share| share > 0.0)?;
+    Some(if share < 1.0 {
+        format!("{}% of the solutions have", (100.0 * share).ceil())
+    } else {
+        "the solution has".into()
+    })
 }

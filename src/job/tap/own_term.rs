@@ -65,8 +65,8 @@ pub fn prepare(
             prediction.theory.beta
         }
     };
-    if let Some(error) = ensemble.law_error(&|x| x).filter(|_| setup.spec.search.onsager == OnsagerName::SelfConsistent)
-    {
+    let rests_on_law = setup.spec.search.onsager == OnsagerName::SelfConsistent;
+    if let Some(error) = ensemble.law_error(&|x| x).filter(|error| rests_on_law && error.mean > 0.0) {
         remarks.notes.push(format!(
             "The spectral law is estimated from Lanczos runs, which leaves an error of about {} in the Onsager term. \
              That of --onsager adaptive does not rest on the law.",
@@ -151,6 +151,7 @@ impl OwnTerm {
         record.store(&CURVATURE, curvature);
         record.store(&MINIMUM, &(!curvature.is_nan()).then_some(*curvature > 0.0));
         record.store(&MARGINAL, &failure.is_none().then(|| found.is_marginal(sites.n())));
+        record.store(&OPPOSITE_STATE, &failure.is_none().then(|| found.has_opposite_state(sites.n(), &solution)));
         record.store(&MAGNETIZATION_DENSITY, &density(sites, &iterate.m));
         if let (Start::Pattern(pattern), Some(patterns)) = (&setup.start, self.ensemble.patterns()) {
             let overlaps = pattern_overlaps(patterns, context.key, sites, &iterate.m);

@@ -23,6 +23,8 @@ quantities! {
         INVERSIONS: "statistics/inversions" [], "inversions", Mean;
         /// 1 if the solution is at or past a phase transition, where its curvature is below N^(-2/3), else 0
         MARGINAL: "statistics/marginal" [], "marginal", Mean;
+        /// 1 if the spins have ordered and the opposite state has over 0.5% of the solution's weight, else 0
+        OPPOSITE_STATE: "statistics/opposite_state" [], "opposite state", Mean;
         /// ξ·m/N for each pattern ξ, with --start pattern
         PATTERN_OVERLAPS: "statistics/pattern_overlap" [Dimension::counting("pattern")], "pattern overlap", Mean;
         /// the same for the pattern that was the start
