@@ -62,6 +62,10 @@ def main() -> None:
 
     m = solve_for_m(k, given.theta, np.full(n, np.tanh(given.theta)), first_term, 1e-4)
     onsager, inversions = np.full(n, first_term(m)), 0
+
+    def fixed_term(_: Array) -> Array:
+        return onsager
+
     while True:
         precision = onsager + 1 / (1 - m * m)
         np.negative(k, out=work)
@@ -74,7 +78,7 @@ def main() -> None:
         if rms(change) < TOLERANCE:
             break
         onsager += change
-        m = solve_for_m(k, given.theta, m, lambda _, fixed=onsager: fixed, max(TOLERANCE / 10, rms(change) / 100))
+        m = solve_for_m(k, given.theta, m, fixed_term, max(TOLERANCE / 10, rms(change) / 100))
     with h5py.File(given.output, "w") as file:
         file["m"], file["inversions"] = m, inversions
         if given.correlations:
