@@ -28,3 +28,4 @@ pub mod start;
 mod state_evolution;
 pub mod theory;
 pub mod truth;
+pub mod validity;

@@ -4,8 +4,9 @@ use super::adaptive::{Adapted, Adaptive, MOST_INVERSIONS, TestedIterate};
 use super::covariance::{Covariance, DenseCoupling};
 use super::descent::{Descended, Descent, Goal, Iterate};
 use super::mixer;
-use super::model::{IsingModel, OnsagerCorrection, Solution};
+use super::model::{IsingModel, OnsagerCorrection};
 use super::onsager::SelfConsistent;
+use super::validity::better_opposite;
 use crate::checkpoint::Checkpoint;
 use crate::ensemble::SpectralLaw;
 use crate::operator::conjugate_gradient::REMEMBERED;
@@ -14,7 +15,7 @@ use crate::operator::{Buffer, Failure, Outcome, SymmetricMatrix};
 use crate::random::Key;
 use serde::{Deserialize, Serialize};
 
-/// Those that a search holds: the mixer's, two iterates and the best one; and what the adaptive term adds, mostly the
+/// The vectors that a search holds: the mixer's, two iterates and the best one; and what the adaptive term adds, mostly the
 /// earlier solutions for its derivative.
 pub const WORKING_VECTORS: f64 = 2.0 * mixer::MEMORY as f64 + 18.0;
 pub const ADAPTIVE_VECTORS: f64 = 2.0 * REMEMBERED as f64 + 24.0;
@@ -24,8 +25,6 @@ const ANNEALING_TOLERANCE: f64 = 1e-6;
 /// An unstable solution is left so many times, by adding noise of this size to z.
 const MOST_KICKS: usize = 3;
 const KICK: f64 = 0.5;
-/// Of the opposite state.
-const NOTICEABLE_WEIGHT: f64 = 0.005;
 /// No error falls much below this.
 const ROUNDING: f64 = 1e-14;
 
@@ -46,6 +45,8 @@ pub struct Search<'a> {
     pub most_steps: usize,
     /// Whether an adaptive solution must come with its C.
     pub needs_covariance: bool,
+    /// Whether the start is the user's choice of a state, whose valley the search is to keep to.
+    pub keeps_to_start: bool,
     pub key: Key,
 }
 
@@ -57,6 +58,8 @@ pub struct Position {
     /// The kicks at the present β, and the steps before the last of them.
     kicks: usize,
     steps_at_beta: usize,
+    /// Whether it has gone on from the opposite of a solution at the last β.
+    has_turned: bool,
     /// At all βs.
     pub steps: usize,
     pub inversions: usize,
@@ -71,21 +74,6 @@ pub struct Found {
     precisions: Option<Buffer>,
     pub covariance: Option<Covariance>,
     pub failure: Option<Failure>,
-}
-
-impl Found {
-    /// Whether one mode of the spins fluctuates as much as at the critical point of the SK model, or more. The cavity
-    /// fields, which TAP takes to be Gaussian, then are not.
-    pub fn is_marginal(&self, n: usize) -> bool {
-        self.curvature.is_nan() || self.curvature < (n as f64).powf(-2.0 / 3.0) * (1.0 - 1e-9)
-    }
-
-    /// Whether the spins have ordered by themselves, and −m is a state with a weight that matters. In Landau's theory, an
-    /// m that the field has made has curvature·‖m‖² ≤ 3θh·m. The weight of −m over that of m is exp(−2θh·m).
-    pub fn has_opposite_state(&self, n: usize, &Solution { overlap, along_field, .. }: &Solution) -> bool {
-        let is_ordered = self.curvature * overlap > 3.0 * along_field.abs() && n as f64 * overlap > 1.0;
-        is_ordered && (-2.0 * n as f64 * along_field).exp() > NOTICEABLE_WEIGHT
-    }
 }
 
 impl Search<'_> {
@@ -109,7 +97,14 @@ impl Search<'_> {
                 )?,
             };
             if is_last {
-                return Ok((found, position));
+                let may_turn = found.failure.is_none() && !self.keeps_to_start && !position.has_turned;
+                let Some(opposite) = may_turn.then(|| better_opposite(model, &found.iterate)).transpose()?.flatten()
+                else {
+                    return Ok((found, position));
+                };
+                (z, precisions) = (opposite, None);
+                position = Position { has_turned: true, kicks: 0, steps_at_beta: 0, ..position };
+                continue;
             }
             position = Position { stage: position.stage + 1, kicks: 0, steps_at_beta: 0, ..position };
             // Λ − K stays positive definite if Λ grows as K does.
@@ -176,8 +171,10 @@ impl Search<'_> {
         let (model, key) = (dense.model, self.key);
         let first_term = &SelfConsistent { sites: model.sites, law: self.law, beta: model.beta };
         let needs_covariance = self.needs_covariance && position.stage == self.earlier_betas.len();
+        let relaxes_first = position.stage == 0 && !position.has_turned && !self.keeps_to_start;
         let Adapted { best, precisions, covariance, counts } = position.hold(checkpoint, |checkpoint, name| {
-            Adaptive { dense, first_term, goal, needs_covariance, key, checkpoint, name }.run(z, precisions)
+            Adaptive { dense, first_term, goal, needs_covariance, relaxes_first, key, checkpoint, name }
+                .run(z, precisions)
         })?;
         position.steps += counts.steps;
         position.inversions += counts.inversions;
@@ -192,15 +189,14 @@ impl Search<'_> {
 impl Position {
     /// Runs `work` with a checkpoint that holds this position, and a name that no other position has.
     fn hold<R>(self, checkpoint: Checkpoint, work: impl FnOnce(Checkpoint, &str) -> R) -> R {
-        let name = format!("stage {} after {} kicks", self.stage, self.kicks);
+        let name = format!("stage {} after {} kicks, turned: {}", self.stage, self.kicks, self.has_turned);
         checkpoint.holding(&|state| state.value(POSITION, &self), |checkpoint| work(checkpoint, &name))
     }
 }
 
 const NO_SOLUTION: &str = "no stable solution was found";
 const OUT_OF_STEPS: &str = "the steps have run out, so raise --iterations, or try --anneal-from with a smaller β";
-const OUT_OF_INVERSIONS: &str =
-    "the inversions do not settle, as deep in a glassy phase; try --anneal-from with a smaller β, or another --start";
+const OUT_OF_INVERSIONS: &str = "the inversions do not settle, as can happen deep in an ordered or glassy phase; try --anneal-from with a smaller β, or another --start";
 
 fn not_converged(error: f64, Goal { tolerance, .. }: Goal, limit: &str) -> Failure {
     let advice = if error < ROUNDING { "rounding errors allow no less, so raise the --tolerance" } else { limit };

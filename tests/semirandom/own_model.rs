@@ -11,6 +11,11 @@ fn mean_field(n: usize, strength: f64) -> Array2<f64> {
     Array2::from_shape_fn((n, n), |(i, j)| if i == j { 0.0 } else { strength / n as f64 })
 }
 
+/// Site 0 is coupled to all others.
+fn star(n: usize) -> Array2<f64> {
+    Array2::from_shape_fn((n, n), |(i, j)| f64::from((i == 0) != (j == 0)))
+}
+
 #[test]
 fn both_forms_agree_with_the_reference_on_any_ranks() {
     let folder = Folder::new();
@@ -90,17 +95,20 @@ fn sk_with_any_ferromagnetic_mean_converges_to_the_state_along_the_field() {
 fn the_adaptive_term_mends_what_the_theory_gets_wrong_and_the_report_names_it() {
     let (folder, point) = (Folder::new(), "tap --matrix J.npy --beta 0.7 --theta 0.5");
     let truth = "--truth mcmc --temperatures 1 --sweeps 6000";
-    for (kind, least_errors) in [("ferromagnetic", [0.3, 0.0]), ("uneven", [0.05, 0.05])] {
+    // TAP leaves out terms of the order of 1/N in each of a site's N couplings, with random signs.
+    let small = 3.0 / 300.0;
+    for (kind, is_even) in [("ferromagnetic", true), ("uneven", false)] {
         with_reference(&folder, &format!("save_couplings('{kind}', 300)"));
         let theory = "--solver anderson --tolerance 1e-10 --iterations 200";
         let said = folder.run(1, &format!("{point} {theory} {truth} -o theory.h5 --force"));
         said.says("not the model's magnetisations").says("--onsager adaptive").says("changes the physical model");
         let error = |results: &Results| results.scalar("truth/square_distance").abs().sqrt();
-        let [scalar, adaptive] =
-            FORMS.map(|form| error(&folder.result(2, &format!("{point} --onsager {form} {truth}"))));
-        assert!(error(&folder.open("theory.h5")) > least_errors[0] && scalar > least_errors[1], "{kind}");
-        // TAP leaves out terms of the order of 1/N in each of a site's N couplings, with random signs.
-        assert!(adaptive < 3.0 / 300.0, "{kind}: {adaptive}");
+        assert!(error(&folder.open("theory.h5")) > 5.0 * small, "{kind}");
+        for (form, is_right) in FORMS.into_iter().zip([is_even, true]) {
+            let said = folder.run(2, &format!("{point} --onsager {form} {truth} -o own.h5 --force")).exits(0);
+            assert_eq!(error(&folder.open("own.h5")) < small, is_right, "{kind}, {form}");
+            assert_eq!(said.stderr.contains("rows of J are uneven"), !is_right, "{kind}, {form}");
+        }
     }
     let semirandom = folder.run(1, "tap --ensemble sk -n 1000 --beta 0.7 --theta 0.5").exits(0);
     assert!(!semirandom.stderr.contains("not the model's"));
@@ -147,6 +155,31 @@ fn without_a_field_the_adaptive_term_is_found_at_any_temperature() {
             .result(2, &format!("tap --ensemble sk -n 32 --beta {beta} --theta 0 --onsager adaptive --samples 256"));
         assert_eq!(got.scalar("average/converged"), 1.0);
     }
+    folder.write("star.txt", as_text(&star(40)));
+    for beta in [0.5, 1.0, 3.0] {
+        let got = folder.result(1, &format!("tap --matrix star.txt --beta {beta} --theta 0 --onsager adaptive"));
+        assert!(got.scalar("statistics/inversions") < 25.0);
+    }
+}
+
+#[test]
+fn a_star_ends_in_its_better_state_unless_a_start_chooses_the_other() {
+    let folder = Folder::new();
+    folder.write("star.txt", as_text(&star(20)));
+    // The leaves follow the hub. At first they pull it up, but in the end its own field has more weight.
+    folder.write("h.txt", format!("-8\n{}", "0.3\n".repeat(19)));
+    folder.write("up.txt", "1\n".repeat(20));
+    let job =
+        "tap --matrix star.txt --field h.txt --beta 2 --theta 1 --onsager adaptive --truth exact -o run.h5 --force";
+    for (start, is_true) in [("field", true), ("up.txt", false)] {
+        let said = folder.run(2, &format!("{job} --start {start}")).exits(0);
+        assert_eq!(folder.open("run.h5").values(M)[0] < -0.99, is_true, "{start}");
+        assert_eq!(said.stderr.contains("from the true ⟨σ⟩"), !is_true, "{start}");
+        assert!(is_true || said.stdout.contains("an opposite state"));
+    }
+    let scalar = "tap --matrix star.txt --beta 1 --theta 0.01 --onsager self-consistent";
+    folder.run(1, scalar).exits(0).says("rows of J are uneven");
+    folder.run(1, "tap --ensemble sk -n 32 --beta 10 --theta 0 --onsager adaptive").says("no true one is negative");
 }
 
 #[test]

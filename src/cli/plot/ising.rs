@@ -1,7 +1,7 @@
 //! The magnetisations of `tap`, and the truth beside them.
 
 use super::runs::{Request, Run, add_keys};
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::figure::{Mark, Panel, Scale, Series};
 use crate::job::semirandom::quantities::{MAGNETIZATION, TRUE_MAGNETIZATION};
 use crate::job::tap::quantities::{MAGNETIZATION_DENSITY, OVERLAP_DISTRIBUTION};
@@ -51,6 +51,10 @@ pub fn sites(request: &Request) -> Result<Vec<Panel>> {
     let has_both =
         |run: &&Run| [&TRUE_MAGNETIZATION, &MAGNETIZATION].iter().all(|both| run.file.shape(&both.path).is_ok());
     let runs: Vec<&Run> = request.runs.iter().copied().filter(has_both).collect();
+    require!(
+        !runs.is_empty() || request.options.kind.is_empty(),
+        "--kind sites needs a run with --truth, and without --save-iterates none"
+    );
     let mut ends = [f64::NAN; 2];
     for run in &runs {
         let pairs = run.file.values(&TRUE_MAGNETIZATION.path)?.into_iter().zip(run.file.values(&MAGNETIZATION.path)?);

@@ -6,6 +6,7 @@ use crate::figure::{Mark, Panel, Scale, Series, Shading};
 use crate::job::JOBS;
 use crate::job::overlap::quantities::{FREE_ENERGY, MMSE, MUTUAL_INFORMATION, THERMAL, TOTAL};
 use crate::job::semirandom::quantities::{CONVERGED, RATE, RESOLVENT_DEVIATION, SQUARE_DEVIATION, STEP, TAP_RESIDUAL};
+use crate::job::tap::quantities::{FULL_SUSCEPTIBILITY, PREDICTED_SUSCEPTIBILITY, SUSCEPTIBILITY};
 use crate::quantity::{AVERAGES, PREDICTIONS, Quantity};
 use crate::runner::Grid;
 use crate::runner::sweep::quantities::{SAMPLES_FAILED, SAMPLES_FINISHED, SETTING};
@@ -111,14 +112,23 @@ impl<'a> Summary<'a> {
     }
 }
 
+/// The name of the prediction for an average. The true value shares that of TAP's, and the predicted χ is the full one.
+fn predicted_name(name: &str, is_measured: bool) -> &str {
+    match name {
+        _ if name == FULL_SUSCEPTIBILITY.name() => PREDICTED_SUSCEPTIBILITY.name(),
+        _ if name == SUSCEPTIBILITY.name() && is_measured => "",
+        _ => name.trim_start_matches("truth_"),
+    }
+}
+
 /// Each quantity along one axis: means as points and theory as a line, for each value of the other axes.
 pub fn curves(request: &Request) -> Result<Vec<Panel>> {
     let summaries = request.runs.iter().map(|run| Summary::of(run)).collect::<Result<Vec<_>>>()?;
     let along = summaries[0].coordinates(request.options.x.as_deref())?.swap_remove(0);
     let mut panels = Vec::new();
     for name in summaries[0].quantities(&request.options.y)? {
-        // TAP's value and the true one share their prediction.
-        let (mean, theory) = (AVERAGES.with_suffix(&name), PREDICTIONS.with_suffix(name.trim_start_matches("truth_")));
+        let mean = AVERAGES.with_suffix(&name);
+        let theory = PREDICTIONS.with_suffix(predicted_name(&name, !summaries[0].column(&mean).is_empty()));
         let drawn = [summaries[0].column(&mean), summaries[0].column(&theory)].concat();
         let power_law = along.key == "n" && !drawn.iter().any(|&value| value <= 0.0);
         let y = if power_law { Scale::log(&name) } else { scale_for(&name, &drawn) };

@@ -59,6 +59,8 @@ pub struct Adaptive<'a> {
     pub goal: Goal,
     /// Whether a solution must come with its C.
     pub needs_covariance: bool,
+    /// Whether to solve under the first term before the first inversion. That may leave the valley of the start.
+    pub relaxes_first: bool,
     pub key: Key,
     pub checkpoint: Checkpoint<'a>,
     /// Tells its parts of a checkpoint from those of the sample's other searches.
@@ -99,7 +101,8 @@ impl Adaptive<'_> {
             best = if error < best.error { tested } else { best };
             let log_determinant = if is_rough { f64::NEG_INFINITY } else { covariance.log_determinant };
             trial = self.next_trial(trial, Covariance { log_determinant, ..covariance }, error)?;
-            if let Some(best) = (!is_rough && !self.needs_covariance).then(|| self.prove(&trial)).flatten() {
+            if let Some(best) = (!is_rough && !self.needs_covariance).then(|| self.accept_by_estimate(&trial)).flatten()
+            {
                 return Ok(Adapted {
                     best,
                     precisions: trial.line.map(|line| line.origin),
@@ -113,7 +116,7 @@ impl Adaptive<'_> {
 
     fn first_trial(&self, z: Buffer, precisions: Option<Buffer>) -> Outcome<Trial> {
         let Self { dense, first_term: term, checkpoint, name, .. } = *self;
-        let steps = if precisions.is_some() { 0 } else { FIRST_GOAL.steps.min(self.goal.steps / 2) };
+        let steps = if self.relaxes_first { FIRST_GOAL.steps.min(self.goal.steps / 2) } else { 0 };
         let Descended { last: iterate, steps, .. } =
             Descent { model: dense.model, term, goal: Goal { steps, ..FIRST_GOAL }, checkpoint, name }.run(z)?;
         let precisions = precisions.unwrap_or_else(|| self.precisions(&iterate));
@@ -142,9 +145,9 @@ impl Adaptive<'_> {
         }
     }
 
-    /// Shows without a further inversion that the trial is a solution, if it can. The first-order term leaves out a
+    /// The trial, if it is a solution by an estimate that needs no further inversion. The first-order term leaves out a
     /// few times x² of each Cᵢᵢ, where x = ‖C^½·δΛ·C^½‖ is at most the largest |vᵢ·δΛᵢ| over the lowest curvature.
-    fn prove(&self, Trial { iterate, line, .. }: &Trial) -> Option<TestedIterate> {
+    fn accept_by_estimate(&self, Trial { iterate, line, .. }: &Trial) -> Option<TestedIterate> {
         let (model, line, tolerance) = (self.dense.model, line.as_ref()?, self.goal.tolerance);
         let mut change = self.dense.precisions(&iterate.onsager, &iterate.variances);
         update(&mut change, &line.origin, |new, old| new - old);
@@ -203,17 +206,10 @@ impl Adaptive<'_> {
     }
 }
 
-/// On φ at the iterate's v, it is δΛ = δV − (v − c)/c². Collective.
+/// On φ at the iterate's v, it is δΛ = δV − (v − c)/c².
 fn newton_step(sites: Sites, Iterate { variances, onsager, .. }: &Iterate, couplings: &CavityCouplings) -> Buffer {
     let (diagonal, exact_onsager) = (&couplings.variances, &couplings.onsager);
-    let step = |least_share: f64| {
-        let divisor = |i: usize| diagonal[i] * diagonal[i].max(least_share * variances[i]);
-        let mut step = sites.vector(|i| (diagonal[i] - variances[i]) / divisor(i) - exact_onsager[i]);
-        onsager.combine(0, &mut step, |rest, onsager| rest + onsager);
-        step
-    };
-    // The tangent of 1/v would take Λᵢ far below 0 where a spin leaves saturation, but only it is sure to lower φ.
-    let gentle = step(0.5);
-    let fall = sites.mean(&sites.vector(|i| (diagonal[i] - variances[i]) * gentle[i]));
-    if fall > 0.0 { gentle } else { step(0.0) }
+    let mut step = sites.vector(|i| (diagonal[i] - variances[i]) / diagonal[i].powi(2) - exact_onsager[i]);
+    onsager.combine(0, &mut step, |rest, onsager| rest + onsager);
+    step
 }

@@ -35,9 +35,13 @@ pub struct LineSearch {
 }
 
 impl LineSearch {
+    /// A precision that falls takes the step in 1/Λᵢ. So it stays positive, and is exact for a free spin that leaves saturation.
     pub fn next_precisions(&mut self) -> Buffer {
         let (mut precisions, share) = (self.origin.clone(), self.share);
-        update(&mut precisions, &self.direction, move |origin, direction| origin + share * direction);
+        update(&mut precisions, &self.direction, move |origin, direction| {
+            let step = share * direction;
+            if step < 0.0 { origin / (1.0 - step / origin) } else { origin + step }
+        });
         self.share /= 2.0;
         precisions
     }

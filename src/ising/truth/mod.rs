@@ -72,7 +72,7 @@ impl TruthMethod {
         }
     }
 
-    /// That can share the work.
+    /// The most cores that can share the work.
     pub fn most_cores(self) -> usize {
         if matches!(self, Self::Mcmc { .. }) { CHAINS } else { usize::MAX }
     }

@@ -66,10 +66,12 @@ pub fn evidence(spec: &TapSpec, summary: &Record) -> Result<Evidence> {
 
 /// Why a model's own solution tests no prediction, if it does not.
 fn lack_of_prediction(spec: &TapSpec, summary: &Record) -> Option<&'static str> {
+    let is_given = !spec.matrix.is_signed();
     let reasons = [
+        (is_given && spec.truth.method().is_none(), "no theory predicts one given matrix; --truth tests its solution"),
+        (is_given, "no theory predicts one given matrix"),
+        (spec.search.starts_at_pattern(), "there is no prediction for a state that retrieves a pattern"),
         (summary.find(&Q_STAR).is_none(), "there is no prediction for these settings"),
-        (!spec.matrix.is_signed(), "no theory predicts one given matrix; --truth tests its solution"),
-        (spec.search.starts_at_pattern(), "the prediction is not for a state that retrieves a pattern"),
     ];
     reasons.into_iter().find(|(holds, _)| *holds && spec.search.has_own_term()).map(|(_, reason)| reason)
 }

@@ -78,8 +78,8 @@ pub fn add_truth(report: &mut Report, spec: &TapSpec, summary: &Record) {
     add_beside(report, summary, &TRUE_SPIN_GLASS_SUSCEPTIBILITY, &PREDICTED_SPIN_GLASS_SUSCEPTIBILITY);
     report.add(summary, &Q_SQUARED);
     let pooled = |quantity: &Quantity| summary.find_number(quantity).unwrap_or(f64::NAN);
-    let (measured, stderr) = (pooled(&POOLED_BINDER), pooled(&POOLED_BINDER.stderr()));
-    report.compare(BINDER.label, Comparison { measured, stderr, ..Comparison::unmeasured(f64::NAN) });
+    let [stderr, count] = [POOLED_BINDER.stderr(), POOLED_BINDER.count()].map(|beside| pooled(&beside));
+    report.compare(BINDER.label, Comparison { measured: pooled(&POOLED_BINDER), stderr, count, predicted: f64::NAN });
     report.add(summary, &DISTANCE_TO_TRUTH);
     report.add(summary, &R_HAT);
     report.warnings.extend(spec.truth.mixing_warning(summary));

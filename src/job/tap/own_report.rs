@@ -2,7 +2,7 @@
 
 use super::advice::is_beyond_at_line;
 use super::observables_report::{add_beside, add_correlations, add_truth};
-use super::quantities::{INVERSIONS, MARGINAL, OPPOSITE_STATE, RETRIEVAL_OVERLAP};
+use super::quantities::{ENTROPY, INVERSIONS, MARGINAL, ONSAGER_SPREAD, OPPOSITE_STATE, RETRIEVAL_OVERLAP};
 use super::search_settings::StartName;
 use super::spec::TapSpec;
 use crate::job::semirandom::quantities::*;
@@ -10,6 +10,11 @@ use crate::quantity::{Quantity, Record};
 use crate::runner::Report;
 use crate::runner::report::significant;
 use crate::setting::NameOrFile;
+
+/// An error of this size in m, or in V, draws a warning.
+const LARGE_ERROR: f64 = 0.1;
+/// An entropy per site below this is no rounding error.
+const NEGATIVE_ENTROPY: f64 = -1e-3;
 
 pub fn fill(report: &mut Report, spec: &TapSpec, summary: &Record) {
     add_beside(report, summary, &Q, &Q_STAR);
@@ -21,6 +26,14 @@ pub fn fill(report: &mut Report, spec: &TapSpec, summary: &Record) {
         report.add(summary, quantity);
     }
     add_truth(report, spec, summary);
+    add_doubts_of_state(report, spec, summary);
+    add_doubts_of_approximation(report, summary);
+    add_phase(report, spec, summary);
+}
+
+/// Whether the solution is the model's only state.
+fn add_doubts_of_state(report: &mut Report, spec: &TapSpec, summary: &Record) {
+    let has_start = spec.search.start != NameOrFile::Name(StartName::Field);
     if let Some(solutions) = solutions_that_have(summary, &MARGINAL) {
         report.warnings.push(format!(
             "{solutions} a curvature below N^(-2/3), so the model is at or past a phase transition, where TAP's values \
@@ -29,14 +42,47 @@ pub fn fill(report: &mut Report, spec: &TapSpec, summary: &Record) {
     }
     if let Some(solutions) = solutions_that_have(summary, &OPPOSITE_STATE) {
         let remark = format!(
-            "{solutions} an opposite state that the field does not outweigh, so m is that of one ordered state, \
-             whereas the true ⟨σ⟩ averages over both"
+            "{solutions} an opposite state of comparable or greater weight, so m is that of one ordered state, \
+             and not the true ⟨σ⟩"
         );
-        match spec.search.start {
-            NameOrFile::Name(StartName::Field) => report.warnings.push(remark),
-            _ => report.notes.push(format!("From this start, {remark}.")),
+        match has_start {
+            true => report.notes.push(format!("From this start, {remark}.")),
+            false => report.warnings.push(remark),
         }
     }
+    if has_start && spec.search.anneal_from.is_some() {
+        report
+            .notes
+            .push("The --start is for the first β of the annealing, where a model that is too hot forgets it.".into());
+    }
+}
+
+/// Whether TAP describes that state.
+fn add_doubts_of_approximation(report: &mut Report, summary: &Record) {
+    if let Some(spread) = summary.find_mean(&ONSAGER_SPREAD).filter(|&spread| spread > LARGE_ERROR) {
+        report.warnings.push(format!(
+            "the rows of J are uneven, so one Onsager term for all sites is off by about {}; use --onsager adaptive",
+            significant(spread, 2)
+        ));
+    }
+    if let Some(entropy) = summary.find_mean(&ENTROPY).filter(|&entropy| entropy < NEGATIVE_ENTROPY) {
+        let entropy = significant(entropy, 2);
+        report.warnings.push(format!(
+            "the entropy is {entropy}, and no true one is negative, so TAP does not describe this model"
+        ));
+    }
+    let distance = summary.find_mean(&DISTANCE_TO_TRUTH).map(f64::sqrt);
+    if let Some(distance) = distance.filter(|&distance| distance > LARGE_ERROR) {
+        report.warnings.push(format!(
+            "m is {} from the true ⟨σ⟩ in root mean square: the model has other states, which --anneal-from or a \
+             --start may find, or it is too small or too strongly coupled for TAP",
+            significant(distance, 2)
+        ));
+    }
+}
+
+/// What the replica-symmetric theory says of the phase.
+fn add_phase(report: &mut Report, spec: &TapSpec, summary: &Record) {
     let Some(rate) = summary.find_number(&RATE) else { return };
     let beyond = is_beyond_at_line(spec, rate).then(|| significant(rate, 6));
     if spec.matrix.is_signed() {
@@ -50,8 +96,8 @@ pub fn fill(report: &mut Report, spec: &TapSpec, summary: &Record) {
         let note = "The predicted values are those of a random matrix with the spectrum of J. The measured ones do not rest on them.";
         report.notes.push(note.into());
         report.notes.extend(beyond.map(|_| {
-            "That random matrix is a spin glass at this β. If your model is one too, this solution is one of many, and \
-             another --start shows that."
+            "If your couplings are frustrated, the model may be a spin glass at this β, as that random matrix is. \
+             Another --start then gives another solution."
                 .into()
         }));
     }

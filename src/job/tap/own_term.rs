@@ -12,6 +12,7 @@ use crate::ising::onsager::{OnsagerTerm, SelfConsistent};
 use crate::ising::response::{Response, TERM_TOLERANCE};
 use crate::ising::search::{Found, Search};
 use crate::ising::start::{cavity_field_of, pattern_overlaps, pattern_signs};
+use crate::ising::validity::{better_opposite, has_opposite_state, is_marginal, onsager_spread};
 use crate::job::semirandom::quantities::{
     CONVERGED, CURVATURE, FIELD, ITERATIONS, LAST_ITERATE, MAGNETIZATION, MINIMUM, SOLUTION,
 };
@@ -26,7 +27,7 @@ use std::rc::Rc;
 
 /// The name of the timing of an adaptive search.
 pub const ADAPTIVE_PHASE: &str = "adapt";
-/// An estimated spectral law need hold no nearer to its edge than this share of its width. R is then off by less than that.
+/// An estimated spectral law is tested at λ*, but no nearer to its edge than this share of the edge's distance from the mean.
 const NEAREST: f64 = 0.01;
 
 struct OwnTerm {
@@ -54,16 +55,20 @@ pub fn prepare(
 ) -> Result<Prepared> {
     let law = ensemble.spectral_law();
     let mut record = setup.plan.law_theory(&*ensemble);
-    let beta = match (setup.predict(&law, check_stop), setup.spec.beta) {
-        (Err(error), Some(beta)) if !error.is_stop() && !setup.spec.sampling.theory_only => {
-            remarks.notes.push(format!("There are no replica-symmetric values, as {error}."));
-            beta
-        }
-        (prediction, _) => {
-            let prediction = prediction?;
-            record.merge(setup.record(&law, &prediction, &mut remarks));
-            prediction.theory.beta
-        }
+    let beta = match setup.spec.beta.filter(|_| !setup.spec.sampling.theory_only) {
+        // The theory knows no state that retrieves a pattern.
+        Some(beta) if setup.spec.search.starts_at_pattern() => beta,
+        given => match (setup.predict(&law, check_stop), given) {
+            (Err(error), Some(beta)) if !error.is_stop() => {
+                remarks.notes.push(format!("There are no replica-symmetric values, as {error}."));
+                beta
+            }
+            (prediction, _) => {
+                let prediction = prediction?;
+                record.merge(setup.record(&law, &prediction, &mut remarks));
+                prediction.theory.beta
+            }
+        },
     };
     let rests_on_law = setup.spec.search.onsager == OnsagerName::SelfConsistent;
     if let Some(error) = ensemble.law_error(&|x| x).filter(|error| rests_on_law && error.mean > 0.0) {
@@ -115,6 +120,7 @@ impl OwnTerm {
             tolerance: spec.tolerance.expect("these terms imply one"),
             most_steps: spec.iteration.iterations,
             needs_covariance: spec.correlations,
+            keeps_to_start: !matches!(self.setup.start, Start::Field),
             key: context.key,
         };
         let phase = if is_adaptive { ADAPTIVE_PHASE } else { "iterate" };
@@ -144,14 +150,19 @@ impl OwnTerm {
         let Found { iterate, correction, curvature, failure, .. } = found;
         let solution = model.assess(&iterate.m, &iterate.onsager, |_| *correction)?;
         record.merge(SOLUTION.record(&solution));
-        if setup.spec.correlations {
-            record.merge(THERMODYNAMICS.record(&solution));
-        }
+        record.merge(THERMODYNAMICS.record(&solution));
         record.store(&CONVERGED, &failure.is_none());
         record.store(&CURVATURE, curvature);
         record.store(&MINIMUM, &(!curvature.is_nan()).then_some(*curvature > 0.0));
-        record.store(&MARGINAL, &failure.is_none().then(|| found.is_marginal(sites.n())));
-        record.store(&OPPOSITE_STATE, &failure.is_none().then(|| found.has_opposite_state(sites.n(), &solution)));
+        if failure.is_none() {
+            let is_outweighed = better_opposite(model, iterate)?.is_some();
+            record.store(&MARGINAL, &is_marginal(*curvature, sites.n()));
+            record.store(&OPPOSITE_STATE, &(is_outweighed || has_opposite_state(*curvature, sites.n(), &solution)));
+        }
+        // The rows of a named ensemble are even.
+        if setup.spec.search.onsager == OnsagerName::SelfConsistent && setup.spec.matrix.matrix.is_some() {
+            record.store(&ONSAGER_SPREAD, &onsager_spread(model, &iterate.variances, context.key.stream("spread"))?);
+        }
         record.store(&MAGNETIZATION_DENSITY, &density(sites, &iterate.m));
         if let (Start::Pattern(pattern), Some(patterns)) = (&setup.start, self.ensemble.patterns()) {
             let overlaps = pattern_overlaps(patterns, context.key, sites, &iterate.m);

@@ -25,6 +25,8 @@ quantities! {
         MARGINAL: "statistics/marginal" [], "marginal", Mean;
         /// 1 if the spins have ordered and the opposite state has over 0.5% of the solution's weight, else 0
         OPPOSITE_STATE: "statistics/opposite_state" [], "opposite state", Mean;
+        /// a low estimate of the standard deviation of the true Vᵢ over the sites, for --matrix under self-consistent
+        ONSAGER_SPREAD: "statistics/onsager_spread" [], "spread of the Onsager term", Mean;
         /// ξ·m/N for each pattern ξ, with --start pattern
         PATTERN_OVERLAPS: "statistics/pattern_overlap" [Dimension::counting("pattern")], "pattern overlap", Mean;
         /// the same for the pattern that was the start

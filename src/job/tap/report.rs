@@ -20,7 +20,7 @@ use crate::setting::{Choice, NameOrFile};
 /// A mean TAP residual above this is no solution, if the run has no tolerance of its own.
 const SOLVED: f64 = 1e-6;
 /// q is far from q* only if it is off by this share of it, by the square of this, and by more than a sample fluctuates.
-const FAR: f64 = 0.1;
+const DISCREPANCY: f64 = 0.1;
 
 pub fn report(spec: &TapSpec, summary: &Record) -> Result<Report> {
     let beta = spec.beta.map_or_else(|| summary.number(&BETA_AT), Ok)?;
@@ -82,7 +82,9 @@ fn has_come_to_rest(summary: &Record, last: usize) -> Result<bool> {
 /// The equations at q* have a solution for many a J that they do not describe.
 fn add_doubts_of_model(report: &mut Report, spec: &TapSpec, summary: &Record) -> Result<()> {
     let (q_star, sites) = (summary.number(&Q_STAR)?, sites(summary, spec.sampling.n).unwrap_or(1.0));
-    let allowed = (SCORE_LIMIT * Allowance::of_mean(q_star, sites, 0.0).fluctuation).max(FAR * q_star).max(FAR * FAR);
+    let allowed = (SCORE_LIMIT * Allowance::of_mean(q_star, sites, 0.0).fluctuation)
+        .max(DISCREPANCY * q_star)
+        .max(DISCREPANCY * DISCREPANCY);
     let may_fail_check = spec.matrix.matrix.is_some() || !spec.matrix.is_signed();
     let cause = match summary.find_mean(&Q).filter(|q| (q - q_star).abs() > allowed) {
         Some(q) => format!("q = {} is far from q* = {}", significant(q, 3), significant(q_star, 3)),
@@ -92,8 +94,8 @@ fn add_doubts_of_model(report: &mut Report, spec: &TapSpec, summary: &Record) ->
         None => return Ok(()),
     };
     report.warnings.push(format!(
-        "these are not the model's magnetisations, as {cause}; for those use --onsager adaptive, or at large N \
-         --onsager self-consistent"
+        "these are not the model's magnetisations, as {cause}; for those use --onsager adaptive, or for a large J \
+         with even rows --onsager self-consistent"
     ));
     Ok(())
 }
