@@ -121,3 +121,20 @@ fn the_pooled_binder_ratio_has_the_jackknifes_error_and_the_figures_are_drawn() 
     let figure = std::fs::read_to_string(folder.path("run.svg")).unwrap();
     assert!(["Magnetisations", "TAP against the truth", "P(q)"].iter().all(|words| figure.contains(words)));
 }
+
+#[test]
+fn a_sweep_draws_the_predicted_susceptibility_with_the_full_one() {
+    let folder = Folder::new();
+    let job = "command = 'tap'\nensemble = 'sk'\nn = 50\ntheta = 0.5\nonsager = 'adaptive'\ncorrelations = true";
+    folder.write("study.toml", format!("{job}\n[sweep]\nbeta = [0.2, 0.4]"));
+    folder.run(1, "sweep study.toml -o grid").exits(0);
+    // One line joins the means. A prediction takes its place, and ends at other points than they do.
+    let joins_means = |name: &str| {
+        folder.run(1, &format!("plot grid/summary.h5 --y {name} -o figure.svg")).exits(0);
+        let figure = std::fs::read_to_string(folder.path("figure.svg")).unwrap();
+        let (before, marker) = figure.split_once("translate(").unwrap();
+        let line = before.rsplit_once("<polyline points=\"").unwrap().1;
+        marker.starts_with(&line.split(' ').next().unwrap().replace(',', " "))
+    };
+    assert!(joins_means("susceptibility") && !joins_means("full_susceptibility"));
+}

@@ -166,7 +166,7 @@ fn without_a_field_the_adaptive_term_is_found_at_any_temperature() {
 fn a_star_ends_in_its_better_state_unless_a_start_chooses_the_other() {
     let folder = Folder::new();
     folder.write("star.txt", as_text(&star(20)));
-    // The leaves follow the hub. At first they pull it up, but in the end its own field has more weight.
+    // The leaves follow the hub, whose own field outweighs theirs.
     folder.write("h.txt", format!("-8\n{}", "0.3\n".repeat(19)));
     folder.write("up.txt", "1\n".repeat(20));
     let job =
@@ -177,6 +177,11 @@ fn a_star_ends_in_its_better_state_unless_a_start_chooses_the_other() {
         assert_eq!(said.stderr.contains("from the true ⟨σ⟩"), !is_true, "{start}");
         assert!(is_true || said.stdout.contains("an opposite state"));
     }
+    // The magnetisations of free leaves pull this hub up, so the search must turn to follow the sum of their fields.
+    folder.write("large.txt", as_text(&star(40)));
+    folder.write("mixed.txt", format!("0\n{}{}", "0.5\n".repeat(28), "-1.7\n".repeat(11)));
+    let turned = folder.result(2, "tap --matrix large.txt --field mixed.txt --beta 3 --theta 1 --onsager adaptive");
+    assert!(turned.values(M)[0] < -0.99);
     let scalar = "tap --matrix star.txt --beta 1 --theta 0.01 --onsager self-consistent";
     folder.run(1, scalar).exits(0).says("rows of J are uneven");
     folder.run(1, "tap --ensemble sk -n 32 --beta 10 --theta 0 --onsager adaptive").says("no true one is negative");
