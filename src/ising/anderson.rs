@@ -7,7 +7,6 @@ use super::convergence::Convergence;
 use super::equations::TapEquations;
 use super::mixer::Mixer;
 use super::model::IsingModel;
-use super::theory::TapTheory;
 use crate::checkpoint::StateReader;
 use crate::ensemble::CentredResolvent;
 use crate::memory_free::iteration::gaussian_start;
@@ -113,8 +112,5 @@ fn image(equations: &TapEquations, resolvent: &dyn CentredResolvent, z: &[f64]) 
 
 /// βJm − βR(s)m. Collective.
 fn plain_image(equations: &TapEquations, m: &[f64]) -> Outcome<Buffer> {
-    let TapTheory { beta, reaction, .. } = *equations.theory;
-    let mut image = equations.model.coupled(m)?;
-    update_all(&mut image, m, move |coupled, m| beta * coupled - reaction * m);
-    Ok(image)
+    Ok(equations.model.cavity_field(m, &equations.model.coupled(m)?, &equations.onsager()))
 }

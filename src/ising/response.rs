@@ -80,9 +80,7 @@ impl<'a> Response<'a> {
         let IsingModel { sites, beta, .. } = self.model;
         let mut spin_glass = Mean::default();
         for probe in 0..PROBES {
-            let mut signs = sites.zeros();
-            stream.lane(probe).signs(sites.own().start, &mut signs);
-            let answer = self.answer(None, signs)?;
+            let answer = self.answer(None, sites.signs(stream.lane(probe)))?;
             spin_glass.add(beta * beta * sites.dot(&answer, &answer) / sites.n() as f64);
         }
         let linear = self.susceptibility(None)?;

@@ -73,6 +73,8 @@ pub struct Found {
     /// Λ of an adaptive solution, and its C if that has been formed.
     precisions: Option<Buffer>,
     pub covariance: Option<Covariance>,
+    /// Whether the opposite of a solution has the lower free energy.
+    pub is_outweighed: bool,
     pub failure: Option<Failure>,
 }
 
@@ -97,10 +99,10 @@ impl Search<'_> {
                 )?,
             };
             if is_last {
-                let may_turn = found.failure.is_none() && !self.keeps_to_start && !position.has_turned;
-                let Some(opposite) = may_turn.then(|| better_opposite(model, &found.iterate)).transpose()?.flatten()
-                else {
-                    return Ok((found, position));
+                let opposite = if found.failure.is_none() { better_opposite(model, &found.iterate)? } else { None };
+                let (is_outweighed, may_turn) = (opposite.is_some(), !self.keeps_to_start && !position.has_turned);
+                let Some(opposite) = opposite.filter(|_| may_turn) else {
+                    return Ok((Found { is_outweighed, ..found }, position));
                 };
                 (z, precisions) = (opposite, None);
                 position = Position { has_turned: true, kicks: 0, steps_at_beta: 0, ..position };
@@ -155,7 +157,15 @@ impl Search<'_> {
                 None => None,
             };
             let correction = term.correction(&iterate.variances);
-            return Ok(Found { iterate, correction, curvature, precisions: None, covariance: None, failure });
+            return Ok(Found {
+                iterate,
+                correction,
+                curvature,
+                precisions: None,
+                covariance: None,
+                is_outweighed: false,
+                failure,
+            });
         }
     }
 
@@ -182,7 +192,7 @@ impl Search<'_> {
         let limit = if counts.inversions == MOST_INVERSIONS { OUT_OF_INVERSIONS } else { OUT_OF_STEPS };
         let failure = precisions.is_none().then(|| not_converged(error, goal, limit));
         let curvature = curvature.unwrap_or_else(|| iterate.curvature(model, key));
-        Ok(Found { iterate, correction, curvature, precisions, covariance, failure })
+        Ok(Found { iterate, correction, curvature, precisions, covariance, is_outweighed: false, failure })
     }
 }
 

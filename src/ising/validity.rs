@@ -46,8 +46,7 @@ pub fn onsager_spread(model: IsingModel, variances: &[f64], stream: Stream) -> O
     let IsingModel { sites, beta, .. } = model;
     let mut halves = [sites.zeros(), sites.zeros()];
     for probe in 0..2 * SPREAD_PROBES {
-        let mut x = sites.zeros();
-        stream.lane(probe).signs(sites.own().start, &mut x);
+        let mut x = sites.signs(stream.lane(probe));
         x.iter_mut().zip(variances).for_each(|(x, variance)| *x *= beta * variance.sqrt());
         model.coupling.apply_in_place(&mut x)?;
         halves[probe % 2].iter_mut().zip(x.iter()).for_each(|(mean, x)| *mean += x * x / SPREAD_PROBES as f64);

@@ -1,6 +1,6 @@
 //! Diagonal matrices, stored as compactly as their values allow.
 
-use super::vector::{BLOCK, for_each_block, largest_of, pieces, sum_of, update};
+use super::vector::{BLOCK, from_fn, largest_of, pieces, sum_of, update};
 use crate::buffer::Buffer;
 use crate::random::Stream;
 use crate::simd::vectorise;
@@ -28,11 +28,7 @@ impl Diagonal {
     }
 
     pub fn from_fn(len: usize, value: impl Fn(usize) -> f64 + Sync) -> Self {
-        let mut values = Buffer::zeros(len);
-        for_each_block(&mut values, |range, block| {
-            range.zip(block).for_each(|(index, slot)| *slot = value(index));
-        });
-        Self::General(values)
+        Self::General(from_fn(len, value))
     }
 
     pub fn map(&self, f: impl Fn(f64) -> f64 + Sync) -> Self {

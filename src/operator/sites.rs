@@ -1,6 +1,6 @@
 //! How a vector lies on the ranks, and sums over it.
 
-use super::vector::{BLOCK, TASK, add_block_dots, add_scaled, dot, for_each_block, pieces, sum_of};
+use super::vector::{BLOCK, TASK, add_block_dots, add_scaled, dot, from_fn, pieces, sum_of};
 use crate::buffer::Buffer;
 use crate::checkpoint::{StateReader, StateWriter};
 use crate::error::Collective;
@@ -37,9 +37,7 @@ impl<'a> Sites<'a> {
 
     /// This rank's share, from the `value` at each place in it.
     pub fn vector(&self, value: impl Fn(usize) -> f64 + Sync) -> Buffer {
-        let mut values = self.zeros();
-        for_each_block(&mut values, |range, block| range.zip(block).for_each(|(place, slot)| *slot = value(place)));
-        values
+        from_fn(self.own().len(), value)
     }
 
     /// The basis vector of a site.
@@ -49,6 +47,13 @@ impl<'a> Sites<'a> {
             unit[site - self.own().start] = 1.0;
         }
         unit
+    }
+
+    /// Independent fair signs.
+    pub fn signs(&self, stream: Stream) -> Buffer {
+        let mut signs = self.zeros();
+        stream.signs(self.own().start, &mut signs);
+        signs
     }
 
     /// Independent N(0, 1) entries.

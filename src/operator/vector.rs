@@ -24,6 +24,13 @@ pub fn for_each_block(values: &mut [f64], work: impl Fn(Range<usize>, &mut [f64]
     });
 }
 
+/// The vector with this `value` at each index, found on all threads.
+pub fn from_fn(len: usize, value: impl Fn(usize) -> f64 + Sync) -> Buffer {
+    let mut values = Buffer::zeros(len);
+    for_each_block(&mut values, |range, block| range.zip(block).for_each(|(index, slot)| *slot = value(index)));
+    values
+}
+
 /// Deals `0..count` to the threads, each of which adds its items to a copy of `y` of its own. All items
 /// together take so many `flops`, which are bound by memory.
 pub fn add_on_threads(count: usize, flops: f64, y: &mut [f64], add: impl Fn(usize, &mut [f64]) + Sync) {

@@ -3,13 +3,11 @@
 use super::advice::is_beyond_at_line;
 use super::observables_report::{add_beside, add_correlations, add_truth};
 use super::quantities::{ENTROPY, INVERSIONS, MARGINAL, ONSAGER_SPREAD, OPPOSITE_STATE, RETRIEVAL_OVERLAP};
-use super::search_settings::StartName;
 use super::spec::TapSpec;
 use crate::job::semirandom::quantities::*;
 use crate::quantity::{Quantity, Record};
 use crate::runner::Report;
 use crate::runner::report::significant;
-use crate::setting::NameOrFile;
 
 /// An error of this size in m, or in V, draws a warning.
 const LARGE_ERROR: f64 = 0.1;
@@ -33,7 +31,7 @@ pub fn fill(report: &mut Report, spec: &TapSpec, summary: &Record) {
 
 /// Whether the solution is the model's only state.
 fn add_doubts_of_state(report: &mut Report, spec: &TapSpec, summary: &Record) {
-    let has_start = spec.search.start != NameOrFile::Name(StartName::Field);
+    let has_start = spec.search.has_start();
     if let Some(solutions) = solutions_that_have(summary, &MARGINAL) {
         report.warnings.push(format!(
             "{solutions} a curvature below N^(-2/3), so the model is at or past a phase transition, where TAP's values \

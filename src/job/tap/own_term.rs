@@ -12,7 +12,7 @@ use crate::ising::onsager::{OnsagerTerm, SelfConsistent};
 use crate::ising::response::{Response, TERM_TOLERANCE};
 use crate::ising::search::{Found, Search};
 use crate::ising::start::{cavity_field_of, pattern_overlaps, pattern_signs};
-use crate::ising::validity::{better_opposite, has_opposite_state, is_marginal, onsager_spread};
+use crate::ising::validity::{has_opposite_state, is_marginal, onsager_spread};
 use crate::job::semirandom::quantities::{
     CONVERGED, CURVATURE, FIELD, ITERATIONS, LAST_ITERATE, MAGNETIZATION, MINIMUM, SOLUTION,
 };
@@ -86,7 +86,7 @@ impl OwnTerm {
     fn solve(&self, context: &Context, coupling: &dyn Coupling, record: &mut Record) -> Outcome<()> {
         let Self { setup, beta, .. } = self;
         let sites = coupling.sites();
-        let dense = context.phase("generate", 0.0, || setup.inverts().then(|| coupling.dense()).transpose())?;
+        let dense = setup.dense(context, coupling)?;
         let by_dense = dense.as_ref().map(|matrix| SumOverRanks::new(sites, |x, y| matrix.add_product(x, y)));
         let operator = by_dense.as_ref().map_or(coupling as &dyn SymmetricOperator, |operator| operator);
         let field = &setup.field.draw(context.key, sites.own());
@@ -120,7 +120,7 @@ impl OwnTerm {
             tolerance: spec.tolerance.expect("these terms imply one"),
             most_steps: spec.iteration.iterations,
             needs_covariance: spec.correlations,
-            keeps_to_start: !matches!(self.setup.start, Start::Field),
+            keeps_to_start: spec.search.has_start(),
             key: context.key,
         };
         let phase = if is_adaptive { ADAPTIVE_PHASE } else { "iterate" };
@@ -147,7 +147,7 @@ impl OwnTerm {
     /// Measures and stores a solution, or the best iterate of a failed search.
     fn assess(&self, context: &Context, model: IsingModel, found: &Found, record: &mut Record) -> Outcome<()> {
         let (Self { setup, .. }, IsingModel { sites, field, .. }) = (self, model);
-        let Found { iterate, correction, curvature, failure, .. } = found;
+        let Found { iterate, correction, curvature, is_outweighed, failure, .. } = found;
         let solution = model.assess(&iterate.m, &iterate.onsager, |_| *correction)?;
         record.merge(SOLUTION.record(&solution));
         record.merge(THERMODYNAMICS.record(&solution));
@@ -155,9 +155,8 @@ impl OwnTerm {
         record.store(&CURVATURE, curvature);
         record.store(&MINIMUM, &(!curvature.is_nan()).then_some(*curvature > 0.0));
         if failure.is_none() {
-            let is_outweighed = better_opposite(model, iterate)?.is_some();
             record.store(&MARGINAL, &is_marginal(*curvature, sites.n()));
-            record.store(&OPPOSITE_STATE, &(is_outweighed || has_opposite_state(*curvature, sites.n(), &solution)));
+            record.store(&OPPOSITE_STATE, &(*is_outweighed || has_opposite_state(*curvature, sites.n(), &solution)));
         }
         // The rows of a named ensemble are even.
         if setup.spec.search.onsager == OnsagerName::SelfConsistent && setup.spec.matrix.matrix.is_some() {

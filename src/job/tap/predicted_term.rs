@@ -116,7 +116,7 @@ impl PredictedTerm {
 
     /// Collective.
     fn correlate(&self, context: &Context, coupling: &dyn Coupling, response: Response) -> Outcome<Record> {
-        let dense = context.phase("generate", 0.0, || self.setup.inverts().then(|| coupling.dense()).transpose())?;
+        let dense = self.setup.dense(context, coupling)?;
         correlations::measure(&self.setup, context, response, dense.as_ref())
             .map_err(|Failure(cause)| Failure(format!("{cause}; --onsager adaptive looks for one")))
     }

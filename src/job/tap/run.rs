@@ -45,8 +45,7 @@ impl TapSetup {
         let (TapSpec { search, matrix, beta, correlations, .. }, n, demand) =
             (&self.spec, self.plan.n, self.plan.demand);
         let is_adaptive = search.onsager == OnsagerName::Adaptive;
-        let stages = 1 + search.earlier_betas(beta.unwrap_or(f64::MAX)).len();
-        let inversions = if is_adaptive { USUAL_INVERSIONS * stages } else { 1 };
+        let inversions = if is_adaptive { USUAL_INVERSIONS * search.stages(*beta) } else { 1 };
         let dense = MatrixCost::of_inversions(n, ranks, inversions);
         let visits_rows = demand.visits_rows || !matrix.uses(Parameter::ResolventMethod);
         let mut cost = self.solver_cost(ranks, Demand { visits_rows, ..demand }).plus_memory(dense.memory);

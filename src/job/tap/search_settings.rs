@@ -70,6 +70,11 @@ impl SearchSettings {
         self.onsager != OnsagerName::Theory
     }
 
+    /// Whether the user has chosen a state to start from.
+    pub fn has_start(&self) -> bool {
+        self.start != NameOrFile::Name(StartName::Field)
+    }
+
     pub fn starts_at_pattern(&self) -> bool {
         self.has_own_term() && self.start == NameOrFile::Name(StartName::Pattern)
     }
@@ -107,6 +112,11 @@ impl SearchSettings {
     pub fn earlier_betas(&self, beta: f64) -> Vec<f64> {
         let Some(first) = self.anneal_from.filter(|&first| first < beta) else { return Vec::new() };
         (0..self.anneal_steps).map(|step| first + (beta - first) * step as f64 / self.anneal_steps as f64).collect()
+    }
+
+    /// The number of βs to solve at, for a cost. The AT line may stand in for `beta` later.
+    pub fn stages(&self, beta: Option<f64>) -> usize {
+        1 + self.earlier_betas(beta.unwrap_or(f64::MAX)).len()
     }
 
     /// For N sites, and a matrix that is made of so many `patterns`.

@@ -3,7 +3,7 @@
 use super::quantities::PREDICTED_OBSERVABLES;
 use super::search_settings::{MOST_STEPS, OnsagerName, Start};
 use super::spec::TapSpec;
-use crate::ensemble::{Demand, Parameter, Products, ResolventMethod, SpectralLaw};
+use crate::ensemble::{Coupling, Demand, Parameter, Products, ResolventMethod, SpectralLaw};
 use crate::error::{Error, Result, require};
 use crate::ising::at_line::AtLine;
 use crate::ising::field::Field;
@@ -17,7 +17,7 @@ use crate::job::semirandom::matrices::MatrixPlan;
 use crate::job::semirandom::matrix_settings::ResolventName;
 use crate::job::semirandom::quantities::{BETA_AT, TAP_THEORY};
 use crate::operator::vector::{TASK, pieces};
-use crate::operator::{Diagonal, Sites};
+use crate::operator::{Diagonal, Outcome, Sites, SymmetricMatrix};
 use crate::parallel::CheckStop;
 use crate::quantity::{Quantity, Record};
 use crate::runner::Context;
@@ -93,6 +93,11 @@ impl TapSetup {
     pub fn inverts(&self) -> bool {
         let is_feasible = self.spec.matrix.uses(Parameter::ResolventMethod) || self.plan.n <= LARGEST_FAST_COVARIANCE;
         self.spec.search.onsager == OnsagerName::Adaptive || (asks_to_invert(&self.spec) && is_feasible)
+    }
+
+    /// J as a stored matrix, if the sample inverts. Collective.
+    pub fn dense(&self, context: &Context, coupling: &dyn Coupling) -> Outcome<Option<SymmetricMatrix<f64>>> {
+        context.phase("generate", 0.0, || self.inverts().then(|| coupling.dense()).transpose())
     }
 
     /// Whether the file gets vectors and matrices.
@@ -171,7 +176,7 @@ fn asks_to_invert(spec: &TapSpec) -> bool {
 
 fn demand(spec: &TapSpec) -> Demand {
     let mut demand = if spec.search.has_own_term() {
-        let stages = 1 + spec.search.earlier_betas(spec.beta.unwrap_or(f64::MAX)).len();
+        let stages = spec.search.stages(spec.beta);
         // A run that inverts multiplies by its own dense copy of J.
         let coupling_products = if asks_to_invert(spec) { Products::Few } else { Products::Many };
         let without_resolvent = Demand::new(ResolventMethod::Unused, stages * USUAL_STEPS);
