@@ -127,6 +127,14 @@ impl Stream {
             |[word]| [flip(FRAC_1_SQRT_2 * ln(unit::<52>(word)), word)],
         );
     }
+
+    /// Student's law with ν > 2 degrees of freedom, scaled to variance 1, by the polar form of Bailey (Math. Comp. 62, 779).
+    pub fn student(self, nu: f64, first: usize, out: &mut [f64]) {
+        self.values(first, out, |[radius, angle]| {
+            let squared_radius = (nu - 2.0) * libm::expm1(-2.0 / nu * ln(unit::<52>(radius)));
+            [flip(squared_radius.sqrt() * libm::cos(FRAC_PI_2 * unit::<52>(angle)), angle)]
+        });
+    }
 }
 
 /// −x if the lowest bit is set, else x.
@@ -164,6 +172,9 @@ mod tests {
 
     type Fill = fn(Stream, usize, &mut [f64]);
 
+    /// Its fourth moment is 3(ν − 2)/(ν − 4).
+    const STUDENT: Fill = |stream, first, out| stream.student(12.0, first, out);
+
     fn draw(law: Fill, first: usize, len: usize) -> Vec<f64> {
         let mut values = vec![0.0; len];
         law(Key { seed: 1, sample: 2 }.stream("test").lane(3), first, &mut values);
@@ -172,7 +183,7 @@ mod tests {
 
     #[test]
     fn a_value_depends_on_its_index_alone() {
-        for law in [Stream::uniforms as Fill, Stream::normals, Stream::signs, Stream::laplace] {
+        for law in [Stream::uniforms as Fill, Stream::normals, Stream::signs, Stream::laplace, STUDENT] {
             let whole = draw(law, 0, 2000);
             crate::simd::on_each_instruction_set(|| {
                 for (first, len) in [(0, 1), (1, 0), (3, 5), (63, 130), (701, 1299)] {
@@ -184,7 +195,7 @@ mod tests {
 
     #[test]
     fn laws_have_their_moments() {
-        let laws = [(Stream::normals as Fill, 3.0), (Stream::signs, 1.0), (Stream::laplace, 6.0)];
+        let laws = [(Stream::normals as Fill, 3.0), (Stream::signs, 1.0), (Stream::laplace, 6.0), (STUDENT, 3.75)];
         for (law, fourth) in laws {
             let values = draw(law, 0, 400_000);
             for (power, moment) in [(1, 0.0), (2, 1.0), (3, 0.0), (4, fourth)] {

@@ -14,6 +14,7 @@ pub use reader::StateReader;
 pub use writer::StateWriter;
 
 use crate::error::Collective;
+use serde::{Serialize, de::DeserializeOwned};
 
 /// The sample is to end at once, since it has been saved for a stop or its checkpoint is of no use. The keeper
 /// knows why. All ranks of the group hold it.
@@ -43,19 +44,42 @@ pub struct Checkpoint<'a> {
     keeper: Option<&'a dyn Keeper>,
     /// The parts that the callers of this computation add to each of its checkpoints.
     callers: Option<WriteState<'a>>,
+    /// Whether this launch has come past the step in which the earlier one stopped, so that nothing is left to restore.
+    has_caught_up: bool,
 }
 
 impl<'a> Checkpoint<'a> {
     /// It saves nothing, restores nothing and never halts.
-    pub const NONE: Self = Self { keeper: None, callers: None };
+    pub const NONE: Self = Self { keeper: None, callers: None, has_caught_up: false };
 
     pub fn kept_by(keeper: &'a dyn Keeper) -> Self {
-        Self { keeper: Some(keeper), callers: None }
+        Self { keeper: Some(keeper), ..Self::NONE }
     }
 
     /// Runs `work`, whose checkpoints also hold what `write` gives.
     pub fn holding<R>(self, write: WriteState, work: impl FnOnce(Checkpoint) -> R) -> R {
-        work(Checkpoint { keeper: self.keeper, callers: Some(&|state| self.write_all(state, write)) })
+        work(Checkpoint { callers: Some(&|state| self.write_all(state, write)), ..self })
+    }
+
+    /// Takes those of `count` steps that an earlier launch has not finished, and keeps their small results as one `part`.
+    /// The steps may use the same parts as each other, and as what follows them: only the first to run restores these.
+    /// So what follows must go on with the checkpoint that is returned, and hold the results in it. Collective.
+    pub fn steps<T: Serialize + DeserializeOwned, E: From<Halt>>(
+        mut self,
+        part: &str,
+        count: usize,
+        mut step: impl FnMut(usize, Checkpoint) -> Result<T, E>,
+    ) -> Result<(Vec<T>, Self), E> {
+        let mut results: Vec<T> = self.restore(part, |state| state.value(part))?.unwrap_or_default();
+        for index in results.len()..count {
+            let result = self.holding(&|state| state.value(part, &results), |checkpoint| step(index, checkpoint))?;
+            results.push(result);
+            self.has_caught_up = true;
+            if index + 1 < count {
+                self.offer(&|state| state.value(part, &results))?;
+            }
+        }
+        Ok((results, self))
     }
 
     fn write_all(self, state: &mut StateWriter, own: WriteState) {
@@ -69,13 +93,13 @@ impl<'a> Checkpoint<'a> {
 
     /// Whether an earlier launch has saved this part.
     pub fn holds(self, part: &str) -> bool {
-        self.keeper.is_some_and(|keeper| keeper.holds(part))
+        !self.has_caught_up && self.keeper.is_some_and(|keeper| keeper.holds(part))
     }
 
     /// What `read` makes of an earlier launch's state, if that has this part. Collective.
     pub fn restore<T>(self, part: &str, read: impl Fn(&StateReader) -> Collective<T>) -> Result<Option<T>, Halt> {
         let mut restored = None;
-        if let Some(keeper) = self.keeper.filter(|keeper| keeper.holds(part)) {
+        if let Some(keeper) = self.keeper.filter(|_| self.holds(part)) {
             keeper.restore(&mut |state| read(state).map(|value| restored = Some(value)))?;
         }
         Ok(restored)

@@ -22,7 +22,7 @@ fn flag(setting: Setting, default: Option<&Value>) -> Arg {
     let mut help = setting.help;
     let flag = match setting.kind {
         ValueKind::Switch => return flag.help(help).action(ArgAction::SetTrue),
-        ValueKind::Text => flag.allow_hyphen_values(true),
+        ValueKind::Text | ValueKind::Numbers => flag.allow_hyphen_values(true),
         ValueKind::Choice(alternatives) => flag
             .value_parser(PossibleValuesParser::new(alternatives.iter().map(possible_value)))
             .value_delimiter(setting.is_list.then_some(',')),
@@ -76,7 +76,11 @@ pub fn arguments(spec: &dyn Spec) -> Result<Vec<String>> {
     let (kind, config) = (spec.kind(), spec.config()?);
     let (defaults, mut words) = (kind.defaults()?, vec![kind.name.to_owned()]);
     for Setting { key, .. } in kind.settings() {
-        match config.get(&key).filter(|&value| Some(value) != defaults.get(&key)) {
+        // Another setting may change its default.
+        let mut others = config.clone();
+        others.remove(&key);
+        let implied = kind.spec(&others)?.config()?;
+        match config.get(&key).filter(|&value| Some(value) != defaults.get(&key) || Some(value) != implied.get(&key)) {
             Some(Value::Boolean(_)) => words.push(format!("--{key}")),
             Some(Value::Array(items)) => {
                 words.extend(items.iter().map(|item| format!("--{key}={}", table::plain(item))))

@@ -73,6 +73,17 @@ impl Demand {
             visits_rows: false,
         }
     }
+
+    /// Of so many products with J, which is stored for them, and nothing else.
+    pub fn of_products(products: usize) -> Self {
+        let without_resolvent = Self::new(ResolventMethod::Unused, products);
+        Self { has_lambda: false, local_law: false, coupling_products: Products::Many, ..without_resolvent }
+    }
+
+    /// With those that an iterative resolvent takes.
+    pub fn products_with_j(self) -> Products {
+        if matches!(self.method, ResolventMethod::Iterative { .. }) { Products::Many } else { self.coupling_products }
+    }
 }
 
 /// Bytes are those of the fullest rank; flops are summed over the ranks.
@@ -109,6 +120,26 @@ impl MatrixCost {
             messages: times * one.messages,
             resolvent_flops: times * one.resolvent_flops,
             ..one
+        }
+    }
+
+    /// Of so many inversions at a complex z, one after another, with entries whose parts have so many bytes.
+    pub fn of_complex_inversions(n: usize, ranks: usize, inversions: usize, part_bytes: f64) -> Self {
+        let (blocks, size, times) = (Blocks::new(n, ranks, 0), n as f64, inversions as f64);
+        let panel = part_bytes * size * blocks.panel_width() as f64;
+        // Two panels of two parts, and this rank's rows of three left factors.
+        let shared_memory = 4.0 * panel;
+        let traffic = times * 2.0 * part_bytes * size * size * foreign_share(ranks);
+        let panel_messages = 2.0 * panel_messages(blocks, blocks.panel_width(), ranks);
+        Self {
+            memory: 2.0 * part_bytes * blocks.entries_per_rank() + shared_memory + 3.0 * panel / ranks as f64,
+            shared_memory,
+            traffic,
+            node_traffic: traffic,
+            messages: times * (panel_messages + SUMS_PER_SAMPLE * collective_messages(ranks)),
+            checkpoint: part_bytes * size * (size + 1.0),
+            resolvent_flops: times * 3.0 * size.powi(3),
+            ..Self::default()
         }
     }
 }
@@ -205,6 +236,21 @@ fn panel_messages(blocks: Blocks, width: usize, ranks: usize) -> f64 {
 }
 
 impl StoredProduct {
+    /// A sparse matrix exists so many times over while it is dealt to the ranks of its sites.
+    pub const COPIES_WHILE_DEALT: f64 = 3.0;
+
+    /// With so many `entries` in the lower triangle.
+    pub fn sparse(n: usize, entries: f64, ranks: usize) -> Self {
+        Self {
+            // Both triangles, with a column and a value for each entry, and the start of each row.
+            bytes: (32.0 * entries + 8.0 * n as f64) / ranks as f64,
+            rough_bytes: 0.0,
+            flops: 4.0 * entries,
+            exchange: Exchange::Halo(2.0 * entries / ranks as f64),
+            may_tie: true,
+        }
+    }
+
     pub fn dense(n: usize, ranks: usize) -> Self {
         let entries = Blocks::new(n, ranks, 0).entries_per_rank();
         Self {

@@ -1,6 +1,6 @@
 //! One sample J of an ensemble, and its centred resolvent M, as operators.
 
-use super::ResolventMoments;
+use super::{FastResolvent, ResolventMoments};
 use crate::checkpoint::{Checkpoint, Halt, StateWriter};
 use crate::operator::dense::SquareSummary;
 use crate::operator::{Blocks, Failure, Outcome, Sites, SymmetricMatrix, SymmetricOperator};
@@ -11,13 +11,18 @@ pub type RowVisitor<'v> = &'v mut dyn FnMut(usize, &[f64]);
 /// A coupling matrix J. Every method is collective.
 pub trait Coupling: SymmetricOperator {
     /// Forms the stored J that [`Self::resolvent`] is to invert, if there is one.
-    fn form(&self, _: Checkpoint) -> Result<(), Halt> {
+    fn form(&self, _: Checkpoint) -> Outcome<()> {
         Ok(())
     }
 
     /// M at the λ of `moments`, which are those of the ensemble's law. If M is stored, this inverts
     /// an N×N matrix, and fails if λ is inside the spectrum.
     fn resolvent(&self, moments: ResolventMoments, checkpoint: Checkpoint) -> Outcome<Box<dyn CentredResolvent + '_>>;
+
+    /// The resolvent at any complex z, if J is a fast transform. Not collective.
+    fn fast_resolvent(&self) -> Option<FastResolvent<'_>> {
+        None
+    }
 
     fn visit_rows(&self, visit: RowVisitor) -> Outcome<()> {
         for site in 0..self.sites().n() {
@@ -29,7 +34,7 @@ pub trait Coupling: SymmetricOperator {
     }
 
     /// J as a stored matrix, spread over the ranks.
-    fn dense(&self) -> Outcome<SymmetricMatrix<f64>> {
+    fn dense(&self, _: Checkpoint) -> Outcome<SymmetricMatrix<f64>> {
         let sites = self.sites();
         let mut matrix = SymmetricMatrix::zeros(Blocks::on(sites.n(), sites.comm));
         let mut own_rows = matrix.rows_mut().peekable();
@@ -66,6 +71,9 @@ pub trait CentredResolvent: SymmetricOperator {
     fn square(&self, _weights: [f64; 2], _: Checkpoint) -> Result<Option<SquareSummary>, Halt> {
         Ok(None)
     }
+
+    /// If M is stored, gives `visit` each of this rank's rows up to the diagonal.
+    fn visit_stored_rows(&self, _visit: &mut dyn FnMut(&[f64])) {}
 
     /// Puts into a checkpoint what it would take long to compute again. [`Coupling::resolvent`] restores that.
     fn save(&self, _: &mut StateWriter) {}

@@ -1,19 +1,27 @@
 //! What an ensemble provides, and what it is made from.
 
-use super::{Coupling, Demand, LawError, MatrixCost, SpectralLaw};
+use super::structure::{Population, Variances};
+use super::{Coupling, Demand, Equivalent, MatrixCost, SpectralLaw};
 use crate::error::Result;
 use crate::operator::{Diagonal, Sites};
+use crate::parallel::CheckStop;
 use crate::random::{Key, Stream};
-use crate::setting::choices;
+use num_complex::Complex64;
+use std::sync::Arc;
 
 /// A distribution of symmetric N×N matrices J.
 pub trait Ensemble {
-    /// The limiting law of the eigenvalues.
-    fn spectral_law(&self) -> SpectralLaw;
+    /// The limiting law of the eigenvalues; `None` if a sample's own eigenvalues have to stand in for it.
+    fn spectral_law(&self) -> Option<SpectralLaw>;
 
-    /// How far that law and its mean of f may be off, if it is estimated.
-    fn law_error(&self, _f: &dyn Fn(f64) -> f64) -> Option<LawError> {
-        None
+    /// That of the resolvent at z, for N sites; `None` if only a sample can tell it.
+    fn equivalent(&self, z: Complex64, n: usize, _: CheckStop) -> Result<Option<Equivalent>> {
+        Ok(self.spectral_law().map(|law| Equivalent::of_law(&law, z, n)))
+    }
+
+    /// Whether a product takes far less than N² flops, although J is given entry by entry.
+    fn is_sparse(&self) -> bool {
+        false
     }
 
     /// Whether a sample depends on the products that are taken with it, and so cannot be drawn again for a checkpoint.
@@ -31,6 +39,11 @@ pub trait Ensemble {
 
     /// The sample that `key` names, which depends on neither the ranks nor the demand. Collective.
     fn draw<'a>(&'a self, sites: Sites<'a>, key: Key, demand: Demand) -> Box<dyn Coupling + 'a>;
+
+    /// The matrix whose eigenvalues stand in for a missing spectral law. Collective.
+    fn draw_for_law<'a>(&'a self, sites: Sites<'a>, seed: u64) -> Box<dyn Coupling + 'a> {
+        self.draw(sites, Key { seed, sample: 0 }, Demand::of_products(0))
+    }
 }
 
 /// The vectors ξ that a Hopfield model stores.
@@ -64,6 +77,8 @@ pub enum Parameter {
     Phi,
     Spectrum,
     Signs,
+    Variances,
+    Population,
     /// J is given entry by entry, so there is a choice of how to apply its resolvent.
     ResolventMethod,
 }
@@ -77,9 +92,17 @@ pub struct Parameters {
     pub spectrum: Spectrum,
     /// Whether J is conjugated by a diagonal S of random signs.
     pub signed: bool,
+    pub variances: Variances,
+    pub population: Option<Arc<Population>>,
 }
 
 impl Parameters {
+    #[cfg(test)]
+    pub fn plain(n: usize) -> Self {
+        let (entries, spectrum, variances) = (EntryLaw::Gaussian, Spectrum::Signs, Variances::Equal);
+        Self { n, entries, phi: 1.0, spectrum, signed: true, variances, population: None }
+    }
+
     /// This rank's share of S.
     pub fn signs(&self, sites: Sites, key: Key) -> Diagonal {
         if self.signed { Diagonal::signs(key.stream("signs"), sites.own()) } else { Diagonal::Constant(1.0) }
@@ -95,14 +118,17 @@ pub enum Spectrum {
     Quantiles(SpectralLaw),
 }
 
-choices! {
-    /// The law of independent matrix entries: sign-symmetric, of variance 1.
-    pub enum EntryLaw {
-        Gaussian = "gaussian",
-        Rademacher = "rademacher",
-        Uniform = "uniform",
-        Laplace = "laplace",
-    }
+/// The law of independent matrix entries: sign-symmetric, of variance 1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum EntryLaw {
+    Gaussian,
+    Rademacher,
+    Uniform,
+    Laplace,
+    /// With ν > 2 degrees of freedom.
+    Student {
+        nu: f64,
+    },
 }
 
 impl EntryLaw {
@@ -112,10 +138,22 @@ impl EntryLaw {
             Self::Gaussian => stream.normals(first, out),
             Self::Rademacher => stream.signs(first, out),
             Self::Laplace => stream.laplace(first, out),
+            Self::Student { nu } => stream.student(nu, first, out),
             Self::Uniform => {
                 stream.uniforms(first, out);
                 out.iter_mut().for_each(|u| *u = (*u - 0.5) * 12f64.sqrt());
             }
+        }
+    }
+
+    /// `None` if it is infinite.
+    pub fn fourth_moment(self) -> Option<f64> {
+        match self {
+            Self::Gaussian => Some(3.0),
+            Self::Rademacher => Some(1.0),
+            Self::Uniform => Some(1.8),
+            Self::Laplace => Some(6.0),
+            Self::Student { nu } => (nu > 4.0).then(|| 3.0 * (nu - 2.0) / (nu - 4.0)),
         }
     }
 }

@@ -26,25 +26,29 @@ pub trait Entrywise: Sized {
     fn operator<'a>(&'a self, sites: Sites<'a>, stream: Stream, products: Products) -> Box<dyn SymmetricOperator + 'a>;
 
     fn coupling<'a>(&'a self, sites: Sites<'a>, stream: Stream, demand: Demand) -> Box<dyn Coupling + 'a> {
-        let method = demand.method;
-        let is_iterative = matches!(method, ResolventMethod::Iterative { .. });
-        let products = if is_iterative { Products::Many } else { demand.coupling_products };
-        let operator = self.operator(sites, stream, products);
-        Box::new(Sampled { ensemble: self, stream, operator, method, double: Cell::new(None), single: Cell::new(None) })
+        let operator = self.operator(sites, stream, demand.products_with_j());
+        with_method(Drawn { ensemble: self, stream, operator }, demand.method)
     }
 }
 
-struct Sampled<'a, E> {
+/// One sample, which can be formed as a stored matrix as often as wanted.
+pub trait Formable: SymmetricOperator {
+    /// Collective.
+    fn formed<T: Real>(&self, checkpoint: Checkpoint) -> Outcome<SymmetricMatrix<T>>;
+}
+
+/// The `sample` as a coupling matrix, whose resolvent this `method` applies.
+pub fn with_method<'a>(sample: impl Formable + 'a, method: ResolventMethod) -> Box<dyn Coupling + 'a> {
+    Box::new(Sampled { sample, method, double: Cell::new(None), single: Cell::new(None) })
+}
+
+struct Drawn<'a, E> {
     ensemble: &'a E,
     stream: Stream,
     operator: Box<dyn SymmetricOperator + 'a>,
-    method: ResolventMethod,
-    /// J in the method's precision, once it is formed. The first resolvent is made in its place, and any other draws it again.
-    double: Cell<Option<SymmetricMatrix<f64>>>,
-    single: Cell<Option<SymmetricMatrix<f32>>>,
 }
 
-impl<E> SymmetricOperator for Sampled<'_, E> {
+impl<E> SymmetricOperator for Drawn<'_, E> {
     fn sites(&self) -> Sites<'_> {
         self.operator.sites()
     }
@@ -58,17 +62,40 @@ impl<E> SymmetricOperator for Sampled<'_, E> {
     }
 }
 
-impl<E: Entrywise> Coupling for Sampled<'_, E> {
-    fn form(&self, checkpoint: Checkpoint) -> Result<(), Halt> {
-        let Self { ensemble, stream, .. } = *self;
+impl<E: Entrywise> Formable for Drawn<'_, E> {
+    fn formed<T: Real>(&self, checkpoint: Checkpoint) -> Outcome<SymmetricMatrix<T>> {
+        Ok(self.ensemble.dense_in_steps(self.sites(), self.stream, checkpoint)?)
+    }
+}
+
+struct Sampled<F> {
+    sample: F,
+    method: ResolventMethod,
+    /// J in the method's precision, once it is formed. The first resolvent is made in its place, and any other forms it again.
+    double: Cell<Option<SymmetricMatrix<f64>>>,
+    single: Cell<Option<SymmetricMatrix<f32>>>,
+}
+
+impl<F: Formable> SymmetricOperator for Sampled<F> {
+    fn sites(&self) -> Sites<'_> {
+        self.sample.sites()
+    }
+
+    fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
+        self.sample.apply_in_place(x)
+    }
+
+    fn rough(&self) -> Option<Rough<'_>> {
+        self.sample.rough()
+    }
+}
+
+impl<F: Formable> Coupling for Sampled<F> {
+    fn form(&self, checkpoint: Checkpoint) -> Outcome<()> {
         match self.method {
             _ if checkpoint.holds(INVERSION) || checkpoint.holds(RESOLVENT) => {}
-            ResolventMethod::Dense => {
-                self.double.set(Some(ensemble.dense_in_steps(self.sites(), stream, checkpoint)?))
-            }
-            ResolventMethod::DenseSingle => {
-                self.single.set(Some(ensemble.dense_in_steps(self.sites(), stream, checkpoint)?))
-            }
+            ResolventMethod::Dense => self.double.set(Some(self.sample.formed(checkpoint)?)),
+            ResolventMethod::DenseSingle => self.single.set(Some(self.sample.formed(checkpoint)?)),
             ResolventMethod::Iterative { .. } | ResolventMethod::Unused => {}
         }
         Ok(())
@@ -91,16 +118,16 @@ impl<E: Entrywise> Coupling for Sampled<'_, E> {
 
     fn visit_rows(&self, visit: RowVisitor) -> Outcome<()> {
         let sites = self.sites();
-        self.dense()?.for_each_whole_row(sites.comm, |i, row| visit(i, &row[sites.own()]));
+        self.dense(Checkpoint::NONE)?.for_each_whole_row(sites.comm, |i, row| visit(i, &row[sites.own()]));
         Ok(())
     }
 
-    fn dense(&self) -> Outcome<SymmetricMatrix<f64>> {
-        Ok(self.ensemble.dense(self.sites(), self.stream))
+    fn dense(&self, checkpoint: Checkpoint) -> Outcome<SymmetricMatrix<f64>> {
+        self.sample.formed(checkpoint)
     }
 }
 
-impl<E: Entrywise> Sampled<'_, E> {
+impl<F: Formable> Sampled<F> {
     /// M from a checkpoint, or else from J, which is drawn unless it is `formed`. Collective.
     fn stored<T: Real>(
         &self,
@@ -128,15 +155,18 @@ impl<E: Entrywise> Sampled<'_, E> {
         checkpoint: Checkpoint,
     ) -> Outcome<SymmetricMatrix<T>> {
         let sites = self.sites();
-        let centred_coupling = || {
-            let mut matrix = formed.unwrap_or_else(|| self.ensemble.dense(sites, self.stream));
+        let centred_coupling = || -> Outcome<SymmetricMatrix<T>> {
+            let mut matrix = formed.map_or_else(|| self.sample.formed(Checkpoint::NONE), Ok)?;
             matrix.add_to_diagonal(-origin);
-            matrix
+            Ok(matrix)
         };
-        let Some(lambda) = lambda else { return Ok(centred_coupling()) };
+        let Some(lambda) = lambda else { return centred_coupling() };
         let blocks = Blocks::on(sites.n(), sites.comm);
         let begun = checkpoint.restore(INVERSION, |state| Inversion::restore(state, blocks, lambda - origin))?;
-        let inversion = begun.unwrap_or_else(|| Inversion::new(centred_coupling(), lambda - origin));
+        let inversion = match begun {
+            Some(begun) => begun,
+            None => Inversion::new(centred_coupling()?, lambda - origin),
+        };
         Ok(inversion.finish(sites.comm, checkpoint)?.ok_or_else(|| Failure::inside_spectrum(lambda))?.excess)
     }
 

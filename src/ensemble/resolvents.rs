@@ -44,6 +44,10 @@ impl<T: Real> CentredResolvent for StoredResolvent<'_, T> {
         SquareSearch::new(&self.matrix, self.sites, scale, weights).run(checkpoint).map(Some)
     }
 
+    fn visit_stored_rows(&self, visit: &mut dyn FnMut(&[f64])) {
+        self.matrix.rows().for_each(|row| visit(&row.iter().map(|&entry| entry.into()).collect::<Vec<f64>>()));
+    }
+
     fn save(&self, state: &mut StateWriter) {
         self.matrix.save(state, RESOLVENT, &self.centring_error);
     }

@@ -2,6 +2,7 @@
 
 use crate::numeric::quadrature::Rule;
 use crate::numeric::roots::root_between;
+use crate::operator::lanczos::Extremes;
 use std::f64::consts::PI;
 use std::sync::Arc;
 
@@ -61,6 +62,16 @@ impl SpectralLaw {
             Self::MarchenkoPastur { a } => 2.0 + a + 1.0 / a,
             Self::Atoms(atoms) => atoms.nodes[atoms.nodes.len() - 1],
         }
+    }
+
+    /// Both ends of the support, with the atom at 0 of fewer patterns than sites.
+    pub fn support(&self) -> Extremes {
+        let lowest = match self {
+            Self::MarchenkoPastur { a } if *a < 1.0 => 0.0,
+            Self::Semicircle | Self::MarchenkoPastur { .. } => self.edge() - 4.0,
+            Self::Atoms(atoms) => atoms.nodes[0],
+        };
+        Extremes { lowest, highest: self.edge() }
     }
 
     /// G at the edge, which bounds the domain of the R-transform.

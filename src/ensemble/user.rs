@@ -1,25 +1,19 @@
 //! The user's own matrix as an ensemble: S·J·S for fresh random signs S, or J alone. Its spectral
 //! law is that of its own eigenvalues.
 
-use super::cost::{Exchange, StoredProduct};
+use super::cost::StoredProduct;
 use super::entrywise::Entrywise;
-use super::estimated_law::{EstimatedLaw, FIRST_STEPS, PROBES};
-use super::{Coupling, Demand, Ensemble, LawError, MatrixCost, Products, ResolventPoints, SpectralLaw};
+use super::{Coupling, Demand, Ensemble, MatrixCost, Products, SpectralLaw};
 use crate::error::{Collective, Error};
 use crate::operator::dense::WithShortForm;
 use crate::operator::vector::{update, update_all};
 use crate::operator::{
     Blocks, OnShares, Real, Sites, SparseEntries, SparseRows, SumOverRanks, SymmetricMatrix, SymmetricOperator,
 };
-use crate::parallel::{Comm, blas};
-use crate::progress::check_stop;
+use crate::parallel::Comm;
 use crate::random::{Key, Stream};
-use ndarray::Array2;
-use ndarray_linalg::{EigValsh, UPLO};
 use std::ops::Range;
-
-/// Up to this N the root finds all eigenvalues, within a second or two. Beyond it, the law is estimated.
-const EXACT_SPECTRUM_LIMIT: usize = 2048;
+use std::sync::Arc;
 
 /// What is known of a user's matrix before it is read.
 #[derive(Clone)]
@@ -39,43 +33,22 @@ pub struct Header {
 impl Header {
     fn product(&self, ranks: usize) -> StoredProduct {
         match self.sparse_entries {
-            Some(entries) => StoredProduct {
-                // Both triangles, with a column and a value for each entry, and the start of each row.
-                bytes: (32.0 * entries as f64 + 8.0 * self.n as f64) / ranks as f64,
-                rough_bytes: 0.0,
-                flops: 4.0 * entries as f64,
-                exchange: Exchange::Halo(2.0 * entries as f64 / ranks as f64),
-                may_tie: true,
-            },
+            Some(entries) => StoredProduct::sparse(self.n, entries as f64, ranks),
             None => StoredProduct { may_tie: true, ..StoredProduct::dense(self.n, ranks) },
         }
     }
 
-    /// Of finding the spectral law; for an estimate, of its first round.
-    pub fn law_flops(&self) -> f64 {
-        let n = self.n as f64;
-        let lanczos_step = self.product(1).flops + 12.0 * n;
-        if self.n <= EXACT_SPECTRUM_LIMIT {
-            4.0 / 3.0 * n.powi(3)
-        } else {
-            (PROBES * FIRST_STEPS) as f64 * lanczos_step
-        }
-    }
-
-    /// The bytes on one rank that reading the matrix and finding its law take.
-    pub fn law_memory(&self, ranks: usize) -> f64 {
-        let (stored, whole_vector) = (self.product(ranks).bytes, 8.0 * self.n as f64);
-        let eigensolver = if self.n <= EXACT_SPECTRUM_LIMIT { 2.0 * whole_vector * self.n as f64 } else { 0.0 };
-        // A sparse matrix exists three times over while it is dealt to the ranks of its sites.
-        let reading = if self.sparse_entries.is_some() { 2.0 * stored } else { stored };
-        stored + reading.max(eigensolver) + 6.0 * whole_vector
+    /// The bytes on one rank that reading the matrix takes.
+    fn reading_memory(&self, ranks: usize) -> f64 {
+        let copies = if self.sparse_entries.is_some() { StoredProduct::COPIES_WHILE_DEALT } else { 2.0 };
+        copies * self.product(ranks).bytes
     }
 
     pub fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
         let demand = Demand { coupling_products: Products::Many, ..demand };
         let cost = self.product(ranks).sample_cost(self.n, ranks, demand);
         // The signs, and the signed copies of x, are whole vectors too.
-        MatrixCost { memory: self.law_memory(ranks).max(cost.memory + 4.0 * 8.0 * self.n as f64), ..cost }
+        MatrixCost { memory: self.reading_memory(ranks).max(cost.memory + 4.0 * 8.0 * self.n as f64), ..cost }
     }
 }
 
@@ -100,15 +73,14 @@ impl OwnRows {
 
 pub struct UserMatrix {
     header: Header,
-    matrix: SignedMatrix,
-    law: SpectralLaw,
-    /// None if the law is exact.
-    estimate: Option<EstimatedLaw>,
+    unsigned: SignedMatrix,
+    /// The same, with the signs that the header asks for.
+    sampled: SignedMatrix,
 }
 
 impl UserMatrix {
-    /// Finds the spectral law, well enough for the resolvent at the `points`. Collective.
-    pub fn new(header: Header, rows: OwnRows, points: ResolventPoints, comm: &Comm) -> Collective<Self> {
+    /// Collective.
+    pub fn new(header: Header, rows: OwnRows, comm: &Comm) -> Collective<Self> {
         let n = header.n;
         let size = (comm.sum(rows.sum_of_squares()) / n as f64).sqrt().abs();
         let is_allowed_zero = size == 0.0 && header.may_be_zero && !header.normalize;
@@ -123,28 +95,14 @@ impl UserMatrix {
             OwnRows::Dense(matrix) => Entries::Dense(WithShortForm::new(matrix)),
             OwnRows::Sparse(entries) => Entries::Sparse(SparseRows::new(entries, sites)),
         };
-        let mut matrix = SignedMatrix { entries, scale, signed: false };
-        // The law belongs to the matrix, so its probes do not follow the run's seed.
-        let stream = Key { seed: 0, sample: 0 }.stream("spectrum");
-        comm.agree(check_stop())?;
-        let (law, estimate) = if n <= EXACT_SPECTRUM_LIMIT {
-            (SpectralLaw::listed(eigenvalues(&matrix.dense(sites, stream), sites)), None)
-        } else {
-            let estimate = EstimatedLaw::new(&*matrix.operator(sites, stream, Products::Many), stream, points)?;
-            (estimate.law.clone(), Some(estimate))
-        };
-        matrix.signed = header.signed;
-        Ok(Self { header, matrix, law, estimate })
+        let unsigned = SignedMatrix { entries: Arc::new(entries), scale, signed: false };
+        Ok(Self { sampled: SignedMatrix { signed: header.signed, ..unsigned.clone() }, unsigned, header })
     }
 }
 
 impl Ensemble for UserMatrix {
-    fn spectral_law(&self) -> SpectralLaw {
-        self.law.clone()
-    }
-
-    fn law_error(&self, f: &dyn Fn(f64) -> f64) -> Option<LawError> {
-        self.estimate.as_ref().map(|estimate| estimate.error(f))
+    fn spectral_law(&self) -> Option<SpectralLaw> {
+        None
     }
 
     fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
@@ -152,7 +110,11 @@ impl Ensemble for UserMatrix {
     }
 
     fn draw<'a>(&'a self, sites: Sites<'a>, key: Key, demand: Demand) -> Box<dyn Coupling + 'a> {
-        self.matrix.coupling(sites, key.stream("signs"), demand)
+        self.sampled.coupling(sites, key.stream("signs"), demand)
+    }
+
+    fn draw_for_law<'a>(&'a self, sites: Sites<'a>, seed: u64) -> Box<dyn Coupling + 'a> {
+        self.unsigned.coupling(sites, Key { seed, sample: 0 }.stream("signs"), Demand::of_products(0))
     }
 }
 
@@ -163,8 +125,9 @@ enum Entries {
 }
 
 /// S·J·S·scale, where S is I unless it is `signed`.
+#[derive(Clone)]
 struct SignedMatrix {
-    entries: Entries,
+    entries: Arc<Entries>,
     scale: f64,
     signed: bool,
 }
@@ -189,7 +152,7 @@ impl Entrywise for SignedMatrix {
                 update(row, &signs[..=i], move |entry, sign| entry * sign * factor);
             })
         };
-        match &self.entries {
+        match &*self.entries {
             Entries::Dense(matrix) => from_rows(&|i, row| row.copy_from_slice(matrix.exact.row(i))),
             Entries::Sparse(rows) => {
                 let entries = rows.in_blocks(sites, blocks);
@@ -200,7 +163,7 @@ impl Entrywise for SignedMatrix {
 
     fn operator<'a>(&'a self, sites: Sites<'a>, stream: Stream, _: Products) -> Box<dyn SymmetricOperator + 'a> {
         let scale = self.scale;
-        match &self.entries {
+        match &*self.entries {
             Entries::Dense(matrix) => {
                 let signs = self.signs(0..sites.n(), stream);
                 Box::new(SumOverRanks::with_rough_form(sites, WithShortForm::ERROR, move |accuracy, x, y| {
@@ -220,16 +183,4 @@ impl Entrywise for SignedMatrix {
             }
         }
     }
-}
-
-/// Collective.
-fn eigenvalues(matrix: &SymmetricMatrix<f64>, sites: Sites) -> Vec<f64> {
-    let mut on_root = Vec::<f64>::new();
-    matrix.for_each_whole_row(sites.comm, |_, row| on_root.extend(row.iter().filter(|_| sites.comm.is_root())));
-    sites.comm.share(0, || {
-        let whole = Array2::from_shape_vec((sites.n(), sites.n()), on_root).expect("N rows of N entries");
-        blas::on_its_own_threads(|| whole.eigvalsh(UPLO::Lower))
-            .expect("a finite symmetric matrix has eigenvalues")
-            .to_vec()
-    })
 }

@@ -1,6 +1,6 @@
 //! The job `amp`: memory-free message passing with any non-linearity, beside state evolution.
 
-use crate::ensemble::{Demand, Ensemble, ResolventMoments};
+use crate::ensemble::{Demand, EnsembleAndLaw, ResolventMoments};
 use crate::error::{Collective, Error, Result, require};
 use crate::job::semirandom::iterates::{IterationSettings, store_state_evolution};
 use crate::job::semirandom::matrices::{Loaded, Matrices, MatrixPlan};
@@ -22,7 +22,6 @@ use crate::runner::{
 };
 use crate::setting::{Choice, Input, settings};
 use crate::store::{Remarks, Sample, Streamed};
-use std::rc::Rc;
 
 settings! {
     pub struct AmpSpec {
@@ -85,6 +84,7 @@ impl Spec for AmpSpec {
         let start = self.start_constant.map_or(Start::Gaussian(self.sigma0.unwrap_or(1.0)), Start::Constant);
         start.check(self.form)?;
         self.iteration.check()?;
+        self.matrix.check_real_resolvent()?;
         let formula = text.parse()?;
         let demand = Demand {
             has_lambda: self.lambda.is_some(),
@@ -158,9 +158,9 @@ struct AmpSampler {
 }
 
 impl AmpJob {
-    fn predict(self, ensemble: Rc<dyn Ensemble>, remarks: Remarks, check_stop: CheckStop) -> Result<Prepared> {
+    fn predict(self, ensemble: EnsembleAndLaw, remarks: Remarks, check_stop: CheckStop) -> Result<Prepared> {
         let AmpSpec { form, lambda, iteration, .. } = self.spec;
-        let moments = ResolventMoments::new(&ensemble.spectral_law(), lambda)?;
+        let moments = ResolventMoments::new(&ensemble.law, lambda)?;
         require!(moments.variance > 0.0, "all eigenvalues of J are equal, so the centred matrix M is zero");
         let evolution =
             StateEvolution::new(&self.formula, form, self.start, moments.variance, iteration.iterations, check_stop)?;
@@ -183,11 +183,11 @@ impl Job for AmpJob {
     }
 
     fn theory_flops(&self) -> f64 {
-        self.plan.law_flops() + StateEvolution::flops(self.spec.iteration.iterations)
+        self.plan.law_cost().flops + StateEvolution::flops(self.spec.iteration.iterations)
     }
 
     fn theory_memory(&self) -> f64 {
-        self.plan.law_memory()
+        self.plan.law_cost().memory
     }
 
     fn usable_ranks(&self, available: usize) -> usize {
@@ -199,8 +199,8 @@ impl Job for AmpJob {
     }
 
     fn prepare(self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
-        let Loaded { matrix, remarks, .. } = self.plan.load(false, comm)?;
-        let ensemble = matrix.ensemble(&|_| Ok(Vec::from_iter(self.spec.lambda)), comm)?;
+        let Loaded { ensemble, remarks, .. } = self.plan.load(false, comm)?;
+        let ensemble = self.plan.with_law(ensemble, &|_| Ok(Vec::from_iter(self.spec.lambda)), comm)?;
         comm.stoppable(|check_stop| self.predict(ensemble, remarks, check_stop))
     }
 }

@@ -1,6 +1,6 @@
 //! Checks the tables of `docs/datasets.md` against the declarations.
 
-use super::{overlap, semirandom, tap};
+use super::{local_law, overlap, semirandom, tap};
 use crate::quantity::{Averaging, Quantity};
 use crate::runner::{scaling, sweep, verdict};
 use crate::store;
@@ -13,6 +13,7 @@ fn row(quantity: &Quantity) -> String {
     let average = match quantity.averaging {
         Averaging::NotAveraged => String::new(),
         Averaging::Mean | Averaging::MeanAs(_) => format!("`{}`", quantity.average().name()),
+        Averaging::RootMeanSquare => format!("`{}`, as a root mean square", quantity.average().name()),
     };
     let description = quantity.description.replace('|', "\\|");
     format!("| `/{}{name}` | {} | {description} | {average} |\n", quantity.path, axes.join(", "))
@@ -20,16 +21,18 @@ fn row(quantity: &Quantity) -> String {
 
 #[test]
 fn the_manual_lists_the_declared_quantities() {
-    let tables: [&[&[&Quantity]]; 11] = [
+    let tables: [&[&[&Quantity]]; 13] = [
         &[store::quantities::SAMPLE_STATE, store::quantities::TIMINGS, verdict::VERDICT],
         semirandom::quantities::SAMPLE_QUANTITIES,
         semirandom::quantities::THEORY_QUANTITIES,
+        local_law::quantities::SAMPLE_QUANTITIES,
+        &[local_law::quantities::PREDICTION.quantities, local_law::quantities::OTHER_THEORY],
         tap::quantities::SAMPLE_QUANTITIES,
         tap::quantities::SUMMARY_QUANTITIES,
         overlap::SAMPLE_QUANTITIES,
         overlap::SUMMARY_QUANTITIES,
         &[sweep::quantities::POINTS],
-        &[sweep::quantities::SERIES, semirandom::quantities::SLOPES],
+        &[sweep::quantities::SERIES, semirandom::quantities::SLOPES, local_law::quantities::SLOPES],
         overlap::SERIES_QUANTITIES,
         &[scaling::LAUNCHES, scaling::PHASES],
     ];

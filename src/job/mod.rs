@@ -1,7 +1,7 @@
 //! The jobs. Each wires its settings to the algorithms, and their results to stored quantities.
 
 mod amp;
-mod local_law;
+pub mod local_law;
 #[cfg(test)]
 mod manual;
 pub mod overlap;

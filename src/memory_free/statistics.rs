@@ -1,15 +1,13 @@
 //! What is measured of the iterates, in one pass through them. The Hermite means test the Gaussian
 //! limit (Dudeja, Lu and Sen, arXiv:2204.04281, Theorem 3).
 
-use crate::operator::vector::{BLOCK, add_block_dots, dot, update};
+use crate::operator::histogram::{BIN_WIDTH, BINS, add_counts};
+use crate::operator::vector::{BLOCK, add_block_dots, dot};
 use crate::operator::{Diagonal, Sites};
 use crate::simd::vectorise;
 use ndarray::{Array2, arr1};
 use serde::{Deserialize, Serialize};
 
-/// Bins of z/σ, centred on 0.
-pub const BINS: usize = 51;
-pub const BIN_WIDTH: f64 = 0.2;
 /// The highest Hermite polynomial.
 pub const DEGREES: usize = 6;
 
@@ -108,10 +106,6 @@ impl Statistics {
     }
 }
 
-pub fn bin_centres() -> Vec<f64> {
-    (0..BINS).map(|bin| (bin as f64 - (BINS / 2) as f64) * BIN_WIDTH).collect()
-}
-
 /// Adds Σ (scale·z)ᵏ for k = 1…6.
 fn add_powers(sums: &mut [f64], z: &[f64], scale: f64) {
     const LANES: usize = 4;
@@ -138,22 +132,6 @@ fn add_powers(sums: &mut [f64], z: &[f64], scale: f64) {
     sums.iter_mut().zip(lanes).for_each(|(sum, lanes)| *sum += lanes.iter().sum::<f64>());
 }
 
-/// Counts each value in the bin nearest to scale·z.
-fn add_counts(counts: &mut [f64], z: &[f64], scale: f64) {
-    // Bins 0 and BINS + 1 take the tails. Adding 2⁵² leaves the nearest integer in the low bits.
-    let (middle, mut bins) = ((BINS / 2 + 1) as f64, [0.0; BLOCK]);
-    update(&mut bins[..z.len()], z, move |_, z| (scale * z).clamp(-middle, middle) + (middle + (1u64 << 52) as f64));
-    // Several tallies, so that neighbours in one bin need not wait for each other.
-    let mut tallies = [[0u16; 64]; 4];
-    let slot = |bin: &f64| (bin.to_bits() & 63) as usize;
-    let (groups, rest) = bins[..z.len()].as_chunks::<4>();
-    groups.iter().for_each(|group| tallies.iter_mut().zip(group).for_each(|(tally, bin)| tally[slot(bin)] += 1));
-    rest.iter().for_each(|bin| tallies[0][slot(bin)] += 1);
-    for (count, bin) in counts.iter_mut().zip(1..) {
-        *count += f64::from(tallies.iter().map(|tally| tally[bin]).sum::<u16>());
-    }
-}
-
 /// From the means of x, x², …, x⁶.
 fn hermite_means(m: &[f64]) -> [f64; DEGREES] {
     [
@@ -169,6 +147,7 @@ fn hermite_means(m: &[f64]) -> [f64; DEGREES] {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::operator::histogram::bin_centres;
     use crate::operator::vector::assert_near;
     use crate::parallel::Comm;
     use crate::random::Key;

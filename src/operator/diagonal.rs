@@ -41,15 +41,19 @@ impl Diagonal {
         }
     }
 
-    /// Of the first `len` values.
-    pub fn sum(&self, len: usize) -> f64 {
+    /// What `summarise` makes of each block of the first `len` values.
+    pub fn by_blocks<R>(&self, len: usize, summarise: impl Fn(&[f64]) -> R) -> impl Iterator<Item = R> {
         let mut buffer = [0.0; BLOCK];
-        let block_sums = pieces(0..len, BLOCK).map(|block| {
+        pieces(0..len, BLOCK).map(move |block| {
             let values = &mut buffer[..block.len()];
             self.fill(block.start, values);
-            sum_of(values, values, |value, _| value)
-        });
-        block_sums.sum()
+            summarise(values)
+        })
+    }
+
+    /// Of the first `len` values.
+    pub fn sum(&self, len: usize) -> f64 {
+        self.by_blocks(len, |values| sum_of(values, values, |value, _| value)).sum()
     }
 
     pub fn largest_magnitude(&self) -> f64 {

@@ -2,9 +2,11 @@
 
 use super::vector::update_all;
 use super::{Buffer, Failure, LinearOperator, Outcome, Sites, SymmetricOperator};
+use crate::checkpoint::{Checkpoint, Halt, StateReader, StateWriter};
 use crate::numeric::jacobi::gauss_rule;
 use crate::numeric::quadrature::Rule;
 use crate::random::Key;
+use serde::{Deserialize, Serialize};
 
 /// A value that rests on extreme eigenvalues has settled when doubling the steps moves it by this share.
 /// Its error falls like their inverse square or faster, so a third of that is left.
@@ -19,6 +21,13 @@ const LEAST_STEPS: usize = 24;
 const STEPS_PER_LOOK: usize = 6;
 /// The search for extreme eigenvalues gives up beyond this.
 const MOST_STEPS: usize = 4096;
+/// [`SpectrumEnds`] are sought to within this share of their distance. Their true error is nearer to its square.
+pub const END_ACCURACY: f64 = 1e-5;
+
+/// Its parts of a checkpoint.
+const COEFFICIENTS: &str = "Lanczos coefficients";
+const VECTORS: &str = "Lanczos vectors";
+const SEARCH: &str = "search for the ends of the spectrum";
 
 /// The process for a symmetric operator, with the product `apply`, from one vector. Lost orthogonality only
 /// repeats nodes and shares their weight, so three vectors suffice.
@@ -35,10 +44,38 @@ pub struct Lanczos<'a, F> {
 }
 
 /// Bounds from within on the lowest and the highest eigenvalue.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Extremes {
     pub lowest: f64,
     pub highest: f64,
+}
+
+/// The extreme eigenvalues, as far as they are known.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct SpectrumEnds {
+    pub extremes: Extremes,
+    /// An eigenvalue lies within this of each.
+    pub error: f64,
+}
+
+/// Step k of the process: βₖqₖ₊₁ = Aqₖ − αₖqₖ − βₖ₋₁qₖ₋₁.
+pub struct LanczosStep<'a> {
+    /// k, from 1.
+    pub number: usize,
+    /// This rank's share of qₖ.
+    pub vector: &'a [f64],
+    pub alpha: f64,
+    pub beta: f64,
+    pub previous_beta: f64,
+    /// Whether βₖ is zero up to rounding.
+    pub is_last: bool,
+}
+
+/// An extreme eigenvalue of the tridiagonal matrix so far. One of the operator's lies within its residual.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct RitzValue {
+    value: f64,
+    residual: f64,
 }
 
 impl<'a, F: Fn(&[f64], &mut [f64]) -> Outcome<()>> Lanczos<'a, F> {
@@ -83,16 +120,50 @@ impl<'a, F: Fn(&[f64], &mut [f64]) -> Outcome<()>> Lanczos<'a, F> {
         Extremes { lowest: nodes[0], highest: nodes[nodes.len() - 1] }
     }
 
-    /// The largest magnitude of a Ritz value, if that has converged and the other end of the spectrum cannot pass it.
-    fn converged_norm(&self) -> Option<f64> {
+    /// After at least one.
+    pub fn last_step(&self) -> LanczosStep<'_> {
+        let number = self.diagonal.len();
+        LanczosStep {
+            number,
+            vector: &self.previous,
+            alpha: self.diagonal[number - 1],
+            beta: self.off_diagonal[number - 1],
+            previous_beta: if number > 1 { self.off_diagonal[number - 2] } else { 0.0 },
+            is_last: self.is_exact,
+        }
+    }
+
+    pub fn save(&self, state: &mut StateWriter) {
+        state.value(COEFFICIENTS, &(&self.diagonal, &self.off_diagonal));
+        self.sites.save(state, VECTORS, [&self.previous, &self.current]);
+    }
+
+    /// Goes on from where an earlier launch has saved the process, if one has. Collective.
+    pub fn restore(&mut self, checkpoint: Checkpoint) -> Result<(), Halt> {
+        let read = |state: &StateReader| Ok((state.value(COEFFICIENTS)?, self.sites.restore(state, VECTORS)?));
+        if let Some((coefficients, vectors)) = checkpoint.restore(COEFFICIENTS, read)? {
+            (self.diagonal, self.off_diagonal) = coefficients;
+            [&mut self.previous, &mut self.current].into_iter().zip(vectors).for_each(|(own, saved)| *own = saved);
+        }
+        Ok(())
+    }
+
+    /// The lowest and the highest, after at least one step.
+    fn ritz_ends(&self) -> [RitzValue; 2] {
         // A residual is the last β times the last entry of an eigenvector, which is the first if the order is reversed.
-        let (&beta, inner) = self.off_diagonal.split_last()?;
+        let (&beta, inner) = self.off_diagonal.split_last().expect("a step has been taken");
         let reversed = |entries: &[f64]| entries.iter().rev().copied().collect::<Vec<_>>();
         let Rule { nodes, weights } = gauss_rule(&reversed(&self.diagonal), &reversed(inner));
-        let ends = [0, nodes.len() - 1].map(|end| (nodes[end].abs(), beta * weights[end].sqrt()));
-        let norm = ends[0].0.max(ends[1].0);
+        [0, nodes.len() - 1].map(|end| RitzValue { value: nodes[end], residual: beta * weights[end].sqrt() })
+    }
+
+    /// The largest magnitude of a Ritz value, if that has converged and the other end of the spectrum cannot pass it.
+    fn converged_norm(&self) -> Option<f64> {
+        let ends = self.ritz_ends();
+        let norm = ends[0].value.abs().max(ends[1].value.abs());
         // An end that still moves is trusted only once it is well behind.
-        let is_known = |(size, residual): (f64, f64)| residual <= CONVERGED * norm || size + residual <= 0.9 * norm;
+        let is_known =
+            |end: RitzValue| end.residual <= CONVERGED * norm || end.value.abs() + end.residual <= 0.9 * norm;
         ends.into_iter().all(is_known).then_some(norm)
     }
 
@@ -143,6 +214,41 @@ pub fn norm(matrix: &dyn SymmetricOperator) -> Option<f64> {
 /// [`Lanczos::settle`], from a fixed random vector. Collective.
 pub fn extremes(matrix: &dyn SymmetricOperator, has_settled: impl Fn(Extremes, Extremes) -> bool) -> Option<Extremes> {
     from_fixed_vector(matrix).settle(steps_for_extremes(matrix.sites().n()), has_settled)
+}
+
+/// Both ends of the spectrum, to within [`END_ACCURACY`] unless that takes more than `most_steps`. Collective.
+pub fn spectrum_ends(
+    matrix: &dyn SymmetricOperator,
+    most_steps: usize,
+    checkpoint: Checkpoint,
+) -> Outcome<SpectrumEnds> {
+    let mut lanczos = from_fixed_vector(matrix);
+    let (mut best, mut steps) = ([RitzValue { value: f64::NAN, residual: f64::INFINITY }; 2], LEAST_STEPS);
+    if let Some(earlier) = checkpoint.restore(SEARCH, |state| state.value(SEARCH))? {
+        (best, steps) = earlier;
+        lanczos.restore(checkpoint)?;
+    }
+    loop {
+        while lanczos.diagonal.len() < steps && !lanczos.is_exact {
+            checkpoint.offer(&|state| {
+                state.value(SEARCH, &(best, steps));
+                lanczos.save(state);
+            })?;
+            lanczos.step()?;
+        }
+        // An end only moves outwards. Once it has converged, lost orthogonality can raise its residual again.
+        for (best, latest) in best.iter_mut().zip(lanczos.ritz_ends()) {
+            let earlier = best.residual + (latest.value - best.value).abs();
+            *best = RitzValue { residual: latest.residual.min(earlier), ..latest };
+        }
+        let [lowest, highest] = best;
+        let error = lowest.residual.max(highest.residual);
+        let is_found = lanczos.is_exact || error <= END_ACCURACY * (highest.value - lowest.value);
+        if matrix.sites().comm.any(is_found) || steps >= most_steps {
+            return Ok(SpectrumEnds { extremes: Extremes { lowest: lowest.value, highest: highest.value }, error });
+        }
+        steps = (steps + STEPS_PER_LOOK.max(steps / 16)).min(most_steps);
+    }
 }
 
 impl Extremes {

@@ -31,6 +31,13 @@ impl<'a> Sites<'a> {
         self.layout.local()
     }
 
+    /// The places in this rank's share before a site, and those after it.
+    pub fn apart_from(&self, site: usize) -> [Range<usize>; 2] {
+        let own = self.own();
+        let place = |site: usize| site.clamp(own.start, own.end) - own.start;
+        [0..place(site), place(site + 1)..own.len()]
+    }
+
     pub fn zeros(&self) -> Buffer {
         Buffer::zeros(self.own().len())
     }

@@ -2,7 +2,7 @@
 
 use super::declaration::{Averaging, Quantity};
 use super::record::{Axis, Record};
-use crate::numeric::statistics::Mean;
+use crate::numeric::statistics::{Estimate, Mean};
 
 #[derive(Clone)]
 struct Running {
@@ -18,7 +18,19 @@ impl Running {
             self.axes = axes.to_vec();
             self.means.resize(values.len(), Mean::default());
         }
-        self.means.iter_mut().zip(values).for_each(|(mean, value)| mean.add(value));
+        let is_of_squares = self.quantity.averaging == Averaging::RootMeanSquare;
+        let terms = values.map(|value| if is_of_squares { value * value } else { value });
+        self.means.iter_mut().zip(terms).for_each(|(mean, term)| mean.add(term));
+    }
+
+    fn estimates(&self) -> impl Iterator<Item = Estimate> {
+        self.means.iter().map(|mean| match self.quantity.averaging {
+            Averaging::RootMeanSquare => {
+                let value = mean.value().sqrt();
+                Estimate { value, stderr: mean.stderr() / (2.0 * value).max(f64::MIN_POSITIVE) }
+            }
+            _ => Estimate { value: mean.value(), stderr: mean.stderr() },
+        })
     }
 }
 
@@ -65,8 +77,8 @@ impl Averages {
     /// The standard errors alone, times `factor`.
     pub fn standard_errors(&self, factor: f64) -> Record {
         let mut record = Record::default();
-        for Running { quantity, axes, means } in self.measured() {
-            let errors = means.iter().map(|mean| factor * mean.stderr()).collect();
+        for running @ Running { quantity, axes, .. } in self.measured() {
+            let errors = running.estimates().map(|estimate| factor * estimate.stderr).collect();
             record.store_over(&quantity.average().stderr(), axes.clone(), errors);
         }
         record
@@ -75,8 +87,9 @@ impl Averages {
     /// The average, its standard error and its count, for each quantity that some sample had.
     pub fn into_record(self) -> Record {
         let mut record = self.standard_errors(1.0);
-        for Running { quantity, axes, means } in self.measured() {
-            record.store_over(&quantity.average(), axes.clone(), means.iter().map(Mean::value).collect());
+        for running @ Running { quantity, axes, means } in self.measured() {
+            let values = running.estimates().map(|estimate| estimate.value).collect();
+            record.store_over(&quantity.average(), axes.clone(), values);
             let counts = means.iter().map(|mean| self.samples_per_record * mean.count()).collect();
             record.store_over(&quantity.average().count(), axes.clone(), counts);
         }

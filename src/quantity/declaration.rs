@@ -30,6 +30,8 @@ pub enum Averaging {
     Mean,
     /// The same under another name, where another group has this one's.
     MeanAs(&'static str),
+    /// As `Mean`, for a magnitude whose square is what the theory predicts.
+    RootMeanSquare,
 }
 
 #[derive(Clone, Debug)]
@@ -57,7 +59,8 @@ impl Quantity {
     /// Its mean over the samples.
     pub fn average(&self) -> Self {
         let name = if let Averaging::MeanAs(name) = self.averaging { name } else { self.name() };
-        self.derived(format!("average/{name}"), format!("mean over samples: {}", self.description))
+        let kind = if self.averaging == Averaging::RootMeanSquare { "root mean square" } else { "mean" };
+        self.derived(format!("average/{name}"), format!("{kind} over samples: {}", self.description))
     }
 
     /// Its standard error.

@@ -10,4 +10,4 @@ pub use averages::Averages;
 pub use declaration::{Averaging, Dimension, Quantity};
 pub use record::{Array, Axis, Record, Storable};
 pub(crate) use schema::quantities;
-pub use schema::{AVERAGES, CHECKS, PREDICTIONS, Schema};
+pub use schema::{AVERAGES, CHECKS, GRIDS, PREDICTIONS, Schema};

@@ -80,6 +80,8 @@ quantities! {
     pub static COMMON_GROUPS {
         /// the prediction
         PREDICTIONS: "theory/" [], "predicted", NotAveraged;
+        /// the coordinates of the axis of this name, where they may differ between the points of a sweep
+        GRIDS: "theory/grid_" [], "coordinates", NotAveraged;
         /// the mean over the samples
         AVERAGES: "average/" [], "measured", NotAveraged;
         /// a test of the averages

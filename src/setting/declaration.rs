@@ -18,6 +18,8 @@ pub enum ValueKind {
     /// A whole number from 0 to 2⁶³ − 1, which is as far as TOML counts.
     Count,
     Number,
+    /// A [`super::NumberList`].
+    Numbers,
     /// Any text, even one that starts like a flag, as the formula `-x^2` does.
     Text,
     Choice(Vec<Alternative>),

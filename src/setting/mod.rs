@@ -6,9 +6,11 @@
 mod choice;
 mod declaration;
 mod file;
+mod numbers;
 pub mod table;
 
 pub(crate) use choice::{Choice, choice_as_setting, choices};
 pub(crate) use declaration::settings;
 pub use declaration::{Alternative, Setting, SettingType, Settings, ValueKind};
 pub use file::{Input, InputFile, NameOrFile};
+pub use numbers::NumberList;

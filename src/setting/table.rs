@@ -1,6 +1,7 @@
 //! Settings as a TOML table, whose keys are the long flags.
 
 use super::declaration::{Setting, ValueKind};
+use super::numbers::NumberList;
 use crate::error::{Error, Result, require};
 use std::collections::BTreeSet;
 use std::io::Read;
@@ -49,6 +50,10 @@ pub fn typed(declared: &[Setting], table: &Table) -> Result<Table> {
             (ValueKind::Switch, value) if !value.is_bool() => {
                 return Err(Error::input(format!("`{key}` must be true or false")));
             }
+            (ValueKind::Numbers, Value::Array(items)) if !items.is_empty() => {
+                vec![items.iter().map(plain).collect::<Vec<_>>().join(",")]
+            }
+            (ValueKind::Numbers, Value::Array(_)) => Vec::new(),
             (_, Value::Array(items)) if setting.is_list => items.iter().map(plain).collect(),
             (_, Value::Array(_) | Value::Table(_)) => {
                 return Err(Error::input(format!(
@@ -73,6 +78,7 @@ fn value_of(setting: &Setting, text: &str) -> Result<Value> {
         ValueKind::Switch => return Ok((text == "true").into()),
         ValueKind::Text | ValueKind::File(_) => return Ok(text.into()),
         ValueKind::Number => (text.parse::<f64>().ok().map(Value::from), "a number".into()),
+        ValueKind::Numbers => (text.parse::<NumberList>().ok().map(Value::from), NumberList::FORM.into()),
         ValueKind::Count => {
             let count = text.parse::<u64>().ok().and_then(|count| i64::try_from(count).ok());
             (count.map(Value::from), "a whole number from 0 to 2^63 - 1".into())

@@ -1,21 +1,31 @@
-//! The deviations from the local law against N.
+//! The deviations from the local law against N, and the histogram of a resolvent's entries.
 
-use super::runs::{Request, means, series_in_n};
+use super::complex_law::{self, joined, picked_points, with_grids};
+use super::runs::{Request, Run, means, series_in_n};
 use crate::error::Result;
 use crate::figure::{Mark, Panel, Scale, Series};
+use crate::job::local_law::quantities::COMPLEX_HISTOGRAM;
 use crate::job::semirandom::quantities::{
-    RESOLVENT_DEVIATION, SIZE, SQUARE_DEVIATION, TYPICAL_RESOLVENT, TYPICAL_SQUARE,
+    ENTRY_HISTOGRAM, RESOLVENT_DEVIATION, SIZE, SQUARE_DEVIATION, TYPICAL_RESOLVENT, TYPICAL_SQUARE,
 };
+use crate::numeric::normal;
+use crate::operator::histogram::{BINS, bin_centres};
 
 /// How far the lines reach beyond the sizes measured.
 const OVERHANG: f64 = 2.0;
 
 pub fn deviations(request: &Request) -> Result<Vec<Panel>> {
-    let runs = request.holding(&RESOLVENT_DEVIATION.average());
+    let mut runs = request.holding(&RESOLVENT_DEVIATION.average());
+    // A sweep draws those as `curves`.
+    runs.retain(|run| run.command != "sweep");
+    Ok(std::iter::once(at_real_lambda(&runs)?).chain(complex_law::against_n(request)?).collect())
+}
+
+fn at_real_lambda(runs: &[&Run]) -> Result<Panel> {
     let deviations = [(&RESOLVENT_DEVIATION, &TYPICAL_RESOLVENT), (&SQUARE_DEVIATION, &TYPICAL_SQUARE)];
     let lines = [Mark::Line, Mark::Dashed];
     let mut panel = Panel::new("Local law", Scale::doubling("N"), Scale::log("largest entry"));
-    let groups = series_in_n(&runs);
+    let groups = series_in_n(runs);
     for (index, (label, group)) in groups.iter().enumerate() {
         // Where each file is a group, it keeps the colour that it has in the other panels.
         let colour = if groups.len() == runs.len() { group[0].colour } else { index };
@@ -32,7 +42,7 @@ pub fn deviations(request: &Request) -> Result<Vec<Panel>> {
         panel.add(Series::key(Mark::Points, formula).marker(marker));
         panel.add(Series::key(lines[marker], "expected, ∝ √(ln N/N)"));
     }
-    Ok(vec![panel])
+    Ok(panel)
 }
 
 /// The largest of N² Gaussian entries, which is `expected` at N = `largest`.
@@ -40,4 +50,30 @@ fn expectation(smallest: f64, largest: f64, expected: f64) -> impl Iterator<Item
     let (first, last, shape) = (smallest / OVERHANG, largest * OVERHANG, |n: f64| (n.ln() / n).sqrt());
     let sizes = (0..=32).map(move |k| first * (last / first).powf(f64::from(k) / 32.0));
     sizes.map(move |n| (n, expected * shape(n) / shape(largest)))
+}
+
+/// On a log scale, as the tails are what differs from a Gaussian.
+pub fn entries(request: &Request) -> Result<Vec<Panel>> {
+    let mut histograms: Vec<(String, &[f64])> = request
+        .holding(&ENTRY_HISTOGRAM.average())
+        .iter()
+        .map(|run| (run.label.clone(), run.values(&ENTRY_HISTOGRAM.average())))
+        .collect();
+    for (run, grid) in with_grids(request).filter(|(run, _)| run.holds(&COMPLEX_HISTOGRAM.average())) {
+        for index in picked_points(request, &grid, 3, 1) {
+            let densities = run.values(&COMPLEX_HISTOGRAM.average()).chunks(BINS).nth(index).unwrap_or_default();
+            histograms
+                .push((joined(&run.label, &if grid.len() > 1 { grid.label(index) } else { String::new() }), densities));
+        }
+    }
+    let mut panel = Panel::new("Entries off the diagonal", Scale::linear("entry/σ"), Scale::log("density"));
+    for (colour, (label, densities)) in histograms.iter().enumerate() {
+        let points = Series::new(Mark::Points, bin_centres().into_iter().zip(densities.iter().copied()));
+        panel.add(points.colour(colour).size(0.7).label(if label.is_empty() { "measured" } else { label }));
+    }
+    if !panel.is_empty() {
+        panel
+            .add(Series::new(Mark::Line, bin_centres().into_iter().map(|u| (u, normal::density(u)))).label("Gaussian"));
+    }
+    Ok(vec![panel])
 }

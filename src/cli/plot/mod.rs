@@ -1,5 +1,6 @@
 //! The `plot` command, and the figures that it knows.
 
+mod complex_law;
 mod ising;
 mod iterates;
 mod local_law;
@@ -29,7 +30,8 @@ struct FigureKind {
 }
 
 const ITERATING: &[&str] = &["tap", "amp"];
-const CHECKING: &[&str] = &["tap", "amp", "local-law"];
+const CHECKING: &[&str] = &["tap", "amp", "local-law", "sweep"];
+const LOCAL_LAW: &[&str] = &["local-law"];
 
 const FIGURES: &[FigureKind] = &[
     FigureKind { name: "steps", commands: ITERATING, on_request: &[], draw: iterates::steps },
@@ -37,6 +39,10 @@ const FIGURES: &[FigureKind] = &[
     FigureKind { name: "histogram", commands: ITERATING, on_request: &[], draw: iterates::histogram },
     FigureKind { name: "covariance", commands: ITERATING, on_request: &[], draw: iterates::covariance },
     FigureKind { name: "local-law", commands: CHECKING, on_request: &["amp"], draw: local_law::deviations },
+    FigureKind { name: "density", commands: LOCAL_LAW, on_request: &[], draw: complex_law::density },
+    FigureKind { name: "ratios", commands: LOCAL_LAW, on_request: &[], draw: complex_law::ratios },
+    FigureKind { name: "eta", commands: LOCAL_LAW, on_request: &[], draw: complex_law::against_eta },
+    FigureKind { name: "entries", commands: LOCAL_LAW, on_request: &[], draw: local_law::entries },
     FigureKind { name: "magnetizations", commands: &["tap"], on_request: &[], draw: ising::magnetizations },
     FigureKind { name: "sites", commands: &["tap"], on_request: &[], draw: ising::sites },
     FigureKind { name: "overlaps", commands: &["tap"], on_request: &[], draw: ising::overlaps },

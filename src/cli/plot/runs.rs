@@ -1,9 +1,10 @@
 //! Result files side by side: what they share goes in the title, and what differs in the legend.
 
 use crate::error::Result;
-use crate::figure::{HeatMap, Mark, Panel, Series, Shading};
+use crate::figure::{HeatMap, Mark, Panel, Scale, Series, Shading};
 use crate::quantity::{Quantity, Record};
 use crate::runner::Comparison;
+use crate::setting::NumberList;
 use crate::store::{FIRST_SAMPLE, ResultFile, SAMPLES, SKIP_SAMPLES, published};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -23,7 +24,16 @@ const HEADLINE: &[(&str, &str)] = &[
     ("beta", "β"),
     ("theta", "θ"),
     ("lambda", "λ"),
+    ("energy", "E"),
+    ("eta", "η"),
+    ("eta-exponent", "γ"),
     ("phi", "φ"),
+    ("band", "W"),
+    ("degree", "d"),
+    ("nu", "ν"),
+    ("spike", "spike"),
+    ("profile", "profile"),
+    ("population", "population"),
     ("alpha", "α"),
     ("rank", "K"),
     ("snr", "snr"),
@@ -52,6 +62,9 @@ const NESTED: [f64; 3] = [1.8, 1.15, 0.65];
 const UNREMARKABLE: [(&str, &str); 4] =
     [("solver", "memory-free"), ("onsager", "theory"), ("phi", "1"), ("samples", "1")];
 
+/// Positive values that span more than this ratio get a logarithmic scale.
+const WIDE: f64 = 100.0;
+
 /// What one figure is to show.
 pub struct Request<'a> {
     /// At least one, and all of the figure's commands.
@@ -79,6 +92,12 @@ pub struct Selection {
     /// The quantities to draw, for a sweep
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pub y: Vec<String>,
+    /// The energies to draw, or the nearest ones of the grid, for the local law [default: up to three]
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    pub energy: Option<NumberList>,
+    /// Likewise, the values of η
+    #[arg(long, value_name = "LIST")]
+    pub eta: Option<NumberList>,
 }
 
 /// One result file, as a figure shows it.
@@ -224,6 +243,8 @@ pub fn series_in_n<'a>(runs: &[&'a Run]) -> Vec<(String, Vec<&'a Run>)> {
 pub fn shared_title(runs: &[Run]) -> String {
     let mut left_out = differing_keys(&Vec::from_iter(runs));
     left_out.extend(UNREMARKABLE.into_iter().filter(|(key, usual)| runs[0].has(key, usual)).map(|(key, _)| key));
+    // A grid's lists are on its axes.
+    left_out.extend(["energy", "eta", "eta-exponent"].into_iter().filter(|key| runs[0].number(key).is_nan()));
     let keys: Vec<_> = HEADLINE.iter().map(|(key, _)| *key).filter(|key| !left_out.contains(key)).collect();
     runs[0].describe(&keys)
 }
@@ -247,6 +268,11 @@ pub fn add_keys(panel: &mut Panel, runs: &[&Run], mark: Mark) {
 pub fn means(mark: Mark, runs: &[&Run], x: impl IntoIterator<Item = f64>, quantity: &Quantity) -> Series {
     let means = runs.iter().map(|run| Comparison::of(&run.summary, quantity, 0));
     Series::new(mark, x.into_iter().zip(means.clone().map(|mean| mean.measured))).errors(means.map(|mean| mean.stderr))
+}
+
+pub fn scale_for<'a>(label: &str, values: impl IntoIterator<Item = &'a f64>) -> Scale {
+    let (low, high) = values.into_iter().fold((f64::INFINITY, 0.0f64), |(low, high), &x| (low.min(x), high.max(x)));
+    if low > 0.0 && high > WIDE * low { Scale::log(label) } else { Scale::linear(label) }
 }
 
 /// The different values, in rising order and without NaN.

@@ -1,13 +1,14 @@
 //! Figures of a sweep's summary: curves along one axis, and maps over two.
 
-use super::runs::{Request, Run, heat_map, levels, symbol};
+use super::runs::{Request, Run, heat_map, levels, scale_for, symbol};
 use crate::error::{Error, Result, require};
 use crate::figure::{Mark, Panel, Scale, Series, Shading};
 use crate::job::JOBS;
+use crate::job::local_law::quantities::WORST_RATIO;
 use crate::job::overlap::quantities::{FREE_ENERGY, MMSE, MUTUAL_INFORMATION, THERMAL, TOTAL};
 use crate::job::semirandom::quantities::{CONVERGED, RATE, RESOLVENT_DEVIATION, SQUARE_DEVIATION, STEP, TAP_RESIDUAL};
 use crate::job::tap::quantities::{FULL_SUSCEPTIBILITY, PREDICTED_SUSCEPTIBILITY, SUSCEPTIBILITY};
-use crate::quantity::{AVERAGES, PREDICTIONS, Quantity};
+use crate::quantity::{AVERAGES, Array, PREDICTIONS, Quantity, Record};
 use crate::runner::Grid;
 use crate::runner::sweep::quantities::{SAMPLES_FAILED, SAMPLES_FINISHED, SETTING};
 use crate::setting::table::plain;
@@ -16,13 +17,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// What is drawn unasked, where a summary has a column of that name; failing these, its first quantities.
 static USUAL: &[&[&Quantity]] = &[
-    &[&STEP, &RATE, &CONVERGED, &TAP_RESIDUAL, &RESOLVENT_DEVIATION, &SQUARE_DEVIATION],
+    &[&STEP, &RATE, &CONVERGED, &TAP_RESIDUAL, &RESOLVENT_DEVIATION, &SQUARE_DEVIATION, &WORST_RATIO],
     &[&MMSE, &THERMAL, &TOTAL, &FREE_ENERGY, &MUTUAL_INFORMATION],
 ];
 const MOST_PANELS: usize = 4;
-
-/// Positive values that span more than this ratio get a logarithmic scale.
-const WIDE: f64 = 100.0;
 
 /// An axis of the grid, and each point's value on it.
 struct Coordinate<'a> {
@@ -37,11 +35,6 @@ impl Coordinate<'_> {
     }
 }
 
-fn scale_for<'a>(label: &str, values: impl IntoIterator<Item = &'a f64>) -> Scale {
-    let (low, high) = values.into_iter().fold((f64::INFINITY, 0.0f64), |(low, high), &x| (low.min(x), high.max(x)));
-    if low > 0.0 && high > WIDE * low { Scale::log(label) } else { Scale::linear(label) }
-}
-
 struct Summary<'a> {
     run: &'a Run,
     grid: Grid,
@@ -54,8 +47,26 @@ impl<'a> Summary<'a> {
 
     /// One number for each point; empty if the summary has no such column.
     fn column(&self, quantity: &Quantity) -> &'a [f64] {
-        let array = self.run.summary.find(quantity).filter(|array| array.axes.len() == 1);
+        let is_column = |array: &&Array| array.axes.iter().skip(1).all(|axis| axis.len == 1);
+        let array = self.run.summary.find(quantity).filter(is_column);
         array.filter(|array| array.values.len() == self.grid.points()).map_or(&[], |array| &array.values)
+    }
+
+    /// The predictions and the averages of one point.
+    fn of_point(&self, point: usize) -> Record {
+        let mut record = Record::default();
+        for group in [&AVERAGES, &PREDICTIONS] {
+            for (name, Array { description, axes, values }) in self.run.summary.members(group) {
+                let own = values.chunks((values.len() / self.grid.points()).max(1)).nth(point).unwrap_or_default();
+                let array = Array {
+                    description: description.clone(),
+                    axes: axes.iter().skip(1).cloned().collect(),
+                    values: own.into(),
+                };
+                record.insert(&group.with_suffix(name).path, array);
+            }
+        }
+        record
     }
 
     /// The numeric axes: the chosen one first, else `n`, and then by falling length.
@@ -110,6 +121,15 @@ impl<'a> Summary<'a> {
         let names = [chosen, usual, known].into_iter().find(|names| !names.is_empty()).unwrap_or_default();
         Ok(names.into_iter().take(limit).map(String::from).collect())
     }
+}
+
+/// The points that differ by N alone, in groups with their labels.
+pub fn series_in_n(run: &Run) -> Result<Vec<(String, Vec<Record>)>> {
+    let summary = Summary::of(run)?;
+    let slices = summary.slices(&[Coordinate { key: "n".into(), values: &[] }]).into_iter();
+    Ok(slices
+        .map(|(label, points)| (label, points.into_iter().map(|point| summary.of_point(point)).collect()))
+        .collect())
 }
 
 /// The name of the prediction for an average. The true value shares that of TAP's, and the predicted χ is the full one.

@@ -4,9 +4,10 @@
 use crate::checkpoint::{Checkpoint, Halt};
 use crate::ensemble::cost::{Exchange, StoredProduct};
 use crate::ensemble::entrywise::Entrywise;
-use crate::ensemble::{Coupling, Demand, Ensemble, EntryLaw, Family, MatrixCost};
+use crate::ensemble::structure::Population;
+use crate::ensemble::{Coupling, Demand, Ensemble, EntryLaw, Equivalent, Family, MatrixCost};
 use crate::ensemble::{Parameter, Parameters, Patterns, Products, SpectralLaw};
-use crate::error::require;
+use crate::error::{self, require};
 use crate::operator::bits::whole_words;
 use crate::operator::dense::{Factor, Panel, add_gram};
 use crate::operator::vector::{add_on_threads, add_scaled, dot, pieces};
@@ -14,22 +15,25 @@ use crate::operator::{
     Blocks, Buffer, LaneOrder, Real, SignMatrix, Sites, SumOverRanks, SymmetricMatrix, SymmetricOperator,
 };
 use crate::parallel::tasks::map_on_threads;
-use crate::parallel::{Layout, Sharing, collective_messages};
+use crate::parallel::{CheckStop, Layout, Sharing, collective_messages};
 use crate::progress::Progress;
 use crate::random::{Key, Stream};
+use num_complex::Complex64;
 use std::ops::Range;
+use std::sync::Arc;
 
 pub const HOPFIELD: Family = Family {
     name: "hopfield",
     aliases: &["covariance"],
     help: "Sample covariance matrix of φN patterns",
-    uses: &[Parameter::Entries, Parameter::Phi, Parameter::ResolventMethod],
+    uses: &[Parameter::Entries, Parameter::Phi, Parameter::Population, Parameter::ResolventMethod],
     needs_powers_of_two: false,
     is_wigner: false,
-    ensemble: |&Parameters { n, phi, entries, .. }| {
+    ensemble: |&Parameters { n, phi, entries, ref population, .. }| {
         let patterns = phi * n as f64;
         require!(patterns.round() >= 1.0 || n == 1, "φN = {patterns} rounds to no patterns; raise --phi or -n");
-        Ok(Box::new(Covariance { n, phi, patterns: (patterns.round() as usize).max(1), entries }))
+        let patterns = (patterns.round() as usize).max(1);
+        Ok(Box::new(Covariance { n, phi, patterns, entries, population: population.clone() }))
     },
 };
 
@@ -41,6 +45,7 @@ struct Covariance {
     phi: f64,
     patterns: usize,
     entries: EntryLaw,
+    population: Option<Arc<Population>>,
 }
 
 /// Xᵀ, whose columns are the patterns. Each node draws them for itself, which is quicker than receiving them.
@@ -66,8 +71,18 @@ impl<T: Real> Factor<T> for PatternPanels<'_> {
 }
 
 impl Ensemble for Covariance {
-    fn spectral_law(&self) -> SpectralLaw {
-        SpectralLaw::marchenko_pastur(self.phi)
+    fn spectral_law(&self) -> Option<SpectralLaw> {
+        let is_white = self.population.as_ref().is_none_or(|population| population.is_white());
+        is_white.then(|| SpectralLaw::marchenko_pastur(self.phi))
+    }
+
+    /// At a small η it sees that φN has been rounded.
+    fn equivalent(&self, z: Complex64, n: usize, check_stop: CheckStop) -> error::Result<Option<Equivalent>> {
+        let phi = self.patterns as f64 / n as f64;
+        Ok(Some(match &self.population {
+            Some(population) => population.equivalent(z, phi, check_stop)?,
+            None => Equivalent::of_law(&SpectralLaw::marchenko_pastur(phi), z, n),
+        }))
     }
 
     fn patterns(&self) -> Option<&dyn Patterns> {
@@ -128,13 +143,21 @@ impl Entrywise for Covariance {
         let progress = Progress::new("covariance matrix", self.patterns);
         let mut patterns = PatternPanels { entries: self.entries, stream, progress, checkpoint };
         add_gram::<T>(&mut matrix, sites.comm, self.scale(), &mut patterns, summed..self.patterns)?;
+        self.population.iter().for_each(|population| population.colour(&mut matrix));
         Ok(matrix)
     }
 
-    /// Xᵀ(Xx) reads each of this rank's patterns once. For few products they are drawn anew each time.
     fn operator<'a>(&'a self, sites: Sites<'a>, stream: Stream, products: Products) -> Box<dyn SymmetricOperator + 'a> {
+        let white = Box::new(self.white(sites, stream, products));
+        if let Some(population) = &self.population { population.coloured(white) } else { white }
+    }
+}
+
+impl Covariance {
+    /// J without the population. Xᵀ(Xx) reads each of this rank's patterns once. For few products they are drawn anew each time.
+    fn white<'a>(&'a self, sites: Sites<'a>, stream: Stream, products: Products) -> SumOverRanks<'a> {
         if products == Products::Many && self.entries == EntryLaw::Rademacher {
-            return Box::new(self.in_bits(sites, stream));
+            return self.in_bits(sites, stream);
         }
         let n = sites.n();
         let own = Layout::new(self.patterns, sites.comm).local();
@@ -144,7 +167,7 @@ impl Entrywise for Covariance {
             rows
         });
         let tasks: Vec<_> = pieces(own.clone(), 64).collect();
-        Box::new(SumOverRanks::new(sites, move |x, y| {
+        SumOverRanks::new(sites, move |x, y| {
             add_on_threads(tasks.len(), 4.0 * (own.len() * n) as f64, y, |task, y| {
                 let mut drawn = Vec::new();
                 for pattern in tasks[task].clone() {
@@ -158,11 +181,9 @@ impl Entrywise for Covariance {
                     add_scaled(y, self.scale() * dot(row, x), row);
                 }
             });
-        }))
+        })
     }
-}
 
-impl Covariance {
     fn scale(&self) -> f64 {
         (self.patterns as f64 * self.n as f64).sqrt().recip()
     }

@@ -4,11 +4,13 @@
 use crate::checkpoint::Checkpoint;
 use crate::ensemble::cost::FastProduct;
 use crate::ensemble::coupling::ExactResolvent;
-use crate::ensemble::{CentredResolvent, Coupling, Demand, Ensemble, Family, MatrixCost};
+use crate::ensemble::fast_resolvent::{KnownSpectrum, SpectralFunction};
+use crate::ensemble::{CentredResolvent, Coupling, Demand, Ensemble, Family, FastResolvent, MatrixCost};
 use crate::ensemble::{Parameter, Parameters, ResolventMoments, SpectralLaw};
 use crate::operator::fast::fourier::{WIDTH, convolution_shape};
+use crate::operator::lanczos::Extremes;
 use crate::operator::vector::update_all;
-use crate::operator::{Chirp, Hadamard, Outcome, Shape, Sites, SymmetricOperator, Wave};
+use crate::operator::{Buffer, Chirp, Hadamard, Outcome, Shape, Sites, SymmetricOperator, Wave};
 use crate::random::Key;
 use std::cell::RefCell;
 
@@ -49,8 +51,8 @@ struct Involution {
 }
 
 impl Ensemble for Involution {
-    fn spectral_law(&self) -> SpectralLaw {
-        SpectralLaw::plus_minus_one()
+    fn spectral_law(&self) -> Option<SpectralLaw> {
+        Some(SpectralLaw::plus_minus_one())
     }
 
     fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
@@ -85,35 +87,69 @@ impl Ensemble for Involution {
     fn draw<'a>(&'a self, sites: Sites<'a>, key: Key, _: Demand) -> Box<dyn Coupling + 'a> {
         let signs = self.given.signs(sites, key);
         match self.transform {
-            Transform::Wave(wave) => Box::new(Chirp::new(sites, wave, &signs)),
-            Transform::Walsh => Box::new(Hadamard::new(sites, signs)),
+            Transform::Wave(wave) => {
+                let matrix = Chirp::new(sites, wave, &signs);
+                Box::new(Involutory { mean_diagonal: matrix.mean_diagonal, matrix })
+            }
+            Transform::Walsh => {
+                Box::new(Involutory { matrix: Hadamard::new(sites, signs), mean_diagonal: f64::from(sites.n() == 1) })
+            }
         }
     }
 }
 
-impl Coupling for Chirp<'_> {
-    fn resolvent(&self, moments: ResolventMoments, _: Checkpoint) -> Outcome<Box<dyn CentredResolvent + '_>> {
-        Ok(resolvent(self, self.mean_diagonal, moments))
+/// One sample.
+struct Involutory<J> {
+    matrix: J,
+    /// Tr J/N.
+    mean_diagonal: f64,
+}
+
+impl<J: SymmetricOperator> SymmetricOperator for Involutory<J> {
+    fn sites(&self) -> Sites<'_> {
+        self.matrix.sites()
+    }
+
+    fn apply_in_place(&self, x: &mut [f64]) -> Outcome<()> {
+        self.matrix.apply_in_place(x)
     }
 }
 
-impl Coupling for Hadamard<'_> {
+impl<J: SymmetricOperator> Coupling for Involutory<J> {
+    /// M = slope·(J − Tr J/N).
     fn resolvent(&self, moments: ResolventMoments, _: Checkpoint) -> Outcome<Box<dyn CentredResolvent + '_>> {
-        Ok(resolvent(self, if self.sites().n() == 1 { 1.0 } else { 0.0 }, moments))
+        let (sites, mean_diagonal) = (self.sites(), self.mean_diagonal);
+        let slope = (moments.excess(1.0) - moments.excess(-1.0)) / 2.0;
+        let copy = RefCell::new(sites.zeros());
+        let product = move |x: &mut [f64]| {
+            copy.borrow_mut().copy_from_slice(x);
+            self.apply_in_place(x)?;
+            update_all(x, &copy.borrow(), move |image, x| slope * (image - mean_diagonal * x));
+            Ok(())
+        };
+        let operator_norm = slope * (1.0 + mean_diagonal.abs());
+        Ok(Box::new(ExactResolvent { sites, centring_error: slope * mean_diagonal, operator_norm, product }))
+    }
+
+    fn fast_resolvent(&self) -> Option<FastResolvent<'_>> {
+        Some(FastResolvent::new(self.sites(), self))
     }
 }
 
-/// M = slope·(J − Tr J/N).
-fn resolvent(coupling: &dyn Coupling, mean_diagonal: f64, moments: ResolventMoments) -> Box<dyn CentredResolvent + '_> {
-    let sites = coupling.sites();
-    let slope = (moments.excess(1.0) - moments.excess(-1.0)) / 2.0;
-    let copy = RefCell::new(sites.zeros());
-    let product = move |x: &mut [f64]| {
-        copy.borrow_mut().copy_from_slice(x);
-        coupling.apply_in_place(x)?;
-        update_all(x, &copy.borrow(), move |image, x| slope * (image - mean_diagonal * x));
+impl<J: SymmetricOperator> KnownSpectrum for Involutory<J> {
+    fn apply_function(&self, f: SpectralFunction, x: &mut [f64]) -> Outcome<()> {
+        let (mean, slope, before) = ((f(1.0) + f(-1.0)) / 2.0, (f(1.0) - f(-1.0)) / 2.0, Buffer::copy_of(x));
+        self.apply_in_place(x)?;
+        update_all(x, &before, move |image, x| mean * x + slope * image);
         Ok(())
-    };
-    let operator_norm = slope * (1.0 + mean_diagonal.abs());
-    Box::new(ExactResolvent { sites, centring_error: slope * mean_diagonal, operator_norm, product })
+    }
+
+    fn mean_of(&self, f: SpectralFunction) -> f64 {
+        ((1.0 + self.mean_diagonal) * f(1.0) + (1.0 - self.mean_diagonal) * f(-1.0)) / 2.0
+    }
+
+    /// From N = 2 on it has both eigenvalues.
+    fn extremes(&self) -> Extremes {
+        Extremes { lowest: if self.sites().n() == 1 { 1.0 } else { -1.0 }, highest: 1.0 }
+    }
 }

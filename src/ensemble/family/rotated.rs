@@ -4,8 +4,10 @@
 use crate::checkpoint::Checkpoint;
 use crate::ensemble::cost::FastProduct;
 use crate::ensemble::coupling::ExactResolvent;
-use crate::ensemble::{CentredResolvent, Coupling, Demand, Ensemble, Family, MatrixCost};
+use crate::ensemble::fast_resolvent::{KnownSpectrum, SpectralFunction};
+use crate::ensemble::{CentredResolvent, Coupling, Demand, Ensemble, Family, FastResolvent, MatrixCost};
 use crate::ensemble::{Parameter, Parameters, ResolventMoments, SpectralLaw, Spectrum};
+use crate::operator::lanczos::Extremes;
 use crate::operator::{Diagonal, Hadamard, LazyHaar, Outcome, Sites, SymmetricOperator};
 use crate::random::{Key, Stream};
 use std::cell::RefCell;
@@ -43,11 +45,11 @@ struct Rotated {
 }
 
 impl Ensemble for Rotated {
-    fn spectral_law(&self) -> SpectralLaw {
-        match &self.given.spectrum {
+    fn spectral_law(&self) -> Option<SpectralLaw> {
+        Some(match &self.given.spectrum {
             Spectrum::Signs => SpectralLaw::plus_minus_one(),
             Spectrum::Quantiles(law) => law.clone(),
-        }
+        })
     }
 
     fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
@@ -145,6 +147,30 @@ impl<C: Fn(&Diagonal, &mut [f64])> Coupling for Diagonalised<'_, C> {
                 Ok(())
             },
         }))
+    }
+
+    fn fast_resolvent(&self) -> Option<FastResolvent<'_>> {
+        Some(FastResolvent::new(self.sites, self))
+    }
+}
+
+impl<C: Fn(&Diagonal, &mut [f64])> KnownSpectrum for Diagonalised<'_, C> {
+    fn apply_function(&self, f: SpectralFunction, x: &mut [f64]) -> Outcome<()> {
+        (self.conjugate)(&self.eigenvalues.map(f), x);
+        Ok(())
+    }
+
+    fn mean_of(&self, f: SpectralFunction) -> f64 {
+        self.sites.comm.sum(self.eigenvalues.map(f).sum(self.own_eigenvalues)) / self.sites.n() as f64
+    }
+
+    fn extremes(&self) -> Extremes {
+        let largest = |sign: f64| {
+            let of_block = |values: &[f64]| values.iter().map(|value| sign * value).fold(f64::NEG_INFINITY, f64::max);
+            let of_blocks = self.eigenvalues.by_blocks(self.own_eigenvalues, of_block);
+            self.sites.comm.max(of_blocks.fold(f64::NEG_INFINITY, f64::max))
+        };
+        Extremes { lowest: -largest(-1.0), highest: largest(1.0) }
     }
 }
 

@@ -3,37 +3,58 @@
 
 use crate::ensemble::cost::{FLOPS_TO_DRAW, StoredProduct};
 use crate::ensemble::entrywise::Entrywise;
-use crate::ensemble::{Coupling, Demand, Ensemble, EntryLaw, Family, MatrixCost, Parameter, Products, SpectralLaw};
+use crate::ensemble::structure::{Band, Dilution, Profile, SparseWigner, Variances};
+use crate::ensemble::{Coupling, Demand, Ensemble, EntryLaw, Equivalent, Family, MatrixCost};
+use crate::ensemble::{Parameter, Parameters, Products, SpectralLaw};
+use crate::error::Result;
 use crate::operator::dense::{WithShortForm, add_row};
 use crate::operator::vector::add_on_threads;
 use crate::operator::{Blocks, LaneOrder, Real, SignMatrix, Sites, SumOverRanks, SymmetricMatrix, SymmetricOperator};
+use crate::parallel::CheckStop;
 use crate::random::{Key, Stream};
 use crate::simd::vectorise;
+use num_complex::Complex64;
 use std::f64::consts::SQRT_2;
+use std::sync::Arc;
 
 pub const SK: Family = Family {
     name: "sk",
     aliases: &["wigner"],
     help: "Wigner matrix: the Sherrington-Kirkpatrick model",
-    uses: &[Parameter::Entries, Parameter::ResolventMethod],
+    uses: &[Parameter::Entries, Parameter::Variances, Parameter::ResolventMethod],
     needs_powers_of_two: false,
     is_wigner: true,
-    ensemble: |given| Ok(Box::new(Wigner { n: given.n, entries: given.entries })),
+    ensemble: |&Parameters { n, entries, ref variances, .. }| {
+        Ok(match variances {
+            Variances::Equal => Box::new(Wigner { n, entries, profile: None }),
+            Variances::Profile(profile) => Box::new(Wigner { n, entries, profile: Some(Arc::clone(profile)) }),
+            Variances::Band(width) => Box::new(SparseWigner(Band::new(n, *width, entries)?)),
+            Variances::Diluted(degree) => Box::new(SparseWigner(Dilution::new(n, *degree, entries)?)),
+        })
+    },
 };
 
 struct Wigner {
     n: usize,
     entries: EntryLaw,
+    profile: Option<Arc<Profile>>,
 }
 
 impl Ensemble for Wigner {
-    fn spectral_law(&self) -> SpectralLaw {
-        SpectralLaw::Semicircle
+    fn spectral_law(&self) -> Option<SpectralLaw> {
+        self.profile.as_ref().is_none_or(|profile| profile.has_unit_row_sums()).then_some(SpectralLaw::Semicircle)
+    }
+
+    fn equivalent(&self, z: Complex64, n: usize, check_stop: CheckStop) -> Result<Option<Equivalent>> {
+        Ok(Some(match &self.profile {
+            Some(profile) => profile.equivalent(z, check_stop)?,
+            None => Equivalent::of_law(&SpectralLaw::Semicircle, z, n),
+        }))
     }
 
     fn cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
         let mut product = StoredProduct::dense(self.n, ranks);
-        if self.entries == EntryLaw::Rademacher {
+        if self.fits_in_bits() {
             product.bytes = (self.n as f64).powi(2) / 8.0 / ranks as f64;
             product.rough_bytes = 0.0;
         }
@@ -51,10 +72,10 @@ impl Entrywise for Wigner {
     }
 
     fn operator<'a>(&'a self, sites: Sites<'a>, stream: Stream, products: Products) -> Box<dyn SymmetricOperator + 'a> {
-        Box::new(match (products, self.entries) {
-            (Products::Few, _) => self.drawn_for_each_product(sites, stream),
-            (Products::Many, EntryLaw::Rademacher) => self.in_bits(sites, stream),
-            (Products::Many, _) => {
+        Box::new(match products {
+            Products::Few => self.drawn_for_each_product(sites, stream),
+            Products::Many if self.fits_in_bits() => self.in_bits(sites, stream),
+            Products::Many => {
                 let matrix = WithShortForm::new(self.dense(sites, stream));
                 SumOverRanks::with_rough_form(sites, WithShortForm::ERROR, move |accuracy, x, y| {
                     matrix.add_product(accuracy, x, y)
@@ -65,6 +86,10 @@ impl Entrywise for Wigner {
 }
 
 impl Wigner {
+    fn fits_in_bits(&self) -> bool {
+        self.entries == EntryLaw::Rademacher && self.profile.is_none()
+    }
+
     fn scale(&self) -> f64 {
         (self.n as f64).sqrt().recip()
     }
@@ -75,6 +100,7 @@ impl Wigner {
         let scale = self.scale();
         vectorise!(row.iter_mut().for_each(move |entry| *entry *= scale));
         row[i] *= SQRT_2;
+        self.profile.iter().for_each(|profile| profile.scale_row(row));
     }
 
     fn drawn_for_each_product<'a>(&'a self, sites: Sites<'a>, stream: Stream) -> SumOverRanks<'a> {

@@ -52,6 +52,10 @@ pub fn add_verdict(report: &mut Report, summary: &Record, settings: &MatrixSetti
             .warnings
             .push(format!("the theorem needs J to carry random signs, which no check can see; {cure}{other_cure}"));
     }
+    add_spike(report, summary, settings, field);
+    if summary.find(&LAW_IS_SAMPLED).is_some() {
+        report.notes.push("The eigenvalues of sample 0 stand in for this ensemble's spectral law.".into());
+    }
     report.notes.extend(estimated_law(summary)?);
     let Some(passed) = summary.find_mean(&PASSED) else { return Ok(()) };
     let columns = summary.number(&CHECKED_COLUMNS)?;
@@ -78,6 +82,25 @@ pub fn add_verdict(report: &mut Report, summary: &Record, settings: &MatrixSetti
         report.warnings.extend(diagnosis(summary)?);
     }
     Ok(())
+}
+
+/// The theory leaves a spike out. This says where that goes wrong.
+fn add_spike(report: &mut Report, summary: &Record, settings: &MatrixSettings, field: FieldSigns) {
+    let Some((outlier, overlap)) = summary.find_number(&OUTLIER).zip(summary.find_number(&OUTLIER_OVERLAP)) else {
+        return;
+    };
+    if overlap > 0.0 {
+        let [place, overlap] = [outlier, overlap].map(|value| significant(value, 6));
+        report.notes.push(format!("The spike puts an outlier at {place}, with the squared overlap {overlap}."));
+    }
+    if let Some(lambda) = summary.find_number(&LAMBDA).filter(|&lambda| overlap > 0.0 && lambda <= outlier) {
+        let lambda = significant(lambda, 6);
+        report.warnings.push(format!("λ = {lambda} is not above the spike's outlier, so the theory does not apply"));
+    }
+    if settings.structure.has_flat_spike() && field != FieldSigns::Symmetric {
+        let cure = "--spike-direction random gives it such signs";
+        report.warnings.push(format!("the theorem needs J to carry random signs, which a flat spike lacks; {cure}"));
+    }
 }
 
 /// What is known of the errors of a spectral law, if it is estimated.

@@ -63,16 +63,18 @@ pub fn test_iterates(
     Ok(())
 }
 
-/// The law bounds the deviations only up to a constant. So they are allowed what the check allows: the
-/// largest ratio that it passes is at the limit of a single test.
+/// A local law bounds a deviation only up to a constant. So its ratio to the prediction is allowed what the check allows:
+/// the largest ratio that passes is at the limit of a single test. One sample's ratio may also have a `fluctuation`.
+pub fn ratio_test(label: String, ratio: Comparison, fluctuation: f64) -> ZTest {
+    // What matters is an excess that grows with N, beside which a factor of a few is small.
+    let allowance = Allowance { size: 2.0 * LARGEST_RATIO, fluctuation, bias: (LARGEST_RATIO - 1.0) / SCORE_LIMIT };
+    ZTest { label, comparison: Comparison { predicted: 1.0, ..ratio }, allowance, is_upper_bound: true }
+}
+
 pub fn of_local_law(summary: &Record) -> Evidence {
     let mut evidence = Evidence::new("the local law");
-    let margin = (LARGEST_RATIO - 1.0) / SCORE_LIMIT;
-    // What matters is an excess that grows with N, beside which a factor of a few is small.
-    let allowance = Allowance { size: 2.0 * LARGEST_RATIO, fluctuation: 0.0, bias: margin };
     for ratio in [&RESOLVENT_RATIO, &SQUARE_RATIO] {
-        let comparison = Comparison { predicted: 1.0, ..Comparison::of(summary, ratio, 0) };
-        evidence.add(ZTest { label: format!("the {}", ratio.label), comparison, allowance, is_upper_bound: true });
+        evidence.add(ratio_test(format!("the {}", ratio.label), Comparison::of(summary, ratio, 0), 0.0));
     }
     if summary.find_mean(&PASSED).is_some_and(|passed| passed < 1.0) {
         evidence.doubts.push("not every sample passes the local-law check".into());

@@ -3,8 +3,11 @@
 use super::matrix_file::{DiagonalUse, OwnShare};
 use super::matrix_settings::MatrixSettings;
 use super::quantities::*;
-use crate::ensemble::user::{Header, OwnRows, UserMatrix};
-use crate::ensemble::{Demand, Ensemble, EntryLaw, Family, MatrixCost};
+use crate::ensemble::structure::Variances;
+use crate::ensemble::user::{Header, UserMatrix};
+use crate::ensemble::{
+    Demand, Ensemble, EnsembleAndLaw, EntryLaw, Family, LawCost, MatrixCost, SpectralLaw, Spike, Spiked,
+};
 use crate::ensemble::{Parameter, Parameters, Patterns, ResolventMethod, ResolventMoments, ResolventPoints};
 use crate::error::{Collective, Result, require};
 use crate::input::MatrixFile;
@@ -31,40 +34,30 @@ pub struct MatrixPlan {
     pub(super) settings: MatrixSettings,
     pub n: usize,
     /// Whether N is known: `--theory-only` can do without it.
-    is_sized: bool,
+    pub is_sized: bool,
     /// The job's, with what the checks and `--save-matrix` add to it.
     pub demand: Demand,
     /// The columns of M that the local-law check sees.
     pub(super) checked_columns: usize,
+    /// Whether that check also makes a histogram of their entries.
+    pub counts_entries: bool,
+    /// Of sites that behave alike.
+    pub classes: usize,
+    seed: u64,
     source: Source,
-    /// On the file of the spectrum.
+    /// On the files of a spectrum, a profile or a population.
     remarks: Remarks,
 }
 
+/// J without its spike.
 enum Source {
     Named { ensemble: Rc<dyn Ensemble>, with_rademacher_entries: Box<dyn Ensemble> },
     File { file: Box<MatrixFile>, header: Header },
 }
 
-/// A job's matrix, before its spectral law is known.
-pub enum LoadedMatrix {
-    Named(Rc<dyn Ensemble>),
-    Read { header: Header, rows: Box<OwnRows> },
-}
-
-impl LoadedMatrix {
-    /// The ensemble, with a spectral law that holds at the `points`. Collective.
-    pub fn ensemble(self, points: ResolventPoints, comm: &Comm) -> Collective<Rc<dyn Ensemble>> {
-        Ok(match self {
-            Self::Named(ensemble) => ensemble,
-            Self::Read { header, rows } => Rc::new(UserMatrix::new(header, *rows, points, comm)?),
-        })
-    }
-}
-
 /// A job's matrix, with what its files have shown.
 pub struct Loaded {
-    pub matrix: LoadedMatrix,
+    pub ensemble: Rc<dyn Ensemble>,
     /// The diagonal of the user's matrix, if that is the field.
     pub field: Option<Vec<f64>>,
     pub remarks: Remarks,
@@ -72,7 +65,7 @@ pub struct Loaded {
 
 /// The ensemble that a job samples, with the moments of its resolvent at the job's λ.
 pub struct Matrices {
-    pub ensemble: Rc<dyn Ensemble>,
+    pub ensemble: EnsembleAndLaw,
     pub moments: ResolventMoments,
     /// Whether a sample fails if it has no M. If not, it only goes without the local-law check.
     pub needs_resolvent: bool,
@@ -92,14 +85,20 @@ impl MatrixPlan {
         let (spectrum, eigenvalues) = settings.read_spectrum(&mut remarks)?;
         let size = file.as_ref().map(MatrixFile::n).or(sampling.n).or(implied_n).or(eigenvalues);
         require!(size.is_some() || sampling.theory_only, "give the size with -n");
+        let has_variances = settings.structure.has_variances(settings.accepted_structure());
+        require!(size.is_some() || !has_variances, "give the size with -n, as this ensemble depends on it");
         let n = size.unwrap_or(1);
         require!((1..=LARGEST_N).contains(&n), "-n must be between 1 and 2^48, not {n}");
         require!(
             sampling.n.is_none_or(|given| given == n),
             "the matrix has {n} rows, which differs from -n; leave -n out"
         );
-        let MatrixSettings { entries, phi, normalize, .. } = *settings;
-        let signed = settings.is_signed();
+        let given = settings.parameters(n, spectrum, &mut remarks)?;
+        let classes = match (&given.variances, &given.population) {
+            (Variances::Profile(profile), _) => profile.classes(),
+            (_, population) => population.as_ref().map_or(1, |population| population.classes()),
+        };
+        let (normalize, signed) = (settings.normalize, given.signed);
         let source = match (file, settings.ensemble) {
             (Some(file), _) => {
                 let (name, may_be_zero) = (settings.describe(), demand.method == ResolventMethod::Unused);
@@ -107,7 +106,6 @@ impl MatrixPlan {
                 Source::File { file: file.into(), header }
             }
             (None, Some(family)) => {
-                let given = Parameters { n, entries, phi, spectrum, signed };
                 let ensemble = (family.ensemble)(&given)?.into();
                 check_power_of_two(family, n)?;
                 let with_rademacher_entries =
@@ -122,7 +120,18 @@ impl MatrixPlan {
             demand.products += 2 * checked_columns;
         }
         demand.visits_rows |= settings.save_matrix;
-        Ok(Self { settings: settings.clone(), n, is_sized: size.is_some(), demand, checked_columns, source, remarks })
+        Ok(Self {
+            settings: settings.clone(),
+            n,
+            is_sized: size.is_some(),
+            demand,
+            checked_columns,
+            counts_entries: false,
+            classes,
+            seed: sampling.seed,
+            source,
+            remarks,
+        })
     }
 
     pub fn usable_ranks(&self, available: usize) -> usize {
@@ -135,14 +144,31 @@ impl MatrixPlan {
         self.cost_of(self.demand, ranks, vectors)
     }
 
-    /// The same under another demand.
+    /// Of the `unspiked` matrix, with the job's spike.
+    fn with_spike(&self, ranks: usize, demand: Demand, unspiked: impl Fn(Demand) -> MatrixCost) -> MatrixCost {
+        if self.settings.structure.spike.is_some() {
+            Spike::cost(self.n, ranks, demand, unspiked)
+        } else {
+            unspiked(demand)
+        }
+    }
+
+    /// Of J and M alone.
+    pub fn matrix_cost(&self, ranks: usize, demand: Demand) -> MatrixCost {
+        self.with_spike(ranks, demand, |demand| match &self.source {
+            Source::Named { ensemble, .. } => ensemble.cost(ranks, demand),
+            Source::File { header, .. } => header.cost(ranks, demand),
+        })
+    }
+
+    /// As [`Self::cost`], under another demand.
     pub fn cost_of(&self, demand: Demand, ranks: usize, vectors: f64) -> Cost {
         let n = self.n as f64;
-        let by_method = |method: ResolventMethod| match &self.source {
-            Source::Named { ensemble, .. } => ensemble.cost(ranks, Demand { method, ..demand }),
-            Source::File { header, .. } => header.cost(ranks, Demand { method, ..demand }),
-        };
-        let memory = |cost: MatrixCost| cost.memory + vectors * 8.0 * n / ranks as f64;
+        let by_method = |method: ResolventMethod| self.matrix_cost(ranks, Demand { method, ..demand });
+        // Finding an own law takes J in the form for many products, which a sample may do without.
+        let is_named = matches!(self.source, Source::Named { .. });
+        let for_law = if is_named && self.limiting_law().is_none() { self.stored_cost(ranks).memory } else { 0.0 };
+        let memory = |cost: MatrixCost| cost.memory.max(for_law) + vectors * 8.0 * n / ranks as f64;
         let method = ResolventMethod::Iterative { tolerance: self.settings.solve_tolerance };
         let saving =
             |flags, cost: MatrixCost| MemorySaving { flags, memory: memory(cost), shared_memory: cost.shared_memory };
@@ -151,7 +177,8 @@ impl MatrixPlan {
             saving("--resolvent iterative", by_method(method)),
         ];
         if let Source::Named { with_rademacher_entries, .. } = &self.source {
-            let cost = with_rademacher_entries.cost(ranks, Demand { method, ..demand });
+            let cost = self
+                .with_spike(ranks, Demand { method, ..demand }, |demand| with_rademacher_entries.cost(ranks, demand));
             savings.push(saving("--resolvent iterative --entries rademacher", cost));
         }
         let cost = by_method(demand.method);
@@ -207,14 +234,27 @@ impl MatrixPlan {
         self.settings.save_matrix.then(|| Streamed::of(&COUPLING, &[self.n, self.n]))
     }
 
-    /// Of finding the spectral law.
-    pub fn law_flops(&self) -> f64 {
-        if let Source::File { header, .. } = &self.source { header.law_flops() } else { 0.0 }
+    /// `None` if a sample's own eigenvalues have to stand in for it.
+    pub fn limiting_law(&self) -> Option<SpectralLaw> {
+        let Source::Named { ensemble, .. } = &self.source else { return None };
+        ensemble.spectral_law()
     }
 
-    /// The bytes that one rank needs for that.
-    pub fn law_memory(&self) -> f64 {
-        if let Source::File { header, .. } = &self.source { header.law_memory(1) } else { 0.0 }
+    /// Whether a product with J takes far less than N² flops, although it is given entry by entry.
+    pub fn is_sparse(&self) -> bool {
+        match &self.source {
+            Source::Named { ensemble, .. } => ensemble.is_sparse(),
+            Source::File { header, .. } => header.sparse_entries.is_some(),
+        }
+    }
+
+    fn stored_cost(&self, ranks: usize) -> MatrixCost {
+        self.matrix_cost(ranks, Demand::of_products(0))
+    }
+
+    /// Of finding the spectral law, on one rank.
+    pub fn law_cost(&self) -> LawCost {
+        if self.limiting_law().is_some() { LawCost::default() } else { LawCost::new(self.n, self.stored_cost(1)) }
     }
 
     /// Whether the user's matrix brings the field along, as its diagonal.
@@ -224,28 +264,44 @@ impl MatrixPlan {
 
     /// Reads the user's matrix, if there is one. `has_spins` says whether it couples Ising spins. Collective.
     pub fn load(&self, has_spins: bool, comm: &Comm) -> Collective<Loaded> {
-        Ok(match &self.source {
-            Source::Named { ensemble, .. } => {
-                Loaded { matrix: LoadedMatrix::Named(Rc::clone(ensemble)), field: None, remarks: self.remarks.clone() }
-            }
+        let (unspiked, field, remarks): (Rc<dyn Ensemble>, _, _) = match &self.source {
+            Source::Named { ensemble, .. } => (Rc::clone(ensemble), None, self.remarks.clone()),
             Source::File { file, header } => {
                 let OwnShare { rows, field, remarks } = self.settings.file.read(file, has_spins, comm)?;
-                Loaded { matrix: LoadedMatrix::Read { header: header.clone(), rows: rows.into() }, field, remarks }
+                (Rc::new(UserMatrix::new(header.clone(), rows, comm)?), field, remarks)
             }
-        })
+        };
+        let ensemble = match self.settings.structure.spike() {
+            Some(spike) => Rc::new(Spiked { unspiked, spike, n: self.n }),
+            None => unspiked,
+        };
+        Ok(Loaded { ensemble, field, remarks })
+    }
+
+    /// The loaded `ensemble`, with a spectral law that holds at the `points`. Collective.
+    pub fn with_law(
+        &self,
+        ensemble: Rc<dyn Ensemble>,
+        points: ResolventPoints,
+        comm: &Comm,
+    ) -> Collective<EnsembleAndLaw> {
+        EnsembleAndLaw::new(ensemble, self.n, self.seed, points, comm)
     }
 
     /// What a job without M stores of the spectral law.
-    pub fn law_theory(&self, ensemble: &dyn Ensemble) -> Record {
-        let mut record = Record::default();
-        record.store(&EDGE, &ensemble.spectral_law().edge());
+    pub fn law_theory(&self, law: &SpectralLaw) -> Record {
+        let spike = self.settings.structure.spike();
+        let mut record = spike.map(|spike| SPIKE_THEORY.record(&spike.outlier(law))).unwrap_or_default();
+        record.store(&EDGE, &law.edge());
         record.store(&SIZE, &self.is_sized.then_some(self.n));
+        let is_of_a_sample = matches!(self.source, Source::Named { .. }) && self.limiting_law().is_none();
+        record.store(&LAW_IS_SAMPLED, &is_of_a_sample.then_some(true));
         record
     }
 
     /// What theory says of M, whichever job uses it.
     pub fn theory(&self, Matrices { ensemble, moments, .. }: &Matrices) -> Record {
-        let mut record = self.law_theory(&**ensemble);
+        let mut record = self.law_theory(&ensemble.law);
         record.merge(RESOLVENT_THEORY.record(moments));
         let error = ensemble.law_error(&|x| moments.excess(x));
         record.store(&CENTRE.stderr(), &error.as_ref().map_or(0.0, |error| error.mean));

@@ -1,13 +1,26 @@
 //! The settings that choose a matrix and how to compute with it.
 
 use super::matrix_file::MatrixFileSettings;
-use crate::ensemble::{EntryLaw, Family, Parameter, ResolventMethod, SpectralLaw, Spectrum};
-use crate::error::{Result, require};
+use super::structure_settings::{Accepted, StructureSettings};
+use crate::ensemble::{EntryLaw, Family, Parameter, Parameters, ResolventMethod, SpectralLaw, Spectrum};
+use crate::error::{Error, Result, require};
 use crate::input::{Hints, Labels, read_vector};
+use crate::runner::report::in_full;
 use crate::runner::{IdleSetting, Sampling};
 use crate::setting::{Choice, Input, InputFile, NameOrFile, choices, settings};
 use crate::store::Remarks;
 use toml::Table;
+
+choices! {
+    pub enum EntryName {
+        Gaussian = "gaussian",
+        Rademacher = "rademacher",
+        Uniform = "uniform",
+        Laplace = "laplace",
+        /// Student's t, with heavy tails; it needs --nu
+        Student = "student",
+    }
+}
 
 choices! {
     pub enum SpectrumName {
@@ -22,8 +35,12 @@ choices! {
     pub enum ResolventName {
         /// Invert the matrix once
         Dense = "dense",
-        /// Solve by conjugate gradients at each step: less memory, and faster for large N
+        /// Solve for each product: less memory, and faster for large N
         Iterative = "iterative",
+        /// With --energy: diagonalise the matrix once, on one rank, for all z and for the eigenvalues
+        Eigen = "eigen",
+        /// With --energy, where it is the default: choose by N and by the number of points
+        Auto = "auto",
     }
 }
 
@@ -39,7 +56,9 @@ settings! {
         /// The ensemble of J
         pub ensemble: Option<Family>,
         /// The law of the entries, for sk and hopfield
-        pub entries: EntryLaw = EntryLaw::Gaussian,
+        pub entries: EntryName = EntryName::Gaussian,
+        /// The degrees of freedom ν > 2 of --entries student
+        pub nu: Option<f64>,
         /// Patterns per site, for hopfield and the Marchenko-Pastur spectrum
         pub phi: f64 = 1.0,
         /// For hadamard and haar: the spectrum, by name or as a file of eigenvalues
@@ -65,6 +84,8 @@ settings! {
         /// The columns that the local-law check looks at when M is not stored
         pub probes: usize = 4,
         #[serde(flatten)]
+        pub structure: StructureSettings,
+        #[serde(flatten)]
         pub file: MatrixFileSettings,
     }
 }
@@ -77,21 +98,66 @@ impl MatrixSettings {
         let tolerance = self.solve_tolerance;
         require!(tolerance > 0.0 && tolerance < 1.0, "--solve-tolerance must be between 0 and 1, not {tolerance}");
         require!(self.probes > 0, "--probes must be at least 1");
+        let nu = self.nu.unwrap_or(f64::MAX);
+        require!(
+            nu > 2.0 && nu.is_finite(),
+            "--nu must be finite and above 2, for entries of finite variance, not {nu}"
+        );
+        self.structure.check()
+    }
+
+    /// For a job whose resolvent is at a real λ.
+    pub fn check_real_resolvent(&self) -> Result<()> {
+        let is_real = matches!(self.resolvent, ResolventName::Dense | ResolventName::Iterative);
+        require!(is_real, "--resolvent {} is for local-law --energy; use dense or iterative", self.resolvent.name());
         Ok(())
+    }
+
+    pub fn accepted_structure(&self) -> Accepted {
+        Accepted { variances: self.uses(Parameter::Variances), population: self.uses(Parameter::Population) }
+    }
+
+    fn entry_law(&self) -> Result<EntryLaw> {
+        Ok(match self.entries {
+            EntryName::Rademacher => EntryLaw::Rademacher,
+            EntryName::Uniform => EntryLaw::Uniform,
+            EntryName::Laplace => EntryLaw::Laplace,
+            EntryName::Student if self.uses(Parameter::Entries) => {
+                let missing = || Error::input("give the degrees of freedom of --entries student with --nu");
+                EntryLaw::Student { nu: self.nu.ok_or_else(missing)? }
+            }
+            EntryName::Gaussian | EntryName::Student => EntryLaw::Gaussian,
+        })
+    }
+
+    /// It reads the files of a profile or a population.
+    pub fn parameters(&self, n: usize, spectrum: Spectrum, remarks: &mut Remarks) -> Result<Parameters> {
+        Ok(Parameters {
+            n,
+            entries: self.entry_law()?,
+            phi: self.phi,
+            spectrum,
+            signed: self.is_signed(),
+            variances: self.structure.read_variances(self.accepted_structure(), n, remarks)?,
+            population: self.structure.read_population(self.accepted_structure(), n, remarks)?,
+        })
     }
 
     pub fn inputs(&self) -> Vec<Input> {
         let spectrum =
             self.spectrum.file().filter(|_| self.uses(Parameter::Spectrum)).map(|file| Input::new("spectrum", file));
-        self.matrix.iter().map(|name| Input::new("matrix", name)).chain(spectrum).collect()
+        let matrix = self.matrix.iter().map(|name| Input::new("matrix", name));
+        matrix.chain(spectrum).chain(self.structure.inputs(self.accepted_structure())).collect()
     }
 
     /// Makes a job's `config` do without the files of the matrix, at a β or λ that suits what takes their place.
     pub fn stand_in(&self, mut config: Table) -> Table {
+        let law =
+            if self.uses(Parameter::Phi) { SpectralLaw::marchenko_pastur(self.phi) } else { SpectralLaw::Semicircle };
         for input in self.inputs() {
-            config.remove(&input.key);
+            config.retain(|key, _| key != input.key && key != "spike");
             config.entry("ensemble").or_insert("sk".into());
-            for (key, value) in [("beta", 0.5), ("lambda", 3.0)] {
+            for (key, value) in [("beta", law.stieltjes_at_edge() / 2.0), ("lambda", law.edge() + 1.0)] {
                 config.get_mut(key).into_iter().for_each(|given| *given = value.into());
             }
         }
@@ -101,13 +167,17 @@ impl MatrixSettings {
     pub fn method(&self) -> ResolventMethod {
         match (self.resolvent, self.precision) {
             (ResolventName::Iterative, _) => ResolventMethod::Iterative { tolerance: self.solve_tolerance },
-            (ResolventName::Dense, Precision::Double) => ResolventMethod::Dense,
-            (ResolventName::Dense, Precision::Single) => ResolventMethod::DenseSingle,
+            (_, Precision::Double) => ResolventMethod::Dense,
+            (_, Precision::Single) => ResolventMethod::DenseSingle,
         }
     }
 
     pub fn uses(&self, parameter: Parameter) -> bool {
         self.ensemble.map_or(parameter == Parameter::ResolventMethod, |family| family.uses.contains(&parameter))
+    }
+
+    fn has_heavy_tails(&self) -> bool {
+        self.uses(Parameter::Entries) && self.entries == EntryName::Student
     }
 
     fn uses_phi(&self) -> bool {
@@ -133,9 +203,31 @@ impl MatrixSettings {
         Ok((Spectrum::Quantiles(law), count))
     }
 
-    /// Whether J is conjugated by random signs, or has a law that they would not change.
+    /// Whether J, but for a spike, is conjugated by random signs, or has a law that they would not change.
     pub fn is_signed(&self) -> bool {
         if self.matrix.is_some() { self.random_signs } else { !(self.no_signs && self.uses(Parameter::Signs)) }
+    }
+
+    /// Whether the lemmas of Dudeja, Lu and Sen cover J.
+    pub fn is_known_to_be_semirandom(&self) -> bool {
+        let has_structure = self.structure.has_variances(self.accepted_structure()) || self.structure.has_flat_spike();
+        self.matrix.is_none() && self.is_signed() && !has_structure && !self.has_heavy_tails()
+    }
+
+    /// Among those that say which matrix J is.
+    pub fn idle_ensemble_settings(&self) -> Vec<IdleSetting> {
+        let groups = [
+            IdleSetting::unless(self.uses(Parameter::Entries), &["entries"], "an ensemble of independent entries"),
+            IdleSetting::unless(self.has_heavy_tails(), &["nu"], "--entries student, for sk or hopfield"),
+            IdleSetting::unless(self.uses_phi(), &["phi"], "hopfield or the marchenko-pastur spectrum"),
+            IdleSetting::unless(self.uses(Parameter::Spectrum), &["spectrum"], "hadamard or haar"),
+            IdleSetting::unless(self.uses(Parameter::Signs), &["no-signs"], "an ensemble that is given random signs"),
+            IdleSetting::unless(self.matrix.is_some(), &["normalize", "random-signs"], "--matrix"),
+            IdleSetting::unless(self.matrix.is_some(), &MatrixFileSettings::KEYS, "--matrix"),
+            IdleSetting::unless(self.spectrum.file().is_some(), &["spectrum-labels"], "--spectrum FILE"),
+            self.structure.idle_settings(self.accepted_structure()),
+        ];
+        groups.into_iter().flatten().collect()
     }
 
     /// For a job that may do without M, or without its local-law checks.
@@ -143,13 +235,7 @@ impl MatrixSettings {
         let has_methods = applies_m && self.uses(Parameter::ResolventMethod);
         let is_dense = has_methods && self.resolvent == ResolventName::Dense;
         let groups = [
-            IdleSetting::unless(self.uses(Parameter::Entries), &["entries"], "an ensemble of independent entries"),
-            IdleSetting::unless(self.uses_phi(), &["phi"], "hopfield or the marchenko-pastur spectrum"),
-            IdleSetting::unless(self.uses(Parameter::Spectrum), &["spectrum"], "hadamard or haar"),
-            IdleSetting::unless(self.uses(Parameter::Signs), &["no-signs"], "an ensemble that is given random signs"),
-            IdleSetting::unless(self.matrix.is_some(), &["normalize", "random-signs"], "--matrix"),
-            IdleSetting::unless(self.matrix.is_some(), &MatrixFileSettings::KEYS, "--matrix"),
-            IdleSetting::unless(self.spectrum.file().is_some(), &["spectrum-labels"], "--spectrum FILE"),
+            self.idle_ensemble_settings(),
             IdleSetting::unless(has_methods, &["resolvent"], "a stored matrix, and a solver that applies M"),
             IdleSetting::unless(is_dense, &["precision"], "a dense resolvent"),
             IdleSetting::unless(has_methods && !is_dense, &["solve-tolerance"], "an iterative resolvent"),
@@ -166,11 +252,13 @@ impl MatrixSettings {
     pub fn describe(&self) -> String {
         let details = [
             self.uses(Parameter::Entries).then(|| format!("{} entries", self.entries.name())),
+            self.nu.filter(|_| self.has_heavy_tails()).map(|nu| format!("ν = {}", in_full(nu))),
             self.uses(Parameter::Spectrum).then(|| format!("{} spectrum", self.spectrum)),
             self.uses_phi().then(|| format!("φ = {}", self.phi)),
             (self.ensemble.is_some() && !self.is_signed()).then(|| "no signs".into()),
         ];
-        let details: Vec<String> = details.into_iter().flatten().collect();
+        let details: Vec<String> =
+            details.into_iter().flatten().chain(self.structure.details(self.accepted_structure())).collect();
         let name = self.matrix.as_ref().map(|file| &*file.0).or(self.ensemble.map(Family::name)).unwrap_or_default();
         if details.is_empty() { name.into() } else { format!("{name} ({})", details.join(", ")) }
     }

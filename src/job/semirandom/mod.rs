@@ -8,3 +8,4 @@ pub mod matrix_file;
 pub mod matrix_settings;
 pub mod quantities;
 pub mod sample;
+pub mod structure_settings;

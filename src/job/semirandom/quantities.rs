@@ -1,11 +1,12 @@
 //! What `tap`, `amp` and `local-law` store.
 
-use crate::ensemble::{LawError, ResolventMoments};
+use crate::ensemble::{LawError, Outlier, ResolventMoments};
 use crate::gibbs::mcmc::mixing::Mixing;
 use crate::ising::model::Solution;
 use crate::ising::theory::TapTheory;
 use crate::local_law::{Deviations, LocalLaw};
-use crate::memory_free::statistics::{DEGREES, Statistics, bin_centres};
+use crate::memory_free::statistics::{DEGREES, Statistics};
+use crate::operator::histogram::bin_centres;
 use crate::quantity::{Averages, Dimension, Quantity, Record, quantities};
 use crate::store::Sample;
 
@@ -14,7 +15,7 @@ const S: Dimension = Dimension::counting("s");
 pub const SITE: Dimension = Dimension::counting("site");
 pub const ROW: Dimension = Dimension::counting("row");
 pub const COLUMN: Dimension = Dimension::counting("column");
-const BIN: Dimension = Dimension { name: "bin", coordinates: Some(bin_centres) };
+pub const BIN: Dimension = Dimension { name: "bin", coordinates: Some(bin_centres) };
 const DEGREE: Dimension =
     Dimension { name: "degree", coordinates: Some(|| (1..=DEGREES).map(|degree| degree as f64).collect()) };
 
@@ -104,6 +105,13 @@ quantities! {
 }
 
 quantities! {
+    pub static ENTRIES {
+        /// density of Mᵢⱼ·√N/σ_ψ off the diagonal, in 51 bins of width 0.2, for local-law --lambda
+        ENTRY_HISTOGRAM: "local_law/entry_histogram" [BIN], "density", Mean;
+    }
+}
+
+quantities! {
     pub static TRUTH {
         /// the true magnetisation ⟨σ⟩
         TRUE_MAGNETIZATION: "truth/magnetization" [SITE], "true magnetisation", NotAveraged;
@@ -158,6 +166,15 @@ quantities! {
 }
 
 quantities! {
+    pub static SPIKE_THEORY for outlier: Outlier {
+        /// the highest eigenvalue with --spike: the outlier if there is one, and else the edge
+        OUTLIER: "theory/outlier" [], "outlier", NotAveraged = outlier.eigenvalue;
+        /// the squared overlap of its eigenvector with the spike
+        OUTLIER_OVERLAP: "theory/outlier_overlap" [], "overlap with the spike", NotAveraged = outlier.overlap;
+    }
+}
+
+quantities! {
     pub static TYPICAL_DEVIATIONS for typical: Deviations {
         /// the resolvent deviation expected of Gaussian entries
         TYPICAL_RESOLVENT: "theory/resolvent_deviation" [], "resolvent deviation", NotAveraged = typical.resolvent;
@@ -193,6 +210,8 @@ quantities! {
         PREDICTED_FLUCTUATION: "theory/fluctuation" [T], "predicted fluctuation", NotAveraged;
         /// the right edge of the spectral law
         EDGE: "theory/edge" [], "edge", NotAveraged;
+        /// 1 where the eigenvalues of sample 0 stand in for the spectral law of a profile or a population
+        LAW_IS_SAMPLED: "theory/law_is_sampled" [], "law is sampled", NotAveraged;
         /// β on the de Almeida-Thouless line at this θ, with --at-line
         BETA_AT: "theory/beta_at" [], "β on the AT line", NotAveraged;
         /// the columns of M that the checks see
@@ -218,6 +237,7 @@ pub static SAMPLE_QUANTITIES: &[&[&Quantity]] = &[
     SOLUTION.quantities,
     CONVERGENCE,
     CHECKS.quantities,
+    ENTRIES,
     TRUTH,
     TRUTH_MIXING.quantities,
 ];
@@ -227,6 +247,7 @@ pub static SAMPLE_QUANTITIES: &[&[&Quantity]] = &[
 pub static THEORY_QUANTITIES: &[&[&Quantity]] = &[
     RESOLVENT_THEORY.quantities,
     LAW_ESTIMATE.quantities,
+    SPIKE_THEORY.quantities,
     TYPICAL_DEVIATIONS.quantities,
     TAP_THEORY.quantities,
     OTHER_THEORY,

@@ -1,10 +1,10 @@
 //! The steps that every sample of `tap`, `amp` and `local-law` goes through.
 
 use super::matrices::{Matrices, MatrixPlan};
-use super::quantities::{CHECKS, COUPLING};
+use super::quantities::{CHECKS, COUPLING, ENTRY_HISTOGRAM};
 use crate::checkpoint::{Checkpoint, Halt, StateWriter};
 use crate::ensemble::{CentredResolvent, Coupling, Ensemble, MissingResolvent, ResolventMoments};
-use crate::local_law::LocalLaw;
+use crate::local_law::{EntryHistogram, LocalLaw};
 use crate::operator::{Failure, Outcome, Sites};
 use crate::quantity::Record;
 use crate::runner::Context;
@@ -59,8 +59,10 @@ impl MatrixPlan {
             formed.unwrap_or_else(|cause| Box::new(MissingResolvent { sites, cause }))
         });
         checkpoint.check()?;
-        let check = || {
-            let measure = || check_local_law(&*resolvent, *moments, self.checked_columns, checkpoint);
+        let mut histogram = self.counts_entries.then(EntryHistogram::default);
+        let mut check = || {
+            let measure =
+                || check_local_law(&*resolvent, *moments, self.checked_columns, histogram.as_mut(), checkpoint);
             self.demand.local_law.then(|| context.phase("local_law", cost.square_flops, measure)).transpose()
         };
         // The check comes first, so that the iterates need no place in its checkpoints; but it must not
@@ -76,7 +78,10 @@ impl MatrixPlan {
         });
         checkpoint.check()?;
         match if checks_last { check()? } else { early_law } {
-            Some(Ok(law)) => record.merge(CHECKS.record(&law)),
+            Some(Ok(law)) => {
+                record.merge(CHECKS.record(&law));
+                record.store(&ENTRY_HISTOGRAM, &histogram.map(|own| own.summed(context.comm).density()));
+            }
             Some(Err(failure)) if *needs_resolvent => outcome = outcome.and(Err(failure)),
             _ => {}
         }
@@ -99,7 +104,7 @@ impl MatrixPlan {
     }
 
     /// It must come last, because it draws the rest of a lazy Haar matrix. Collective.
-    fn save_matrix(&self, context: &Context, coupling: &dyn Coupling) -> Outcome<()> {
+    pub fn save_matrix(&self, context: &Context, coupling: &dyn Coupling) -> Outcome<()> {
         if !self.settings.save_matrix {
             return Ok(());
         }
@@ -114,12 +119,13 @@ fn check_local_law(
     resolvent: &dyn CentredResolvent,
     moments: ResolventMoments,
     columns: usize,
+    histogram: Option<&mut EntryHistogram>,
     checkpoint: Checkpoint,
 ) -> Result<Outcome<LocalLaw>, Halt> {
     if let Some(law) = checkpoint.restore(LOCAL_LAW, |state| state.value(LOCAL_LAW))? {
         return Ok(law);
     }
-    let measure = |checkpoint: Checkpoint| LocalLaw::measure(resolvent, moments, columns, checkpoint);
+    let measure = |checkpoint: Checkpoint| LocalLaw::measure(resolvent, moments, columns, histogram, checkpoint);
     let law = checkpoint.holding(&|state| resolvent.save(state), measure);
     resolvent.forget_earlier_solves();
     checkpoint.check().map(|()| law)

@@ -4,7 +4,7 @@ use super::correlations;
 use super::quantities::*;
 use super::search_settings::{OnsagerName, Start};
 use super::setup::TapSetup;
-use crate::ensemble::{Coupling, Ensemble, SpectralLaw};
+use crate::ensemble::{Coupling, EnsembleAndLaw, SpectralLaw};
 use crate::error::{Collective, Result};
 use crate::ising::adaptive::cavity_term::CavityCouplings;
 use crate::ising::model::IsingModel;
@@ -23,7 +23,6 @@ use crate::random::Key;
 use crate::runner::report::significant;
 use crate::runner::{Context, Prepared, Sampler};
 use crate::store::{Remarks, Sample};
-use std::rc::Rc;
 
 /// The name of the timing of an adaptive search.
 pub const ADAPTIVE_PHASE: &str = "adapt";
@@ -32,8 +31,7 @@ const NEAREST: f64 = 0.01;
 
 struct OwnTerm {
     setup: TapSetup,
-    ensemble: Rc<dyn Ensemble>,
-    law: SpectralLaw,
+    ensemble: EnsembleAndLaw,
     beta: f64,
 }
 
@@ -49,23 +47,23 @@ pub fn lambdas(setup: &TapSetup, law: &SpectralLaw, check_stop: CheckStop) -> Re
 
 pub fn prepare(
     setup: TapSetup,
-    ensemble: Rc<dyn Ensemble>,
+    ensemble: EnsembleAndLaw,
     mut remarks: Remarks,
     check_stop: CheckStop,
 ) -> Result<Prepared> {
-    let law = ensemble.spectral_law();
-    let mut record = setup.plan.law_theory(&*ensemble);
+    let law = &ensemble.law;
+    let mut record = setup.plan.law_theory(law);
     let beta = match setup.spec.beta.filter(|_| !setup.spec.sampling.theory_only) {
         // The theory knows no state that retrieves a pattern.
         Some(beta) if setup.spec.search.starts_at_pattern() => beta,
-        given => match (setup.predict(&law, check_stop), given) {
+        given => match (setup.predict(law, check_stop), given) {
             (Err(error), Some(beta)) if !error.is_stop() => {
                 remarks.notes.push(format!("There are no replica-symmetric values, as {error}."));
                 beta
             }
             (prediction, _) => {
                 let prediction = prediction?;
-                record.merge(setup.record(&law, &prediction, &mut remarks));
+                record.merge(setup.record(law, &prediction, &mut remarks));
                 prediction.theory.beta
             }
         },
@@ -78,7 +76,7 @@ pub fn prepare(
             significant(beta * error.mean, 2)
         ));
     }
-    Ok(Prepared { theory: record, remarks, sampler: Box::new(OwnTerm { setup, ensemble, law, beta }) })
+    Ok(Prepared { theory: record, remarks, sampler: Box::new(OwnTerm { setup, ensemble, beta }) })
 }
 
 /// Methods are collective.
@@ -114,7 +112,7 @@ impl OwnTerm {
         let is_adaptive = spec.search.onsager == OnsagerName::Adaptive;
         let search = Search {
             model,
-            law: &self.law,
+            law: &self.ensemble.law,
             adapts_to: dense.filter(|_| is_adaptive),
             earlier_betas: &spec.search.earlier_betas(model.beta),
             tolerance: spec.tolerance.expect("these terms imply one"),
@@ -191,7 +189,7 @@ impl OwnTerm {
             with_term(&CavityCouplings::new(model.sites, covariance).term(TERM_TOLERANCE))
         } else {
             record.merge(correlations::measure(&self.setup, context, response, dense)?);
-            with_term(&SelfConsistent { sites: model.sites, law: &self.law, beta: model.beta })
+            with_term(&SelfConsistent { sites: model.sites, law: &self.ensemble.law, beta: model.beta })
         };
         full.map(|full| record.store(&FULL_SUSCEPTIBILITY, &full))
     }

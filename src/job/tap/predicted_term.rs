@@ -5,7 +5,7 @@ use super::correlations;
 use super::quantities::THERMODYNAMICS;
 use super::setup::TapSetup;
 use super::spec::TapSpec;
-use crate::ensemble::{Coupling, Ensemble, ResolventMoments};
+use crate::ensemble::{Coupling, EnsembleAndLaw, ResolventMoments};
 use crate::error::{Collective, Result};
 use crate::ising::anderson::AndersonSearch;
 use crate::ising::equations::TapEquations;
@@ -23,7 +23,6 @@ use crate::parallel::CheckStop;
 use crate::quantity::Record;
 use crate::runner::{Context, Prepared, Sampler};
 use crate::store::{Remarks, Sample};
-use std::rc::Rc;
 
 struct PredictedTerm {
     setup: TapSetup,
@@ -33,12 +32,12 @@ struct PredictedTerm {
 
 pub fn prepare(
     setup: TapSetup,
-    ensemble: Rc<dyn Ensemble>,
+    ensemble: EnsembleAndLaw,
     mut remarks: Remarks,
     check_stop: CheckStop,
 ) -> Result<Prepared> {
     let TapSpec { solver, iteration, .. } = setup.spec;
-    let law = &ensemble.spectral_law();
+    let law = &ensemble.law;
     let prediction = setup.predict(law, check_stop)?;
     let mut record = setup.record(law, &prediction, &mut remarks);
     let theory = prediction.theory;
@@ -99,7 +98,7 @@ impl PredictedTerm {
         m: &[f64],
         search: &AndersonSearch,
     ) -> Outcome<Record> {
-        let solution = equations.assess(&self.matrices.ensemble.spectral_law(), m)?;
+        let solution = equations.assess(&self.matrices.ensemble.law, m)?;
         let mut record = SOLUTION.record(&solution);
         if self.setup.spec.correlations {
             record.merge(THERMODYNAMICS.record(&solution));

@@ -85,7 +85,7 @@ fn add_doubts_of_model(report: &mut Report, spec: &TapSpec, summary: &Record) ->
     let allowed = (SCORE_LIMIT * Allowance::of_mean(q_star, sites, 0.0).fluctuation)
         .max(DISCREPANCY * q_star)
         .max(DISCREPANCY * DISCREPANCY);
-    let may_fail_check = spec.matrix.matrix.is_some() || !spec.matrix.is_signed();
+    let may_fail_check = !spec.matrix.is_known_to_be_semirandom();
     let cause = match summary.find_mean(&Q).filter(|q| (q - q_star).abs() > allowed) {
         Some(q) => format!("q = {} is far from q* = {}", significant(q, 3), significant(q_star, 3)),
         None if may_fail_check && summary.find_mean(&PASSED).is_some_and(|passed| passed < 1.0) => {

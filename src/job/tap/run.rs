@@ -99,11 +99,11 @@ impl Job for TapSetup {
         // State evolution says nothing of either search.
         let solver = if self.spec.search.has_own_term() { TapSolver::Anderson } else { solver };
         let fields = self.field.magnitude_law(self.theta).nodes.len();
-        self.plan.law_flops() + solver.theory_flops(iteration.iterations, fields as f64, at_line)
+        self.plan.law_cost().flops + solver.theory_flops(iteration.iterations, fields as f64, at_line)
     }
 
     fn theory_memory(&self) -> f64 {
-        self.plan.law_memory()
+        self.plan.law_cost().memory
     }
 
     fn usable_ranks(&self, available: usize) -> usize {
@@ -133,14 +133,15 @@ impl Job for TapSetup {
     }
 
     fn prepare(mut self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
-        let Loaded { matrix, field, mut remarks } = self.plan.load(true, comm)?;
+        let Loaded { ensemble, field, mut remarks } = self.plan.load(true, comm)?;
         remarks.extend(self.remarks.clone());
         if let Some(diagonal) = field {
             self.field = comm.agree(self.spec.field_from_diagonal(diagonal))?;
         }
         let has_own_term = self.spec.search.has_own_term();
         let lambdas = if has_own_term { own_term::lambdas } else { Self::lambdas };
-        let ensemble = matrix.ensemble(&|law| comm.stoppable(|check_stop| lambdas(&self, law, check_stop)), comm)?;
+        let ensemble =
+            self.plan.with_law(ensemble, &|law| comm.stoppable(|check_stop| lambdas(&self, law, check_stop)), comm)?;
         let prepare = if has_own_term { own_term::prepare } else { predicted_term::prepare };
         comm.stoppable(|check_stop| prepare(*self, ensemble, remarks, check_stop))
     }

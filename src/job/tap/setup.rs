@@ -3,6 +3,7 @@
 use super::quantities::PREDICTED_OBSERVABLES;
 use super::search_settings::{MOST_STEPS, OnsagerName, Start};
 use super::spec::TapSpec;
+use crate::checkpoint::Checkpoint;
 use crate::ensemble::{Coupling, Demand, Parameter, Products, ResolventMethod, SpectralLaw};
 use crate::error::{Error, Result, require};
 use crate::ising::at_line::AtLine;
@@ -55,6 +56,7 @@ impl TapSetup {
             let value = value.unwrap_or(1.0);
             require!(value > 0.0 && value.is_finite(), "{flag} must be positive and finite, not {value}");
         }
+        spec.matrix.check_real_resolvent()?;
         let has_own_term = spec.search.has_own_term();
         if has_own_term {
             require!(
@@ -77,8 +79,8 @@ impl TapSetup {
         require!(
             has_own_term
                 || spec.solver != TapSolver::Bolthausen
-                || spec.matrix.ensemble.is_some_and(|family| family.is_wigner),
-            "--solver bolthausen is for a Wigner matrix, such as --ensemble sk; --solver anderson takes any matrix"
+                || (spec.matrix.ensemble.is_some_and(|family| family.is_wigner) && plan.limiting_law().is_some()),
+            "--solver bolthausen is for a Wigner matrix with the semicircle law, such as --ensemble sk; --solver anderson takes any matrix"
         );
         let (start, on_start) = if draws_samples {
             spec.search.read_start(n, plan.patterns())?
@@ -97,7 +99,7 @@ impl TapSetup {
 
     /// J as a stored matrix, if the sample inverts. Collective.
     pub fn dense(&self, context: &Context, coupling: &dyn Coupling) -> Outcome<Option<SymmetricMatrix<f64>>> {
-        context.phase("generate", 0.0, || self.inverts().then(|| coupling.dense()).transpose())
+        context.phase("generate", 0.0, || self.inverts().then(|| coupling.dense(Checkpoint::NONE)).transpose())
     }
 
     /// Whether the file gets vectors and matrices.

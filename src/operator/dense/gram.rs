@@ -27,7 +27,7 @@ pub fn add_gram<F: Format>(
     columns: Range<usize>,
 ) -> Result<(), Halt> {
     let width = sum.blocks.gram_width();
-    let (sharing, [mut current, mut next]) = Panel::<F>::on_nodes(comm, sum.blocks, width);
+    let (sharing, [mut current, mut next]) = Panel::<F>::on_nodes(comm, sum.blocks, width, 1);
     let mut steps = pieces(columns, width);
     let Some(first) = steps.next() else { return Ok(()) };
     factor.load(&mut current, &sharing, first);

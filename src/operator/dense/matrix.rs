@@ -13,6 +13,7 @@ use crate::simd::vectorise;
 use bytemuck::Pod;
 use ndarray::{ArrayViewMut2, Axis};
 use serde::{Serialize, de::DeserializeOwned};
+use std::any::Any;
 use std::ops::Range;
 
 /// Roughly what making an entry, or passing over it, is worth in flops.
@@ -191,5 +192,25 @@ impl<T: Real> SymmetricMatrix<T> {
         self.rows().for_each(|row| diagonal[row.len() - 1] = row[row.len() - 1].into());
         comm.sum_each(&mut diagonal);
         diagonal
+    }
+}
+
+impl SymmetricMatrix<f64> {
+    /// In another precision. Each block is freed as soon as it is copied.
+    pub fn rounded<T: Real>(self) -> SymmetricMatrix<T> {
+        let round = |exact: RowBlock<f64>| {
+            let mut block = RowBlock::zeros(exact.rows.clone());
+            for row in block.bands_mut().flat_map(Band::into_rows) {
+                let exact = exact.row(row.len() - 1);
+                row.iter_mut().zip(exact).for_each(|(entry, &value)| *entry = T::round_from(value));
+            }
+            block
+        };
+        // A matrix that keeps its precision is not copied.
+        let own = match (Box::new(self.own) as Box<dyn Any>).downcast() {
+            Ok(same) => *same,
+            Err(own) => own.downcast::<Vec<RowBlock<f64>>>().expect("it was made so").into_iter().map(round).collect(),
+        };
+        SymmetricMatrix { blocks: self.blocks, own }
     }
 }

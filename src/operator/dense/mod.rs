@@ -2,6 +2,8 @@
 
 mod blocks;
 mod bounds;
+mod complex;
+mod elimination;
 mod format;
 mod gram;
 mod integers;
@@ -24,6 +26,7 @@ mod tests;
 mod tile;
 
 pub use blocks::Blocks;
+pub use complex::{COMPLEX_INVERSION, ComplexInversion, ComplexMatrix};
 pub use format::Real;
 pub use gram::{Factor, add_gram};
 pub use inverse::{INVERSION, Inverse, Inversion};

@@ -18,8 +18,10 @@ const FLOPS_TO_PACK: f64 = 60.0;
 const TASK_ROWS: usize = 4 * SLIVER;
 
 /// The columns of a panel that lie in one block. Above the diagonal they are rows of that block, so its owner has them.
-/// Below, each rank has its own rows. A slab is stored with the first part first, and then node by node.
+/// Below, each rank has its own rows. A slab is stored with those above first, and then node by node.
 struct Slab {
+    /// 0, or 1 for the imaginary part of a complex matrix.
+    part: usize,
     columns: Range<usize>,
     /// Of each sliver.
     lines: usize,
@@ -44,12 +46,12 @@ pub struct ExactSliver<'a> {
 }
 
 impl<F: Format> Panel<F> {
-    /// `COUNT` panels of up to `width` columns. Collective.
-    pub fn on_nodes<const COUNT: usize>(comm: &Comm, blocks: Blocks, width: usize) -> (Sharing<'_>, [Self; COUNT]) {
+    /// Two panels, which take turns, of up to `width` columns of a matrix with so many real `parts`. Collective.
+    pub fn on_nodes(comm: &Comm, blocks: Blocks, width: usize, parts: usize) -> (Sharing<'_>, [Self; 2]) {
         // Each further slab has its own trailing lines, and may leave a word partly empty.
         let per_slab = F::TRAILING_LINES + usize::from(F::COLUMNS_PER_LINE > 1);
         let len = blocks.n.div_ceil(SLIVER) * (F::lines(width) + width.div_ceil(blocks.height) * per_slab);
-        let (sharing, arrays) = Sharing::with_arrays(comm, len);
+        let (sharing, arrays) = Sharing::with_arrays(comm, parts * len);
         (sharing, arrays.map(|lines| Self { blocks, lines, slabs: Vec::new(), origins: Vec::new(), foreign: 0 }))
     }
 
@@ -58,37 +60,39 @@ impl<F: Format> Panel<F> {
     }
 
     /// Places the slabs of these columns.
-    fn lay_out(&mut self, sharing: &Sharing, columns: Range<usize>) {
+    fn lay_out(&mut self, sharing: &Sharing, parts: usize, columns: Range<usize>) {
         let (blocks, nodes) = (self.blocks, sharing.nodes());
         let in_bytes =
             |lines: &Range<usize>| lines.start * size_of::<Line<F::Word>>()..lines.end * size_of::<Line<F::Word>>();
         (self.slabs, self.origins) = (Vec::new(), Vec::new());
         let mut end = 0;
-        for diagonal in columns.start / blocks.height..columns.end.div_ceil(blocks.height) {
+        let diagonals = columns.start / blocks.height..columns.end.div_ceil(blocks.height);
+        for (diagonal, part) in diagonals.flat_map(|diagonal| (0..parts).map(move |part| (diagonal, part))) {
             let of_block = blocks.rows(diagonal);
             let columns = columns.start.max(of_block.start)..columns.end.min(of_block.end);
             let lines = F::lines(columns.len());
-            // Part 0 is the one above the diagonal, and part k + 1 is node k's.
-            let part_of = |block: usize| if block <= diagonal { 0 } else { 1 + nodes.node_of(blocks.owner(block)) };
+            // Stretch 0 is the one above the diagonal, and stretch k + 1 is node k's.
+            let stretch_of = |block: usize| if block <= diagonal { 0 } else { 1 + nodes.node_of(blocks.owner(block)) };
             let mut lengths = vec![0; 1 + nodes.count()];
             let mut starts = Vec::with_capacity(blocks.count());
             for block in 0..blocks.count() {
-                starts.push(lengths[part_of(block)]);
-                lengths[part_of(block)] += self.slivers_of(block) * lines;
+                starts.push(lengths[stretch_of(block)]);
+                lengths[stretch_of(block)] += self.slivers_of(block) * lines;
             }
-            let parts = end_to_end(end, lengths);
-            starts.iter_mut().enumerate().for_each(|(block, start)| *start += parts[part_of(block)].start);
-            end = parts[nodes.count()].end;
-            let (source, gathered) = (nodes.node_of(blocks.owner(diagonal)), parts[1..].iter().map(in_bytes).collect());
-            self.origins.push(Origins { broadcast: in_bytes(&parts[0]), source, gathered });
-            self.slabs.push(Slab { columns, lines, starts });
+            let stretches = end_to_end(end, lengths);
+            starts.iter_mut().enumerate().for_each(|(block, start)| *start += stretches[stretch_of(block)].start);
+            end = stretches[nodes.count()].end;
+            let (source, gathered) =
+                (nodes.node_of(blocks.owner(diagonal)), stretches[1..].iter().map(in_bytes).collect());
+            self.origins.push(Origins { broadcast: in_bytes(&stretches[0]), source, gathered });
+            self.slabs.push(Slab { part, columns, lines, starts });
         }
         self.foreign = in_bytes(&(0..end)).len();
     }
 
-    /// Packs what this rank stores of these columns of `matrix`. No rank of its node may be reading this panel.
-    pub fn load<S: Real>(&mut self, sharing: &Sharing, matrix: &SymmetricMatrix<S>, columns: Range<usize>) {
-        self.load_with(sharing, matrix, columns, |_| (), |_, (), _| ());
+    /// Packs what this rank stores of these columns of a matrix, given by its `parts`. No rank of its node may be reading this panel.
+    pub fn load<S: Real>(&mut self, sharing: &Sharing, parts: &[SymmetricMatrix<S>], columns: Range<usize>) {
+        self.load_with(sharing, parts, columns, |_| (), |_, (), _| ());
     }
 
     /// The same, but `prepare` may change each sliver before it is rounded. `note` then gets its first row, what
@@ -96,23 +100,23 @@ impl<F: Format> Panel<F> {
     pub fn load_with<S: Real, P>(
         &mut self,
         sharing: &Sharing,
-        matrix: &SymmetricMatrix<S>,
+        parts: &[SymmetricMatrix<S>],
         columns: Range<usize>,
         prepare: impl Fn(ExactSliver) -> P + Sync,
         note: impl FnMut(usize, P, Line<f64>) + Send,
     ) {
-        self.lay_out(sharing, columns);
+        self.lay_out(sharing, parts.len(), columns);
         let (blocks, note) = (self.blocks, Mutex::new(note));
-        let mut parts = Vec::new();
+        let mut sources = Vec::new();
         for slab in &self.slabs {
-            let diagonal = slab.columns.start / blocks.height;
+            let (matrix, diagonal) = (&parts[slab.part], slab.columns.start / blocks.height);
             let held = (0..blocks.count()).filter_map(|block| Some((block, matrix.block(block.max(diagonal))?)));
-            parts.extend(held.map(|(block, source)| (slab, block, source)));
+            sources.extend(held.map(|(block, source)| (slab, block, source)));
         }
-        parts.sort_unstable_by_key(|(slab, block, _)| slab.starts[*block]);
+        sources.sort_unstable_by_key(|(slab, block, _)| slab.starts[*block]);
         let (mut tasks, mut entries) = (Vec::new(), 0);
         let (mut rest, mut passed) = (self.lines.for_writing(), 0);
-        for (slab, block, source) in parts {
+        for (slab, block, source) in sources {
             rest = &mut rest[slab.starts[block] - passed..];
             passed = slab.starts[block];
             for rows in pieces(blocks.rows(block), TASK_ROWS) {
@@ -145,13 +149,14 @@ impl<F: Format> Panel<F> {
         self.slabs[0].columns.start..self.slabs[self.slabs.len() - 1].columns.end
     }
 
-    pub fn slabs(&self) -> impl Iterator<Item = SlabView<'_, F::Word>> {
-        self.slabs.iter().map(|slab| SlabView { slab, height: self.blocks.height, lines: self.lines.complete() })
+    pub fn slabs(&self, part: usize) -> impl Iterator<Item = SlabView<'_, F::Word>> {
+        let slabs = self.slabs.iter().filter(move |slab| slab.part == part);
+        slabs.map(|slab| SlabView { slab, height: self.blocks.height, lines: self.lines.complete() })
     }
 
     /// Adds the tile's part of weight·C·Cᵀ, for this panel C.
     pub fn add_gram(&self, weight: f64, tile: &mut Tile<F::Sum>) {
-        for slab in self.slabs() {
+        for slab in self.slabs(0) {
             tile.add_product::<F>(weight, |rows| slab.rows(rows), |row| slab.sliver(row));
         }
     }
@@ -170,7 +175,7 @@ impl<T: Real> Panel<T> {
         const STRETCH: usize = 32 * SLIVER;
         let (blocks, node, lines) = (self.blocks, &sharing.nodes().within, columns.len());
         let starts = (0..blocks.count()).map(|block| blocks.rows(block).start / SLIVER * lines).collect();
-        (self.slabs, self.origins) = (vec![Slab { columns: columns.clone(), lines, starts }], Vec::new());
+        (self.slabs, self.origins) = (vec![Slab { part: 0, columns: columns.clone(), lines, starts }], Vec::new());
         let stretches = pieces(0..blocks.n, STRETCH).zip(self.lines.for_writing().chunks_mut(STRETCH / SLIVER * lines));
         let tasks: Vec<_> = stretches.skip(node.rank()).step_by(node.size()).collect();
         let own_entries = tasks.iter().map(|(rows, _)| rows.len() * lines).sum::<usize>();
@@ -186,8 +191,8 @@ impl<T: Real> Panel<T> {
     }
 
     /// The entries of one row.
-    pub fn row(&self, row: usize) -> impl Iterator<Item = T> {
-        self.slabs().flat_map(move |slab| slab.sliver(row).iter().map(move |line| line[row % SLIVER]))
+    pub fn row(&self, part: usize, row: usize) -> impl Iterator<Item = T> {
+        self.slabs(part).flat_map(move |slab| slab.sliver(row).iter().map(move |line| line[row % SLIVER]))
     }
 }
 
@@ -249,13 +254,13 @@ impl SymmetricMatrix<f64> {
     pub fn for_each_whole_row(&self, comm: &Comm, mut visit: impl FnMut(usize, &[f64])) {
         let (n, width) = (self.blocks.n, self.blocks.panel_width());
         // A rank may load the next panel while another still visits this one.
-        let (sharing, mut panels) = Panel::<f64>::on_nodes::<2>(comm, self.blocks, width);
+        let (sharing, mut panels) = Panel::<f64>::on_nodes(comm, self.blocks, width, 1);
         let mut row = Vec::new();
         for (step, columns) in pieces(0..n, width).enumerate() {
             let panel = &mut panels[step % 2];
-            panel.load(&sharing, self, columns);
+            panel.load(&sharing, std::slice::from_ref(self), columns);
             panel.complete_during(&sharing, |_| ());
-            for slab in panel.slabs() {
+            for slab in panel.slabs(0) {
                 for (line, i) in slab.columns().enumerate() {
                     row.clear();
                     (0..n).step_by(SLIVER).for_each(|first| row.extend(slab.sliver(first)[line]));

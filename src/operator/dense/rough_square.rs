@@ -110,8 +110,9 @@ impl<T: Real, F: Format> Factor<F> for OffDiagonal<'_, T> {
             square_lengths[first_row..].iter_mut().zip(lengths).for_each(|(sum, term)| *sum += term);
             square_errors[first_row..].iter_mut().zip(errors).for_each(|(sum, term)| *sum += term);
         };
-        panel.load_with(sharing, self.matrix, columns.clone(), |sliver| take_off_diagonal(sliver, scale), note);
-        (self.waiting.columns, self.waiting.additions) = (columns.len(), panel.slabs().count());
+        let parts = std::slice::from_ref(self.matrix);
+        panel.load_with(sharing, parts, columns.clone(), |sliver| take_off_diagonal(sliver, scale), note);
+        (self.waiting.columns, self.waiting.additions) = (columns.len(), panel.slabs(0).count());
     }
 
     fn has_reached(&mut self, end: usize, sum: &SymmetricMatrix<F::Sum>) -> Result<(), Halt> {

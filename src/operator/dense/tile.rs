@@ -4,7 +4,7 @@ use super::format::{Format, Real};
 use super::kernel::{ROWS, RowProduct};
 use super::sliver::{Line, SLIVER, as_rows};
 use crate::parallel::blas;
-use crate::simd::InstructionSet;
+use crate::simd::{InstructionSet, vectorise};
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, concatenate, s};
 use std::ops::Range;
@@ -30,6 +30,14 @@ impl<T: Real> Tile<'_, T> {
     /// Of a product whose factors have so many columns.
     pub fn flops(&self, width: usize) -> f64 {
         2.0 * (self.values.len() * width) as f64
+    }
+
+    /// Adds a tile of the same shape.
+    pub fn add(&mut self, other: &Tile<T>) {
+        for (row, other) in self.values.rows_mut().into_iter().zip(other.values.rows()) {
+            let (row, other) = row.into_slice().zip(other.to_slice()).expect("rows are contiguous");
+            vectorise!(row.iter_mut().zip(other).for_each(|(entry, &term)| *entry = *entry + term));
+        }
     }
 
     /// Adds its part of weight·L·Rᵀ. `left` gives the words of some rows of L, which lie in one sliver,

@@ -1,8 +1,8 @@
 //! The columns of a summary: the arrays of all its points, padded to common shapes.
 
-use crate::quantity::{AVERAGES, Array, Axis, CHECKS, PREDICTIONS, Quantity, Record};
+use crate::quantity::{AVERAGES, Array, Axis, CHECKS, GRIDS, PREDICTIONS, Quantity, Record};
 use ndarray::{ArrayD, Dimension, indices};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A larger array stays in its point's file.
 const LARGEST_ARRAY: usize = 4096;
@@ -47,20 +47,26 @@ pub struct SummaryShape {
     arrays: BTreeMap<String, Array>,
     /// The longest form of each axis; `None` if its coordinates differ between points.
     axes: BTreeMap<String, Option<Axis>>,
+    /// The axes whose coordinates are a column too. Where they differ, such an axis counts from 0.
+    with_grid: BTreeSet<String>,
 }
 
 impl SummaryShape {
     /// No arrays yet, for others in the same file.
     pub fn axes_alone(&self) -> Self {
-        Self { arrays: BTreeMap::new(), axes: self.axes.clone() }
+        Self { arrays: BTreeMap::new(), axes: self.axes.clone(), with_grid: self.with_grid.clone() }
     }
 
     pub fn include(&mut self, record: &Record) {
+        self.with_grid.extend(record.members(&GRIDS).map(|(name, _)| name.to_owned()));
         for (path, array) in record.iter() {
             self.arrays.entry(path.into()).or_insert_with(|| array.clone());
             for axis in &array.axes {
                 let known = self.axes.entry(axis.name.clone()).or_insert_with(|| Some(axis.clone()));
-                let agreeing = known.take().filter(|known| known.coordinates == axis.coordinates);
+                let agreeing = known.take().and_then(|known| match known.coordinates == axis.coordinates {
+                    true => Some(known),
+                    false => self.with_grid.contains(&axis.name).then(|| Axis::counting(&axis.name, known.len)),
+                });
                 *known = agreeing.map(|known| Axis { len: known.len.max(axis.len), ..known });
             }
         }

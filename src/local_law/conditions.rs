@@ -3,6 +3,8 @@
 //!
 //! X is the resolvent (or J), m₁ and m₂ are the law's means of X and X², and ‖·‖ is the largest entry.
 
+use super::EntryHistogram;
+use super::entries::{Largest, probed_site};
 use crate::checkpoint::{Checkpoint, StateWriter};
 use crate::ensemble::{CentredResolvent, ResolventMoments};
 use crate::numeric::fit::{PowerLaw, power_law};
@@ -18,8 +20,9 @@ pub const LARGEST_RATIO: f64 = 2.5;
 /// and one eigenvalue may carry this share of Tr M².
 pub const LARGEST_SHARE: f64 = 0.25;
 
-/// The part of a checkpoint that holds a [`ProbedColumns`].
+/// The parts of a checkpoint that hold a [`ProbedColumns`], and the histogram of their entries.
 const PROBES: &str = "probed columns";
+const PROBED_ENTRIES: &str = "histogram of the probed columns";
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Deviations {
@@ -55,16 +58,18 @@ pub struct LocalLaw {
 }
 
 impl LocalLaw {
-    /// Looks at `columns` evenly spaced columns, which must be all N for a stored M. Collective.
+    /// Looks at `columns` evenly spaced columns, which must be all N for a stored M. A `histogram` gets this rank's
+    /// entries off the diagonal, in units of σ_ψ/√N. Collective.
     pub fn measure(
         matrix: &dyn CentredResolvent,
         moments: ResolventMoments,
         columns: usize,
+        histogram: Option<&mut EntryHistogram>,
         checkpoint: Checkpoint,
     ) -> Outcome<Self> {
         let n = matrix.sites().n();
         let comm = matrix.sites().comm;
-        let mut scan = EntryScan { matrix, moments, largest: LargestEntries::default() };
+        let mut scan = EntryScan { matrix, moments, largest: LargestEntries::default(), histogram };
         let trace = match matrix.square([0.0, 2.0 * scan.centre()], checkpoint)? {
             Some(square) => scan.see_all(&square),
             None => comm.sum(scan.probe_evenly(columns, checkpoint)?) * n as f64 / columns as f64,
@@ -114,17 +119,6 @@ pub fn deviation_exponent(points: impl Iterator<Item = MeanDeviation>) -> Option
     }))
 }
 
-/// The largest magnitude that this rank has seen.
-#[derive(Default)]
-struct Largest(f64);
-
-impl Largest {
-    /// NaN counts as infinite, because comparisons and MPI's maximum would lose it.
-    fn raise(&mut self, value: f64) {
-        self.0 = self.0.max(if value.is_nan() { f64::INFINITY } else { value.abs() });
-    }
-}
-
 #[derive(Default)]
 struct LargestEntries {
     /// Of X − m₁I.
@@ -157,12 +151,18 @@ struct EntryScan<'a> {
     matrix: &'a dyn CentredResolvent,
     moments: ResolventMoments,
     largest: LargestEntries,
+    histogram: Option<&'a mut EntryHistogram>,
 }
 
 impl EntryScan<'_> {
     /// c = m₁ + δ in X = M + cI. With it, X² − m₂ = M² + 2cM + δ(m₁ + c) − σ_ψ².
     fn centre(&self) -> f64 {
         self.moments.mean + self.matrix.centring_error()
+    }
+
+    /// It turns an entry of M into a standard Gaussian.
+    fn normaliser(&self) -> f64 {
+        (self.matrix.sites().n() as f64 / self.moments.variance).sqrt()
     }
 
     /// Takes the largest of some entries off the diagonal: of M, of M², and of M² + 2cM.
@@ -187,6 +187,10 @@ impl EntryScan<'_> {
     fn see_all(&mut self, SquareSummary { diagonal, square_diagonal, largest_entry, largest }: &SquareSummary) -> f64 {
         self.see_off_diagonal(*largest_entry, largest[0], largest[1]);
         diagonal.iter().zip(square_diagonal).for_each(|(&entry, &gram)| self.see_diagonal(entry, gram));
+        let normaliser = self.normaliser();
+        if let Some(histogram) = &mut self.histogram {
+            self.matrix.visit_stored_rows(&mut |row| histogram.add(&row[..row.len() - 1], normaliser));
+        }
         square_diagonal.iter().sum()
     }
 
@@ -196,6 +200,10 @@ impl EntryScan<'_> {
         let (mut column, mut square) = (sites.unit(site), sites.zeros());
         self.matrix.apply_in_place(&mut column)?;
         self.matrix.apply(&column, &mut square)?;
+        let normaliser = self.normaliser();
+        if let Some(histogram) = &mut self.histogram {
+            sites.apart_from(site).into_iter().for_each(|places| histogram.add(&column[places], normaliser));
+        }
         let mut on_diagonal = 0.0;
         if sites.own().contains(&site) {
             on_diagonal = std::mem::take(&mut square[site - sites.own().start]);
@@ -218,12 +226,17 @@ impl EntryScan<'_> {
             self.largest.each().into_iter().zip(earlier.sizes).for_each(|(largest, size)| largest.0 = size);
             (first, diagonal_sum) = (earlier.count, if comm.is_root() { earlier.diagonal_sum } else { 0.0 });
         }
+        let counted = checkpoint.restore(PROBED_ENTRIES, |state| state.value(PROBED_ENTRIES))?;
+        if let (Some(histogram), Some(counted), true) = (&mut self.histogram, counted, comm.is_root()) {
+            histogram.join(&counted);
+        }
         for k in first..columns {
-            diagonal_sum += self.probe(((2 * k + 1) as u128 * n as u128 / (2 * columns) as u128) as usize)?;
+            diagonal_sum += self.probe(probed_site(k, columns, n))?;
             let own_sizes = self.largest.each().map(|largest| largest.0);
             checkpoint.offer(&|state: &mut StateWriter| {
                 let sizes = own_sizes.map(|size| comm.max(size));
                 state.value(PROBES, &ProbedColumns { count: k + 1, sizes, diagonal_sum: comm.sum(diagonal_sum) });
+                self.histogram.iter().for_each(|histogram| state.value(PROBED_ENTRIES, &histogram.summed(comm)));
             })?;
         }
         Ok(diagonal_sum)
@@ -233,7 +246,7 @@ impl EntryScan<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ensemble::{Demand, EntryLaw, Family, Parameters, ResolventMethod, Spectrum};
+    use crate::ensemble::{Demand, Family, Parameters, ResolventMethod};
     use crate::operator::Sites;
     use crate::parallel::Comm;
     use crate::random::Key;
@@ -242,8 +255,7 @@ mod tests {
     #[test]
     fn every_family_passes_with_each_resolvent_unless_that_is_nan() {
         let comm = Comm::solo();
-        let given =
-            Parameters { n: 256, entries: EntryLaw::Gaussian, phi: 1.0, spectrum: Spectrum::Signs, signed: true };
+        let given = Parameters::plain(256);
         let demand = Demand::new(ResolventMethod::Dense, 0);
         for family in Family::ALL {
             let ensemble = (family.ensemble)(&given).unwrap();
@@ -253,12 +265,13 @@ mod tests {
                     &*coupling.resolvent(moments, Checkpoint::NONE).unwrap(),
                     moments,
                     256,
+                    None,
                     Checkpoint::NONE,
                 )
                 .unwrap()
                 .passed()
             };
-            let at = |lambda| ResolventMoments::new(&ensemble.spectral_law(), lambda).unwrap();
+            let at = |lambda| ResolventMoments::new(&ensemble.spectral_law().unwrap(), lambda).unwrap();
             assert!(passes(at(Some(6.0))) && passes(at(None)), "{}", family.name);
             assert!(!passes(ResolventMoments { origin: f64::NAN, ..at(None) }), "{}", family.name);
         }
