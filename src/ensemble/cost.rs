@@ -126,11 +126,12 @@ impl MatrixCost {
     /// Of so many inversions at a complex z, one after another, with entries whose parts have so many bytes.
     pub fn of_complex_inversions(n: usize, ranks: usize, inversions: usize, part_bytes: f64) -> Self {
         let (blocks, size, times) = (Blocks::new(n, ranks, 0), n as f64, inversions as f64);
-        let panel = part_bytes * size * blocks.panel_width() as f64;
+        let width = blocks.panel_width_for(2);
+        let panel = part_bytes * size * width as f64;
         // Two panels of two parts, and this rank's rows of three left factors.
         let shared_memory = 4.0 * panel;
         let traffic = times * 2.0 * part_bytes * size * size * foreign_share(ranks);
-        let panel_messages = 2.0 * panel_messages(blocks, blocks.panel_width(), ranks);
+        let panel_messages = 2.0 * panel_messages(blocks, width, ranks);
         Self {
             memory: 2.0 * part_bytes * blocks.entries_per_rank() + shared_memory + 3.0 * panel / ranks as f64,
             shared_memory,

@@ -37,6 +37,15 @@ fn dense_samples_go_on_after_every_step() {
 }
 
 #[test]
+fn a_complex_resolvent_goes_on_after_every_step_of_each_method() {
+    let job = "local-law --energy 0.5,3 --eta 0.4 --ensemble";
+    assert!(step_by_step(&format!("{job} hopfield -n 120"), 0) > 8);
+    assert!(step_by_step(&format!("{job} sk -n 60 --resolvent eigen"), 0) > 1);
+    assert!(step_by_step(&format!("{job} sine -n 60 --probes 2"), 0) > 3);
+    assert!(step_by_step(&format!("{job} sk -n 6 --resolvent iterative --probes 1 --solve-tolerance 1e-13"), 0) > 12);
+}
+
+#[test]
 fn a_square_that_needs_a_finer_precision_goes_on_in_that() {
     let folder = Folder::new();
     folder.write("ties.txt", format!("{}\n", "1 ".repeat(100)).repeat(100));

@@ -241,7 +241,7 @@ impl Work<'_> {
             phases: vec![
                 dense("generate", forming, blocks.gram_width()),
                 Phase::new(EXTREMES_PHASE, extremes),
-                dense("resolvent", inversions.resolvent_flops, blocks.panel_width()),
+                dense("resolvent", inversions.resolvent_flops, blocks.panel_width_for(2)),
                 self.scan(entries),
             ],
             ..base

@@ -13,7 +13,7 @@ use crate::runner::report::{columns, significant};
 use crate::runner::{Comparison, Report};
 
 /// A larger grid is shown in part.
-const MOST_ROWS: usize = 24;
+const MOST_ROWS: usize = 40;
 /// The user is told of extreme eigenvalues that are known less well than to this share of their distance.
 const NOTICEABLE_ERROR: f64 = 1e-4;
 

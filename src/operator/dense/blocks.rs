@@ -36,6 +36,11 @@ impl Blocks {
         (self.n / 16).next_power_of_two().clamp(2 * SLIVER, WIDEST)
     }
 
+    /// The same for a matrix of so many real `parts`, whose panels then have as many bytes.
+    pub fn panel_width_for(&self, parts: usize) -> usize {
+        (self.panel_width() / parts).max(2 * SLIVER)
+    }
+
     /// The same for a step of C·Cᵀ, which has no pivot.
     pub fn gram_width(&self) -> usize {
         (self.n / 4).next_power_of_two().clamp(2 * SLIVER, WIDEST)

@@ -15,7 +15,7 @@ use crate::checkpoint::{Checkpoint, Halt, StateReader, StateWriter};
 use crate::error::Collective;
 use crate::parallel::Comm;
 use crate::simd::vectorise;
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, Zip};
+use ndarray::{Array2, ArrayView2, Zip};
 use ndarray_linalg::InverseInto;
 use num_complex::Complex64;
 use std::ops::Range;
@@ -99,15 +99,10 @@ impl Arithmetic<2> for ThreeProducts {
             let [r, s] = [r, s].map(|part| part.sliver(sliver * SLIVER).as_flattened());
             vectorise!(sum.as_flattened_mut().iter_mut().zip(r).zip(s).for_each(|((sum, &r), &s)| *sum = r + s));
         }
-        let mut room = Buffer::<T>::zeros(real.values.len());
-        let values = ArrayViewMut2::from_shape(real.values.dim(), &mut room).expect("it has this length");
-        let mut common = Tile { rows: real.rows.clone(), columns: real.columns.clone(), values, is_of_triangle: true };
         let sum_sliver = |row: usize| &sums[(row / SLIVER - first_sliver) * lines..][..lines];
-        common.add_product::<T>(-1.0, |rows| left(0, rows).reborrow(), sum_sliver);
+        real.add_product_with_twin::<T>(Some(imaginary), -1.0, |rows| left(0, rows).reborrow(), sum_sliver);
         real.add_product::<T>(1.0, |rows| left(1, rows), |row| s.sliver(row));
-        real.add(&common);
         imaginary.add_product::<T>(-1.0, |rows| left(2, rows), |row| r.sliver(row));
-        imaginary.add(&common);
     }
 
     fn save<T: Real>(&self, state: &mut StateWriter, [real, imaginary]: &[SymmetricMatrix<T>; 2], pivots: Pivots) {

@@ -71,7 +71,7 @@ pub fn eliminate<T: Real, A: Arithmetic<PARTS>, const PARTS: usize>(
     comm: &Comm,
     checkpoint: Checkpoint,
 ) -> Result<bool, Halt> {
-    let (blocks, width) = (matrix[0].blocks, matrix[0].blocks.panel_width());
+    let (blocks, width) = (matrix[0].blocks, matrix[0].blocks.panel_width_for(PARTS));
     let mut progress = Progress::new("resolvent", blocks.n);
     let (sharing, [mut current, mut next]) = Panel::<T>::on_nodes(comm, blocks, width, PARTS);
     let mut factors: Vec<Buffer<T>> =

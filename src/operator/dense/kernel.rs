@@ -13,6 +13,8 @@ pub const ROWS: usize = 8;
 /// target ← target + weight·L·Rᵀ.
 pub struct RowProduct<'a, Word, Sum> {
     pub target: ArrayViewMut2<'a, Sum>,
+    /// It gains the same as the target, whose shape and strides it has.
+    pub twin: Option<ArrayViewMut2<'a, Sum>>,
     pub weight: Sum,
     /// The words of L, with a row for each of the target's.
     pub left: ArrayView2<'a, Word>,
@@ -109,7 +111,8 @@ mod x86 {
     /// The processor has R's instructions.
     #[inline(always)]
     unsafe fn add_rows<R: Register, const TALL: usize, const WIDE: usize>(mut product: RowProduct<R::Word, R::Sum>) {
-        let RowProduct { ref target, left, right, skipped, .. } = product;
+        let RowProduct { ref target, ref twin, left, right, skipped, .. } = product;
+        assert!(twin.iter().all(|twin| twin.dim() == target.dim() && twin.strides() == target.strides()));
         let (rows, end) = (target.nrows(), skipped + target.ncols());
         assert!(left.nrows() == rows && left.ncols() >= R::TRAILING_LINES && end <= SLIVER * right.len());
         assert!(
@@ -136,7 +139,7 @@ mod x86 {
     /// As for [`add_rows`], whose checks have passed. The slivers hold the registers from `first_register` on.
     #[inline(always)]
     unsafe fn add_patch<R: Register, const TALL: usize, const WIDE: usize>(
-        RowProduct { target, weight, left, right, skipped }: &mut RowProduct<R::Word, R::Sum>,
+        RowProduct { target, twin, weight, left, right, skipped }: &mut RowProduct<R::Word, R::Sum>,
         first_row: usize,
         first_register: usize,
     ) -> usize {
@@ -145,16 +148,23 @@ mod x86 {
         let is_inside = first_row + TALL <= target.nrows()
             && first_column.checked_add(WIDE * R::LANES).is_some_and(|end| end <= target.ncols());
         let target_step = target.strides()[0];
-        let corner = target.as_mut_ptr().wrapping_offset(first_row as isize * target_step).wrapping_add(first_column);
-        let place =
-            |row: usize, k: usize| corner.wrapping_offset(row as isize * target_step).wrapping_add(k * R::LANES);
+        let (of_target, of_twin) = (target.as_mut_ptr(), twin.as_mut().map(|twin| twin.as_mut_ptr()));
+        let place = |origin: *mut R::Sum, row: usize, k: usize| {
+            origin
+                .wrapping_offset((first_row + row) as isize * target_step)
+                .wrapping_add(first_column)
+                .wrapping_add(k * R::LANES)
+        };
         // SAFETY: each pointer stays in its row of L or its sliver, and only a patch inside the target is stored whole.
         unsafe {
             let mut of_left = [left.as_ptr(); TALL];
             for (row, start) in of_left.iter_mut().enumerate() {
                 *start = start.offset(last_row.min(first_row + row) as isize * left.strides()[0]);
                 for k in 0..WIDE {
-                    _mm_prefetch::<_MM_HINT_T0>(place(row, k).cast());
+                    _mm_prefetch::<_MM_HINT_T0>(place(of_target, row, k).cast());
+                    if let Some(of_twin) = of_twin {
+                        _mm_prefetch::<_MM_HINT_T0>(place(of_twin, row, k).cast());
+                    }
                 }
             }
             let mut of_right = [left.as_ptr(); WIDE];
@@ -185,14 +195,19 @@ mod x86 {
                     let right_end = of_right[k].wrapping_add(lines * SLIVER);
                     let (values, factor) = sums[row][k].finish(*weight, left_end, left_step, right_end);
                     if is_inside {
-                        R::add_to(place(row, k), values, factor);
+                        R::add_to(place(of_target, row, k), values, factor);
+                        if let Some(of_twin) = of_twin {
+                            R::add_to(place(of_twin, row, k), values, factor);
+                        }
                     } else {
                         patch[k] = bytemuck::Zeroable::zeroed();
                         R::add_to(patch[k].as_mut_ptr(), values, factor);
                     }
                 }
                 if !is_inside && first_row + row <= last_row {
-                    add_at_edge(target, first_row + row, first_column, &patch, R::LANES);
+                    for target in std::iter::once(&mut *target).chain(twin.as_mut()) {
+                        add_at_edge(target, first_row + row, first_column, &patch, R::LANES);
+                    }
                 }
             }
         }

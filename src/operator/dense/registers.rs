@@ -13,7 +13,7 @@ pub trait Register: Copy {
     type Word: Copy;
     type Sum: LinalgScalar + Pod;
     /// `LANES` values of that type.
-    type Sums;
+    type Sums: Copy;
     const LANES: usize;
     /// Those at the end of a sliver that hold no entries.
     const TRAILING_LINES: usize = 0;

@@ -4,7 +4,7 @@ use super::format::{Format, Real};
 use super::kernel::{ROWS, RowProduct};
 use super::sliver::{Line, SLIVER, as_rows};
 use crate::parallel::blas;
-use crate::simd::{InstructionSet, vectorise};
+use crate::simd::InstructionSet;
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, concatenate, s};
 use std::ops::Range;
@@ -32,18 +32,21 @@ impl<T: Real> Tile<'_, T> {
         2.0 * (self.values.len() * width) as f64
     }
 
-    /// Adds a tile of the same shape.
-    pub fn add(&mut self, other: &Tile<T>) {
-        for (row, other) in self.values.rows_mut().into_iter().zip(other.values.rows()) {
-            let (row, other) = row.into_slice().zip(other.to_slice()).expect("rows are contiguous");
-            vectorise!(row.iter_mut().zip(other).for_each(|(entry, &term)| *entry = *entry + term));
-        }
-    }
-
     /// Adds its part of weight·L·Rᵀ. `left` gives the words of some rows of L, which lie in one sliver,
     /// and `right` the sliver of R that has a row.
     pub fn add_product<'f, F: Format<Sum = T>>(
         &mut self,
+        weight: f64,
+        left: impl Fn(Range<usize>) -> ArrayView2<'f, F::Word>,
+        right: impl Fn(usize) -> &'f [Line<F::Word>],
+    ) {
+        self.add_product_with_twin::<F>(None, weight, left, right);
+    }
+
+    /// The same, and the `twin`, which is this tile of another matrix, gains the product too.
+    pub fn add_product_with_twin<'f, F: Format<Sum = T>>(
+        &mut self,
+        mut twin: Option<&mut Tile<T>>,
         weight: f64,
         left: impl Fn(Range<usize>) -> ArrayView2<'f, F::Word>,
         right: impl Fn(usize) -> &'f [Line<F::Word>],
@@ -56,13 +59,18 @@ impl<T: Real> Tile<'_, T> {
         let Some(kernel) = F::kernel() else {
             let (left, right) = (unpacked::<F>(groups.map(left)), unpacked::<F>(right.into_iter().map(as_rows)));
             let right = right.slice(s![skipped..skipped + self.columns.len(), ..]);
-            return blas::in_turn(|| general_mat_mul(weight, &left, &right.t(), T::one(), &mut self.values));
+            let add_to = |target: &mut ArrayViewMut2<T>| {
+                blas::in_turn(|| general_mat_mul(weight, &left, &right.t(), T::one(), target))
+            };
+            add_to(&mut self.values);
+            return twin.into_iter().for_each(|twin| add_to(&mut twin.values));
         };
         for rows in groups {
             let needed = if self.is_of_triangle { rows.end.next_multiple_of(64 / size_of::<T>()) } else { usize::MAX };
             let columns = self.columns.end.min(needed).saturating_sub(self.columns.start);
-            let target = self.values.slice_mut(s![rows.start - start..rows.end - start, ..columns]);
-            kernel(RowProduct { target, weight, left: left(rows).reborrow(), right: &right, skipped });
+            let part = s![rows.start - start..rows.end - start, ..columns];
+            let (target, twin) = (self.values.slice_mut(part), twin.as_mut().map(|twin| twin.values.slice_mut(part)));
+            kernel(RowProduct { target, twin, weight, left: left(rows).reborrow(), right: &right, skipped });
         }
     }
 }
