@@ -230,11 +230,11 @@ pub fn spectrum_ends(
     }
     loop {
         while lanczos.diagonal.len() < steps && !lanczos.is_exact {
+            lanczos.step()?;
             checkpoint.offer(&|state| {
                 state.value(SEARCH, &(best, steps));
                 lanczos.save(state);
             })?;
-            lanczos.step()?;
         }
         // An end only moves outwards. Once it has converged, lost orthogonality can raise its residual again.
         for (best, latest) in best.iter_mut().zip(lanczos.ritz_ends()) {

@@ -17,7 +17,7 @@ const ADDED_SINCE: &str = "checksum n prediction_passed prediction_score \
     needs_temperatures truth_needs_temperatures obstacle tempered sweeps temperatures \
     averaging_error iteration_error search_settled searched_from searched_to fluctuation data_misfit \
     overlap_distribution q_squared q_fourth binder truth_overlap_distribution truth_q_squared truth_q_fourth truth_binder \
-    truth_pooled_binder overlap entry_histogram";
+    truth_pooled_binder overlap entry_histogram bin";
 /// The first release found a threshold to a millionth of the range 0…16, and the recorded ones lie above 6.
 const THRESHOLD_TOLERANCE: f64 = 16e-6 / 6.0;
 /// It damped the first step from an informed start towards fields of 0, which lost that start. Such a run has

@@ -72,7 +72,7 @@ fn a_sweep_over_n_finds_the_slopes_of_the_theorems() {
         &plot(&folder, "out/summary.h5"),
         &["E = 0.5, η = N^-0.5", "E = 3, η = N^-0.5", "averaged", "predicted"],
     );
-    let files: Vec<_> = folder.find("out/points", "").iter().map(|file| file.display().to_string()).collect();
+    let files: Vec<_> = folder.find("out", "local-law-").iter().map(|file| file.display().to_string()).collect();
     assert_has(&plot(&folder, &format!("{} --kind local-law", files.join(" "))), &["E = 3, η = N^-0.5"]);
 }
 

@@ -138,7 +138,7 @@ fn the_unfinished_work_of_the_first_release_is_extended() {
 fn checkpoints_of_format_1_resume() {
     let folder = copy_of("checkpoint-format-1");
     let jobs = std::fs::read_to_string(folder.path("jobs.txt")).unwrap();
-    assert_eq!(jobs.lines().count(), 10);
+    assert_eq!(jobs.lines().count(), 14);
     for (name, job) in jobs.lines().map(|line| line.split_once(' ').unwrap()) {
         let said = folder.run(1, &format!("{job} -o {name} --resume")).exits(0).says("goes on from its checkpoint");
         assert!(!said.stderr.contains("starts again"), "{}", said.stderr);

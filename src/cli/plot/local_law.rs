@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::figure::{Mark, Panel, Scale, Series};
 use crate::job::local_law::quantities::COMPLEX_HISTOGRAM;
 use crate::job::semirandom::quantities::{
-    ENTRY_HISTOGRAM, RESOLVENT_DEVIATION, SIZE, SQUARE_DEVIATION, TYPICAL_RESOLVENT, TYPICAL_SQUARE,
+    ENTRY_HISTOGRAM, LAMBDA, RESOLVENT_DEVIATION, SIZE, SQUARE_DEVIATION, TYPICAL_RESOLVENT, TYPICAL_SQUARE,
 };
 use crate::numeric::normal;
 use crate::operator::histogram::{BINS, bin_centres};
@@ -54,11 +54,9 @@ fn expectation(smallest: f64, largest: f64, expected: f64) -> impl Iterator<Item
 
 /// On a log scale, as the tails are what differs from a Gaussian.
 pub fn entries(request: &Request) -> Result<Vec<Panel>> {
-    let mut histograms: Vec<(String, &[f64])> = request
-        .holding(&ENTRY_HISTOGRAM.average())
-        .iter()
-        .map(|run| (run.label.clone(), run.values(&ENTRY_HISTOGRAM.average())))
-        .collect();
+    let at_real_lambda = request.holding(&ENTRY_HISTOGRAM.average()).into_iter().filter(|run| run.holds(&LAMBDA));
+    let mut histograms =
+        Vec::from_iter(at_real_lambda.map(|run| (run.label.clone(), run.values(&ENTRY_HISTOGRAM.average()))));
     for (run, grid) in with_grids(request).filter(|(run, _)| run.holds(&COMPLEX_HISTOGRAM.average())) {
         for index in picked_points(request, &grid, 3, 1) {
             let densities = run.values(&COMPLEX_HISTOGRAM.average()).chunks(BINS).nth(index).unwrap_or_default();
