@@ -27,7 +27,7 @@ pub trait Entrywise: Sized {
 
     fn coupling<'a>(&'a self, sites: Sites<'a>, stream: Stream, demand: Demand) -> Box<dyn Coupling + 'a> {
         let operator = self.operator(sites, stream, demand.products_with_j());
-        with_method(Drawn { ensemble: self, stream, operator }, demand.method)
+        with_method(OfStream { ensemble: self, stream, operator }, demand.method)
     }
 }
 
@@ -42,13 +42,13 @@ pub fn with_method<'a>(sample: impl Formable + 'a, method: ResolventMethod) -> B
     Box::new(Sampled { sample, method, double: Cell::new(None), single: Cell::new(None) })
 }
 
-struct Drawn<'a, E> {
+struct OfStream<'a, E> {
     ensemble: &'a E,
     stream: Stream,
     operator: Box<dyn SymmetricOperator + 'a>,
 }
 
-impl<E> SymmetricOperator for Drawn<'_, E> {
+impl<E> SymmetricOperator for OfStream<'_, E> {
     fn sites(&self) -> Sites<'_> {
         self.operator.sites()
     }
@@ -62,7 +62,7 @@ impl<E> SymmetricOperator for Drawn<'_, E> {
     }
 }
 
-impl<E: Entrywise> Formable for Drawn<'_, E> {
+impl<E: Entrywise> Formable for OfStream<'_, E> {
     fn formed<T: Real>(&self, checkpoint: Checkpoint) -> Outcome<SymmetricMatrix<T>> {
         Ok(self.ensemble.dense_in_steps(self.sites(), self.stream, checkpoint)?)
     }

@@ -16,7 +16,7 @@ use std::ops::Range;
 const FIXED_POINT_TOLERANCE: f64 = 1e-14;
 const MOST_STEPS: usize = 1_000_000;
 /// An equivalent must obey Ward's identity to within this share.
-const LARGEST_WARD_RESIDUAL: f64 = 1e-4;
+const LARGEST_INCONSISTENCY: f64 = 1e-4;
 /// Entries whose spread is below this share of the largest are predicted no better than rounding allows.
 pub const LEAST_SPREAD: f64 = 1e-8;
 
@@ -95,6 +95,10 @@ impl OwnMoments {
 /// ζ, the semicircle law's Stieltjes transform. The product of the two roots is cut along [−2, 2] alone, which
 /// √(y² − 4) is not.
 pub fn semicircle(y: Complex64) -> Complex64 {
+    if y.re < 0.0 {
+        // Near the negative axis a complex root loses its small part.
+        return -semicircle(-y.conj()).conj();
+    }
     2.0 / (y + (y - 2.0).sqrt() * (y + 2.0).sqrt())
 }
 
@@ -187,7 +191,7 @@ impl Equivalent {
     pub fn checked(self, z: Complex64) -> Result<Self> {
         let total = self.mean_moments.variance + self.mean_over_sites(|entry| entry.norm_sqr().into()).re;
         require!(
-            (z.im * total / -self.stieltjes().im - 1.0).abs() <= LARGEST_WARD_RESIDUAL,
+            (z.im * total / -self.stieltjes().im - 1.0).abs() <= LARGEST_INCONSISTENCY,
             "rounding spoils the prediction at E = {}, η = {:e}; raise η",
             z.re,
             z.im

@@ -9,11 +9,19 @@ use num_complex::Complex64;
 use serde::{Deserialize, Serialize};
 
 /// The predictions need z to feel at least so many eigenvalues. In the bulk, η = 1/N gives about 1.
-pub const LEAST_RESOLUTION: f64 = 0.5;
+const LEAST_RESOLUTION: f64 = 0.5;
+/// Beyond an edge, an eigenvalue comes as far as E with a probability of about exp(−4r/3) at the resolution r, by Tracy and
+/// Widom's tail, and then makes G larger by δ/η. So the resolution must grow by this much times ln(δ/η), up to the next.
+const RESOLUTION_FOR_STRAYS: f64 = 3.0;
+const SAFE_RESOLUTION: f64 = 10.0;
+/// Rounding can hide a smaller difference between the density exponent and 1.
+const EXPONENT_ERROR: f64 = 1e-8;
+/// The spike's term has a pole where 1 = c·xᵀGx. It is not predicted within so many standard deviations of that.
+const REACH_OF_POLE: f64 = 3.0;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Prediction {
-    /// m = Tr Π/N.
+    /// m = Tr Π/N, without a spike.
     pub stieltjes: Complex64,
     pub density: f64,
     /// The α of Im m ∝ η^α, at this η.
@@ -27,6 +35,8 @@ pub struct Prediction {
     pub isotropic: f64,
     /// Nδ²|Im m|/η. It is Nη|Im m| inside the spectrum, and counts the eigenvalues that matter to z.
     pub resolution: f64,
+    /// Whether no single eigenvalue, such as a spike's outlier, is near enough to spoil these predictions.
+    pub applies: bool,
     pub diluted_stieltjes: Option<Complex64>,
 }
 
@@ -35,16 +45,26 @@ impl Prediction {
     pub fn new(z: Complex64, equivalent: &Equivalent, columns: usize, strength: f64) -> Self {
         let (n, stieltjes) = (equivalent.classes.n() as f64, equivalent.stieltjes());
         let logarithm = (n * columns as f64).max(2.0).ln();
+        let density_exponent = equivalent.density_exponent(z.im);
+        // The equivalent's δ knows of no gaps. At a distance δ ≫ η from a soft edge, 1 − α is η²/(4δ²).
+        let distance = equivalent.distance.max(z.im / (2.0 * (1.0 - density_exponent).max(EXPONENT_ERROR).sqrt()));
+        let resolution = n * distance.powi(2) * -stieltjes.im / z.im;
+        let needed = (LEAST_RESOLUTION + RESOLUTION_FOR_STRAYS * (distance / z.im).ln()).min(SAFE_RESOLUTION);
+        let (unspiked_isotropic, from_pole) =
+            ((2.0 * equivalent.mean_moments.variance / n).sqrt(), (1.0 - strength * stieltjes).norm());
+        // In the bulk xᵀGx can vary as much, but its imaginary part keeps it from the pole.
+        let is_near_outlier = from_pole < (REACH_OF_POLE * strength.abs() * unspiked_isotropic).min(0.5);
         Self {
             stieltjes,
             density: equivalent.density(),
-            density_exponent: equivalent.density_exponent(z.im),
+            density_exponent,
             entries: equivalent.mean_moments,
             // The largest of that many Gaussians, and the share of one eigenvector at the distance δ. Its ½ is fitted.
             entrywise: (equivalent.largest_spread * logarithm / n).sqrt() + logarithm / (2.0 * n * equivalent.distance),
             averaged: equivalent.trace_deviation / n,
-            isotropic: (2.0 * equivalent.mean_moments.variance / n).sqrt() / (1.0 - strength * stieltjes).norm_sqr(),
-            resolution: n * equivalent.distance.powi(2) * -stieltjes.im / z.im,
+            isotropic: unspiked_isotropic / from_pole.powi(2),
+            resolution,
+            applies: resolution >= needed && !is_near_outlier,
             diluted_stieltjes: equivalent.diluted_stieltjes,
         }
     }
@@ -59,6 +79,8 @@ pub struct TheoremSlopes {
 }
 
 impl TheoremSlopes {
+    pub const UNKNOWN: Self = Self { entrywise: f64::NAN, averaged: f64::NAN };
+
     /// The `density_exponent` α tells where E lies: it is 1 outside the spectrum, ½ at a soft edge, 0 in the bulk, −½ at a
     /// hard edge and −1 at an atom. The entrywise deviation goes as √(η^α/(Nη)).
     pub fn new(gamma: f64, density_exponent: f64) -> Self {
@@ -69,11 +91,7 @@ impl TheoremSlopes {
         }
         // η must stay above the spacing of the eigenvalues, which is N^(−1/(1 + α)).
         let is_resolved = gamma * (1.0 + alpha) <= 1.0 + 1e-9;
-        if is_resolved {
-            Self { entrywise, averaged: gamma - 1.0 }
-        } else {
-            Self { entrywise: f64::NAN, averaged: f64::NAN }
-        }
+        if is_resolved { Self { entrywise, averaged: gamma - 1.0 } } else { Self::UNKNOWN }
     }
 }
 

@@ -5,9 +5,9 @@ use super::entries::{Expected, Seen, Site, Stretch, probed_site};
 use super::{ComplexLaw, Observer, SpectralPoint};
 use crate::checkpoint::Checkpoint;
 use crate::ensemble::{Coupling, EntryMoments, FastResolvent, OwnMoments};
-use crate::operator::Outcome;
 use crate::operator::shifted::{ComplexVector, QuadraticForms, ShiftedSystems};
 use crate::operator::vector::{TASK, pieces};
+use crate::operator::{Failure, Outcome};
 use crate::parallel::tasks::map_on_threads;
 use crate::progress::Progress;
 use num_complex::Complex64;
@@ -16,6 +16,9 @@ use num_complex::Complex64;
 pub const POINTS_PER_RUN: usize = 8;
 /// The vectors of random signs from which a matrix that is its own law gets it.
 const PROBES_OF_OWN_LAW: usize = 16;
+
+/// The v of such a law must exceed its error by this factor.
+const LEAST_VARIANCE_OVER_ERROR: f64 = 30.0;
 
 /// Its parts of a checkpoint.
 const FORMS: &str = "quadratic forms of the resolvent";
@@ -133,6 +136,9 @@ impl Probes<'_> {
         let roundoff = if is_exact { 0.0 } else { tolerance }.max((observer.sites.n() as f64).sqrt() * f64::EPSILON);
         let coverage = Coverage { columns, has_off_diagonal: true, has_exact_trace: false, roundoff };
         let conclude = |point: usize| {
+            if !is_exact && points[point].equivalent.is_none() {
+                check_own_law(overviews[point].moments, points[point].z, roundoff)?;
+            }
             let seen = by_column.iter().map(|column| column[point].clone()).fold(Seen::default(), Seen::join);
             observer.conclude(&points[point], &expected[point], seen, overviews[point].means, coverage)
         };
@@ -177,4 +183,15 @@ fn estimated_overview(forms: &[Vec<QuadraticForms>], point: usize, z: Complex64)
         moments: OwnMoments { stieltjes, entries },
         means: Means { stieltjes, along_direction: forms[0][point].resolvent },
     }
+}
+
+/// An estimated v is the difference of −Im m/η and |m|², each of which has a relative error of `roundoff`.
+fn check_own_law(OwnMoments { stieltjes, entries }: OwnMoments, z: Complex64, roundoff: f64) -> Outcome<()> {
+    if entries.variance >= LEAST_VARIANCE_OVER_ERROR * roundoff * stieltjes.norm_sqr() {
+        return Ok(());
+    }
+    Err(Failure(format!(
+        "at E = {}, η = {:e}, G is too near to a multiple of I for solves to find its law, as z is far from a narrow spectrum",
+        z.re, z.im
+    )))
 }

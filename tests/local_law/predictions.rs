@@ -98,3 +98,29 @@ fn the_theory_takes_the_patterns_that_a_sample_really_has() {
     // A root mean square of 64 Gaussians is off by 1/√128. The nominal φ gives 16.
     assert!((crate::mean(&results, "averaged_ratio") - 1.0).abs() < 5.0 / 128f64.sqrt());
 }
+
+#[test]
+fn the_prediction_is_the_same_on_both_sides_of_the_spectrum() {
+    let results = folder().result(1, "local-law --theory-only --ensemble sk -n 200 --energy -3,3 --eta 1e-15,1e-30");
+    // As η → 0, v tends to −m′ − m² = ζ⁴/(1 − ζ²).
+    let zeta = (3.0 - 5f64.sqrt()) / 2.0;
+    assert!(distance(&results.values("theory/entry_variance"), &[zeta.powi(4) / (1.0 - zeta * zeta); 4]) < 1e-15);
+}
+
+#[test]
+fn the_predictions_apply_only_away_from_single_eigenvalues() {
+    let folder = folder();
+    for (flags, applies) in [
+        ("sk --energy 0.5,2,2.04,2.5 --eta-exponent 1", vec![1.0, 0.0, 0.0, 1.0]),
+        ("sk --energy 2.04 --eta 0.05", vec![1.0]),
+        ("sk --spike 2 --energy -2.5,0.5,2.5,4 --eta 0.003", vec![1.0, 1.0, 0.0, 1.0]),
+        ("sk --spike -2 --energy -2.5,2.5 --eta 0.003", vec![0.0, 1.0]),
+        ("walsh --energy 0 --eta 0.001", vec![1.0]),
+    ] {
+        let results = folder.result(1, &format!("local-law --theory-only -n 512 --ensemble {flags}"));
+        assert_eq!(results.values("theory/applies"), applies, "{flags}");
+    }
+    let across_an_edge =
+        "local-law --ensemble sk -n 100 --energy 1.8:2.6:17 --eta-exponent 0.4:1:4 --diagonal-only --samples 200";
+    folder.run(1, across_an_edge).exits(0).says("the local law holds");
+}

@@ -109,6 +109,24 @@ fn probes_estimate_the_law_of_a_users_matrix() {
 }
 
 #[test]
+fn probes_refuse_a_law_that_their_tolerance_would_lose() {
+    let folder = folder();
+    with_reference(&folder, "np.save('J.npy', 1e-6 * reference.fixed_matrix(60))");
+    let job = "local-law --matrix J.npy --energy 0.5 --eta 0.3 --resolvent";
+    folder.run(1, &format!("{job} iterative")).exits(3).says("too near to a multiple of I");
+    folder.run(1, &format!("{job} dense")).exits(0);
+}
+
+#[test]
+fn a_spiked_haar_matrix_does_not_depend_on_the_ranks() {
+    let (folder, job) = (folder(), "local-law --ensemble haar -n 200 --spike 2 --energy 0.5 --eta 0.05");
+    let [one, three] = [1, 3].map(|ranks| folder.result(ranks, &format!("{job} --group-size {ranks}")));
+    for path in ["complex_law/entrywise_deviation", "spectrum/highest_eigenvalue"] {
+        assert!(distance(&one.values(path), &three.values(path)) < 1e-9, "{path}");
+    }
+}
+
+#[test]
 fn a_spike_enters_the_equivalent_on_every_path() {
     let folder = folder();
     let job = format!("local-law -n 128 {GRID} --spike 1.7 --spike-direction flat --ensemble");

@@ -47,6 +47,7 @@ close(file['average/averaged_ratio_stderr'], squares.std(axis=0, ddof=1) / 6**0.
     ];
     assert_has(&plot(&folder, "grid.h5"), &panels);
     let chosen = plot(&folder, "grid.h5 --kind eta --energy -0.9");
+    folder.run(1, "plot grid.h5 --energy 0:1:9000000000000000000 -o figure.svg").exits(2).says("at most");
     assert!(chosen.contains("E = -1") && !chosen.contains("E = 0"), "{chosen}");
 }
 
@@ -88,4 +89,26 @@ fn a_sweep_at_one_z_draws_its_ratios_along_any_setting() {
         &plot(&folder, "out/summary.h5 --kind curves --y entrywise_ratio"),
         &["entrywise ratio", "eta = 0.3", "W"],
     );
+}
+
+#[test]
+fn each_series_is_named_and_a_fixed_band_has_no_theorem() {
+    let folder = folder();
+    let study =
+        "command = 'local-law'\nensemble = 'sk'\nenergy = 0.5\neta = 0.3\n[sweep]\nn = [32, 64, 128]\nband = [2, 8]";
+    folder.write("study.toml", study);
+    folder.run(1, "sweep study.toml -o out").exits(0).says("Series band=8").says("The theorems give no slope");
+    assert!(folder.open("out/summary.h5").values("series/entrywise_slope_theorem").iter().all(|slope| slope.is_nan()));
+}
+
+#[test]
+fn a_plan_counts_the_search_for_a_spectral_law_only_with_a_spike() {
+    let folder = folder();
+    let with_limit = |flags: &str| {
+        let mut command = folder.command(1, &format!("local-law --energy 0 --eta 0.1 --ensemble {flags}"));
+        crate::common::run(command.env("SEMIAMP_MEMORY_LIMIT", "100000000"))
+    };
+    with_limit("hopfield --phi 400 --population sigma.txt -n 200").exits(0);
+    with_limit("sk --profile B.txt -n 300000 --theory-only").exits(0);
+    with_limit("sk --profile B.txt -n 300000 --theory-only --spike 2").exits(1).says("memory");
 }

@@ -19,7 +19,7 @@ const MANY_MARKERS: usize = 40;
 
 /// The indices of the `values` that are nearest to the `chosen` ones, or else of the `most` that are evenly spread.
 fn picked(values: &[f64], chosen: Option<&NumberList>, most: usize) -> Vec<usize> {
-    let Some(chosen) = chosen else { return evenly_spread(values.len(), most) };
+    let Some(chosen) = chosen else { return evenly_spread(values, most) };
     let nearest = |wanted: f64| {
         (0..values.len()).min_by(|&a, &b| (values[a] - wanted).abs().total_cmp(&(values[b] - wanted).abs()))
     };
@@ -33,7 +33,7 @@ fn picked(values: &[f64], chosen: Option<&NumberList>, most: usize) -> Vec<usize
 pub fn picked_points(request: &Request, grid: &Grid, most_energies: usize, most_etas: usize) -> Vec<usize> {
     let energies = picked(&grid.energies, request.options.energy.as_ref(), most_energies);
     let etas = picked(&grid.etas, request.options.eta.as_ref(), most_etas);
-    energies.into_iter().flat_map(|energy| etas.iter().map(move |&eta| grid.index(energy, eta))).collect()
+    grid.indices(&energies, &etas)
 }
 
 /// The runs at complex z.

@@ -12,6 +12,7 @@ mod sweep;
 
 use crate::error::{Error, Result, require};
 use crate::figure::{self, Panel};
+use crate::job::local_law::grid::MOST_POINTS;
 use crate::store::files::reading;
 use runs::{Request, Run, Selection};
 use std::fs::File;
@@ -102,6 +103,9 @@ impl PlotArguments {
     pub fn run(&self) -> Result<()> {
         let is_svg = self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
         require!(is_svg, "figures are SVG, so the name {} must end in .svg", self.output.display());
+        let is_short =
+            [&self.selection.energy, &self.selection.eta].into_iter().flatten().all(|list| list.count() <= MOST_POINTS);
+        require!(is_short, "--energy and --eta may list at most {MOST_POINTS} values");
         let runs = Run::open_all(&self.files)?;
         let mut panels = Vec::new();
         if self.selection.kind.is_empty() {
@@ -131,7 +135,11 @@ impl PlotArguments {
         let chosen: Vec<_> = runs.iter().filter(passes).collect();
         require!(!chosen.is_empty(), "--kind {choice}: no file has that SETTING=VALUE");
         let mut panels = self.draw(kind, chosen.iter().copied())?;
-        require!(!panels.is_empty(), "these files hold nothing for --kind {name}; {}", advice(runs));
+        require!(
+            !panels.is_empty(),
+            "these files hold nothing for --kind {name}; docs/plots.md says what each kind needs, and {}",
+            advice(runs)
+        );
         if let Some((key, _)) = condition {
             panels.iter_mut().for_each(|panel| panel.title += &format!(" ({})", chosen[0].describe(&[key])));
         }

@@ -1,7 +1,7 @@
 //! `local-law --energy`: the checked job, and its prediction.
 
 use super::grid::Grid;
-use super::method::{LEAST_SINGLE_ETA, Method, Work};
+use super::method::{CostModel, LEAST_SINGLE_ETA, Method};
 use super::quantities::*;
 use super::sample::ComplexSampler;
 use super::spec::LocalLawSpec;
@@ -28,6 +28,12 @@ const MOST_STORED_ENTRIES: usize = 10_000_000;
 /// For a cost: the steps that a self-consistent equation usually takes.
 const USUAL_STEPS: f64 = 200.0;
 
+/// On every rank.
+struct EquivalentsCost {
+    bytes: f64,
+    flops: f64,
+}
+
 pub struct ComplexJob {
     pub spec: LocalLawSpec,
     pub plan: MatrixPlan,
@@ -45,6 +51,8 @@ impl ComplexJob {
             !(sampling.theory_only && matrix.matrix.is_some()),
             "at a complex z your matrix is its own law, which only its resolvent tells; leave --theory-only out"
         );
+        // Only a spike's outlier is worth the search for an own law.
+        plan.needs_law = matrix.structure.spike.is_some();
         let grid = spec.grid.grid(plan.n)?;
         require!(
             grid.len() * plan.classes <= MOST_STORED_ENTRIES,
@@ -53,16 +61,15 @@ impl ComplexJob {
             MOST_STORED_ENTRIES / plan.classes
         );
         let method = Method::choose(spec, &plan, &grid)?;
-        plan.demand = Work { spec, plan: &plan, grid: &grid }.demand(method);
+        plan.demand = CostModel { spec, plan: &plan, grid: &grid }.demand(method);
         Ok(Self { spec: spec.clone(), plan, grid, method })
     }
 
-    pub fn work(&self) -> Work<'_> {
-        Work { spec: &self.spec, plan: &self.plan, grid: &self.grid }
+    pub fn cost_model(&self) -> CostModel<'_> {
+        CostModel { spec: &self.spec, plan: &self.plan, grid: &self.grid }
     }
 
-    /// The bytes and the flops that the equivalents take on every rank.
-    fn cost_of_equivalents(&self) -> (f64, f64) {
+    fn cost_of_equivalents(&self) -> EquivalentsCost {
         let (matrix, points) = (&self.spec.matrix, self.grid.len() as f64);
         let (n, classes) = (self.plan.n as f64, self.plan.classes as f64);
         let has_variances = matrix.uses(Parameter::Variances);
@@ -75,7 +82,7 @@ impl ComplexJob {
             (0.0, 30.0 * USUAL_STEPS * classes)
         };
         // Each class also has its Πᵢᵢ, in the equivalent and in the record.
-        (bytes + 64.0 * points * classes, points * flops)
+        EquivalentsCost { bytes: bytes + 64.0 * points * classes, flops: points * flops }
     }
 
     /// `None` where each sample is its own law. That is so for the fast ensembles, whose eigenvalues are known; only a run
@@ -148,7 +155,7 @@ impl Job for ComplexJob {
     }
 
     fn cost(&self, ranks: usize) -> Cost {
-        let mut cost = self.work().cost(self.method, ranks);
+        let mut cost = self.cost_model().cost(self.method, ranks);
         let serves_single = self.grid.etas.iter().all(|&eta| eta >= LEAST_SINGLE_ETA);
         let others = [
             ("--resolvent dense", Some(Method::Inversion(Precision::Double))),
@@ -156,7 +163,8 @@ impl Job for ComplexJob {
             ("--resolvent iterative", Some(Method::Solves(self.spec.matrix.probes))),
         ];
         for (flags, other) in others.into_iter().filter(|_| self.spec.matrix.uses(Parameter::ResolventMethod)) {
-            let smaller = other.map(|other| self.work().cost(other, ranks)).filter(|other| other.memory < cost.memory);
+            let smaller =
+                other.map(|other| self.cost_model().cost(other, ranks)).filter(|other| other.memory < cost.memory);
             cost.savings.extend(smaller.map(|Cost { memory, shared_memory, .. }| MemorySaving {
                 flags,
                 memory,
@@ -165,15 +173,15 @@ impl Job for ComplexJob {
         }
         let step_statistics = 8.0 * (self.grid.len() * (BINS + MEASURED.quantities.len())) as f64;
         // A sample's results are held as they are found, in its record, and in the journal's frame.
-        Cost { step_statistics, ..cost }.plus_memory(4.0 * step_statistics + self.theory_memory())
+        Cost { step_statistics, ..cost }.plus_memory(4.0 * step_statistics + self.cost_of_equivalents().bytes)
     }
 
     fn theory_flops(&self) -> f64 {
-        self.cost_of_equivalents().1 + self.spec.matrix.structure.spike.map_or(0.0, |_| self.plan.law_cost().flops)
+        self.cost_of_equivalents().flops + self.plan.law_cost().flops
     }
 
     fn theory_memory(&self) -> f64 {
-        self.cost_of_equivalents().0
+        self.cost_of_equivalents().bytes.max(self.plan.law_cost().memory)
     }
 
     fn usable_ranks(&self, available: usize) -> usize {
@@ -187,10 +195,10 @@ impl Job for ComplexJob {
 
     fn prepare(self: Box<Self>, comm: &Comm) -> Collective<Prepared> {
         let Loaded { ensemble, mut remarks, .. } = self.plan.load(false, comm)?;
-        // Only a spike's outlier is worth the search for an own law.
-        let law = match self.spec.matrix.structure.spike {
-            Some(_) => Some(self.plan.with_law(ensemble.clone(), &|_| Ok(Vec::new()), comm)?.law),
-            None => ensemble.spectral_law(),
+        let law = if self.plan.needs_law {
+            Some(self.plan.with_law(ensemble.clone(), &|_| Ok(Vec::new()), comm)?.law)
+        } else {
+            ensemble.spectral_law()
         };
         let points = comm.stoppable(|check_stop| self.points(&*ensemble, check_stop))?;
         self.add_remarks(&mut remarks);

@@ -10,7 +10,7 @@ use num_complex::Complex64;
 pub const ENERGY: Dimension = Dimension::counting("energy");
 pub const ETA: Dimension = Dimension::counting("eta");
 
-const MOST_POINTS: usize = 10_000;
+pub const MOST_POINTS: usize = 10_000;
 /// The fourth powers of z and of G must stay within a double's range.
 const LARGEST: f64 = 1e30;
 
@@ -53,7 +53,7 @@ impl GridSettings {
     pub fn grid(&self, n: usize) -> Result<Grid> {
         let [energies, given] = self.lists()?.map(NumberList::numbers);
         for energy in &energies {
-            require!(energy.abs() <= LARGEST, "--energy must be between -1e30 and 1e30, not {energy}");
+            require!(energy.abs() <= LARGEST, "--energy must be between -1e30 and 1e30, not {energy:e}");
         }
         let eta_of = |given: f64| {
             let eta = if self.eta.is_some() { given } else { (n as f64).powf(-given) };
@@ -80,6 +80,11 @@ impl Grid {
     /// Of the point with the energy and the η of these indices.
     pub fn index(&self, energy: usize, eta: usize) -> usize {
         energy * self.etas.len() + eta
+    }
+
+    /// Of the points that pair these.
+    pub fn indices(&self, energies: &[usize], etas: &[usize]) -> Vec<usize> {
+        energies.iter().flat_map(|&energy| etas.iter().map(move |&eta| self.index(energy, eta))).collect()
     }
 
     /// The γ of η ∝ N^(−γ) at a point, from the grid of an `other` run. This run's N is `size_ratio` times that one's.
@@ -136,8 +141,13 @@ impl Grid {
     }
 }
 
-/// At most `most` of the indices below `all`, with the first and the last. A single one is the first.
-pub fn evenly_spread(all: usize, most: usize) -> Vec<usize> {
-    let shown = all.min(most);
-    (0..shown).map(|k| k * (all - 1) / (shown - 1).max(1)).collect()
+/// The indices of at most `most` different `values`, evenly spread from the largest to the smallest, in their given order.
+pub fn evenly_spread(values: &[f64], most: usize) -> Vec<usize> {
+    let mut falling = Vec::from_iter(0..values.len());
+    falling.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
+    falling.dedup_by_key(|index| values[*index]);
+    let (all, shown) = (falling.len(), falling.len().min(most));
+    let mut indices = Vec::from_iter((0..shown).map(|k| falling[k * (all - 1) / (shown - 1).max(1)]));
+    indices.sort_unstable();
+    indices
 }

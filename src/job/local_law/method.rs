@@ -108,7 +108,7 @@ impl Method {
     pub fn note(self) -> String {
         match self {
             Self::Inversion(_) => "G is inverted whole at each z. --resolvent eigen also gives all eigenvalues.".into(),
-            Self::Eigendecomposition => "G comes from one eigendecomposition of each sample.".into(),
+            Self::Eigendecomposition => "G comes from one eigendecomposition of each sample, on one rank. --resolvent dense lets ranks share a sample.".into(),
             Self::Solves(columns) => {
                 format!(
                     "G is probed in {columns} column(s), by Lanczos solves, and its trace is estimated from random vectors."
@@ -123,13 +123,13 @@ impl Method {
 
 /// What a sample's cost depends on, beside its method.
 #[derive(Clone, Copy)]
-pub struct Work<'a> {
+pub struct CostModel<'a> {
     pub spec: &'a LocalLawSpec,
     pub plan: &'a MatrixPlan,
     pub grid: &'a Grid,
 }
 
-impl Work<'_> {
+impl CostModel<'_> {
     /// Of a column at z. The residual falls by |ζ| at each step, for the semicircle of an ensemble's own width.
     fn solve_steps(&self, z: Complex64) -> f64 {
         let energy = self.plan.limiting_law().map_or(0.0, |law| z.re - (law.edge() - 2.0));

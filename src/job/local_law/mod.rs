@@ -81,7 +81,7 @@ impl Spec for LocalLawSpec {
     }
 
     fn series(&self, points: &[SizedSummary]) -> Result<Option<(Report, Record)>> {
-        if self.is_complex() { series::slopes(points) } else { Ok(checks::series(points)) }
+        if self.is_complex() { series::slopes(&self.matrix, points) } else { Ok(checks::series(points)) }
     }
 
     fn summarise(&self, samples: &mut dyn Iterator<Item = Sample>) -> Result<Record> {

@@ -4,7 +4,7 @@ use super::grid::{ENERGY, ETA, Grid};
 use crate::error::Result;
 use crate::job::semirandom::quantities::BIN;
 use crate::local_law::ComplexLaw;
-use crate::local_law::prediction::Prediction;
+use crate::local_law::prediction::{Prediction, TheoremSlopes};
 use crate::operator::histogram::BINS;
 use crate::operator::lanczos::SpectrumEnds;
 use crate::quantity::{Averages, Averaging, Axis, Dimension, Quantity, Record, quantities};
@@ -117,6 +117,8 @@ quantities! {
         MEAN_PARTICIPATION_RATIO: "spectrum/mean_participation_ratio" [], "participation ratio", Mean;
         /// the mean of the gap ratios
         MEAN_GAP_RATIO: "spectrum/mean_gap_ratio" [], "gap ratio", Mean;
+        /// the share of the eigenvalues that are repeated, and so have no participation ratio
+        REPEATED_SHARE: "spectrum/repeated_share" [], "share of repeated eigenvalues", Mean;
         /// the squared overlap of the highest eigenvalue's eigenvector with the spike
         TOP_OVERLAP: "spectrum/outlier_overlap" [], "overlap with the spike", Mean;
     }
@@ -133,7 +135,7 @@ quantities! {
         /// the root mean square of the isotropic deviation
         PREDICTED_ISOTROPIC: "theory/isotropic_deviation" [ENERGY, ETA], "isotropic deviation", NotAveraged
             = points.table(|point| point.isotropic);
-        /// real part of m = Tr Π/N
+        /// real part of m = Tr Π/N, without a spike
         PREDICTED_REAL: "theory/stieltjes_real" [ENERGY, ETA], "Re m", NotAveraged = points.table(|point| point.stieltjes.re);
         /// imaginary part of m
         PREDICTED_IMAGINARY: "theory/stieltjes_imag" [ENERGY, ETA], "Im m", NotAveraged = points.table(|point| point.stieltjes.im);
@@ -142,8 +144,10 @@ quantities! {
         /// d ln(density)/d ln η: 1 outside the spectrum, ½ at a soft edge, 0 in the bulk, −½ at a hard edge, −1 at an atom
         DENSITY_EXPONENT: "theory/density_exponent" [ENERGY, ETA], "density exponent", NotAveraged
             = points.table(|point| point.density_exponent);
-        /// Nδ²|Im m|/η, about the number of eigenvalues that matter to z; below ½ the predictions do not apply
+        /// Nδ²|Im m|/η, about the number of eigenvalues that matter to z
         RESOLUTION: "theory/resolution" [ENERGY, ETA], "resolution", NotAveraged = points.table(|point| point.resolution);
+        /// 1 where the predictions apply; 0 where z feels single eigenvalues, and the verdict leaves the point out
+        APPLIES: "theory/applies" [ENERGY, ETA], "applies", NotAveraged = points.table(|point| point.applies.into());
         /// v, the mean of N·|Gᵢⱼ|² off the diagonal
         ENTRY_VARIANCE: "theory/entry_variance" [ENERGY, ETA], "v", NotAveraged = points.table(|point| point.entries.variance);
         /// real part of w, the mean of N·Gᵢⱼ² off the diagonal
@@ -197,13 +201,10 @@ pub struct DeviationKind {
     pub ratio: &'static Quantity,
     pub prediction: &'static Quantity,
     pub slope: &'static Quantity,
-}
-
-impl DeviationKind {
     /// Whether it is the largest of many entries, and not a single number.
-    pub fn is_maximum(&self) -> bool {
-        self.deviation.averaging == Averaging::Mean
-    }
+    pub is_maximum: bool,
+    /// The one that the theorems give for it.
+    pub theorem_slope: fn(TheoremSlopes) -> f64,
 }
 
 pub static DEVIATIONS: [DeviationKind; 4] = [
@@ -213,6 +214,8 @@ pub static DEVIATIONS: [DeviationKind; 4] = [
         ratio: &ENTRYWISE_RATIO,
         prediction: &PREDICTED_ENTRYWISE,
         slope: &ENTRYWISE_SLOPE,
+        is_maximum: true,
+        theorem_slope: |slopes| slopes.entrywise,
     },
     DeviationKind {
         name: "diagonal",
@@ -220,6 +223,8 @@ pub static DEVIATIONS: [DeviationKind; 4] = [
         ratio: &DIAGONAL_RATIO,
         prediction: &PREDICTED_ENTRYWISE,
         slope: &DIAGONAL_SLOPE,
+        is_maximum: true,
+        theorem_slope: |slopes| slopes.entrywise,
     },
     DeviationKind {
         name: "averaged",
@@ -227,6 +232,8 @@ pub static DEVIATIONS: [DeviationKind; 4] = [
         ratio: &AVERAGED_RATIO,
         prediction: &PREDICTED_AVERAGED,
         slope: &AVERAGED_SLOPE,
+        is_maximum: false,
+        theorem_slope: |slopes| slopes.averaged,
     },
     DeviationKind {
         name: "isotropic",
@@ -234,6 +241,8 @@ pub static DEVIATIONS: [DeviationKind; 4] = [
         ratio: &ISOTROPIC_RATIO,
         prediction: &PREDICTED_ISOTROPIC,
         slope: &ISOTROPIC_SLOPE,
+        is_maximum: false,
+        theorem_slope: |slopes| slopes.entrywise,
     },
 ];
 

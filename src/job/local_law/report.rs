@@ -1,6 +1,6 @@
 //! The table that ends a run of `local-law --energy`.
 
-use super::evidence::resolved_points;
+use super::evidence::{fails_check, tested_points};
 use super::grid::{Grid, evenly_spread};
 use super::quantities::*;
 use super::spec::LocalLawSpec;
@@ -25,15 +25,14 @@ pub fn compared(summary: &Record, measured: &Quantity, predicted: &Quantity, ind
     }
 }
 
-/// At most `most` of the points, evenly spread, and a line that says so if they are not all.
-pub fn shown_points(grid: &Grid, most: usize) -> (Vec<usize>, String) {
-    let (all, shown) = (grid.len(), grid.len().min(most));
-    let rest = if shown < all {
-        format!("  These are {shown} of the {all} points; the file has them all.\n")
-    } else {
-        String::new()
-    };
-    (evenly_spread(all, most), rest)
+/// At most `most` of the points, which form a coarser grid, and a line that says so if they are not all. That grid keeps
+/// `least_etas` values of η if there are so many.
+pub fn shown_points(grid: &Grid, most: usize, least_etas: usize) -> (Vec<usize>, String) {
+    let etas = evenly_spread(&grid.etas, (most / grid.energies.len()).max(least_etas));
+    let shown = grid.indices(&evenly_spread(&grid.energies, most / etas.len()), &etas);
+    let rest = format!("  These are {} of the {} points; the file has them all.\n", shown.len(), grid.len());
+    let is_whole = shown.len() == grid.len();
+    (shown, if is_whole { String::new() } else { rest })
 }
 
 pub fn report(spec: &LocalLawSpec, summary: &Record) -> Result<Report> {
@@ -45,13 +44,13 @@ pub fn report(spec: &LocalLawSpec, summary: &Record) -> Result<Report> {
     } else {
         report.notes.push(grid_table(summary, grid, spec.sampling.theory_only));
     }
-    add_spectrum(&mut report, summary);
+    add_spectrum(&mut report, summary, spec.matrix.structure.spike.is_some_and(|strength| strength > 0.0));
     if spec.matrix.matrix.is_some() {
         report
             .notes
             .push("Your matrix is its own law: m is its Tr G/N, so only the other deviations test anything.".into());
     }
-    add_check(&mut report, summary, grid, spec.grid.diagonal_only)?;
+    add_check(&mut report, summary, grid, spec.grid.diagonal_only);
     Ok(report)
 }
 
@@ -75,7 +74,7 @@ fn add_single_point(report: &mut Report, summary: &Record) {
 
 /// A row for each point, with the ratios, or with the predicted deviations if nothing is measured.
 fn grid_table(summary: &Record, grid: &Grid, theory_only: bool) -> String {
-    let mut numbers = vec![("density", DENSITY.average(), 4), ("predicted", PREDICTED_DENSITY.clone(), 4)];
+    let mut numbers = vec![("density", DENSITY.average(), 4), ("−Im m/π", PREDICTED_DENSITY.clone(), 4)];
     for kind in &DEVIATIONS {
         numbers.push((kind.name, if theory_only { kind.prediction.clone() } else { kind.ratio.average() }, 3));
     }
@@ -88,7 +87,7 @@ fn grid_table(summary: &Record, grid: &Grid, theory_only: bool) -> String {
         };
         grid.cells(index).into_iter().chain(numbers.iter().map(cell)).collect()
     };
-    let (shown, rest) = shown_points(grid, MOST_ROWS);
+    let (shown, rest) = shown_points(grid, MOST_ROWS, 3);
     let lines: Vec<Vec<String>> = std::iter::once(headings).chain(shown.into_iter().map(row)).collect();
     let caption = if theory_only {
         "The predicted density and deviations:"
@@ -98,9 +97,10 @@ fn grid_table(summary: &Record, grid: &Grid, theory_only: bool) -> String {
     format!("{caption}\n{}{rest}", columns(&lines)).trim_end().into()
 }
 
-fn add_spectrum(report: &mut Report, summary: &Record) {
+fn add_spectrum(report: &mut Report, summary: &Record, has_raising_spike: bool) {
+    let overlap = has_raising_spike.then_some((&TOP_OVERLAP, &OUTLIER_OVERLAP));
     for (measured, predicted) in
-        [(&LOWEST, &PREDICTED_LOWEST), (&HIGHEST, &PREDICTED_HIGHEST), (&TOP_OVERLAP, &OUTLIER_OVERLAP)]
+        [(&LOWEST, &PREDICTED_LOWEST), (&HIGHEST, &PREDICTED_HIGHEST)].into_iter().chain(overlap)
     {
         report.compare(measured.label, compared(summary, measured, predicted, 0));
     }
@@ -111,6 +111,12 @@ fn add_spectrum(report: &mut Report, summary: &Record) {
             "A Gaussian matrix has the participation ratio 1/3 and the gap ratio {GOE_GAP_RATIO}; localised states have 0 and \
              {POISSON_GAP_RATIO:.4}."
         ));
+    }
+    if let Some(share) = summary.find_mean(&REPEATED_SHARE).filter(|&share| share > 0.0) {
+        let percent = significant(100.0 * share, 3);
+        report
+            .notes
+            .push(format!("{percent}% of the eigenvalues are repeated, and the participation ratio leaves them out."));
     }
     let width = summary
         .find_mean(&HIGHEST)
@@ -127,11 +133,11 @@ fn add_spectrum(report: &mut Report, summary: &Record) {
 }
 
 /// Whether the entrywise law holds where it is predicted.
-fn add_check(report: &mut Report, summary: &Record, grid: &Grid, diagonal_only: bool) -> Result<()> {
-    let (ratio, resolved) =
-        (if diagonal_only { &DIAGONAL_RATIO } else { &ENTRYWISE_RATIO }, resolved_points(summary, grid)?);
-    if let Some(first) = (0..grid.len()).find(|index| resolved.binary_search(index).is_err()) {
-        let others = grid.len() - resolved.len() - 1;
+fn add_check(report: &mut Report, summary: &Record, grid: &Grid, diagonal_only: bool) {
+    let (ratio, tested) =
+        (if diagonal_only { &DIAGONAL_RATIO } else { &ENTRYWISE_RATIO }, tested_points(summary, grid));
+    if let Some(first) = (0..grid.len()).find(|index| tested.binary_search(index).is_err()) {
+        let others = grid.len() - tested.len() - 1;
         let others = if others > 0 { format!(" and {others} more point(s)") } else { String::new() };
         report.notes.push(format!(
             "At {}{others}, z is near enough to feel single eigenvalues. The predictions do not apply there, and are not tested.",
@@ -139,21 +145,20 @@ fn add_check(report: &mut Report, summary: &Record, grid: &Grid, diagonal_only: 
         ));
     }
     let mean = |quantity: &Quantity, index: usize| Comparison::of(summary, quantity, index).measured;
-    let measured = resolved.iter().copied().filter(|&index| !mean(ratio, index).is_nan());
-    let Some(worst) = measured.max_by(|&a, &b| mean(ratio, a).total_cmp(&mean(ratio, b))) else { return Ok(()) };
+    let failing = Vec::from_iter(tested.iter().copied().filter(|&index| fails_check(summary, index)));
+    let measured =
+        if failing.is_empty() { &tested } else { &failing }.iter().filter(|&&index| !mean(ratio, index).is_nan());
+    let Some(&worst) = measured.max_by(|&&a, &&b| mean(ratio, a).total_cmp(&mean(ratio, b))) else { return };
+    let (label, value) = (ratio.label, significant(mean(ratio, worst), 3));
     let place = if grid.len() > 1 { format!(" at its largest, at {}", grid.label(worst)) } else { String::new() };
-    let figure = format!("the {} is {}{place}", ratio.label, significant(mean(ratio, worst), 3));
-    let shares: Vec<f64> =
-        resolved.iter().map(|&index| mean(&POINT_PASSED, index)).filter(|&share| share < 1.0).collect();
-    if shares.is_empty() {
-        report.notes.push(format!("The local-law check passes: {figure}."));
-    } else {
-        let points =
-            if grid.len() > 1 { format!(" at {} of {} points", shares.len(), resolved.len()) } else { String::new() };
-        let samples = if shares.iter().all(|&share| share > 0.0) { " in some samples" } else { "" };
-        report
-            .warnings
-            .push(format!("the local-law check fails{points}{samples}: {figure}; the limit is {LARGEST_RATIO}"));
+    if failing.is_empty() {
+        return report.notes.push(format!("The local-law check passes: the {label} is {value}{place}."));
     }
-    Ok(())
+    let points =
+        if grid.len() > 1 { format!(" at {} of {} points", failing.len(), tested.len()) } else { String::new() };
+    let Comparison { measured: share, count, .. } = Comparison::of(summary, &POINT_PASSED, worst);
+    report.warnings.push(format!(
+        "the local-law check fails{points}: the mean {label} is {value}{place}, with {:.0} of {count} sample(s) above {LARGEST_RATIO}",
+        (1.0 - share) * count
+    ));
 }

@@ -42,10 +42,11 @@ impl Sampler for ComplexSampler {
                 Method::Inversion(Precision::Double) => measurement.by_inversions::<f64>(record),
                 Method::Inversion(Precision::Single) => measurement.by_inversions::<f32>(record),
                 Method::Eigendecomposition => measurement.by_eigendecomposition(record),
-                Method::Solves(columns) | Method::Transforms(columns) => measurement.by_probes(columns, record),
+                Method::Solves(columns) => measurement.by_solves(columns, record),
+                Method::Transforms(columns) => measurement.by_transforms(columns, record),
             }?;
             // The phase is entered once for each point, but states its work once.
-            context.phase("resolvent", self.job.work().resolvent_flops(self.job.method), || ());
+            context.phase("resolvent", self.job.cost_model().resolvent_flops(self.job.method), || ());
             self.store(laws, record)
         }))
     }
@@ -64,7 +65,7 @@ impl ComplexSampler {
         record.merge(grid.with_coordinates(&found));
         let advice = match self.job.method {
             Method::Inversion(Precision::Single) => "use --precision double, or raise η",
-            Method::Solves(_) => "lower --solve-tolerance, or raise η",
+            Method::Solves(_) => "lower --solve-tolerance, or use --resolvent dense",
             _ => "raise η",
         };
         failure.map_or(Ok(()), |Failure(cause)| Err(Failure(format!("{cause}; {advice}"))))
@@ -80,11 +81,9 @@ struct Measurement<'a> {
 }
 
 impl Measurement<'_> {
-    /// It also stores the `ends`.
-    fn observer(&self, ends: SpectrumEnds, record: &mut Record) -> Observer<'_> {
-        record.merge(EXTREMES.record(&ends));
+    fn observer(&self, extremes: Extremes) -> Observer<'_> {
         let spike = self.job.spec.matrix.structure.spike();
-        Observer { sites: self.coupling.sites(), key: self.context.key, spike, extremes: ends.extremes }
+        Observer { sites: self.coupling.sites(), key: self.context.key, spike, extremes }
     }
 
     fn most_steps(&self) -> usize {
@@ -92,7 +91,7 @@ impl Measurement<'_> {
     }
 
     fn form(&self, checkpoint: Checkpoint) -> Outcome<SymmetricMatrix<f64>> {
-        self.context.phase("generate", self.job.work().forming_flops(), || self.coupling.dense(checkpoint))
+        self.context.phase("generate", self.job.cost_model().forming_flops(), || self.coupling.dense(checkpoint))
     }
 
     /// Goes through the points that an earlier launch has not measured.
@@ -117,7 +116,8 @@ impl Measurement<'_> {
             let operator = SumOverRanks::new(sites, |x, y| matrix.add_product(x, y));
             context.phase(EXTREMES_PHASE, 0.0, || spectrum_ends(&operator, self.most_steps(), Checkpoint::NONE))
         })?;
-        let (observer, blocks) = (self.observer(ends[0], record), Blocks::on(sites.n(), sites.comm));
+        record.merge(EXTREMES.record(&ends[0]));
+        let (observer, blocks) = (self.observer(ends[0].extremes), Blocks::on(sites.n(), sites.comm));
         let measure = |point: &SpectralPoint, checkpoint: Checkpoint| {
             let inverse = context.phase("resolvent", 0.0, || -> Outcome<_> {
                 let begun =
@@ -147,7 +147,8 @@ impl Measurement<'_> {
         })?;
         let eigenvalues = &decomposition.eigenvalues;
         let extremes = Extremes { lowest: eigenvalues[0], highest: eigenvalues[n - 1] };
-        let observer = self.observer(SpectrumEnds { extremes, error: spectrum::eigenvalue_error(eigenvalues) }, record);
+        record.merge(EXTREMES.record(&SpectrumEnds { extremes, error: spectrum::eigenvalue_error(eigenvalues) }));
+        let observer = self.observer(extremes);
         let overlaps = decomposition.squared_overlaps(&observer.direction().whole(context.key, n));
         let measure = |point: &SpectralPoint| {
             spectrum::check_resolves(decomposition, point.z)?;
@@ -167,6 +168,8 @@ impl Measurement<'_> {
         for (mean, values) in [(&MEAN_PARTICIPATION_RATIO, participation_ratios), (&MEAN_GAP_RATIO, gap_ratios)] {
             record.store(mean, &Mean::from_iter(values.iter().copied()).value());
         }
+        let repeated = participation_ratios.iter().filter(|ratio| ratio.is_nan()).count();
+        record.store(&REPEATED_SHARE, &(repeated as f64 / n as f64));
         for (quantity, values) in
             [(&EIGENVALUES, eigenvalues), (&PARTICIPATION_RATIOS, participation_ratios), (&GAP_RATIOS, gap_ratios)]
         {
@@ -175,21 +178,33 @@ impl Measurement<'_> {
         Ok(laws)
     }
 
-    fn by_probes(&self, columns: usize, record: &mut Record) -> Outcome<Laws> {
-        let Self { context, coupling, .. } = *self;
-        let unspiked = coupling.fast_resolvent().map(|fast| fast.spectrum.extremes());
-        let (ends, checkpoint) = context.checkpoint.steps(ENDS, 1, |_, checkpoint| {
-            context.phase(EXTREMES_PHASE, 0.0, || {
-                match unspiked.filter(|_| self.job.spec.matrix.structure.spike.is_none()) {
-                    Some(extremes) => Ok(SpectrumEnds { extremes, error: 0.0 }),
-                    None => spectrum_ends(coupling, self.most_steps(), checkpoint),
-                }
-            })
-        })?;
-        let observer = self.observer(ends[0], record);
-        let probes = Probes { observer, coupling, columns, tolerance: self.job.spec.matrix.solve_tolerance };
-        checkpoint.holding(&|state| state.value(ENDS, &ends), |checkpoint| {
-            context.phase("resolvent", 0.0, || probes.measure(self.points, checkpoint))
-        })
+    fn probe(&self, columns: usize, extremes: Extremes, checkpoint: Checkpoint) -> Outcome<Laws> {
+        let (observer, tolerance) = (self.observer(extremes), self.job.spec.matrix.solve_tolerance);
+        let probes = Probes { observer, coupling: self.coupling, columns, tolerance };
+        self.context.phase("resolvent", 0.0, || probes.measure(self.points, checkpoint))
+    }
+
+    fn search_ends(&self, checkpoint: Checkpoint) -> Outcome<SpectrumEnds> {
+        self.context.phase(EXTREMES_PHASE, 0.0, || spectrum_ends(self.coupling, self.most_steps(), checkpoint))
+    }
+
+    fn by_solves(&self, columns: usize, record: &mut Record) -> Outcome<Laws> {
+        let (ends, checkpoint) =
+            self.context.checkpoint.steps(ENDS, 1, |_, checkpoint| self.search_ends(checkpoint))?;
+        record.merge(EXTREMES.record(&ends[0]));
+        checkpoint
+            .holding(&|state| state.value(ENDS, &ends), |checkpoint| self.probe(columns, ends[0].extremes, checkpoint))
+    }
+
+    fn by_transforms(&self, columns: usize, record: &mut Record) -> Outcome<Laws> {
+        let unspiked = self.coupling.fast_resolvent().expect("J is a fast transform").spectrum.extremes();
+        let laws = self.probe(columns, unspiked, self.context.checkpoint)?;
+        // The search comes last. It turns rounding errors into new vectors, on which a Haar matrix would then depend.
+        let ends = match self.job.spec.matrix.structure.spike {
+            Some(_) => self.search_ends(Checkpoint::NONE)?,
+            None => SpectrumEnds { extremes: unspiked, error: 0.0 },
+        };
+        record.merge(EXTREMES.record(&ends));
+        Ok(laws)
     }
 }

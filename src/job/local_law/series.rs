@@ -2,7 +2,9 @@
 
 use super::quantities::*;
 use super::report::{compared, shown_points};
+use crate::ensemble::Parameter;
 use crate::error::Result;
+use crate::job::semirandom::matrix_settings::{EntryName, MatrixSettings};
 use crate::job::semirandom::quantities::CHECKED_COLUMNS;
 use crate::local_law::prediction::TheoremSlopes;
 use crate::local_law::{MeanDeviation, deviation_exponent};
@@ -28,7 +30,7 @@ impl Slopes {
         let fit = |value: fn(Comparison) -> Estimate| {
             let points =
                 runs.iter().map(|run| (run, value(compared(&run.summary, kind.deviation, kind.prediction, index))));
-            let fitted = if kind.is_maximum() {
+            let fitted = if kind.is_maximum {
                 deviation_exponent(points.filter_map(|(run, Estimate { value, stderr })| {
                     let columns = run.summary.find_number(&CHECKED_COLUMNS)?;
                     Some(MeanDeviation { n: run.n as f64, columns, mean: value, stderr })
@@ -40,18 +42,26 @@ impl Slopes {
         };
         Self {
             measured: fit(|Comparison { measured, stderr, .. }| Estimate { value: measured, stderr }),
-            theorem: if kind.deviation.path == AVERAGED.path { theorem.averaged } else { theorem.entrywise },
+            theorem: (kind.theorem_slope)(theorem),
             prediction: fit(|comparison| Estimate::exact(comparison.predicted)).slope,
         }
     }
 }
 
-pub fn slopes(runs: &[SizedSummary]) -> Result<Option<(Report, Record)>> {
+/// The theorems' slopes are for entries of the order 1/√N, with all moments.
+fn has_theorem(matrix: &MatrixSettings) -> bool {
+    let is_sparse = matrix.structure.band.is_some() || matrix.structure.degree.is_some();
+    let has_heavy_tails = matrix.uses(Parameter::Entries) && matrix.entries == EntryName::Student;
+    !(has_heavy_tails || (is_sparse && matrix.uses(Parameter::Variances)))
+}
+
+pub fn slopes(matrix: &MatrixSettings, runs: &[SizedSummary]) -> Result<Option<(Report, Record)>> {
     let [first, .., last] = runs else { return Ok(None) };
     let (first_grid, grid) = (grid_of(&first.summary)?, grid_of(&last.summary)?);
     let gamma = |index: usize| grid.eta_exponent(index, &first_grid, last.n as f64 / first.n as f64);
-    let theorem = |index: usize| {
-        TheoremSlopes::new(gamma(index), last.summary.entry(&DENSITY_EXPONENT, index).unwrap_or(f64::NAN))
+    let theorem = |index: usize| match last.summary.entry(&DENSITY_EXPONENT, index) {
+        Ok(exponent) if has_theorem(matrix) && !exponent.is_nan() => TheoremSlopes::new(gamma(index), exponent),
+        _ => TheoremSlopes::UNKNOWN,
     };
     let fitted = DEVIATIONS
         .each_ref()
@@ -67,7 +77,7 @@ pub fn slopes(runs: &[SizedSummary]) -> Result<Option<(Report, Record)>> {
         store_beside("_prediction", "the slope of the prediction over the same N", |slopes| slopes.prediction);
     }
     let mut lines = vec![["", "E", "η", "slope", "± (95%)", "theorem", "prediction"].map(String::from).to_vec()];
-    let (shown, rest) = shown_points(&grid, MOST_POINTS);
+    let (shown, rest) = shown_points(&grid, MOST_POINTS, 2);
     for index in shown {
         let [energy, eta] = grid.cells_in_series(index, gamma(index));
         for (kind, slopes) in DEVIATIONS.iter().zip(&fitted) {
@@ -81,5 +91,8 @@ pub fn slopes(runs: &[SizedSummary]) -> Result<Option<(Report, Record)>> {
     }
     let mut report = Report::new("Slopes of the deviations against N, with √ln N taken out of the first two".into());
     report.notes.extend((lines.len() > 1).then(|| format!("{}{rest}", columns(&lines)).trim_end().into()));
+    if !has_theorem(matrix) {
+        report.notes.push("The theorems give no slope at a fixed band width or degree, nor for heavy tails.".into());
+    }
     Ok(Some((report, grid.with_coordinates(&record))))
 }

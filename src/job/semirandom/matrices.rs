@@ -41,6 +41,8 @@ pub struct MatrixPlan {
     pub(super) checked_columns: usize,
     /// Whether that check also makes a histogram of their entries.
     pub counts_entries: bool,
+    /// Whether the job finds a spectral law where the ensemble has no limiting one.
+    pub needs_law: bool,
     /// Of sites that behave alike.
     pub classes: usize,
     seed: u64,
@@ -127,6 +129,7 @@ impl MatrixPlan {
             demand,
             checked_columns,
             counts_entries: false,
+            needs_law: true,
             classes,
             seed: sampling.seed,
             source,
@@ -167,7 +170,7 @@ impl MatrixPlan {
         let by_method = |method: ResolventMethod| self.matrix_cost(ranks, Demand { method, ..demand });
         // Finding an own law takes J in the form for many products, which a sample may do without.
         let is_named = matches!(self.source, Source::Named { .. });
-        let for_law = if is_named && self.limiting_law().is_none() { self.stored_cost(ranks).memory } else { 0.0 };
+        let for_law = if is_named && self.finds_own_law() { self.stored_cost(ranks).memory } else { 0.0 };
         let memory = |cost: MatrixCost| cost.memory.max(for_law) + vectors * 8.0 * n / ranks as f64;
         let method = ResolventMethod::Iterative { tolerance: self.settings.solve_tolerance };
         let saving =
@@ -252,9 +255,13 @@ impl MatrixPlan {
         self.matrix_cost(ranks, Demand::of_products(0))
     }
 
+    fn finds_own_law(&self) -> bool {
+        self.needs_law && self.limiting_law().is_none()
+    }
+
     /// Of finding the spectral law, on one rank.
     pub fn law_cost(&self) -> LawCost {
-        if self.limiting_law().is_some() { LawCost::default() } else { LawCost::new(self.n, self.stored_cost(1)) }
+        if self.finds_own_law() { LawCost::new(self.n, self.stored_cost(1)) } else { LawCost::default() }
     }
 
     /// Whether the user's matrix brings the field along, as its diagonal.

@@ -47,6 +47,9 @@ pub fn analyse(spec: &dyn Spec, label: &str, points: &[SizedSummary], doubtful: 
     }
     let mut text = if lines.len() > 1 { format!("Powers of N {label}\n{}", columns(&lines)) } else { String::new() };
     if let Some((report, own)) = if points.is_empty() { None } else { spec.series(points)? } {
+        if text.is_empty() && !label.is_empty() {
+            text = format!("Series {label}\n");
+        }
         text += &report.to_string();
         text.extend(report.warnings.iter().map(|warning| format!("warning: {warning}\n")));
         record.merge(own);
