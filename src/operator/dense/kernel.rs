@@ -105,12 +105,29 @@ mod x86 {
         unsafe { add_rows::<R, 4, WIDE>(product) }
     }
 
+    /// A product without a twin gets code of its own, which is a few percent faster.
+    ///
+    /// # Safety
+    /// The processor has R's instructions.
+    #[inline(always)]
+    unsafe fn add_rows<R: Register, const TALL: usize, const WIDE: usize>(product: RowProduct<R::Word, R::Sum>) {
+        // SAFETY: as for this function.
+        unsafe {
+            match product.twin {
+                Some(_) => add_patches::<R, TALL, WIDE, true>(product),
+                None => add_patches::<R, TALL, WIDE, false>(product),
+            }
+        }
+    }
+
     /// Covers the target with patches of `TALL` rows and `WIDE` registers.
     ///
     /// # Safety
     /// The processor has R's instructions.
     #[inline(always)]
-    unsafe fn add_rows<R: Register, const TALL: usize, const WIDE: usize>(mut product: RowProduct<R::Word, R::Sum>) {
+    unsafe fn add_patches<R: Register, const TALL: usize, const WIDE: usize, const HAS_TWIN: bool>(
+        mut product: RowProduct<R::Word, R::Sum>,
+    ) {
         let RowProduct { ref target, ref twin, left, right, skipped, .. } = product;
         assert!(twin.iter().all(|twin| twin.dim() == target.dim() && twin.strides() == target.strides()));
         let (rows, end) = (target.nrows(), skipped + target.ncols());
@@ -124,9 +141,9 @@ mod x86 {
                 // SAFETY: the shapes have been checked, and a patch ends within the last register that is needed.
                 register += unsafe {
                     match (end.div_ceil(R::LANES) - register).min(WIDE) {
-                        1 => add_patch::<R, TALL, 1>(&mut product, row, register),
-                        2 => add_patch::<R, TALL, 2>(&mut product, row, register),
-                        _ => add_patch::<R, TALL, WIDE>(&mut product, row, register),
+                        1 => add_patch::<R, TALL, 1, HAS_TWIN>(&mut product, row, register),
+                        2 => add_patch::<R, TALL, 2, HAS_TWIN>(&mut product, row, register),
+                        _ => add_patch::<R, TALL, WIDE, HAS_TWIN>(&mut product, row, register),
                     }
                 };
             }
@@ -136,13 +153,14 @@ mod x86 {
     /// Returns `WIDE`. Rows past the target's repeat its last one, and what lies outside it is not stored.
     ///
     /// # Safety
-    /// As for [`add_rows`], whose checks have passed. The slivers hold the registers from `first_register` on.
+    /// As for [`add_patches`], whose checks have passed. The slivers hold the registers from `first_register` on.
     #[inline(always)]
-    unsafe fn add_patch<R: Register, const TALL: usize, const WIDE: usize>(
+    unsafe fn add_patch<R: Register, const TALL: usize, const WIDE: usize, const HAS_TWIN: bool>(
         RowProduct { target, twin, weight, left, right, skipped }: &mut RowProduct<R::Word, R::Sum>,
         first_row: usize,
         first_register: usize,
     ) -> usize {
+        let mut twin = twin.as_mut().filter(|_| HAS_TWIN);
         let (last_row, lines) = (target.nrows() - 1, left.ncols() - R::TRAILING_LINES);
         let (left_step, first_column) = (left.strides()[1], (first_register * R::LANES).wrapping_sub(*skipped));
         let is_inside = first_row + TALL <= target.nrows()
@@ -205,7 +223,7 @@ mod x86 {
                     }
                 }
                 if !is_inside && first_row + row <= last_row {
-                    for target in std::iter::once(&mut *target).chain(twin.as_mut()) {
+                    for target in std::iter::once(&mut *target).chain(twin.as_deref_mut()) {
                         add_at_edge(target, first_row + row, first_column, &patch, R::LANES);
                     }
                 }
