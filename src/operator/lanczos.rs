@@ -229,8 +229,12 @@ pub fn spectrum_ends(
         lanczos.restore(checkpoint)?;
     }
     loop {
-        while lanczos.diagonal.len() < steps && !lanczos.is_exact {
+        while lanczos.diagonal.len() < steps {
             lanczos.step()?;
+            // An exact process has no next vector to go on from.
+            if lanczos.is_exact {
+                break;
+            }
             checkpoint.offer(&|state| {
                 state.value(SEARCH, &(best, steps));
                 lanczos.save(state);

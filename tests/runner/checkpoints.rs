@@ -43,6 +43,8 @@ fn a_complex_resolvent_goes_on_after_every_step_of_each_method() {
     assert!(step_by_step(&format!("{job} sk -n 60 --resolvent eigen"), 0) > 1);
     assert!(step_by_step(&format!("{job} sine -n 60 --probes 2"), 0) > 3);
     assert!(step_by_step(&format!("{job} sk -n 6 --resolvent iterative --probes 1 --solve-tolerance 1e-13"), 0) > 12);
+    // This J is 0, so each Lanczos run is exact after one step.
+    assert!(step_by_step(&format!("{job} sk -n 16 --degree 1e-9 --resolvent iterative --probes 2"), 0) > 1);
 }
 
 #[test]
