@@ -44,9 +44,9 @@ impl<'a> FastResolvent<'a> {
         OwnMoments::over(&|f| self.spectrum.mean_of(f), z)
     }
 
-    /// Tr G/N. A spike adds c·xᵀG²x/(1 − c·xᵀGx) to the trace.
-    pub fn stieltjes(&self, z: Complex64) -> Outcome<Complex64> {
-        let (sites, unspiked) = (self.sites, self.moments(z).stieltjes);
+    /// Tr G/N, from its `unspiked` value. A spike adds c·xᵀG²x/(1 − c·xᵀGx) to the trace.
+    pub fn stieltjes(&self, z: Complex64, unspiked: Complex64) -> Outcome<Complex64> {
+        let sites = self.sites;
         let Some((strength, x)) = self.spike else { return Ok(unspiked) };
         let along = self.apply_unspiked(z, x)?;
         let square = along.dot(sites, &along.real) + Complex64::I * along.dot(sites, &along.imaginary);

@@ -103,7 +103,8 @@ impl Probes<'_> {
 
     fn exact_overview(&self, fast: &FastResolvent, z: Complex64, x: &[f64]) -> Outcome<Overview> {
         let along_direction = fast.apply(z, x)?.dot(self.observer.sites, x);
-        Ok(Overview { moments: fast.moments(z), means: Means { stieltjes: fast.stieltjes(z)?, along_direction } })
+        let moments = fast.moments(z);
+        Ok(Overview { moments, means: Means { stieltjes: fast.stieltjes(z, moments.stieltjes)?, along_direction } })
     }
 
     /// `columns_at` gives G·unit at each of the `points`.

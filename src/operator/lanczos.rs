@@ -22,7 +22,7 @@ const STEPS_PER_LOOK: usize = 6;
 /// The search for extreme eigenvalues gives up beyond this.
 const MOST_STEPS: usize = 4096;
 /// [`SpectrumEnds`] are sought to within this share of their distance. Their true error is nearer to its square.
-pub const END_ACCURACY: f64 = 1e-5;
+const END_ACCURACY: f64 = 1e-5;
 
 /// Its parts of a checkpoint.
 const COEFFICIENTS: &str = "Lanczos coefficients";

@@ -112,6 +112,22 @@ impl Folder {
         Results::open(&self.path(name))
     }
 
+    /// Runs Python statements here, with the names of a `module` in the folder of this test `suite` at hand.
+    pub fn python_with(&self, suite: &str, module: &str, statements: &str) {
+        let paths = ["reference", suite].map(|name| format!("{}/tests/{name}", env!("CARGO_MANIFEST_DIR")));
+        self.python(&format!(
+            "import sys\nsys.dont_write_bytecode = True\nsys.path += {paths:?}\nfrom {module} import *\n{statements}"
+        ));
+    }
+
+    /// Draws figure.svg, and returns its texts as an XML parser reads them, with Python's escapes for what is not ASCII.
+    pub fn plot(&self, arguments: &str) -> Vec<String> {
+        self.run(1, &format!("plot {arguments} -o figure.svg")).exits(0);
+        let script = "import xml.etree.ElementTree as tree
+for text in tree.parse('figure.svg').iterfind('.//{*}text'): print(ascii(''.join(text.itertext()))[1:-1])";
+        self.python(script).stdout.lines().map(String::from).collect()
+    }
+
     /// Runs a script here under `$PYTHON` or `python3`, and expects success.
     pub fn python(&self, script: &str) -> Finished {
         let mut python = Command::new(std::env::var("PYTHON").unwrap_or("python3".into()));

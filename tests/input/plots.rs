@@ -6,10 +6,7 @@ const TAP: &str = "tap -n 256 --theta 2 --samples 2 --iterations 4";
 
 /// Draws a figure, and returns its texts as an XML parser reads them, with the number of its markers.
 fn plot(folder: &Folder, arguments: &str) -> (Vec<String>, usize) {
-    folder.run(1, &format!("plot {arguments} -o figure.svg")).exits(0);
-    let script = "import xml.etree.ElementTree as tree
-for text in tree.parse('figure.svg').iterfind('.//{*}text'): print(ascii(''.join(text.itertext()))[1:-1])";
-    let texts = folder.python(script).stdout.lines().map(String::from).collect();
+    let texts = folder.plot(arguments);
     (texts, std::fs::read_to_string(folder.path("figure.svg")).unwrap().matches(" scale(").count())
 }
 

@@ -22,10 +22,7 @@ fn folder() -> Folder {
 
 /// Runs Python statements in the folder, with the names of `cases.py` at hand.
 fn with_reference(folder: &Folder, statements: &str) {
-    let paths = ["reference", "local_law"].map(|name| format!("{}/tests/{name}", env!("CARGO_MANIFEST_DIR")));
-    folder.python(&format!(
-        "import sys\nsys.dont_write_bytecode = True\nsys.path += {paths:?}\nfrom cases import *\n{statements}"
-    ));
+    folder.python_with("local_law", "cases", statements);
 }
 
 fn mean(results: &Results, name: &str) -> f64 {

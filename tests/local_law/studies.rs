@@ -5,10 +5,7 @@ use crate::{folder, with_reference};
 
 /// The texts of the figure.
 fn plot(folder: &Folder, arguments: &str) -> String {
-    folder.run(1, &format!("plot {arguments} -o figure.svg")).exits(0);
-    let script = "import xml.etree.ElementTree as tree
-print('|'.join(ascii(''.join(text.itertext()))[1:-1] for text in tree.parse('figure.svg').iterfind('.//{*}text')))";
-    folder.python(script).stdout.replace(r"\u03b7", "η")
+    folder.plot(arguments).join("|").replace(r"\u03b7", "η")
 }
 
 #[track_caller]

@@ -59,10 +59,7 @@ pub fn tap_residual(results: &Results, beta: f64, theta: f64) -> f64 {
 
 /// Runs Python statements in the folder, with the names of `ising_cases.py` at hand.
 pub fn with_reference(folder: &Folder, statements: &str) {
-    let paths = ["reference", "semirandom"].map(|name| format!("{}/tests/{name}", env!("CARGO_MANIFEST_DIR")));
-    folder.python(&format!(
-        "import sys\nsys.dont_write_bytecode = True\nsys.path += {paths:?}\nfrom ising_cases import *\n{statements}"
-    ));
+    folder.python_with("semirandom", "ising_cases", statements);
 }
 
 /// Expects each dataset of the file `wanted` in `got`, to within the `tolerance`.

@@ -29,10 +29,10 @@ fn picked(values: &[f64], chosen: Option<&NumberList>, most: usize) -> Vec<usize
     indices
 }
 
-/// The points of a grid that the request asks for, with at most so many energies and η if it does not say.
-pub fn picked_points(request: &Request, grid: &Grid, most_energies: usize, most_etas: usize) -> Vec<usize> {
-    let energies = picked(&grid.energies, request.options.energy.as_ref(), most_energies);
-    let etas = picked(&grid.etas, request.options.eta.as_ref(), most_etas);
+/// The points of a grid that the request asks for, or else a few energies at the largest η.
+pub fn picked_points(request: &Request, grid: &Grid) -> Vec<usize> {
+    let energies = picked(&grid.energies, request.options.energy.as_ref(), MOST_ENERGIES);
+    let etas = picked(&grid.etas, request.options.eta.as_ref(), 1);
     grid.indices(&energies, &etas)
 }
 
@@ -151,7 +151,7 @@ pub fn against_n(request: &Request) -> Result<Vec<Panel>> {
         let sized: Vec<(f64, &Record)> = sized.collect();
         let [(first_n, first), .., (last_n, last)] = sized[..] else { continue };
         let (first_grid, grid) = (grid_of(first)?, grid_of(last)?);
-        for index in picked_points(request, &grid, MOST_ENERGIES, 1).into_iter().filter(|_| first_n != last_n) {
+        for index in picked_points(request, &grid).into_iter().filter(|_| first_n != last_n) {
             let [energy, eta] = grid.cells_in_series(index, grid.eta_exponent(index, &first_grid, last_n / first_n));
             let mut points = Vec::from_iter(sized.iter().map(|&(x, summary)| Abscissa { x, summary, index }));
             panels.push(deviations_along(

@@ -58,7 +58,7 @@ pub fn entries(request: &Request) -> Result<Vec<Panel>> {
     let mut histograms =
         Vec::from_iter(at_real_lambda.map(|run| (run.label.clone(), run.values(&ENTRY_HISTOGRAM.average()))));
     for (run, grid) in with_grids(request).filter(|(run, _)| run.holds(&COMPLEX_HISTOGRAM.average())) {
-        for index in picked_points(request, &grid, 3, 1) {
+        for index in picked_points(request, &grid) {
             let densities = run.values(&COMPLEX_HISTOGRAM.average()).chunks(BINS).nth(index).unwrap_or_default();
             histograms
                 .push((joined(&run.label, &if grid.len() > 1 { grid.label(index) } else { String::new() }), densities));

@@ -4,7 +4,7 @@ use super::quantities::*;
 use super::report::{compared, shown_points};
 use crate::ensemble::Parameter;
 use crate::error::Result;
-use crate::job::semirandom::matrix_settings::{EntryName, MatrixSettings};
+use crate::job::semirandom::matrix_settings::MatrixSettings;
 use crate::job::semirandom::quantities::CHECKED_COLUMNS;
 use crate::local_law::prediction::TheoremSlopes;
 use crate::local_law::{MeanDeviation, deviation_exponent};
@@ -51,8 +51,7 @@ impl Slopes {
 /// The theorems' slopes are for entries of the order 1/√N, with all moments.
 fn has_theorem(matrix: &MatrixSettings) -> bool {
     let is_sparse = matrix.structure.band.is_some() || matrix.structure.degree.is_some();
-    let has_heavy_tails = matrix.uses(Parameter::Entries) && matrix.entries == EntryName::Student;
-    !(has_heavy_tails || (is_sparse && matrix.uses(Parameter::Variances)))
+    !(matrix.has_heavy_tails() || (is_sparse && matrix.uses(Parameter::Variances)))
 }
 
 pub fn slopes(matrix: &MatrixSettings, runs: &[SizedSummary]) -> Result<Option<(Report, Record)>> {

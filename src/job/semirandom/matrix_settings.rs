@@ -176,7 +176,7 @@ impl MatrixSettings {
         self.ensemble.map_or(parameter == Parameter::ResolventMethod, |family| family.uses.contains(&parameter))
     }
 
-    fn has_heavy_tails(&self) -> bool {
+    pub fn has_heavy_tails(&self) -> bool {
         self.uses(Parameter::Entries) && self.entries == EntryName::Student
     }
 

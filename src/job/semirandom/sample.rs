@@ -104,7 +104,7 @@ impl MatrixPlan {
     }
 
     /// It must come last, because it draws the rest of a lazy Haar matrix. Collective.
-    pub fn save_matrix(&self, context: &Context, coupling: &dyn Coupling) -> Outcome<()> {
+    fn save_matrix(&self, context: &Context, coupling: &dyn Coupling) -> Outcome<()> {
         if !self.settings.save_matrix {
             return Ok(());
         }
