@@ -11,7 +11,7 @@ mapfile -t typed < <(sources -name '*.py' -not -path './tests/*')
 set -x
 cargo fmt --check
 # cargo fmt does not see the modules that a macro declares.
-rustfmt --check --edition 2024 src/ensemble/family/*.rs src/model/{prior,channel}/*.rs
+rustfmt --check --edition 2024 src/ensemble/family/*.rs src/model/prior/*.rs
 shellcheck --external-sources --source-path=SCRIPTDIR "${shell[@]}"
 ruff check .
 ruff format --check .

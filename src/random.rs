@@ -118,6 +118,25 @@ impl Stream {
         );
     }
 
+    /// A pseudo-random permutation of `0..n` that needs no table: a Feistel network on the next power
+    /// of four, repeated until the index is in range again.
+    pub fn permutation(self, n: usize) -> impl Fn(usize) -> usize + Sync {
+        let mut keys = [0; 8];
+        self.words(0, &mut keys);
+        let half_bits = n.next_power_of_two().ilog2().div_ceil(2).max(3);
+        let scramble = |x: u64| (x ^ x >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let round = move |index: u64, key: &u64| {
+            let (high, low) = (index >> half_bits, index & ((1 << half_bits) - 1));
+            low << half_bits | (high ^ scramble(scramble(low ^ key)) >> (64 - half_bits))
+        };
+        move |mut index| loop {
+            index = keys.iter().fold(index as u64, round) as usize;
+            if index < n {
+                return index;
+            }
+        }
+    }
+
     /// The Laplace law with variance 1.
     pub fn laplace(self, first: usize, out: &mut [f64]) {
         self.values(
@@ -204,6 +223,19 @@ mod tests {
             }
             let neighbours: Mean = values.chunks(2).map(|pair| (pair[0] * pair[1]).powi(2)).collect();
             assert!((neighbours.value() - 1.0).abs() <= 4.0 * neighbours.stderr());
+        }
+    }
+
+    #[test]
+    fn a_permutation_forgets_the_order() {
+        for n in [1, 5, 64, 10_000] {
+            let shuffle = Key { seed: 1, sample: 0 }.stream("test").permutation(n);
+            let mut places: Vec<usize> = (0..n).map(shuffle).collect();
+            // In a uniform permutation the rises have mean (n − 1)/2 and variance (n + 1)/12.
+            let rises = places.windows(2).filter(|pair| pair[0] < pair[1]).count() as f64;
+            assert!((rises - (n - 1) as f64 / 2.0).abs() <= 4.0 * ((n + 1) as f64 / 12.0).sqrt());
+            places.sort_unstable();
+            assert!(places.into_iter().eq(0..n));
         }
     }
 }

@@ -1,20 +1,19 @@
 //! The observables of a run of AMP, whose last good iterate m takes the place of the posterior mean.
 
-use super::message_passing::data::DistributedInstance;
 use super::message_passing::{AmpRun, IterateMoments, StopReason};
 use super::observables::{Errors, Observables};
-use crate::numeric::small::{inner, trace};
+use crate::numeric::small::{Matrix, inner, trace};
 use ndarray::Array3;
 
 /// `subset` is that of [`Errors`].
-pub fn last_iterate(run: &AmpRun, data: &DistributedInstance, block: usize, subset: &[usize]) -> Observables {
+pub fn last_iterate(run: &AmpRun, lambda: &Matrix, block: usize, subset: &[usize]) -> Observables {
     let IterateMoments { overlap, square, variance } = &run.history[run.changes.len()][block];
     let signal_square = &run.signal_squares[block];
     let mmse_matrix = signal_square - overlap - overlap.t() + square;
     let matrix_mmse = inner(signal_square, signal_square) - 2.0 * inner(overlap, overlap) + inner(square, square);
     Observables {
-        lambda: data.sides[block].precision.clone(),
-        mean: run.means[block].iter().copied().collect(),
+        lambda: lambda.clone(),
+        mean: run.means.get(block).into_iter().flatten().copied().collect(),
         overlap: overlap.clone(),
         replica_overlap: square.clone(),
         variance: trace(variance),

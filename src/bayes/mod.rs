@@ -3,6 +3,7 @@
 pub mod amp_observables;
 pub mod bounds;
 pub mod checks;
+pub mod fitting;
 pub mod instance_averages;
 pub mod lambda_rule;
 pub mod measurement;
@@ -12,3 +13,4 @@ pub mod observables;
 pub mod posterior;
 pub mod prediction;
 pub mod replica;
+pub mod vamp;

@@ -5,6 +5,7 @@ use super::message_passing::AmpPlan;
 use super::observables::Errors;
 use super::replica::branches::{Branch, Branches, ReplicaProblem, STARTS};
 use super::replica::thresholds::Phase;
+use super::vamp;
 use crate::error::Result;
 use crate::model::Model;
 use crate::numeric::small::{Matrix, inner};
@@ -127,15 +128,22 @@ pub fn predict(model: &Model, rule: &LambdaRule, subset: &[usize], amp: Option<A
     let problem = ReplicaProblem::new(model, &rule.centre)?;
     // The last part is the estimate of the errors.
     let (mut progress, mut done) = (Progress::new("prediction", rule.nodes.len() + 2), 0);
-    let mut solve = |problem: &ReplicaProblem| -> Result<_> {
+    let mut solve = |problem: &ReplicaProblem, lambdas: &[Matrix]| -> Result<_> {
         let branches = problem.branches(0)?;
-        let trajectory = amp.map_or(Ok(Vec::new()), |plan| problem.trajectory(plan.start, plan.steps))?;
+        let trajectory = match amp {
+            Some(plan) if plan.is_vamp => {
+                let errors = vamp::evolution::errors(model, lambdas[0][[0, 0]], plan.start, plan.steps)?;
+                errors.into_iter().map(|error| vec![&branches.moments[0] - error]).collect()
+            }
+            Some(plan) => problem.trajectory(plan.start, plan.steps)?,
+            None => Vec::new(),
+        };
         done += 1;
         progress.reach(done);
         Ok(ReplicaSolution { branches, trajectory })
     };
-    let centre = solve(&problem)?;
-    let nodes = rule.nodes.iter().map(|lambdas| solve(&ReplicaProblem::new(model, lambdas)?));
+    let centre = solve(&problem, &rule.centre)?;
+    let nodes = rule.nodes.iter().map(|lambdas| solve(&ReplicaProblem::new(model, lambdas)?, lambdas));
     let solutions = ReplicaSolutions { centre, nodes: nodes.collect::<Result<_>>()? };
     let branches = &solutions.centre.branches;
     let from_start = |start: usize| solutions.branch(model, subset, |branches| branches.found.get(start));

@@ -14,6 +14,11 @@ fn possible_value(&Alternative { name, aliases, help }: &Alternative) -> Possibl
     if help.is_empty() { value } else { value.help(help) }
 }
 
+fn names(alternatives: &[Alternative]) -> String {
+    let names: Vec<_> = alternatives.iter().map(|alternative| alternative.name).collect();
+    format!(" [names: {}]", names.join(", "))
+}
+
 fn flag(setting: Setting, default: Option<&Value>) -> Arg {
     // clap keeps its names for as long as the program runs.
     let key: &'static str = setting.key.leak();
@@ -27,9 +32,12 @@ fn flag(setting: Setting, default: Option<&Value>) -> Arg {
             .value_parser(PossibleValuesParser::new(alternatives.iter().map(possible_value)))
             .value_delimiter(setting.is_list.then_some(',')),
         ValueKind::File(alternatives) if !alternatives.is_empty() => {
-            let names: Vec<_> = alternatives.iter().map(|alternative| alternative.name).collect();
-            help += &format!(" [names: {}]", names.join(", "));
+            help += &names(&alternatives);
             flag
+        }
+        ValueKind::Formula(alternatives) => {
+            help += &names(&alternatives);
+            flag.allow_hyphen_values(true)
         }
         ValueKind::File(_) | ValueKind::Count | ValueKind::Number => flag,
     };

@@ -3,7 +3,7 @@
 use super::structure::{Population, Variances};
 use super::{Coupling, Demand, Equivalent, MatrixCost, SpectralLaw};
 use crate::error::Result;
-use crate::operator::{Diagonal, Sites};
+use crate::operator::{Diagonal, Rotation, Sites};
 use crate::parallel::CheckStop;
 use crate::random::{Key, Stream};
 use num_complex::Complex64;
@@ -39,6 +39,11 @@ pub trait Ensemble {
 
     /// The sample that `key` names, which depends on neither the ranks nor the demand. Collective.
     fn draw<'a>(&'a self, sites: Sites<'a>, key: Key, demand: Demand) -> Box<dyn Coupling + 'a>;
+
+    /// The same sample as FᵀΛF, with this rank's share of Λ, if its eigenvectors take no decomposition. Collective.
+    fn draw_diagonalised<'a>(&self, _: Sites<'a>, _: Key) -> Option<(Rotation<'a>, Diagonal)> {
+        None
+    }
 
     /// The matrix whose eigenvalues stand in for a missing spectral law. Collective.
     fn draw_for_law<'a>(&'a self, sites: Sites<'a>, seed: u64) -> Box<dyn Coupling + 'a> {

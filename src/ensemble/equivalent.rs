@@ -3,6 +3,7 @@
 //!
 //! Here Im Gᵢᵢ < 0, where those papers have the opposite sign.
 
+use super::spectral_law::QUARTIC_SCALE;
 use super::{Classes, SpectralLaw};
 use crate::error::{Error, Result, require};
 use crate::operator::lanczos::Extremes;
@@ -102,6 +103,15 @@ pub fn semicircle(y: Complex64) -> Complex64 {
     2.0 / (y + (y - 2.0).sqrt() * (y + 2.0).sqrt())
 }
 
+/// The mean of |g|² is −Im G/η, and that of g² is −G′.
+fn quartic(z: Complex64) -> OwnMoments {
+    let zeta = semicircle(z / QUARTIC_SCALE);
+    let stieltjes = (zeta + zeta.powi(3) / 3.0) / QUARTIC_SCALE;
+    let mean_square = (zeta / QUARTIC_SCALE).powi(2) * (1.0 + zeta * zeta) / (1.0 - zeta * zeta);
+    let variance = -stieltjes.im / z.im - stieltjes.norm_sqr();
+    OwnMoments { stieltjes, entries: EntryMoments { variance, square: mean_square - stieltjes * stieltjes } }
+}
+
 pub fn distance(z: Complex64, Extremes { lowest, highest }: Extremes) -> f64 {
     (z - z.re.min(highest).max(lowest)).norm()
 }
@@ -131,6 +141,7 @@ impl Equivalent {
             // The two forms are equal, but each cancels on the other side of φ = 1. The second has the atom at 0.
             SpectralLaw::MarchenkoPastur { a } if a >= 1.0 => (a * zeta / (a + zeta), to_bulk),
             SpectralLaw::MarchenkoPastur { a } => ((1.0 + a * zeta) / z, to_bulk.min(z.norm())),
+            SpectralLaw::Quartic => return Self::uniform(n, quartic(z), distance(z, law.support())),
             SpectralLaw::Atoms(ref atoms) => {
                 return Self::uniform(n, OwnMoments::over(&|f| atoms.sum(f), z), distance(z, law.support()));
             }

@@ -23,7 +23,7 @@ pub use cost::{Demand, MatrixCost, Products, ResolventMethod};
 pub use coupling::{CentredResolvent, Coupling, MissingResolvent};
 pub use definition::{Ensemble, EntryLaw, Family, Parameter, Parameters, Patterns, Spectrum};
 pub use equivalent::{EntryMoments, Equivalent, OwnMoments};
-pub use estimated_law::{LawError, ResolventPoints};
+pub use estimated_law::{EstimatedLaw, LawError, ResolventPoints};
 pub use fast_resolvent::FastResolvent;
 pub use moments::{ResolventMoments, ResolventPoint};
 pub use own_law::{EnsembleAndLaw, LawCost};

@@ -5,6 +5,8 @@ use crate::error::{Result, require};
 
 /// Below this margin, the rule for a continuous law no longer resolves the pole at λ.
 const NEAR_EDGE: f64 = 0.01;
+/// The step of a central difference in s.
+const DIFFERENCE: f64 = 1e-4;
 
 /// A λ at or above the spectrum, with what λ itself cannot tell to full precision near the edge.
 #[derive(Clone, Copy, Debug)]
@@ -58,9 +60,15 @@ impl ResolventMoments {
             variance: s.powi(4) * slope / margin,
             square_variance: f64::NAN,
         };
-        let a = match law {
-            SpectralLaw::Semicircle => f64::INFINITY,
-            SpectralLaw::MarchenkoPastur { a } => *a,
+        // R″ and R‴.
+        let [r2, r3] = match law {
+            SpectralLaw::Semicircle => [0.0; 2],
+            SpectralLaw::MarchenkoPastur { a } => [2.0 * slope.powf(1.5) / a, 6.0 * (slope / a).powi(2)],
+            SpectralLaw::Quartic => {
+                // R is analytic across the edge, and these terms count little beside the powers of m₂.
+                let [below, above] = [-DIFFERENCE, DIFFERENCE].map(|step| law.r_transform(s + step).slope);
+                [(above - below) / (2.0 * DIFFERENCE), (above - 2.0 * slope + below) / DIFFERENCE.powi(2)]
+            }
             SpectralLaw::Atoms(atoms) => {
                 require!(lambda > law.edge(), "λ = {lambda} is within rounding of the top eigenvalue");
                 // The general formula cancels near an atom.
@@ -71,11 +79,9 @@ impl ResolventMoments {
         if margin > NEAR_EDGE {
             return moments.with_square_variance(law);
         }
-        // With the derivatives of K = G⁻¹ = R + 1/s, the mean of X² is m₂ = −1/K′, and that of X⁴ is
-        // m₂⁴(3K″²m₂ + K‴)/6. Both laws have R″ = 2R′^(3/2)/a and R‴ = 6R′²/a².
+        // With the derivatives of K = G⁻¹ = R + 1/s, the mean of X² is m₂ = −1/K′, and that of X⁴ is m₂⁴(3K″²m₂ + K‴)/6.
         let m2 = s * s / margin;
-        let second = 2.0 * slope.powf(1.5) / a + 2.0 / s.powi(3);
-        let third = 6.0 * (slope / a).powi(2) - 6.0 / s.powi(4);
+        let (second, third) = (r2 + 2.0 / s.powi(3), r3 - 6.0 / s.powi(4));
         let square_variance = m2 * m2 * (m2 * m2 * (3.0 * second * second * m2 + third) / 6.0 - 1.0);
         Ok(Self { square_variance, ..moments })
     }

@@ -3,20 +3,32 @@
 use crate::numeric::quadrature::Rule;
 use crate::numeric::roots::root_between;
 use crate::operator::lanczos::Extremes;
+use num_complex::Complex64;
 use std::f64::consts::PI;
 use std::sync::Arc;
 
 /// Nodes of the rule that stands in for a continuous law.
 const NODES: usize = 4096;
 
+/// c of the quartic law.
+pub const QUARTIC_SCALE: f64 = 0.866_025_403_784_438_6;
+
+/// The quartic law's ζ at which G = s.
+fn quartic_zeta(s: f64) -> f64 {
+    2.0 * ((1.5 * QUARTIC_SCALE * s).asinh() / 3.0).sinh()
+}
+
 /// The limiting distribution ξ of the eigenvalues of J.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum SpectralLaw {
     Semicircle,
     /// With a = √φ.
     MarchenkoPastur {
         a: f64,
     },
+    /// The density ∝ (3/2 + x²)√(3 − x²) of the potential 4x⁴/27, which has the variance 1. With z = c(ζ + 1/ζ) and
+    /// c = √3/2, it has G = (ζ + ζ³/3)/c.
+    Quartic,
     /// Eigenvalues in rising order, with weights that sum to 1.
     Atoms(Arc<Rule>),
 }
@@ -45,7 +57,7 @@ impl SpectralLaw {
 
     pub fn mean(&self) -> f64 {
         match self {
-            Self::Semicircle => 0.0,
+            Self::Semicircle | Self::Quartic => 0.0,
             Self::MarchenkoPastur { a } => *a,
             Self::Atoms(atoms) => atoms.sum(|x| x).clamp(atoms.nodes[0], self.edge()),
         }
@@ -60,6 +72,7 @@ impl SpectralLaw {
         match self {
             Self::Semicircle => 2.0,
             Self::MarchenkoPastur { a } => 2.0 + a + 1.0 / a,
+            Self::Quartic => 2.0 * QUARTIC_SCALE,
             Self::Atoms(atoms) => atoms.nodes[atoms.nodes.len() - 1],
         }
     }
@@ -69,6 +82,7 @@ impl SpectralLaw {
         let lowest = match self {
             Self::MarchenkoPastur { a } if *a < 1.0 => 0.0,
             Self::Semicircle | Self::MarchenkoPastur { .. } => self.edge() - 4.0,
+            Self::Quartic => -self.edge(),
             Self::Atoms(atoms) => atoms.nodes[0],
         };
         Extremes { lowest, highest: self.edge() }
@@ -79,6 +93,7 @@ impl SpectralLaw {
         match self {
             Self::Semicircle => 1.0,
             Self::MarchenkoPastur { a } => a / (1.0 + a),
+            Self::Quartic => 4.0 / (3.0 * QUARTIC_SCALE),
             Self::Atoms(_) => f64::INFINITY,
         }
     }
@@ -89,6 +104,10 @@ impl SpectralLaw {
         match self {
             Self::Semicircle => 2.0 / (lambda + root()),
             Self::MarchenkoPastur { a } => 2.0 / (lambda - a + 1.0 / a + root()),
+            Self::Quartic => {
+                let zeta = Self::Semicircle.stieltjes(lambda / QUARTIC_SCALE);
+                (zeta + zeta.powi(3) / 3.0) / QUARTIC_SCALE
+            }
             Self::Atoms(atoms) => atoms.sum(|x| 1.0 / (lambda - x)),
         }
     }
@@ -98,6 +117,11 @@ impl SpectralLaw {
         match self {
             Self::Semicircle => RTransform { r: s, slope: 1.0 },
             Self::MarchenkoPastur { a } => RTransform { r: a / (1.0 - s / a), slope: (1.0 - s / a).powi(-2) },
+            Self::Quartic => {
+                let (zeta, square) = (quartic_zeta(s), quartic_zeta(s).powi(2));
+                let slope = 0.75 * (1.0 + (3.0 - square) / (3.0 + square).powi(2)) / (1.0 + square);
+                RTransform { r: QUARTIC_SCALE * zeta * (1.0 + (3.0 + square).recip()), slope }
+            }
             Self::Atoms(atoms) => {
                 // With y = (x − R)/(1 − s(x − R)), G(R + 1/s) = s reads E y = 0, which does not
                 // cancel at small s. The top atom alone makes G ≥ s at the lower end.
@@ -116,6 +140,10 @@ impl SpectralLaw {
         match self {
             Self::Semicircle => s * s / 2.0,
             Self::MarchenkoPastur { a } => -a * a * (-s / a).ln_1p(),
+            Self::Quartic => {
+                let square = quartic_zeta(s).powi(2);
+                square + square * square / 4.0 - (square / 3.0).ln_1p()
+            }
             Self::Atoms(atoms) => {
                 let r = self.r_transform(s).r;
                 s * r - atoms.sum(|x| (s * (r - x)).ln_1p())
@@ -123,18 +151,47 @@ impl SpectralLaw {
         }
     }
 
+    /// The bulk is x = edge − 2 − 2cos t, on which the midpoint rule in t converges geometrically. The `density` is
+    /// relative to the semicircle's.
+    fn bulk(edge: f64, density: impl Fn(f64) -> f64) -> Rule {
+        let angles = (0..NODES).map(|k| PI * (k as f64 + 0.5) / NODES as f64);
+        let node = |t: f64| edge - 2.0 - 2.0 * t.cos();
+        angles.map(|t| (node(t), 2.0 * t.sin().powi(2) / NODES as f64 * density(node(t)))).collect()
+    }
+
+    /// Nodes that stand in for it.
+    pub fn rule(&self) -> Rule {
+        match self {
+            Self::Semicircle => Self::bulk(2.0, |_| 1.0),
+            Self::MarchenkoPastur { a } => {
+                let atom = (*a < 1.0).then_some((0.0, 1.0 - a * a));
+                atom.into_iter().chain(Self::bulk(self.edge(), |x| a / x).iter()).collect()
+            }
+            Self::Quartic => {
+                Self::bulk(2.0, |x| (2.0 + x * x) / 3.0).iter().map(|(x, weight)| (QUARTIC_SCALE * x, weight)).collect()
+            }
+            Self::Atoms(atoms) => Rule::clone(atoms),
+        }
+    }
+
     /// ∫ f dξ, for an f that is smooth on the support.
     pub fn average(&self, f: impl Fn(f64) -> f64) -> f64 {
-        // The bulk is x = edge − 2 − 2cos t, on which the midpoint rule in t converges geometrically.
-        let bulk = |density: &dyn Fn(f64) -> f64| -> Rule {
-            let angles = (0..NODES).map(|k| PI * (k as f64 + 0.5) / NODES as f64);
-            let node = |t: f64| self.edge() - 2.0 - 2.0 * t.cos();
-            angles.map(|t| (node(t), 2.0 * t.sin().powi(2) / NODES as f64 * density(node(t)))).collect()
-        };
         match self {
-            Self::Semicircle => bulk(&|_| 1.0).sum(f),
-            Self::MarchenkoPastur { a } => f(0.0) + bulk(&|x| a / x).sum(|x| f(x) - f(0.0)),
+            Self::Semicircle | Self::Quartic => self.rule().sum(f),
+            // The difference cancels the density's pole at 0, which nears the bulk as φ nears 1.
+            Self::MarchenkoPastur { a } => f(0.0) + Self::bulk(self.edge(), |x| a / x).sum(|x| f(x) - f(0.0)),
             Self::Atoms(atoms) => atoms.sum(f),
+        }
+    }
+
+    /// G(x + i0) at the x that lies (1 − cos `angle`)/2 of the way down from the edge, if the law is a bounded density.
+    pub fn stieltjes_on_support(&self, angle: f64) -> Option<Complex64> {
+        let zeta = Complex64::cis(-angle);
+        match *self {
+            Self::Semicircle => Some(zeta),
+            Self::MarchenkoPastur { a } => (a > 1.0).then(|| a * zeta / (a + zeta)),
+            Self::Quartic => Some((zeta + zeta.powi(3) / 3.0) / QUARTIC_SCALE),
+            Self::Atoms(_) => None,
         }
     }
 
@@ -150,6 +207,10 @@ impl SpectralLaw {
                 let (atom, gap) = ((1.0 - a * a).max(0.0), (a - 1.0 / a).abs());
                 let arc = |t: f64| ((centre + 2.0) * (t / 2.0).sin()).atan2(gap * (t / 2.0).cos());
                 invert(&|t| atom + a / (2.0 * PI) * (2.0 * t.sin() + centre * t - 2.0 * gap * arc(t))).unwrap_or(0.0)
+            }
+            Self::Quartic => {
+                let mass_below = |t: f64| (t - (2.0 * t).sin() / 3.0 - (4.0 * t).sin() / 12.0) / PI;
+                root_between(|t| mass_below(t) - u, 0.0, PI).map_or(self.edge(), |t| -self.edge() * t.cos())
             }
             Self::Atoms(atoms) => atoms.nodes[(u * atoms.nodes.len() as f64) as usize],
         }

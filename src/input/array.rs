@@ -14,6 +14,8 @@ pub struct Array {
     pub phrases: Vec<String>,
     /// What else the file could mean, each with the flag that decides.
     pub doubts: Vec<String>,
+    /// Empty unless a header names every column.
+    pub column_names: Vec<String>,
 }
 
 /// A file stores every entry, or lists some by their coordinates.
@@ -81,7 +83,7 @@ pub struct Slice {
 
 impl Array {
     pub fn new(storage: Storage, phrase: impl Into<String>) -> Self {
-        Self { storage, phrases: vec![phrase.into()], doubts: Vec::new() }
+        Self { storage, phrases: vec![phrase.into()], doubts: Vec::new(), column_names: Vec::new() }
     }
 
     pub fn shape(&self) -> &[usize] {

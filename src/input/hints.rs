@@ -49,6 +49,8 @@ pub struct Hints {
     pub mirror: bool,
     /// Whether the order of a vector's values matters.
     pub is_ordered: bool,
+    /// Whether a table's column of weights goes last, wherever its header has it.
+    pub has_weights: bool,
 }
 
 impl Hints {

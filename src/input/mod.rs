@@ -15,6 +15,7 @@ mod named;
 mod npy;
 mod source;
 mod symmetric;
+mod table;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -28,6 +29,7 @@ pub use hints::{Hints, Labels, MatrixFormat};
 pub use matrix::MatrixFile;
 use ndarray::Array2;
 pub use symmetric::{Contents, Findings, LowerRows};
+pub use table::TableFile;
 
 /// The finite numbers of one row or one column, from `FILE` or `FILE:/dataset`.
 pub fn read_vector(name: &str, hints: Hints) -> Result<(Vec<f64>, Account)> {

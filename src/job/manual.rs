@@ -1,6 +1,6 @@
 //! Checks the tables of `docs/datasets.md` against the declarations.
 
-use super::{local_law, overlap, semirandom, tap};
+use super::{fit, local_law, overlap, semirandom, tap};
 use crate::quantity::{Averaging, Quantity};
 use crate::runner::{scaling, sweep, verdict};
 use crate::store;
@@ -21,7 +21,7 @@ fn row(quantity: &Quantity) -> String {
 
 #[test]
 fn the_manual_lists_the_declared_quantities() {
-    let tables: [&[&[&Quantity]]; 13] = [
+    let tables: [&[&[&Quantity]]; 14] = [
         &[store::quantities::SAMPLE_STATE, store::quantities::TIMINGS, verdict::VERDICT],
         semirandom::quantities::SAMPLE_QUANTITIES,
         semirandom::quantities::THEORY_QUANTITIES,
@@ -31,6 +31,7 @@ fn the_manual_lists_the_declared_quantities() {
         tap::quantities::SUMMARY_QUANTITIES,
         overlap::SAMPLE_QUANTITIES,
         overlap::SUMMARY_QUANTITIES,
+        &[fit::quantities::FITTED.quantities, fit::quantities::DATA],
         &[sweep::quantities::POINTS],
         &[sweep::quantities::SERIES, semirandom::quantities::SLOPES, local_law::quantities::SLOPES],
         overlap::SERIES_QUANTITIES,

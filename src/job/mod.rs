@@ -1,6 +1,7 @@
 //! The jobs. Each wires its settings to the algorithms, and their results to stored quantities.
 
 mod amp;
+mod fit;
 pub mod local_law;
 #[cfg(test)]
 mod manual;
@@ -16,7 +17,7 @@ use crate::store::ResultFile;
 use std::path::Path;
 
 /// Every job.
-pub const JOBS: &[&JobKind] = &[&tap::TAP, &amp::AMP, &local_law::LOCAL_LAW, &overlap::OVERLAP];
+pub const JOBS: &[&JobKind] = &[&tap::TAP, &amp::AMP, &local_law::LOCAL_LAW, &overlap::OVERLAP, &fit::FIT];
 
 /// The spec of the job that the table's `command` names.
 pub fn spec(table: &toml::Table) -> Result<Box<dyn Spec>> {

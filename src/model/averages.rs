@@ -55,7 +55,7 @@ impl DenoisingSums {
 /// The rules of one variant, each built when it is first needed. Index 1 is for nested integrals.
 pub struct Quadrature {
     components: usize,
-    variant: usize,
+    pub variant: usize,
     smooth: [OnceCell<SmoothRule>; 2],
     sharp: [OnceCell<SharpRule>; 2],
 }

@@ -1,8 +1,15 @@
 //! The data that a seed gives. Any rank can draw any rows by itself, and gets the same bits.
 
-use super::channel::Channel;
+use super::channel::{Channel, NoisyRows};
 use crate::operator::Shape;
 use crate::random::Key;
+
+/// Writes the entries of a layer's Gaussian θ from the `first` on, counted row by row.
+pub fn gaussian_entries(key: Key, layer: usize, columns: usize, first: usize, entries: &mut [f64]) {
+    key.stream("design").lane(layer).normals(first, entries);
+    let scale = (columns as f64).sqrt().recip();
+    entries.iter_mut().for_each(|entry| *entry *= scale);
+}
 
 /// One layer of an instance: its θ, whose entries are N(0, 1/columns), and its outputs.
 pub struct PlantedLayer<'a> {
@@ -20,21 +27,13 @@ impl PlantedLayer<'_> {
     /// Fills `design` with whole rows of θ from `first_row` on, and returns their outputs, row-major.
     pub fn draw_rows(&self, first_row: usize, design: &mut [f64]) -> Vec<f64> {
         let Self { key, index, channel, input, components, shape: Shape { columns, .. } } = *self;
-        key.stream("design").lane(index).normals(first_row * columns, design);
-        let scale = (columns as f64).sqrt().recip();
-        design.iter_mut().for_each(|entry| *entry *= scale);
-
-        let width = channel.width(components);
-        // Each output starts as its noise.
-        let mut outputs = vec![0.0; design.len() / columns * width];
-        key.stream("channel noise").lane(index).normals(first_row * width, &mut outputs);
-        for (row, output) in design.chunks(columns).zip(outputs.chunks_mut(width)) {
-            let z = |k: usize| {
-                row.iter().zip(input[k..].iter().step_by(components)).map(|(entry, x)| entry * x).sum::<f64>()
-            };
-            channel.observe(z, components, output);
-        }
-        outputs
+        gaussian_entries(key, index, columns, first_row * columns, design);
+        let product = |row: &[f64], k: usize| -> f64 {
+            row.iter().zip(input[k..].iter().step_by(components)).map(|(entry, x)| entry * x).sum()
+        };
+        let z: Vec<f64> =
+            design.chunks(columns).flat_map(|row| (0..components).map(move |k| product(row, k))).collect();
+        channel.observe(&z, components, Some(NoisyRows { key, layer: index, first_row }))
     }
 }
 

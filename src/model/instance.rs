@@ -1,7 +1,7 @@
 //! A whole instance of a planted model, held on one rank.
 
 use super::draw::{PlantedLayer, PlantedTensor};
-use super::planted::Model;
+use super::planted::{Layer, Model};
 use super::side::{SideChannel, SideData};
 use crate::random::Key;
 use ndarray::ArrayView2;
@@ -85,6 +85,7 @@ impl Instance {
 
     /// Refuses labels that the model's channel cannot give.
     pub fn check_labels(&self, model: &Model) -> Result<(), String> {
-        model.output().map_or(Ok(()), |layer| self.observations.iter().try_for_each(|&y| layer.channel.check_label(y)))
+        let Some(Layer { channel, .. }) = model.output() else { return Ok(()) };
+        channel.check_labels(&self.observations, channel.width(model.components()))
     }
 }

@@ -4,10 +4,13 @@
 //! the prior draws, or the factors of a non-symmetric tensor.
 
 use super::channel::Channel;
+use super::design::DesignLaw;
+use super::noise::NoiseSpectrum;
 use super::prior::Prior;
 use super::tensor::{Tensor, TensorShape, sorted_tuples};
 use crate::operator::Shape;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// A generalised linear layer, with `alpha` times as many rows as block 0.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,13 +33,22 @@ impl Observation {
     }
 }
 
+/// The spectrum of a matrix whose entries are not independent. It is for K = 1 and a model of one block.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Structure {
+    /// Of the observed layer's θ.
+    Design(DesignLaw),
+    /// Of the noise of a spiked matrix.
+    Noise(Arc<NoiseSpectrum>),
+}
+
 /// A signal from the priors, passed through the hidden layers and then observed.
 ///
 /// | model | priors | hidden layers | observation |
 /// |---|---|---|---|
 /// | `spiked` | one | none | symmetric tensor |
 /// | `asymmetric` | one per factor | none | non-symmetric tensor |
-/// | `linear`, `probit`, `committee` | one | none | layer |
+/// | `linear`, `probit`, `glm`, `committee` | one | none | layer |
 /// | `multilayer` | one | some | layer |
 /// | `generative` | one | some | symmetric matrix |
 #[derive(Clone, Debug, PartialEq)]
@@ -50,6 +62,8 @@ pub struct Model {
     pub ratios: Vec<f64>,
     /// The first of [`Self::studied`].
     pub first_studied: usize,
+    /// Only the theory reads it.
+    pub structure: Option<Structure>,
 }
 
 /// `ratio`·n to the nearest whole number, and at least 1.
@@ -64,13 +78,13 @@ impl Model {
         let alphas: Vec<f64> = std::iter::once(1.0).chain(hidden.iter().map(|layer| layer.alpha)).collect();
         let unit = if matches!(observation, Observation::Tensor(_)) { alphas[hidden.len()] } else { 1.0 };
         let ratios = alphas.iter().map(|alpha| alpha / unit).collect();
-        Self { priors: vec![prior], first_studied: hidden.len(), hidden, observation, ratios }
+        Self { priors: vec![prior], first_studied: hidden.len(), hidden, observation, ratios, structure: None }
     }
 
     /// The non-symmetric tensor, with a factor for each prior and ratio.
     pub fn asymmetric(priors: Vec<Prior>, ratios: Vec<f64>, snr: f64) -> Self {
         let observation = Observation::Tensor(Tensor { order: priors.len(), snr, symmetric: false });
-        Self { priors, hidden: Vec::new(), observation, ratios, first_studied: 0 }
+        Self { priors, hidden: Vec::new(), observation, ratios, first_studied: 0, structure: None }
     }
 
     /// The observed layer, unless a tensor is observed.
@@ -111,6 +125,16 @@ impl Model {
     /// Whether several columns give one label, and so stay alike until they specialise.
     pub fn is_committee(&self) -> bool {
         self.output().is_some_and(|layer| layer.channel.properties().pooled) && self.components() > 1
+    }
+
+    /// Whether a layer is observed, and cannot tell its input from the opposite one.
+    pub fn has_even_channel(&self) -> bool {
+        self.output().is_some_and(|layer| layer.channel.properties().even)
+    }
+
+    /// β = √snr·Ω, the eigenvalue of the spike of a matrix with K = 1.
+    pub fn spike_strength(&self) -> f64 {
+        self.tensor().map_or(0.0, |tensor| tensor.snr.sqrt() * self.priors[0].second_moment()[[0, 0]])
     }
 
     /// Whether every rotation of the columns leaves the law of the blocks as it is.

@@ -2,7 +2,7 @@
 //!
 //! Each statistic of the data is set against its values in simulations of the model on the user's own designs.
 
-use super::channel::Channel;
+use super::channel::{Channel, NoisyRows};
 use super::design::{largest_singular_value, norm};
 use super::instance::Instance;
 use super::planted::Model;
@@ -73,15 +73,8 @@ fn keys() -> impl Iterator<Item = Key> {
 
 /// The outputs for z = θx. Without a `key` for its noise, the channel has none.
 fn outputs(channel: &Channel, z: &Matrix, key: Option<Key>, layer: usize) -> Vec<f64> {
-    let width = channel.width(z.ncols());
-    let mut outputs = vec![0.0; z.nrows() * width];
-    if let Some(key) = key {
-        key.stream("channel noise").lane(layer).normals(0, &mut outputs);
-    }
-    for (z, outputs) in z.rows().into_iter().zip(outputs.chunks_mut(width)) {
-        channel.observe(|k| z[k], z.len(), outputs);
-    }
-    outputs
+    let rows: Vec<f64> = z.iter().copied().collect();
+    channel.observe(&rows, z.ncols(), key.map(|key| NoisyRows { key, layer, first_row: 0 }))
 }
 
 /// What one draw of the model gives.
@@ -218,10 +211,15 @@ pub fn doubts(model: &Model, instance: &Instance) -> Vec<Doubt> {
     let simulations: Vec<_> = keys().map(|key| Simulation::draw(model, instance, key)).collect();
     let mut doubts =
         Vec::from_iter(model.tensor().and_then(|tensor| tensor_doubt(model, tensor, instance, &simulations)));
-    if model.output().is_some_and(|layer| !layer.channel.properties().discrete) {
+    if model.output().is_some_and(|layer| !layer.channel.properties().signs) {
         let sizes = simulations.iter().map(|simulation| simulation.mean_squares[model.ratios.len()]);
         let size_doubt = compare(Statistic::Observations, mean_square(&instance.observations), sizes, 0.0);
-        doubts.extend(if takes_two_values(&instance.observations) { Some(Doubt::Labels) } else { size_doubt });
+        let is_discrete = model.output().is_some_and(|layer| layer.channel.properties().discrete);
+        doubts.extend(if !is_discrete && takes_two_values(&instance.observations) {
+            Some(Doubt::Labels)
+        } else {
+            size_doubt
+        });
     }
     for (factor, side) in instance.sides.iter().enumerate().filter(|(_, side)| side.roots.sum() > 0.0) {
         let sizes = simulations.iter().map(|simulation| simulation.sides[factor]);
@@ -241,7 +239,7 @@ mod tests {
 
     fn models(snr: f64, noise: f64) -> Vec<Model> {
         let layer =
-            |named: NamedChannel| Layer { alpha: 1.5, channel: (named.build)(ChannelParameters { snr, noise }) };
+            |named: NamedChannel| Layer { alpha: 1.5, channel: (named.build)(ChannelParameters { snr, noise }, 1.0) };
         vec![
             Model::stack(Prior::rademacher(1), Vec::new(), Observation::spike(2, 4.0 * snr)),
             Model::stack(Prior::gaussian(2), vec![layer(PROBIT)], Observation::spike(2, 4.0 * snr)),

@@ -59,8 +59,13 @@ impl SideData {
     }
 
     pub fn draw(key: Key, block: usize, lambda: Array2<f64>, signal: &[f64]) -> Self {
+        Self::draw_rows(key, block, lambda, 0, signal)
+    }
+
+    /// For the rows of the signal from `first_row` on.
+    pub fn draw_rows(key: Key, block: usize, lambda: Array2<f64>, first_row: usize, signal: &[f64]) -> Self {
         let mut side = Self::new(lambda, vec![0.0; signal.len()]);
-        key.stream("side noise").lane(block).normals(0, &mut side.observations);
+        key.stream("side noise").lane(block).normals(first_row * side.lambda.nrows(), &mut side.observations);
         let means = side.times_root(signal);
         side.observations.iter_mut().zip(means).for_each(|(value, mean)| *value += mean);
         side

@@ -2,6 +2,7 @@
 //! They cover each prior and channel of the tables that has a denoiser.
 
 use super::channel::{Channel, ChannelParameters, NamedChannel, committee::Committee, linear::Linear, probit::Probit};
+use super::prior::Component;
 use super::prior::{Atoms, Gaussian, NamedPrior, Prior, PriorParameters};
 use super::tilted::Derivatives;
 use crate::numeric::orthant::sign_in;
@@ -49,6 +50,16 @@ fn mismatch(point: &[f64], mut evaluate: impl FnMut(&[f64], &mut Derivatives) ->
     worst
 }
 
+pub const MIXTURE: [Component; 3] = [
+    Component { weight: 0.5, mean: 0.0, variance: 0.0 },
+    Component { weight: 0.3, mean: -0.4, variance: 0.1 },
+    Component { weight: 0.2, mean: 1.0, variance: 2.0 },
+];
+
+pub fn named_channels(parameters: ChannelParameters) -> impl Iterator<Item = Channel> {
+    NamedChannel::ALL.iter().map(move |named| (named.build)(parameters, 0.8))
+}
+
 /// The differences err by STEP² times a third derivative, which in the tails reaches SCALES[3]².
 const TOLERANCE: f64 = 1e-8 * 3600.0;
 
@@ -58,7 +69,7 @@ proptest! {
     #[test]
     fn priors(entries in prop::collection::vec(-1.0..1.0, 12), components in 1usize..=3) {
         let table = Prior::table(Atoms::new(&entries[..3 * components], &[0.2, 0.7, 0.1]).unwrap());
-        let named = [0.1, 0.2].into_iter().flat_map(|density| NamedPrior::ALL.iter().filter(|named| !named.is_synonym).map(move |named| (named.build)(PriorParameters { components, density })));
+        let named = [0.1, 0.2].into_iter().flat_map(|density| NamedPrior::ALL.iter().filter(|named| !named.is_synonym).map(move |named| (named.build)(PriorParameters { components, density, mixture: &MIXTURE })));
         let shifted = Gaussian { mean: entries[..components].to_vec().into(), covariance: positive_definite(components, &entries[1..]) };
         let denoisers = named.chain([table]).filter_map(|prior| prior.law.denoiser(components).ok());
         for (index, denoiser) in denoisers.chain([Arc::new(shifted) as _]).enumerate() {
@@ -72,7 +83,7 @@ proptest! {
 
     #[test]
     fn layers(entries in prop::collection::vec(-1.0..1.0, 24)) {
-        let channels = NamedChannel::ALL.iter().map(|named| (named.build)(ChannelParameters { snr: 1.5, noise: 0.4 }));
+        let channels = named_channels(ChannelParameters { snr: 1.5, noise: 0.4 });
         for (channel, components) in channels.flat_map(|channel| (1..=3).map(move |components| (channel.clone(), components))) {
             let (variance, precision) = (positive_definite(components, &entries), positive_definite(components, &entries[9..]));
             let Ok(denoiser) = channel.denoiser(&variance) else { continue };
@@ -80,7 +91,12 @@ proptest! {
             for scale in SCALES {
                 let omega: Vec<f64> = entries[18..18 + components].iter().map(|entry| entry * scale).collect();
                 for pattern in 0..1 << components {
-                    let signs: Vec<f64> = (0..components).map(|k| channel.activation(sign_in(pattern, k))).collect();
+                    let output = |sign: f64| match channel.name() {
+                        "poisson" => 2.0 + 2.0 * sign,
+                        "logistic" | "door" => sign,
+                        _ => channel.activation(sign),
+                    };
+                    let signs: Vec<f64> = (0..components).map(|k| output(sign_in(pattern, k))).collect();
                     let label = &if channel.properties().pooled { vec![channel.activation(signs.iter().sum())] } else { signs };
                     let error = mismatch(&omega, |omega, out| likelihood(label, omega, out));
                     prop_assert!(error < TOLERANCE, "{channel:?}, K = {components}, {omega:?}, {label:?}: {error}");

@@ -2,6 +2,7 @@
 //! and a quasi-random sequence beyond.
 
 use super::normal;
+use super::panels::narrowing;
 use super::quadrature::Rule;
 use super::small::{Matrix, cholesky, function_of};
 use crate::random::Key;
@@ -25,7 +26,7 @@ pub struct Resolution {
 
 impl Resolution {
     fn step(self, alone: f64, nested: f64) -> f64 {
-        (if self.nested { nested } else { alone }) * 0.87f64.powi(self.variant as i32)
+        (if self.nested { nested } else { alone }) * narrowing(self.variant)
     }
 }
 

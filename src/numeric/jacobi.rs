@@ -28,6 +28,19 @@ pub fn gauss_rule(diagonal: &[f64], off_diagonal: &[f64]) -> Rule {
     atoms.into_iter().collect()
 }
 
+/// x ← (T + `shift`)⁻¹x. The sum must be definite, as no rows are exchanged.
+pub fn solve_shifted(diagonal: &[f64], off_diagonal: &[f64], shift: f64, x: &mut [f64]) {
+    let mut pivots = vec![diagonal[0] + shift];
+    for k in 1..x.len() {
+        let factor = off_diagonal[k - 1] / pivots[k - 1];
+        pivots.push(diagonal[k] + shift - factor * off_diagonal[k - 1]);
+        x[k] -= factor * x[k - 1];
+    }
+    for k in (0..x.len()).rev() {
+        x[k] = (x[k] - x.get(k + 1).map_or(0.0, |next| off_diagonal[k] * next)) / pivots[k];
+    }
+}
+
 struct Tridiagonal {
     diagonal: Vec<f64>,
     /// With a 0 at the end.

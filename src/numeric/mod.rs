@@ -7,6 +7,7 @@ pub mod jackknife;
 pub mod jacobi;
 pub mod normal;
 pub mod orthant;
+pub mod panels;
 pub mod quadrature;
 pub mod roots;
 pub mod small;

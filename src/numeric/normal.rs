@@ -39,9 +39,45 @@ pub fn ln_cdf_derivatives(x: f64) -> (f64, f64) {
     (slope, slope * (slope + x))
 }
 
+/// N(x, 1), given that it is positive.
+pub struct PositivePart {
+    /// ln Φ(x) + x²/2.
+    pub ln_scaled_mass: f64,
+    pub mean: f64,
+    pub variance: f64,
+}
+
+impl PositivePart {
+    pub fn of(x: f64) -> Self {
+        if x >= FAR_TAIL {
+            let (slope, curvature) = ln_cdf_derivatives(x);
+            return Self { ln_scaled_mass: ln_cdf(x) + 0.5 * x * x, mean: x + slope, variance: 1.0 - curvature };
+        }
+        let (mean, rest) = (tail_excess(-x), continued_fraction(-x, 2));
+        Self { ln_scaled_mass: -LN_SQRT_TAU - (mean - x).ln(), mean, variance: mean * (rest - mean) }
+    }
+}
+
+/// The x with ln Φ(x) = `ln_probability` < 0. Newton's method cannot fail, since ln Φ is concave.
+pub fn quantile_of_ln(ln_probability: f64) -> f64 {
+    let mut x = -(-2.0 * ln_probability).sqrt();
+    loop {
+        let step = (ln_probability - ln_cdf(x)) / ln_cdf_derivatives(x).0;
+        x += step;
+        if step.abs() < 1e-8 || step.is_nan() {
+            return x;
+        }
+    }
+}
+
 /// φ(t)/Φ(−t) − t = 1/(t + 2/(t + 3/(t + …))), which a subtraction would lose for a large t.
 fn tail_excess(t: f64) -> f64 {
-    (1..=DEPTH).rev().fold(0.0, |rest, k| f64::from(k) / (t + rest))
+    continued_fraction(t, 1)
+}
+
+/// That fraction from its term `first` on.
+fn continued_fraction(t: f64, first: u32) -> f64 {
+    (first..=DEPTH).rev().fold(0.0, |rest, k| f64::from(k) / (t + rest))
 }
 
 #[cfg(test)]

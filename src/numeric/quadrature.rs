@@ -4,7 +4,7 @@ use super::normal;
 use std::f64::consts::PI;
 
 /// Nodes with their weights.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rule {
     pub nodes: Vec<f64>,
     pub weights: Vec<f64>,

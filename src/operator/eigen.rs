@@ -35,6 +35,15 @@ unsafe extern "C" {
 pub const EIGENVALUES: &str = "eigenvalues";
 const EIGENVECTORS: &str = "eigenvectors";
 
+/// A matrix that this rank holds whole, as LAPACK takes it. A row of the lower triangle is a column of the upper one.
+pub(super) fn upper_columns(matrix: &SymmetricMatrix<f64>) -> Buffer {
+    let n = matrix.rows().count();
+    assert!(n <= Eigendecomposition::LARGEST_N && matrix.rows().last().is_some_and(|row| row.len() == n));
+    let mut columns = Buffer::zeros(n * n);
+    columns.chunks_mut(n).zip(matrix.rows()).for_each(|(column, row)| column[..row.len()].copy_from_slice(row));
+    columns
+}
+
 pub struct Eigendecomposition {
     /// In rising order.
     pub eigenvalues: Vec<f64>,
@@ -53,13 +62,7 @@ impl Eigendecomposition {
     /// For a matrix that this rank holds whole.
     pub fn of(matrix: SymmetricMatrix<f64>) -> Outcome<Self> {
         let n = matrix.rows().count();
-        assert!(n <= Self::LARGEST_N && matrix.rows().last().is_some_and(|row| row.len() == n));
-        let mut eigenvectors = Buffer::zeros(n * n);
-        // A row of the lower triangle is a column of the upper one.
-        eigenvectors
-            .chunks_mut(n)
-            .zip(matrix.rows())
-            .for_each(|(column, row)| column[..row.len()].copy_from_slice(row));
+        let mut eigenvectors = upper_columns(&matrix);
         drop(matrix);
         // The least workspace that LAPACK documents; from N = 64 on it also suffices for the blocked routines.
         let (mut work, mut indices) = (Buffer::<f64>::zeros(1 + 6 * n + 2 * n * n), vec![0; 3 + 5 * n]);

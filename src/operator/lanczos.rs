@@ -1,9 +1,9 @@
 //! The Lanczos process: extreme eigenvalues and spectral measures from products alone.
 
-use super::vector::update_all;
+use super::vector::{dot, update_all};
 use super::{Buffer, Failure, LinearOperator, Outcome, Sites, SymmetricOperator};
 use crate::checkpoint::{Checkpoint, Halt, StateReader, StateWriter};
-use crate::numeric::jacobi::gauss_rule;
+use crate::numeric::jacobi::{gauss_rule, solve_shifted};
 use crate::numeric::quadrature::Rule;
 use crate::random::Key;
 use serde::{Deserialize, Serialize};
@@ -23,6 +23,9 @@ const STEPS_PER_LOOK: usize = 6;
 const MOST_STEPS: usize = 4096;
 /// [`SpectrumEnds`] are sought to within this share of their distance. Their true error is nearer to its square.
 const END_ACCURACY: f64 = 1e-5;
+
+/// An eigenvector is sought until its residual is this share of the width of the spectrum.
+const VECTOR_ACCURACY: f64 = 1e-9;
 
 /// Its parts of a checkpoint.
 const COEFFICIENTS: &str = "Lanczos coefficients";
@@ -113,6 +116,11 @@ impl<'a, F: Fn(&[f64], &mut [f64]) -> Outcome<()>> Lanczos<'a, F> {
     /// The Gauss rule for the spectral measure in the start vector, from the first `steps` of those taken.
     pub fn rule(&self, steps: usize) -> Rule {
         gauss_rule(&self.diagonal[..steps.min(self.diagonal.len())], &self.off_diagonal)
+    }
+
+    /// The diagonal of the tridiagonal matrix so far, and the entries beside it.
+    pub fn coefficients(&self) -> (&[f64], &[f64]) {
+        (&self.diagonal, &self.off_diagonal)
     }
 
     fn extremes(&self, steps: usize) -> Extremes {
@@ -253,6 +261,46 @@ pub fn spectrum_ends(
         }
         steps = (steps + STEPS_PER_LOOK.max(steps / 16)).min(most_steps);
     }
+}
+
+pub struct Eigenpair {
+    pub value: f64,
+    /// This rank's share of the unit vector.
+    pub vector: Buffer,
+    /// Whether the residual has fallen to [`VECTOR_ACCURACY`].
+    pub has_converged: bool,
+}
+
+/// The highest eigenvalue with its vector, from at most so many steps. They are taken twice, so that the Lanczos vectors
+/// need not be kept. Collective.
+pub fn top_eigenpair(matrix: &dyn SymmetricOperator, most_steps: usize) -> Outcome<Eigenpair> {
+    let (sites, mut lanczos) = (matrix.sites(), from_fixed_vector(matrix));
+    let (value, width, has_converged) = loop {
+        let steps = lanczos.diagonal.len();
+        (0..STEPS_PER_LOOK.max(steps / 16)).try_for_each(|_| lanczos.step())?;
+        let [lowest, highest] = lanczos.ritz_ends();
+        let width = (highest.value - lowest.value).max(RESOLUTION * highest.value.abs()).max(f64::MIN_POSITIVE.sqrt());
+        let has_converged = sites.comm.any(lanczos.is_exact || highest.residual <= VECTOR_ACCURACY * width);
+        if has_converged || steps >= most_steps {
+            break (highest.value, width, has_converged);
+        }
+    };
+    // Inverse iteration, from just above the Ritz value.
+    let mut weights: Vec<f64> = (0..lanczos.diagonal.len()).map(|k| f64::from(k == 0)).collect();
+    for _ in 0..4 {
+        let shift = -value - RESOLUTION * width.max(value.abs());
+        solve_shifted(&lanczos.diagonal, &lanczos.off_diagonal, shift, &mut weights);
+        let norm = dot(&weights, &weights).sqrt();
+        weights.iter_mut().for_each(|weight| *weight /= norm);
+    }
+    drop(lanczos);
+    let (mut vector, mut lanczos) = (sites.zeros(), from_fixed_vector(matrix));
+    for weight in weights {
+        lanczos.step()?;
+        update_all(&mut vector, &lanczos.previous, move |sum, q| sum + weight * q);
+    }
+    let norm = sites.dot(&vector, &vector).sqrt();
+    Ok(Eigenpair { value, vector: sites.vector(|place| vector[place] / norm), has_converged })
 }
 
 impl Extremes {

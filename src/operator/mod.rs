@@ -13,6 +13,7 @@ mod linear;
 pub mod shifted;
 mod sites;
 mod sparse;
+pub mod tridiagonal;
 pub mod vector;
 
 pub use crate::buffer::Buffer;
@@ -24,6 +25,7 @@ pub use failure::{Failure, Outcome};
 pub use fast::chirp::{Chirp, Wave};
 pub use fast::haar::LazyHaar;
 pub use fast::hadamard::Hadamard;
+pub use fast::rotation::Rotation;
 pub use linear::{Accuracy, LinearOperator, NewRowMap, OnShares, Rough, Shape, SumOverRanks, SymmetricOperator};
 pub use sites::Sites;
 pub use sparse::{SparseEntries, SparseRows};

@@ -9,7 +9,7 @@ use crate::store::{Remarks, ResultFile};
 
 pub struct Assessment {
     pub report: Report,
-    /// `None` for a prediction alone.
+    /// `None` for a prediction alone, and for a job without one.
     pub verdict: Option<Verdict>,
 }
 
@@ -55,7 +55,7 @@ impl Assessment {
                 report.warnings.extend(summary.members(&AVERAGES).next().map(|_| warning.into()));
             }
         }
-        let verdict = (samples > 0).then(|| verdict(spec, summary, failed)).transpose()?;
+        let verdict = (samples > 0 && spec.tests_a_theory()).then(|| verdict(spec, summary, failed)).transpose()?;
         report.warnings.extend(verdict.as_ref().and_then(|verdict| verdict.warning.clone()));
         Ok(Some(Self { report, verdict }))
     }

@@ -150,6 +150,11 @@ pub trait Spec: Settings {
     /// The averages that test the prediction, from the same arrays.
     fn evidence(&self, summary: &Record) -> Result<Evidence>;
 
+    /// Whether there is any theory to give a verdict on.
+    fn tests_a_theory(&self) -> bool {
+        true
+    }
+
     /// The scalars whose average should go as a power of N. A sweep fits no other.
     fn power_laws(&self) -> Vec<Quantity>;
 

@@ -25,6 +25,8 @@ pub enum ValueKind {
     Choice(Vec<Alternative>),
     /// A file's name, unless it is one of these.
     File(Vec<Alternative>),
+    /// A formula, unless it is one of these.
+    Formula(Vec<Alternative>),
 }
 
 #[derive(Clone, Debug, Default)]

@@ -6,6 +6,7 @@
 mod choice;
 mod declaration;
 mod file;
+mod formula;
 mod numbers;
 pub mod table;
 
@@ -13,4 +14,5 @@ pub(crate) use choice::{Choice, choice_as_setting, choices};
 pub(crate) use declaration::settings;
 pub use declaration::{Alternative, Setting, SettingType, Settings, ValueKind};
 pub use file::{Input, InputFile, NameOrFile};
+pub use formula::NameOrFormula;
 pub use numbers::NumberList;

@@ -64,7 +64,7 @@ pub fn typed(declared: &[Setting], table: &Table) -> Result<Table> {
         };
         // A comma can be part of a file's name.
         let splits = setting.is_list && !matches!(setting.kind, ValueKind::File(_) | ValueKind::Text);
-        let texts = texts.iter().flat_map(|text| text.split(|character| splits && character == ','));
+        let texts = texts.iter().flat_map(|text| if splits { items_of(text) } else { vec![text.as_str()] });
         let mut values = texts.map(|text| value_of(setting, text)).collect::<Result<Vec<_>>>()?;
         if !values.is_empty() {
             typed.insert(key.clone(), if setting.is_list { values.into() } else { values.remove(0) });
@@ -73,10 +73,20 @@ pub fn typed(declared: &[Setting], table: &Table) -> Result<Table> {
     Ok(typed)
 }
 
+/// Parts a list at its commas, but for those between the parentheses of a formula.
+fn items_of(list: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let parts = |character: char| {
+        depth += i64::from(character == '(') - i64::from(character == ')');
+        character == ',' && depth == 0
+    };
+    list.split(parts).collect()
+}
+
 fn value_of(setting: &Setting, text: &str) -> Result<Value> {
     let (value, expected): (Option<Value>, String) = match &setting.kind {
         ValueKind::Switch => return Ok((text == "true").into()),
-        ValueKind::Text | ValueKind::File(_) => return Ok(text.into()),
+        ValueKind::Text | ValueKind::File(_) | ValueKind::Formula(_) => return Ok(text.into()),
         ValueKind::Number => (text.parse::<f64>().ok().map(Value::from), "a number".into()),
         ValueKind::Numbers => (text.parse::<NumberList>().ok().map(Value::from), NumberList::FORM.into()),
         ValueKind::Count => {

@@ -7,7 +7,7 @@ use crate::model::Denoisers;
 use crate::numeric::small::{inner, trace};
 
 /// Few rows lie near a sharp threshold, so the scores of a sign channel may miss by this factor more.
-const SIGN_SLACK: f64 = 2.0;
+pub const SIGN_SLACK: f64 = 2.0;
 /// On its way AMP lags behind its variances or runs ahead of them, by up to this factor more.
 const TRANSIENT_SLACK: f64 = 10.0;
 /// Fields of less precision than this, relative to the signal, hardly move the estimate.
@@ -42,6 +42,15 @@ fn field_residuals(
 }
 
 impl Calibration {
+    pub const UNKNOWN: Self = Self { ratio: f64::NAN, is_off: false };
+
+    /// The residuals may miss their claim by the factor `slack` more than chance explains.
+    pub fn judge(residuals: Residuals, slack: f64, may_be_small: bool, is_transient: bool) -> Self {
+        let ratio = residuals.ratio();
+        let allowed = residuals.allowed_factor() * slack * if is_transient { TRANSIENT_SLACK } else { 1.0 };
+        Self { ratio, is_off: ratio > allowed || (ratio * allowed < 1.0 && !may_be_small && !is_transient) }
+    }
+
     /// `is_transient` says that the run was still on its way. Residuals within ten times the `tolerance` are never off.
     pub fn of(
         denoisers: &Denoisers,
@@ -50,14 +59,13 @@ impl Calibration {
         tolerance: f64,
         is_transient: bool,
     ) -> Self {
-        let judge = |residuals: Residuals, slack: f64, may_be_small: bool| {
-            let ratio = residuals.ratio();
-            let allowed = residuals.allowed_factor() * slack * if is_transient { TRANSIENT_SLACK } else { 1.0 };
-            Self { ratio, is_off: ratio > allowed || (ratio * allowed < 1.0 && !may_be_small && !is_transient) }
-        };
+        let judge = |residuals, slack, may_be_small| Self::judge(residuals, slack, may_be_small, is_transient);
         let of_layers = denoisers.model.layers().zip(&state.layers).enumerate().map(|(index, (layer, own))| {
             if !layer.channel.properties().linear {
-                return judge(own.residuals, SIGN_SLACK, true);
+                // At an even channel's fixed point 0, both sides vanish.
+                let is_silent = layer.channel.properties().even
+                    && state.blocks[index].variance[[0, 0]] > 0.9 * denoisers.mean_square(index);
+                return if is_silent { Self::UNKNOWN } else { judge(own.residuals, SIGN_SLACK, true) };
             }
             let unresolved = (10.0 * tolerance).powi(2) * denoisers.mean_square(index);
             let is_resolved = own.residuals.variance().max(own.residuals.claimed_variance()) > unresolved;
@@ -73,6 +81,6 @@ impl Calibration {
         let worst = all
             .filter(|calibration| !calibration.ratio.is_nan())
             .max_by(|a, b| a.is_off.cmp(&b.is_off).then(distance(a).total_cmp(&distance(b))));
-        worst.unwrap_or(Self { ratio: f64::NAN, is_off: false })
+        worst.unwrap_or(Self::UNKNOWN)
     }
 }

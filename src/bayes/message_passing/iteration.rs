@@ -29,7 +29,7 @@ const ACTIVE_OBSERVATIONS: f64 = 10.0;
 const MOST_ADDED_NOISE: f64 = 1e-3;
 
 /// The noise, as a share of the signal's variance, that keeps a layer of so many thresholds informative.
-fn added_noise(rows: usize) -> f64 {
+pub fn added_noise(rows: usize) -> f64 {
     (ACTIVE_OBSERVATIONS / rows as f64).powi(2).min(MOST_ADDED_NOISE)
 }
 

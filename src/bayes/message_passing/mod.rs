@@ -12,29 +12,37 @@ mod kernel;
 mod residuals;
 mod stopping;
 mod symmetry;
+mod take_off;
 mod tiled;
 
 use crate::bayes::replica::branches::{AmpStart, oracle_precision};
 use crate::model::Denoisers;
 use crate::numeric::small::{Matrix, trace};
 use crate::random::Key;
-use calibration::Calibration;
 use data::{DistributedInstance, GaussianFields};
 use iteration::{AmpState, AmpStep, BlockEstimate, cross_product, times};
 use ndarray::Array2;
 use stopping::iterate;
 
-pub use stopping::{StopReason, Trend};
+pub use calibration::{Calibration, SIGN_SLACK};
+pub use iteration::added_noise;
+pub use residuals::Residuals;
+pub use stopping::{BLOW_UP, Movement, StopReason, Trend};
+pub use take_off::TakeOff;
 
 /// The spectral start stops at this change per step, or after so many steps.
 const SPECTRAL_TOLERANCE: f64 = 1e-4;
-const SPECTRAL_STEPS: usize = 300;
+pub const SPECTRAL_STEPS: usize = 300;
 
 #[derive(Clone, Copy, Debug)]
 pub struct AmpPlan {
+    /// Whether it is for VAMP, which follows another state evolution.
+    pub is_vamp: bool,
     pub start: AmpStart,
     pub steps: usize,
     pub damping: f64,
+    /// Whether VAMP raises the damping where it has to.
+    pub adapts: bool,
     /// The root mean square change of the estimate in an undamped step, relative to the signal, that ends the run.
     pub tolerance: f64,
 }
@@ -90,7 +98,7 @@ impl BayesAmp<'_> {
         }
     }
 
-    /// The informed start needs the signal, and the spectral one an observed matrix. Collective.
+    /// The informed start needs the signal, and the spectral one an observed matrix or an even channel. Collective.
     pub fn begin(&self, start: AmpStart) -> AmpState {
         let Self { denoisers, data, .. } = *self;
         let mut channels = data.sides.clone();
@@ -110,6 +118,9 @@ impl BayesAmp<'_> {
             }
             return state;
         }
+        if denoisers.model.output().is_some() {
+            return self.take_off(AmpState::new(denoisers, data, &channels));
+        }
         // The Gaussian model's message passing is linear. It settles on the leading eigenvectors with
         // their best scale, and leaves the Onsager memory that the true one needs to carry on.
         let linear = denoisers.linearised();
@@ -120,6 +131,21 @@ impl BayesAmp<'_> {
         if data.has_no_side_channel() {
             symmetry::fit_to_laws(denoisers, &mut state, data.comm);
         }
+        state
+    }
+
+    /// The spectral start of an even channel. Collective.
+    fn take_off(&self, mut state: AmpState) -> AmpState {
+        let (denoisers, data, take_off) = (self.denoisers, self.data, TakeOff::new(self.data.n));
+        self.perturb(&mut state, take_off.seed);
+        let step = AmpStep { denoisers, data, damping: 0.0, alternating: false };
+        let size = |state: &AmpState| state.blocks[0].mean.pow2().sum() / (data.n as f64 * denoisers.mean_square(0));
+        while step.advance(&mut state).is_ok() && state.steps < SPECTRAL_STEPS {
+            if data.comm.any(take_off.is_over(size(&state))) {
+                break;
+            }
+        }
+        symmetry::fit_to_laws(denoisers, &mut state, data.comm);
         state
     }
 

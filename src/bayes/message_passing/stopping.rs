@@ -5,7 +5,7 @@ use crate::numeric::small::{inner, trace};
 use crate::progress::Progress;
 
 /// An estimate whose mean square is this many times the signal's has diverged.
-const BLOW_UP: f64 = 1e6;
+pub const BLOW_UP: f64 = 1e6;
 /// An estimate that grows by steps of this share of its own size is leaving an unstable fixed point.
 const TAKE_OFF: f64 = 0.1;
 /// A run of fewer undamped steps than this shows no trend.
@@ -22,16 +22,16 @@ pub enum StopReason {
 }
 
 /// How far the blocks moved in a step.
-struct Movement {
+pub struct Movement {
     /// The largest root mean square change of a block, relative to its signal.
-    change: f64,
+    pub change: f64,
     /// The largest change of a block that grew, relative to that block itself.
-    growth: f64,
+    pub growth: f64,
 }
 
 impl Movement {
     /// Whether a step that is `stretch` times as long would end a run.
-    fn is_within(&self, tolerance: f64, stretch: f64) -> bool {
+    pub fn is_within(&self, tolerance: f64, stretch: f64) -> bool {
         stretch * self.change < tolerance && stretch * self.growth < TAKE_OFF
     }
 }

@@ -15,7 +15,7 @@ pub fn check_likelihood(model: &Model) -> Result<()> {
     require!(
         layer.channel.properties().discrete || !layer.channel.is_noiseless(),
         "{} observations without noise have no likelihood to sum or sample: use --noise above 0, or --method amp",
-        layer.channel.family()
+        layer.channel.name()
     );
     Ok(())
 }

@@ -53,7 +53,9 @@ pub fn symmetries(model: &Model) -> Vec<Symmetry> {
     for isometry in Isometry::all(model.components()) {
         let blocks: Vec<_> = (0..priors.len()).filter(|&block| isometry.preserves(&priors[block])).collect();
         let keeps_observations = match (model.tensor(), isometry) {
-            (None, _) => model.is_committee() && matches!(isometry, Isometry::Swap(..)),
+            (None, Isometry::Swap(..)) => model.is_committee(),
+            (None, Isometry::Flip(_) | Isometry::FlipAll) => model.has_even_channel(),
+            (None, Isometry::Rotate(..)) => false,
             (Some(_), Isometry::Swap(..)) => true,
             (Some(tensor), Isometry::Rotate(..)) => tensor.order == 2 && model.is_rotation_invariant(),
             (Some(tensor), Isometry::Flip(_) | Isometry::FlipAll) if tensor.symmetric => tensor.order % 2 == 0,

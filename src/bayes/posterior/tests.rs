@@ -1,9 +1,8 @@
 use super::Posterior;
 use crate::gibbs::measure::{Gibbs, Site};
-use crate::model::tests::linear;
+use crate::model::tests::{MIXTURE, linear, named_channels};
 use crate::model::{
-    ChannelParameters, Instance, Layer, Model, NamedChannel, NamedPrior, Observation, Prior, PriorParameters,
-    SideChannel, Variates,
+    ChannelParameters, Instance, Layer, Model, NamedPrior, Observation, Prior, PriorParameters, SideChannel, Variates,
 };
 use crate::random::Key;
 use crate::setting::Choice;
@@ -11,12 +10,12 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 fn priors(components: usize) -> impl Strategy<Value = Prior> {
-    let given = PriorParameters { components, density: 0.4 };
+    let given = PriorParameters { components, density: 0.4, mixture: &MIXTURE };
     prop::sample::select(NamedPrior::ALL.iter().map(|named| (named.build)(given)).collect::<Vec<_>>())
 }
 
 fn layers(observed: bool) -> impl Strategy<Value = Layer> {
-    let named = NamedChannel::ALL.iter().map(|named| (named.build)(ChannelParameters { snr: 2.0, noise: 0.5 }));
+    let named = named_channels(ChannelParameters { snr: 2.0, noise: 0.5 });
     let exact = (!observed).then_some(linear(2.0, 0.0));
     let channels: Vec<_> = named.filter(|channel| observed || channel.as_hidden().is_some()).chain(exact).collect();
     (0.5..2.0, prop::sample::select(channels)).prop_map(|(alpha, channel)| Layer { alpha, channel })

@@ -14,6 +14,8 @@ use crate::setting::choices;
 const SEED: f64 = 1e-6;
 /// The same for leaving a fixed point that is unstable. It has to stand out beside an overlap that is not small.
 const BREAKING_SEED: f64 = 1e-4;
+/// The mean square of the estimate, in units of Ω, at which the spectral start of an even channel ends.
+pub const TAKE_OFF_OVERLAP: f64 = 0.01;
 /// Fixed points closer than this, in units of Ω, are one.
 pub const SAME: f64 = 1e-4;
 /// The steps that the branches of one block take between them, typically.
@@ -31,7 +33,8 @@ choices! {
     pub enum AmpStart {
         /// The prior mean, given the side channel
         Prior = "prior",
-        /// The leading eigenvectors of the observed matrix, scaled and turned to fit the prior
+        /// The leading eigenvectors of the observed matrix, scaled and turned to fit the prior; or, under an even
+        /// channel, the eigenvector that message passing grows from a tiny estimate
         Spectral = "spectral",
         /// A slightly noisy copy of the signal, to follow the informed branch
         Informed = "informed",
@@ -276,6 +279,9 @@ impl ReplicaProblem {
         let (evolution, moments) = (OverlapEvolution::new(&self.denoisers, 0)?, &self.denoisers.second_moments);
         let mut overlaps = match start {
             AmpStart::Prior => evolution.start(&self.sides),
+            AmpStart::Spectral if self.denoisers.model.output().is_some() => {
+                self.seeded(&without_data(&evolution), TAKE_OFF_OVERLAP)
+            }
             AmpStart::Spectral => {
                 let linearised = self.denoisers.linearised();
                 let linear = OverlapEvolution::new(&linearised, 0)?;

@@ -14,6 +14,7 @@
 //! layer    Γ = α·E ggᵀ,   g = ∇_ω ln P(y | ω, V),   ω ~ N(0, Q),   V = Ω − Q
 //! ```
 
+use super::structured::{Observed, StructuredObservation};
 use crate::error::{Error, Result, require};
 use crate::model::{Channel, Denoisers, Layer, LayerInput, Model, Observation, Quadrature};
 use crate::numeric::small::{Matrix, inner, trace};
@@ -24,6 +25,8 @@ pub type Overlaps = Vec<Matrix>;
 
 /// The most that a prior's average may cost in a step: some 50 ms.
 const MOST_COST: usize = 6_000_000;
+/// The same for the observed layer.
+const MOST_CHANNEL_COST: f64 = 3e8;
 /// The Γ, in units of 1/Ω, that stands in for the infinite one of an exact block.
 const EXACT_PRECISION: f64 = 1e14;
 
@@ -31,13 +34,14 @@ pub struct EvolutionStep {
     pub overlaps: Overlaps,
     /// Φ per unit of n. It has its meaning at a fixed point only.
     pub potential: f64,
-    /// The mean squared error on a fresh observation; NaN for a tensor.
+    /// The mean squared error on a fresh observation; NaN for a tensor or a structured design.
     pub generalisation_error: f64,
 }
 
 pub struct OverlapEvolution<'a> {
     pub denoisers: &'a Denoisers,
     quadrature: Quadrature,
+    structured: Option<StructuredObservation>,
     /// −Ψ(Ω): the entropy of an observation given its input.
     noise_entropy: OnceCell<f64>,
 }
@@ -57,26 +61,35 @@ impl<'a> OverlapEvolution<'a> {
             variant > 0 || denoisers.priors.iter().all(|prior| prior.average_cost(&quadrature) <= MOST_COST),
             "the prior has too many terms to integrate in {components} dimensions"
         );
+        require!(
+            denoisers.model.output().is_none() || denoisers.output().average_cost() <= MOST_CHANNEL_COST,
+            "the channel changes too quickly to integrate; raise --output-noise or lower --snr"
+        );
         denoisers.hidden.iter().try_for_each(|layer| layer.check_average()).map_err(Error::input)?;
-        Ok(Self { denoisers, quadrature, noise_entropy: OnceCell::new() })
+        Ok(Self {
+            denoisers,
+            quadrature,
+            structured: StructuredObservation::new(denoisers)?,
+            noise_entropy: OnceCell::new(),
+        })
     }
 
     /// The work of one step. Small matrices and special functions reach only a few per cent of a processor's peak, so
     /// these are the operations that would take as long at the speed of a large product.
     pub fn step_flops(&self) -> f64 {
-        /// Those of a sign layer's integrals, for K = 1, 2, …, as measured.
-        const OBSERVED_SIGNS: [f64; 4] = [4e5, 2e7, 1e8, 1e9];
+        /// Those of a hidden sign layer's integrals, for K = 1, 2, …, as measured.
         const HIDDEN_SIGNS: [f64; 3] = [3e6, 2e8, 5e8];
         let Denoisers { model, priors, .. } = self.denoisers;
         let components = model.components();
-        let signs = |layer: &Layer, table: &[f64]| {
-            if layer.channel.properties().discrete { table[components - 1] } else { 0.0 }
-        };
+        let signs =
+            |layer: &Layer| if layer.channel.properties().discrete { HIDDEN_SIGNS[components - 1] } else { 0.0 };
         let algebra = model.ratios.len() as f64 * (2e5 + 100.0 * (components as f64).powi(3));
+        // A structured design takes about so many averages of its channel.
+        let averages = if self.structured.is_some() { 6.0 } else { 1.0 };
         algebra
             + priors.iter().map(|prior| 200.0 * prior.average_cost(&self.quadrature) as f64).sum::<f64>()
-            + model.hidden.iter().map(|layer| signs(layer, &HIDDEN_SIGNS)).sum::<f64>()
-            + model.output().map_or(0.0, |layer| signs(layer, &OBSERVED_SIGNS))
+            + model.hidden.iter().map(signs).sum::<f64>()
+            + model.output().map_or(0.0, |_| 200.0 * averages * self.denoisers.output().average_cost())
     }
 
     /// The overlaps that the side channels, of precision `sides[block]`, give by themselves.
@@ -103,7 +116,8 @@ impl<'a> OverlapEvolution<'a> {
         // The outputs of a layer without noise tell nothing more once its input is exact.
         let is_explained = |input: usize, layer: &Layer| exact[input] && layer.channel.is_deterministic();
         let mut next = if model.output().is_some_and(|layer| is_explained(hidden.len(), layer)) {
-            EvolutionStep { overlaps: overlaps.to_vec(), potential: 0.0, generalisation_error: 0.0 }
+            let generalisation_error = if self.structured.is_some() { f64::NAN } else { 0.0 };
+            EvolutionStep { overlaps: overlaps.to_vec(), potential: 0.0, generalisation_error }
         } else {
             self.observe(overlaps, &mut precisions)
         };
@@ -152,6 +166,7 @@ impl<'a> OverlapEvolution<'a> {
         let ratios = &model.ratios;
         let nothing = vec![Matrix::zeros(moments[0].dim()); moments.len()];
         let observed = match model.output() {
+            None if self.structured.is_some() => f64::NAN,
             // Where nothing is known, a tensor's Φ is its Σ E u²/2n.
             None => -self.observe(&nothing, &mut nothing.clone()).potential,
             Some(layer) if layer.channel.reveals_exactly() => f64::NAN,
@@ -168,6 +183,13 @@ impl<'a> OverlapEvolution<'a> {
     fn observe(&self, overlaps: &[Matrix], precisions: &mut [Matrix]) -> EvolutionStep {
         let Denoisers { model: Model { ratios, hidden, observation, .. }, second_moments: moments, .. } =
             self.denoisers;
+        if let Some(structured) = &self.structured {
+            let noise_entropy = || self.noise_entropy(&self.denoisers.model.layer(0).channel);
+            let Observed { precision, potential } =
+                structured.observe(self.denoisers, &self.quadrature, overlaps[0][[0, 0]], noise_entropy);
+            precisions[0].fill(precision.min(EXACT_PRECISION / trace(&moments[0])));
+            return EvolutionStep { overlaps: overlaps.to_vec(), potential, generalisation_error: f64::NAN };
+        }
         let (potential, generalisation_error) = match observation {
             Observation::Tensor(tensor) => {
                 let on_axes = |blocks: &[Matrix]| -> Vec<Matrix> {

@@ -5,6 +5,7 @@ pub mod branches;
 pub mod evolution;
 pub mod fixed_point;
 mod recovery;
+pub mod structured;
 pub mod symmetric;
 #[cfg(test)]
 mod tests;

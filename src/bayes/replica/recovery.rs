@@ -6,7 +6,7 @@
 //! (real unknowns per row)/Γ, so it takes more equations than unknowns.
 
 use super::evolution::Overlaps;
-use crate::model::Model;
+use crate::model::{Layer, Model, Structure};
 use crate::numeric::small::{Matrix, trace};
 
 /// A block that can be recovered has been once its error is below this share of Ω. A continuous one stalls above zero,
@@ -39,6 +39,15 @@ fn real_unknowns(model: &Model, block: usize, is_exact: &impl Fn(usize) -> bool)
     }
 }
 
+/// Those that an observed layer without noise gives, per n.
+fn equations(model: &Model, layer: &Layer) -> f64 {
+    let revealed = layer.alpha * layer.channel.properties().revealed_share;
+    match &model.structure {
+        Some(Structure::Design(law)) if law.nonzero_share() < 1.0 => revealed.min(law.spectrum(layer.alpha).rank_share),
+        _ => revealed,
+    }
+}
+
 /// Which blocks of a model can be recovered exactly.
 pub struct Recovery<'a> {
     model: &'a Model,
@@ -51,7 +60,7 @@ impl<'a> Recovery<'a> {
     pub fn new(model: &'a Model, sides: &[Matrix]) -> Self {
         let mut least_errors = vec![None; sides.len()];
         let mut evidence = match (model.output(), model.tensor()) {
-            (Some(layer), _) if layer.channel.reveals_exactly() => Evidence::Equations(layer.alpha),
+            (Some(layer), _) if layer.channel.reveals_exactly() => Evidence::Equations(equations(model, layer)),
             (Some(layer), _) if layer.channel.is_deterministic() => Evidence::Signs,
             (Some(layer), _) if layer.channel.properties().parameters.snr > 0.0 => Evidence::Noisy,
             (_, Some(tensor)) if tensor.snr > 0.0 => Evidence::Noisy,
@@ -99,7 +108,7 @@ impl<'a> Recovery<'a> {
         let last = self.model.hidden.len();
         match self.model.output().filter(|layer| layer.channel.reveals_exactly()) {
             Some(_) if exact[last] => real_unknowns(self.model, last, &|block| exact[block]),
-            Some(layer) => layer.alpha,
+            Some(layer) => equations(self.model, layer),
             None => 0.0,
         }
     }

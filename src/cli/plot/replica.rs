@@ -15,7 +15,21 @@ use toml::Value;
 
 /// The settings on which the theory depends smoothly, and those that tell its curves apart.
 const PARAMETERS: [&str; 5] = ["snr", "alpha", "noise", "density", "side"];
-const STRUCTURE: [&str; 6] = ["model", "prior", "rank", "order", "channel", "layer"];
+const STRUCTURE: [&str; 13] = [
+    "model",
+    "prior",
+    "rank",
+    "order",
+    "channel",
+    "layer",
+    "design",
+    "singular-values",
+    "condition",
+    "ensemble",
+    "spectrum",
+    "phi",
+    "matrix",
+];
 /// A measured error within this share of the signal's power, plus three standard errors, is optimal.
 const CLOSE: f64 = 0.05;
 
@@ -99,7 +113,7 @@ fn add_branches(panel: &mut Panel, runs: &[&Run], key: &str, name: &str, colour:
         *value = if stable == 0.0 { *value } else { f64::NAN };
     }
     panel.add(Series::new(Mark::DashDotted, unstable).colour(colour));
-    for (marker, method) in ["amp", "mcmc", "exact"].into_iter().enumerate() {
+    for (marker, method) in ["amp", "mcmc", "exact", "vamp"].into_iter().enumerate() {
         let mut own = runs.to_vec();
         own.retain(|run| run.has("method", method) && run.holds(measured));
         if !own.is_empty() {

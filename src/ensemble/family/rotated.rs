@@ -8,7 +8,7 @@ use crate::ensemble::fast_resolvent::{KnownSpectrum, SpectralFunction};
 use crate::ensemble::{CentredResolvent, Coupling, Demand, Ensemble, Family, FastResolvent, MatrixCost};
 use crate::ensemble::{Parameter, Parameters, ResolventMoments, SpectralLaw, Spectrum};
 use crate::operator::lanczos::Extremes;
-use crate::operator::{Diagonal, Hadamard, LazyHaar, Outcome, Sites, SymmetricOperator};
+use crate::operator::{Diagonal, Hadamard, LazyHaar, Outcome, Rotation, Sites, SymmetricOperator};
 use crate::random::{Key, Stream};
 use std::cell::RefCell;
 
@@ -42,6 +42,20 @@ enum Basis {
 struct Rotated {
     basis: Basis,
     given: Parameters,
+}
+
+impl Rotated {
+    /// Those of this rank's sites, in their order.
+    fn own_eigenvalues(&self, sites: Sites, key: Key) -> Diagonal {
+        let (own, stream) = (sites.own(), key.stream("eigenvalues"));
+        match &self.given.spectrum {
+            Spectrum::Signs => Diagonal::signs(stream, own),
+            Spectrum::Quantiles(law) => {
+                let quantile = shuffled_quantiles(law, sites.n(), stream);
+                Diagonal::from_fn(own.len(), |index| quantile(own.start + index))
+            }
+        }
+    }
 }
 
 impl Ensemble for Rotated {
@@ -84,9 +98,9 @@ impl Ensemble for Rotated {
     }
 
     fn draw<'a>(&'a self, sites: Sites<'a>, key: Key, _: Demand) -> Box<dyn Coupling + 'a> {
-        let stream = key.stream("eigenvalues");
         match self.basis {
             Basis::Hadamard => {
+                let stream = key.stream("eigenvalues");
                 let hadamard = Hadamard::new(sites, self.given.signs(sites, key));
                 let eigenvalues = match &self.given.spectrum {
                     Spectrum::Signs => hadamard.arrange_signs(stream),
@@ -97,19 +111,20 @@ impl Ensemble for Rotated {
                 Box::new(Diagonalised { sites, conjugate, eigenvalues, own_eigenvalues })
             }
             Basis::Haar => {
-                let own = sites.own();
-                let eigenvalues = match &self.given.spectrum {
-                    Spectrum::Signs => Diagonal::signs(stream, own.clone()),
-                    Spectrum::Quantiles(law) => {
-                        let quantile = shuffled_quantiles(law, sites.n(), stream);
-                        Diagonal::from_fn(own.len(), |index| quantile(own.start + index))
-                    }
-                };
+                let eigenvalues = self.own_eigenvalues(sites, key);
                 let haar = RefCell::new(LazyHaar::new(sites, key.stream("rotation")));
                 let conjugate = move |diagonal: &Diagonal, x: &mut [f64]| haar.borrow_mut().conjugate(diagonal, x);
-                Box::new(Diagonalised { sites, conjugate, eigenvalues, own_eigenvalues: own.len() })
+                Box::new(Diagonalised { sites, conjugate, eigenvalues, own_eigenvalues: sites.own().len() })
             }
         }
+    }
+
+    fn draw_diagonalised<'a>(&self, sites: Sites<'a>, key: Key) -> Option<(Rotation<'a>, Diagonal)> {
+        let rotation = match self.basis {
+            Basis::Hadamard => Rotation::hadamard(sites, self.given.signs(sites, key)),
+            Basis::Haar => Rotation::haar(sites, key.stream("rotation")),
+        };
+        Some((rotation, self.own_eigenvalues(sites, key)))
     }
 }
 
@@ -175,43 +190,6 @@ impl<C: Fn(&Diagonal, &mut [f64])> KnownSpectrum for Diagonalised<'_, C> {
 }
 
 fn shuffled_quantiles(law: &SpectralLaw, n: usize, stream: Stream) -> impl Fn(usize) -> f64 + Sync {
-    let shuffle = shuffle(n, stream);
+    let shuffle = stream.permutation(n);
     move |index| law.quantile((shuffle(index) as f64 + 0.5) / n as f64)
-}
-
-/// A pseudo-random permutation of `0..n` that needs no table: a Feistel network on the next power
-/// of four, repeated until the index is in range again.
-fn shuffle(n: usize, stream: Stream) -> impl Fn(usize) -> usize + Sync {
-    let mut keys = [0; 8];
-    stream.words(0, &mut keys);
-    let half_bits = n.next_power_of_two().ilog2().div_ceil(2).max(3);
-    let scramble = |x: u64| (x ^ x >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let round = move |index: u64, key: &u64| {
-        let (high, low) = (index >> half_bits, index & ((1 << half_bits) - 1));
-        low << half_bits | (high ^ scramble(scramble(low ^ key)) >> (64 - half_bits))
-    };
-    move |mut index| loop {
-        index = keys.iter().fold(index as u64, round) as usize;
-        if index < n {
-            return index;
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_shuffle_is_a_permutation_that_forgets_the_order() {
-        for n in [1, 5, 64, 10_000] {
-            let shuffle = shuffle(n, Key { seed: 1, sample: 0 }.stream("test"));
-            let mut places: Vec<usize> = (0..n).map(shuffle).collect();
-            // In a uniform permutation the rises have mean (n − 1)/2 and variance (n + 1)/12.
-            let rises = places.windows(2).filter(|pair| pair[0] < pair[1]).count() as f64;
-            assert!((rises - (n - 1) as f64 / 2.0).abs() <= 4.0 * ((n + 1) as f64 / 12.0).sqrt());
-            places.sort_unstable();
-            assert!(places.into_iter().eq(0..n));
-        }
-    }
 }

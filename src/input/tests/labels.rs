@@ -3,7 +3,8 @@
 use super::*;
 
 fn table(text: &str, labels: Option<Labels>) -> Result<(Vec<f64>, Account)> {
-    let (table, account) = read_table(&spec(&saved(text), ""), Hints::new("prior", labels))?;
+    let (table, account) =
+        read_table(&spec(&saved(text), ""), Hints { has_weights: true, ..Hints::new("prior", labels) })?;
     Ok((table.into_iter().collect(), account))
 }
 

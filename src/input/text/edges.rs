@@ -201,7 +201,7 @@ impl EdgeList {
         let could_be_from_zero =
             index_base == 1 && hints.index_base.is_none() && (head.sizes.is_none() || named_sites < n);
         let phrases = describe(&head, index_base, could_be_from_zero);
-        let array = Array { storage: Storage::Sparse(sparse), phrases, doubts };
+        let array = Array { storage: Storage::Sparse(sparse), phrases, doubts, column_names: Vec::new() };
         Ok(Self { array, first_edges: tally.first_edges })
     }
 }

@@ -78,8 +78,7 @@ impl Layout {
         }
         let columns = outline.width - usize::from(has_row_labels);
         let after_weight = header.and_then(|header| header.after_weight).filter(|&after| after > 0);
-        let early_weight =
-            after_weight.and_then(|after| columns.checked_sub(after + 1)).filter(|_| wanted == Wanted::Table);
+        let early_weight = after_weight.and_then(|after| columns.checked_sub(after + 1)).filter(|_| hints.has_weights);
         let header = header.map(|header| header.line);
         Self { preamble, header, has_row_labels, rows: rows.count, columns, early_weight, doubts }
     }

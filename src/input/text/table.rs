@@ -31,12 +31,21 @@ pub fn open(source: &Source, wanted: Wanted, hints: &Hints) -> Result<Array> {
     let weights = table.layout.early_weight.map(|_| "with the weights in the column of that name".into());
     let phrases = ["dense text".into(), labels].into_iter().chain(weights).collect();
     let doubts = table.layout.doubts.clone();
+    let column_names = if wanted == Wanted::Table { table.column_names()? } else { Vec::new() };
     let dense =
         Dense { shape: vec![rows, columns], order: Order::Rows, scan: Box::new(move |receive| table.scan(receive)) };
-    Ok(Array { storage: Storage::Dense(dense), phrases, doubts })
+    Ok(Array { storage: Storage::Dense(dense), phrases, doubts, column_names })
 }
 
 impl TextTable {
+    /// The last fields of the header, which may lack one for the row labels.
+    fn column_names(&self) -> Result<Vec<String>> {
+        let Some(header) = self.layout.header else { return Ok(Vec::new()) };
+        let mut lines = Lines::after(&self.source, header - 1)?;
+        let mut names: Vec<String> = lines.next()?.map_or(Vec::new(), |line| line.fields().map(String::from).collect());
+        Ok(names.len().checked_sub(self.layout.columns).map_or(Vec::new(), |labels| names.split_off(labels)))
+    }
+
     fn scan(&self, receive: Receiver) -> Result<f64> {
         let Layout { preamble, has_row_labels, columns, .. } = self.layout;
         let (mut lines, mut digits, mut row) = (Lines::after(&self.source, preamble)?, Digits::default(), Vec::new());

@@ -1,4 +1,4 @@
-//! `--method amp`: its plan, its cost, and one instance's run.
+//! `--method amp`: its plan, its cost, and one instance's run. VAMP shares the plan and the record.
 
 use super::amp_report::{FOR_A_FLAWED_DESIGN, for_a_misfit, for_an_approach, for_an_oscillation};
 use super::instance_file::posterior_means;
@@ -10,16 +10,23 @@ use super::spec::{AmpSettings, OverlapSpec};
 use crate::bayes::amp_observables::{change_by_step, last_iterate, overlap_by_step};
 use crate::bayes::message_passing::data::{DistributedInstance, StoredSize, stored_size};
 use crate::bayes::message_passing::{AmpPlan, AmpRun, BayesAmp, StopReason, Trend};
+use crate::bayes::observables::Observables;
 use crate::bayes::replica::branches::AmpStart;
 use crate::error::{Collective, Error, Result, require};
 use crate::model::{Denoisers, Instance, Model, design};
 use crate::parallel::{collective_messages, threads};
+use crate::quantity::Record;
 use crate::runner::report::significant;
 use crate::runner::{Context, Cost};
 use crate::store::Sample;
+use std::ops::Range;
 
 const DEFAULT_STEPS: usize = 200;
 const DEFAULT_TOLERANCE: f64 = 1e-6;
+/// Parameters that are learned swing unless the steps keep this share.
+pub const LEARNING_DAMPING: f64 = 0.3;
+/// The mean of a prior that is below this counts as 0.
+const CENTRED: f64 = 1e-12;
 /// The entries of Q that one instance may keep over all its steps.
 const MOST_KEPT: usize = 1 << 22;
 
@@ -28,20 +35,52 @@ pub fn denoisers(model: &Model) -> Result<Denoisers> {
     Denoisers::new(model).map_err(|reason| Error::input(reason).at("--method amp"))
 }
 
-/// Checks the settings, and fills in their defaults.
-pub fn plan(settings: &AmpSettings, model: &Model, has_side_channel: bool) -> Result<AmpPlan> {
-    let steps = settings.iterations.unwrap_or(DEFAULT_STEPS);
-    let most = MOST_KEPT / (model.components().pow(2) * model.ratios.len()).max(64);
-    require!(steps <= most, "--iterations can be at most {most} here");
-    let damping = settings.damping.unwrap_or(0.0);
+pub fn steps(settings: &AmpSettings) -> usize {
+    settings.iterations.unwrap_or(DEFAULT_STEPS)
+}
+
+/// Checks the settings that no model bears on, and fills in their defaults. VAMP keeps `least_damping` if it adapts.
+pub fn checked_plan(settings: &AmpSettings, is_vamp: bool, least_damping: f64, most_steps: usize) -> Result<AmpPlan> {
+    let steps = steps(settings);
+    require!(steps <= most_steps, "--iterations can be at most {most_steps} here");
+    let damping = settings.damping.unwrap_or(least_damping);
     require!((0.0..1.0).contains(&damping), "--damping must be at least 0 and below 1, not {damping}");
     let tolerance = settings.tolerance.unwrap_or(DEFAULT_TOLERANCE);
     require!(tolerance > 0.0 && tolerance.is_finite(), "--tolerance must be above 0, not {tolerance}");
+    let adapts = is_vamp && settings.damping.is_none();
+    Ok(AmpPlan { is_vamp, start: AmpStart::Prior, steps, damping, adapts, tolerance })
+}
+
+/// That of AMP or of VAMP.
+pub fn plan(spec: &OverlapSpec, model: &Model, has_side_channel: bool) -> Result<AmpPlan> {
+    let most_steps = MOST_KEPT / (model.components().pow(2) * model.ratios.len()).max(64);
+    let least_damping = if spec.is_vamp() && !spec.amp.learn.is_empty() { LEARNING_DAMPING } else { 0.0 };
+    let plan = checked_plan(&spec.amp, spec.is_vamp(), least_damping, most_steps)?;
     let is_matrix = model.tensor().is_some_and(|tensor| tensor.order == 2);
-    let start =
-        settings.start.unwrap_or(if is_matrix && !has_side_channel { AmpStart::Spectral } else { AmpStart::Prior });
-    require!(is_matrix || start != AmpStart::Spectral, "--start spectral needs a spiked matrix: a tensor of order 2");
-    Ok(AmpPlan { start, steps, damping, tolerance })
+    let stays_at_zero = model.has_even_channel()
+        && model.hidden.is_empty()
+        && model.priors[0].mean().iter().all(|mean| mean.abs() < CENTRED);
+    let needs_a_start = (is_matrix || stays_at_zero) && !has_side_channel;
+    let start = match spec.amp.start.unwrap_or(if needs_a_start { AmpStart::Spectral } else { AmpStart::Prior }) {
+        // OAMP has the outlier in every step.
+        AmpStart::Spectral if is_matrix && spec.is_vamp() => AmpStart::Prior,
+        start => start,
+    };
+    require!(
+        is_matrix || needs_a_start || start != AmpStart::Spectral,
+        "--start spectral needs a spiked matrix: a tensor of order 2; or an even channel, a centred prior and no side channel"
+    );
+    Ok(AmpPlan { start, ..plan })
+}
+
+/// That of one instance.
+pub fn plan_for(spec: &OverlapSpec, model: &Model, has_side_channel: bool, has_signal: bool) -> Result<AmpPlan> {
+    let plan = plan(spec, model, has_side_channel)?;
+    require!(
+        has_signal || plan.start != AmpStart::Informed,
+        "--start informed needs the signal, which the instance lacks"
+    );
+    Ok(plan)
 }
 
 /// Two products, each of a multiplication and an addition, per stored value and column.
@@ -52,7 +91,7 @@ fn flops_per_step(model: &Model, n: usize) -> f64 {
 /// With an instance file, each rank first holds a whole instance.
 pub fn cost(settings: &AmpSettings, model: &Model, n: usize, has_instance_file: bool, ranks: usize) -> Cost {
     let StoredSize { values, rows } = stored_size(model, n);
-    let steps = settings.iterations.unwrap_or(DEFAULT_STEPS) as f64;
+    let steps = steps(settings) as f64;
     let sites: f64 = model.rows(n).iter().map(|&rows| rows as f64).sum();
     let vectors = 8.0 * model.components() as f64 * (sites + if model.tensor().is_some() { 0.0 } else { rows });
     // The state and its last good copy, and each thread's sums.
@@ -68,22 +107,44 @@ pub fn cost(settings: &AmpSettings, model: &Model, n: usize, has_instance_file: 
     }
 }
 
+/// How a run has ended, if that fails it. `tolerance` is the one that was given, and `is_lost` says that it had to settle.
+pub fn ending(run: &AmpRun, plan: AmpPlan, tolerance: Option<f64>, is_lost: bool) -> Option<String> {
+    match (run.status, tolerance) {
+        (StopReason::Diverged, _) => {
+            Some(format!("diverged at step {}, and the iterate before it is kept", run.changes.len() + 1))
+        }
+        (StopReason::OutOfSteps, Some(tolerance)) => {
+            Some(format!("did not reach --tolerance {tolerance:e} in {} steps", plan.steps))
+        }
+        _ => is_lost.then(|| format!("did not settle in {} steps", plan.steps)),
+    }
+}
+
+/// What AMP and VAMP both store of a run, whose studied `blocks` have these `observables`.
+pub fn record(
+    run: &AmpRun,
+    observables: &[Observables],
+    blocks: Range<usize>,
+    start_steps: usize,
+    plan: AmpPlan,
+) -> Record {
+    let mut record = record_factors(&OBSERVABLES, observables);
+    record.merge(AMP_RUN.record(run));
+    record.store(&START_STEPS, &start_steps);
+    record.store(&CHANGE, &change_by_step(run, plan.steps));
+    for (factor, block) in blocks.enumerate() {
+        record.store(&of_factor(&OVERLAP_BY_STEP, factor), &overlap_by_step(run, block, plan.steps));
+    }
+    record
+}
+
 /// Why the sample fails, if it does. On drawn data the error is measured, so a run that merely ends badly is a result.
 fn failure(spec: &OverlapSpec, plan: AmpPlan, run: &AmpRun, design_flaw: Option<&str>) -> Option<String> {
     let is_overconfident = run.calibration.is_off && run.calibration.ratio > 1.0;
     let is_lost = spec.instance.is_some()
         && run.trend.is_some()
         && (is_overconfident || (design_flaw.is_some() && run.trend == Some(Trend::Oscillating)));
-    let event = match (run.status, spec.amp.tolerance) {
-        (StopReason::Diverged, _) => {
-            format!("diverged at step {}, and the iterate before it is kept", run.changes.len() + 1)
-        }
-        (StopReason::OutOfSteps, Some(tolerance)) => {
-            format!("did not reach --tolerance {tolerance:e} in {} steps", plan.steps)
-        }
-        _ if is_lost => format!("did not settle in {} steps", plan.steps),
-        _ => return None,
-    };
+    let event = ending(run, plan, spec.amp.tolerance, is_lost)?;
     let ratio = significant(run.calibration.ratio, 2);
     let advice = match (design_flaw, run.trend) {
         (_, Some(Trend::Rounding)) => "only rounding errors move it, so raise --tolerance".into(),
@@ -137,10 +198,8 @@ pub fn sample(
     context: &Context,
 ) -> Collective<Sample> {
     let model = &denoisers.model;
-    let plan = plan(&spec.amp, model, !data.has_no_side_channel()).map_err(Error::on_every_rank)?;
-    if plan.start == AmpStart::Informed && data.signal.is_none() {
-        return Err(Error::input("--start informed needs the signal, which the instance lacks").on_every_rank());
-    }
+    let plan =
+        plan_for(spec, model, !data.has_no_side_channel(), data.signal.is_some()).map_err(Error::on_every_rank)?;
     let amp = BayesAmp { denoisers, data, key: context.key };
     let beginning = context.phase("start", 0.0, || amp.begin(plan.start));
     let start_steps = beginning.steps;
@@ -148,15 +207,10 @@ pub fn sample(
     // The work is known only now, and phases of one name add up.
     context.phase("iterate", run.changes.len() as f64 * flops_per_step(model, data.n), || ());
 
-    let observables: Vec<_> = model.studied().map(|block| last_iterate(&run, data, block, &spec.subset)).collect();
-    let mut record = record_factors(&OBSERVABLES, &observables);
-    record.merge(AMP_RUN.record(&run));
-    record.store(&START_STEPS, &start_steps);
-    record.store(&CHANGE, &change_by_step(&run, plan.steps));
-    for (factor, block) in model.studied().enumerate() {
-        record.store(&of_factor(&OVERLAP_BY_STEP, factor), &overlap_by_step(&run, block, plan.steps));
-    }
-    if spec.has_instance_file() {
+    let observe = |block: usize| last_iterate(&run, &data.sides[block].precision, block, &spec.subset);
+    let observables: Vec<_> = model.studied().map(observe).collect();
+    let mut record = record(&run, &observables, model.studied(), start_steps, plan);
+    if spec.stores_estimate() {
         record.merge(posterior_means(model, data.n, observables));
     }
     Ok(Sample { record, failure: failure(spec, plan, &run, design_flaw) })

@@ -5,10 +5,11 @@ use super::quantities::*;
 use super::spec::OverlapSpec;
 use crate::error::Result;
 use crate::quantity::{Quantity, Record};
-use crate::runner::Report;
 use crate::runner::report::significant;
+use crate::runner::{Comparison, Report};
 
-pub const FOR_A_FLAWED_DESIGN: &str = "centre and whiten the design, or use --method mcmc, which takes any";
+pub const FOR_A_FLAWED_DESIGN: &str = "use --method vamp or mcmc, which take any design, or centre and whiten it";
+pub const FOR_A_REAL_DESIGN: &str = "VAMP takes the singular vectors for random ones, so standardise the columns";
 
 /// For a run that is still on its way.
 pub fn for_an_approach(damping: f64) -> &'static str {
@@ -36,10 +37,15 @@ fn in_share(share: f64) -> String {
     if share == 1.0 { String::new() } else { format!(" in {}% of the instances", significant(100.0 * share, 2)) }
 }
 
+/// The damping that was given, or that VAMP has chosen on average.
+pub fn damping(results: &Record, spec: &OverlapSpec) -> f64 {
+    spec.amp.damping.or(results.find_mean(&DAMPING)).unwrap_or(0.0)
+}
+
 /// How the runs ended. A result of the first release tells only whether they converged.
 fn add_endings(report: &mut Report, results: &Record, spec: &OverlapSpec) -> Result<()> {
     let share = |quantity: &Quantity| results.find_mean(quantity).filter(|&share| share > 0.0);
-    let damping = spec.amp.damping.unwrap_or(0.0);
+    let (name, damping) = (spec.algorithm(), damping(results, spec));
     let moving = 1.0 - results.number(&CONVERGED.average())?;
     if let Some(flawed) = share(&FLAWED_DESIGN) {
         let unsettled =
@@ -53,13 +59,13 @@ fn add_endings(report: &mut Report, results: &Record, spec: &OverlapSpec) -> Res
         }
     }
     if moving > 0.0 && results.find_mean(&APPROACHING).is_none() {
-        report.notes.push(format!("AMP was still moving at the last step{}.", in_share(moving)));
+        report.notes.push(format!("{name} was still moving at the last step{}.", in_share(moving)));
     }
     if let Some(share) = share(&APPROACHING) {
-        let advice = for_an_approach(damping);
+        let advice = for_an_approach(spec.amp.damping.unwrap_or(0.0));
         report
             .notes
-            .push(format!("AMP was still on its way at the last step{}; {advice} to settle it.", in_share(share)));
+            .push(format!("{name} was still on its way at the last step{}; {advice} to settle it.", in_share(share)));
     }
     if let Some(oscillating) = share(&OSCILLATING) {
         // Damping does not mend a model that is wrong.
@@ -68,14 +74,14 @@ fn add_endings(report: &mut Report, results: &Record, spec: &OverlapSpec) -> Res
             || (may_be_wrong && share(&OVERCONFIDENT).is_some_and(|misfits| misfits >= oscillating));
         let advice = if is_misfit { String::new() } else { format!("; {}", for_an_oscillation(damping)) };
         report.warnings.push(format!(
-            "AMP oscillated to the end{}, so its last iterate is no fixed point{advice}",
+            "{name} oscillated to the end{}, so its last iterate is no fixed point{advice}",
             in_share(oscillating)
         ));
     }
     for (quantity, size) in [(&OVERCONFIDENT, "larger"), (&UNDERCONFIDENT, "smaller")] {
         report.warnings.extend(share(quantity).map(|share| {
             format!(
-                "AMP's residuals are far {size} than its own variances claim{} (see /{}), so its estimate and variance \
+                "{name}'s residuals are far {size} than its own variances claim{} (see /{}), so its estimate and variance \
                  are doubtful; {}",
                 in_share(share),
                 RESIDUAL_RATIO.path,
@@ -98,13 +104,22 @@ pub fn add_amp(report: &mut Report, results: &Record, spec: &OverlapSpec) -> Res
     let Some(measured) = results.find(&OVERLAP_BY_STEP.average()).map(traces) else { return Ok(()) };
     let predicted = results.find(&PREDICTED_OVERLAP_BY_STEP).map(traces).unwrap_or_default();
     if let (Some(&last), Some(&expected)) = (measured.last(), predicted.last()) {
-        report.row("Tr Q, AMP and state evolution", last, f64::NAN, expected);
+        report.row(format!("Tr Q, {} and state evolution", spec.algorithm()), last, f64::NAN, expected);
     }
-    report.add(results, &STEPS);
+    report.compare(format!("{} steps", spec.algorithm()), Comparison::of(results, &STEPS, 0));
     let gap = measured.iter().zip(&predicted).map(|(a, b)| (a - b).abs()).fold(f64::NAN, f64::max);
     let aligned = results.number(&ALIGNED.average())? > 0.0;
-    if spec.amp.damping.is_some_and(|damping| damping > 0.0) {
+    let has_grown = spec.model.is_regression() && results.find_mean(&ALIGNED) == Some(1.0);
+    if damping(results, spec) > 0.0 && spec.amp.damping.is_none() {
+        let share = significant(damping(results, spec), 2);
+        let only_the_end = if gap.is_nan() { "" } else { ", so state evolution predicts only where the path ends" };
+        report.notes.push(format!("The damping adapted by itself, up to {share} on average{only_the_end}."));
+    } else if damping(results, spec) > 0.0 {
         report.notes.push("Damping slows the path, so state evolution predicts only where it ends.".into());
+    } else if has_grown {
+        report
+            .notes
+            .push("The estimate grew from a random start, so state evolution predicts only where it ends.".into());
     } else if aligned && spec.model.model == ModelName::Committee {
         report.notes.push("The step at which alike columns specialise is random, so only the end is predicted.".into());
     } else if !gap.is_nan() {

@@ -1,8 +1,8 @@
 //! The averages that test the prediction of `overlap`, and those that should fall with n.
 
-use super::model_settings::ModelName;
+use super::amp_report::damping;
 use super::quantities::*;
-use super::spec::{Method, OverlapSpec};
+use super::spec::OverlapSpec;
 use crate::error::Result;
 use crate::quantity::{Quantity, Record};
 use crate::runner::{Allowance, Comparison, Evidence};
@@ -30,16 +30,15 @@ fn square_norm(matrix: &[f64]) -> f64 {
 
 /// Whether the MMSE is taken against the signal itself, and not against a mix of its symmetric copies.
 fn symmetry_is_broken(spec: &OverlapSpec, results: &Record, factor: usize, n: f64) -> Result<bool> {
-    let symmetric = [ModelName::Spiked, ModelName::Asymmetric, ModelName::Generative, ModelName::Committee];
     let lambda = results.read(&of_factor(&LAMBDA, factor).average())?;
     let has_side_channel = diagonals(lambda).flatten().all(|strength| n * strength >= SYMMETRY_BREAKING);
-    Ok(!symmetric.contains(&spec.model.model) || has_side_channel || results.find_mean(&ALIGNED) == Some(1.0))
+    Ok(!spec.model.has_symmetric_copies() || has_side_channel || results.find_mean(&ALIGNED) == Some(1.0))
 }
 
 /// Tests the errors of one studied block, which has about so many `sites` that are not zero.
 fn test_errors(evidence: &mut Evidence, spec: &OverlapSpec, results: &Record, factor: usize, sites: f64) -> Result<()> {
     let own = |quantity| of_factor(quantity, factor);
-    let is_amp = spec.method == Some(Method::Amp);
+    let is_amp = spec.passes_messages();
     // The optimal branch gives Tr Ω and ‖Ω‖². AMP is held to the last step of its own state evolution.
     let optimal = &results.read(&own(&PREDICTED_OVERLAP))?.values;
     let path = results.find(&own(&PREDICTED_OVERLAP_BY_STEP)).filter(|_| is_amp);
@@ -65,9 +64,18 @@ fn test_errors(evidence: &mut Evidence, spec: &OverlapSpec, results: &Record, fa
 
 /// `results` holds the arrays without a sample axis.
 pub fn evidence(spec: &OverlapSpec, results: &Record) -> Result<Evidence> {
-    let is_amp = spec.method == Some(Method::Amp);
+    let is_amp = spec.passes_messages();
     let mut evidence = Evidence::new(if is_amp { "state evolution" } else { "the replica prediction" });
     let n = results.find_number(&SIZE).or(spec.sampling.n.map(|n| n as f64));
+    if let Some((n, predicted)) = n.zip(results.find_number(&PREDICTED_PCA_OVERLAP))
+        && results.find(&LAMBDA.average()).is_none()
+    {
+        let comparison = Comparison { predicted, ..Comparison::of(results, &PCA_OVERLAP, 0) };
+        let sites = n * spec.model.used_density().unwrap_or(1.0);
+        evidence.theory = "the theory of PCA";
+        evidence.test(PCA_OVERLAP.label, comparison, Allowance::of_mean(1.0, sites, AMP_BIAS_FACTOR));
+        return Ok(evidence);
+    }
     let Some(n) = n.filter(|_| results.find_number(&AVAILABLE) == Some(1.0)) else {
         evidence.doubts.push(if n.is_some() { "there is no prediction" } else { "the file does not state n" }.into());
         return Ok(evidence);
@@ -79,7 +87,7 @@ pub fn evidence(spec: &OverlapSpec, results: &Record) -> Result<Evidence> {
     let in_some = |quantity| results.find_mean(quantity).is_some_and(|share| share > 0.0);
     let is_moving = results.find_mean(&CONVERGED).is_some_and(|share| share < 1.0);
     // State evolution is that of undamped steps, so it predicts only where a damped run ends.
-    if !(is_moving && spec.amp.damping.is_some_and(|damping| damping > 0.0)) {
+    if !(is_moving && damping(results, spec) > 0.0) {
         for factor in 0..spec.factors() {
             test_errors(&mut evidence, spec, results, factor, sites)?;
         }
@@ -89,10 +97,17 @@ pub fn evidence(spec: &OverlapSpec, results: &Record) -> Result<Evidence> {
     evidence.test("the mutual information", information, allowance);
     let doubts = [
         (results.find_number(&UNMIXED).is_some_and(|unmixed| unmixed > 0.0), "the chains have not mixed"),
-        (is_moving, "AMP has not come to rest in every instance"),
+        (is_moving, &format!("{} has not come to rest in every instance", spec.algorithm())),
+        (
+            spec.has_own_matrix() && (spec.is_vamp() || spec.instance.is_none()),
+            "the matrix need not be like a random one",
+        ),
         (in_some(&FLAWED_DESIGN), "the design is unlike a random one"),
         (results.find_number(&DATA_MISFIT) == Some(1.0), "the data are unlike those of the model"),
-        (in_some(&OVERCONFIDENT) || in_some(&UNDERCONFIDENT), "AMP's residuals belie its variances"),
+        (
+            in_some(&OVERCONFIDENT) || in_some(&UNDERCONFIDENT),
+            &format!("{}'s residuals belie its variances", spec.algorithm()),
+        ),
         (results.find_number(&SETTLED) == Some(0.0), "the prediction is rough"),
     ];
     evidence.doubts.extend(doubts.into_iter().filter(|(holds, _)| *holds).map(|(_, doubt)| doubt.into()));

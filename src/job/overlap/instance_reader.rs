@@ -3,7 +3,8 @@
 use super::instance_file::{InstanceArrays, InstanceDatasets};
 use super::instance_sizes::{ASYMMETRY, InferredSizes};
 use super::labels::LabelCoding;
-use super::model_settings::{LARGEST, ModelName, side_matrix};
+use super::law_settings::LARGEST;
+use super::model_settings::{ModelName, side_matrix};
 use super::quantities::{DESIGN, SIDE_LAMBDA, SIDE_OBSERVATIONS, SITE};
 use super::spec::OverlapSpec;
 use crate::error::{Error, Result, require};
@@ -72,7 +73,7 @@ impl InstanceReader {
         let (model, coding, mut remarks) = (model.clone(), LabelCoding::Signs, Remarks::default());
         let mut reader = Self { arrays, model, n, datasets, whole_tensor, coding, remarks: Remarks::default() };
         reader.check(spec, &mut remarks)?;
-        if reader.model.output().is_some_and(|layer| layer.channel.properties().discrete) {
+        if reader.model.output().is_some_and(|layer| layer.channel.properties().signs) {
             let labels = (0..samples).map(|sample| reader.values(&reader.datasets.observations, sample, false));
             reader.coding = LabelCoding::infer(&reader.model, spec.labels, labels, &mut remarks)?;
         }

@@ -87,8 +87,11 @@ pub fn remarks(spec: &OverlapSpec, model: &Model, first: &Instance, scales: &[f6
             None => {}
         }
     }
-    if !spec.theory.no_theory {
-        remarks.notes.push(if scales.is_empty() {
+    if !spec.theory.no_theory && (spec.amp.learn.is_empty() || !spec.is_vamp()) {
+        remarks.notes.push(if spec.is_vamp() {
+            "The prediction is for a large matrix with this one's spectrum and random singular vectors, so it is only a guide."
+                .into()
+        } else if scales.is_empty() {
             "The prediction is for large instances that the model draws, and need not hold for these data.".into()
         } else {
             "The prediction is for large random designs of independent Gaussian entries, and need not hold for this one.".into()

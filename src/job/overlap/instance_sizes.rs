@@ -1,7 +1,8 @@
 //! The n, K and α that the shapes of a user's arrays imply.
 
 use super::instance_file::{InstanceArrays, design};
-use super::model_settings::{MOST_COMPONENTS, ModelName};
+use super::law_settings::MOST_COMPONENTS;
+use super::model_settings::ModelName;
 use super::quantities::{DESIGN, OBSERVATIONS, SIDE_LAMBDA, SIDE_OBSERVATIONS, SIGNAL};
 use super::spec::OverlapSpec;
 use crate::error::{Error, Result, require};
@@ -167,8 +168,8 @@ pub fn infer(arrays: &InstanceArrays, spec: &mut OverlapSpec) -> Result<Inferred
     let long_axes = arrays.shape(&leading.path)?.into_iter().filter(|&len| len > 1).count();
     let is_one_sample = samples == 1 && long_axes <= own_axes;
     let mut with_columns = vec![(&SIGNAL, if settings.model == ModelName::Spiked { sizes.n } else { first })];
-    let is_pooled = settings.channel.last().is_some_and(|channel| channel.name == COMMITTEE.name);
-    if matches!(settings.model, ModelName::Linear | ModelName::Probit | ModelName::Multilayer) && !is_pooled {
+    let is_pooled = settings.channel.last().is_some_and(|channel| channel.is(COMMITTEE));
+    if (settings.is_regression() || settings.model == ModelName::Multilayer) && !is_pooled {
         with_columns.extend(rows.last().map(|&rows| (&OBSERVATIONS, rows)));
     }
     if settings.rank.is_none() {

@@ -66,8 +66,11 @@ impl LabelCoding {
 
     /// Turns labels of this coding into signs.
     pub fn decode(self, labels: &mut [f64]) -> Result<()> {
-        for y in labels.iter_mut().filter(|_| self == Self::Binary) {
-            require!(*y == 0.0 || *y == 1.0, "binary labels must be 0 or 1, but one is {y}; --labels signs reads ±1");
+        for (y, place) in labels.iter_mut().zip(1..).filter(|_| self == Self::Binary) {
+            require!(
+                *y == 0.0 || *y == 1.0,
+                "binary labels must be 0 or 1, but one is {y}, at entry {place} (from 1); --labels signs reads ±1"
+            );
             *y = 2.0 * *y - 1.0;
         }
         Ok(())

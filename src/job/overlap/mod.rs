@@ -3,33 +3,39 @@
 //! From the flags to the file, read:
 //! 1. [`spec`], the settings, and [`model_settings`], which builds the planted model from them;
 //! 2. [`run`], which checks them, draws each instance and hands it to its method;
-//! 3. the method: [`amp`], or [`posterior`] for `exact` and `mcmc`;
+//! 3. the method: [`amp`], [`vamp`], or [`posterior`] for `exact` and `mcmc`;
 //! 4. [`quantities`], which declares all that the file stores;
 //! 5. [`summary`], the averages over the instances, and [`report`], the table that prints them.
 //!
-//! Off this path are [`theory`], the prediction, with its [`threshold_search`], [`instance_file`] for
+//! Off this path are [`matrices`] for a structured design or noise, [`theory`], the prediction, with its [`threshold_search`], [`instance_file`] for
 //! `--save-instance`, [`instance_reader`] for `--instance`, and [`series`] for a sweep over n.
 
-mod amp;
-mod amp_report;
+pub mod amp;
+pub mod amp_report;
+mod design_settings;
 mod evidence;
 mod instance_file;
 mod instance_reader;
 mod instance_remarks;
 mod instance_sizes;
 mod labels;
+pub mod law_settings;
+mod matrices;
 mod mixing_report;
 mod model_settings;
+mod noise_settings;
 mod posterior;
 pub mod quantities;
 mod report;
 mod run;
 mod series;
-mod spec;
+pub mod spec;
 mod summary;
 mod theory;
 mod theory_report;
 mod threshold_search;
+mod vamp;
+mod vamp_report;
 
 #[cfg(test)]
 pub use quantities::{SAMPLE_QUANTITIES, SERIES_QUANTITIES, SUMMARY_QUANTITIES};

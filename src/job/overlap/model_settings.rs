@@ -1,27 +1,22 @@
 //! The settings that describe a planted model and its side channel.
 
+use super::law_settings::{
+    ChannelChoice, LARGEST, LEAST_NOISE, LawSettings, MOST_COMPONENTS, PriorChoice, one_each, table_prior,
+    takes_density,
+};
 use crate::error::{Error, Result, require};
 use crate::input::{Hints, Labels, read_table};
-use crate::model::channel::{COMMITTEE, LINEAR, PROBIT};
+use crate::model::channel::{COMMITTEE, LINEAR, Moments, PROBIT};
 use crate::model::prior::RADEMACHER;
-use crate::model::{
-    Atoms, ChannelParameters, Layer, Model, NamedChannel, NamedPrior, Observation, Prior, PriorParameters, SideChannel,
-    SideData,
-};
+use crate::model::{ChannelParameters, Layer, Model, NamedChannel, Observation, Prior, SideChannel, SideData};
 use crate::runner::IdleSetting;
-use crate::setting::{Choice, Input, InputFile, NameOrFile, choices, settings};
+use crate::setting::{Input, InputFile, NameOrFile, NameOrFormula, choices, settings};
 use crate::store::Remarks;
 use ndarray::{Array2, ArrayView1};
 
-pub const MOST_COMPONENTS: usize = 64;
 const MOST_ORDER: usize = 12;
 const MOST_LAYERS: usize = 64;
-const MOST_ATOMS: usize = 4096;
-/// Parameters stay within this factor of 1, so that no energy overflows.
-pub const LARGEST: f64 = 1e9;
 const SMALLEST: f64 = LARGEST.recip();
-/// Energies go as 1/Δ, so below this their rounding errors would show.
-const LEAST_NOISE: f64 = 1e-12;
 
 choices! {
     pub enum ModelName {
@@ -33,6 +28,8 @@ choices! {
         Linear = "linear",
         /// y = sign(√snr·θX + noise)
         Probit = "probit",
+        /// y comes from v = √snr·θX + noise by any --channel
+        Glm = "glm",
         /// y = sign Σₖ sign (θX)ₖ
         Committee = "committee",
         /// Generalised linear layers, of which the last is observed
@@ -48,7 +45,7 @@ settings! {
         pub model: ModelName = ModelName::Spiked,
         /// The prior, by name or as a FILE whose lines hold an atom and
         /// its weight; repeat it to give each factor its own
-        pub prior: Vec<NameOrFile<NamedPrior>> as "NAME|FILE" = vec![NameOrFile::Name(RADEMACHER)],
+        pub prior: Vec<PriorChoice> as "NAME|FILE" = vec![NameOrFile::Name(RADEMACHER)],
         /// Which labels the text file of --prior has [default: told from the file]
         pub prior_labels: Option<Labels>,
         /// The share ρ of non-zero coordinates under sparse and gauss-bernoulli
@@ -64,8 +61,11 @@ settings! {
         pub alpha: Vec<f64> as "ALPHA,…",
         /// The variance Δ of each layer's noise [default: 1]
         pub noise: Vec<f64> as "DELTA,…",
-        /// The channel of each layer of multilayer and generative [default: probit]
-        pub channel: Vec<NamedChannel> as "CHANNEL,…",
+        /// The channel of glm, or of each layer of multilayer and generative: a name, or a formula in x such as
+        /// "tanh(x)" [default: probit]
+        pub channel: Vec<ChannelChoice> as "CHANNEL,…",
+        #[serde(flatten)]
+        pub laws: LawSettings,
         /// The layer whose overlap is studied, from 0 for the input [default: the last hidden one]
         pub layer: Option<usize> as "L",
         /// The strength of the side channel: sₙ, or c in sₙ = c·n^(−γ)
@@ -75,36 +75,6 @@ settings! {
         /// The K×K entries of λ/sₙ, row by row [default: uniform on D_K, anew for every second instance]
         pub side_shape: Vec<f64> as "ENTRY,…",
     }
-}
-
-/// A list that has one value for each of `count` layers or factors, or one for all, or none.
-fn one_each<T: Clone>(flag: &str, values: &[T], default: T, count: usize, what: &str) -> Result<Vec<T>> {
-    require!(values.len() <= 1 || values.len() == count, "--{flag} has {} values for {count} {what}", values.len());
-    Ok((0..count).map(|index| values.get(index).or(values.first()).unwrap_or(&default).clone()).collect())
-}
-
-fn table_prior(InputFile(path): &InputFile, hints: Hints) -> Result<Prior> {
-    let mut names: Vec<_> = NamedPrior::ALL.iter().filter(|named| !named.is_synonym).map(|named| named.name).collect();
-    let last = names.pop().unwrap_or_default();
-    require!(
-        path.contains(":/") || std::path::Path::new(path).exists(),
-        "--prior {path} is not {} or {last}, nor a file",
-        names.join(", ")
-    );
-    let (table, _) = read_table(path, hints)?;
-    let columns = table.ncols();
-    let check = || {
-        let fits = (2..=MOST_COMPONENTS + 1).contains(&columns);
-        require!(
-            fits,
-            "a line must hold 1 to {MOST_COMPONENTS} coordinates and a weight; if the row labels are the atoms, give --prior-labels header"
-        );
-        require!(table.nrows() <= MOST_ATOMS, "a prior can have at most {MOST_ATOMS} atoms");
-        let values: Vec<f64> = table.slice(ndarray::s![.., ..-1]).iter().copied().collect();
-        require!(values.iter().all(|value| value.abs() <= 1e3), "the atoms must lie within ±1000; use --snr to scale");
-        Atoms::new(&values, &table.column(columns - 1).to_vec())
-    };
-    check().map(Prior::table).map_err(|error: Error| error.at(path))
 }
 
 /// A coordinate of the atoms that looks like probabilities, if the weights in the table's last column do not.
@@ -147,10 +117,24 @@ impl ModelSettings {
 
     /// The density, if a prior depends on it.
     pub fn used_density(&self) -> Option<f64> {
-        let at = |named: &NamedPrior, density: f64| (named.build)(PriorParameters { components: 1, density });
-        let depends =
-            |prior: &NameOrFile<_>| matches!(prior, NameOrFile::Name(named) if at(named, 0.5) != at(named, 0.25));
-        self.prior.iter().any(depends).then_some(self.density)
+        self.prior.iter().any(takes_density).then_some(self.density)
+    }
+
+    /// The values of `--channel`, if the model takes them.
+    pub fn used_channels(&self) -> &[ChannelChoice] {
+        if self.is_stacked() || self.model == ModelName::Glm { &self.channel } else { &[] }
+    }
+
+    /// Whether the observations of one layer on the signal are all the data.
+    pub fn is_regression(&self) -> bool {
+        matches!(self.model, ModelName::Linear | ModelName::Probit | ModelName::Glm)
+    }
+
+    /// Whether the data may be unable to tell the signal from a copy with other signs, or with its columns exchanged.
+    pub fn has_symmetric_copies(&self) -> bool {
+        let channel = |choice| self.laws.channel(choice, ChannelParameters { snr: self.snr, noise: 0.0 });
+        matches!(self.model, ModelName::Spiked | ModelName::Asymmetric | ModelName::Generative | ModelName::Committee)
+            || self.used_channels().last().is_some_and(|last| channel(last).is_ok_and(|last| last.properties().even))
     }
 
     fn is_stacked(&self) -> bool {
@@ -167,13 +151,17 @@ impl ModelSettings {
         // The committee's noise is 0, so to say so is no mistake.
         let takes_noise = if is_committee { self.noise.iter().all(|&noise| noise == 0.0) } else { !self.takes_order() };
         let groups = [
-            IdleSetting::unless(self.used_density().is_some(), &["density"], "a sparse prior"),
-            IdleSetting::unless(self.prior_files().next().is_some(), &["prior-labels"], "--prior FILE"),
+            LawSettings::idle_settings(&self.prior, self.used_channels()),
             IdleSetting::unless(self.takes_order(), &["order"], "--model spiked or asymmetric"),
             IdleSetting::unless(!is_committee, &["snr"], "a model with noise"),
             IdleSetting::unless(self.model != ModelName::Spiked, &["alpha"], "a model with layers or factors"),
             IdleSetting::unless(takes_noise, &["noise"], "a model with a linear or probit layer"),
-            IdleSetting::unless(self.is_stacked(), &["channel", "layer"], "--model multilayer or generative"),
+            IdleSetting::unless(self.is_stacked(), &["layer"], "--model multilayer or generative"),
+            IdleSetting::unless(
+                !self.used_channels().is_empty(),
+                &["channel"],
+                "--model glm, multilayer or generative",
+            ),
         ];
         groups.into_iter().flatten().collect()
     }
@@ -183,7 +171,7 @@ impl ModelSettings {
     }
 
     fn prior_hints(&self) -> Hints {
-        Hints::new("prior", self.prior_labels)
+        Hints { has_weights: true, ..Hints::new("prior", self.prior_labels) }
     }
 
     /// How the priors' files were understood.
@@ -212,9 +200,9 @@ impl ModelSettings {
         let mut tables =
             self.prior_files().map(|file| table_prior(file, self.prior_hints())).collect::<Result<Vec<_>>>()?;
         let components = self.rank.or(tables.first().map(|table| table.components)).unwrap_or(1);
-        let prior = |name: &NameOrFile<NamedPrior>| {
+        let prior = |name: &PriorChoice| {
             let prior = match name {
-                NameOrFile::Name(named) => (named.build)(PriorParameters { components, density: self.density }),
+                NameOrFile::Name(named) => self.laws.named_prior(*named, components, self.density)?,
                 NameOrFile::File(_) => tables.remove(0),
             };
             let found = prior.components;
@@ -227,13 +215,13 @@ impl ModelSettings {
     /// The layers of `snr`, as many as the longest list has values and at least `fewest`.
     fn layers(&self, default: NamedChannel, fewest: usize, snr: f64) -> Result<Vec<Layer>> {
         let longest = self.alpha.len().max(self.noise.len()).max(self.channel.len());
-        let (count, channels) = if self.is_stacked() { (fewest.max(longest), &self.channel[..]) } else { (1, &[][..]) };
+        let count = if self.is_stacked() { fewest.max(longest) } else { 1 };
         require!(count <= MOST_LAYERS, "there can be at most {MOST_LAYERS} layers");
         let alphas = one_each("alpha", &self.alpha, 1.0, count, "layer(s)")?;
         let noises = one_each("noise", &self.noise, 1.0, count, "layer(s)")?;
-        let names = one_each("channel", channels, default, count, "layer(s)")?;
-        let channel = |l: usize| (names[l].build)(ChannelParameters { snr, noise: noises[l] });
-        Ok((0..count).map(|l| Layer { alpha: alphas[l], channel: channel(l) }).collect())
+        let names = one_each("channel", self.used_channels(), NameOrFormula::Name(default), count, "layer(s)")?;
+        let channel = |l: usize| self.laws.channel(&names[l], ChannelParameters { snr, noise: noises[l] });
+        (0..count).map(|l| Ok(Layer { alpha: alphas[l], channel: channel(l)? })).collect()
     }
 
     /// Any model but `asymmetric`. `spiked` is the stack without layers.
@@ -242,14 +230,23 @@ impl ModelSettings {
         let observed = |mut layers: Vec<Layer>| (Observation::Layer(layers.pop().expect("at least one layer")), layers);
         let (observation, hidden) = match self.model {
             ModelName::Linear => observed(self.layers(LINEAR, 1, self.snr)?),
-            ModelName::Probit => observed(self.layers(PROBIT, 1, self.snr)?),
+            ModelName::Probit | ModelName::Glm => observed(self.layers(PROBIT, 1, self.snr)?),
             ModelName::Committee => observed(self.layers(COMMITTEE, 1, self.snr)?),
             ModelName::Multilayer => observed(self.layers(PROBIT, 2, self.snr)?),
             ModelName::Generative => (spike, self.layers(PROBIT, 1, 1.0)?),
             ModelName::Spiked | ModelName::Asymmetric => (spike, Vec::new()),
         };
         for Layer { channel, .. } in &hidden {
-            require!(channel.as_hidden().is_some(), "a hidden layer cannot be a {}", channel.family());
+            require!(channel.as_hidden().is_some(), "a hidden layer cannot be a {}", channel.name());
+        }
+        if let Observation::Layer(Layer { channel, .. }) = &observation {
+            require!(self.model != ModelName::Glm || !channel.properties().pooled, "a committee is --model committee");
+            let signal = prior.second_moment().diag().fold(0.0, |most, entry| entry.max(most));
+            let input = hidden.iter().fold(signal, |input, layer| {
+                let output = layer.channel.output_moments(Moments { mean: 0.0, variance: input });
+                output.variance + output.mean.powi(2)
+            });
+            channel.check_range(input).map_err(|reason| Error::input(reason).at("--channel"))?;
         }
         let studied = self.layer.filter(|_| self.is_stacked()).unwrap_or(hidden.len());
         require!(studied <= hidden.len(), "--layer must be at most {}, the last hidden layer", hidden.len());

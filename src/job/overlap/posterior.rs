@@ -81,7 +81,7 @@ pub fn sample(spec: &OverlapSpec, measurement: &Measurement, instance: &Instance
     if let Some(mixing) = mixing {
         record.merge(MIXING.record(&mixing));
     }
-    if spec.has_instance_file() {
+    if spec.stores_estimate() {
         record.merge(posterior_means(&measurement.student, instance.n, observables));
     }
     Sample { record, failure: None }

@@ -10,6 +10,7 @@ use crate::bayes::message_passing::{AmpRun, StopReason, Trend};
 use crate::bayes::observables::{Fluctuations, Observables};
 use crate::bayes::prediction::{PredictedBlock, PredictedBranch, Prediction};
 use crate::bayes::replica::thresholds::Thresholds;
+use crate::bayes::vamp::learning::LearnedParameters;
 use crate::gibbs::mcmc::mixing::Mixing;
 use crate::quantity::{Array, Dimension, Quantity, Record, Schema, quantities};
 
@@ -22,6 +23,10 @@ const DRAW: Dimension = Dimension::counting("draw");
 /// The rows and columns of a block. The first takes the block's suffix.
 pub const SITE: Dimension = Dimension::counting("site");
 pub const COMPONENT: Dimension = Dimension::counting("component");
+/// The components of a prior.
+const ATOM: Dimension = Dimension::counting("atom");
+/// The singular values of a design, in falling order.
+const INDEX: Dimension = Dimension::counting("index");
 /// The rows of an observed layer.
 pub const OBSERVATION: Dimension = Dimension::counting("observation");
 /// The entries i₁ ≤ … ≤ iₚ of a symmetric tensor.
@@ -117,7 +122,7 @@ quantities! {
 }
 
 quantities! {
-    /// Under `amp`.
+    /// Under `amp` and `vamp`.
     pub static AMP_RUN for run: AmpRun {
         /// 0 converged, 1 out of steps, 2 diverged
         STATUS: "amp/status" [], "status", NotAveraged = run.status as usize;
@@ -157,6 +162,53 @@ quantities! {
         OVERLAP_BY_STEP: "posterior/overlap_by_step" [STEP, ROW, COLUMN], "overlap", Mean;
         /// the posterior mean ⟨x⟩; under AMP the last good iterate m, not aligned
         POSTERIOR_MEAN: "estimate/mean" [SITE, COMPONENT], "posterior mean", NotAveraged;
+    }
+}
+
+quantities! {
+    /// Under `vamp`.
+    pub static VAMP_RUN {
+        /// ‖X − mᵗ‖²/n, with mᵗ VAMP's iterate; a run at rest keeps its last value
+        MMSE_BY_STEP: "posterior/mmse_by_step" [STEP], "MMSE", Mean;
+        /// the largest share of the old fields that a step of VAMP kept
+        DAMPING: "amp/damping" [], "largest damping", Mean;
+        /// ln P(y) with all its constants, given θ and the side channel, as VAMP estimates it
+        LOG_EVIDENCE: "estimate/log_evidence" [], "log-evidence", Mean;
+        /// the expected squared error of each site's estimate
+        SITE_VARIANCE: "estimate/variance" [SITE], "variance", NotAveraged;
+        /// the posterior probability that a site is not 0
+        INCLUSION: "estimate/inclusion" [SITE], "inclusion probability", NotAveraged;
+        /// the singular values of θ, with --save-instance; NaN if they were only estimated
+        SINGULAR_VALUES: "instance/singular_values" [INDEX], "singular values", NotAveraged;
+    }
+}
+
+quantities! {
+    /// Of a spiked matrix Y under `vamp`.
+    pub static PCA {
+        /// the top eigenvalue of Y
+        PCA_OUTLIER: "pca/outlier" [], "top eigenvalue", Mean;
+        /// (u·X)²/‖X‖², for its unit eigenvector u
+        PCA_OVERLAP: "pca/overlap" [], "PCA's squared overlap", MeanAs("pca_overlap");
+        /// 1 if the top eigenvalue of --instance is further from the others than chance would put it
+        OUTLIER_STANDS_OUT: "pca/stands_out" [], "outlier stands out", Mean;
+    }
+}
+
+quantities! {
+    /// Under `--learn`. One that is not learned has the value that it was given.
+    pub static LEARNED for learned: LearnedParameters {
+        /// the variance Δ of the noise in v = √snr·θX + noise
+        LEARNED_NOISE: "learned/noise" [], "learned noise", MeanAs("learned_noise") = learned.noise;
+        /// the snr; for a spiked matrix from --instance, the one that its top eigenvalue shows
+        LEARNED_SNR: "learned/snr" [], "learned snr", MeanAs("learned_snr") = learned.snr;
+        /// the share of the coordinates that are not 0
+        LEARNED_DENSITY: "learned/density" [], "learned density", MeanAs("learned_density") = learned.prior.density();
+        /// the prior's atoms, or the means of its Gaussians
+        LEARNED_ATOMS: "learned/atoms" [ATOM], "atoms", NotAveraged
+            = learned.prior.of_components(|part| part.mean / learned.prior.scale);
+        /// their weights
+        LEARNED_WEIGHTS: "learned/weights" [ATOM], "weights", NotAveraged = learned.prior.of_components(|part| part.weight);
     }
 }
 
@@ -342,6 +394,18 @@ quantities! {
         PREDICTED_FREE_ENERGY: "theory/free_energy" [], "free energy", NotAveraged;
         /// state evolution's Q, from AMP's start
         PREDICTED_OVERLAP_BY_STEP: "theory/overlap_by_step" [STEP, ROW, COLUMN], "state evolution", NotAveraged;
+        /// state evolution's MMSE, from VAMP's start
+        PREDICTED_MMSE_BY_STEP: "theory/mmse_by_step" [STEP], "state evolution", NotAveraged;
+        /// the top eigenvalue of a spiked matrix with structured noise; below the threshold, the edge of the bulk
+        PREDICTED_OUTLIER: "theory/outlier" [], "top eigenvalue", NotAveraged;
+        /// w, the squared overlap of its eigenvector with the signal
+        PREDICTED_PCA_OVERLAP: "theory/pca_overlap" [], "PCA's squared overlap", NotAveraged;
+        /// the snr above which there is an outlier
+        PCA_THRESHOLD: "theory/pca_threshold" [], "PCA's threshold in snr", NotAveraged;
+        /// the MMSE at which OAMP would end with twice its --degree
+        MMSE_DOUBLE_DEGREE: "theory/mmse_double_degree" [], "MMSE at twice the degree", NotAveraged;
+        /// 1 if the branches are those of the best function of Y, and 0 if they are those of the polynomial
+        EXACT_DENOISER: "theory/exact_denoiser" [], "exact denoiser", NotAveraged;
         /// n, which an instance file may have set
         SIZE: "theory/n" [], "n", NotAveraged;
         /// 1 if the first sample of --instance is unlike what the model draws, as the warnings describe
@@ -365,6 +429,9 @@ pub static SAMPLE_QUANTITIES: &[&[&Quantity]] = &[
     MIXING.quantities,
     AMP_RUN.quantities,
     OPTIONAL,
+    VAMP_RUN,
+    PCA,
+    LEARNED.quantities,
     INSTANCE,
 ];
 

@@ -3,9 +3,11 @@
 
 use super::amp_report::add_amp;
 use super::mixing_report::add_mixing;
+use super::model_settings::ModelName;
 use super::quantities::*;
 use super::spec::OverlapSpec;
 use super::theory_report::add_prediction;
+use super::vamp_report::add_vamp;
 use crate::error::Result;
 use crate::quantity::{Quantity, Record};
 use crate::runner::report::{in_full, significant};
@@ -91,8 +93,13 @@ fn add_checks(report: &mut Report, results: &Record) -> Result<()> {
 pub fn report(spec: &OverlapSpec, results: &Record) -> Result<Report> {
     let model = &spec.model;
     let priors: Vec<_> = model.prior.iter().map(ToString::to_string).collect();
-    let mut title =
-        format!("overlap: {}, prior {}, snr = {}", model.model.name(), priors.join(" and "), in_full(model.snr));
+    let channel =
+        model.channel.first().filter(|_| model.model == ModelName::Glm).map(|channel| format!("channel {channel}"));
+    let design = spec.design.describe().filter(|_| spec.chooses_design());
+    let noise = spec.chooses_noise().then(|| format!("noise {}", spec.noise.matrix_settings().describe()));
+    let details: String = [channel, design, noise].into_iter().flatten().map(|detail| format!(", {detail}")).collect();
+    let (name, priors) = (model.model.name(), priors.join(" and "));
+    let mut title = format!("overlap: {name}{details}, prior {priors}, snr = {}", in_full(model.snr));
     if let Some(n) = spec.sampling.n {
         title += &format!(", n = {}", significant(n as f64, 3));
     }
@@ -109,6 +116,7 @@ pub fn report(spec: &OverlapSpec, results: &Record) -> Result<Report> {
     report.compare(MUTUAL_INFORMATION.label, compare(results, &MUTUAL_INFORMATION, Some(&PREDICTED_INFORMATION), 0)?);
     report.add(results, &NISHIMORI_SQUARE_GAP);
     add_prediction(&mut report, results, spec)?;
+    add_vamp(&mut report, results, spec);
     add_amp(&mut report, results, spec)?;
     add_checks(&mut report, results)?;
     add_mixing(&mut report, results)?;

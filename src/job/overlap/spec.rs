@@ -1,8 +1,11 @@
 //! The settings of `overlap`, which flags, TOML and a file's `config` fill. Those of the model have their own file.
 
+use super::design_settings::DesignSettings;
 use super::labels::LabelCoding;
 use super::model_settings::{ModelName, ModelSettings};
+use super::noise_settings::NoiseSettings;
 use crate::bayes::replica::branches::AmpStart;
+use crate::bayes::vamp::learning::Learned;
 use crate::error::Result;
 use crate::model::Model;
 use crate::runner::Sampling;
@@ -16,6 +19,8 @@ choices! {
         Mcmc = "mcmc",
         /// Pass messages, which gives the posterior mean at large n outside hard phases
         Amp = "amp",
+        /// The same for structured matrices and real data: vector AMP, or orthogonal AMP for a spiked matrix
+        Vamp = "vamp",
     }
 }
 
@@ -33,12 +38,18 @@ settings! {
         pub draws: usize = 8,
         /// Store each instance's data, and its posterior mean
         pub save_instance: bool,
+        /// Store the posterior mean alone; under vamp, with each site's variance and inclusion probability
+        pub save_estimate: bool,
         /// Read the instances from a file with the arrays of --save-instance; the signal may be missing
         pub instance: Option<InputFile> as "FILE",
         /// How the labels of --instance are coded [default: binary if they are all 0 or 1]
         pub labels: Option<LabelCoding> as "CODING",
         #[serde(flatten)]
         pub model: ModelSettings,
+        #[serde(flatten)]
+        pub design: DesignSettings,
+        #[serde(flatten)]
+        pub noise: NoiseSettings,
         #[serde(flatten)]
         pub chains: ChainSettings,
         #[serde(flatten)]
@@ -62,16 +73,18 @@ settings! {
 }
 
 settings! {
-    pub struct AmpSettings under "Message passing (--method amp)" {
+    pub struct AmpSettings under "Message passing (--method amp or vamp)" {
         /// The most steps [default: 200]
         pub iterations: Option<usize> as "T",
         /// Stop once an undamped step changes the estimate by less than this, relative to the signal; if given, a
         /// sample that never gets there fails [default: 1e-6]
         pub tolerance: Option<f64>,
-        /// The share of the old fields that a step keeps [default: 0]
+        /// The share of the old fields that a step keeps [default: 0; under vamp it adapts by itself]
         pub damping: Option<f64> as "SHARE",
-        /// The first estimate [default: spectral for a matrix without a side channel, else prior]
+        /// The first estimate [default: spectral for a matrix or an even channel without a side channel, else prior]
         pub start: Option<AmpStart>,
+        /// Under vamp: the parameters to learn from the data, starting from their flags
+        pub learn: Vec<Learned> as "PARAMETER,…",
     }
 }
 
@@ -115,9 +128,49 @@ impl OverlapSpec {
         self.model.side != 0.0 || self.theory.thresholds == Some(Parameter::Side)
     }
 
-    /// Whether instances are read or saved. Their posterior means are then stored too.
+    /// Whether instances are read or saved.
     pub fn has_instance_file(&self) -> bool {
         self.save_instance || self.instance.is_some()
+    }
+
+    pub fn stores_estimate(&self) -> bool {
+        self.save_estimate || self.has_instance_file()
+    }
+
+    pub fn is_vamp(&self) -> bool {
+        self.method == Some(Method::Vamp)
+    }
+
+    pub fn passes_messages(&self) -> bool {
+        matches!(self.method, Some(Method::Amp | Method::Vamp))
+    }
+
+    /// What the report calls the message passing.
+    pub fn algorithm(&self) -> &'static str {
+        match (self.is_vamp(), self.model.model) {
+            (true, ModelName::Spiked) => "OAMP",
+            (true, _) => "VAMP",
+            (false, _) => "AMP",
+        }
+    }
+
+    /// Whether [`DesignSettings`] choose θ.
+    pub fn chooses_design(&self) -> bool {
+        self.model.is_regression() && self.instance.is_none()
+    }
+
+    /// Whether the noise is a J of [`NoiseSettings`].
+    pub fn chooses_noise(&self) -> bool {
+        self.model.model == ModelName::Spiked
+            && self.instance.is_none()
+            && (self.is_vamp() || self.noise.is_structured())
+    }
+
+    /// Whether the matrix is the user's.
+    pub fn has_own_matrix(&self) -> bool {
+        self.instance.is_some()
+            || (self.chooses_design() && self.design.file().is_some())
+            || (self.chooses_noise() && self.noise.matrix.is_some())
     }
 
     /// How many samples the file of `--instance` must hold.

@@ -117,7 +117,9 @@ pub fn summarise(samples: &mut dyn Iterator<Item = Sample>, factors: usize) -> R
     // An instance whose labels no state gives has no posterior, and so no values.
     // Read back from a result file, it has NaN in their place.
     let has_posterior = |record: &Record| record.find_number(&LAMBDA).is_some_and(|lambda| !lambda.is_nan());
-    for mut instance in samples.map(|sample| sample.record).filter(has_posterior) {
+    // PCA is measured even where OAMP cannot run.
+    let mut of_pca = Averages::of(PCA.iter().copied().cloned());
+    for mut instance in samples.map(|sample| sample.record).inspect(|record| of_pca.add(record)).filter(has_posterior) {
         (0..factors).try_for_each(|factor| add_gaps(&mut instance, factor))?;
         over_instances.add(&instance);
         worst_mixing = worst_mixing.into_iter().chain(read_mixing(&instance)?).reduce(WorstMixing::with);
@@ -128,6 +130,7 @@ pub fn summarise(samples: &mut dyn Iterator<Item = Sample>, factors: usize) -> R
         previous = instance;
     }
     let mut record = over_instances.into_record();
+    record.merge(of_pca.into_record());
     if let Some(factor) = pairing.stderr_factor() {
         record.merge(over_midpoints.standard_errors(factor));
     }

@@ -1,21 +1,25 @@
 //! The replica-symmetric prediction of a run: its checks, its cost and its arrays.
 
 use super::amp;
+use super::matrices::Matrices;
 use super::quantities::*;
-use super::spec::{Method, OverlapSpec, TheorySettings};
+use super::spec::{OverlapSpec, TheorySettings};
 use super::threshold_search::ThresholdSearch;
 use crate::bayes::lambda_rule::LambdaRule;
+use crate::bayes::message_passing::AmpPlan;
 use crate::bayes::prediction::{self, PredictedBranch, Prediction};
-use crate::bayes::replica::branches::{STARTS, SYMMETRIC};
+use crate::bayes::replica::branches::{AmpStart, STARTS, SYMMETRIC};
+use crate::bayes::vamp::evolution::error_at_double_degree;
 use crate::error::{Result, require};
-use crate::model::{Model, SideChannel};
+use crate::model::noise::NoiseSpectrum;
+use crate::model::{Model, SideChannel, Structure};
 use crate::quantity::{Quantity, Record};
 
 pub fn check(spec: &OverlapSpec) -> Result<()> {
     let TheorySettings { thresholds, no_theory, .. } = &spec.theory;
     let wanted = spec.sampling.theory_only || thresholds.is_some();
     require!(!(*no_theory && wanted), "--no-theory goes with neither --theory-only nor --thresholds");
-    ThresholdSearch::of(spec).map_or(Ok(()), |search| search.check())
+    ThresholdSearch::of(spec, &Matrices::Plain).map_or(Ok(()), |search| search.check())
 }
 
 /// An estimate of the work of [`record`]. A model out of reach takes none.
@@ -24,7 +28,7 @@ pub fn flops(spec: &OverlapSpec, model: &Model, side: &SideChannel, n: usize) ->
         return 0.0;
     }
     let Ok(prediction) = prediction::flops(model, &LambdaRule::new(model, side, n)) else { return 0.0 };
-    prediction + ThresholdSearch::of(spec).and_then(|search| search.flops(n).ok()).unwrap_or(0.0)
+    prediction + ThresholdSearch::of(spec, &Matrices::Plain).and_then(|search| search.flops(n).ok()).unwrap_or(0.0)
 }
 
 /// The record of a run without a prediction.
@@ -65,14 +69,42 @@ fn prediction_record(prediction: &Prediction, rule: &LambdaRule) -> Record {
     record
 }
 
+/// What is known of a spiked matrix with this `noise`, beside the branches. `plan` is OAMP's, if it runs.
+fn spike_record(model: &Model, noise: &NoiseSpectrum, lambda: f64, plan: Option<AmpPlan>) -> Result<Record> {
+    let (outlier, mut record) = (noise.outlier(model.spike_strength()), Record::default());
+    let least_spike = noise.law.stieltjes_at_edge().recip();
+    record.store(&PREDICTED_OUTLIER, &outlier.eigenvalue);
+    record.store(&PREDICTED_PCA_OVERLAP, &outlier.overlap);
+    record.store(&PCA_THRESHOLD, &(least_spike / model.priors[0].second_moment()[[0, 0]]).powi(2));
+    record.store(&EXACT_DENOISER, &noise.has_exact_denoiser());
+    let start = plan.map_or(AmpStart::Prior, |plan| plan.start);
+    record.store(&MMSE_DOUBLE_DEGREE, &error_at_double_degree(model, noise, lambda, start)?);
+    Ok(record)
+}
+
 /// The `theory/` arrays, with the thresholds if they are asked for. A model out of reach is no error. Not collective.
-pub fn record(spec: &OverlapSpec, model: &Model, rule: &LambdaRule, n: usize) -> Result<Record> {
-    let plan = (spec.method == Some(Method::Amp)).then(|| amp::plan(&spec.amp, model, rule.has_side_channel()));
-    let mut record = match prediction::predict(model, rule, &spec.subset, plan.transpose()?) {
-        Err(error) if !error.is_stop() => return Ok(unavailable(error.to_string())),
-        prediction => prediction_record(&prediction?, rule),
+pub fn record(spec: &OverlapSpec, model: &Model, matrices: &Matrices, rule: &LambdaRule, n: usize) -> Result<Record> {
+    let model = &matrices.model_for_theory(model);
+    // AMP's state evolution is that of independent entries.
+    let has_path = spec.is_vamp() || (spec.passes_messages() && model.structure.is_none());
+    let plan = has_path.then(|| amp::plan(spec, model, rule.has_side_channel())).transpose()?;
+    let mut record = match &model.structure {
+        Some(Structure::Noise(noise)) => spike_record(model, noise, rule.centre[0][[0, 0]], plan)?,
+        _ => Record::default(),
     };
-    if let Some(search) = ThresholdSearch::of(spec) {
+    let prediction = match prediction::predict(model, rule, &spec.subset, plan) {
+        Err(error) if !error.is_stop() => {
+            record.merge(unavailable(error.to_string()));
+            return Ok(record);
+        }
+        prediction => prediction?,
+    };
+    record.merge(prediction_record(&prediction, rule));
+    if let Some(overlaps) = prediction.overlaps_by_step.first().filter(|_| spec.is_vamp()) {
+        let errors = (model.priors[0].second_moment()[[0, 0]] - overlaps).mapv(|error| error.max(0.0));
+        record.store(&PREDICTED_MMSE_BY_STEP, &errors.flatten().to_vec());
+    }
+    if let Some(search) = ThresholdSearch::of(spec, matrices) {
         record.merge(search.record(n)?);
     }
     Ok(record)

@@ -1,8 +1,7 @@
 //! What the report says of the prediction: its branches, its accuracy and its thresholds.
 
-use super::model_settings::ModelName;
 use super::quantities::*;
-use super::spec::{Method, OverlapSpec, Parameter};
+use super::spec::{OverlapSpec, Parameter};
 use crate::bayes::replica::branches::{STARTS, SYMMETRIC};
 use crate::error::Result;
 use crate::quantity::Record;
@@ -21,7 +20,8 @@ const ROUGH_AVERAGE: f64 = 1e-3;
 fn describe(results: &Record, start: &str) -> Result<Option<String>> {
     let mmse = results.number(&on_branch(&PREDICTED_MMSE, start))?;
     let potential = results.number(&on_branch(&PREDICTED_INFORMATION, start))?;
-    Ok((!mmse.is_nan()).then(|| format!("MMSE {}, Φ = {}", significant(mmse, 6), significant(potential, 6))))
+    let potential = if potential.is_nan() { String::new() } else { format!(", Φ = {}", significant(potential, 6)) };
+    Ok((!mmse.is_nan()).then(|| format!("MMSE {}{potential}", significant(mmse, 6))))
 }
 
 fn add_branches(report: &mut Report, results: &Record) -> Result<()> {
@@ -137,11 +137,10 @@ pub fn add_prediction(report: &mut Report, results: &Record, spec: &OverlapSpec)
     if let Some(parameter) = spec.theory.thresholds {
         add_thresholds(report, results, parameter)?;
     }
-    let symmetric = [ModelName::Spiked, ModelName::Asymmetric, ModelName::Generative, ModelName::Committee];
-    let has_replicas = !spec.sampling.theory_only && spec.method != Some(Method::Amp);
+    let has_replicas = !spec.sampling.theory_only && !spec.passes_messages();
     let is_unperturbed =
         results.find(&LAMBDA.average()).is_none_or(|lambda| lambda.values.iter().all(|&entry| entry == 0.0));
-    if symmetric.contains(&spec.model.model) && has_replicas && is_unperturbed {
+    if spec.model.has_symmetric_copies() && has_replicas && is_unperturbed {
         report.notes.push(
             "The prediction is the limit of a vanishing side channel. With none, ⟨Q⟩ also averages over any \
              symmetric copies of the signal; the matrix-MMSE does not."

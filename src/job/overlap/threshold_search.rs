@@ -1,6 +1,7 @@
 //! `--thresholds`: the phase transitions along one parameter.
 
-use super::model_settings::LARGEST;
+use super::law_settings::LARGEST;
+use super::matrices::Matrices;
 use super::quantities::*;
 use super::spec::{OverlapSpec, Parameter};
 use crate::bayes::lambda_rule::LambdaRule;
@@ -18,13 +19,14 @@ const LEAST: f64 = LARGEST.recip();
 /// Where thresholds are looked for.
 pub struct ThresholdSearch<'a> {
     spec: &'a OverlapSpec,
+    matrices: &'a Matrices,
     parameter: Parameter,
     low: f64,
     high: f64,
 }
 
 impl<'a> ThresholdSearch<'a> {
-    pub fn of(spec: &'a OverlapSpec) -> Option<Self> {
+    pub fn of(spec: &'a OverlapSpec, matrices: &'a Matrices) -> Option<Self> {
         let parameter = spec.theory.thresholds?;
         let (low, high) = match (&spec.theory.between[..], parameter) {
             (&[low, high], _) => (low, high),
@@ -32,7 +34,7 @@ impl<'a> ThresholdSearch<'a> {
             _ => (0.0, LARGEST),
         };
         let low = if low == 0.0 { LEAST.min(high / 2.0) } else { low };
-        Some(Self { spec, parameter, low, high })
+        Some(Self { spec, matrices, parameter, low, high })
     }
 
     /// The model and the side channel, with the parameter at `value`.
@@ -46,7 +48,7 @@ impl<'a> ThresholdSearch<'a> {
             Parameter::Density => settings.density = value,
             Parameter::Side => settings.side = value,
         }
-        let model = settings.model()?;
+        let model = self.matrices.model_for_theory(&settings.model()?);
         let side = settings.side(model.components())?;
         Ok((model, side))
     }

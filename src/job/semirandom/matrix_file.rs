@@ -49,10 +49,7 @@ impl MatrixFileSettings {
     pub fn open(&self, file: &InputFile, n: Option<usize>) -> Result<MatrixFile> {
         let Self { mirror, matrix_format: format, matrix_labels: labels, index_base, .. } = *self;
         require!(index_base.is_none_or(|base| base <= 1), "--index-base must be 0 or 1");
-        MatrixFile::open(
-            &file.0,
-            Hints { setting: "matrix", labels, size: n, format, index_base, mirror, is_ordered: false },
-        )
+        MatrixFile::open(&file.0, Hints { size: n, format, index_base, mirror, ..Hints::new("matrix", labels) })
     }
 
     pub fn diagonal_use(&self, file: &MatrixFile) -> DiagonalUse {

@@ -28,6 +28,8 @@ choices! {
         PlusMinusOne = "plus-minus-one",
         Semicircle = "semicircle",
         MarchenkoPastur = "marchenko-pastur",
+        /// The density ∝ (3/2 + x²)√(3 − x²)
+        Quartic = "quartic",
     }
 }
 
@@ -190,8 +192,9 @@ impl MatrixSettings {
         let (law, count) = match &self.spectrum {
             NameOrFile::Name(SpectrumName::Semicircle) => (SpectralLaw::Semicircle, None),
             NameOrFile::Name(SpectrumName::MarchenkoPastur) => (SpectralLaw::marchenko_pastur(self.phi), None),
+            NameOrFile::Name(SpectrumName::Quartic) => (SpectralLaw::Quartic, None),
             NameOrFile::File(file) if self.uses(Parameter::Spectrum) => {
-                let place = "--spectrum is not plus-minus-one, semicircle or marchenko-pastur, so it is read as a file";
+                let place = "--spectrum is not plus-minus-one, semicircle, marchenko-pastur or quartic, so it is read as a file";
                 let hints = Hints::new("spectrum", self.spectrum_labels);
                 let (eigenvalues, account) = read_vector(&file.0, hints).map_err(|error| error.at(place))?;
                 remarks.extend(account.into());

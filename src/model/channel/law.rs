@@ -12,7 +12,8 @@ use std::sync::Arc;
 pub struct Named<C> {
     pub name: &'static str,
     pub help: &'static str,
-    pub build: fn(ChannelParameters) -> C,
+    /// The second argument is the width κ of a door.
+    pub build: fn(ChannelParameters, f64) -> C,
 }
 
 impl<C: Clone> Copy for Named<C> {}
@@ -24,11 +25,40 @@ pub struct ChannelParameters {
     pub noise: f64,
 }
 
+impl ChannelParameters {
+    /// The moments of v, from those of z.
+    pub fn preactivation(self, z: Moments) -> Moments {
+        Moments { mean: self.snr.sqrt() * z.mean, variance: self.snr * z.variance + self.noise }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Moments {
+    pub mean: f64,
+    pub variance: f64,
+}
+
+impl Moments {
+    /// Of a sign that is +1 with this probability.
+    pub fn of_sign(probability: f64) -> Self {
+        let probability = probability.clamp(0.0, 1.0);
+        Self { mean: 2.0 * probability - 1.0, variance: 4.0 * probability * (1.0 - probability) }
+    }
+}
+
 pub struct ChannelProperties {
     /// The snr and Δ of v.
     pub parameters: ChannelParameters,
     /// Whether y takes separate values, as opposed to having a density.
     pub discrete: bool,
+    /// Whether those values are ±1, with 0 for a tie.
+    pub signs: bool,
+    /// Whether y is random even if v is known.
+    pub random: bool,
+    /// Whether v and −v give the same law of y.
+    pub even: bool,
+    /// The share of the outputs that have a density, unless they are discrete.
+    pub revealed_share: f64,
     /// Whether P(y | z) is smooth and log-concave in z, so that sampling needs no tempering.
     pub log_concave: bool,
     /// Whether y = v. The energy is then quadratic, and leaves out the terms that lack z.
@@ -37,24 +67,62 @@ pub struct ChannelProperties {
     pub pooled: bool,
 }
 
+impl ChannelProperties {
+    /// Of a real function of v about which nothing more is known.
+    pub fn plain(parameters: ChannelParameters) -> Self {
+        Self {
+            parameters,
+            discrete: false,
+            signs: false,
+            random: false,
+            even: false,
+            revealed_share: 1.0,
+            log_concave: false,
+            linear: false,
+            pooled: false,
+        }
+    }
+
+    /// Whether y only tells on which side of some thresholds v lies.
+    pub fn is_threshold(&self) -> bool {
+        self.discrete && !self.random
+    }
+}
+
 /// The law of y given z. The required methods give the draw, exact sums and MCMC, and a denoiser
 /// adds message passing and the replica theory.
 pub trait ChannelLaw {
+    /// For messages.
+    fn name(&self) -> &'static str;
+
     fn properties(&self) -> ChannelProperties;
 
-    /// The law that makes of z what this one makes of √`factor`·z.
-    fn amplified(&self, factor: f64) -> Self
+    /// The same law of y given v.
+    fn with_parameters(&self, parameters: ChannelParameters) -> Self
     where
         Self: Sized;
 
-    /// φ in y = φ(v).
+    /// φ in y = φ(v), or the median of a random y.
     fn activation(&self, v: f64) -> f64;
+
+    /// y, from a standard normal variate if it is random.
+    fn output(&self, v: f64, _noise: f64) -> f64 {
+        self.activation(v)
+    }
+
+    /// The mean and the variance of y, for one normal z.
+    fn output_moments(&self, z: Moments) -> Moments;
 
     /// −Σ ln P(y | z) over one column. If the columns are pooled, z holds Σₖ φ(zₖ).
     fn energy(&self, y: &[f64], z: &[f64]) -> Energy;
 
     /// Refuses a finite label that the channel cannot give.
     fn check_label(&self, y: f64) -> Result<(), String>;
+
+    /// Refuses an input of this mean square if the outputs would not be finite.
+    fn check_range(&self, _mean_square: f64) -> Result<(), String> {
+        Ok(())
+    }
 
     /// The denoiser of an observed layer whose input has Ω = `moment`, or the reason why there is none.
     fn denoiser(&self, _moment: &Matrix) -> Result<Arc<dyn OutputDenoiser>, String> {
@@ -73,9 +141,28 @@ impl dyn ChannelLaw {
         if self.properties().pooled { 1 } else { components }
     }
 
+    /// Refuses the first label that the channel cannot give, among finite rows of this `width`.
+    pub fn check_labels(&self, labels: &[f64], width: usize) -> Result<(), String> {
+        labels.iter().enumerate().try_for_each(|(index, &y)| {
+            self.check_label(y).map_err(|reason| format!("{reason}, in row {} (from 1)", index / width + 1))
+        })
+    }
+
+    /// Refuses the first output that is not finite, among rows from `first_row` on.
+    pub fn check_finite(&self, outputs: &[f64], first_row: usize) -> Result<(), String> {
+        outputs.iter().position(|y| !y.is_finite()).map_or(Ok(()), |row| {
+            Err(format!("the {} channel gives {} in row {} (from 1)", self.name(), outputs[row], first_row + row + 1))
+        })
+    }
+
+    /// Whether y is the sign of v, so that only the ratio of the signal to the noise matters.
+    pub fn is_scale_free(&self) -> bool {
+        self.properties().is_threshold() && !self.properties().even
+    }
+
     /// Whether the output is a function of z.
     pub fn is_noiseless(&self) -> bool {
-        self.properties().parameters.noise == 0.0
+        self.properties().parameters.noise == 0.0 && !self.properties().random
     }
 
     /// Whether there is a signal, and no noise.
@@ -114,6 +201,9 @@ pub trait OutputDenoiser: Send + Sync {
 
     /// The averages over y and ω.
     fn average(&self, quadrature: &Quadrature, input: LayerInput) -> OutputAverages;
+
+    /// The cost of one average, in exponentials or their like.
+    fn average_cost(&self) -> f64;
 
     /// The mean energy of an observation at the true input, whose Ω is `moment`.
     fn signal_energy(&self, noise_entropy: f64, _moment: &Matrix) -> f64 {

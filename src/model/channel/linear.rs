@@ -11,7 +11,7 @@ use crate::numeric::small::{Matrix, inner, inverse, ln_det, symmetric_part, trac
 use crate::operator::vector::sum_of;
 use std::sync::Arc;
 
-pub const LINEAR: Named<Linear> = Named { name: "linear", help: "", build: Linear };
+pub const LINEAR: Named<Linear> = Named { name: "linear", help: "", build: |given, _| Linear(given) };
 
 /// The noise, as a share of the signal's variance, that stands in for none in a denoiser.
 const LEAST_NOISE: f64 = 1e-12;
@@ -20,19 +20,20 @@ const LEAST_NOISE: f64 = 1e-12;
 pub struct Linear(pub ChannelParameters);
 
 impl ChannelLaw for Linear {
-    fn properties(&self) -> ChannelProperties {
-        let parameters = self.0;
-        ChannelProperties {
-            parameters,
-            discrete: false,
-            log_concave: parameters.noise > 0.0,
-            linear: true,
-            pooled: false,
-        }
+    fn name(&self) -> &'static str {
+        LINEAR.name
     }
 
-    fn amplified(&self, factor: f64) -> Self {
-        Self(ChannelParameters { snr: factor * self.0.snr, ..self.0 })
+    fn properties(&self) -> ChannelProperties {
+        ChannelProperties { log_concave: self.0.noise > 0.0, linear: true, ..ChannelProperties::plain(self.0) }
+    }
+
+    fn with_parameters(&self, parameters: ChannelParameters) -> Self {
+        Self(parameters)
+    }
+
+    fn output_moments(&self, z: Moments) -> Moments {
+        self.0.preactivation(z)
     }
 
     #[inline(always)]
@@ -92,6 +93,10 @@ impl OutputDenoiser for Preactivation {
         let spread = self.spread(input.variance);
         let fisher = self.amplify(&inverse(&spread));
         OutputAverages { fisher, entropy: 0.5 * ln_det(&spread), error: trace(&spread) }
+    }
+
+    fn average_cost(&self) -> f64 {
+        0.0
     }
 
     fn signal_energy(&self, _: f64, moment: &Matrix) -> f64 {

@@ -2,24 +2,35 @@
 //!
 //! A layer computes z = θx and v = √snr·z + √Δ·N(0, 1), and its channel makes the outputs y from v.
 
+mod abs;
+pub mod committee;
+mod door;
+mod formula;
+mod glm;
 mod law;
+pub mod linear;
+mod log_concave;
+mod logistic;
+mod poisson;
 mod preactivation;
+pub mod probit;
 mod probit_table;
+mod relu;
+mod response;
 mod signs;
 
-pub use law::{ChannelLaw, ChannelParameters, HiddenDenoiser, LayerInput, OutputDenoiser};
+pub use law::{ChannelLaw, ChannelParameters, HiddenDenoiser, LayerInput, Moments, OutputDenoiser};
 
 use crate::model::energy::Energy;
-use crate::setting::{Choice, choice_as_setting};
+use crate::numeric::formula::Formula;
+use crate::random::Key;
+use crate::setting::Choice;
 
 pub type NamedChannel = law::Named<Channel>;
-choice_as_setting!(NamedChannel);
 
-/// Each line gives a module, its [`ChannelLaw`], and the module's entries for the table.
+/// Each line gives a module and its [`ChannelLaw`], and then the entries for the table, each with its own module.
 macro_rules! channels {
-    ($($module:ident::$law:ident => $($entry:ident),+;)*) => {
-        $(pub mod $module;)*
-
+    ($($module:ident::$law:ident => $($home:ident::$entry:ident),+;)*) => {
         /// One of the laws. It is an enum so that the samplers' inner loops can inline it.
         #[derive(Clone, Debug, PartialEq)]
         pub enum Channel {
@@ -27,9 +38,9 @@ macro_rules! channels {
         }
 
         $($(pub const $entry: NamedChannel = NamedChannel {
-            name: $module::$entry.name,
-            help: $module::$entry.help,
-            build: |given| Channel::$law(($module::$entry.build)(given)),
+            name: $home::$entry.name,
+            help: $home::$entry.help,
+            build: |given, door_width| Channel::$law(($home::$entry.build)(given, door_width)),
         };)+)*
 
         /// What `--channel` can name.
@@ -54,26 +65,9 @@ macro_rules! channels {
         }
 
         impl Channel {
-            /// The law's name, for messages.
-            pub fn family(&self) -> &'static str {
-                match self { $(Self::$law(_) => stringify!($module),)* }
-            }
-
-            /// The channel that makes of z what this one makes of √`factor`·z.
-            pub fn amplified(&self, factor: f64) -> Self {
-                match self { $(Self::$law(law) => Self::$law(law.amplified(factor)),)* }
-            }
-
-            /// Turns one row's standard normal noise into its `outputs`. `z` gives each of the row's `components`.
-            pub fn observe(&self, z: impl Fn(usize) -> f64, components: usize, outputs: &mut [f64]) {
-                let ChannelParameters { snr, noise } = self.properties().parameters;
-                if self.properties().pooled {
-                    outputs[0] = self.activation((0..components).map(|k| self.activation(z(k))).sum());
-                } else {
-                    for (k, y) in outputs.iter_mut().enumerate() {
-                        *y = self.activation(snr.sqrt() * z(k) + noise.sqrt() * *y);
-                    }
-                }
+            /// The same law of y given v.
+            pub fn with_parameters(&self, parameters: ChannelParameters) -> Self {
+                match self { $(Self::$law(law) => Self::$law(law.with_parameters(parameters)),)* }
             }
 
             #[inline(always)]
@@ -97,7 +91,48 @@ macro_rules! channels {
 }
 
 channels! {
-    linear::Linear => LINEAR;
-    probit::Probit => PROBIT, SIGN;
-    committee::Committee => COMMITTEE;
+    linear::Linear => linear::LINEAR;
+    probit::Probit => probit::PROBIT, probit::SIGN;
+    committee::Committee => committee::COMMITTEE;
+    glm::Glm => logistic::LOGISTIC, abs::ABS, relu::RELU, door::DOOR, poisson::POISSON;
+}
+
+/// The rows of a layer whose noise is drawn.
+#[derive(Clone, Copy)]
+pub struct NoisyRows {
+    pub key: Key,
+    pub layer: usize,
+    pub first_row: usize,
+}
+
+impl Channel {
+    /// y = φ(v) + √`output_noise`·N(0, 1).
+    pub fn of_formula(parameters: ChannelParameters, formula: Formula, output_noise: f64) -> Self {
+        Self::Glm(glm::Glm::new(parameters, formula::TypedResponse::new(formula, output_noise)))
+    }
+
+    /// The channel that makes of z what this one makes of √`factor`·z.
+    pub fn amplified(&self, factor: f64) -> Self {
+        let parameters = self.properties().parameters;
+        self.with_parameters(ChannelParameters { snr: factor * parameters.snr, ..parameters })
+    }
+
+    /// The outputs for some rows of z = θx, both row-major. Without `noisy` all noise is 0.
+    pub fn observe(&self, z: &[f64], components: usize, noisy: Option<NoisyRows>) -> Vec<f64> {
+        let properties = self.properties();
+        if properties.pooled {
+            let vote = |row: &[f64]| self.activation(row.iter().map(|&z| self.activation(z)).sum());
+            return z.chunks(components).map(vote).collect();
+        }
+        let draw = |purpose: &'static str, is_needed: bool| {
+            let mut normals = vec![0.0; z.len()];
+            if let Some(NoisyRows { key, layer, first_row }) = noisy.filter(|_| is_needed) {
+                key.stream(purpose).lane(layer).normals(first_row * components, &mut normals);
+            }
+            normals
+        };
+        let (gain, deviation) = (properties.parameters.snr.sqrt(), properties.parameters.noise.sqrt());
+        let noises = draw("channel noise", true).into_iter().zip(draw("output noise", properties.random));
+        z.iter().zip(noises).map(|(z, (inner, outer))| self.output(gain * z + deviation * inner, outer)).collect()
+    }
 }

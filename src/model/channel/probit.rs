@@ -2,36 +2,38 @@
 
 use super::law::*;
 use super::probit_table::log_likelihood;
-use super::signs::{SignLayer, check_sign, mismatches, sign};
+use super::signs::{SignLayer, check_sign, mismatches, sign, sign_moments};
 use crate::model::energy::Energy;
 use crate::model::prior::Prior;
 use crate::numeric::small::Matrix;
 use std::sync::Arc;
 
-pub const PROBIT: Named<Probit> = Named { name: "probit", help: "", build: Probit };
+pub const PROBIT: Named<Probit> = Named { name: "probit", help: "", build: |given, _| Probit(given) };
 pub const SIGN: Named<Probit> = Named {
     name: "sign",
     help: "Probit without noise",
-    build: |given| Probit(ChannelParameters { noise: 0.0, ..given }),
+    build: |given, _| Probit(ChannelParameters { noise: 0.0, ..given }),
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Probit(pub ChannelParameters);
 
 impl ChannelLaw for Probit {
-    fn properties(&self) -> ChannelProperties {
-        let parameters = self.0;
-        ChannelProperties {
-            parameters,
-            discrete: true,
-            log_concave: parameters.noise > 0.0,
-            linear: false,
-            pooled: false,
-        }
+    fn name(&self) -> &'static str {
+        PROBIT.name
     }
 
-    fn amplified(&self, factor: f64) -> Self {
-        Self(ChannelParameters { snr: factor * self.0.snr, ..self.0 })
+    fn properties(&self) -> ChannelProperties {
+        let plain = ChannelProperties::plain(self.0);
+        ChannelProperties { discrete: true, signs: true, log_concave: self.0.noise > 0.0, ..plain }
+    }
+
+    fn with_parameters(&self, parameters: ChannelParameters) -> Self {
+        Self(parameters)
+    }
+
+    fn output_moments(&self, z: Moments) -> Moments {
+        sign_moments(self.0.preactivation(z))
     }
 
     #[inline(always)]

@@ -7,6 +7,7 @@ use crate::model::averages::{AtomsInNoise, Denoised, DenoisingSums, Quadrature, 
 use crate::model::energy::Energy;
 use crate::model::tilted::{Derivatives, dot, half_form};
 use crate::numeric::cubature::SharpRule;
+use crate::numeric::normal::cdf;
 use crate::numeric::orthant::{MAX_DIMENSION, Mixture, Orthants, Patterns, Vector, sign_in};
 use crate::numeric::small::{Matrix, function_of, outer};
 use ndarray::s;
@@ -24,6 +25,11 @@ const LEAST_PROBABILITY: f64 = 1e-13;
 #[inline(always)]
 pub fn sign(x: f64) -> f64 {
     (if x > ZERO { 1.0 } else { 0.0 }) - (if x < -ZERO { 1.0 } else { 0.0 })
+}
+
+/// Those of the sign of a normal v.
+pub fn sign_moments(v: Moments) -> Moments {
+    Moments::of_sign(cdf(v.mean / v.variance.sqrt()))
 }
 
 /// One violation for each y that is not sign(`gain`·z).
@@ -139,6 +145,11 @@ impl OutputDenoiser for SignLayer {
             }
         });
         sums
+    }
+
+    fn average_cost(&self) -> f64 {
+        // For K = 1, 2, …, as measured.
+        [2e3, 1e5, 5e5, 5e6][self.moment.nrows() - 1]
     }
 }
 

@@ -1,6 +1,12 @@
 //! A law on finitely many rows.
 
 use crate::error::{Result, require};
+use std::collections::HashMap;
+
+/// A key that equal rows share. Adding 0 turns −0 into 0.
+pub fn bits_of(row: &[f64]) -> Vec<u64> {
+    row.iter().map(|value| (value + 0.0).to_bits()).collect()
+}
 
 /// Finitely many rows with their probabilities.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,9 +28,11 @@ impl Atoms {
             "the weights of a prior must be finite, not negative and not all zero"
         );
         let mut atoms = Self { values: Vec::new(), weights: Vec::new() };
+        let mut places = HashMap::new();
         for (row, weight) in values.chunks(values.len() / weights.len()).zip(weights).filter(|(_, w)| **w > 0.0) {
-            if let Some(earlier) = atoms.position(row) {
-                atoms.weights[earlier] += weight / total;
+            let place = *places.entry(bits_of(row)).or_insert(atoms.count());
+            if let Some(earlier) = atoms.weights.get_mut(place) {
+                *earlier += weight / total;
             } else {
                 atoms.values.extend(row);
                 atoms.weights.push(weight / total);

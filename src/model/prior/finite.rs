@@ -1,12 +1,19 @@
 //! Any finite law as a prior.
 
-use super::atoms::Atoms;
+use super::atoms::{Atoms, bits_of};
 use super::law::{Denoiser, Prior, PriorLaw, TiltedPrior};
 use super::mixture::{TiltedMixture, TiltedTerm, check_terms};
+use super::one_coordinate::OneCoordinate;
+use super::scalar::{Component, ScalarPrior};
+use super::scalar_mixture::ScalarMixture;
 use crate::model::averages::{AtomsInNoise, Denoised, DenoisingSums, Quadrature};
 use crate::numeric::small::{Matrix, function_of};
 use ndarray::Array1;
+use std::collections::HashMap;
 use std::sync::Arc;
+
+/// An average over more atoms than this is quicker by the rule for one coordinate, whose work does not go as their square.
+const FEW_ATOMS: usize = 16;
 
 impl Prior {
     /// The atoms are whole rows.
@@ -34,17 +41,26 @@ impl PriorLaw for Atoms {
     }
 
     fn is_invariant(&self, permute: &dyn Fn(&mut [f64])) -> bool {
+        let weights: HashMap<_, _> = self.iter().map(|(row, weight)| (bits_of(row), weight)).collect();
         self.iter().all(|(row, weight)| {
             let mut image = row.to_vec();
             permute(&mut image);
-            self.position(&image).is_some_and(|atom| (self.weights[atom] / weight - 1.0).abs() < 1e-12)
+            weights.get(&bits_of(&image)).is_some_and(|other| (other / weight - 1.0).abs() < 1e-12)
         })
     }
 
     fn denoiser(&self, components: usize) -> Result<Arc<dyn Denoiser>, String> {
+        if let Some(scalar) = self.scalar().filter(|_| components == 1 && self.count() > FEW_ATOMS) {
+            return OneCoordinate::denoiser(scalar, components);
+        }
         let parts = components / self.width();
         check_terms(self.count(), parts)?;
         Ok(Arc::new(self.power(parts)))
+    }
+
+    fn scalar(&self) -> Option<Arc<dyn ScalarPrior>> {
+        let parts = self.iter().map(|(row, weight)| Component { weight, mean: row[0], variance: 0.0 });
+        (self.width() == 1).then(|| Arc::new(ScalarMixture(parts.collect())) as _)
     }
 
     fn atoms(&self) -> Option<&Atoms> {

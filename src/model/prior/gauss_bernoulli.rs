@@ -2,6 +2,8 @@
 
 use super::law::{Denoiser, NamedPrior, Prior, PriorLaw, Proposal};
 use super::mixture::{Gaussian, ScaleMixture, WeightedGaussian, check_terms};
+use super::scalar::{Component, ScalarPrior};
+use super::scalar_mixture::ScalarMixture;
 use crate::model::variates::Variates;
 use crate::numeric::small::Matrix;
 use ndarray::{Array1, array};
@@ -60,6 +62,13 @@ impl PriorLaw for GaussBernoulli {
             WeightedGaussian { probability, covariance: Matrix::from_diag(&active) }
         };
         Ok(Arc::new(ScaleMixture((0..1 << components).map(term).collect())))
+    }
+
+    fn scalar(&self) -> Option<Arc<dyn ScalarPrior>> {
+        let parts = [(1.0 - self.density, 0.0), (self.density, 1.0)].into_iter().filter(|(weight, _)| *weight > 0.0);
+        Some(Arc::new(ScalarMixture(
+            parts.map(|(weight, variance)| Component { weight, mean: 0.0, variance }).collect(),
+        )))
     }
 
     fn continuous_share(&self) -> f64 {

@@ -1,6 +1,7 @@
 //! What a prior must state, and what follows from that.
 
 use super::atoms::Atoms;
+use super::scalar::{Component, ScalarPrior};
 use crate::model::averages::{Denoised, Quadrature};
 use crate::model::tilted::Derivatives;
 use crate::model::variates::Variates;
@@ -26,10 +27,12 @@ impl NamedPrior {
 }
 
 #[derive(Clone, Copy)]
-pub struct PriorParameters {
+pub struct PriorParameters<'a> {
     pub components: usize,
     /// The share ρ of non-zero coordinates, in (0, 1].
     pub density: f64,
+    /// Those of a mixture: distinct, with positive weights of sum 1.
+    pub mixture: &'a [Component],
 }
 
 /// The law of an independent *part* of a row: one coordinate or, if it is finite, the whole row.
@@ -54,6 +57,11 @@ pub trait PriorLaw: Debug + Send + Sync {
     /// The denoiser of a row of so many components, or the reason why there is none.
     fn denoiser(&self, _components: usize) -> Result<Arc<dyn Denoiser>, String> {
         Err("the tilted moments of this prior are not known".into())
+    }
+
+    /// The same law as VAMP takes it, if a part is one coordinate.
+    fn scalar(&self) -> Option<Arc<dyn ScalarPrior>> {
+        None
     }
 
     /// The values of a part, if they are finitely many. Exact sums need them.
@@ -166,14 +174,19 @@ impl Prior {
 
     /// The first `rows` rows of the signal in `block`, row-major.
     pub fn draw(&self, key: Key, block: usize, rows: usize) -> Vec<f64> {
-        let mut uniforms = vec![0.0; rows * self.parts()];
-        let mut normals = uniforms.clone();
-        key.stream("signal").lane(block).uniforms(0, &mut uniforms);
-        key.stream("signal slab").lane(block).normals(0, &mut normals);
         let mut values = vec![0.0; rows * self.components];
+        self.draw_rows(key, block, 0, &mut values);
+        values
+    }
+
+    /// Writes its rows from `first_row` on.
+    pub fn draw_rows(&self, key: Key, block: usize, first_row: usize, values: &mut [f64]) {
+        let mut uniforms = vec![0.0; values.len() / self.part_width()];
+        let mut normals = uniforms.clone();
+        key.stream("signal").lane(block).uniforms(first_row * self.parts(), &mut uniforms);
+        key.stream("signal slab").lane(block).normals(first_row * self.parts(), &mut normals);
         for (index, part) in values.chunks_mut(self.part_width()).enumerate() {
             self.law.sample(uniforms[index], &mut || normals[index], part);
         }
-        values
     }
 }

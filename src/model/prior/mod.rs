@@ -4,10 +4,17 @@ mod atoms;
 mod finite;
 mod law;
 mod mixture;
+mod one_coordinate;
+mod scalar;
+mod scalar_mixture;
 
 pub use atoms::Atoms;
+pub use gauss_bernoulli::GAUSS_BERNOULLI;
+pub use gaussian_mixture::GAUSSIAN_MIXTURE;
 pub use law::{Denoiser, NamedPrior, Prior, PriorParameters, Proposal};
 pub use mixture::Gaussian;
+pub use scalar::{Component, ScalarPrior, TiltedSite};
+pub use scalar_mixture::ScalarMixture;
 pub use sparse::RADEMACHER;
 
 use crate::setting::Choice;
@@ -36,4 +43,6 @@ priors! {
     sparse => RADEMACHER, SPARSE;
     one_hot => ONE_HOT, POTTS;
     gauss_bernoulli => GAUSSIAN, GAUSS_BERNOULLI;
+    laplace => LAPLACE;
+    gaussian_mixture => GAUSSIAN_MIXTURE;
 }

@@ -30,6 +30,10 @@ impl Formula {
         }
     }
 
+    pub fn depends_on_the_step(&self) -> bool {
+        self.program.iter().any(|instruction| matches!(instruction, Instruction::T))
+    }
+
     /// Leaves the result in `stack[0]`. What does not depend on x is held, and computed, once.
     fn run(&self, t: f64, x: &[f64], stack: &mut Vec<Vec<f64>>) {
         let mut height = 0;

@@ -24,7 +24,7 @@ pub struct LazyHaar<'a> {
 }
 
 #[derive(Clone, Copy)]
-enum HaarFactor {
+pub enum HaarFactor {
     U,
     UTranspose,
 }
@@ -32,6 +32,15 @@ enum HaarFactor {
 impl<'a> LazyHaar<'a> {
     pub fn new(sites: Sites<'a>, stream: Stream) -> Self {
         Self { sites, stream, left: HouseholderFrame::default(), right: HouseholderFrame::default(), signs: Vec::new() }
+    }
+
+    /// x ← Ux or Uᵀx. Collective.
+    pub fn multiply(&mut self, factor: HaarFactor, x: &mut [f64]) {
+        let is_forward = matches!(factor, HaarFactor::U);
+        let products = self.sites.dots(&if is_forward { &self.right } else { &self.left }.reflectors, x);
+        let coordinates = self.carry_over(factor, x, products);
+        let frame = if is_forward { &self.left } else { &self.right };
+        frame.expand(self.sites, &coordinates, x, |_, _, _| ());
     }
 
     /// x ← U·D·Uᵀ·x. Collective.

@@ -5,5 +5,6 @@ pub mod chirp;
 pub mod fourier;
 pub mod haar;
 pub mod hadamard;
+pub mod rotation;
 mod strips;
 pub mod walsh_kernel;

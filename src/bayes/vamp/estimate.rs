@@ -1,0 +1,65 @@
+//! What follows from VAMP's last iterate: each site's uncertainty, and the evidence.
+
+use super::iteration::{Answer, VampState};
+use super::regression::Regression;
+use crate::model::prior::TiltedSite;
+use crate::operator::{Buffer, Outcome};
+
+/// This rank's share, in the units of X.
+pub struct SiteEstimates {
+    pub mean: Buffer,
+    /// The expected square of the mean's error.
+    pub variance: Buffer,
+    /// The probability that the coordinate is not 0.
+    pub inclusion: Buffer,
+}
+
+impl SiteEstimates {
+    /// VAMP gives all sites one Γ, which is right for a matrix that prefers no site. A column that others nearly repeat is
+    /// known far less well. So where the design tells its own hᵢ, a site takes Γᵢ = hᵢ/fᵢ and Bᵢ = (hᵢrᵢ + eᵢ)/fᵢ, which is
+    /// exact for a Gaussian prior and a linear channel. Collective.
+    pub fn new(state: &VampState, regression: Option<&Regression>) -> Outcome<Self> {
+        let VampState { data, prior, precision, field, guess, guess_error, mean, .. } = state;
+        let (sites, moment, common) = (data.sites, prior.law.mean_square(), prior.law.tilt(precision + data.lambda));
+        let information = regression.and_then(|step| Some((step, step.design.site_information(step.variances)?)));
+        let own = information.map(|(step, information)| step.repeat(guess).map(|e| (information, e))).transpose()?;
+        let tilted = |site: usize| -> TiltedSite {
+            let with_side = |field: f64| field + data.side_field().at(site);
+            let Some((information, e)) = &own else { return common.site(with_side(field[site])) };
+            let answer = Answer { h: information[site], f: (1.0 - guess_error * information[site]).max(0.0) };
+            let field = answer.gain(moment) * (answer.h * guess[site] + e[site]);
+            prior.law.tilt(answer.precision(moment) + data.lambda).site(with_side(field))
+        };
+        let [mut variance, mut inclusion] = [(); 2].map(|()| sites.zeros());
+        for site in 0..mean.len() {
+            let law = tilted(site);
+            variance[site] = (law.variance + (law.mean - mean[site]).powi(2)) / prior.scale.powi(2);
+            inclusion[site] = law.inclusion;
+        }
+        let (mean, scale) = (&mean[..], prior.scale);
+        Ok(Self { mean: sites.vector(|site| mean[site] / scale), variance, inclusion })
+    }
+}
+
+/// ln P(y), with all its constants, given the side channel. It is expectation propagation's
+///
+/// ```text
+/// ln P(y | x ~ N(r, τ)) + Σ ln ζ(Γ + λ, Bᵢ + √λ·Yᵢ)/ζ(λ, √λ·Yᵢ) − Σ ln E[exp(Bᵢx − ½Γx²) | x ~ N(rᵢ, τ)]
+/// ```
+///
+/// which is exact for a Gaussian prior and a linear channel. Collective.
+pub fn ln_evidence(state: &VampState, regression: &Regression) -> f64 {
+    let VampState { data, prior, precision, field, guess, guess_error: tau, .. } = state;
+    let (precision, field, guess, tau) = (*precision, &field[..], &guess[..], *tau);
+    let ln_masses = |precision: f64, share: f64| {
+        let tilted = prior.law.tilt(precision + data.lambda);
+        data.sum_at_fields(|site| share * field[site], |field| tilted.site(field).ln_mass)
+    };
+    let of_side = if data.side.is_some() { ln_masses(0.0, 0.0) } else { 0.0 };
+    let growth = 1.0 + tau * precision;
+    let exponent = |site: usize| {
+        (field[site] * (tau * field[site] + 2.0 * guess[site]) - precision * guess[site].powi(2)) / growth
+    };
+    let of_guess = 0.5 * (data.sites.sum(|block| block.map(exponent).sum()) - data.sites.n() as f64 * growth.ln());
+    regression.ln_evidence() + ln_masses(precision, 1.0) - of_side - of_guess
+}
