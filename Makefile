@@ -12,7 +12,7 @@ export OMPI_ALLOW_RUN_AS_ROOT_CONFIRM := 1
 export OMPI_MCA_rmaps_base_oversubscribe := 1
 export PRTE_MCA_rmaps_default_mapping_policy := :oversubscribe
 
-BENCHMARKS := bench-compare bench-resolvent bench-ising bench-scaling bench-overlap bench-inference bench-long
+BENCHMARKS := bench-compare bench-resolvent bench-ising bench-scaling bench-overlap bench-inference bench-structured bench-long
 
 .PHONY: build demo figure1 test test-slurm test-cluster test-nfs reference lint bench $(BENCHMARKS) bench-kernels help
 # Benchmarks need the machine to themselves, and apt runs one at a time.

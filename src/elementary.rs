@@ -65,8 +65,13 @@ fn reduced_exponential<const L: usize>(x: [f64; L]) -> ([f64; L], [f64; L]) {
 /// eˣ for x ≤ 708; it is 0 below −708, and NaN stays NaN.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
-    let ([power], [rest]) = reduced_exponential([x]);
-    if x < -708.0 { 0.0 } else { power + power * rest }
+    exp_lanes([x])[0]
+}
+
+#[inline(always)]
+pub fn exp_lanes<const L: usize>(x: [f64; L]) -> [f64; L] {
+    let (power, rest) = reduced_exponential(x);
+    lanes(|i| if x[i] < -708.0 { 0.0 } else { power[i] + power[i] * rest[i] })
 }
 
 /// tanh x; NaN stays NaN.

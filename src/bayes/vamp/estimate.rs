@@ -51,15 +51,11 @@ impl SiteEstimates {
 pub fn ln_evidence(state: &VampState, regression: &Regression) -> f64 {
     let VampState { data, prior, precision, field, guess, guess_error: tau, .. } = state;
     let (precision, field, guess, tau) = (*precision, &field[..], &guess[..], *tau);
-    let ln_masses = |precision: f64, share: f64| {
-        let tilted = prior.law.tilt(precision + data.lambda);
-        data.sum_at_fields(|site| share * field[site], |field| tilted.site(field).ln_mass)
-    };
-    let of_side = if data.side.is_some() { ln_masses(0.0, 0.0) } else { 0.0 };
+    let of_side = if data.side.is_some() { data.ln_mass(&*prior.law, 0.0, 0.0, field) } else { 0.0 };
     let growth = 1.0 + tau * precision;
     let exponent = |site: usize| {
         (field[site] * (tau * field[site] + 2.0 * guess[site]) - precision * guess[site].powi(2)) / growth
     };
     let of_guess = 0.5 * (data.sites.sum(|block| block.map(exponent).sum()) - data.sites.n() as f64 * growth.ln());
-    regression.ln_evidence() + ln_masses(precision, 1.0) - of_side - of_guess
+    regression.ln_evidence() + data.ln_mass(&*prior.law, precision, 1.0, field) - of_side - of_guess
 }

@@ -112,14 +112,13 @@ impl<'a> Regression<'a> {
         self.noise.max(if has_threshold { added_noise(self.design.rows().n()) * self.moment } else { 0.0 })
     }
 
-    /// The variance of the channel's input that was `assumed` is multiplied by the ratio of the `scores`' squares to their
-    /// claim. The evidence has the slope ½(squares − information) in δ, to which the prior on the noise adds its own.
+    /// A step of Fisher scoring. Twice the evidence has the slope squares − information in δ, and the curvature
+    /// information/`assumed`, which is the variance of the channel's input. The prior on the noise adds to both.
     fn learn_noise(&mut self, assumed: f64, scores: Residuals, moment: f64, damping: f64) {
         let (noise, least) = (self.effective_noise(), LEAST_LEARNED_NOISE * self.moment);
-        let share = self.signal_share(moment);
-        let ratio = (noise * scores.squares + share) / (noise * scores.information + 1.0 - share);
-        if self.learning.learns_noise && ratio.is_finite() {
-            let change = (1.0 - damping) * assumed * (ratio - 1.0);
+        let slope = scores.squares - scores.information + (2.0 * self.signal_share(moment) - 1.0) / noise;
+        let change = (1.0 - damping) * slope / (scores.information.max(0.0) / assumed + noise.powi(-2));
+        if self.learning.learns_noise && change.is_finite() {
             self.noise = (noise + change)
                 .clamp(noise / LONGEST_STRIDE, noise.max(change.min(assumed)) * LONGEST_STRIDE)
                 .max(least);
@@ -234,7 +233,7 @@ impl MatrixStep for Regression<'_> {
             return Some(Calibration::UNKNOWN);
         }
         let slack = if self.labels.is_some() { SIGN_SLACK } else { 1.0 };
-        let may_be_small = self.labels.is_some() || self.noise <= LEAST_LEARNED_NOISE * self.moment;
+        let may_be_small = self.labels.is_some() || self.noise == 0.0 || self.learning.learns_noise;
         Some(Calibration::judge(self.residuals, slack, may_be_small, is_transient))
     }
 }

@@ -57,9 +57,7 @@ impl<'a> VampRun<'a> {
             (AmpStart::Spectral, _) => {
                 self.start_steps = grow(&mut self.state, matrix, 1.0, key)?;
                 // The estimate has grown with either sign, and a skewed prior may prefer the other.
-                let (tilted, field) = (prior.law.tilt(self.state.precision), &self.state.field);
-                let odds = |field: f64| tilted.site(-field).ln_mass - tilted.site(field).ln_mass;
-                if data.sites.comm.any(data.sum_at_fields(|site| field[site], odds) > 1e-6) {
+                if data.prefers_the_opposite(&*prior.law, self.state.precision, 1.0, &self.state.field) {
                     self.state = VampState::new(data, prior, 0.0, data.sites.zeros());
                     self.start_steps += grow(&mut self.state, matrix, -1.0, key)?;
                 }
@@ -119,8 +117,9 @@ impl<'a> VampRun<'a> {
     /// E (B − Γm)² = Γ − Γ²v, for a matrix step that has no residuals of its own. Collective.
     fn field_calibration(&self, is_transient: bool) -> Calibration {
         let VampState { data, precision, field, mean, means, .. } = &self.state;
-        let total = precision + data.lambda;
-        let squares = data.sum_at_fields(|site| field[site] - total * mean[site], |residual| residual * residual);
+        let (total, side, field, mean) = (precision + data.lambda, data.side_field(), &field[..], &mean[..]);
+        let square = |site: usize| (field[site] + side.at(site) - total * mean[site]).powi(2);
+        let squares = data.sites.sum(|block| block.map(square).sum());
         let count = data.sites.n();
         let information = count as f64 * total * (1.0 - total * means.variance);
         Calibration::judge(Residuals { squares, information, count }, FIELD_SLACK, true, is_transient)

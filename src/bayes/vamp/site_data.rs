@@ -1,5 +1,6 @@
 //! What an instance has at each site, as shares of vectors: the signal, and its side channel.
 
+use crate::model::prior::ScalarPrior;
 use crate::model::{Instance, Prior, SideChannel, SideData};
 use crate::operator::vector::{TASK, update};
 use crate::operator::{Buffer, Sites};
@@ -42,10 +43,20 @@ impl<'a> SiteData<'a> {
         SideField { root: self.lambda.sqrt(), observations: self.side.as_deref() }
     }
 
-    /// Σ `term`(Bᵢ + √λ·Yᵢ), for the B that `field` gives at each place. Collective.
-    pub fn sum_at_fields(&self, field: impl Fn(usize) -> f64 + Sync, term: impl Fn(f64) -> f64 + Sync) -> f64 {
-        let side = self.side_field();
-        self.sites.sum(|block| block.map(|place| term(field(place) + side.at(place))).sum())
+    /// Σ ln ζ(Γ + λ, Bᵢ + √λ·Yᵢ), where B is `factor` times `field`. Collective.
+    pub fn ln_mass(&self, prior: &dyn ScalarPrior, precision: f64, factor: f64, field: &[f64]) -> f64 {
+        let (side, tilted) = (self.side_field(), prior.tilt(precision + self.lambda));
+        self.sites.sum(|block| {
+            let mut fields: Vec<f64> = field[block.clone()].iter().map(|field| factor * field).collect();
+            side.add_to(block.start, &mut fields);
+            tilted.total_ln_mass(&fields)
+        })
+    }
+
+    /// Whether −B has the larger [`Self::ln_mass`]. Rounding does not choose for a symmetric prior. Collective.
+    pub fn prefers_the_opposite(&self, prior: &dyn ScalarPrior, precision: f64, factor: f64, field: &[f64]) -> bool {
+        let [kept, turned] = [factor, -factor].map(|factor| self.ln_mass(prior, precision, factor, field));
+        self.sites.comm.any(turned - kept > 1e-9 * (kept.abs() + self.sites.n() as f64))
     }
 }
 

@@ -98,11 +98,7 @@ impl<'a, 'sites> SpikeStep<'a, 'sites> {
         let (overlap, moment, on_sites) = (polynomials.modes.overlap, prior.mean_square(), matrix.on_sites(top)?);
         let first = answer(&polynomials.modes, 1.0, moment);
         let size = first.gain(moment) * (data.sites.n() as f64 * overlap / moment).sqrt();
-        let tilted = prior.tilt(first.precision(moment) + data.lambda);
-        let [kept, turned] =
-            [size, -size].map(|size| data.sum_at_fields(|site| size * on_sites[site], |b| tilted.site(b).ln_mass));
-        // Rounding must not choose between the signs of a symmetric prior.
-        let is_turned = data.sites.comm.any(turned - kept > 1e-9 * kept.abs());
+        let is_turned = data.prefers_the_opposite(prior, first.precision(moment), size, &on_sites);
         let factor = f64::from(overlap > 0.0) * if is_turned { -1.0 } else { 1.0 };
         Ok(Self { matrix, polynomials, outlier: data.sites.vector(|site| factor * top[site]), moment })
     }

@@ -120,7 +120,7 @@ impl MatrixChoice {
         first: Option<&Instance>,
         comm: &Comm,
     ) -> Collective<(Matrices, Remarks)> {
-        Ok(match (self, first.filter(|_| spec.is_vamp())) {
+        let (matrices, mut remarks) = match (self, first.filter(|_| spec.is_vamp())) {
             (Self::Plain, None) => (Matrices::Plain, Remarks::default()),
             (Self::Plain, Some(instance)) => (Matrices::of_instance(spec, model, instance, comm)?, Remarks::default()),
             (Self::Fast { basis, law, remarks }, _) => {
@@ -142,8 +142,33 @@ impl MatrixChoice {
                 let spectrum = Arc::new(NoiseSpectrum::new(ensemble.law.clone(), spec.noise.degree));
                 (Matrices::Noise { ensemble, spectrum }, remarks)
             }
-        })
+        };
+        if let (Matrices::Stored(design), true) = (&matrices, spec.is_vamp()) {
+            remarks.extend(limits_of_vamp(design, model, comm));
+        }
+        Ok((matrices, remarks))
     }
+}
+
+/// What VAMP does not get right on this design. Collective.
+fn limits_of_vamp(design: &StoredDesign, model: &Model, comm: &Comm) -> Remarks {
+    let mut remarks = Remarks::default();
+    if !design.is_factored() {
+        remarks.notes.push(
+            "Conjugate gradients only estimate the design's spectrum, so the log-evidence has a random error of order √n, and \
+             all sites share one precision in their variances."
+                .into(),
+        );
+    }
+    let is_gaussian = model.priors[0].law.scalar().is_some_and(|prior| prior.components().len() == 1);
+    if !is_gaussian && design.has_uneven_columns(comm) {
+        remarks.warnings.push(
+            "the design's columns differ widely in length, but VAMP gives them one precision, so its estimate may be far worse \
+             than it claims; standardise the columns, as semiamp fit does"
+                .into(),
+        );
+    }
+    remarks
 }
 
 /// Only a user's design has sites that differ enough to need the eigenvectors for their variances. Collective.

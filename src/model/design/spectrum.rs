@@ -3,6 +3,8 @@
 use crate::ensemble::SpectralLaw;
 use crate::numeric::panels::{Feature, Panel, panels};
 use crate::numeric::quadrature::Rule;
+use crate::operator::vector::sum_of;
+use crate::simd::vectorise;
 use std::f64::consts::PI;
 use std::sync::Arc;
 
@@ -109,11 +111,11 @@ impl DesignLaw {
 
 impl DesignSpectrum {
     pub fn traces(&self, Variances { guess: tau, observation: sigma }: Variances) -> Traces {
-        let mut sums = [0.0; 2];
-        for (square, weight) in self.nonzero.iter() {
-            let term = weight / (sigma + tau * square);
-            sums = [sums[0] + square * term, sums[1] + term];
-        }
+        let Rule { nodes, weights } = &self.nonzero;
+        let sums = vectorise!([
+            sum_of(nodes, weights, |square, weight| weight * square / (sigma + tau * square)),
+            sum_of(nodes, weights, |square, weight| weight / (sigma + tau * square)),
+        ]);
         Traces::new(sums, self.rank_share, self.alpha, sigma)
     }
 

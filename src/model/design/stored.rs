@@ -5,7 +5,7 @@ use super::gram::{GramInverse, GramSolver};
 use super::solving::{Design, Solution, Target};
 use super::spectrum::{DesignLaw, DesignSpectrum, Variances};
 use crate::error::{Collective, Error};
-use crate::operator::vector::{dot, pieces, update_all};
+use crate::operator::vector::{dot, pieces, update, update_all};
 use crate::operator::{Buffer, Outcome, Sites};
 use crate::parallel::{Comm, blas};
 use ndarray::{Array1, Array2, ArrayView2, s};
@@ -35,13 +35,31 @@ impl StoredDesign {
         }
         let (inverse, law) = GramInverse::new(&block, solver, total / block.short_side() as f64, comm)?;
         let mut spectrum = law.spectrum(shape.rows as f64 / shape.columns as f64);
-        spectrum.nonzero.nodes.iter_mut().for_each(|square| *square *= mean_square);
+        // The mean of an estimated law is random, above all if θ has a mean, and must not move the other eigenvalues.
+        let DesignLaw::Listed(squares) = &law else { unreachable!("a stored design lists its law") };
+        let scale = squares.sum(|square| square) * block.short_side() as f64 / shape.rows as f64;
+        spectrum.nonzero.nodes.iter_mut().for_each(|square| *square *= scale);
         Ok(Self { block, solver, inverse, law, spectrum, mean_square })
     }
 
     /// `comm` is the group that has made it.
     pub fn on<'a>(&'a self, comm: &'a Comm) -> impl Design + 'a {
         OnRanks { design: self, comm }
+    }
+
+    pub fn is_factored(&self) -> bool {
+        matches!(self.solver, GramSolver::Factored { .. })
+    }
+
+    /// Whether the squared lengths of the columns differ by more than their mean, beyond chance. Collective.
+    pub fn has_uneven_columns(&self, comm: &Comm) -> bool {
+        let (block, mut squares) = (&self.block, vec![0.0; self.block.shape.columns]);
+        for row in 0..block.rows.len() {
+            update(&mut squares[block.columns.clone()], block.row(row), |sum, entry| sum + entry * entry);
+        }
+        comm.sum_each(&mut squares);
+        let squares = Array1::from(squares);
+        squares.std(0.0) > (1.0 + 3.0 / (block.shape.rows as f64).sqrt()) * squares.sum() / squares.len() as f64
     }
 
     /// In falling order; `None` if they are only estimated.

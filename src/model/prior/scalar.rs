@@ -60,6 +60,11 @@ pub struct TiltedSite {
 pub trait TiltedScalar: Sync {
     fn site(&self, field: f64) -> TiltedSite;
 
+    /// Σ ln ζ.
+    fn total_ln_mass(&self, fields: &[f64]) -> f64 {
+        fields.iter().map(|&field| self.site(field).ln_mass).sum()
+    }
+
     /// Writes the mean at each of the `fields`, and returns the sum of the variances.
     fn denoise(&self, fields: &[f64], means: &mut [f64]) -> f64 {
         let mut variances = 0.0;

@@ -1,10 +1,10 @@
 //! A mixture of Gaussians and atoms on the line. Every prior of one coordinate but Laplace's is one.
 
 use super::scalar::{Component, ScalarAverage, ScalarPrior, TiltedScalar, TiltedSite};
-use crate::elementary::exp;
+use crate::elementary::{LANES, exp, exp_lanes, lanes, ln};
 use crate::numeric::normal::LN_SQRT_TAU;
 use crate::numeric::panels::{NODES, Panel, narrowing};
-use crate::simd::vectorise;
+use crate::simd::{keep_iterations_apart, vectorise};
 use std::sync::Arc;
 
 /// A component counts in an average up to so many of its standard deviations from its mean.
@@ -195,6 +195,25 @@ fn padded(fields: &[f64]) -> [f64; SITES] {
     padded
 }
 
+/// The denoiser of two components, which takes one exponential a site.
+fn denoise_pair([a, b]: &[TiltedComponent; 2], fields: &[[f64; LANES]], means: &mut [[f64; LANES]]) -> f64 {
+    let mut variances = [0.0; LANES];
+    vectorise!(for (fields, means) in fields.iter().zip(means) {
+        keep_iterations_apart();
+        let lead: [f64; LANES] = lanes(|k| b.ln_mass(fields[k]) - a.ln_mass(fields[k]));
+        let odds = exp_lanes::<LANES>(lanes(|k| -lead[k].abs()));
+        let likelier: [f64; LANES] = lanes(|k| (1.0 + odds[k]).recip());
+        let share_a: [f64; LANES] = lanes(|k| if lead[k] > 0.0 { odds[k] } else { 1.0 } * likelier[k]);
+        let share_b: [f64; LANES] = lanes(|k| if lead[k] > 0.0 { 1.0 } else { odds[k] } * likelier[k]);
+        *means = lanes(|k| share_a[k] * a.mean(fields[k]) + share_b[k] * b.mean(fields[k]));
+        variances = lanes(|k| {
+            let between = share_b[k] * (b.mean(fields[k]) - a.mean(fields[k])).powi(2);
+            variances[k] + share_a[k] * (a.variance + between) + share_b[k] * b.variance
+        });
+    });
+    variances.iter().sum()
+}
+
 impl TiltedScalar for TiltedComponents {
     fn site(&self, field: f64) -> TiltedSite {
         let sums = ComponentSums::new(&self.0, &[field]);
@@ -204,6 +223,9 @@ impl TiltedScalar for TiltedComponents {
     }
 
     fn denoise(&self, fields: &[f64], means: &mut [f64]) -> f64 {
+        if let (Ok(pair), (fields, [])) = (self.0[..].try_into(), fields.as_chunks()) {
+            return denoise_pair(pair, fields, means.as_chunks_mut().0);
+        }
         let mut variances = [0.0; SITES];
         vectorise!(for (fields, means) in fields.chunks(SITES).zip(means.chunks_mut(SITES)) {
             let sums = ComponentSums::new(&self.0, &padded(fields));
@@ -213,6 +235,15 @@ impl TiltedScalar for TiltedComponents {
             }
         });
         variances.iter().sum()
+    }
+
+    fn total_ln_mass(&self, fields: &[f64]) -> f64 {
+        let mut totals = [0.0; SITES];
+        vectorise!(for fields in fields.chunks(SITES) {
+            let sums = ComponentSums::new(&self.0, &padded(fields));
+            (0..fields.len()).for_each(|k| totals[k] += sums.ln_top[k] + ln(sums.mass[k]));
+        });
+        totals.iter().sum()
     }
 
     fn add_shares(&self, fields: &[f64], totals: &mut [f64]) {

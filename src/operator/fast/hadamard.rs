@@ -10,6 +10,7 @@ use crate::operator::vector::for_each_block;
 use crate::operator::{Outcome, Sites, SymmetricOperator};
 use crate::parallel::tasks::map_on_threads;
 use crate::random::Stream;
+use crate::simd::vectorise;
 use std::cell::RefCell;
 
 /// Values in a row, and about as many in a strip: both fit the second-level cache.
@@ -86,6 +87,30 @@ impl<'a> Hadamard<'a> {
             diagonal.combine(round * strip.len(), strip, move |x, d| x * (d * scale));
             transform(strip, width);
         });
+        self.rows_then_signs(x);
+    }
+
+    /// x ← H·S·x/√N. Collective.
+    pub fn rotate(&self, x: &mut [f64]) {
+        self.signs_then_rows(x);
+        self.scaled_columns(x);
+    }
+
+    /// x ← S·H·x/√N. Collective.
+    pub fn rotate_back(&self, x: &mut [f64]) {
+        self.scaled_columns(x);
+        self.rows_then_signs(x);
+    }
+
+    fn scaled_columns(&self, x: &mut [f64]) {
+        let (scale, width) = ((self.sites.n() as f64).sqrt().recip(), self.width);
+        self.for_each_strip(x, |_, strip| {
+            transform(strip, width);
+            vectorise!(strip.iter_mut().for_each(|x| *x *= scale));
+        });
+    }
+
+    fn rows_then_signs(&self, x: &mut [f64]) {
         let Self { ref signs, row_len, .. } = *self;
         map_on_threads(x.chunks_mut(row_len).enumerate(), |(row, x)| {
             transform(x, 1);

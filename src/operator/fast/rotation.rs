@@ -11,13 +11,14 @@ use std::cell::RefCell;
 pub enum Rotation<'a> {
     /// It is its own transpose.
     Symmetric(Box<dyn SymmetricOperator + 'a>),
+    Hadamard(Box<Hadamard<'a>>),
     Haar(RefCell<LazyHaar<'a>>),
 }
 
 impl<'a> Rotation<'a> {
-    /// SHS/√N. `signs` is this rank's share of S.
+    /// HS/√N. `signs` is this rank's share of S.
     pub fn hadamard(sites: Sites<'a>, signs: Diagonal) -> Self {
-        Self::Symmetric(Box::new(Hadamard::new(sites, signs)))
+        Self::Hadamard(Box::new(Hadamard::new(sites, signs)))
     }
 
     /// SCS, for the DCT-IV.
@@ -42,6 +43,8 @@ impl<'a> Rotation<'a> {
     fn multiply(&self, factor: HaarFactor, x: &mut [f64]) -> Outcome<()> {
         match self {
             Self::Symmetric(matrix) => matrix.apply_in_place(x)?,
+            Self::Hadamard(matrix) if matches!(factor, HaarFactor::U) => matrix.rotate_back(x),
+            Self::Hadamard(matrix) => matrix.rotate(x),
             Self::Haar(haar) => haar.borrow_mut().multiply(factor, x),
         }
         Ok(())
