@@ -40,7 +40,14 @@ def main() -> None:
         print("| design | semiamp's steps | peer, s | semiamp, s | ratio |\n|---|--:|--:|--:|--:|")
         for label, sites, launcher, flags, source, options in [
             ("Stored, 2000×4000", 4000, [], "--design design.npy", "design.npy", []),
-            ("The same, with variances", 4000, [], "--design design.npy --save-estimate", "design.npy", ["--variances"]),
+            (
+                "The same, with variances",
+                4000,
+                [],
+                "--design design.npy --save-estimate",
+                "design.npy",
+                ["--variances"],
+            ),
             ("`hadamard`, n = 2²²", n, [], hadamard, str(n), []),
             ("The same on two ranks", n, TWO_RANKS, hadamard, str(n), []),
         ]:

@@ -1,0 +1,42 @@
+//! `fit` against scikit-learn and against dense algebra.
+
+use crate::common::{Folder, PROGRAM, distance};
+
+fn check(statement: &str) {
+    Folder::new().python_with("structured", "tables", &format!("{statement}({PROGRAM:?})"));
+}
+
+#[test]
+fn it_predicts_as_well_as_cross_validated_ridge_and_logistic_regression() {
+    check("check_public_tables");
+}
+
+#[test]
+fn a_gaussian_prior_gives_bayesian_ridge_regression_in_the_users_units() {
+    check("check_ridge");
+}
+
+#[test]
+fn each_channel_finds_planted_coefficients_within_its_uncertainty() {
+    check("check_channels");
+}
+
+#[test]
+fn constant_repeated_and_collinear_columns_and_wide_tables_work() {
+    check("check_degenerate_tables");
+}
+
+#[test]
+fn it_names_its_columns_and_is_alike_under_a_launcher() {
+    let folder = Folder::new();
+    let rows = (0..30).map(|row| (f64::from(row), f64::from(row * 7 % 11)));
+    folder.write("x.csv", rows.clone().fold("dose;age\n".to_string(), |text, (a, b)| text + &format!("{a};{b}\n")));
+    folder.write("y.csv", rows.map(|(a, b)| format!("{}\n", 3.0 * a + (a * b).sin())).collect::<String>());
+    let fit = "fit --design x.csv --observations y.csv";
+    folder.run(1, &format!("{fit} -o alone.h5")).exits(0).says("dose");
+    folder.run(1, "show alone.h5").exits(0).says("age");
+    assert!(
+        distance(&folder.result(2, fit).values("estimate/mean"), &folder.open("alone.h5").values("estimate/mean"))
+            < 1e-9
+    );
+}
