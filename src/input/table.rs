@@ -48,16 +48,19 @@ impl TableFile {
     /// Adds these `rows` and `columns` to `block`, row by row. It checks every number of the table.
     pub fn read_block(&self, rows: Range<usize>, columns: Range<usize>, block: &mut [f64]) -> Result<()> {
         let (width, first) = (columns.len(), columns.start);
-        let mut keep = |row: usize, column: usize, value: f64| {
-            if rows.contains(&row) && columns.contains(&column) {
-                block[(row - rows.start) * width + column - first] += value;
+        // It takes the values of a row from a column on.
+        let mut keep = |row: usize, column: usize, values: &[f64]| {
+            let (start, end) = (column.max(first), columns.end.min(column + values.len()));
+            if rows.contains(&row) && start < end {
+                let kept = &mut block[(row - rows.start) * width + start - first..][..end - start];
+                kept.iter_mut().zip(&values[start - column..]).for_each(|(sum, value)| *sum += value);
             }
         };
         let scanned = match &self.array.storage {
             Storage::Sparse(sparse) => (sparse.scan)(&mut |row, column, value| {
-                keep(row, column, value);
+                keep(row, column, &[value]);
                 if sparse.mirror != Mirror::Stored && row != column {
-                    keep(column, row, value);
+                    keep(column, row, &[value]);
                 }
             }),
             Storage::Dense(dense) if dense.order == Order::UpperTriangle => self
@@ -83,21 +86,20 @@ impl TableFile {
         order: Order,
         mut piece: &[f64],
         position: &mut usize,
-        keep: &mut impl FnMut(usize, usize, f64),
+        keep: &mut impl FnMut(usize, usize, &[f64]),
     ) -> Result<()> {
         let length = if order == Order::Rows { self.columns } else { self.rows };
         while !piece.is_empty() {
             let (run, start) = (*position / length, *position % length);
             let values = piece.split_off(..piece.len().min(length - start)).expect("within the piece");
-            for (within, &value) in (start..).zip(values) {
+            if let Some((within, value)) = (start..).zip(values).find(|(_, value)| !value.is_finite()) {
                 let (row, column) = order.place(run, within);
-                require!(
-                    value.is_finite(),
-                    "row {}, column {} (from 1) is {value}, which is not finite",
-                    row + 1,
-                    column + 1
-                );
-                keep(row, column, value);
+                let place = format!("row {}, column {} (from 1)", row + 1, column + 1);
+                return Err(Error::input(format!("{place} is {value}, which is not finite")));
+            }
+            match order {
+                Order::Rows => keep(run, start, values),
+                _ => (start..).zip(values).for_each(|(row, &value)| keep(row, run, &[value])),
             }
             *position += values.len();
         }

@@ -113,9 +113,14 @@ fn phase_retrieval_has_its_published_thresholds() {
 /// With an orthogonal θ the second step repeats the first, since the channel has not yet heard of the prior.
 #[test]
 fn two_equal_steps_do_not_end_a_run() {
-    let run = Folder::new().result(1, "overlap --method vamp --model probit --noise 0.1 --design cosine -n 20000");
+    let run = Folder::new().result(
+        1,
+        "overlap --method vamp --model glm --channel tanh(x) --output-noise 0.1 --noise 0 --design cosine -n 20000",
+    );
     let errors = run.values("posterior/mmse_by_step");
+    // A site's squared error is at most 4, so its variance is below 4 times its mean.
+    let allowed = 5.0 * (4.0 * run.scalar("theory/mmse") / 20000.0).sqrt();
     assert_near(errors[1], errors[2], 1e-9, "the first two steps");
-    assert_near(run.scalar("posterior/mmse"), run.scalar("theory/mmse"), 5.0 / 20000f64.sqrt(), "the end");
-    assert!(errors[2] - run.scalar("theory/mmse") > 5.0 / 20000f64.sqrt());
+    assert_near(run.scalar("posterior/mmse"), run.scalar("theory/mmse"), allowed, "the end");
+    assert!(errors[2] - run.scalar("theory/mmse") > allowed);
 }

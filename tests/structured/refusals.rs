@@ -24,7 +24,7 @@ fn bad_tables_are_refused_with_their_row() {
         ("x.csv --observations classes.txt --channel logistic", "row 3"),
         ("x.csv --observations y.txt --channel poisson", "row 1"),
         ("x.csv --observations y.txt --channel relu", "row 3"),
-        ("x.csv --observations y.txt --channel log(x) --output-noise 1", "not finite"),
+        ("x.csv --observations y.txt --channel log(x) --output-noise 1", "the formula is"),
         ("x.csv --observations y.txt --channel abs", "sign"),
         ("x.csv --observations same.txt", "nothing to fit"),
         ("x.csv --observations y.txt --predict swapped.csv", "column 1"),
@@ -47,7 +47,7 @@ fn bad_settings_are_refused() {
         ("--order 3 -n 10", "--order 2"),
         ("--learn noise -n 100", "--learn"),
         ("--model glm --channel tanh(x) -n 100", "--output-noise"),
-        ("--model glm --channel sqrt(x) --output-noise 0.1 -n 100", "not finite"),
+        ("--model glm --channel sqrt(x) --output-noise 0.1 -n 100", "the formula is"),
         ("--model glm --channel logistc -n 100", "logistic"),
         ("--model glm --channel poisson --snr 1000 -n 100", "poisson"),
     ] {

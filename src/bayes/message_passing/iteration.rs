@@ -272,9 +272,15 @@ impl AmpStep<'_> {
         if self.denoisers.model.layer(input).channel.properties().linear {
             guard.update(residuals, self.denoisers.mean_square(input));
         }
-        let precision = information / block.mean.nrows() as f64;
+        let mut precision = information / block.mean.nrows() as f64;
+        let field = transposed + times(&block.mean, &precision);
+        if self.denoisers.model.layer(input).channel.properties().even {
+            // While V is near Ω, A = −Σ ∂g/n turns an error in V into a larger one of the other sign. Σ g²/n has the same mean.
+            let share = (block.variance[[0, 0]] / self.denoisers.mean_square(input)).min(1.0);
+            precision = (1.0 - share) * precision + share * squares / block.mean.nrows() as f64;
+        }
         blend(previous_scores, &from_rows(sums.scores, components), self.damping);
-        block.receive(&precision, &(transposed + times(&block.mean, &precision)), self.damping);
+        block.receive(&precision, &field, self.damping);
         if let Some(made) = state.blocks.get_mut(input + 1) {
             (made.mean, made.omega) = (from_rows(sums.means, components), from_rows(sums.omegas, components));
             made.variance = from_rows(sums.covariances, components) / rows as f64;

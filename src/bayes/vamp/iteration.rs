@@ -170,8 +170,8 @@ impl<'a> VampState<'a> {
         let (variance, tau) = extrinsic(self.means.variance, self.precision, moment);
         let (mean, field, gain) = (&self.mean[..], &self.field[..], tau / variance);
         for_each_block(&mut self.guess, |block, guess| {
-            guess.copy_from_slice(&mean[block.clone()]);
-            update(guess, &field[block], move |m, b| gain * (m - variance * b));
+            let sites = guess.iter_mut().zip(&mean[block.clone()]).zip(&field[block]);
+            sites.for_each(|((r, m), b)| *r = gain * (m - variance * b));
         });
         self.guess_error = tau;
         if rescales {
@@ -193,8 +193,8 @@ impl<'a> VampState<'a> {
         let gain = (1.0 - damping) * answer.gain(moment);
         self.precision = damping * self.precision + (1.0 - damping) * answer.precision(moment);
         for_each_block(&mut self.field, |block, field| {
-            update(field, &guess[block.clone()], move |b, r| damping * b + gain * answer.h * r);
-            update(field, &e[block], move |b, e| b + gain * e);
+            let (sites, h) = (field.iter_mut().zip(&guess[block.clone()]).zip(&e[block]), answer.h);
+            sites.for_each(|((b, r), e)| *b = damping * *b + gain * (h * r + e));
         });
         if learns {
             self.prior.refit(self.data, self.precision, &self.field, matrix.signal_share(moment));

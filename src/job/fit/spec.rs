@@ -63,11 +63,11 @@ impl FitSpec {
     pub fn named_channel(&self) -> Result<Option<Channel>> {
         let Some(choice) = &self.channel else { return Ok(None) };
         let channel = self.laws.channel(choice, FIRST_PARAMETERS)?;
+        channel.check_range(1.0).map_err(|reason| Error::input(reason).at("--channel"))?;
         require!(
             !(channel.properties().even || channel.properties().pooled),
             "fit cannot take --channel {choice}, under which the data do not tell the coefficients' sign; use overlap --instance"
         );
-        channel.check_range(1.0).map_err(|reason| Error::input(reason).at("--channel"))?;
         Ok(Some(channel))
     }
 

@@ -56,9 +56,9 @@ impl TypedResponse {
     pub fn new(formula: Formula, output_noise: f64) -> Self {
         let mut response = Self { formula, noise: output_noise.sqrt(), is_even: false };
         let places = (-80..80).map(|k| (0.17 * f64::from(k)).exp());
-        response.is_even = places
-            .map(|x| [x, -x].map(|x| response.at(x)))
-            .all(|[right, left]| !(right - left).is_finite() || (right - left).abs() <= 1e-12 * right.abs());
+        response.is_even = places.map(|x| [x, -x].map(|x| response.at(x))).all(|[right, left]| {
+            !(right.is_finite() || left.is_finite()) || (right - left).abs() <= 1e-12 * right.abs().min(left.abs())
+        });
         response
     }
 

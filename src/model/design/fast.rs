@@ -105,8 +105,8 @@ impl Design for FastDesign<'_> {
     }
 
     fn apply(&self, x: &[f64]) -> Outcome<Buffer> {
-        let mut coordinates = self.sites.vector(|site| x[site]);
-        self.right.rotate(&mut coordinates)?;
+        let mut coordinates = self.sites.zeros();
+        self.right.rotate_into(x, &mut coordinates)?;
         update_all(&mut coordinates, &self.singular_values, |x, value| x * value);
         self.on_rows(&coordinates)
     }
@@ -121,8 +121,7 @@ impl Design for FastDesign<'_> {
     /// With a = Up − √ℓ∘Wr and b = a/(σ + τℓ), e = Wᵀ(√ℓ∘b), and the fit θ(r + τe) is Uᵀ(Up − σb) = p − σg.
     fn solve(&self, p: &Target, r: &[f64], at: Variances, e: &mut [f64], g: Option<&mut [f64]>) -> Outcome<Solution> {
         let (Variances { guess: tau, observation: sigma }, values) = (at, &self.singular_values[..]);
-        update_all(e, r, |_, r| r);
-        self.right.rotate(e)?;
+        self.right.rotate_into(r, e)?;
         let sums = self.sites.write_and_sum(e, 4, |first, block, sums| {
             let (values, seen) = (&values[first..][..block.len()], &p.coordinates[first..][..block.len()]);
             let mut inverses = [0.0; crate::operator::vector::BLOCK];

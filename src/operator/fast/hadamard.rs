@@ -96,6 +96,17 @@ impl<'a> Hadamard<'a> {
         self.scaled_columns(x);
     }
 
+    /// As [`Self::rotate`] of a copy, in one pass less. Collective.
+    pub fn rotate_into(&self, x: &[f64], image: &mut [f64]) {
+        let Self { ref signs, row_len, .. } = *self;
+        map_on_threads(image.chunks_mut(row_len).zip(x.chunks(row_len)).enumerate(), |(row, (image, x))| {
+            image.copy_from_slice(x);
+            signs.multiply(row * row_len, image);
+            transform(image, 1);
+        });
+        self.scaled_columns(image);
+    }
+
     /// x ← S·H·x/√N. Collective.
     pub fn rotate_back(&self, x: &mut [f64]) {
         self.scaled_columns(x);

@@ -3,6 +3,7 @@
 use super::chirp::{Chirp, Wave};
 use super::haar::{HaarFactor, LazyHaar};
 use super::hadamard::Hadamard;
+use crate::operator::vector::update_all;
 use crate::operator::{Diagonal, Outcome, Sites, SymmetricOperator};
 use crate::random::Stream;
 use std::cell::RefCell;
@@ -33,6 +34,16 @@ impl<'a> Rotation<'a> {
     /// x ← Fx.
     pub fn rotate(&self, x: &mut [f64]) -> Outcome<()> {
         self.multiply(HaarFactor::UTranspose, x)
+    }
+
+    /// `image` ← Fx.
+    pub fn rotate_into(&self, x: &[f64], image: &mut [f64]) -> Outcome<()> {
+        if let Self::Hadamard(matrix) = self {
+            matrix.rotate_into(x, image);
+            return Ok(());
+        }
+        update_all(image, x, |_, x| x);
+        self.rotate(image)
     }
 
     /// x ← Fᵀx.
