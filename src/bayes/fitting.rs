@@ -2,20 +2,22 @@
 //! parameters.
 //!
 //! The columns are centred and scaled to the variance 1/n, so that z = θX has about the variance Ω. The intercept has a flat
-//! prior. For a linear channel that is exact: a reflection takes the constant vector to the last row, which is dropped.
+//! prior. For a linear channel that is exact: a reflection takes the constant vector to the last row, which is dropped. Any
+//! other channel takes the matrix step that has a precision for each row.
 
 use super::message_passing::{AmpPlan, AmpRun};
-use super::vamp::estimate::{SiteEstimates, ln_evidence};
+use super::vamp::estimate::{RegressionStep, SiteEstimates, ln_evidence};
 use super::vamp::learning::{Learned, LearnedParameters, LearnedPrior};
 use super::vamp::regression::{ChannelLearning, Regression};
+use super::vamp::rowwise::RowwiseRegression;
 use super::vamp::{SiteData, VampRun};
-use crate::error::{Collective, Error, Result};
+use crate::error::{Error, Result, require};
 use crate::model::channel::Moments;
-use crate::model::design::{Block, Design, GramSolver, StoredDesign};
+use crate::model::design::{Block, GramSolver, StoredDesign};
 use crate::model::prior::ScalarPrior;
 use crate::model::{Channel, ChannelParameters};
 use crate::numeric::roots::root_between;
-use crate::operator::{Buffer, Failure, Shape};
+use crate::operator::{Buffer, Failure, Shape, Sites};
 use crate::parallel::Comm;
 use crate::random::Key;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
@@ -104,28 +106,6 @@ pub struct Fit {
     pub predictions: Vec<Moments>,
 }
 
-/// How a channel's observations and noise are treated.
-struct Treatment {
-    /// y is taken as origin + unit·(the channel's output).
-    origin: f64,
-    unit: f64,
-    learns_noise: bool,
-    /// Whether only the ratio of the signal to the noise can be known.
-    is_scale_free: bool,
-}
-
-impl Treatment {
-    fn of(channel: &Channel, observations: ArrayView1<f64>) -> Self {
-        let (properties, (mean, deviation)) = (channel.properties(), mean_and_deviation(observations));
-        let (origin, unit) = match properties {
-            _ if properties.linear => (mean, deviation),
-            _ if !properties.discrete && !properties.random => (0.0, mean.hypot(deviation)),
-            _ => (0.0, 1.0),
-        };
-        Self { origin, unit, learns_noise: !properties.random, is_scale_free: channel.is_scale_free() }
-    }
-}
-
 /// The b at which the channel's outputs have this mean, or 0.
 fn first_intercept(channel: &Channel, mean: f64) -> f64 {
     let excess =
@@ -133,79 +113,134 @@ fn first_intercept(channel: &Channel, mean: f64) -> f64 {
     [1.0, 4.0, 50.0].into_iter().find_map(|reach| root_between(excess, -reach, reach)).unwrap_or(0.0)
 }
 
+fn refused(Failure(cause): Failure) -> Error {
+    Error::input(cause)
+}
+
+/// y is origin + unit·(the channel's output).
+#[derive(Clone, Copy)]
+struct Units {
+    origin: f64,
+    unit: f64,
+}
+
+/// What a run has left, for the standardised θ and in the channel's units.
+struct Solved<'a> {
+    run: VampRun<'a>,
+    step: &'a dyn RegressionStep,
+    noise: f64,
+    intercept: f64,
+    /// That of v at some standardised rows, without its noise.
+    variances_at: &'a dyn Fn(&Array2<f64>) -> Array1<f64>,
+}
+
 impl FitProblem<'_> {
-    /// The standardised θ, factored, with the labels that go with its rows.
-    fn standardised(&self, treatment: &Treatment, comm: &Comm) -> Collective<(StoredDesign, Vec<f64>)> {
-        let labels = ((&self.observations - treatment.origin) / treatment.unit).insert_axis(Axis(1));
-        let [design, labels] = [self.columns.apply(self.design), labels]
-            .map(|rows| if self.channel.properties().linear { contrasts(rows) } else { rows });
-        let shape = Shape { rows: design.nrows(), columns: design.ncols() };
-        let mut block = Block::zeros(shape, comm);
-        block.entries.iter_mut().zip(design).for_each(|(entry, value)| *entry = value);
-        let design = StoredDesign::new(block, GramSolver::Factored { wants_eigenvectors: true }, comm)?;
-        Ok((design, labels.into_iter().collect()))
+    fn units(&self) -> Units {
+        let (mean, deviation) = mean_and_deviation(self.observations);
+        match self.channel.properties() {
+            properties if properties.linear => Units { origin: mean, unit: deviation },
+            properties if !properties.discrete && !properties.random => {
+                Units { origin: 0.0, unit: mean.hypot(deviation) }
+            }
+            _ => Units { origin: 0.0, unit: 1.0 },
+        }
+    }
+
+    /// The factor on the prior that was given, with which the run starts.
+    fn first_scale(&self) -> f64 {
+        (FIRST_VARIANCE / self.prior.mean_square()).sqrt()
     }
 
     /// It runs on this rank alone.
     pub fn solve(&self, plan: AmpPlan) -> Result<Fit> {
-        let (alone, treatment) = (Comm::solo(), Treatment::of(self.channel, self.observations));
-        let (stored, labels) = self.standardised(&treatment, &alone).map_err(|error| error.into_inner())?;
-        let design = stored.on(&alone);
-        let noise = if treatment.learns_noise { FIRST_VARIANCE } else { 0.0 };
+        let (alone, properties, Units { origin, unit }) = (Comm::solo(), self.channel.properties(), self.units());
+        let (design, labels) = (self.columns.apply(self.design), (&self.observations - origin) / unit);
+        // Signs show only the ratio of the signal to the noise, so a probit's noise stays 1.
+        let learns_noise = !properties.random && !properties.signs;
+        let noise = if learns_noise { FIRST_VARIANCE } else { f64::from(!properties.random) };
         let channel = self.channel.with_parameters(ChannelParameters { snr: 1.0, noise });
-        let first_scale = (FIRST_VARIANCE / self.prior.mean_square()).sqrt();
-        let learned = if treatment.is_scale_free { &[Learned::Prior][..] } else { &[Learned::Prior, Learned::Snr] };
-        let prior = LearnedPrior::new(self.prior.scaled(first_scale), learned);
-        let mean_label = labels.iter().sum::<f64>() / labels.len() as f64;
-        let intercept = (!channel.properties().linear).then(|| first_intercept(&channel, mean_label));
-        let learning = ChannelLearning { learns_noise: treatment.learns_noise, is_learning: true, intercept };
+        let prior = LearnedPrior::new(self.prior.scaled(self.first_scale()), &[Learned::Prior, Learned::Snr]);
+        let (data, key) = (SiteData::unknown(Sites::new(design.ncols(), &alone)), Key { seed: 0, sample: 0 });
+
+        if !properties.linear {
+            let mean = first_intercept(&channel, labels.sum() / labels.len() as f64);
+            let first = Moments { mean, variance: FIRST_VARIANCE };
+            let mut step =
+                RowwiseRegression::new(design, labels.to_vec(), &channel, first, learns_noise).map_err(refused)?;
+            let mut run = VampRun::new(&data, prior, &mut step, plan, false, key);
+            run.failure.take().map_or(Ok(()), |failure| Err(refused(failure)))?;
+            let (variances_at, intercept) = (&|rows: &Array2<f64>| step.variances_at(rows), step.intercept());
+            return self.in_users_units(Solved { run, step: &step, noise: step.noise, intercept, variances_at });
+        }
+        let (design, labels) = (contrasts(design), contrasts(labels.insert_axis(Axis(1))).column(0).to_vec());
+        let mut block = Block::zeros(Shape { rows: design.nrows(), columns: design.ncols() }, &alone);
+        block.entries.iter_mut().zip(design).for_each(|(entry, value)| *entry = value);
+        let stored = StoredDesign::new(block, GramSolver::Factored { wants_eigenvectors: true }, &alone);
+        let stored = stored.map_err(|error| error.into_inner())?;
+        let (design, learning) = (stored.on(&alone), ChannelLearning { learns_noise, is_learning: true });
         let mut step = Regression::new(&design, &channel, Buffer::copy_of(&labels), FIRST_VARIANCE, learning)
             .map_err(Error::input)?;
-        let data = SiteData::unknown(design.sites());
-        let run = VampRun::new(&data, prior, &mut step, plan, false, Key { seed: 0, sample: 0 });
-        run.failure.map_or(Ok(()), |Failure(cause)| Err(Error::input(cause)))?;
-
-        let (state, at, noise) = (&run.state, step.variances, step.effective_noise());
-        let sites = SiteEstimates::new(state, Some(&step)).map_err(|Failure(cause)| Error::input(cause))?;
-        // The law of v at some standardised rows, without its noise. The mean of p tells the intercept to within σ/rows.
-        let predictor = |rows: Array2<f64>| -> Vec<Moments> {
-            let information = stored.information_along(rows.view(), at).expect("the eigenvectors were wanted");
-            let (means, lengths) = (rows.dot(&ArrayView1::from(&*state.mean)), rows.pow2().sum_axis(Axis(1)));
-            let variances = (lengths - at.guess * information).mapv(|left| at.guess * left.max(0.0));
-            let of_intercept = at.observation / self.design.nrows() as f64;
-            let law = |(mean, variance)| Moments { mean: mean + step.intercept, variance: variance + of_intercept };
-            means.into_iter().zip(variances).map(law).collect()
+        let run = VampRun::new(&data, prior, &mut step, plan, false, key);
+        // The mean of y tells the intercept to within δ/rows.
+        let (at, rows) = (step.variances, self.design.nrows() as f64);
+        let variances_at = &|new_rows: &Array2<f64>| {
+            let information = stored.information_along(new_rows.view(), at).expect("the eigenvectors were wanted");
+            let unseen = new_rows.pow2().sum_axis(Axis(1)) - at.guess * information;
+            unseen.mapv(|square| at.guess * square.max(0.0) + at.observation / rows)
         };
-        let fitted = channel.with_parameters(ChannelParameters { snr: 1.0, noise });
-        let predict = |v: Moments| {
-            let Moments { mean, variance } = fitted.output_moments(v);
-            if fitted.properties().signs {
-                // A sign is reported as the label 0 or 1. A small probability keeps its digits in the variance.
-                let probability = if mean < 0.0 { 0.5 * variance / (1.0 - mean) } else { 0.5 * (1.0 + mean) };
-                return Moments { mean: probability, variance: 0.25 * variance };
-            }
-            Moments { mean: treatment.origin + treatment.unit * mean, variance: treatment.unit.powi(2) * variance }
-        };
-        let predictions = self.new_rows.map_or(Vec::new(), |rows| predictor(self.columns.apply(rows)));
-        let at_origin = predictor(self.columns.apply(Array2::zeros((1, self.design.ncols())).view()))[0];
+        self.in_users_units(Solved { run, step: &step, noise: step.noise, intercept: 0.0, variances_at })
+    }
 
-        // A probit's coefficients are given for a noise of variance 1.
-        let unit = if treatment.is_scale_free { noise.sqrt().recip() } else { treatment.unit };
-        let (factors, columns) = (unit * state.prior.scale / &self.columns.units, self.design.ncols());
-        let densities = labels.iter().filter(|&&y| channel.properties().linear || y > 0.0).count() as f64;
-        let prior = state.prior.in_units_of(first_scale);
-        let fitted_z = design.apply(&state.mean).map_err(|Failure(cause)| Error::input(cause))?;
-        let is_on_its_side = |(y, z): (&f64, &f64)| y * (z + step.intercept) > 0.0;
+    /// The law of y at a row with this law of v, under this noise.
+    fn prediction(&self, v: Moments, noise: f64, Units { origin, unit }: Units) -> Moments {
+        let Moments { mean, variance } =
+            self.channel.with_parameters(ChannelParameters { snr: 1.0, noise }).output_moments(v);
+        if self.channel.properties().signs {
+            // A sign is reported as the label 0 or 1. A small probability keeps its digits in the variance.
+            let probability = if mean < 0.0 { 0.5 * variance / (1.0 - mean) } else { 0.5 * (1.0 + mean) };
+            return Moments { mean: probability, variance: 0.25 * variance };
+        }
+        Moments { mean: origin + unit * mean, variance: unit * unit * variance }
+    }
+
+    fn in_users_units(&self, Solved { run, step, noise, intercept, variances_at }: Solved) -> Result<Fit> {
+        let (state, columns, properties) = (&run.state, self.design.ncols(), self.channel.properties());
+        let (sites, units) = (SiteEstimates::new(state, Some(step)).map_err(refused)?, self.units());
+        let means_at = |rows: &Array2<f64>| rows.dot(&ArrayView1::from(&*state.mean)) + intercept;
+        let laws_at = |rows: ArrayView2<f64>| -> Vec<Moments> {
+            let rows = self.columns.apply(rows);
+            means_at(&rows)
+                .into_iter()
+                .zip(variances_at(&rows))
+                .map(|(mean, variance)| Moments { mean, variance })
+                .collect()
+        };
+        let (at_origin, unit) = (laws_at(Array2::zeros((1, columns)).view())[0], units.unit);
+        let (factors, prior) =
+            (unit * state.prior.scale / &self.columns.units, state.prior.in_units_of(self.first_scale()));
+        let variances = factors.pow2() * ArrayView1::from(&*sites.variance);
+        require!(
+            !variances.iter().any(|variance| variance.is_infinite()),
+            "a coefficient overflows; scale the columns"
+        );
+        // The unit enters the density of each observation that has one, and that of the intercept's flat prior.
+        let densities = self.observations.iter().filter(|&&y| properties.linear || y > 0.0).count() as f64;
+        let margins = || means_at(&self.columns.apply(self.design)) * self.observations;
         Ok(Fit {
             coefficients: self.columns.spread_out(&factors * &ArrayView1::from(&*sites.mean), columns),
-            variances: self.columns.spread_out(factors.pow2() * ArrayView1::from(&*sites.variance), columns),
+            variances: self.columns.spread_out(variances, columns),
             inclusions: self.columns.spread_out(sites.inclusion.iter().copied(), columns),
-            intercept: treatment.origin + unit * at_origin.mean,
+            intercept: units.origin + unit * at_origin.mean,
             intercept_variance: unit * unit * at_origin.variance,
-            ln_evidence: ln_evidence(state, &step) - densities * treatment.unit.ln(),
+            ln_evidence: ln_evidence(state, step) - (densities - 1.0) * unit.ln(),
             learned: LearnedParameters { noise: unit * unit * noise, snr: (unit * prior.scale).powi(2), prior },
-            is_separable: channel.properties().signs && labels.iter().zip(&*fitted_z).all(is_on_its_side),
-            predictions: predictions.into_iter().map(predict).collect(),
+            is_separable: properties.signs && margins().iter().all(|&margin| margin > 0.0),
+            predictions: self
+                .new_rows
+                .into_iter()
+                .flat_map(laws_at)
+                .map(|v| self.prediction(v, noise, units))
+                .collect(),
             damping: run.damping,
             course: run.course,
         })

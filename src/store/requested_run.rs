@@ -52,9 +52,11 @@ impl RequestedRun {
     pub fn check_against(&self, before: &Identity) -> Result<usize> {
         let mut earlier = self.defaults.clone();
         earlier.extend(table::parse(&before.config)?);
-        let samples = |settings: &Table| settings.get(SAMPLES).and_then(Value::as_integer).unwrap_or_default();
+        let samples = |settings: &Table| settings.get(SAMPLES).and_then(Value::as_integer).unwrap_or(1);
         let held = samples(&earlier);
-        earlier.insert(SAMPLES.into(), held.max(samples(&self.settings)).into());
+        if let Some(count) = earlier.get_mut(SAMPLES) {
+            *count = held.max(samples(&self.settings)).into();
+        }
         let compared = [
             ("its settings differ", table::differences(&earlier, &self.settings)),
             ("an input file has changed", self.changed_inputs(&table::parse(&before.inputs)?)),

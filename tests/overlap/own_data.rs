@@ -193,7 +193,7 @@ fn a_flawed_design_is_named_and_not_blamed_on_the_steps() {
         ("orthogonal", 0, "not conditioned like"),
     ] {
         let flags = format!("{AMP} --model linear --prior gaussian --noise 0.1 --instance {name}.h5 -o {name}-out.h5");
-        let run = folder.run(2, &flags).exits(code).says(cause).says("--method mcmc");
+        let run = folder.run(2, &flags).exits(code).says(cause).says("--method vamp or mcmc");
         assert!(
             ![run.stdout, run.stderr].iter().any(|said| said.contains("--damping") || said.contains("--iterations"))
         );

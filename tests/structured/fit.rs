@@ -17,6 +17,16 @@ fn a_gaussian_prior_gives_bayesian_ridge_regression_in_the_users_units() {
 }
 
 #[test]
+fn the_noise_of_precise_data_is_learned_to_the_end() {
+    check("check_precise_data");
+}
+
+#[test]
+fn a_classifier_has_the_uncertainty_and_the_evidence_of_its_posterior() {
+    check("check_uncertainty_of_classes");
+}
+
+#[test]
 fn each_channel_finds_planted_coefficients_within_its_uncertainty() {
     check("check_channels");
 }
@@ -34,6 +44,7 @@ fn it_names_its_columns_and_is_alike_under_a_launcher() {
     folder.write("y.csv", rows.map(|(a, b)| format!("{}\n", 3.0 * a + (a * b).sin())).collect::<String>());
     let fit = "fit --design x.csv --observations y.csv";
     folder.run(1, &format!("{fit} -o alone.h5")).exits(0).says("dose");
+    folder.run(1, &format!("{fit} -o alone.h5 --resume")).exits(0);
     folder.run(1, "show alone.h5").exits(0).says("age");
     assert!(
         distance(&folder.result(2, fit).values("estimate/mean"), &folder.open("alone.h5").values("estimate/mean"))

@@ -25,6 +25,7 @@ fn bad_tables_are_refused_with_their_row() {
         ("x.csv --observations y.txt --channel poisson", "row 1"),
         ("x.csv --observations y.txt --channel relu", "row 3"),
         ("x.csv --observations y.txt --channel log(x) --output-noise 1", "the formula is"),
+        ("x.csv --observations y.txt --channel tanh(x) --output-noise 0.01", "row 3"),
         ("x.csv --observations y.txt --channel abs", "sign"),
         ("x.csv --observations same.txt", "nothing to fit"),
         ("x.csv --observations y.txt --predict swapped.csv", "column 1"),
@@ -39,7 +40,9 @@ fn bad_tables_are_refused_with_their_row() {
 #[test]
 fn bad_settings_are_refused() {
     let folder = Folder::new();
+    folder.write("large", "30 1\n-20 40\n");
     for (flags, message) in [
+        ("--model glm --channel poisson --design large", "on this design"),
         ("--model linear --design hadamard -n 100", "power of two"),
         ("--model linear --design cosine --condition 0.5 -n 100", "--condition"),
         ("--model linear --rank 2 -n 100", "--rank 1"),
@@ -49,7 +52,7 @@ fn bad_settings_are_refused() {
         ("--model glm --channel tanh(x) -n 100", "--output-noise"),
         ("--model glm --channel sqrt(x) --output-noise 0.1 -n 100", "the formula is"),
         ("--model glm --channel logistc -n 100", "logistic"),
-        ("--model glm --channel poisson --snr 1000 -n 100", "poisson"),
+        ("--model glm --channel poisson --snr 1000 -n 100", "Poisson"),
     ] {
         folder.run(1, &format!("overlap --method vamp {flags}")).exits(2).says(message);
     }

@@ -5,7 +5,7 @@ import warnings
 
 import h5py
 import numpy as np
-from scipy import linalg, special, stats
+from scipy import linalg, optimize, special, stats
 from sklearn import datasets, linear_model, metrics, model_selection, pipeline, preprocessing
 
 RNG = np.random.default_rng(0)
@@ -71,6 +71,39 @@ def check_ridge(program):
             "prediction/variance": noise + np.diag(new_rows @ covariance @ new_rows.T),
         }.items():
             assert np.abs(result[name] / expected - 1).max() < 1e-6, name
+
+
+def check_precise_data(program):
+    design = RNG.standard_normal((200, 5))
+    for size in [1e-2, 1e-4]:
+        y = design @ np.arange(1, 6) / 5 + size * RNG.standard_normal(200)
+        unbiased = np.linalg.lstsq(np.c_[design, np.ones(200)], y)[1][0] / (200 - 6)
+        # The priors weigh as much as an observation or two.
+        assert abs(fit(program, design, y, design)["learned/noise"] / unbiased - 1) < 2 / 200, size
+
+
+def check_uncertainty_of_classes(program):
+    """Against importance sampling from a t distribution around the posterior's peak, at the learned prior."""
+    for design, truth in [(RNG.standard_normal((200, 4)), [2, -1, 0.5, 0]), (RNG.lognormal(0, 1.5, (300, 2)), [1, -1])]:
+        y = np.sign(design @ truth - 1 + RNG.standard_normal(len(design)))
+        result, rows = fit(program, design, y, design, "--prior gaussian"), y[:, None] * np.c_[design, np.ones(len(y))]
+        prior = stats.norm(scale=np.sqrt(result["learned/snr"] / len(truth)) / design.std(axis=0))
+
+        def ln_density(x, rows=rows, prior=prior):
+            return special.log_ndtr(x @ rows.T).sum(axis=-1) + prior.logpdf(x[..., :-1]).sum(axis=-1)
+
+        peak = optimize.minimize(lambda x, ln_density=ln_density: -ln_density(x), np.zeros(len(truth) + 1))
+        proposal = stats.multivariate_t(peak.x, 1.5 * peak.hess_inv, df=6, seed=1)
+        draws = proposal.rvs(20000)
+        ln_weights = ln_density(draws) - proposal.logpdf(draws)
+        weights = special.softmax(ln_weights)
+        mean, allowed = weights @ draws, 5 * np.sqrt(weights @ weights)
+        deviation = np.sqrt(weights @ (draws - mean) ** 2)
+        found = np.sqrt(np.r_[result["estimate/variance"], result["estimate/intercept_variance"]])
+        assert np.abs(found / deviation - 1).max() < allowed < 0.1
+        assert np.abs((np.r_[result["estimate/mean"], result["estimate/intercept"]] - mean) / deviation).max() < allowed
+        evidence = special.logsumexp(ln_weights) - np.log(len(draws)) + 0.5 * np.log(len(y))
+        assert abs(result["estimate/log_evidence"] - evidence) < allowed
 
 
 def check_channels(program):

@@ -24,7 +24,7 @@ use ndarray::array;
 const FURTHEST: f64 = 1e30;
 /// No fixed point has τ > Ω. A channel that is not linear needs some room above that, for V to be unique.
 const LARGEST_GUESS: f64 = 1e6;
-/// The share of Ω that is added to v if the equations have no noise, so that an exact estimate can be unstable.
+/// The share of Q that is added to v if the equations have no noise, so that an exact estimate can be unstable.
 const LEAST_ERROR: f64 = 1e-12;
 /// An outlier of less overlap than this is as good as none.
 const FAINT: f64 = 1e-5;
@@ -82,7 +82,7 @@ impl StructuredObservation {
             Self::Regression(spectrum) => spectrum,
         };
         let channel = &denoisers.model.layer(0).channel;
-        let error = error + if channel.reveals_exactly() { LEAST_ERROR * moment } else { 0.0 };
+        let error = error + if channel.reveals_exactly() { LEAST_ERROR * overlap } else { 0.0 };
         let variances = |sigma: f64, largest: f64| {
             let at = |guess: f64| Variances { guess, observation: sigma };
             at(guess_error(error, largest, |tau| tau * spectrum.traces(at(tau)).f))

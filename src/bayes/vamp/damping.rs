@@ -49,3 +49,30 @@ impl Damping {
         (self.doubtful, self.calm) = (0, 0);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// After some steps, each of which is the last times `ratio`.
+    fn after(mut damping: Damping, steps: i32, ratio: f64) -> Damping {
+        let step = |t: i32| SiteMeans {
+            step_square: ratio.powi(2 * t),
+            step_product: ratio.powi(2 * t - 1),
+            ..SiteMeans::default()
+        };
+        (0..steps).for_each(|t| damping.observe(&step(t), &step(t + 1)));
+        damping
+    }
+
+    #[test]
+    fn a_lasting_swing_is_damped_and_a_drift_frees_it_again() {
+        for ratio in [0.5, -0.5, 0.99, 1.5] {
+            assert_eq!(after(Damping::new(0.0, true), 30, ratio).share, 0.0);
+        }
+        let damped = after(Damping::new(0.1, true), 4, -1.0);
+        assert!(damped.share > 0.5);
+        assert_eq!(after(damped, 100, 0.99).share, 0.1);
+        assert_eq!(after(Damping::new(0.1, false), 30, -1.0).share, 0.1);
+    }
+}

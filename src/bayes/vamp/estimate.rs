@@ -1,9 +1,23 @@
 //! What follows from VAMP's last iterate: each site's uncertainty, and the evidence.
 
-use super::iteration::{Answer, VampState};
-use super::regression::Regression;
+use super::iteration::{Answer, MatrixStep, VampState};
 use crate::model::prior::TiltedSite;
 use crate::operator::{Buffer, Outcome};
+
+/// This rank's share of the last step's hᵢ = [θᵀ(σ + τθθᵀ)⁻¹θ]ᵢᵢ, and of its e.
+pub struct SiteAnswers {
+    pub h: Buffer,
+    pub e: Buffer,
+}
+
+/// What the last matrix step of a regression can tell. Both are collective.
+pub trait RegressionStep: MatrixStep {
+    /// For that step's r. It is `None` if the design does not tell its sites apart.
+    fn site_answers(&self, guess: &[f64]) -> Outcome<Option<SiteAnswers>>;
+
+    /// ln P(y) if x were N(r, τ).
+    fn ln_evidence(&self) -> f64;
+}
 
 /// This rank's share, in the units of X.
 pub struct SiteEstimates {
@@ -18,15 +32,14 @@ impl SiteEstimates {
     /// VAMP gives all sites one Γ, which is right for a matrix that prefers no site. A column that others nearly repeat is
     /// known far less well. So where the design tells its own hᵢ, a site takes Γᵢ = hᵢ/fᵢ and Bᵢ = (hᵢrᵢ + eᵢ)/fᵢ, which is
     /// exact for a Gaussian prior and a linear channel. Collective.
-    pub fn new(state: &VampState, regression: Option<&Regression>) -> Outcome<Self> {
+    pub fn new(state: &VampState, regression: Option<&dyn RegressionStep>) -> Outcome<Self> {
         let VampState { data, prior, precision, field, guess, guess_error, mean, .. } = state;
         let (sites, moment, common) = (data.sites, prior.law.mean_square(), prior.law.tilt(precision + data.lambda));
-        let information = regression.and_then(|step| Some((step, step.design.site_information(step.variances)?)));
-        let own = information.map(|(step, information)| step.repeat(guess).map(|e| (information, e))).transpose()?;
+        let own = regression.map(|step| step.site_answers(guess)).transpose()?.flatten();
         let tilted = |site: usize| -> TiltedSite {
             let with_side = |field: f64| field + data.side_field().at(site);
-            let Some((information, e)) = &own else { return common.site(with_side(field[site])) };
-            let answer = Answer { h: information[site], f: (1.0 - guess_error * information[site]).max(0.0) };
+            let Some(SiteAnswers { h, e }) = &own else { return common.site(with_side(field[site])) };
+            let answer = Answer { h: h[site], f: (1.0 - guess_error * h[site]).max(0.0) };
             let field = answer.gain(moment) * (answer.h * guess[site] + e[site]);
             prior.law.tilt(answer.precision(moment) + data.lambda).site(with_side(field))
         };
@@ -48,7 +61,7 @@ impl SiteEstimates {
 /// ```
 ///
 /// which is exact for a Gaussian prior and a linear channel. Collective.
-pub fn ln_evidence(state: &VampState, regression: &Regression) -> f64 {
+pub fn ln_evidence(state: &VampState, regression: &dyn RegressionStep) -> f64 {
     let VampState { data, prior, precision, field, guess, guess_error: tau, .. } = state;
     let (precision, field, guess, tau) = (*precision, &field[..], &guess[..], *tau);
     let of_side = if data.side.is_some() { data.ln_mass(&*prior.law, 0.0, 0.0, field) } else { 0.0 };

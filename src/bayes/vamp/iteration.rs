@@ -1,6 +1,6 @@
 //! One step of VAMP. The header of the parent module has its equations.
 
-use super::learning::LearnedPrior;
+use super::learning::{LearnedPrior, ScalePrior};
 use super::site_data::SiteData;
 use crate::bayes::message_passing::Calibration;
 use crate::operator::vector::{BLOCK, dot, for_each_block, squared_distance, update, update_all};
@@ -41,9 +41,14 @@ pub trait MatrixStep {
         false
     }
 
-    /// The signal's share of the variance of the observations, for a prior of this Ω.
-    fn signal_share(&self, _moment: f64) -> f64 {
-        0.5
+    /// For a prior of this Ω.
+    fn scale_prior(&self, _moment: f64) -> ScalePrior {
+        ScalePrior::default()
+    }
+
+    /// The variance of its noise, if that is learned.
+    fn learned_noise(&self) -> Option<f64> {
+        None
     }
 
     /// Forgets all earlier steps.
@@ -197,7 +202,7 @@ impl<'a> VampState<'a> {
             sites.for_each(|((b, r), e)| *b = damping * *b + gain * (h * r + e));
         });
         if learns {
-            self.prior.refit(self.data, self.precision, &self.field, matrix.signal_share(moment));
+            self.prior.refit(self.data, self.precision, &self.field, matrix.scale_prior(moment));
         }
         Ok(self.denoise())
     }

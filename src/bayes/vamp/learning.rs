@@ -7,13 +7,14 @@
 //! columns would drive the density to 0 or 1.
 
 use super::site_data::SiteData;
+use crate::bayes::message_passing::Residuals;
 use crate::model::prior::{Component, ScalarMixture, ScalarPrior};
 use crate::operator::vector::{BLOCK, dot};
 use crate::setting::choices;
 use std::sync::Arc;
 
 /// A variance changes by at most this factor in a step.
-pub const LONGEST_STRIDE: f64 = 4.0;
+const LONGEST_STRIDE: f64 = 4.0;
 const PSEUDO_COUNTS: f64 = 2.0;
 /// The scale stays within this factor of 1.
 const FURTHEST_SCALE: f64 = 1e8;
@@ -35,6 +36,21 @@ pub struct LearnedParameters {
     pub noise: f64,
     pub snr: f64,
     pub prior: LearnedPrior,
+}
+
+/// The logarithm of the prior on the scale c has the slope up − down in ln c.
+#[derive(Clone, Copy, Default)]
+pub struct ScalePrior {
+    pub up: f64,
+    pub down: f64,
+}
+
+/// The next variance δ of the noise, by Fisher scoring. Twice the evidence has the slope squares − information of the `scores`
+/// in δ, and this `curvature`. The prior on the noise adds to both.
+pub fn refit_noise(noise: f64, scores: Residuals, curvature: f64, signal_share: f64, damping: f64) -> f64 {
+    let slope = scores.squares - scores.information + (2.0 * signal_share - 1.0) / noise;
+    let wanted = noise + (1.0 - damping) * slope / (curvature + noise.powi(-2));
+    if wanted.is_finite() { wanted.clamp(noise / LONGEST_STRIDE, noise * LONGEST_STRIDE) } else { noise }
 }
 
 #[derive(Clone)]
@@ -70,7 +86,7 @@ impl LearnedPrior {
     }
 
     /// From the Γ and B of a step. Collective.
-    pub fn refit(&mut self, data: &SiteData, precision: f64, field: &[f64], signal_share: f64) {
+    pub fn refit(&mut self, data: &SiteData, precision: f64, field: &[f64], of_scale: ScalePrior) {
         if !(self.learns_scale || self.learns_weights) || precision == 0.0 {
             return;
         }
@@ -88,7 +104,7 @@ impl LearnedPrior {
         });
         // The evidence is stationary in ln c where Σ m(B − Γm) = Γ·Σ variance. For a centred law with a density their ratio
         // is MacKay's update of c². Atoms have no variance left at a large Γ, so they are multiplied by ΣBm/(ΓΣ⟨x²⟩).
-        let (spread, square, pull) = (sums[0] + signal_share, sums[1], sums[2] + 1.0 - signal_share);
+        let (spread, square, pull) = (sums[0] + of_scale.down, sums[1], sums[2] + of_scale.up);
         let is_centred = parts.iter().all(|part| part.mean == 0.0);
         let growth = if is_centred { pull / spread } else { ((pull + square) / (spread + square)).powi(2) };
         if self.learns_weights {

@@ -10,8 +10,8 @@
 //! r ← (m − v·B)/(1 − Γv),   τ ← v/(1 − Γv)
 //! ```
 //!
-//! [`iteration`] is this step, and [`run`] repeats it under [`damping`] and [`learning`]. The matrix steps are [`regression`]
-//! and [`spike`]. [`estimate`] has what follows from the last iterate, and [`evolution`] predicts it all.
+//! [`iteration`] is this step, and [`run`] repeats it under [`damping`] and [`learning`]. The matrix steps are [`regression`],
+//! [`rowwise`] and [`spike`]. [`estimate`] has what follows from the last iterate, and [`evolution`] predicts it all.
 
 mod damping;
 pub mod estimate;
@@ -20,6 +20,7 @@ mod iteration;
 pub mod learning;
 pub mod own_spike;
 pub mod regression;
+pub mod rowwise;
 mod run;
 mod site_data;
 pub mod spike;

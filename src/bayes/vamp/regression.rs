@@ -9,14 +9,15 @@
 //! others   ω ← p − g/k,   V ← τh/(αk)                    at the start, ω = θr and V = τ·Eℓ/α
 //! ```
 
+use super::estimate::{RegressionStep, SiteAnswers};
 use super::iteration::{Answer, Guess, MatrixStep};
-use super::learning::LONGEST_STRIDE;
+use super::learning::{ScalePrior, refit_noise};
 use crate::bayes::message_passing::{Calibration, Residuals, SIGN_SLACK, added_noise};
 use crate::model::channel::OutputDenoiser;
 use crate::model::design::{Design, Solution, Target, Variances};
 use crate::model::{Channel, ChannelParameters, Derivatives};
 use crate::numeric::normal::LN_SQRT_TAU;
-use crate::operator::vector::{for_each_block, update_all};
+use crate::operator::vector::update_all;
 use crate::operator::{Buffer, Outcome};
 use ndarray::array;
 use std::sync::Arc;
@@ -28,8 +29,10 @@ const NO_NOISE: f64 = 1e-20;
 /// the bounds on that of another, between which p − g/k keeps some digits,
 const LEAST_NOISE: f64 = 1e-12;
 const LARGEST_NOISE: f64 = 1e6;
-/// and the least δ that is learned.
+/// the least δ that is learned,
 const LEAST_LEARNED_NOISE: f64 = 1e-10;
+/// and the squared residual that a solve may leave of exact observations.
+const ROUNDING: f64 = 1e-12;
 
 /// What VAMP is to find out about the channel.
 #[derive(Clone, Copy, Default)]
@@ -37,8 +40,6 @@ pub struct ChannelLearning {
     pub learns_noise: bool,
     /// Whether anything at all is learned.
     pub is_learning: bool,
-    /// A first value of an offset b in v = √snr·(z + b), for a θ whose columns have the sum 0.
-    pub intercept: Option<f64>,
 }
 
 /// A channel that is not linear.
@@ -62,8 +63,6 @@ pub struct Regression<'a> {
     learning: ChannelLearning,
     /// δ.
     pub noise: f64,
-    /// b, or 0.
-    pub intercept: f64,
     /// p.
     target: Target,
     /// These are of the last step.
@@ -98,7 +97,6 @@ impl<'a> Regression<'a> {
             learning,
             // A noise of 0 would stay so.
             noise: if learning.learns_noise && noise == 0.0 { 1e-2 * moment } else { noise / snr },
-            intercept: learning.intercept.unwrap_or(0.0),
             target,
             variances: Variances { guess: f64::NAN, observation: f64::NAN },
             misfit: f64::NAN,
@@ -112,22 +110,24 @@ impl<'a> Regression<'a> {
         self.noise.max(if has_threshold { added_noise(self.design.rows().n()) * self.moment } else { 0.0 })
     }
 
-    /// A step of Fisher scoring. Twice the evidence has the slope squares − information in δ, and the curvature
-    /// information/`assumed`, which is the variance of the channel's input. The prior on the noise adds to both.
+    /// That of the variance of v, for a prior of this Ω. A channel that is random by itself counts as a noise of variance 1 in v.
+    fn signal_share(&self, moment: f64) -> f64 {
+        let (properties, signal) = (self.channel.properties(), moment * self.design.mean_square());
+        signal / (signal + self.effective_noise() + f64::from(properties.random) / properties.parameters.snr)
+    }
+
+    /// `assumed` is the variance of the channel's input.
     fn learn_noise(&mut self, assumed: f64, scores: Residuals, moment: f64, damping: f64) {
-        let (noise, least) = (self.effective_noise(), LEAST_LEARNED_NOISE * self.moment);
-        let slope = scores.squares - scores.information + (2.0 * self.signal_share(moment) - 1.0) / noise;
-        let change = (1.0 - damping) * slope / (scores.information.max(0.0) / assumed + noise.powi(-2));
-        if self.learning.learns_noise && change.is_finite() {
-            self.noise = (noise + change)
-                .clamp(noise / LONGEST_STRIDE, noise.max(change.min(assumed)) * LONGEST_STRIDE)
-                .max(least);
+        if self.learning.learns_noise {
+            let curvature = scores.information.max(0.0) / assumed;
+            let noise = refit_noise(self.effective_noise(), scores, curvature, self.signal_share(moment), damping);
+            self.noise = noise.max(LEAST_LEARNED_NOISE * self.moment);
         }
     }
 
     /// Sets p from the labels, and returns σ. Collective.
     fn linearise(&mut self, moment: f64, damping: f64) -> Outcome<f64> {
-        let (rows, noise, intercept) = (self.design.rows(), self.effective_noise(), self.intercept);
+        let (rows, noise) = (self.design.rows(), self.effective_noise());
         let Some(Labels { values, denoiser, omega, variance, ln_excess }) = &mut self.labels else {
             return Ok(noise.max(NO_NOISE * self.moment));
         };
@@ -135,7 +135,7 @@ impl<'a> Regression<'a> {
         let sums = rows.write_and_sum(&mut p, 3, |first, scores, sums| {
             let mut derivatives = Derivatives::zeros(1);
             for (row, score) in (first..).zip(scores) {
-                sums[0] += likelihood(&[values[row]], &[omega[row] + intercept], &mut derivatives);
+                sums[0] += likelihood(&[values[row]], &[omega[row]], &mut derivatives);
                 *score = derivatives.gradient[0];
                 sums[1] += *score * *score;
                 sums[2] -= derivatives.hessian[[0, 0]];
@@ -149,26 +149,22 @@ impl<'a> Regression<'a> {
         let spread = variance + sigma;
         *ln_excess = sums[0] + 0.5 * spread * sums[1] + count * (0.5 * spread.ln() + LN_SQRT_TAU);
         update_all(&mut p, omega, move |score, omega| omega + spread * score);
-        if self.learning.intercept.is_some() {
-            // Under a flat prior b takes the mean of p, which θ cannot reach.
-            let mean = rows.mean(&p);
-            for_each_block(&mut p, |_, block| block.iter_mut().for_each(|p| *p -= mean));
-            self.intercept += (1.0 - damping) * mean;
-        }
         self.target = self.design.target(p)?;
         self.learn_noise(variance + noise, self.residuals, moment, damping);
         Ok(sigma)
     }
+}
 
-    /// The e of the last step again, for its r. Collective.
-    pub fn repeat(&self, guess: &[f64]) -> Outcome<Buffer> {
+impl RegressionStep for Regression<'_> {
+    fn site_answers(&self, guess: &[f64]) -> Outcome<Option<SiteAnswers>> {
+        let Some(h) = self.design.site_information(self.variances) else { return Ok(None) };
         let mut e = self.design.sites().zeros();
         self.design.solve(&self.target, guess, self.variances, &mut e, None)?;
-        Ok(e)
+        Ok(Some(SiteAnswers { h, e }))
     }
 
-    /// ln P(y) if x were N(r, τ), as in the last step. It is NaN for exact observations, which may have no density. Collective.
-    pub fn ln_evidence(&self) -> f64 {
+    /// It is NaN for exact observations, which may have no density.
+    fn ln_evidence(&self) -> f64 {
         if self.noise == 0.0 && self.channel.reveals_exactly() {
             return f64::NAN;
         }
@@ -191,10 +187,12 @@ impl MatrixStep for Regression<'_> {
         self.labels.is_some()
     }
 
-    /// A channel that is random by itself counts as a noise of variance 1 in v.
-    fn signal_share(&self, moment: f64) -> f64 {
-        let (properties, signal) = (self.channel.properties(), moment * self.design.mean_square());
-        signal / (signal + self.effective_noise() + f64::from(properties.random) / properties.parameters.snr)
+    fn scale_prior(&self, moment: f64) -> ScalePrior {
+        ScalePrior { up: 1.0 - self.signal_share(moment), down: self.signal_share(moment) }
+    }
+
+    fn learned_noise(&self) -> Option<f64> {
+        self.learning.learns_noise.then(|| self.effective_noise())
     }
 
     fn begin(&mut self, guess: Guess) -> Outcome<()> {
@@ -218,7 +216,13 @@ impl MatrixStep for Regression<'_> {
             let variance = guess.variance * traces.h * sites.n() as f64 / (rows.n() as f64 * traces.k);
             labels.variance = damping * labels.variance + (1.0 - damping) * variance;
         } else {
-            self.residuals = Residuals { squares: misfit, information: rows.n() as f64, count: rows.n() };
+            // Where exact observations are met to rounding, only the step of x is held against its variance.
+            let left = self.variances.observation.powi(2) * score_square / rows.n() as f64;
+            let (squares, information) = match self.noise == 0.0 && left < ROUNDING * self.moment {
+                true => (sites.dot(e, e), sites.n() as f64 * traces.h),
+                false => (misfit, rows.n() as f64),
+            };
+            self.residuals = Residuals { squares, information, count: rows.n() };
             let scores = Residuals { squares: score_square, information: rows.n() as f64 * traces.k, count: rows.n() };
             self.learn_noise(self.noise, scores, guess.moment, damping);
         }

@@ -83,6 +83,12 @@ impl<'a> VampRun<'a> {
         self.errors.push(error / unit);
     }
 
+    /// What may be learned.
+    fn parameters(&self, matrix: &dyn MatrixStep) -> [f64; 3] {
+        let prior = &self.state.prior;
+        [prior.scale, prior.density(), matrix.learned_noise().unwrap_or(1.0)]
+    }
+
     /// Ends with the last good iterate. Collective.
     fn iterate(&mut self, matrix: &mut dyn MatrixStep, plan: AmpPlan) -> Outcome<StopReason> {
         let (comm, first_moment) = (self.state.data.sites.comm, self.state.prior.law.mean_square());
@@ -91,6 +97,7 @@ impl<'a> VampRun<'a> {
         for step in 1..=plan.steps {
             // The first step has no fields to keep.
             let (before, share) = (self.state.means, if step > 1 { damping.share } else { 0.0 });
+            let assumed = self.parameters(matrix);
             let means = self.state.advance(matrix, share, true)?;
             let moment = self.state.prior.law.mean_square().max(LEAST_MOMENT * first_moment);
             if comm.any(!(means.square < BLOW_UP * moment && means.variance.is_finite())) {
@@ -102,7 +109,10 @@ impl<'a> VampRun<'a> {
             let movement = Movement { change: (means.step_square / moment).sqrt(), growth };
             self.course.changes.push(movement.change);
             self.damping = self.damping.max(share);
-            let is_still = comm.any(movement.is_within(plan.tolerance, (1.0 - share).recip()));
+            // On precise data the estimate comes to rest long before the noise, on which the variances depend.
+            let has_settled = |(old, new): (f64, f64)| (new - old).abs() <= (1.0 - share) * plan.tolerance.sqrt() * old;
+            let has_learned = assumed.into_iter().zip(self.parameters(matrix)).all(has_settled);
+            let is_still = comm.any(has_learned && movement.is_within(plan.tolerance, (1.0 - share).recip()));
             still_steps = if is_still { still_steps + 1 } else { 0 };
             if still_steps > usize::from(matrix.has_memory()) {
                 return Ok(StopReason::Converged);

@@ -8,8 +8,8 @@ mod report;
 mod spec;
 mod tables;
 
-use super::overlap::amp::{self, LEARNING_DAMPING};
 use super::overlap::amp_report::for_an_oscillation;
+use super::overlap::passing::{self, LEARNING_DAMPING};
 use super::overlap::quantities::{AMP_RUN, DAMPING, LEARNED, LOG_EVIDENCE};
 use super::overlap::spec::AmpSettings;
 use crate::bayes::fitting::{FitProblem, Standardisation};
@@ -69,7 +69,7 @@ impl Spec for FitSpec {
             ..AmpSettings::default()
         };
         require!(self.iterations >= 1, "--iterations must be at least 1");
-        let plan = amp::checked_plan(&settings, true, LEARNING_DAMPING, MOST_STEPS)?;
+        let plan = passing::checked_plan(&settings, true, LEARNING_DAMPING, MOST_STEPS)?;
         let files = TableFiles::open(self)?;
         let (rows, columns, most) = (files.design.rows, files.design.columns, Eigendecomposition::LARGEST_N);
         require!(
@@ -131,11 +131,11 @@ impl Job for FitJob {
         self.files.design.columns
     }
 
-    /// Each table is held as it was read, standardised, and once more on its way.
+    /// Each table is held as it was read, standardised, and up to three times more within a step.
     fn cost(&self, _: usize) -> Cost {
         let (rows, columns) = (self.files.design.rows as f64, self.files.design.columns as f64);
         let (new_rows, short) = (self.files.new_rows.as_ref().map_or(0.0, |file| file.rows as f64), rows.min(columns));
-        let memory = 24.0 * (rows + new_rows) * columns + (4.0 + Eigendecomposition::BYTES) * short * short;
+        let memory = 40.0 * (rows + new_rows) * columns + (4.0 + Eigendecomposition::BYTES) * short * short;
         let factoring =
             short * (3.0 * rows * columns + 2.0 * new_rows * columns + Eigendecomposition::FLOPS * short * short);
         Cost { memory, flops: factoring + 8.0 * self.plan.steps as f64 * rows * columns, ..Cost::default() }
@@ -178,10 +178,11 @@ impl Sampler for FitSampler {
         record.merge(AMP_RUN.record(&fit.course));
         record.store(&DAMPING, &fit.damping);
         let is_lost = fit.course.trend == Some(Trend::Oscillating);
-        let failure = amp::ending(&fit.course, *plan, spec.tolerance, is_lost).map(|event| match fit.course.trend {
-            Some(Trend::Approaching | Trend::Rounding) => format!("{event}; raise --iterations or --tolerance"),
-            _ => format!("{event}; {}, or --prior gaussian", for_an_oscillation(fit.damping)),
-        });
+        let failure =
+            passing::ending(&fit.course, *plan, spec.tolerance, is_lost).map(|event| match fit.course.trend {
+                Some(Trend::Approaching | Trend::Rounding) => format!("{event}; raise --iterations or --tolerance"),
+                _ => format!("{event}; {}, or --prior gaussian", for_an_oscillation(fit.damping)),
+            });
         Ok(Sample { record, failure })
     }
 }

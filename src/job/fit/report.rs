@@ -78,7 +78,11 @@ fn predictions(results: &Record) -> Vec<String> {
 pub fn report(spec: &FitSpec, results: &Record) -> Result<Report> {
     let (rows, columns) = (results.number(&ROWS)?, results.read(&VARYING)?.values.len());
     let mut report = Report::new(format!("fit: {rows} rows, {columns} columns, prior {}", spec.prior));
-    for quantity in [&LEARNED_NOISE, &LEARNED_SNR, &LEARNED_DENSITY, &LOG_EVIDENCE] {
+    // Two labels fix the noise at 1, and a channel that is random by itself has none.
+    if results.find(&LARGER_LABEL).is_none() && results.find_mean(&LEARNED_NOISE) != Some(0.0) {
+        report.add(results, &LEARNED_NOISE);
+    }
+    for quantity in [&LEARNED_SNR, &LEARNED_DENSITY, &LOG_EVIDENCE] {
         report.add(results, quantity);
     }
     report.compare("VAMP steps", Comparison::of(results, &STEPS, 0));

@@ -17,6 +17,8 @@ use ndarray::{Array1, Array2};
 const FEWEST_ROWS: usize = 3;
 /// Squares of numbers beyond this overflow.
 const LARGEST: f64 = 1e100;
+const ONE_COLUMN: &str =
+    "--observations takes one column of numbers, with decimal points, and classes coded as 0 and 1";
 /// So many constant columns are named.
 const NAMED_COLUMNS: usize = 8;
 
@@ -106,7 +108,7 @@ impl TableFiles {
         let InputFile(name) = spec.observations.as_ref().expect("it has been asked for");
         let hints =
             Hints { size: Some(rows), is_ordered: true, ..Hints::new("observations", spec.observations_labels) };
-        let (mut observations, account) = read_vector(name, hints)?;
+        let (mut observations, account) = read_vector(name, hints).map_err(|error| error.at(ONE_COLUMN))?;
         remarks.extend(account.into());
         let count = observations.len();
         require!(

@@ -25,6 +25,9 @@ pub fn for_an_oscillation(damping: f64) -> String {
 pub fn for_a_misfit(spec: &OverlapSpec) -> &'static str {
     match (spec.is_matched(), &spec.instance, spec.model.model) {
         (false, ..) => "--student-snr is not the snr of the data",
+        _ if spec.chooses_noise() && spec.noise.nu.is_some_and(|nu| nu <= 4.0) => {
+            "entries with --nu up to 4 give the noise outliers of its own"
+        }
         (true, None, _) => "that is an accident of a finite size, which a larger -n makes rarer",
         (true, Some(_), ModelName::Spiked | ModelName::Asymmetric) => "check --snr and --prior against the data",
         (true, Some(_), ModelName::Committee) => "check --rank and --prior against the data",

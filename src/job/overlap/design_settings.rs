@@ -6,7 +6,7 @@ use crate::model::design::{Basis, DesignLaw, GramSolver};
 use crate::operator::Shape;
 use crate::operator::eigen::Eigendecomposition;
 use crate::runner::IdleSetting;
-use crate::setting::{Input, InputFile, NameOrFile, choices, settings};
+use crate::setting::{Choice, Input, InputFile, NameOrFile, choices, settings};
 use crate::store::Remarks;
 
 const DEFAULT_CONDITION: f64 = 10.0;
@@ -98,7 +98,7 @@ impl DesignSettings {
     pub fn law(&self, remarks: &mut Remarks) -> Result<DesignLaw> {
         let condition = self.condition.unwrap_or(DEFAULT_CONDITION);
         let is_moderate = (1.0..=LARGEST_CONDITION).contains(&condition);
-        require!(is_moderate, "--condition must be between 1 and {LARGEST_CONDITION:e}, not {condition}");
+        require!(is_moderate, "--condition must be between 1 and {LARGEST_CONDITION:e}, not {condition:?}");
         let InputFile(name) = match self.law_choice() {
             NameOrFile::Name(SingularValuesName::Flat) => return Ok(DesignLaw::Geometric { condition: 1.0 }),
             NameOrFile::Name(SingularValuesName::Geometric) => return Ok(DesignLaw::Geometric { condition }),
@@ -164,7 +164,12 @@ impl DesignSettings {
         if let Some(InputFile(name)) = self.file() {
             return Some(format!("design {name}"));
         }
-        let (name, law) = (format!("{:?}", self.basis()?).to_lowercase(), self.law_choice());
+        let design = match self.basis()? {
+            Basis::Haar => DesignName::Haar,
+            Basis::Hadamard => DesignName::Hadamard,
+            Basis::Cosine => DesignName::Cosine,
+        };
+        let (name, law) = (design.name(), self.law_choice());
         let is_geometric = law == NameOrFile::Name(SingularValuesName::Geometric);
         let condition = is_geometric.then(|| format!(", κ = {}", self.condition.unwrap_or(DEFAULT_CONDITION)));
         Some(format!("{name} design ({law}{})", condition.unwrap_or_default()))

@@ -4,11 +4,11 @@ use super::spec::OverlapSpec;
 use crate::bayes::vamp::learning::Learned;
 use crate::bayes::vamp::own_spike::OwnSpike;
 use crate::ensemble::{Demand, EnsembleAndLaw, Parameter, SpectralLaw, Spike, SpikeDirection};
-use crate::error::{Collective, Result, require};
+use crate::error::{Collective, Error, Result, require};
 use crate::input::{Hints, TableFile};
 use crate::job::semirandom::matrices::{Loaded, MatrixPlan};
 use crate::model::channel::NoisyRows;
-use crate::model::design::{Basis, Block, Design, DesignLaw, FastDesign, StoredDesign};
+use crate::model::design::{Basis, Block, Design, DesignLaw, FastDesign, GramSolver, StoredDesign};
 use crate::model::noise::{MOST_DEGREE, NoiseSpectrum};
 use crate::model::planted::rows_at;
 use crate::model::{Instance, Model, SideChannel, Structure};
@@ -178,8 +178,11 @@ pub fn factor(spec: &OverlapSpec, model: &Model, block: Block, comm: &Comm) -> C
     let is_known = properties.linear && !spec.amp.learn.contains(&Learned::Noise);
     let least_shift = if is_known { USUAL_SHIFT.min(properties.parameters.noise / signal) } else { USUAL_SHIFT };
     let wants_eigenvectors = spec.is_vamp() && spec.stores_estimate() && spec.has_own_matrix();
-    let solver = spec.design.solver(block.shape, wants_eigenvectors, least_shift);
-    StoredDesign::new(block, solver, comm)
+    let solver = spec.needs_design_spectrum().then(|| spec.design.solver(block.shape, wants_eigenvectors, least_shift));
+    let design = StoredDesign::new(block, solver.unwrap_or(GramSolver::Absent), comm)?;
+    let in_range = model.layer(0).channel.check_range(design.mean_square * model.priors[0].second_moment()[[0, 0]]);
+    in_range.map_err(|reason| Error::input(reason).at("--channel, on this design").on_every_rank())?;
+    Ok(design)
 }
 
 impl Matrices {

@@ -2,16 +2,18 @@
 //!
 //! From the flags to the file, read:
 //! 1. [`spec`], the settings, and [`model_settings`], which builds the planted model from them;
-//! 2. [`run`], which checks them, draws each instance and hands it to its method;
-//! 3. the method: [`amp`], [`vamp`], or [`posterior`] for `exact` and `mcmc`;
+//! 2. [`run`], which checks them, and [`sampler`], which draws each instance and hands it to its method;
+//! 3. the method: [`amp`] or [`vamp`], which share [`passing`], or [`posterior`] for `exact` and `mcmc`;
 //! 4. [`quantities`], which declares all that the file stores;
 //! 5. [`summary`], the averages over the instances, and [`report`], the table that prints them.
 //!
-//! Off this path are [`matrices`] for a structured design or noise, [`theory`], the prediction, with its [`threshold_search`], [`instance_file`] for
-//! `--save-instance`, [`instance_reader`] for `--instance`, and [`series`] for a sweep over n.
+//! Off this path are [`command`], which joins the job to the runner, [`matrices`] for a structured design or noise,
+//! [`theory`], the prediction, with its [`threshold_search`], [`instance_file`] for `--save-instance`,
+//! [`instance_reader`] for `--instance`, and [`series`] for a sweep over n.
 
-pub mod amp;
+mod amp;
 pub mod amp_report;
+mod command;
 mod design_settings;
 mod evidence;
 mod instance_file;
@@ -24,10 +26,12 @@ mod matrices;
 mod mixing_report;
 mod model_settings;
 mod noise_settings;
+pub mod passing;
 mod posterior;
 pub mod quantities;
 mod report;
 mod run;
+mod sampler;
 mod series;
 pub mod spec;
 mod summary;
@@ -37,6 +41,6 @@ mod threshold_search;
 mod vamp;
 mod vamp_report;
 
+pub use command::OVERLAP;
 #[cfg(test)]
 pub use quantities::{SAMPLE_QUANTITIES, SERIES_QUANTITIES, SUMMARY_QUANTITIES};
-pub use run::OVERLAP;

@@ -99,7 +99,10 @@ pub fn report(spec: &OverlapSpec, results: &Record) -> Result<Report> {
     let noise = spec.chooses_noise().then(|| format!("noise {}", spec.noise.matrix_settings().describe()));
     let details: String = [channel, design, noise].into_iter().flatten().map(|detail| format!(", {detail}")).collect();
     let (name, priors) = (model.model.name(), priors.join(" and "));
-    let mut title = format!("overlap: {name}{details}, prior {priors}, snr = {}", in_full(model.snr));
+    let mut title = format!("overlap: {name}{details}, prior {priors}");
+    if !spec.reads_own_spike() {
+        title += &format!(", snr = {}", in_full(model.snr));
+    }
     if let Some(n) = spec.sampling.n {
         title += &format!(", n = {}", significant(n as f64, 3));
     }

@@ -120,7 +120,17 @@ impl OverlapSpec {
 
     /// Whether the posterior assumes the model of the data.
     pub fn is_matched(&self) -> bool {
-        self.student_snr.is_none_or(|snr| snr == self.model.snr)
+        self.reads_own_spike() || self.student_snr.is_none_or(|snr| snr == self.model.snr)
+    }
+
+    /// Whether OAMP runs on a user's matrix, whose top eigenvalue gives the snr.
+    pub fn reads_own_spike(&self) -> bool {
+        self.is_vamp() && self.instance.is_some() && self.model.model == ModelName::Spiked
+    }
+
+    /// Whether anything takes more of a stored design than its entries.
+    pub fn needs_design_spectrum(&self) -> bool {
+        self.is_vamp() || !self.theory.no_theory
     }
 
     /// Whether the flags ask for one, be it only in the search for thresholds.

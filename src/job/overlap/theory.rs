@@ -1,7 +1,7 @@
 //! The replica-symmetric prediction of a run: its checks, its cost and its arrays.
 
-use super::amp;
 use super::matrices::Matrices;
+use super::passing;
 use super::quantities::*;
 use super::spec::{OverlapSpec, TheorySettings};
 use super::threshold_search::ThresholdSearch;
@@ -87,7 +87,7 @@ pub fn record(spec: &OverlapSpec, model: &Model, matrices: &Matrices, rule: &Lam
     let model = &matrices.model_for_theory(model);
     // AMP's state evolution is that of independent entries.
     let has_path = spec.is_vamp() || (spec.passes_messages() && model.structure.is_none());
-    let plan = has_path.then(|| amp::plan(spec, model, rule.has_side_channel())).transpose()?;
+    let plan = has_path.then(|| passing::plan(spec, model, rule.has_side_channel())).transpose()?;
     let mut record = match &model.structure {
         Some(Structure::Noise(noise)) => spike_record(model, noise, rule.centre[0][[0, 0]], plan)?,
         _ => Record::default(),
@@ -108,4 +108,16 @@ pub fn record(spec: &OverlapSpec, model: &Model, matrices: &Matrices, rule: &Lam
         record.merge(search.record(n)?);
     }
     Ok(record)
+}
+
+/// A warning if a layer's noise is not 0, but below the least error that state evolution resolves.
+pub fn unresolved_noise(spec: &OverlapSpec, model: &Model) -> Option<String> {
+    const LEAST_SHARE: f64 = 1e-11;
+    let (properties, moment) = (model.output()?.channel.properties(), model.priors[0].second_moment()[[0, 0]]);
+    let share = properties.parameters.noise / (properties.parameters.snr * moment);
+    let is_unresolved =
+        !spec.theory.no_theory && !properties.discrete && !properties.random && share > 0.0 && share < LEAST_SHARE;
+    is_unresolved.then(|| {
+        format!("the noise is below {LEAST_SHARE:e} of the signal, where the predicted error and information lose their digits")
+    })
 }

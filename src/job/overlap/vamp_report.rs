@@ -2,6 +2,7 @@
 
 use super::quantities::*;
 use super::spec::OverlapSpec;
+use crate::bayes::vamp::learning::Learned;
 use crate::quantity::{Quantity, Record};
 use crate::runner::report::significant;
 use crate::runner::{Comparison, Report};
@@ -49,7 +50,12 @@ fn add_spike(report: &mut Report, results: &Record, spec: &OverlapSpec) {
 
 pub fn add_vamp(report: &mut Report, results: &Record, spec: &OverlapSpec) {
     add_spike(report, results, spec);
-    for quantity in [&LEARNED_NOISE, &LEARNED_SNR, &LEARNED_DENSITY, &LOG_EVIDENCE] {
-        report.add(results, quantity);
+    let parameters =
+        [(Learned::Noise, &LEARNED_NOISE), (Learned::Snr, &LEARNED_SNR), (Learned::Prior, &LEARNED_DENSITY)];
+    for (parameter, quantity) in parameters {
+        if spec.amp.learn.contains(&parameter) || spec.reads_own_spike() {
+            report.add(results, quantity);
+        }
     }
+    report.add(results, &LOG_EVIDENCE);
 }

@@ -34,6 +34,9 @@ pub struct TypedResponse {
     /// √Δ′.
     noise: f64,
     is_even: bool,
+    /// Bounds on φ.
+    lowest: f64,
+    highest: f64,
 }
 
 /// φ on a panel.
@@ -52,9 +55,20 @@ static TO_START: LazyLock<[f64; NODES]> = LazyLock::new(|| {
     nodes.map(|own| nodes.iter().filter(|&&other| other != own).map(|other| other / (other - own)).product())
 });
 
+/// From a geometric grid on each side of 0. Between two nodes, φ is taken to pass their values by at most their difference.
+fn bounds(formula: &Formula) -> (f64, f64) {
+    let positive = (-4000..4000).map(|k| (0.005 * f64::from(k)).exp());
+    let places: Vec<f64> = positive.clone().rev().map(|x| -x).chain(positive).collect();
+    let mut values = vec![0.0; places.len()];
+    formula.evaluate(0.0, &places, &mut values);
+    let reached = values.windows(2).flat_map(|pair| [2.0 * pair[0] - pair[1], 2.0 * pair[1] - pair[0]]);
+    reached.fold((f64::INFINITY, f64::NEG_INFINITY), |(lowest, highest), value| (lowest.min(value), highest.max(value)))
+}
+
 impl TypedResponse {
     pub fn new(formula: Formula, output_noise: f64) -> Self {
-        let mut response = Self { formula, noise: output_noise.sqrt(), is_even: false };
+        let (lowest, highest) = bounds(&formula);
+        let mut response = Self { formula, noise: output_noise.sqrt(), is_even: false, lowest, highest };
         let places = (-80..80).map(|k| (0.17 * f64::from(k)).exp());
         response.is_even = places.map(|x| [x, -x].map(|x| response.at(x))).all(|[right, left]| {
             !(right.is_finite() || left.is_finite()) || (right - left).abs() <= 1e-12 * right.abs().min(left.abs())
@@ -233,8 +247,13 @@ impl Response for TypedResponse {
         Moments { mean: origin + mean, variance: variance + self.noise.powi(2) }
     }
 
-    fn check_label(&self, _: f64) -> Result<(), String> {
-        Ok(())
+    fn check_label(&self, y: f64) -> Result<(), String> {
+        match (self.lowest - y).max(y - self.highest) / self.noise {
+            ..REACH => Ok(()),
+            excess => Err(format!(
+                "the observation {y} lies {excess:.0} standard deviations of --output-noise beyond the formula's values"
+            )),
+        }
     }
 
     /// It tries round numbers, at which a formula is most likely to be singular, from 0 outwards.

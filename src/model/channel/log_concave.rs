@@ -12,6 +12,8 @@ pub const LEAST_VARIANCE: f64 = 1e-14;
 /// The rule ends where the integrand has fallen by the exponential of this.
 const DEPTH: f64 = 28.0;
 const MOST_NEWTON_STEPS: usize = 100;
+/// A side takes some ten panels. With more than this the peak has been missed, and Z is NaN.
+const MOST_PANELS: usize = 1000;
 
 /// P(y | v) at one y.
 pub trait LogConcave {
@@ -54,7 +56,10 @@ pub fn smoothed(law: &impl LogConcave, prior: Moments) -> LnLikelihood {
             let v = centre + deviation * step;
             (2.0 / (1.0 - prior.variance * law.at(v).curvature).sqrt()).min(law.panel_width(v) / deviation)
         };
-        for panel in panels(0.0, end, width) {
+        for (count, panel) in panels(0.0, end, width).enumerate() {
+            if count == MOST_PANELS {
+                return LnLikelihood { value: f64::NAN, slope: f64::NAN, curvature: f64::NAN };
+            }
             let (mut masses, mut slopes, mut bends) = ([0.0; NODES], [0.0; NODES], [0.0; NODES]);
             vectorise!(for (k, &step) in panel.nodes.iter().enumerate() {
                 let here = law.at(centre + deviation * step);

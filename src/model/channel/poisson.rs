@@ -13,6 +13,7 @@ pub const POISSON: Named<Glm> =
 
 /// With a larger variance of v, counts would pass 2⁵³, up to which a double holds whole numbers.
 const MOST_VARIANCE: f64 = 25.0;
+const LARGEST_COUNT: f64 = (1u64 << 53) as f64;
 /// Above this mean, the expansion of the quantile gives the wrong count less than once in 10⁷ draws.
 const LARGE_MEAN: f64 = 1e6;
 /// A sum over the counts hands over to an integral near this count, by a normal distribution function of this width.
@@ -119,8 +120,12 @@ impl Response for Poisson {
     }
 
     fn check_label(&self, y: f64) -> Result<(), String> {
-        let is_count = y >= 0.0 && y.fract() == 0.0;
-        if is_count { Ok(()) } else { Err(format!("the counts must be whole and not negative, but one is {y}")) }
+        let is_count = (0.0..=LARGEST_COUNT).contains(&y) && y.fract() == 0.0;
+        if is_count {
+            Ok(())
+        } else {
+            Err(format!("the counts must be whole numbers from 0 to 2⁵³, but one is {y}"))
+        }
     }
 
     fn check_range(&self, deviation: f64) -> Result<(), String> {

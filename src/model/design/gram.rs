@@ -22,14 +22,16 @@ pub enum GramSolver {
     /// Conjugate gradients on all ranks, to this relative residual. The eigenvalues are estimated, well enough for any λ
     /// above `least_shift` times their mean.
     Iterative { tolerance: f64, least_shift: f64 },
+    /// θ is only multiplied, so A is left alone, and its mean eigenvalue stands for all.
+    Absent,
 }
 
 pub enum GramInverse {
     /// These two are on the root,
     Tridiagonal(Tridiagonalisation),
     Eigenvectors(Eigendecomposition),
-    /// and this is on the other ranks.
-    OnRoot,
+    /// and this is on the other ranks, or on all without a solver.
+    Elsewhere,
     Iterative {
         tolerance: f64,
         last_solution: RefCell<Buffer>,
@@ -52,6 +54,7 @@ impl GramInverse {
     /// With the law of A's eigenvalues, whose mean is `mean_eigenvalue`. Collective.
     pub fn new(block: &Block, solver: GramSolver, mean_eigenvalue: f64, comm: &Comm) -> Collective<(Self, DesignLaw)> {
         match solver {
+            GramSolver::Absent => Ok((Self::Elsewhere, DesignLaw::listed(vec![mean_eigenvalue]))),
             GramSolver::Factored { wants_eigenvectors } => {
                 let gram = block.gram(comm);
                 let factor = || -> Outcome<Self> {
@@ -65,13 +68,13 @@ impl GramInverse {
                 let inverse: Result<Self> = if comm.is_root() {
                     factor().map_err(|Failure(cause)| Error::input(cause))
                 } else {
-                    Ok(Self::OnRoot)
+                    Ok(Self::Elsewhere)
                 };
                 let inverse = comm.agree(inverse)?;
                 let eigenvalues = comm.share(0, || match &inverse {
                     Self::Tridiagonal(reduced) => reduced.eigenvalues.clone(),
                     Self::Eigenvectors(decomposed) => decomposed.eigenvalues.clone(),
-                    Self::OnRoot | Self::Iterative { .. } => Vec::new(),
+                    Self::Elsewhere | Self::Iterative { .. } => Vec::new(),
                 });
                 Ok((inverse, DesignLaw::listed(eigenvalues)))
             }
@@ -112,7 +115,7 @@ impl GramInverse {
                     add_scaled(&mut whole, dot(vector, &b) / (value + shift), vector);
                 }
             }
-            Self::OnRoot | Self::Iterative { .. } => whole.fill(0.0),
+            Self::Elsewhere | Self::Iterative { .. } => whole.fill(0.0),
         }
         comm.sum_into_shares(side.layout, &whole, &mut share);
         Ok(share)

@@ -7,6 +7,8 @@ mod mixture;
 mod one_coordinate;
 mod scalar;
 mod scalar_mixture;
+#[cfg(test)]
+mod tests;
 
 pub use atoms::Atoms;
 pub use gauss_bernoulli::GAUSS_BERNOULLI;

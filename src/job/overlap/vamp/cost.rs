@@ -1,7 +1,7 @@
 //! The memory and the work of one sample of VAMP.
 
-use crate::job::overlap::amp;
 use crate::job::overlap::matrices::MatrixChoice;
+use crate::job::overlap::passing;
 use crate::job::overlap::spec::OverlapSpec;
 use crate::model::Model;
 use crate::model::design::Basis;
@@ -10,11 +10,15 @@ use crate::operator::eigen::Eigendecomposition;
 use crate::parallel::collective_messages;
 use crate::runner::{Cost, MemorySaving, Phase};
 
-/// The vectors that the loop holds for each site, with the signal, the side channel and what is stored at the end.
-const SITE_VECTORS: f64 = 8.0;
-/// Those that the matrix step adds: for each site, and for each row.
-const STEP_VECTORS: f64 = 4.0;
-const ROW_VECTORS: f64 = 7.0;
+/// The vectors that the loop holds for each site, with the signal and the side channel.
+const SITE_VECTORS: f64 = 7.0;
+/// Those that the stored estimate adds, and the matrix step of a spike.
+const ESTIMATE_VECTORS: f64 = 3.0;
+const SPIKE_VECTORS: f64 = 9.0;
+/// Those that a design adds for each site and for each row, and a channel that is not linear for each row.
+const DESIGN_VECTORS: f64 = 2.0;
+const ROW_VECTORS: f64 = 4.0;
+const LABEL_VECTORS: f64 = 7.0;
 /// Those of a cosine transform, whose convolution is complex and four times as long at most.
 const COSINE_VECTORS: f64 = 15.0;
 /// The sums over all ranks in a step.
@@ -49,12 +53,31 @@ fn transform(basis: Basis, length: f64, steps: f64, ranks: f64) -> (f64, f64) {
     (8.0 * vectors * length / ranks, flops * length)
 }
 
+/// The bytes on the fullest rank and the flops that a structured design adds to any other method, or to the theory alone.
+pub fn of_design(spec: &OverlapSpec, model: &Model, matrix: &MatrixChoice, n: usize, ranks: usize) -> (f64, f64) {
+    let shape = || model.design_shapes(n)[0];
+    match *matrix {
+        MatrixChoice::DesignFile(_) => {
+            let is_factored = spec.needs_design_spectrum() && !spec.design.is_iterative(shape());
+            (stored(shape(), !is_factored, ranks as f64).0, if is_factored { factor_flops(shape()) } else { 0.0 })
+        }
+        // Each rank forms every row by two transforms.
+        MatrixChoice::Fast { basis, .. } if !spec.sampling.theory_only => {
+            let rows = shape().rows as f64;
+            let [left, right] = [rows, n as f64].map(|length| transform(basis, length, rows, 1.0));
+            (left.0 + right.0, 0.5 * ranks as f64 * rows * (left.1 + right.1))
+        }
+        _ => (0.0, 0.0),
+    }
+}
+
 pub fn cost(spec: &OverlapSpec, model: &Model, matrix: &MatrixChoice, n: usize, ranks: usize) -> Cost {
-    let (steps, sites, group) = (amp::steps(&spec.amp) as f64, n as f64, ranks as f64);
+    let (steps, sites, group) = (passing::steps(&spec.amp) as f64, n as f64, ranks as f64);
     let whole_instance =
         if spec.instance.is_some() { 8.0 * (model.design_entries(n) + model.observed_entries(n)) } else { 0.0 };
+    let site_vectors = SITE_VECTORS + if spec.stores_estimate() { ESTIMATE_VECTORS } else { 0.0 };
     if let MatrixChoice::Noise(plan) = matrix {
-        let Cost { memory, flops, traffic, messages, .. } = plan.cost(ranks, SITE_VECTORS + 2.0 * STEP_VECTORS);
+        let Cost { memory, flops, traffic, messages, .. } = plan.cost(ranks, site_vectors + SPIKE_VECTORS);
         let flops = flops + steps * sites * (FLOPS_PER_ENTRY + 40.0 * spec.noise.degree as f64);
         return Cost { memory, flops, traffic, messages, ..Cost::default() };
     }
@@ -68,11 +91,12 @@ pub fn cost(spec: &OverlapSpec, model: &Model, matrix: &MatrixChoice, n: usize, 
             ..Cost::default()
         };
     };
-    let rows = shape.rows as f64;
-    let vectors = 8.0 * ((SITE_VECTORS + STEP_VECTORS) * sites + ROW_VECTORS * rows) / group + whole_instance;
+    let (rows, is_linear) = (shape.rows as f64, model.layer(0).channel.properties().linear);
+    let row_vectors = ROW_VECTORS + if is_linear { 0.0 } else { LABEL_VECTORS };
+    let vectors = 8.0 * ((site_vectors + DESIGN_VECTORS) * sites + row_vectors * rows) / group + whole_instance;
     let (mut phases, mut savings, mut setup) = (Vec::new(), Vec::new(), 0.0);
     let (memory, step_flops) = if let MatrixChoice::Fast { basis, .. } = *matrix {
-        let has_left = shape.rows > n || !model.layer(0).channel.properties().linear;
+        let has_left = shape.rows > n || !is_linear;
         // Saving the design takes a product for each row.
         let steps = steps + if spec.save_instance { rows } else { 0.0 };
         let left_basis = if basis == Basis::Haar { basis } else { Basis::Cosine };

@@ -64,11 +64,8 @@ impl VampSample<'_> {
         }
 
         let prior = self.prior(&learned);
-        let learning = ChannelLearning {
-            learns_noise: learned.contains(&Learned::Noise),
-            is_learning: !learned.is_empty(),
-            intercept: None,
-        };
+        let learning =
+            ChannelLearning { learns_noise: learned.contains(&Learned::Noise), is_learning: !learned.is_empty() };
         let step = context
             .phase("instance", 0.0, || Regression::new(design, channel, labels, prior.law.mean_square(), learning));
         let mut step = step.map_err(|reason| Interruption::Error(Error::input(reason)))?;

@@ -4,8 +4,8 @@ use crate::bayes::message_passing::AmpPlan;
 use crate::bayes::vamp::SiteData;
 use crate::bayes::vamp::learning::{Learned, LearnedPrior};
 use crate::error::{Collective, Error, SharedError, require};
-use crate::job::overlap::amp;
 use crate::job::overlap::matrices::Matrices;
+use crate::job::overlap::passing;
 use crate::job::overlap::spec::OverlapSpec;
 use crate::model::{Instance, Model, SideChannel};
 use crate::operator::{Failure, Sites};
@@ -56,7 +56,7 @@ impl<'a> VampSample<'a> {
         let has_scale = data.side.is_some() && self.spec.amp.learn.contains(&Learned::Snr);
         let plan = || {
             require!(!has_scale, "--learn snr does not go with the side channel of the instance");
-            amp::plan_for(self.spec, self.student, data.side.is_some(), data.signal.is_some())
+            passing::plan_for(self.spec, self.student, data.side.is_some(), data.signal.is_some())
         };
         plan().map_err(Error::on_every_rank)
     }

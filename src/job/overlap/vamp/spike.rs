@@ -6,7 +6,7 @@ use crate::bayes::vamp::spike::{SpikeStep, SpikedMatrix, WithSpike};
 use crate::bayes::vamp::{SiteData, VampRun};
 use crate::ensemble::Demand;
 use crate::job::overlap::matrices::Matrices;
-use crate::job::overlap::quantities::{LEARNED_SNR, OUTLIER_STANDS_OUT, PCA_OUTLIER, PCA_OVERLAP};
+use crate::job::overlap::quantities::{LEARNED_SNR, OUTLIER_STANDS_OUT, PCA_OUTLIER, PCA_OVERLAP, POSTERIOR_MEAN};
 use crate::model::noise::NoiseSpectrum;
 use crate::operator::lanczos::Eigenpair;
 use crate::operator::vector::for_each_block;
@@ -27,7 +27,7 @@ impl VampSample<'_> {
         plan: AmpPlan,
     ) -> Outcome<Sample> {
         let (context, sites, prior) = (self.context, data.sites, self.prior(&[]));
-        let mut sample = Sample::default();
+        let (mut sample, vector) = (Sample::default(), matrix.on_sites(&top.vector)?);
         if spectrum.check_degree(spectrum.degree).is_ok() {
             let polynomials = spectrum.polynomials(strength, spectrum.degree);
             let mut step =
@@ -36,8 +36,11 @@ impl VampSample<'_> {
             let run =
                 context.phase("iterate", 0.0, || VampRun::new(data, prior, &mut step, plan, hides_sign, context.key));
             sample = context.phase("estimate", 0.0, || self.results(&run, plan, None))?;
+        } else if self.spec.stores_estimate() {
+            // This multiple of the eigenvector has the least error, up to its sign.
+            let length = (self.n as f64 * spectrum.outlier(strength).overlap * prior.law.mean_square()).sqrt();
+            self.write_column(&POSTERIOR_MEAN, sites, &Vec::from_iter(vector.iter().map(|u| length * u)));
         }
-        let vector = matrix.on_sites(&top.vector)?;
         let overlap = data.signal.as_ref().map_or(f64::NAN, |x| sites.dot(&vector, x).powi(2) / sites.dot(x, x));
         sample.record.store(&PCA_OUTLIER, &top.value);
         sample.record.store(&PCA_OVERLAP, &overlap);

@@ -4,13 +4,12 @@ use super::sample::VampSample;
 use crate::bayes::amp_observables::last_iterate;
 use crate::bayes::message_passing::{AmpPlan, StopReason, Trend};
 use crate::bayes::observables::Errors;
-use crate::bayes::vamp::estimate::SiteEstimates;
-use crate::bayes::vamp::regression::Regression;
+use crate::bayes::vamp::estimate::{RegressionStep, SiteEstimates};
 use crate::bayes::vamp::spike::SpikedMatrix;
 use crate::bayes::vamp::{SiteData, VampRun};
-use crate::job::overlap::amp;
 use crate::job::overlap::amp_report::{FOR_A_REAL_DESIGN, for_an_approach, for_an_oscillation};
 use crate::job::overlap::instance_file::InstanceDatasets;
+use crate::job::overlap::passing;
 use crate::job::overlap::quantities::*;
 use crate::job::overlap::spec::OverlapSpec;
 use crate::model::design::Design;
@@ -36,7 +35,7 @@ pub fn streamed(spec: &OverlapSpec, model: &Model, n: usize) -> Vec<Streamed> {
 
 impl VampSample<'_> {
     /// Writes a share of an array that has one column.
-    fn write_column(&self, quantity: &Quantity, sites: Sites, share: &[f64]) {
+    pub(super) fn write_column(&self, quantity: &Quantity, sites: Sites, share: &[f64]) {
         sites.own().zip(share).for_each(|(row, value)| self.context.sink.write(&quantity.path, row, 0, &[*value]));
     }
 
@@ -80,7 +79,7 @@ impl VampSample<'_> {
     /// Why the sample fails, if it does. A user's data have no measured error, so a run on them has to settle.
     fn failure(&self, run: &VampRun, plan: AmpPlan) -> Option<String> {
         let is_lost = self.instance.is_some() && run.course.trend == Some(Trend::Oscillating);
-        let event = amp::ending(&run.course, plan, self.spec.amp.tolerance, is_lost)?;
+        let event = passing::ending(&run.course, plan, self.spec.amp.tolerance, is_lost)?;
         let advice = match (&run.failure, run.course.trend) {
             (Some(failure), _) => failure.0.clone(),
             (_, Some(Trend::Rounding)) => "only rounding errors move it, so raise --tolerance".into(),
@@ -94,13 +93,18 @@ impl VampSample<'_> {
     }
 
     /// What every run gives. It writes each site's estimate, if that is stored. Collective.
-    pub(super) fn results(&self, run: &VampRun, plan: AmpPlan, regression: Option<&Regression>) -> Outcome<Sample> {
+    pub(super) fn results(
+        &self,
+        run: &VampRun,
+        plan: AmpPlan,
+        regression: Option<&dyn RegressionStep>,
+    ) -> Outcome<Sample> {
         let (course, data) = (&run.course, run.state.data);
         let mut observables = last_iterate(course, &array![[data.lambda]], 0, &[]);
         // The sum of the squared errors keeps the digits that a difference of overlaps loses.
         let error = run.errors[course.changes.len()];
         observables.errors = Errors::new(array![[error]], observables.errors.matrix_mmse, &[]);
-        let mut record = amp::record(course, &[observables], 0..1, run.start_steps, plan);
+        let mut record = passing::record(course, &[observables], 0..1, run.start_steps, plan);
         let mut errors = run.errors.clone();
         errors.resize(plan.steps + 1, if course.status == StopReason::Diverged { f64::NAN } else { error });
         record.store(&MMSE_BY_STEP, &errors);
