@@ -11,6 +11,8 @@ use crate::runner::{Comparison, Report};
 /// Of more coefficients than these, the ones that stand out most are printed.
 const MOST_COEFFICIENTS: usize = 40;
 const MOST_PREDICTIONS: usize = 10;
+/// Below this density, the coefficients are far from equally uncertain, as VAMP takes them to be.
+const SPARSE: f64 = 0.7;
 
 fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let lines: Vec<Vec<String>> =
@@ -87,6 +89,13 @@ pub fn report(spec: &FitSpec, results: &Record) -> Result<Report> {
     }
     report.compare("VAMP steps", Comparison::of(results, &STEPS, 0));
     report.notes.extend(coefficients(results)?.into_iter().chain(predictions(results)));
+    if results.find_mean(&LEARNED_DENSITY).is_some_and(|density| density < SPARSE) {
+        report.notes.push(
+            "The fit is sparse, so the standard deviations may be too small if the columns that matter are correlated, or if the \
+             labels are nearly separable; --prior gaussian gives safer ones."
+                .into(),
+        );
+    }
     let warnings = [
         (&APPROACHING, "VAMP was still on its way at the last step; raise --iterations to settle it"),
         (&OVERCONFIDENT, "the residuals are far larger than the channel allows, so the uncertainties are too small"),

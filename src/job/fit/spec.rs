@@ -35,7 +35,7 @@ settings! {
         /// Which labels the text file of --prior has [default: told from the file]
         pub prior_labels: Option<Labels>,
         /// The most steps of VAMP
-        pub iterations: usize as "T" = 2000,
+        pub iterations: usize as "T" = 5000,
         /// Stop once an undamped step changes the coefficients by less than this share; if given, a fit that never gets
         /// there fails [default: 1e-6]
         pub tolerance: Option<f64>,
