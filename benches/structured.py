@@ -8,8 +8,9 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from ising import PROGRAM, TWO_RANKS, seconds
 from vamp_peer import CONDITION, DENSITY, NOISE
+
+from ising import PROGRAM, TWO_RANKS, seconds
 
 PEER = [sys.executable, str(Path(__file__).resolve().with_name("vamp_peer.py"))]
 STEPS = 20

@@ -2,8 +2,8 @@
 
     vamp_peer.py DESIGN.npy|N STEPS OUTPUT.h5 [--variances]
 
-A file is a wide design, whose smaller Gram matrix is diagonalised once. A number N asks for a Hadamard design of N/2 rows
-and of condition number 10. --variances adds the variance of each site, from its own precision.
+A file is a wide design, whose smaller Gram matrix is diagonalised once. A number N asks for a Hadamard design of
+N/2 rows and of condition number 10. --variances adds the variance of each site, from its own precision.
 """
 
 import sys
