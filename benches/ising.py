@@ -24,16 +24,22 @@ def seconds(command: list[str], folder: Path) -> float:
     return time.perf_counter() - start
 
 
+def time_cells(peer: list[str], own: list[str], repeats: int, folder: Path, digits: int) -> str:
+    """Runs the two in turn. The cells hold their median times, and the median of their ratios."""
+    times = [(seconds(peer, folder), seconds(own, folder)) for _ in range(repeats)]
+    peer_time, own_time = np.median(times, axis=0)
+    ratio = statistics.median(peer / own for peer, own in times)
+    return f"{peer_time:.{digits}f} | {own_time:.{digits}f} | {ratio:.1f}"
+
+
 def compare(name: str, own_flags: str, peer_flags: str, repeats: int, folder: Path) -> None:
     own = [*TWO_RANKS, PROGRAM, "tap", "--onsager", "adaptive", *own_flags.split(), "-o", "own.h5", "--force"]
-    times = [(seconds([*PEER, *peer_flags.split()], folder), seconds(own, folder)) for _ in range(repeats)]
+    cells = time_cells([*PEER, *peer_flags.split()], own, repeats, folder, digits=1)
     with h5py.File(folder / "own.h5") as result, h5py.File(folder / "peer.h5") as peer:
         difference = np.abs(result["iterates/magnetization"][0] - peer["m"]).max()
         assert difference < 1e-8, f"the magnetisations differ by {difference}"
         inversions = f"{peer['inversions'][()]} | {result['statistics/inversions'][0]:.0f}"
-    peer_time, own_time = np.median(times, axis=0)
-    ratio = statistics.median(peer / own for peer, own in times)
-    print(f"| {name} | {inversions} | {peer_time:.1f} | {own_time:.1f} | {ratio:.1f} |", flush=True)
+    print(f"| {name} | {inversions} | {cells} |", flush=True)
 
 
 def main() -> None:

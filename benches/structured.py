@@ -1,7 +1,6 @@
 """VAMP against vamp_peer.py on the same two cores, as whole processes. Each plants its own signal."""
 
 import argparse
-import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -10,7 +9,7 @@ import h5py
 import numpy as np
 from vamp_peer import CONDITION, DENSITY, NOISE
 
-from ising import PROGRAM, TWO_RANKS, seconds
+from ising import PROGRAM, TWO_RANKS, time_cells
 
 PEER = [sys.executable, str(Path(__file__).resolve().with_name("vamp_peer.py"))]
 STEPS = 20
@@ -19,15 +18,13 @@ RUN = f"--method vamp --iterations {STEPS} --damping 0 -o own.h5 --force"
 
 
 def compare(name: str, n: int, own: list[str], peer: list[str], repeats: int, folder: Path) -> None:
-    times = [(seconds(peer, folder), seconds(own, folder)) for _ in range(repeats)]
+    cells = time_cells(peer, own, repeats, folder, digits=2)
     with h5py.File(folder / "own.h5") as result, h5py.File(folder / "peer.h5") as other:
         errors = [file["posterior/mmse_by_step"][0, -1] for file in (result, other)]
         # The error is that of about ρn coordinates, each with a relative variance of a few.
         assert abs(np.log(errors[0] / errors[1])) < 10 / np.sqrt(DENSITY * n), f"the errors differ: {errors}"
         steps = result["posterior/steps"][0]
-    peer_time, own_time = np.median(times, axis=0)
-    ratio = statistics.median(peer / own for peer, own in times)
-    print(f"| {name} | {steps:.0f} | {peer_time:.2f} | {own_time:.2f} | {ratio:.1f} |", flush=True)
+    print(f"| {name} | {steps:.0f} | {cells} |", flush=True)
 
 
 def main() -> None:
