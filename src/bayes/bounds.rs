@@ -94,13 +94,18 @@ impl Bound {
         objections.into_iter().find(|(raised, _)| *raised && self.needs_side_channel()).map(|(_, objection)| objection)
     }
 
+    /// Against n on logarithmic axes, for sₙ = c·n^(−γ). NaN if the bound is infinite for want of a side channel.
+    pub fn slope(self, side_strength: f64, side_exponent: f64) -> f64 {
+        let is_finite = side_strength > 0.0 || !self.needs_side_channel();
+        if is_finite { -self.rate * (1.0 - self.side_power * side_exponent) } else { f64::NAN }
+    }
+
     /// `fit` is the power law through the measured fluctuations.
     pub fn compare(self, series: &SizeSeries, fit: Option<PowerLaw>) -> Slope {
-        let is_finite = series.side_strength > 0.0 || !self.needs_side_channel();
         Slope {
             measured: fit.map_or(f64::NAN, |line| line.slope),
             stderr: fit.map_or(f64::NAN, |line| line.half_width / NORMAL_95),
-            bound: if is_finite { -self.rate * (1.0 - self.side_power * series.side_exponent) } else { f64::NAN },
+            bound: self.slope(series.side_strength, series.side_exponent),
             applies: self.objection(series).is_none(),
         }
     }

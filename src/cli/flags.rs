@@ -6,7 +6,7 @@ use crate::runner::{JobKind, Spec};
 use crate::setting::{Alternative, Choice, Setting, ValueKind, table};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::parser::ValueSource;
-use clap::{Arg, ArgAction, ArgMatches};
+use clap::{Arg, ArgAction, ArgMatches, ValueHint};
 use toml::{Table, Value};
 
 fn possible_value(&Alternative { name, aliases, help }: &Alternative) -> PossibleValue {
@@ -16,7 +16,7 @@ fn possible_value(&Alternative { name, aliases, help }: &Alternative) -> Possibl
 
 fn names(alternatives: &[Alternative]) -> String {
     let names: Vec<_> = alternatives.iter().map(|alternative| alternative.name).collect();
-    format!(" [names: {}]", names.join(", "))
+    if names.is_empty() { String::new() } else { format!(" [names: {}]", names.join(", ")) }
 }
 
 fn flag(setting: Setting, default: Option<&Value>) -> Arg {
@@ -31,15 +31,15 @@ fn flag(setting: Setting, default: Option<&Value>) -> Arg {
         ValueKind::Choice(alternatives) => flag
             .value_parser(PossibleValuesParser::new(alternatives.iter().map(possible_value)))
             .value_delimiter(setting.is_list.then_some(',')),
-        ValueKind::File(alternatives) if !alternatives.is_empty() => {
+        ValueKind::File(alternatives) => {
             help += &names(&alternatives);
-            flag
+            flag.value_hint(ValueHint::FilePath)
         }
         ValueKind::Formula(alternatives) => {
             help += &names(&alternatives);
             flag.allow_hyphen_values(true)
         }
-        ValueKind::File(_) | ValueKind::Count | ValueKind::Number => flag,
+        ValueKind::Count | ValueKind::Number => flag,
     };
     if let Some(default) = default {
         let values = default.as_array().map_or(std::slice::from_ref(default), Vec::as_slice);

@@ -19,7 +19,7 @@ use toml::Value;
 
 #[derive(Args)]
 #[command(next_help_heading = "Running")]
-struct JobOptions {
+pub struct JobOptions {
     /// The HDF5 file to write [default: none, only the report]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -112,7 +112,7 @@ pub fn run(world: &Comm, kind: &JobKind, matches: &ArgMatches, config: &ConfigFi
     let result = single::run(&session, spec.into(), output.as_deref(), run.existing(), run.group_size)?;
     world.on_root(|| {
         let result = result.expect("the root holds the result");
-        show::job(&result)?;
+        show::job::report(&result)?;
         Ok(Exit::of(result.status().unwrap_or(Status::Complete), output.is_some()))
     })
 }

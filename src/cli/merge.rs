@@ -29,7 +29,7 @@ impl MergeArguments {
             (Session::new(world, Some(1)), if self.force { Existing::Replace } else { Existing::Refuse });
         world.on_root(|| {
             let result = merge::merge(&session, JOBS, &self.files, &self.output, existing)?;
-            show::job(&result)?;
+            show::job::report(&result)?;
             Ok(Exit::of(result.status().unwrap_or(Status::Complete), true))
         })
     }

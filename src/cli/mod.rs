@@ -1,6 +1,7 @@
 //! The command line.
 
 mod dry_run;
+mod examples;
 mod flags;
 mod job;
 mod merge;
@@ -8,6 +9,7 @@ mod options;
 mod output;
 mod plot;
 mod scaling;
+mod settings;
 mod show;
 mod sweep;
 mod verify;
@@ -22,7 +24,7 @@ use clap::{Command, FromArgMatches, Subcommand};
 use output::{Exit, print};
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
 
@@ -37,17 +39,44 @@ enum Tool {
     Scaling(scaling::ScalingArguments),
     /// Join results that differ only in their samples
     Merge(merge::MergeArguments),
-    /// Summarise a result file
-    Show {
-        /// A result file, or a sweep's folder
-        file: PathBuf,
-    },
+    /// Print a result's report again, or its numbers as JSON or CSV
+    Show(show::ShowArguments),
     /// Check each finished sample of result files against its checksum
     Verify(verify::VerifyArguments),
     /// Draw results as SVG
-    Plot(plot::PlotArguments),
+    Plot(Box<plot::PlotArguments>),
     /// Print the MPI, BLAS and HDF5 in use, and the resources of this launch
     Info,
+    /// Print the script with which a shell completes commands, flags and their values
+    Completions {
+        /// The shell that is to read it
+        shell: clap_complete::Shell,
+    },
+    /// Describe the jobs' settings as JSON, for the Python package
+    #[command(hide = true)]
+    Settings,
+}
+
+/// Every command, with its flags.
+fn program() -> Command {
+    let jobs = Command::new("semiamp").subcommands(JOBS.iter().map(|kind| job::command(kind)));
+    let with_examples = |command: Command| {
+        let examples = examples::help_of(command.get_name());
+        command.after_help(examples)
+    };
+    Tool::augment_subcommands(jobs)
+        .mut_subcommands(with_examples)
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(env!("CARGO_PKG_DESCRIPTION"))
+        .after_help(format!("{}\n\n{EXIT_CODES}", examples::help_of("")))
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+}
+
+fn completions(shell: clap_complete::Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut program(), "semiamp", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
 }
 
 fn start_logging() {
@@ -91,11 +120,7 @@ fn dispatch(world: &Comm) -> Collective<Exit> {
     let mut line: Vec<_> = std::env::args_os().collect();
     let config = job::read_config(world, &line)?;
     line.extend(config.options.iter().map(OsString::from));
-    let program =
-        Tool::augment_subcommands(Command::new("semiamp").subcommands(JOBS.iter().map(|kind| job::command(kind))));
-    let program =
-        program.version(env!("CARGO_PKG_VERSION")).about(env!("CARGO_PKG_DESCRIPTION")).after_help(EXIT_CODES);
-    let matches = match program.subcommand_required(true).arg_required_else_help(true).try_get_matches_from(line) {
+    let matches = match program().try_get_matches_from(line) {
         Ok(matches) => matches,
         Err(error) => {
             world.share(0, || error.print().ok());
@@ -108,17 +133,19 @@ fn dispatch(world: &Comm) -> Collective<Exit> {
         return job::run(world, kind, flags, &config);
     }
     let tool = world.agree(Tool::from_arg_matches(&matches).map_err(Error::input))?;
-    if matches!(tool, Tool::Merge(_) | Tool::Show { .. } | Tool::Verify(_) | Tool::Plot(_)) {
+    if matches!(tool, Tool::Merge(_) | Tool::Show(_) | Tool::Verify(_) | Tool::Plot(_)) {
         signals::end_on_term();
     }
     match tool {
         Tool::Sweep(arguments) => return arguments.run(world),
         Tool::Scaling(arguments) => return world.on_root(|| arguments.run(world)),
         Tool::Merge(arguments) => return arguments.run(world),
-        Tool::Show { file } => world.on_root(|| show::any(&file))?,
+        Tool::Show(arguments) => world.on_root(|| arguments.run())?,
         Tool::Verify(arguments) => return Ok(world.share(0, || arguments.run())),
         Tool::Plot(arguments) => world.on_root(|| arguments.run())?,
         Tool::Info => info(world),
+        Tool::Completions { shell } => world.share(0, || print(&completions(shell))),
+        Tool::Settings => world.share(0, || print(&settings::as_json())),
     }
     Ok(Exit::Done)
 }

@@ -1,9 +1,11 @@
 //! What the program leaves behind: its standard output and its exit code.
 
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Result};
 use crate::runner::signals::STOPPED;
+use crate::runner::sweep::table::inert;
 use crate::store::Status;
 use serde::{Deserialize, Serialize};
+use std::io::ErrorKind::BrokenPipe;
 use std::io::Write;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -45,4 +47,20 @@ impl Exit {
 /// Prints to standard output. A reader that has gone, such as `head`, is no error.
 pub fn print(text: &str) {
     std::io::stdout().write_all(text.as_bytes()).ok();
+}
+
+/// Prints rows of equal length as CSV. A reader that has gone is no error, but a full disk is.
+pub fn print_csv(rows: impl IntoIterator<Item = Result<Vec<String>>>) -> Result<()> {
+    let (mut csv, mut written) = (csv::Writer::from_writer(std::io::stdout().lock()), Ok(()));
+    for row in rows {
+        written = csv.write_record(row?.into_iter().map(inert));
+        if written.is_err() {
+            break;
+        }
+    }
+    let has_gone = |error: &csv::Error| matches!(error.kind(), csv::ErrorKind::Io(io) if io.kind() == BrokenPipe);
+    match written.and_then(|()| Ok(csv.flush()?)) {
+        Err(error) if !has_gone(&error) => Err(Error::system(format!("cannot write the table: {error}"))),
+        _ => Ok(()),
+    }
 }

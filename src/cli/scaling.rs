@@ -111,7 +111,7 @@ impl ScalingArguments {
         if self.job.is_some() {
             remove_runs(&folder)?;
         }
-        show::scaling(&ResultFile::open(&self.output)?)?;
+        show::scaling::report(&ResultFile::open(&self.output)?)?;
         PlotArguments::by_default(&self.output, &figure, self.force).run().map(|()| Exit::Done)
     }
 

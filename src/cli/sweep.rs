@@ -75,7 +75,7 @@ impl SweepArguments {
             if self.summary_only { world.on_root(|| sweep.summarise(&session))? } else { sweep.run(&session)? };
         world.on_root(|| {
             let Some(states) = &outcome.states else {
-                return show::sweep::summary(&ResultFile::open(sweep.summary())?);
+                return show::sweep::report(&ResultFile::open(sweep.summary())?);
             };
             show::sweep::shard(self.shard, states);
             Ok(())

@@ -18,8 +18,7 @@ impl Legend {
     pub fn of(panel: &Panel) -> Self {
         let (phases, mut entries) = (panel.heat.as_ref().map(HeatMap::keys).unwrap_or_default(), Vec::new());
         for series in phases.iter().chain(&panel.series).filter(|series| !series.label.is_empty()) {
-            let mut entry = series.clone();
-            entry.points.clear();
+            let entry = series.as_key();
             if !entries.contains(&entry) {
                 entries.push(entry);
             }

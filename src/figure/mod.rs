@@ -3,6 +3,7 @@
 //! Values that an axis cannot show (NaN, infinities, and what is not positive on a log axis) are
 //! left out. Text is never markup; Unicode sub- and superscripts, as in `Δₜ`, are typeset as such.
 
+mod covering;
 mod heat;
 mod layout;
 mod legend;
@@ -14,8 +15,8 @@ mod svg;
 mod tests;
 
 pub use heat::{HeatMap, Shading};
-pub use layout::to_svg;
+pub use layout::{PanelSize, to_svg};
 pub use panel::Panel;
 pub use scale::Scale;
-pub use series::{Mark, Series};
+pub use series::{DataPoint, Mark, Series};
 pub use svg::{is_figure, superscript};

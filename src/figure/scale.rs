@@ -17,6 +17,7 @@ enum Spacing {
     Whole,
     Log,
     Doubling,
+    Named,
 }
 
 /// One axis of a panel.
@@ -26,11 +27,15 @@ pub struct Scale {
     spacing: Spacing,
     /// The lower end, if it does not follow the data.
     floor: Option<f64>,
+    /// The upper end, likewise.
+    ceiling: Option<f64>,
+    /// What stands at 0, 1, … on an axis of names.
+    names: Vec<String>,
 }
 
 impl Scale {
     pub fn linear(label: impl Into<String>) -> Self {
-        Self { label: label.into(), spacing: Spacing::Linear, floor: None }
+        Self { label: label.into(), spacing: Spacing::Linear, floor: None, ceiling: None, names: Vec::new() }
     }
 
     /// Linear, with ticks at whole numbers alone.
@@ -52,7 +57,35 @@ impl Scale {
         Self { floor: Some(low), ..self }
     }
 
-    fn is_log(&self) -> bool {
+    /// With the names at 0, 1, …
+    pub fn of_names(label: impl Into<String>, names: Vec<String>) -> Self {
+        let (floor, ceiling) = (Some(-0.5), Some(names.len() as f64 - 0.5));
+        Self { spacing: Spacing::Named, floor, ceiling, names, ..Self::linear(label) }
+    }
+
+    /// The name that a value stands for, on an axis of names.
+    pub fn name_at(&self, value: f64) -> Option<&str> {
+        self.names.get(value.round() as usize).map(String::as_str)
+    }
+
+    /// Fixes the ends that are given.
+    pub fn set_limits(&mut self, low: Option<f64>, high: Option<f64>) {
+        (self.floor, self.ceiling) = (low.or(self.floor), high.or(self.ceiling));
+    }
+
+    /// An axis of names stays as it is.
+    pub fn set_log(&mut self, is_log: bool) {
+        if self.is_log() != is_log && self.spacing != Spacing::Named {
+            self.spacing = if is_log { Spacing::Log } else { Spacing::Linear };
+        }
+    }
+
+    /// Whether a value lies between the ends that are fixed.
+    pub(super) fn admits(&self, value: f64) -> bool {
+        self.floor.is_none_or(|low| value >= low) && self.ceiling.is_none_or(|high| value <= high)
+    }
+
+    pub fn is_log(&self) -> bool {
         matches!(self.spacing, Spacing::Log | Spacing::Doubling)
     }
 
@@ -85,8 +118,9 @@ impl Scale {
         let flat: Vec<_> = flat.chain(exact.iter().copied()).collect();
         let mut low = flat.iter().copied().reduce(f64::min).unwrap_or(0.0);
         let mut high = flat.iter().copied().reduce(f64::max).unwrap_or(1.0);
-        let floor = self.floor.filter(|&value| self.shows(value)).map(|value| self.flatten(value));
-        low = floor.unwrap_or(low);
+        let fixed = |end: Option<f64>| end.filter(|&value| self.shows(value)).map(|value| self.flatten(value));
+        let (floor, ceiling) = (fixed(self.floor), fixed(self.ceiling));
+        (low, high) = (floor.unwrap_or(low), ceiling.unwrap_or(high));
         let size = low.abs().max(high.abs());
         if high - low <= NARROWEST * size.max(if self.is_log() { 1.0 } else { 1e-280 }) {
             let half = match self.spacing {
@@ -94,10 +128,14 @@ impl Scale {
                 Spacing::Linear if size > 1e-280 => size / 10.0,
                 _ => (size / 10.0).max(1.0),
             };
-            (low, high) = (floor.unwrap_or(high - half), floor.unwrap_or(high) + half);
+            (low, high) = match (floor, ceiling) {
+                (Some(floor), _) => (floor, floor + half),
+                (None, Some(ceiling)) => (ceiling - half, ceiling),
+                (None, None) => (high - half, high + half),
+            };
         } else if exact.is_empty() {
             let margin = MARGIN * (high - low);
-            (low, high) = (floor.unwrap_or(low - margin), high + margin);
+            (low, high) = (floor.unwrap_or(low - margin), ceiling.unwrap_or(high + margin));
         }
         Ruler { scale: self, low, high }
     }
@@ -131,6 +169,7 @@ impl Ruler<'_> {
         let span = self.high - self.low;
         let ticks = match self.scale.spacing {
             Spacing::Linear => even_ticks(self.low, self.high, 0.0),
+            Spacing::Named => (0..).map(f64::from).zip(self.scale.names.clone()).collect(),
             Spacing::Whole => even_ticks(self.low, self.high, 1.0),
             Spacing::Doubling if span >= 2.0 * std::f64::consts::LOG10_2 => doubling_ticks(self.low, self.high),
             Spacing::Log if span >= 0.8 => decade_ticks(self.low, self.high),

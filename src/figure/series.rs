@@ -15,6 +15,8 @@ const MARKERS: [&str; 5] = [
 ];
 /// Half the width of an error bar's cap.
 const CAP: f64 = 2.5;
+/// A line gets so much wider for each that lies on top of it.
+const WIDENING: f64 = 3.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mark {
@@ -26,11 +28,22 @@ pub enum Mark {
     Line,
     Dashed,
     Dotted,
+    /// A short level line at each point, for theory along an axis of names.
+    Levels,
     /// Strikes out the cells of a heat map.
     Crosses,
     DashDotted,
     /// Bars centred on the points.
     Histogram,
+    /// Their outline alone, for one of several histograms.
+    Steps,
+}
+
+impl Mark {
+    /// Whether it is a line and nothing else.
+    pub(super) fn is_line(self) -> bool {
+        matches!(self, Self::Line | Self::Dashed | Self::Dotted | Self::DashDotted | Self::Steps)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,13 +52,18 @@ pub struct DataPoint {
     pub y: f64,
     /// Half the length of the error bar; NaN for none.
     pub error: f64,
+    /// What theory says of a measured y; NaN for nothing.
+    pub predicted: f64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Series {
+    /// In the legend.
     pub(super) label: String,
-    pub(super) points: Vec<DataPoint>,
-    mark: Mark,
+    /// In a table of the data, where no colour tells the series apart. The label stands in for an empty one.
+    name: String,
+    pub points: Vec<DataPoint>,
+    pub(super) mark: Mark,
     colour: Option<usize>,
     marker: Option<usize>,
     size: f64,
@@ -80,8 +98,9 @@ pub fn colour(index: usize) -> &'static str {
 impl Series {
     /// Black, and without a label.
     pub fn new(mark: Mark, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
-        let points = points.into_iter().map(|(x, y)| DataPoint { x, y, error: f64::NAN }).collect();
-        Self { label: String::new(), mark, colour: None, marker: None, size: 1.0, points }
+        let points =
+            points.into_iter().map(|(x, y)| DataPoint { x, y, error: f64::NAN, predicted: f64::NAN }).collect();
+        Self { label: String::new(), name: String::new(), mark, colour: None, marker: None, size: 1.0, points }
     }
 
     /// An entry of the legend alone.
@@ -91,6 +110,23 @@ impl Series {
 
     pub fn label(self, label: impl Into<String>) -> Self {
         Self { label: label.into(), ..self }
+    }
+
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    pub fn name(&self) -> &str {
+        if self.name.is_empty() { &self.label } else { &self.name }
+    }
+
+    /// What a legend shows of it.
+    pub fn as_key(&self) -> Self {
+        Self { label: self.label.clone(), name: String::new(), points: Vec::new(), ..*self }
+    }
+
+    pub(super) fn looks_like(&self, other: &Self) -> bool {
+        (self.mark, self.colour) == (other.mark, other.colour)
     }
 
     /// Takes this colour of a colour-blind-safe cycle, and the marker that goes with it.
@@ -114,21 +150,39 @@ impl Series {
         self
     }
 
+    /// One prediction for each point.
+    pub fn against(mut self, predictions: impl IntoIterator<Item = f64>) -> Self {
+        self.points.iter_mut().zip(predictions).for_each(|(point, predicted)| point.predicted = predicted);
+        self
+    }
+
+    /// (y − predicted)/error, at the points that have all three.
+    pub(super) fn residuals(&self) -> Self {
+        let residuals = self.points.iter().map(|point| (point.x, (point.y - point.predicted) / point.error));
+        let points = Self::new(self.mark, residuals.filter(|(_, residual)| residual.is_finite())).points;
+        Self { points, name: self.name.clone(), ..self.as_key() }
+    }
+
     fn ink(&self) -> &'static str {
         self.colour.map_or(INK, colour)
     }
 
-    /// The attributes of its line or outline.
     fn pen(&self) -> String {
+        self.pen_under(0)
+    }
+
+    /// The attributes of its line or outline, which gets wider and paler under so many `layers` of other lines.
+    fn pen_under(&self, layers: usize) -> String {
         let (width, more) = match self.mark {
-            Mark::Line | Mark::Crosses => (1.6, String::new()),
+            Mark::Line | Mark::Levels | Mark::Crosses | Mark::Steps => (1.6, String::new()),
             Mark::Points | Mark::Joined => (1.0, String::new()),
             Mark::Dashed => (1.5, r#"stroke-dasharray="6 4""#.into()),
             Mark::DashDotted => (1.0, r#"stroke-dasharray="9 3 1.5 3""#.into()),
             Mark::Dotted => (1.3, r#"stroke-dasharray="1.5 3""#.into()),
             Mark::Histogram => (0.8, format!(r#"fill="{}" fill-opacity="0.25""#, self.ink())),
         };
-        format!("{} {more}", stroke(self.ink(), width))
+        let paler = if layers > 0 { r#" stroke-opacity="0.45""# } else { "" };
+        format!("{} {more}{paler}", stroke(self.ink(), width + WIDENING * layers as f64))
     }
 
     /// Translucent, so that markers on top of each other, and the line under them, stay visible.
@@ -152,7 +206,7 @@ impl Series {
         match self.mark {
             Mark::Points => {}
             Mark::Crosses => self.draw_cross(svg, (x, y)),
-            Mark::Histogram => svg.rectangle(area, &self.pen()),
+            Mark::Histogram | Mark::Steps => svg.rectangle(area, &self.pen()),
             _ => svg.line(&[(area.left, y), (area.right(), y)], &self.pen()),
         }
         if matches!(self.mark, Mark::Points | Mark::Joined) {
@@ -160,28 +214,30 @@ impl Series {
         }
     }
 
-    pub(super) fn draw(&self, svg: &mut Svg, view: &Viewport) {
-        match self.mark {
-            Mark::Points => {}
-            Mark::Crosses => {
-                let shown = self.points.iter().filter(|point| view.shows(point));
-                shown.for_each(|point| self.draw_cross(svg, view.at(point.x, point.y)));
-            }
-            Mark::Histogram => self.draw_histogram(svg, view),
-            Mark::Joined | Mark::Line | Mark::Dashed | Mark::Dotted | Mark::DashDotted => self.draw_line(svg, view),
+    /// `layers` counts the lines that will lie on top of it.
+    pub(super) fn draw(&self, svg: &mut Svg, view: &Viewport, layers: usize) {
+        if self.mark == Mark::Crosses {
+            let shown = self.points.iter().filter(|point| view.shows(point));
+            shown.for_each(|point| self.draw_cross(svg, view.at(point.x, point.y)));
         }
+        self.stretches(view).iter().for_each(|stretch| svg.line(stretch, &self.pen_under(layers)));
         if matches!(self.mark, Mark::Points | Mark::Joined) {
             self.draw_points(svg, view);
         }
     }
 
-    fn draw_line(&self, svg: &mut Svg, view: &Viewport) {
-        for run in self.points.split(|point| !view.shows(point)) {
-            match run.iter().map(|point| view.at(point.x, point.y)).collect::<Vec<_>>()[..] {
-                [] => {}
-                [(x, y)] => svg.line(&[(x - 3.0 * CAP, y), (x + 3.0 * CAP, y)], &self.pen()),
-                ref points => svg.line(points, &self.pen()),
-            }
+    /// The unbroken parts of its line or outline, on the page. A lone point gets a short level one.
+    pub(super) fn stretches(&self, view: &Viewport) -> Vec<Vec<(f64, f64)>> {
+        let on_page = |run: &[DataPoint]| match Vec::from_iter(run.iter().map(|point| view.at(point.x, point.y)))[..] {
+            [] => None,
+            [(x, y)] => Some(vec![(x - 3.0 * CAP, y), (x + 3.0 * CAP, y)]),
+            ref places => Some(places.to_vec()),
+        };
+        match self.mark {
+            Mark::Points | Mark::Crosses => Vec::new(),
+            Mark::Histogram | Mark::Steps => Vec::from_iter(self.outline(view)),
+            Mark::Levels => self.points.chunks(1).filter(|one| view.shows(&one[0])).filter_map(on_page).collect(),
+            _ => self.points.split(|point| !view.shows(point)).filter_map(on_page).collect(),
         }
     }
 
@@ -198,14 +254,13 @@ impl Series {
         }
     }
 
-    fn draw_histogram(&self, svg: &mut Svg, view: &Viewport) {
+    fn outline(&self, view: &Viewport) -> Option<Vec<(f64, f64)>> {
         let bars: Vec<_> = self.points.iter().filter(|point| view.x.scale.shows(point.x)).collect();
         let edges = view.x.scale.cell_edges(&bars.iter().map(|bar| bar.x).collect::<Vec<_>>());
-        let (Some(&first), Some(&last)) = (edges.first(), edges.last()) else { return };
+        let (first, last) = (*edges.first()?, *edges.last()?);
         let corner = |edge, height| view.at_fractions(view.x.fraction_of_flat(edge), view.y.fraction(height));
         let heights = bars.iter().map(|bar| if view.shows(bar) { bar.y } else { 0.0 });
         let tops = heights.zip(edges.windows(2)).flat_map(|(y, ends)| [corner(ends[0], y), corner(ends[1], y)]);
-        let outline: Vec<_> = [corner(first, 0.0)].into_iter().chain(tops).chain([corner(last, 0.0)]).collect();
-        svg.line(&outline, &self.pen());
+        Some([corner(first, 0.0)].into_iter().chain(tops).chain([corner(last, 0.0)]).collect())
     }
 }

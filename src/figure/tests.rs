@@ -8,7 +8,7 @@ fn labels(scale: Scale, low: f64, high: f64) -> String {
 }
 
 fn drawn(x: Scale, y: Scale, series: Series) -> String {
-    to_svg("", &[Panel { series: vec![series], ..Panel::new("", x, y) }])
+    to_svg("", &[Panel { series: vec![series], ..Panel::new("", x, y) }], PanelSize::default(), None)
 }
 
 #[test]
@@ -40,6 +40,40 @@ fn what_an_axis_cannot_show_breaks_the_line() {
     assert_eq!(drawn(Scale::linear(""), Scale::linear(""), series).matches("dasharray").count(), 2);
 }
 
+fn of_several(series: impl IntoIterator<Item = Series>) -> Panel {
+    Panel { series: series.into_iter().collect(), ..Panel::new("", Scale::linear(""), Scale::linear("")) }
+}
+
+#[test]
+fn a_line_under_another_is_widened_but_not_one_that_is_only_crossed() {
+    let line = |slope: f64| Series::new(Mark::Line, (-20..=20).map(|x| (f64::from(x), slope * f64::from(x))));
+    let widened = |lines: &[(f64, usize)]| {
+        let panel = of_several(lines.iter().map(|&(slope, colour)| line(slope).colour(colour)));
+        let svg = to_svg("", &[panel], PanelSize::default(), None);
+        Vec::from_iter(["4.6", "7.6"].map(|width| svg.matches(&format!("stroke-width=\"{width}\"")).count()))
+    };
+    assert_eq!(widened(&[(1.0, 0), (1.0, 1), (1.001, 2)]), [1, 1]);
+    assert_eq!(widened(&[(1.0, 0), (-1.0, 1)]), [0, 0]);
+    assert_eq!(widened(&[(1.0, 0), (1.0, 0)]), [0, 0]);
+}
+
+#[test]
+fn only_a_lone_histogram_is_filled() {
+    let bars = |colour: usize| Series::new(Mark::Histogram, [(0.0, 1.0), (1.0, 2.0)]).colour(colour);
+    let is_filled =
+        |count| to_svg("", &[of_several((0..count).map(bars))], PanelSize::default(), None).contains("fill-op");
+    assert!(is_filled(1) && !is_filled(2));
+}
+
+#[test]
+fn residuals_need_an_error_and_a_prediction() {
+    let measured = Series::new(Mark::Points, [(0.0, 1.0), (1.0, 2.0), (2.0, 3.0), (3.0, 1.0)]).named("m");
+    assert!(of_several([measured.clone().errors([0.5; 4])]).residuals().is_none());
+    let panel = of_several([measured.errors([0.5, 0.0, 0.25, 1.0]).against([2.0, 1.0, 2.0])]).residuals().unwrap();
+    let points = &panel.series.iter().find(|series| series.name() == "m").unwrap().points;
+    assert_eq!(Vec::from_iter(points.iter().map(|point| (point.x, point.y))), [(0.0, -2.0), (2.0, 4.0)]);
+}
+
 #[test]
 fn text_stays_text() {
     let svg = drawn(Scale::linear("Δₜ"), Scale::linear(""), Series::key(Mark::Line, "<b>&\u{1}"));
@@ -64,14 +98,16 @@ proptest! {
         mark in prop::sample::select(vec![Mark::Joined, Mark::Histogram, Mark::Dotted]),
         x in prop::sample::select(vec![Scale::linear(""), Scale::whole(""), Scale::log(""), Scale::doubling("")]),
         y in prop::sample::select(vec![Scale::linear("").from(0.0), Scale::log("")]),
+        limits in [prop::option::of(prop::num::f64::ANY), prop::option::of(prop::num::f64::ANY)],
     ) {
         let mut map = Panel::new("", Scale::linear(""), Scale::log(""));
         let (values, shading) = (points.concat(), Shading::Bar(x.clone()));
         map.heat = Some(HeatMap { x: vec![0.0, 1.0, 3.0], y: vec![1.0], values, shading });
         let series = Series::new(mark, points.iter().map(|point| (point[0], point[1])));
         let mut panel = Panel::new("", x, y);
+        panel.y.set_limits(limits[0], limits[1]);
         panel.add(series.errors(points.iter().map(|point| point[2])));
-        let svg = to_svg("", &[panel, map]);
+        let svg = to_svg("", &[panel, map], PanelSize::default(), None);
         prop_assert!(!svg.contains("NaN") && !svg.contains("inf") && svg.len() < 100_000);
     }
 }

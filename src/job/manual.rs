@@ -29,12 +29,12 @@ fn the_manual_lists_the_declared_quantities() {
         &[local_law::quantities::PREDICTION.quantities, local_law::quantities::OTHER_THEORY],
         tap::quantities::SAMPLE_QUANTITIES,
         tap::quantities::SUMMARY_QUANTITIES,
-        overlap::SAMPLE_QUANTITIES,
-        overlap::SUMMARY_QUANTITIES,
+        overlap::quantities::SAMPLE_QUANTITIES,
+        overlap::quantities::SUMMARY_QUANTITIES,
         &[fit::quantities::FITTED.quantities, fit::quantities::DATA],
         &[sweep::quantities::POINTS],
         &[sweep::quantities::SERIES, semirandom::quantities::SLOPES, local_law::quantities::SLOPES],
-        overlap::SERIES_QUANTITIES,
+        overlap::quantities::SERIES_QUANTITIES,
         &[scaling::LAUNCHES, scaling::PHASES],
     ];
     let manual = include_str!("../../docs/datasets.md");

@@ -1,7 +1,7 @@
 //! The jobs. Each wires its settings to the algorithms, and their results to stored quantities.
 
 mod amp;
-mod fit;
+pub mod fit;
 pub mod local_law;
 #[cfg(test)]
 mod manual;

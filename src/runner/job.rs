@@ -60,6 +60,8 @@ pub struct JobKind {
     pub naming_defaults: &'static str,
     /// What the table of a sweep's points shows, as far as they measure or predict it.
     pub headlines: &'static [&'static Quantity],
+    /// The declarations from which a figure of a sweep takes its labels.
+    pub quantities: &'static [&'static [&'static [&'static Quantity]]],
     pub spec_type: SpecType,
 }
 

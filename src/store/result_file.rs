@@ -115,6 +115,12 @@ impl ResultFile {
         Ok(file)
     }
 
+    /// As [`Self::open`], but a sweep's folder stands for its summary.
+    pub(crate) fn open_with_folders(path: &Path) -> Result<Self> {
+        let summary = path.join("summary.h5");
+        Self::open(if summary.exists() { &summary } else { path })
+    }
+
     /// The command that wrote a file, if it is a result at all.
     pub(crate) fn command_of(path: &Path) -> Option<String> {
         Self::open(path.is_file().then_some(path)?).ok()?.attribute("command")

@@ -22,7 +22,7 @@ unsafe extern "C" {
 }
 
 /// The group for reserved datasets that are written only in part.
-const RESERVED: &str = "reserved";
+pub const RESERVED: &str = "reserved";
 
 /// Indices of a counting scale, and texts, that are held in memory at a time.
 const SCALE_BLOCK: usize = 1 << 16;

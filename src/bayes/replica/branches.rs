@@ -122,6 +122,13 @@ impl Branches {
     }
 }
 
+/// Pairs of Tr Q and Φ.
+pub struct PotentialCurve {
+    pub points: Vec<(f64, f64)>,
+    /// Those of [`Branches::found`].
+    pub minima: Vec<(f64, f64)>,
+}
+
 /// A model with its side channels, reduced to one column if the columns are independent and alike.
 pub struct ReplicaProblem {
     denoisers: Denoisers,
@@ -272,6 +279,25 @@ impl ReplicaProblem {
         }
         let signal_energy = evolution.signal_energy(&self.sides) * self.copies as f64;
         Ok(Branches { found, symmetric, optimal, moments: self.widen(moments), signal_energy })
+    }
+
+    /// Φ(Q), with the precision Γ(Q) that the observation gives at this Q, for 0 ≤ Q < Ω. Its slope is
+    /// ½Γ′(Q)·(Q − T(Γ(Q) + λ)), so its minima are the stable branches. `None` unless the overlap is one number.
+    pub fn potential(&self) -> Result<Option<PotentialCurve>> {
+        const EVEN_POINTS: u8 = 200;
+        if self.sides.len() > 1 || self.dimension() > 1 {
+            return Ok(None);
+        }
+        let (evolution, copies) = (OverlapEvolution::new(&self.denoisers, 0)?, self.copies as f64);
+        let Branches { found, .. } = self.branches(0)?;
+        let minima = Vec::from_iter(found.iter().map(|branch| (trace(&branch.overlaps[0]), branch.information)));
+        let whole = copies * trace(&self.denoisers.second_moments[0]);
+        let even = (0..EVEN_POINTS).map(|index| whole * f64::from(index) / f64::from(EVEN_POINTS));
+        let mut overlaps = Vec::from_iter(even.chain(minima.iter().map(|&(q, _)| q).filter(|&q| q < whole)));
+        overlaps.sort_by(f64::total_cmp);
+        overlaps.dedup();
+        let at = |q: f64| (q, copies * evolution.step(&[Matrix::eye(1) * (q / copies)], &self.sides).potential);
+        Ok(Some(PotentialCurve { points: overlaps.into_iter().map(at).collect(), minima }))
     }
 
     /// The overlaps that message passing has at t = 0…`steps`.

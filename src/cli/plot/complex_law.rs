@@ -1,7 +1,9 @@
 //! The local law at complex z: the density, the ratios over the plane, and the deviations against η and N.
 
-use super::runs::{Request, Run, heat_map, levels, scale_for, series_in_n};
-use super::sweep;
+use super::axes::{heat_map, levels, scale_for};
+use super::names::{joined, setting_on_axis};
+use super::runs::{Request, Run, series_in_n};
+use super::summary;
 use crate::error::Result;
 use crate::figure::{Mark, Panel, Scale, Series, Shading};
 use crate::job::local_law::grid::{Grid, evenly_spread};
@@ -49,29 +51,31 @@ struct Abscissa<'a> {
 }
 
 /// The prediction along a curve, and the means beside it.
-fn curve(points: &mut [Abscissa], measured: &Quantity, predicted: &Quantity) -> [Series; 2] {
+fn curve(name: &str, points: &mut [Abscissa], measured: &Quantity, predicted: &Quantity) -> [Series; 2] {
     points.sort_by(|a, b| a.x.total_cmp(&b.x));
     let theory = points.iter().map(|point| (point.x, point.summary.entry(predicted, point.index).unwrap_or(f64::NAN)));
     let means = Vec::from_iter(points.iter().map(|point| Comparison::of(point.summary, measured, point.index)));
     let markers = Series::new(Mark::Points, points.iter().zip(&means).map(|(point, mean)| (point.x, mean.measured)));
     let size = if points.len() > MANY_MARKERS { 0.5 } else { 1.0 };
-    [Series::new(Mark::Line, theory), markers.errors(means.iter().map(|mean| mean.stderr)).size(size)]
-}
-
-pub fn joined(first: &str, second: &str) -> String {
-    Vec::from_iter([first, second].into_iter().filter(|part| !part.is_empty())).join(", ")
+    let markers = markers.errors(means.iter().map(|mean| mean.stderr)).size(size).named(joined(name, "measured"));
+    [Series::new(Mark::Line, theory).named(joined(name, "theory")), markers]
 }
 
 pub fn density(request: &Request) -> Result<Vec<Panel>> {
-    let mut panel = Panel::new("Density of eigenvalues", Scale::linear("E"), Scale::linear("−Im Tr G/(πN)").from(0.0));
+    let mut panel = Panel::new(
+        "Density of eigenvalues",
+        Scale::linear(setting_on_axis("energy")),
+        Scale::linear("density −Im Tr G/(πN)").from(0.0),
+    );
     let mut colours = 0..;
     for (run, grid) in with_grids(request).filter(|(_, grid)| grid.energies.len() > 1) {
         for (eta, colour) in picked(&grid.etas, request.options.eta.as_ref(), MOST_ETAS).into_iter().zip(&mut colours) {
             let at = |(energy, &x)| Abscissa { x, summary: &run.summary, index: grid.index(energy, eta) };
-            let [law, means] =
-                curve(&mut Vec::from_iter(grid.energies.iter().enumerate().map(at)), &DENSITY, &PREDICTED_DENSITY);
-            let [_, eta] = grid.cells(eta);
-            let key = Series::key(Mark::Histogram, joined(&run.label, &format!("η = {eta}")));
+            let mut points = Vec::from_iter(grid.energies.iter().enumerate().map(at));
+            let label = run.name_of(&format!("η = {}", grid.cells(eta)[1]));
+            let [law, means] = curve(&label, &mut points, &DENSITY, &PREDICTED_DENSITY);
+            let means = means.against(law.points.iter().map(|point| point.y));
+            let key = Series::key(Mark::Histogram, label);
             panel.series.extend([law, means, key].map(|series| series.colour(colour)));
         }
     }
@@ -87,7 +91,11 @@ pub fn ratios(request: &Request) -> Result<Vec<Panel>> {
         for ratio in DEVIATIONS.iter().map(|kind| kind.ratio).filter(|ratio| run.holds(&ratio.average())) {
             let values = run.values(&ratio.average());
             let cells = Vec::from_iter(grid.points().map(|z| (z.re, z.im)).zip(values.iter().copied()));
-            let mut panel = Panel::new(joined(ratio.label, &run.label), Scale::linear("E"), Scale::log("η"));
+            let mut panel = Panel::new(
+                joined(ratio.label, &run.label),
+                Scale::linear(setting_on_axis("energy")),
+                Scale::log(setting_on_axis("eta")),
+            );
             panel.heat = Some(heat_map(&cells, Shading::Bar(scale_for("deviation/prediction", values))));
             panels.push(panel);
         }
@@ -103,7 +111,7 @@ fn deviations_along(title: String, x: Scale, points: &mut [Abscissa]) -> Panel {
             points.iter().any(|point| point.summary.entry(quantity, point.index).is_ok_and(f64::is_finite))
         };
         let (is_measured, is_predicted) = (has(&kind.deviation.average()), has(kind.prediction));
-        let [prediction, means] = curve(points, kind.deviation, kind.prediction);
+        let [prediction, means] = curve(kind.name, points, kind.deviation, kind.prediction);
         // The diagonal deviation shares the entrywise prediction.
         if is_predicted && kind.deviation.path != DIAGONAL.path {
             panel.add(prediction.colour(colour).label(if is_measured { "" } else { kind.name }));
@@ -124,7 +132,7 @@ pub fn against_eta(request: &Request) -> Result<Vec<Panel>> {
             let title = joined(&format!("E = {}", grid.cells(grid.index(energy, 0))[0]), &run.label);
             panels.push(deviations_along(
                 title,
-                Scale::log("η"),
+                Scale::log(setting_on_axis("eta")),
                 &mut Vec::from_iter(grid.etas.iter().enumerate().map(at)),
             ));
         }
@@ -140,7 +148,7 @@ pub fn against_n(request: &Request) -> Result<Vec<Panel>> {
         |(label, runs): (String, Vec<&Run>)| (label, Vec::from_iter(runs.iter().map(|run| run.summary.clone())));
     let mut all_series = Vec::from_iter(series_in_n(&files).into_iter().map(summaries));
     for run in sweeps {
-        all_series.extend(sweep::series_in_n(run)?);
+        all_series.extend(summary::series_in_n(run)?);
     }
     let mut panels = Vec::new();
     for (label, summaries) in &all_series {
@@ -156,7 +164,7 @@ pub fn against_n(request: &Request) -> Result<Vec<Panel>> {
             let mut points = Vec::from_iter(sized.iter().map(|&(x, summary)| Abscissa { x, summary, index }));
             panels.push(deviations_along(
                 joined(&format!("E = {energy}, η = {eta}"), label),
-                Scale::doubling("N"),
+                Scale::doubling(setting_on_axis("n")),
                 &mut points,
             ));
         }

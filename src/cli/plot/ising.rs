@@ -1,6 +1,6 @@
 //! The magnetisations of `tap`, and the truth beside them.
 
-use super::runs::{Request, Run, add_keys};
+use super::runs::{Request, Run, add_keys, histogram_style};
 use crate::error::{Result, require};
 use crate::figure::{Mark, Panel, Scale, Series};
 use crate::job::semirandom::quantities::{MAGNETIZATION, TRUE_MAGNETIZATION};
@@ -20,18 +20,19 @@ fn along_axis(run: &Run, quantity: &Quantity) -> Vec<(f64, f64)> {
 }
 
 pub fn magnetizations(request: &Request) -> Result<Vec<Panel>> {
-    let mut panel = Panel::new("Magnetisations", Scale::linear("mᵢ"), Scale::linear("density").from(0.0));
+    let mut panel = Panel::new("Magnetisations", Scale::linear("magnetisation mᵢ"), Scale::linear("density").from(0.0));
     let runs = request.holding(&MAGNETIZATION_DENSITY.average());
-    for run in &runs {
-        panel.add(Series::new(Mark::Histogram, along_axis(run, &MAGNETIZATION_DENSITY)).colour(run.colour));
+    for (index, run) in runs.iter().enumerate() {
+        let (colour, label) = histogram_style(&runs, index);
+        panel.add(Series::new(Mark::Histogram, along_axis(run, &MAGNETIZATION_DENSITY)).colour(colour).label(label));
     }
-    add_keys(&mut panel, &runs, Mark::Histogram);
     Ok(vec![panel])
 }
 
 /// P(q) as a density, so that different N can be compared.
 pub fn overlaps(request: &Request) -> Result<Vec<Panel>> {
-    let mut panel = Panel::new("Overlap of two replicas", Scale::linear("q"), Scale::linear("P(q)").from(0.0));
+    let mut panel =
+        Panel::new("Overlap of two replicas", Scale::linear("overlap q"), Scale::linear("density P(q)").from(0.0));
     let mean = OVERLAP_DISTRIBUTION.average();
     let runs = request.holding(&mean);
     for run in &runs {
@@ -40,14 +41,20 @@ pub fn overlaps(request: &Request) -> Result<Vec<Panel>> {
         let density = probabilities.iter().map(|&(q, probability)| (q, per_unit * probability));
         let errors = run.values(&mean.stderr()).iter().map(|error| per_unit * error);
         let mark = if probabilities.len() > FEW_POINTS { Mark::Line } else { Mark::Joined };
-        panel.add(run.styled(Series::new(mark, density).errors(errors)).label(&run.label));
+        panel.add(
+            run.styled(Series::new(mark, density).errors(errors)).label(&run.label).named(run.name_of("measured")),
+        );
     }
     Ok(vec![panel])
 }
 
 /// TAP's mᵢ against the true one, site by site.
 pub fn sites(request: &Request) -> Result<Vec<Panel>> {
-    let mut panel = Panel::new("TAP against the truth", Scale::linear("true ⟨σᵢ⟩"), Scale::linear("TAP's mᵢ"));
+    let mut panel = Panel::new(
+        "TAP against the truth",
+        Scale::linear("true magnetisation ⟨σᵢ⟩"),
+        Scale::linear("TAP's magnetisation mᵢ"),
+    );
     let has_both =
         |run: &&Run| [&TRUE_MAGNETIZATION, &MAGNETIZATION].iter().all(|both| run.file.shape(&both.path).is_ok());
     let runs: Vec<&Run> = request.runs.iter().copied().filter(has_both).collect();
@@ -61,10 +68,10 @@ pub fn sites(request: &Request) -> Result<Vec<Panel>> {
         let points: Vec<_> = pairs.filter(|(truth, m)| !(truth + m).is_nan()).take(MOST_POINTS).collect();
         ends = points.iter().fold(ends, |[low, high], &(truth, _)| [low.min(truth), high.max(truth)]);
         let size = if points.len() > FEW_POINTS { 0.5 } else { 1.0 };
-        panel.add(run.styled(Series::new(Mark::Points, points)).size(size));
+        panel.add(run.styled(Series::new(Mark::Points, points)).size(size).named(run.name_of("sites")));
     }
-    panel.add(Series::new(Mark::Line, ends.map(|end| (end, end))));
-    add_keys(&mut panel, &runs, Mark::Points);
+    panel.add(Series::new(Mark::Line, ends.map(|end| (end, end))).named("equality"));
+    add_keys(&mut panel, &runs);
     panel.add(Series::key(Mark::Line, "equality"));
     Ok(vec![panel])
 }

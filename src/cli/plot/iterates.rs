@@ -1,6 +1,6 @@
 //! The iterates of `tap` and `amp` beside state evolution.
 
-use super::runs::{Request, Run, add_keys};
+use super::runs::{Request, Run, add_keys, histogram_style};
 use crate::error::{Result, require};
 use crate::figure::{Mark, Panel, Scale, Series, superscript};
 use crate::job::semirandom::quantities::{COVARIANCE, HISTOGRAM, PREDICTED_COVARIANCE, PREDICTED_STEP, STEP};
@@ -17,12 +17,12 @@ const WIDEST_RATIO: f64 = 6.0;
 const COVARIANCE_ITERATES: usize = 51;
 
 pub fn steps(request: &Request) -> Result<Vec<Panel>> {
-    let panel = Panel::new("Step size", Scale::whole("iteration t"), Scale::log("‖zᵗ − zᵗ⁻¹‖²/N"));
+    let panel = Panel::new("Step size", Scale::whole("iteration t"), Scale::log("step ‖zᵗ − zᵗ⁻¹‖²/N"));
     Ok(vec![against_t(panel, request, &STEP, &PREDICTED_STEP)])
 }
 
 pub fn variance(request: &Request) -> Result<Vec<Panel>> {
-    let panel = Panel::new("Variance", Scale::whole("iteration t"), Scale::log("‖zᵗ‖²/N"));
+    let panel = Panel::new("Variance", Scale::whole("iteration t"), Scale::log("variance ‖zᵗ‖²/N"));
     Ok(vec![against_t(panel, request, &COVARIANCE, &PREDICTED_COVARIANCE)])
 }
 
@@ -38,15 +38,16 @@ fn against_t(mut panel: Panel, request: &Request, quantity: &Quantity, theory: &
     let (measured, predicted) = (request.holding(&mean), request.holding(theory));
     for run in &predicted {
         // Files that share their prediction share one black line, unless colour already says so.
-        let line = curve(run, Mark::Line, theory);
+        let line = curve(run, Mark::Line, theory).named(run.name_of(THEORY));
         let shared = predicted.iter().all(|other| agree(run.values(theory), other.values(theory)));
         let label = if run.holds(&mean) { "" } else { &run.label };
         panel.add(if shared { line } else { line.colour(run.colour).label(label) });
     }
     for run in &measured {
-        panel.add(run.styled(curve(run, Mark::Points, &mean).errors(by_t(run, &mean.stderr()))));
+        let points = curve(run, Mark::Points, &mean).errors(by_t(run, &mean.stderr())).against(by_t(run, theory));
+        panel.add(run.styled(points).named(run.name_of("measured")));
     }
-    add_keys(&mut panel, &measured, Mark::Points);
+    add_keys(&mut panel, &measured);
     if !predicted.is_empty() {
         panel.add(Series::key(Mark::Line, THEORY));
     }
@@ -71,12 +72,13 @@ pub fn covariance(request: &Request) -> Result<Vec<Panel>> {
     let runs = request.holding(mean);
     let predicted = runs.iter().flat_map(|run| lower_triangle(run, theory));
     let ends = predicted.fold([f64::NAN; 2], |[low, high], value| [low.min(value), high.max(value)]);
-    panel.add(Series::new(Mark::Line, ends.map(|end| (end, end))));
+    panel.add(Series::new(Mark::Line, ends.map(|end| (end, end))).named(THEORY));
     for run in &runs {
         let points = lower_triangle(run, theory).into_iter().zip(lower_triangle(run, mean));
-        panel.add(run.styled(Series::new(Mark::Points, points).errors(lower_triangle(run, &mean.stderr()))));
+        let points = Series::new(Mark::Points, points).errors(lower_triangle(run, &mean.stderr()));
+        panel.add(run.styled(points.against(lower_triangle(run, theory))).named(run.name_of("measured")));
     }
-    add_keys(&mut panel, &runs, Mark::Points);
+    add_keys(&mut panel, &runs);
     panel.add(Series::key(Mark::Line, THEORY));
     Ok(vec![panel])
 }
@@ -113,22 +115,23 @@ pub fn histogram(request: &Request) -> Result<Vec<Panel>> {
     let standardised = sigmas.iter().any(|a| sigmas.iter().any(|b| *a > WIDEST_RATIO * b));
     let scales = if standardised { vec![1.0; all.len()] } else { sigmas };
     let iterate = format!("z{}", superscript(t as i64));
-    let x = Scale::linear(if standardised { format!("{iterate}/σ") } else { iterate.clone() });
+    let x = Scale::linear(format!("entry of {iterate}{}", if standardised { "/σ" } else { "" }));
     let mut panel = Panel::new(format!("Entries of {iterate}"), x, Scale::linear(HISTOGRAM.label).from(0.0));
     let mut curves = Vec::new();
-    for (one, &scale) in all.iter().zip(&scales) {
+    let runs = Vec::from_iter(all.iter().map(|one| one.run));
+    for (index, (one, &scale)) in all.iter().zip(&scales).enumerate() {
+        let (colour, label) = histogram_style(&runs, index);
         let bars = one.centres.iter().copied().zip(one.densities[t].iter().copied());
         let reach = bars.clone().filter(|bar| bar.1 > VISIBLE).fold(REACH, |reach, bar| bar.0.abs().max(reach));
         let scaled = |(u, density): (f64, f64)| (scale * u, density / scale);
         let shown = bars.filter(|bar| bar.0.abs() <= reach).map(scaled);
-        panel.add(Series::new(Mark::Histogram, shown).colour(one.run.colour));
+        panel.add(Series::new(Mark::Histogram, shown).colour(colour).label(label).named(one.run.name_of("measured")));
         let normal = (-100..=100).map(|k| reach * f64::from(k) / 100.0).map(|u| scaled((u, normal::density(u))));
-        let curve = Series::new(Mark::Line, normal);
+        let curve = Series::new(Mark::Line, normal).named(one.run.name_of(THEORY));
         let is_shared = scales.iter().all(|&other| agree(&[scale], &[other]));
-        curves.push(if is_shared { curve } else { curve.colour(one.run.colour) });
+        curves.push(if is_shared { curve } else { curve.colour(colour) });
     }
     panel.series.extend(curves);
-    add_keys(&mut panel, &all.iter().map(|one| one.run).collect::<Vec<_>>(), Mark::Histogram);
     panel.add(Series::key(Mark::Line, THEORY));
     Ok(vec![panel])
 }

@@ -1,6 +1,7 @@
 //! The deviations from the local law against N, and the histogram of a resolvent's entries.
 
-use super::complex_law::{self, joined, picked_points, with_grids};
+use super::complex_law::{self, picked_points, with_grids};
+use super::names::{joined, setting_on_axis};
 use super::runs::{Request, Run, means, series_in_n};
 use crate::error::Result;
 use crate::figure::{Mark, Panel, Scale, Series};
@@ -24,7 +25,7 @@ pub fn deviations(request: &Request) -> Result<Vec<Panel>> {
 fn at_real_lambda(runs: &[&Run]) -> Result<Panel> {
     let deviations = [(&RESOLVENT_DEVIATION, &TYPICAL_RESOLVENT), (&SQUARE_DEVIATION, &TYPICAL_SQUARE)];
     let lines = [Mark::Line, Mark::Dashed];
-    let mut panel = Panel::new("Local law", Scale::doubling("N"), Scale::log("largest entry"));
+    let mut panel = Panel::new("Local law", Scale::doubling(setting_on_axis("n")), Scale::log("largest entry"));
     let groups = series_in_n(runs);
     for (index, (label, group)) in groups.iter().enumerate() {
         // Where each file is a group, it keeps the colour that it has in the other panels.
@@ -32,9 +33,11 @@ fn at_real_lambda(runs: &[&Run]) -> Result<Panel> {
         let sizes = group.iter().map(|run| run.summary.number(&SIZE)).collect::<Result<Vec<_>>>()?;
         let last = group.len() - 1;
         for (marker, (deviation, typical)) in deviations.into_iter().enumerate() {
+            let name = joined(label, deviation.label);
             let expected = expectation(sizes[0], sizes[last], group[last].summary.number(typical)?);
-            panel.add(Series::new(lines[marker], expected).colour(colour));
-            panel.add(means(Mark::Points, group, sizes.clone(), deviation).colour(colour).marker(marker));
+            panel.add(Series::new(lines[marker], expected).colour(colour).named(joined(&name, "expected")));
+            let points = means(Mark::Points, group, sizes.clone(), deviation);
+            panel.add(points.colour(colour).marker(marker).named(joined(&name, "measured")));
         }
         panel.add(Series::key(Mark::Histogram, label).colour(colour));
     }
@@ -64,7 +67,11 @@ pub fn entries(request: &Request) -> Result<Vec<Panel>> {
                 .push((joined(&run.label, &if grid.len() > 1 { grid.label(index) } else { String::new() }), densities));
         }
     }
-    let mut panel = Panel::new("Entries off the diagonal", Scale::linear("entry/σ"), Scale::log("density"));
+    let mut panel = Panel::new(
+        "Entries off the diagonal",
+        Scale::linear("entry over its standard deviation"),
+        Scale::log("density"),
+    );
     for (colour, (label, densities)) in histograms.iter().enumerate() {
         let points = Series::new(Mark::Points, bin_centres().into_iter().zip(densities.iter().copied()));
         panel.add(points.colour(colour).size(0.7).label(if label.is_empty() { "measured" } else { label }));

@@ -1,19 +1,26 @@
 //! The `plot` command, and the figures that it knows.
 
+mod appearance;
+mod axes;
 mod complex_law;
+mod data;
+mod fit;
 mod ising;
 mod iterates;
 mod local_law;
+mod names;
 mod overlap;
 mod replica;
 mod runs;
 mod scaling;
+mod summary;
 mod sweep;
 
 use crate::error::{Error, Result, require};
 use crate::figure::{self, Panel};
 use crate::job::local_law::grid::MOST_POINTS;
 use crate::store::files::reading;
+use appearance::Appearance;
 use runs::{Request, Run, Selection};
 use std::fs::File;
 use std::io::Read;
@@ -52,6 +59,8 @@ const FIGURES: &[FigureKind] = &[
     FigureKind { name: "state-evolution", commands: &["overlap"], on_request: &[], draw: replica::state_evolution },
     FigureKind { name: "branches", commands: &["overlap"], on_request: &[], draw: replica::branches },
     FigureKind { name: "phase-diagram", commands: &["overlap"], on_request: &[], draw: replica::phase_diagram },
+    FigureKind { name: "potential", commands: &["overlap"], on_request: &[], draw: replica::potential },
+    FigureKind { name: "coefficients", commands: &["fit"], on_request: &[], draw: fit::coefficients },
     FigureKind { name: "curves", commands: &["sweep"], on_request: &[], draw: sweep::curves },
     FigureKind { name: "map", commands: &["sweep"], on_request: &[], draw: sweep::maps },
     FigureKind { name: "scaling", commands: &["scaling"], on_request: &[], draw: scaling::phases },
@@ -61,29 +70,36 @@ const FIGURES: &[FigureKind] = &[
 #[derive(clap::Args, Default)]
 #[command(mut_arg("kind", |flag| flag.help(kind_help())))]
 pub struct PlotArguments {
-    /// Result files; several are drawn over each other
+    /// Result files, or the folders of sweeps; several are drawn over each other
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The figure to write; it replaces an earlier figure of semiamp
     #[arg(short, long, value_name = "FIG.svg")]
     output: PathBuf,
-    #[command(flatten)]
-    selection: Selection,
-    /// The heading [default: the settings that the files share]
-    #[arg(long)]
-    title: Option<String>,
-    /// Replace the output even if semiamp has not drawn it
+    /// Also write the plotted numbers, with a row for each point
+    #[arg(long, value_name = "FILE.csv")]
+    data: Option<PathBuf>,
+    /// Replace the outputs even if semiamp has not made them
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    appearance: Appearance,
 }
 
-/// Refuses to draw over a file that holds anything but one of our figures.
-pub fn check_is_own(output: &Path) -> Result<()> {
+/// Whether writing there loses nothing but an earlier output, which `is_own` knows by its start.
+fn is_replaceable(output: &Path, is_own: fn(&str) -> bool) -> Result<bool> {
     let mut start = Vec::new();
     if output.is_file() {
         File::open(output).and_then(|file| file.take(1024).read_to_end(&mut start)).map_err(reading(output))?;
     }
-    let is_own = start.is_empty() || figure::is_figure(&String::from_utf8_lossy(&start));
+    Ok(start.is_empty() || is_own(&String::from_utf8_lossy(&start)))
+}
+
+/// Refuses to draw over a file that holds anything but one of our figures.
+pub fn check_is_own(output: &Path) -> Result<()> {
+    let is_own = is_replaceable(output, figure::is_figure)?;
     require!(is_own, "{} is not a figure that semiamp has drawn; --force replaces it", output.display());
     Ok(())
 }
@@ -101,8 +117,17 @@ impl PlotArguments {
 
     /// Not collective.
     pub fn run(&self) -> Result<()> {
-        let is_svg = self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
-        require!(is_svg, "figures are SVG, so the name {} must end in .svg", self.output.display());
+        let ends_in = |path: &Path, ending: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
+        require!(
+            ends_in(&self.output, "svg"),
+            "figures are SVG, so the name {} must end in .svg",
+            self.output.display()
+        );
+        if let Some(table) = &self.data {
+            require!(ends_in(table, "csv"), "--data writes CSV, so the name {} must end in .csv", table.display());
+            let is_free = self.force || is_replaceable(table, data::is_table)?;
+            require!(is_free, "{} is not the data of a figure; --force replaces it", table.display());
+        }
         let is_short =
             [&self.selection.energy, &self.selection.eta].into_iter().flatten().all(|list| list.count() <= MOST_POINTS);
         require!(is_short, "--energy and --eta may list at most {MOST_POINTS} values");
@@ -118,12 +143,18 @@ impl PlotArguments {
         for choice in &self.selection.kind {
             panels.extend(self.draw_chosen(choice, &runs)?);
         }
+        panels.iter_mut().try_for_each(|panel| self.appearance.apply(panel))?;
+        if self.selection.residuals {
+            panels = with_residuals(panels)?;
+        }
         if !self.force {
             check_is_own(&self.output)?;
         }
-        let title = self.title.clone().unwrap_or_else(|| runs::shared_title(&runs));
-        let written = std::fs::write(&self.output, figure::to_svg(&title, &panels));
-        written.map_err(|error| Error::system(format!("cannot write {}: {error}", self.output.display())))
+        let Appearance { title, size, columns, .. } = &self.appearance;
+        let title = title.clone().unwrap_or_else(|| runs::shared_title(&runs));
+        let written = std::fs::write(&self.output, figure::to_svg(&title, &panels, size.unwrap_or_default(), *columns));
+        written.map_err(|error| Error::system(format!("cannot write {}: {error}", self.output.display())))?;
+        self.data.iter().try_for_each(|table| data::write(&panels, table))
     }
 
     fn draw_chosen(&self, choice: &str, runs: &[Run]) -> Result<Vec<Panel>> {
@@ -153,6 +184,18 @@ impl PlotArguments {
         panels.retain(|panel| !panel.is_empty());
         Ok(panels)
     }
+}
+
+/// Each panel, and after it that of its residuals if it has any.
+fn with_residuals(panels: Vec<Panel>) -> Result<Vec<Panel>> {
+    let count = panels.len();
+    let pairs = panels.into_iter().map(|panel| (panel.residuals(), panel));
+    let all = Vec::from_iter(pairs.flat_map(|(residuals, panel)| std::iter::once(panel).chain(residuals)));
+    require!(
+        all.len() > count,
+        "--residuals needs a mean of at least two --samples beside its prediction, and these panels have none"
+    );
+    Ok(all)
 }
 
 fn advice(runs: &[Run]) -> String {

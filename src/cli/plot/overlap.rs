@@ -1,28 +1,51 @@
 //! The fluctuations of the overlap against n, and its distribution.
 
+use super::names::joined;
 use super::runs::{Request, Run, means, series_in_n};
 use crate::error::Result;
 use crate::figure::{Mark, Panel, Scale, Series};
 use crate::job::overlap::quantities::{DRAWN_OVERLAP, THERMAL, THERMAL_CONJUGATE, TOTAL, TOTAL_CONJUGATE};
+use crate::job::overlap::series::bound_on;
 use crate::quantity::Quantity;
 
 /// Bins over the range that all the histograms of a panel cover.
 const BINS: f64 = 60.0;
 
+/// What legends call a [`bound_line`].
+pub const BOUND: &str = "slope of the upper bound";
+
+/// A power law with a bound's slope. The bound's constant is not known, so it starts at the first measured point.
+pub fn bound_line(measured: &[(f64, f64)], slope: f64) -> Option<Series> {
+    let shown = Vec::from_iter(measured.iter().copied().filter(|&(_, fluctuation)| fluctuation > 0.0));
+    let [(first_n, first), _, ..] = shown[..] else { return None };
+    let line = shown.iter().map(|&(n, _)| (n, first * (n / first_n).powf(slope)));
+    slope.is_finite().then(|| Series::new(Mark::Dotted, line))
+}
+
 fn fluctuation_panel(request: &Request, matrix: &str, thermal: &Quantity, total: &Quantity) -> Panel {
     let groups = series_in_n(&request.runs);
-    let mut panel = Panel::new(format!("Fluctuations of {matrix}"), Scale::doubling("n"), Scale::log("variance"));
+    let mut panel = Panel::new(format!("Fluctuations of {matrix}"), Scale::doubling("size n"), Scale::log("variance"));
     let kinds = [(thermal, format!("thermal, about ⟨{matrix}⟩")), (total, format!("total, about E⟨{matrix}⟩"))];
-    for (marker, (quantity, kind)) in kinds.into_iter().enumerate() {
-        for (colour, (label, group)) in groups.iter().enumerate().filter(|(_, (_, group))| group.len() > 1) {
-            let sizes = group.iter().map(|run| run.number("n"));
-            panel.add(means(Mark::Joined, group, sizes, quantity).colour(colour).marker(marker));
-            if marker == 1 && group.iter().any(|run| run.holds(&quantity.average())) {
-                panel.add(Series::key(Mark::Histogram, label).colour(colour));
+    let mut keys =
+        Vec::from_iter((0..).zip(&kinds).map(|(marker, (_, kind))| Series::key(Mark::Points, kind).marker(marker)));
+    for (colour, (label, group)) in groups.iter().enumerate().filter(|(_, (_, group))| group.len() > 1) {
+        for (marker, (quantity, _)) in kinds.iter().enumerate() {
+            let name = joined(label, quantity.label);
+            let measured = means(Mark::Joined, group, group.iter().map(|run| run.number("n")), quantity);
+            let points = Vec::from_iter(measured.points.iter().map(|point| (point.x, point.y)));
+            let slope =
+                bound_on(quantity).map(|own| own.slope(group[0].number("side"), group[0].number("side-exponent")));
+            if let Some(bound) = slope.and_then(|slope| bound_line(&points, slope)) {
+                panel.add(bound.colour(colour).named(joined(&name, BOUND)));
+                keys.push(Series::key(Mark::Dotted, BOUND));
             }
+            panel.add(measured.colour(colour).marker(marker).named(name));
         }
-        panel.add(Series::key(Mark::Points, kind).marker(marker));
+        if group.iter().any(|run| run.holds(&thermal.average()) || run.holds(&total.average())) {
+            panel.add(Series::key(Mark::Histogram, label).colour(colour));
+        }
     }
+    panel.series.extend(keys);
     panel
 }
 
@@ -68,7 +91,10 @@ pub fn distribution(request: &Request) -> Result<Vec<Panel>> {
         }
         Ok(panel)
     };
-    [("Diagonal of Q", "Qₖₖ", true), ("Off the diagonal", "Qₖₗ", false)].into_iter().map(panel).collect()
+    [("Diagonal of Q", "overlap Qₖₖ", true), ("Off the diagonal", "overlap Qₖₗ", false)]
+        .into_iter()
+        .map(panel)
+        .collect()
 }
 
 #[cfg(test)]

@@ -1,16 +1,20 @@
-//! Figures of the replica theory: state evolution, its branches and phase diagrams.
+//! Figures of the replica theory: state evolution, its branches, phase diagrams and the potential.
 //!
 //! Theory and measurements may come from different files, such as the points of a `--theory-only`
 //! sweep and those of a coarser one with `--method amp`.
 
-use super::runs::{Request, Run, add_keys, differing_keys, grouped, heat_map, levels, means, symbol};
-use crate::bayes::replica::branches::{STARTS, SYMMETRIC};
+use super::axes::{heat_map, levels, scale_of_grid};
+use super::names::{joined, quantity_on_axis, setting_on_axis};
+use super::runs::{Request, Run, add_keys, differing_keys, grouped, means};
+use crate::bayes::replica::branches::{AmpStart, PotentialCurve, STARTS, SYMMETRIC};
 use crate::bayes::replica::thresholds::PHASES;
 use crate::error::{Result, require};
 use crate::figure::{Mark, Panel, Scale, Series, Shading};
 use crate::job::overlap::quantities::*;
+use crate::job::overlap::{OVERLAP, potential};
 use crate::quantity::{AVERAGES, PREDICTIONS, Quantity};
 use crate::runner::Comparison;
+use crate::setting::Choice;
 use toml::Value;
 
 /// The settings on which the theory depends smoothly, and those that tell its curves apart.
@@ -47,6 +51,12 @@ fn searched(run: &Run) -> Option<&str> {
 /// The number of values that a parameter takes.
 fn count(runs: &[&Run], key: &str) -> usize {
     levels(runs.iter().map(|run| parameter(run, key))).len()
+}
+
+/// The axis of a parameter. Its searched values follow no grid.
+fn scale(runs: &[&Run], key: &str) -> Scale {
+    let on_grid = runs.iter().filter(|run| searched(run) != Some(key));
+    scale_of_grid(&setting_on_axis(key), on_grid.map(|run| parameter(run, key)))
 }
 
 /// The parameters that vary or are searched: `--x` first, and then by their number of values.
@@ -92,33 +102,44 @@ pub fn state_evolution(request: &Request) -> Result<Vec<Panel>> {
         let [measured, predicted] = paths(run).map(|path| (0..shown).map(|t| t as f64).zip(path));
         let entry_errors = run.summary.find(&average.stderr()).into_iter().flat_map(diagonals);
         let errors = entry_errors.map(|diagonal| diagonal.map(|error| error * error).sum::<f64>().sqrt());
-        panel.add(Series::new(Mark::Line, predicted).colour(run.colour));
-        panel.add(run.styled(Series::new(Mark::Points, measured).errors(errors)));
+        let points = Series::new(Mark::Points, measured).errors(errors).against(predicted.clone().map(|(_, q)| q));
+        let line = Series::new(Mark::Line, predicted).colour(run.colour);
+        panel.add(line.named(run.name_of(PREDICTED_OVERLAP_BY_STEP.label)));
+        panel.add(run.styled(points).named(run.name_of("measured")));
     }
-    add_keys(&mut panel, &runs, Mark::Points);
+    add_keys(&mut panel, &runs);
     panel.add(Series::key(Mark::Line, PREDICTED_OVERLAP_BY_STEP.label));
     Ok(vec![panel])
 }
 
-/// Draws the prediction and the average that are called `name`.
-fn add_branches(panel: &mut Panel, runs: &[&Run], key: &str, name: &str, colour: usize) {
+/// What theory says of the average `name` in one run. Message passing ends on the branch of its start.
+fn expected(run: &Run, name: &str) -> f64 {
+    let optimal = PREDICTIONS.with_suffix(name);
+    let passes_messages = run.has("method", "amp") || run.has("method", "vamp");
+    let start = STARTS[usize::from(run.has("start", AmpStart::Informed.name()))];
+    run.summary.find_number(&if passes_messages { on_branch(&optimal, start) } else { optimal }).unwrap_or(f64::NAN)
+}
+
+/// Draws the prediction and the average that are called `name`, for the runs that have this `label`.
+fn add_branches(panel: &mut Panel, (label, runs): &(String, Vec<&Run>), key: &str, name: &str, colour: usize) {
     let (optimal, measured) = (&PREDICTIONS.with_suffix(name), &AVERAGES.with_suffix(name));
-    panel.add(Series::new(Mark::Line, curve(runs, key, optimal)).colour(colour));
+    let styled = |series: Series, what: &str| series.colour(colour).named(joined(label, what));
+    panel.add(styled(Series::new(Mark::Line, curve(runs, key, optimal)), "optimal"));
     for (mark, start) in [Mark::Dashed, Mark::Dotted].into_iter().zip(STARTS) {
-        panel.add(Series::new(mark, curve(runs, key, &on_branch(optimal, start))).colour(colour));
+        panel.add(styled(Series::new(mark, curve(runs, key, &on_branch(optimal, start))), start));
     }
     // Where the symmetric branch is stable, it is the uninformed one.
     let mut unstable = curve(runs, key, &on_branch(optimal, SYMMETRIC));
     for ((_, value), (_, stable)) in unstable.iter_mut().zip(curve(runs, key, &SYMMETRIC_STABLE)) {
         *value = if stable == 0.0 { *value } else { f64::NAN };
     }
-    panel.add(Series::new(Mark::DashDotted, unstable).colour(colour));
+    panel.add(styled(Series::new(Mark::DashDotted, unstable), "unstable"));
     for (marker, method) in ["amp", "mcmc", "exact", "vamp"].into_iter().enumerate() {
         let mut own = runs.to_vec();
         own.retain(|run| run.has("method", method) && run.holds(measured));
         if !own.is_empty() {
-            let x = own.iter().map(|run| parameter(run, key));
-            panel.add(means(Mark::Points, &own, x, measured).colour(colour).marker(marker));
+            let points = means(Mark::Points, &own, own.iter().map(|run| parameter(run, key)), measured);
+            panel.add(styled(points.against(own.iter().map(|run| expected(run, name))), method).marker(marker));
             panel.add(Series::key(Mark::Points, method).marker(marker));
         }
     }
@@ -136,11 +157,11 @@ pub fn branches(request: &Request) -> Result<Vec<Panel>> {
         return Ok(Vec::new());
     }
     let panel_of = |name: &String| {
-        let y = if name == MMSE.name() { MMSE.label.into() } else { name.replace('_', " ") };
-        let mut panel = Panel::new("Branches of state evolution", Scale::linear(symbol(key)), Scale::linear(y));
-        for (colour, (label, group)) in groups.iter().enumerate() {
+        let y = Scale::linear(quantity_on_axis(&OVERLAP, name));
+        let mut panel = Panel::new("Branches of state evolution", scale(runs, key), y);
+        for (colour, group) in groups.iter().enumerate() {
             add_branches(&mut panel, group, key, name, colour);
-            panel.add(Series::key(Mark::Histogram, label).colour(colour));
+            panel.add(Series::key(Mark::Histogram, &group.0).colour(colour));
         }
         for (mark, label) in [(Mark::Line, "optimal"), (Mark::Dashed, "uninformed"), (Mark::Dotted, "informed")] {
             panel.add(Series::key(mark, label));
@@ -165,7 +186,7 @@ fn reaches_the_optimum(run: &Run) -> bool {
 /// Phases and threshold lines in the plane of two parameters, with the measurements on top.
 pub fn phase_diagram(request: &Request) -> Result<Vec<Panel>> {
     let (&[x, y, ..], runs) = (&axes(request)?[..], &request.runs) else { return Ok(Vec::new()) };
-    let mut panel = Panel::new("Phase diagram", Scale::linear(symbol(x)), Scale::linear(symbol(y)));
+    let mut panel = Panel::new("Phase diagram", scale(runs, x), scale(runs, y));
     let place = |run: &Run| (parameter(run, x), parameter(run, y));
     // The runs without measurements give the phases, if they fill a grid.
     let unmeasured = runs.iter().filter(|run| !run.holds(&MMSE.average()) && searched(run).is_none());
@@ -196,5 +217,27 @@ pub fn phase_diagram(request: &Request) -> Result<Vec<Panel>> {
     if !bad.is_empty() {
         panel.add(points(&bad).colour(3).marker(1).label("measured: larger error"));
     }
+    Ok(vec![panel])
+}
+
+/// Φ against the overlap, with the branches at its minima.
+pub fn potential(request: &Request) -> Result<Vec<Panel>> {
+    const MOST_RUNS: usize = 6;
+    let (runs, is_asked) = (&request.runs, !request.options.kind.is_empty());
+    let is_plain_theory = |run: &&Run| run.has("theory-only", "true") && searched(run).is_none();
+    if !is_asked && (runs.len() > MOST_RUNS || !runs.iter().all(is_plain_theory)) {
+        return Ok(Vec::new());
+    }
+    let mut panel =
+        Panel::new("Replica-symmetric potential", Scale::linear("overlap Tr Q"), Scale::linear("potential Φ"));
+    for (colour, run) in runs.iter().enumerate() {
+        let PotentialCurve { points, minima } = match potential::curve(&run.settings) {
+            Err(_) if !is_asked => return Ok(Vec::new()),
+            curve => curve.map_err(|error| error.at(run.file.path.display()))?,
+        };
+        panel.add(Series::new(Mark::Line, points).colour(colour).label(&run.label).named(run.name_of("potential")));
+        panel.add(Series::new(Mark::Points, minima).colour(colour).marker(0).named(run.name_of("branches")));
+    }
+    panel.add(Series::key(Mark::Points, "stable branch"));
     Ok(vec![panel])
 }

@@ -1,45 +1,16 @@
 //! Result files side by side: what they share goes in the title, and what differs in the legend.
 
+use super::names::{self, headline_keys, joined, legend_places, value_text};
 use crate::error::Result;
-use crate::figure::{HeatMap, Mark, Panel, Scale, Series, Shading};
+use crate::figure::{Mark, Panel, Series};
 use crate::quantity::{Quantity, Record};
 use crate::runner::Comparison;
 use crate::setting::NumberList;
 use crate::store::{FIRST_SAMPLE, ResultFile, SAMPLES, SKIP_SAMPLES, published};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use toml::{Table, Value};
+use toml::Table;
 
-/// The settings that a title names, in its order, with their symbols. Without a symbol, the value stands alone.
-const HEADLINE: &[(&str, &str)] = &[
-    ("ensemble", ""),
-    ("matrix", ""),
-    ("model", ""),
-    ("prior", ""),
-    ("method", ""),
-    ("solver", ""),
-    ("onsager", "Onsager term"),
-    ("nonlinearity", "f"),
-    ("n", "N"),
-    ("beta", "β"),
-    ("theta", "θ"),
-    ("lambda", "λ"),
-    ("energy", "E"),
-    ("eta", "η"),
-    ("eta-exponent", "γ"),
-    ("phi", "φ"),
-    ("band", "W"),
-    ("degree", "d"),
-    ("nu", "ν"),
-    ("spike", "spike"),
-    ("profile", "profile"),
-    ("population", "population"),
-    ("alpha", "α"),
-    ("rank", "K"),
-    ("snr", "snr"),
-    ("side", "sₙ"),
-    ("samples", "samples"),
-];
 /// Settings that choose the instance more than the theory. They get markers, and the others colours.
 const INSTANCE: &[&str] =
     &["ensemble", "entries", "matrix", "n", "field", "no-signs", "random-signs", "resolvent", "precision"];
@@ -62,9 +33,6 @@ const NESTED: [f64; 3] = [1.8, 1.15, 0.65];
 const UNREMARKABLE: [(&str, &str); 4] =
     [("solver", "memory-free"), ("onsager", "theory"), ("phi", "1"), ("samples", "1")];
 
-/// Positive values that span more than this ratio get a logarithmic scale.
-const WIDE: f64 = 100.0;
-
 /// What one figure is to show.
 pub struct Request<'a> {
     /// At least one, and all of the figure's commands.
@@ -86,7 +54,7 @@ pub struct Selection {
     /// The iterate whose histogram is drawn [default: the last]
     #[arg(long, value_name = "T")]
     pub iterate: Option<usize>,
-    /// The setting along the horizontal axis, for a sweep
+    /// The setting along the horizontal axis, for a sweep; it may be one of names, such as the ensemble
     #[arg(long, value_name = "NAME")]
     pub x: Option<String>,
     /// The quantities to draw, for a sweep
@@ -98,6 +66,9 @@ pub struct Selection {
     /// Likewise, the values of η
     #[arg(long, value_name = "LIST")]
     pub eta: Option<NumberList>,
+    /// Follow each panel by one of (measured − theory)/σ, where σ is the standard error
+    #[arg(long)]
+    pub residuals: bool,
 }
 
 /// One result file, as a figure shows it.
@@ -117,26 +88,31 @@ pub struct Run {
 }
 
 impl Run {
+    /// In the order of a legend.
     pub fn open_all(paths: &[PathBuf]) -> Result<Vec<Self>> {
-        let mut runs =
-            paths.iter().zip(0..).map(|(path, index)| Self::open(path, index)).collect::<Result<Vec<_>>>()?;
-        let differing = differing_keys(&Vec::from_iter(&runs));
-        let telling: Vec<_> = differing.iter().copied().filter(|key| !INCIDENTAL.contains(key)).collect();
-        let (by_marker, by_colour): (Vec<_>, Vec<_>) = telling.iter().partition(|key| INSTANCE.contains(key));
+        let runs = paths.iter().map(|path| Self::open(path)).collect::<Result<Vec<_>>>()?;
+        let all = Vec::from_iter(&runs);
+        let differing = differing_keys(&all);
+        let (telling, incidental): (Vec<&str>, Vec<&str>) = differing.iter().partition(|key| !INCIDENTAL.contains(key));
+        let (by_marker, by_colour): (Vec<&str>, Vec<&str>) = telling.iter().partition(|key| INSTANCE.contains(key));
+        let order = legend_order(&all, &[&by_colour[..], &by_marker, &incidental].concat());
+        let [colour_names, marker_names] = [&by_colour, &by_marker].map(|keys| legend_labels(&all, keys));
         let [colours, markers, short, long] = [by_colour, by_marker, telling, differing]
-            .map(|keys| Vec::from_iter(runs.iter().map(|run| run.describe(&keys))));
+            .map(|keys| Vec::from_iter(order.iter().map(|&index| runs[index].describe(&keys))));
+        let mut unsorted = Vec::from_iter(runs.into_iter().map(Some));
+        let mut runs = Vec::from_iter(order.iter().filter_map(|&index| unsorted[index].take()));
         let are_unique = |labels: &Vec<String>| distinct(labels).len() == paths.len();
-        let (colour_names, marker_names) = (distinct(&colours), distinct(&markers));
         // Colours and markers are explained apart where that makes the legend no longer.
         let counts = [colour_names.len(), marker_names.len()];
         let is_grid = are_unique(&short) && counts[0].min(counts[1]) > 1 && counts[0] + counts[1] <= paths.len();
-        let file_names = || paths.iter().map(|path| path.display().to_string()).collect();
+        let file_names = || order.iter().map(|&index| paths[index].display().to_string()).collect();
         let labels = [short, long].into_iter().find(are_unique).unwrap_or_else(file_names);
         for (index, (run, label)) in runs.iter_mut().zip(labels).enumerate() {
             run.label = if label.is_empty() && paths.len() > 1 { "default".into() } else { label };
+            (run.colour, run.marker) = (index, index);
             if is_grid {
-                run.colour = colour_names.iter().take_while(|name| ***name != colours[index]).count();
-                run.marker = marker_names.iter().take_while(|name| ***name != markers[index]).count();
+                run.colour = colour_names.iter().take_while(|name| **name != colours[index]).count();
+                run.marker = marker_names.iter().take_while(|name| **name != markers[index]).count();
                 run.marker_size = if marker_names.len() <= NESTED.len() { NESTED[run.marker] } else { 1.0 };
                 run.meanings = Some((colours[index].clone(), markers[index].clone()));
             }
@@ -144,16 +120,16 @@ impl Run {
         Ok(runs)
     }
 
-    fn open(path: &Path, index: usize) -> Result<Self> {
-        let file = ResultFile::open(path)?;
+    fn open(path: &Path) -> Result<Self> {
+        let file = ResultFile::open_with_folders(path)?;
         Ok(Self {
             command: file.attribute("command").unwrap_or_default(),
             summary: published::summary(&file)?,
             settings: file.config().map_err(|error| error.at(path.display()))?,
             file,
             label: String::new(),
-            colour: index,
-            marker: index,
+            colour: 0,
+            marker: 0,
             marker_size: 1.0,
             meanings: None,
         })
@@ -167,17 +143,22 @@ impl Run {
 
     /// Whether a setting has this value.
     pub fn has(&self, key: &str, wanted: &str) -> bool {
-        wanted.parse() == Ok(self.number(key)) || self.settings.get(key).is_some_and(|value| text(value) == wanted)
+        wanted.parse() == Ok(self.number(key))
+            || self.settings.get(key).is_some_and(|value| value_text(value) == wanted)
     }
 
     /// Those of these settings that are set, as in `sk, β = 2`.
     pub fn describe(&self, keys: &[&str]) -> String {
-        let parts = keys.iter().filter_map(|&key| match (symbol(key), self.settings.get(key)?) {
-            (_, Value::Boolean(set)) => set.then(|| key.to_string()),
-            ("", value) => Some(text(value)),
-            (symbol, value) => Some(format!("{symbol} = {}", text(value))),
-        });
-        parts.collect::<Vec<_>>().join(", ")
+        names::describe(keys.iter().filter_map(|&key| Some((key, self.settings.get(key)?))))
+    }
+
+    fn legend_label(&self) -> &str {
+        if self.label.is_empty() { "measured" } else { &self.label }
+    }
+
+    /// What the table of a figure's data calls a series of this file.
+    pub fn name_of(&self, what: &str) -> String {
+        joined(&self.label, what)
     }
 
     /// Gives a series this file's colour and marker.
@@ -196,20 +177,6 @@ impl Run {
     }
 }
 
-/// How a setting is written on an axis or in a legend.
-pub fn symbol(key: &str) -> &str {
-    HEADLINE.iter().find(|(known, _)| *known == key).map_or(key, |(_, symbol)| symbol)
-}
-
-fn text(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Float(number) => format!("{number:?}").trim_end_matches(".0").into(),
-        Value::Array(values) => values.iter().map(text).collect::<Vec<_>>().join(" "),
-        other => other.to_string(),
-    }
-}
-
 /// In the order of their first appearance.
 fn distinct<T: PartialEq>(items: &[T]) -> Vec<&T> {
     items.iter().enumerate().filter(|(index, item)| !items[..*index].contains(item)).map(|(_, item)| item).collect()
@@ -220,8 +187,24 @@ pub fn differing_keys<'a>(runs: &[&'a Run]) -> Vec<&'a str> {
     let keys: BTreeSet<_> = runs.iter().flat_map(|run| run.settings.keys()).map(String::as_str).collect();
     let differs = |key: &&str| runs.iter().any(|run| run.settings.get(*key) != runs[0].settings.get(*key));
     let mut keys: Vec<_> = keys.into_iter().filter(differs).collect();
-    keys.sort_by_key(|key| HEADLINE.iter().take_while(|(known, _)| known != key).count());
+    keys.sort_by_key(|key| headline_keys().take_while(|known| known != key).count());
     keys
+}
+
+/// The indices of the runs, sorted by these settings as a legend lists them.
+fn legend_order(runs: &[&Run], keys: &[&str]) -> Vec<usize> {
+    let mut order = Vec::from_iter(0..runs.len());
+    for &key in keys.iter().rev() {
+        let places = legend_places(&Vec::from_iter(runs.iter().map(|run| run.settings.get(key))));
+        order.sort_by(|&a, &b| places[a].total_cmp(&places[b]));
+    }
+    order
+}
+
+/// The values that the runs have of these settings, each once.
+fn legend_labels(runs: &[&Run], keys: &[&str]) -> Vec<String> {
+    let labels = Vec::from_iter(legend_order(runs, keys).into_iter().map(|index| runs[index].describe(keys)));
+    distinct(&labels).into_iter().cloned().collect()
 }
 
 /// The runs in groups that agree in `keys`, each with its label and sorted by `x`.
@@ -229,8 +212,8 @@ pub fn grouped<'a>(runs: &[&'a Run], keys: &[&str], x: impl Fn(&Run) -> f64) -> 
     let labels: Vec<_> = runs.iter().map(|run| run.describe(keys)).collect();
     let mut sorted: Vec<_> = runs.iter().copied().zip(&labels).collect();
     sorted.sort_by(|a, b| x(a.0).total_cmp(&x(b.0)));
-    let members = |label| sorted.iter().filter(|(_, own)| *own == label).map(|(run, _)| *run).collect();
-    distinct(&labels).into_iter().map(|label| (label.clone(), members(label))).collect()
+    let members = |label: &String| sorted.iter().filter(|(_, own)| *own == label).map(|(run, _)| *run).collect();
+    legend_labels(runs, keys).iter().map(|label| (label.clone(), members(label))).collect()
 }
 
 /// The groups of runs that differ by N alone.
@@ -245,22 +228,35 @@ pub fn shared_title(runs: &[Run]) -> String {
     left_out.extend(UNREMARKABLE.into_iter().filter(|(key, usual)| runs[0].has(key, usual)).map(|(key, _)| key));
     // A grid's lists are on its axes.
     left_out.extend(["energy", "eta", "eta-exponent"].into_iter().filter(|key| runs[0].number(key).is_nan()));
-    let keys: Vec<_> = HEADLINE.iter().map(|(key, _)| *key).filter(|key| !left_out.contains(key)).collect();
+    let keys: Vec<_> = headline_keys().filter(|key| !left_out.contains(key)).collect();
     runs[0].describe(&keys)
 }
 
-/// Explains the colours and markers of runs that are drawn with `mark`.
-pub fn add_keys(panel: &mut Panel, runs: &[&Run], mark: Mark) {
+/// Explains the colours and markers of runs that are drawn as points.
+pub fn add_keys(panel: &mut Panel, runs: &[&Run]) {
     for run in runs {
         panel.add(match &run.meanings {
             Some((colour, _)) => Series::key(Mark::Histogram, colour).colour(run.colour),
-            None => run.styled(Series::key(mark, if run.label.is_empty() { "measured" } else { &run.label })),
+            None => run.styled(Series::key(Mark::Points, run.legend_label())),
         });
     }
-    for run in runs.iter().filter(|_| mark == Mark::Points) {
+    let mut by_marker = runs.to_vec();
+    by_marker.sort_by_key(|run| run.marker);
+    for run in by_marker {
         let Some((_, marker)) = &run.meanings else { continue };
-        let key = Series::key(mark, if marker.is_empty() { "default" } else { marker });
+        let key = Series::key(Mark::Points, if marker.is_empty() { "default" } else { marker });
         panel.add(key.marker(run.marker).size(run.marker_size));
+    }
+}
+
+/// The colour and the label of one run's histogram. Histograms have no markers, so runs that share a colour in
+/// other panels get one each here.
+pub fn histogram_style<'a>(runs: &[&'a Run], index: usize) -> (usize, &'a str) {
+    let (run, colours) = (runs[index], Vec::from_iter(runs.iter().map(|run| run.colour)));
+    match &run.meanings {
+        _ if distinct(&colours).len() < runs.len() => (index, run.legend_label()),
+        Some((colour, _)) => (run.colour, colour),
+        None => (run.colour, run.legend_label()),
     }
 }
 
@@ -268,27 +264,4 @@ pub fn add_keys(panel: &mut Panel, runs: &[&Run], mark: Mark) {
 pub fn means(mark: Mark, runs: &[&Run], x: impl IntoIterator<Item = f64>, quantity: &Quantity) -> Series {
     let means = runs.iter().map(|run| Comparison::of(&run.summary, quantity, 0));
     Series::new(mark, x.into_iter().zip(means.clone().map(|mean| mean.measured))).errors(means.map(|mean| mean.stderr))
-}
-
-pub fn scale_for<'a>(label: &str, values: impl IntoIterator<Item = &'a f64>) -> Scale {
-    let (low, high) = values.into_iter().fold((f64::INFINITY, 0.0f64), |(low, high), &x| (low.min(x), high.max(x)));
-    if low > 0.0 && high > WIDE * low { Scale::log(label) } else { Scale::linear(label) }
-}
-
-/// The different values, in rising order and without NaN.
-pub fn levels(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
-    let mut levels: Vec<_> = values.into_iter().filter(|value| !value.is_nan()).collect();
-    levels.sort_by(f64::total_cmp);
-    levels.dedup();
-    levels
-}
-
-/// From each cell's place (x, y) and value. Of several in one place, the first counts.
-pub fn heat_map(cells: &[((f64, f64), f64)], shading: Shading) -> HeatMap {
-    let (x, y) = (levels(cells.iter().map(|((x, _), _)| *x)), levels(cells.iter().map(|((_, y), _)| *y)));
-    let mut values = vec![f64::NAN; x.len() * y.len()];
-    for &((across, up), value) in cells.iter().rev().filter(|((x, y), _)| !x.is_nan() && !y.is_nan()) {
-        values[y.partition_point(|&level| level < up) * x.len() + x.partition_point(|&level| level < across)] = value;
-    }
-    HeatMap { x, y, values, shading }
 }

@@ -35,7 +35,7 @@ fn against_cores(request: &Request, quantity: &Quantity, title: &str, y: Scale) 
             panel.add(series.colour(colour).marker(run.colour).label(label));
         }
         if quantity.path == SPEEDUP.path {
-            panel.add(Series::new(Mark::Dashed, cores.iter().map(|&count| (count, count / cores[0]))));
+            panel.add(Series::new(Mark::Dashed, cores.iter().map(|&count| (count, count / cores[0]))).label("ideal"));
         }
     }
     Ok(panel)

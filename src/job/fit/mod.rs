@@ -37,6 +37,7 @@ pub const FIT: JobKind = JobKind {
     about: "Fit a regression or a classifier to your own tables, with uncertainties",
     naming_defaults: "",
     headlines: &[&LOG_EVIDENCE],
+    quantities: &[quantities::SAMPLE_QUANTITIES],
     spec_type: SpecType::of::<FitSpec>(),
 };
 

@@ -3,12 +3,17 @@
 use crate::bayes::fitting::Fit;
 use crate::job::overlap::quantities::{AMP_RUN, DAMPING, LEARNED, SITE};
 use crate::model::channel::Moments;
-use crate::quantity::{Dimension, Quantity, quantities};
+use crate::quantity::{Dimension, Quantity, Record, quantities};
 
 /// Of `--predict`.
 const ROW: Dimension = Dimension::counting("row");
 /// Between the names in the description of [`COLUMN_NAMES`].
 pub const NAME_SEPARATOR: &str = "\t";
+
+/// Empty unless a header named the columns.
+pub fn column_names(results: &Record) -> Vec<&str> {
+    results.find(&COLUMN_NAMES).map_or(Vec::new(), |names| names.description.split(NAME_SEPARATOR).collect())
+}
 
 /// Something of each prediction, if there are any.
 fn of_predictions(fit: &Fit, value: fn(&Moments) -> f64) -> Option<Vec<f64>> {

@@ -23,8 +23,7 @@ fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Stri
 fn coefficients(results: &Record) -> Result<Vec<String>> {
     let values = |quantity: &Quantity| results.read(&quantity.average()).map(|array| &array.values);
     let (means, variances, inclusions) = (values(&COEFFICIENT)?, values(&COEFFICIENT_VARIANCE)?, values(&INCLUSION)?);
-    let names: Vec<&str> =
-        results.find(&COLUMN_NAMES).map_or(Vec::new(), |names| names.description.split(NAME_SEPARATOR).collect());
+    let names = column_names(results);
     let varying = &results.read(&VARYING)?.values;
     let mut shown: Vec<usize> = (0..means.len()).filter(|&column| varying[column] == 1.0).collect();
     let (fitted, prominence) = (shown.len(), |column: usize| means[column].powi(2) / variances[column]);

@@ -34,6 +34,12 @@ pub const LOCAL_LAW: JobKind = JobKind {
     naming_defaults: "entries no-signs normalize phi precision probes random-signs resolvent samples save-matrix seed \
      solve-tolerance spectrum theory-only",
     headlines: &[&RESOLVENT_DEVIATION, &SQUARE_DEVIATION, &CENTRE, &quantities::WORST_RATIO],
+    quantities: &[
+        semirandom::quantities::SAMPLE_QUANTITIES,
+        semirandom::quantities::THEORY_QUANTITIES,
+        quantities::SAMPLE_QUANTITIES,
+        &[quantities::PREDICTION.quantities],
+    ],
     spec_type: SpecType::of::<LocalLawSpec>(),
 };
 

@@ -9,7 +9,7 @@
 //!
 //! Off this path are [`command`], which joins the job to the runner, [`matrices`] for a structured design or noise,
 //! [`theory`], the prediction, with its [`threshold_search`], [`instance_file`] for `--save-instance`,
-//! [`instance_reader`] for `--instance`, and [`series`] for a sweep over n.
+//! [`instance_reader`] for `--instance`, [`series`] for a sweep over n, and [`potential`] for a figure.
 
 mod amp;
 pub mod amp_report;
@@ -28,11 +28,12 @@ mod model_settings;
 mod noise_settings;
 pub mod passing;
 mod posterior;
+pub mod potential;
 pub mod quantities;
 mod report;
 mod run;
 mod sampler;
-mod series;
+pub mod series;
 pub mod spec;
 mod summary;
 mod theory;
@@ -42,5 +43,3 @@ mod vamp;
 mod vamp_report;
 
 pub use command::OVERLAP;
-#[cfg(test)]
-pub use quantities::{SAMPLE_QUANTITIES, SERIES_QUANTITIES, SUMMARY_QUANTITIES};

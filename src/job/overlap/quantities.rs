@@ -436,7 +436,6 @@ pub static SAMPLE_QUANTITIES: &[&[&Quantity]] = &[
 ];
 
 /// The others, but for the averages of `SAMPLE_QUANTITIES`. One whose rule is `Mean` has a standard error.
-#[cfg(test)]
 pub static SUMMARY_QUANTITIES: &[&[&Quantity]] = &[
     GAPS,
     ACROSS_INSTANCES,

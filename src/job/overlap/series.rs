@@ -19,6 +19,11 @@ static STATEMENTS: [(&Quantity, Bound, &str); 6] = [
     (&TOTAL_CONJUGATE, Bound::PROPOSITION_6_TOTAL, "Proposition 6, L about E⟨L⟩"),
 ];
 
+/// The paper's bound on a fluctuation, if it has one.
+pub fn bound_on(fluctuation: &Quantity) -> Option<Bound> {
+    STATEMENTS.iter().find(|(bounded, ..)| bounded.path == fluctuation.path).map(|(_, bound, _)| *bound)
+}
+
 fn fit(points: &[SizedSummary], quantity: &Quantity) -> Result<Option<PowerLaw>> {
     let measured = points.iter().map(|point| Ok((point.n as f64, read_scalar(&point.summary, quantity)?)));
     Ok(power_law(measured.collect::<Result<Vec<_>>>()?))

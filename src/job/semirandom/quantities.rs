@@ -243,7 +243,6 @@ pub static SAMPLE_QUANTITIES: &[&[&Quantity]] = &[
 ];
 
 /// Those without, but for the averages.
-#[cfg(test)]
 pub static THEORY_QUANTITIES: &[&[&Quantity]] = &[
     RESOLVENT_THEORY.quantities,
     LAW_ESTIMATE.quantities,

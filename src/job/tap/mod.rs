@@ -31,6 +31,7 @@ use super::semirandom::quantities::{BETA_AT, DISTANCE_TO_TRUTH, Q, RATE, TAP_RES
 use crate::error::Result;
 use crate::ising::solver::TapSolver;
 use crate::ising::truth::TruthMethod;
+use crate::job::semirandom;
 use crate::quantity::{Quantity, Record};
 use crate::runner::{Evidence, IdleSetting, Job, JobKind, Report, Sampling, SizedSummary, Spec, SpecType};
 use crate::setting::Input;
@@ -45,6 +46,12 @@ pub const TAP: JobKind = JobKind {
     naming_defaults: "entries no-signs normalize phi precision probes random-signs resolvent samples save-matrix seed \
      solve-tolerance spectrum theory-only iterations no-local-law save-iterates at-line field solver sweeps",
     headlines: &[&Q, &TAP_RESIDUAL, &RATE, &BETA_AT],
+    quantities: &[
+        semirandom::quantities::SAMPLE_QUANTITIES,
+        semirandom::quantities::THEORY_QUANTITIES,
+        quantities::SAMPLE_QUANTITIES,
+        quantities::SUMMARY_QUANTITIES,
+    ],
     spec_type: SpecType::of::<TapSpec>(),
 };
 

@@ -121,5 +121,4 @@ pub static SAMPLE_QUANTITIES: &[&[&Quantity]] =
     &[SEARCH, CORRELATIONS, SUSCEPTIBILITIES.quantities, THERMODYNAMICS.quantities, TRUE_CORRELATIONS, TRUE_OVERLAPS];
 
 /// Those without, but for the plain averages.
-#[cfg(test)]
 pub static SUMMARY_QUANTITIES: &[&[&Quantity]] = &[POOLED, PREDICTED_OBSERVABLES.quantities];

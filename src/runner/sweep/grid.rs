@@ -4,6 +4,7 @@ use super::axis::{self, MOST_POINTS};
 use crate::error::{Error, Result, require};
 use crate::runner::job::{JobKind, Spec};
 use crate::setting::table;
+use crate::store::ResultFile;
 use toml::{Table, Value};
 
 /// The key with which a study asks for other random numbers at each point.
@@ -50,6 +51,11 @@ impl Grid {
         let points: f64 = axes.iter().map(|axis| axis.values.len() as f64).product();
         require!(points <= MOST_POINTS as f64, "the grid has {points} points, and the limit is {MOST_POINTS}");
         Ok(Self { text: text.into(), jobs, fixed, is_independent, axes })
+    }
+
+    /// That of a sweep's summary.
+    pub fn of(summary: &ResultFile, jobs: &'static [&'static JobKind]) -> Result<Self> {
+        Self::parse(&summary.attribute("config").unwrap_or_default(), jobs)
     }
 
     pub fn points(&self) -> usize {

@@ -14,4 +14,4 @@ pub mod share;
 pub mod state;
 pub mod study;
 mod summary;
-mod table;
+pub mod table;

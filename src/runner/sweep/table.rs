@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 const LARGEST_ARRAY: usize = 4096;
 
 /// A larger array stays out of the CSV file.
-const LARGEST_IN_CSV: usize = 16;
+pub const LARGEST_IN_CSV: usize = 16;
 
 /// The arrays of a point's file that enter the summary. One along `t` also gives its last value, as `NAME_last`.
 pub fn selection(summary: &Record) -> Record {
@@ -31,6 +31,11 @@ pub fn selection(summary: &Record) -> Record {
         }
     }
     selected
+}
+
+/// The name under which a summary has one number of a quantity: of one along `t`, that is its last value.
+pub fn in_summary(quantity: &Quantity) -> Quantity {
+    quantity.with_suffix(if quantity.axes.is_empty() { "" } else { "_last" })
 }
 
 fn names(array: &Array) -> impl Iterator<Item = &String> {
@@ -91,14 +96,23 @@ impl SummaryShape {
     }
 }
 
+/// Such as `theory/overlap[0][1]`, in row-major order.
+pub fn entry_names(path: &str, axes: &[Axis]) -> impl Iterator<Item = String> {
+    indices(lengths(axes)).into_iter().map(move |index| {
+        let subscripts: String = index.slice().iter().map(|index| format!("[{index}]")).collect();
+        format!("{path}{subscripts}")
+    })
+}
+
+/// A CSV cell with all digits of a number. NaN leaves it empty.
+pub fn exact(value: f64) -> String {
+    if value.is_nan() { String::new() } else { format!("{value:?}") }
+}
+
 /// The heading and the text of each CSV cell that a padded record gives.
 pub fn cells(padded: &Record) -> impl Iterator<Item = (String, String)> {
-    padded.iter().filter(|(_, array)| array.values.len() <= LARGEST_IN_CSV).flat_map(|(path, array)| {
-        indices(lengths(&array.axes)).into_iter().zip(&array.values).map(move |(index, value)| {
-            let subscripts: String = index.slice().iter().map(|index| format!("[{index}]")).collect();
-            (format!("{path}{subscripts}"), if value.is_nan() { String::new() } else { format!("{value:?}") })
-        })
-    })
+    let small = padded.iter().filter(|(_, array)| array.values.len() <= LARGEST_IN_CSV);
+    small.flat_map(|(path, array)| entry_names(path, &array.axes).zip(array.values.iter().copied().map(exact)))
 }
 
 /// Marks text that a spreadsheet would evaluate, such as the formula `-x^2`, as text.

@@ -1,0 +1,61 @@
+//! `show --csv` of a job: a row for each sample.
+
+use super::job::JobAccount;
+use crate::cli::output::print_csv;
+use crate::error::{Result, require};
+use crate::quantity::Array;
+use crate::runner::sweep::table::{LARGEST_IN_CSV, entry_names, exact};
+use crate::store::quantities::FAILURE;
+use crate::store::{RESERVED, ResultFile, RowReader};
+use std::iter::once;
+
+/// The columns that one dataset gives.
+struct Columns {
+    headings: Vec<String>,
+    rows: RowReader,
+    /// If so, it gives the value at the last t that the sample reached.
+    is_along_t: bool,
+}
+
+impl Columns {
+    /// `None` for a large array. One over the sites counts as large, so that the columns do not depend on N.
+    fn of(file: &ResultFile, path: &str) -> Result<Option<Self>> {
+        let Array { axes, .. } = file.form(path, 1)?;
+        let is_along_t = matches!(&axes[..], [axis] if axis.name == "t");
+        let is_small = axes.iter().map(|axis| axis.len as f64).product::<f64>() <= LARGEST_IN_CSV as f64;
+        let headings = match is_along_t {
+            true => vec![format!("{path}_last")],
+            false if is_small && axes.iter().all(|axis| !["site", "t"].contains(&&*axis.name)) => {
+                entry_names(path, &axes).collect()
+            }
+            false => return Ok(None),
+        };
+        Ok(Some(Self { headings, rows: file.rows(path)?, is_along_t }))
+    }
+
+    fn cells(&mut self, row: usize) -> Result<Vec<f64>> {
+        let values = self.rows.row(row)?;
+        let last = values.iter().copied().rfind(|value| !value.is_nan());
+        Ok(if self.is_along_t { vec![last.unwrap_or(f64::NAN)] } else { values })
+    }
+}
+
+pub fn csv(file: &ResultFile) -> Result<()> {
+    let JobAccount { causes, unfinished, .. } = JobAccount::of(file)?;
+    require!(!causes.is_empty(), "it has no samples to make rows of; --json has its prediction");
+    unfinished.inspect(|warning| log::warn!("{warning}"));
+    let mut datasets = Vec::new();
+    for path in file.per_sample()?.into_iter().filter(|path| !path.starts_with(RESERVED)) {
+        datasets.extend(Columns::of(file, &path)?);
+    }
+    let of_numbers = datasets.iter().flat_map(|columns| columns.headings.clone());
+    let headings = ["sample".into(), FAILURE.path.to_string()].into_iter().chain(of_numbers).collect();
+    let rows = causes.into_iter().enumerate().map(|(row, (sample, cause))| {
+        let mut cells = vec![sample.to_string(), cause];
+        for columns in &mut datasets {
+            cells.extend(columns.cells(row)?.into_iter().map(exact));
+        }
+        Ok(cells)
+    });
+    print_csv(once(Ok(headings)).chain(rows))
+}
