@@ -105,13 +105,13 @@ impl Spec for AmpSpec {
         Ok(quantities::averages(samples))
     }
 
-    fn evidence(&self, summary: &Record) -> Result<Evidence> {
+    fn evidence(&self, summary: &Record) -> Result<Option<Evidence>> {
         let mut evidence = Evidence::new("state evolution");
         match evidence::sites(summary, self.sampling.n) {
             Some(sites) => evidence::test_iterates(&mut evidence, summary, &self.iteration, sites)?,
             None => evidence.doubts.push("the file does not state N".into()),
         }
-        Ok(evidence)
+        Ok(Some(evidence))
     }
 
     fn power_laws(&self) -> Vec<Quantity> {

@@ -2,7 +2,7 @@
 
 use super::job::Spec;
 use super::report::Report;
-use super::verdict::Verdict;
+use super::verdict::{Evidence, Verdict};
 use crate::error::Result;
 use crate::quantity::{AVERAGES, Record};
 use crate::store::{Remarks, ResultFile};
@@ -14,14 +14,19 @@ pub struct Assessment {
 }
 
 /// The verdict on a run with these predictions and averages, of whose samples so many `failed`.
-pub fn verdict(spec: &dyn Spec, summary: &Record, failed: usize) -> Result<Verdict> {
-    let mut evidence = spec.evidence(summary)?;
+fn verdict(spec: &dyn Spec, summary: &Record, failed: usize) -> Result<Option<Verdict>> {
+    let Some(mut evidence) = spec.evidence(summary)? else { return Ok(None) };
     evidence.doubts.extend(match failed {
         0 => None,
         1 => Some("a sample failed".into()),
         _ => Some(format!("{failed} samples failed")),
     });
-    Ok(Verdict::on(&evidence))
+    Ok(Some(Verdict::on(&evidence)))
+}
+
+/// That verdict as a file stores it. A job without a theory stores an open one, so that every file has these arrays.
+pub fn stored_verdict(spec: &dyn Spec, summary: &Record, failed: usize) -> Result<Record> {
+    Ok(verdict(spec, summary, failed)?.unwrap_or_else(|| Verdict::on(&Evidence::default())).record())
 }
 
 /// A warning of the flags that were given and have no effect. They are no error, so that one study can
@@ -55,7 +60,7 @@ impl Assessment {
                 report.warnings.extend(summary.members(&AVERAGES).next().map(|_| warning.into()));
             }
         }
-        let verdict = (samples > 0 && spec.tests_a_theory()).then(|| verdict(spec, summary, failed)).transpose()?;
+        let verdict = if samples > 0 { verdict(spec, summary, failed)? } else { None };
         report.warnings.extend(verdict.as_ref().and_then(|verdict| verdict.warning.clone()));
         Ok(Some(Self { report, verdict }))
     }

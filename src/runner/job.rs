@@ -149,13 +149,8 @@ pub trait Spec: Settings {
     /// The table that ends a run and that `show` prints, from the arrays without a sample axis.
     fn report(&self, summary: &Record) -> Result<Report>;
 
-    /// The averages that test the prediction, from the same arrays.
-    fn evidence(&self, summary: &Record) -> Result<Evidence>;
-
-    /// Whether there is any theory to give a verdict on.
-    fn tests_a_theory(&self) -> bool {
-        true
-    }
+    /// The averages that test the prediction, from the same arrays. `None` for a job that has no theory.
+    fn evidence(&self, summary: &Record) -> Result<Option<Evidence>>;
 
     /// The scalars whose average should go as a power of N. A sweep fits no other.
     fn power_laws(&self) -> Vec<Quantity>;

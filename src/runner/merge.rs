@@ -228,7 +228,7 @@ pub fn merge(
         earlier: &EarlierWork { kept, result, is_forced, ..EarlierWork::default() },
         write_provenance: &|writer, status, config| session.write_provenance(writer, spec.kind().name, status, config),
         summarise: &|samples| spec.summarise(samples),
-        judge: &|summary, failed| Ok(assessment::verdict(&*spec, summary, failed)?.record()),
+        judge: &|summary, failed| assessment::stored_verdict(&*spec, summary, failed),
         theory: &theory(&model_file)?,
         remarks: &Remarks::read(&model_file),
         group_size: model_file.attribute("group_size").and_then(|size| size.parse().ok()).unwrap_or(1),

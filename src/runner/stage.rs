@@ -308,7 +308,7 @@ impl Group<'_> {
             earlier,
             write_provenance: &|writer, status, config| session.write_provenance(writer, command, status, config),
             summarise: &|samples| spec.summarise(samples),
-            judge: &|summary, failed| Ok(assessment::verdict(&**spec, summary, failed)?.record()),
+            judge: &|summary, failed| assessment::stored_verdict(&**spec, summary, failed),
             theory,
             remarks,
             group_size: grouping.size,

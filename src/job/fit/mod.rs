@@ -97,12 +97,8 @@ impl Spec for FitSpec {
         report::report(self, summary)
     }
 
-    fn evidence(&self, _: &Record) -> Result<Evidence> {
-        Ok(Evidence::new("a theory"))
-    }
-
-    fn tests_a_theory(&self) -> bool {
-        false
+    fn evidence(&self, _: &Record) -> Result<Option<Evidence>> {
+        Ok(None)
     }
 
     fn power_laws(&self) -> Vec<Quantity> {

@@ -94,8 +94,12 @@ impl Spec for LocalLawSpec {
         Ok(if self.is_complex() { quantities::averages(samples) } else { semirandom::quantities::averages(samples) })
     }
 
-    fn evidence(&self, summary: &Record) -> Result<Evidence> {
-        if self.is_complex() { evidence::evidence(summary) } else { Ok(semirandom::evidence::of_local_law(summary)) }
+    fn evidence(&self, summary: &Record) -> Result<Option<Evidence>> {
+        Ok(Some(if self.is_complex() {
+            evidence::evidence(summary)?
+        } else {
+            semirandom::evidence::of_local_law(summary)
+        }))
     }
 
     fn power_laws(&self) -> Vec<Quantity> {

@@ -119,8 +119,8 @@ impl Spec for OverlapSpec {
         report::report(self, summary)
     }
 
-    fn evidence(&self, summary: &Record) -> Result<Evidence> {
-        evidence::evidence(self, summary)
+    fn evidence(&self, summary: &Record) -> Result<Option<Evidence>> {
+        evidence::evidence(self, summary).map(Some)
     }
 
     fn power_laws(&self) -> Vec<Quantity> {

@@ -123,8 +123,8 @@ impl Spec for TapSpec {
         report::report(self, summary)
     }
 
-    fn evidence(&self, summary: &Record) -> Result<Evidence> {
-        evidence::evidence(self, summary)
+    fn evidence(&self, summary: &Record) -> Result<Option<Evidence>> {
+        evidence::evidence(self, summary).map(Some)
     }
 
     fn power_laws(&self) -> Vec<Quantity> {
