@@ -3,7 +3,7 @@
 //!
 //! Here Im Gᵢᵢ < 0, where those papers have the opposite sign.
 
-use super::spectral_law::QUARTIC_SCALE;
+use super::spectral_law::{QUARTIC_SCALE, quartic_stieltjes};
 use super::{Classes, SpectralLaw};
 use crate::error::{Error, Result, require};
 use crate::operator::lanczos::Extremes;
@@ -106,7 +106,7 @@ pub fn semicircle(y: Complex64) -> Complex64 {
 /// The mean of |g|² is −Im G/η, and that of g² is −G′.
 fn quartic(z: Complex64) -> OwnMoments {
     let zeta = semicircle(z / QUARTIC_SCALE);
-    let stieltjes = (zeta + zeta.powi(3) / 3.0) / QUARTIC_SCALE;
+    let stieltjes = quartic_stieltjes(zeta);
     let mean_square = (zeta / QUARTIC_SCALE).powi(2) * (1.0 + zeta * zeta) / (1.0 - zeta * zeta);
     let variance = -stieltjes.im / z.im - stieltjes.norm_sqr();
     OwnMoments { stieltjes, entries: EntryMoments { variance, square: mean_square - stieltjes * stieltjes } }

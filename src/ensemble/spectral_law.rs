@@ -5,6 +5,7 @@ use crate::numeric::roots::root_between;
 use crate::operator::lanczos::Extremes;
 use num_complex::Complex64;
 use std::f64::consts::PI;
+use std::ops::Div;
 use std::sync::Arc;
 
 /// Nodes of the rule that stands in for a continuous law.
@@ -12,6 +13,11 @@ const NODES: usize = 4096;
 
 /// c of the quartic law.
 pub const QUARTIC_SCALE: f64 = 0.866_025_403_784_438_6;
+
+/// The quartic law's G at a real or a complex ζ.
+pub fn quartic_stieltjes<T: num_complex::ComplexFloat + Div<f64, Output = T>>(zeta: T) -> T {
+    (zeta + zeta.powi(3) / 3.0) / QUARTIC_SCALE
+}
 
 /// The quartic law's ζ at which G = s.
 fn quartic_zeta(s: f64) -> f64 {
@@ -104,10 +110,7 @@ impl SpectralLaw {
         match self {
             Self::Semicircle => 2.0 / (lambda + root()),
             Self::MarchenkoPastur { a } => 2.0 / (lambda - a + 1.0 / a + root()),
-            Self::Quartic => {
-                let zeta = Self::Semicircle.stieltjes(lambda / QUARTIC_SCALE);
-                (zeta + zeta.powi(3) / 3.0) / QUARTIC_SCALE
-            }
+            Self::Quartic => quartic_stieltjes(Self::Semicircle.stieltjes(lambda / QUARTIC_SCALE)),
             Self::Atoms(atoms) => atoms.sum(|x| 1.0 / (lambda - x)),
         }
     }
@@ -190,7 +193,7 @@ impl SpectralLaw {
         match *self {
             Self::Semicircle => Some(zeta),
             Self::MarchenkoPastur { a } => (a > 1.0).then(|| a * zeta / (a + zeta)),
-            Self::Quartic => Some((zeta + zeta.powi(3) / 3.0) / QUARTIC_SCALE),
+            Self::Quartic => Some(quartic_stieltjes(zeta)),
             Self::Atoms(_) => None,
         }
     }

@@ -175,6 +175,11 @@ impl Model {
         }
     }
 
+    /// Those of the designs and of the observations, which make up nearly all of an instance.
+    pub fn instance_entries(&self, n: usize) -> f64 {
+        self.design_entries(n) + self.observed_entries(n)
+    }
+
     /// The least S such that the studied blocks lie in [−S, S]^K at every n.
     pub fn bound(&self) -> f64 {
         match self.first_studied.checked_sub(1) {

@@ -3,7 +3,7 @@
 use super::data::{DistributedInstance, GaussianFields};
 use super::iteration::{AmpState, times};
 use super::residuals::Residuals;
-use crate::model::Denoisers;
+use crate::model::{Channel, Denoisers};
 use crate::numeric::small::{inner, trace};
 
 /// Few rows lie near a sharp threshold, so the scores of a sign channel may miss by this factor more.
@@ -44,6 +44,12 @@ fn field_residuals(
 impl Calibration {
     pub const UNKNOWN: Self = Self { ratio: f64::NAN, is_off: false };
 
+    /// Whether an even channel, whose input has this variance and this mean square, is near its fixed point 0. Both sides
+    /// of its identity vanish there.
+    pub fn is_silent(channel: &Channel, variance: f64, moment: f64) -> bool {
+        channel.properties().even && variance > 0.9 * moment
+    }
+
     /// The residuals may miss their claim by the factor `slack` more than chance explains.
     pub fn judge(residuals: Residuals, slack: f64, may_be_small: bool, is_transient: bool) -> Self {
         let ratio = residuals.ratio();
@@ -62,9 +68,8 @@ impl Calibration {
         let judge = |residuals, slack, may_be_small| Self::judge(residuals, slack, may_be_small, is_transient);
         let of_layers = denoisers.model.layers().zip(&state.layers).enumerate().map(|(index, (layer, own))| {
             if !layer.channel.properties().linear {
-                // At an even channel's fixed point 0, both sides vanish.
-                let is_silent = layer.channel.properties().even
-                    && state.blocks[index].variance[[0, 0]] > 0.9 * denoisers.mean_square(index);
+                let variance = state.blocks[index].variance[[0, 0]];
+                let is_silent = Self::is_silent(&layer.channel, variance, denoisers.mean_square(index));
                 return if is_silent { Self::UNKNOWN } else { judge(own.residuals, SIGN_SLACK, true) };
             }
             let unresolved = (10.0 * tolerance).powi(2) * denoisers.mean_square(index);

@@ -77,7 +77,7 @@ impl PosteriorSizes {
         let rows = model.rows(n);
         let variables = components * rows.iter().map(|&rows| rows as f64).sum::<f64>();
         let outputs = model.output().map_or(0.0, |layer| components * rows_at(layer.alpha, n) as f64);
-        let instance = model.design_entries(n) + model.observed_entries(n);
+        let instance = model.instance_entries(n);
         let spread =
             model.tensor().filter(|tensor| tensor.symmetric).map(|tensor| (n as f64).powi(tensor.order as i32));
         let dense = model.design_entries(n) + spread.unwrap_or(0.0);

@@ -16,7 +16,7 @@
 use crate::error::{Error, Result};
 use crate::model::design::{DesignSpectrum, Variances};
 use crate::model::noise::Modes;
-use crate::model::{Denoisers, LayerInput, Quadrature, Structure};
+use crate::model::{ChannelParameters, Denoisers, LayerInput, Quadrature, Structure};
 use crate::numeric::roots::root_between;
 use ndarray::array;
 
@@ -46,6 +46,11 @@ pub struct Observed {
 /// σ = 1/c − V: the variance of the Gaussian observation that stands in for a channel.
 pub fn equivalent_noise(fisher: f64, variance: f64, moment: f64) -> f64 {
     (fisher.recip() - variance).clamp(moment / FURTHEST, moment * FURTHEST)
+}
+
+/// That of a linear channel, Δ/snr, within the same bounds.
+pub fn linear_noise(ChannelParameters { snr, noise }: ChannelParameters, moment: f64) -> f64 {
+    equivalent_noise(snr / noise.max(f64::MIN_POSITIVE), 0.0, moment)
 }
 
 /// The τ up to `largest` at which the increasing function `error_at` gives this error.
@@ -88,9 +93,7 @@ impl StructuredObservation {
             at(guess_error(error, largest, |tau| tau * spectrum.traces(at(tau)).f))
         };
         let (at, of_channel) = if channel.properties().linear {
-            let parameters = channel.properties().parameters;
-            let sigma = equivalent_noise(parameters.snr / parameters.noise.max(f64::MIN_POSITIVE), 0.0, moment);
-            (variances(sigma, moment), 0.0)
+            (variances(linear_noise(channel.properties().parameters, moment), moment), 0.0)
         } else {
             // It takes ln(V/Ω), and gives what follows from that V, with how far the V that follows is from it.
             let attempt = |ln_share: f64| {

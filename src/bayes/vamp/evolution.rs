@@ -4,7 +4,7 @@ use super::iteration::{Answer, extrinsic, rescaled_error};
 use super::spike;
 use crate::bayes::replica::branches::{AmpStart, TAKE_OFF_OVERLAP, oracle_precision};
 use crate::bayes::replica::fixed_point::TOLERANCE;
-use crate::bayes::replica::structured::equivalent_noise;
+use crate::bayes::replica::structured::{equivalent_noise, linear_noise};
 use crate::error::{Error, Result};
 use crate::model::design::{DesignLaw, Variances};
 use crate::model::noise::NoiseSpectrum;
@@ -62,9 +62,8 @@ fn of_regression(model: &Model, law: &DesignLaw, lambda: f64, start: AmpStart, s
     // V.
     let mut input_variance = None;
     evolve(model, lambda, start, steps, |tau| {
-        let parameters = layer.channel.properties().parameters;
         let sigma = if layer.channel.properties().linear {
-            equivalent_noise(parameters.snr / parameters.noise.max(f64::MIN_POSITIVE), 0.0, moment)
+            linear_noise(layer.channel.properties().parameters, moment)
         } else {
             let variance: f64 = input_variance.unwrap_or(tau);
             let input = LayerInput { overlap: &array![[(moment - variance).max(0.0)]], variance: &array![[variance]] };

@@ -8,6 +8,7 @@
 
 use super::site_data::SiteData;
 use crate::bayes::message_passing::Residuals;
+use crate::model::Channel;
 use crate::model::prior::{Component, ScalarMixture, ScalarPrior};
 use crate::operator::vector::{BLOCK, dot};
 use crate::setting::choices;
@@ -43,6 +44,13 @@ pub struct LearnedParameters {
 pub struct ScalePrior {
     pub up: f64,
     pub down: f64,
+}
+
+/// The signal's share of the variance of v, from the variances of z and of the noise δ. A channel that is random by itself
+/// counts as a noise of variance 1 in v.
+pub fn signal_share(channel: &Channel, signal: f64, noise: f64) -> f64 {
+    let properties = channel.properties();
+    signal / (signal + noise + f64::from(properties.random) / properties.parameters.snr)
 }
 
 /// The next variance δ of the noise, by Fisher scoring. Twice the evidence has the slope squares − information of the `scores`

@@ -11,7 +11,7 @@
 
 use super::estimate::{RegressionStep, SiteAnswers};
 use super::iteration::{Answer, Guess, MatrixStep};
-use super::learning::{ScalePrior, refit_noise};
+use super::learning::{ScalePrior, refit_noise, signal_share};
 use crate::bayes::message_passing::{Calibration, Residuals, SIGN_SLACK, added_noise};
 use crate::model::channel::OutputDenoiser;
 use crate::model::design::{Design, Solution, Target, Variances};
@@ -110,10 +110,9 @@ impl<'a> Regression<'a> {
         self.noise.max(if has_threshold { added_noise(self.design.rows().n()) * self.moment } else { 0.0 })
     }
 
-    /// That of the variance of v, for a prior of this Ω. A channel that is random by itself counts as a noise of variance 1 in v.
+    /// For a prior of this Ω.
     fn signal_share(&self, moment: f64) -> f64 {
-        let (properties, signal) = (self.channel.properties(), moment * self.design.mean_square());
-        signal / (signal + self.effective_noise() + f64::from(properties.random) / properties.parameters.snr)
+        signal_share(&self.channel, moment * self.design.mean_square(), self.effective_noise())
     }
 
     /// `assumed` is the variance of the channel's input.
@@ -230,9 +229,10 @@ impl MatrixStep for Regression<'_> {
     }
 
     fn calibration(&self, is_transient: bool) -> Option<Calibration> {
-        // At an even channel's fixed point 0, both sides vanish.
-        if self.channel.properties().even
-            && self.labels.as_ref().is_some_and(|labels| labels.variance > 0.9 * self.moment)
+        if self
+            .labels
+            .as_ref()
+            .is_some_and(|labels| Calibration::is_silent(&self.channel, labels.variance, self.moment))
         {
             return Some(Calibration::UNKNOWN);
         }

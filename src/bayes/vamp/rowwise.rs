@@ -14,7 +14,7 @@
 
 use super::estimate::{RegressionStep, SiteAnswers};
 use super::iteration::{Answer, Guess, MatrixStep};
-use super::learning::{ScalePrior, refit_noise};
+use super::learning::{ScalePrior, refit_noise, signal_share};
 use crate::bayes::message_passing::{Calibration, Residuals, SIGN_SLACK};
 use crate::model::channel::{Moments, OutputDenoiser};
 use crate::model::{Channel, ChannelParameters, Derivatives};
@@ -43,9 +43,9 @@ pub struct RowwiseRegression {
     /// θQ, and a column of ones.
     features: Array2<f64>,
     labels: Vec<f64>,
-    /// Without the noise.
+    /// These two are without the noise.
+    channel: Channel,
     denoiser: Arc<dyn OutputDenoiser>,
-    is_random: bool,
     /// δ.
     pub noise: f64,
     learns_noise: bool,
@@ -79,7 +79,7 @@ impl RowwiseRegression {
             features: concatenate![Axis(1), triangle.t(), Array2::ones((rows, 1))],
             labels,
             denoiser: noiseless.denoiser(&array![[first.variance]]).map_err(Failure)?,
-            is_random: properties.random,
+            channel: noiseless,
             noise: properties.parameters.noise,
             learns_noise,
             cavities: vec![first; rows],
@@ -91,11 +91,6 @@ impl RowwiseRegression {
             ln_evidence: f64::NAN,
             residuals: Residuals::default(),
         })
-    }
-
-    /// That of the variance of v, for a prior of this Ω.
-    fn signal_share(&self, moment: f64) -> f64 {
-        moment / (moment + self.noise + f64::from(self.is_random))
     }
 
     /// Renews w and b. Returns Σ ln Z − Σ ln E exp(bz − ½wz²), for z ~ N(ω, V).
@@ -117,7 +112,8 @@ impl RowwiseRegression {
             ln_excess -= omega * (*b - 0.5 * *w * omega) + 0.5 * (variance * pull * pull / growth - growth.ln());
         }
         if self.learns_noise {
-            let noise = refit_noise(self.noise, self.residuals, curvatures, self.signal_share(moment), damping);
+            let share = signal_share(&self.channel, moment, self.noise);
+            let noise = refit_noise(self.noise, self.residuals, curvatures, share, damping);
             self.noise = noise.max(LEAST_NOISE);
         }
         ln_excess
@@ -180,7 +176,8 @@ impl MatrixStep for RowwiseRegression {
     /// The room for the intercept grows with the spread of v, and its flat prior would count that in favour of a larger scale.
     /// The second share takes it back.
     fn scale_prior(&self, moment: f64) -> ScalePrior {
-        ScalePrior { up: 1.0 - self.signal_share(moment), down: 2.0 * self.signal_share(moment) }
+        let share = signal_share(&self.channel, moment, self.noise);
+        ScalePrior { up: 1.0 - share, down: 2.0 * share }
     }
 
     fn learned_noise(&self) -> Option<f64> {

@@ -1,7 +1,7 @@
 //! The settings of `fit`.
 
 use crate::error::{Error, Result, require};
-use crate::input::{Hints, Labels};
+use crate::input::Labels;
 use crate::job::overlap::law_settings::{ChannelChoice, LawSettings, PriorChoice, table_prior};
 use crate::model::prior::{GAUSS_BERNOULLI, ScalarPrior};
 use crate::model::{Channel, ChannelParameters};
@@ -75,9 +75,7 @@ impl FitSpec {
     pub fn prior(&self, density: f64) -> Result<Arc<dyn ScalarPrior>> {
         let prior = match &self.prior {
             NameOrFile::Name(named) => self.laws.named_prior(*named, 1, density)?,
-            NameOrFile::File(file) => {
-                table_prior(file, Hints { has_weights: true, ..Hints::new("prior", self.prior_labels) })?
-            }
+            NameOrFile::File(file) => table_prior(file, self.prior_labels)?,
         };
         let scalar = prior.law.scalar().filter(|scalar| scalar.mean_square() > 0.0);
         scalar.ok_or_else(|| Error::input("the prior of fit must be a law of one number, which is not always 0"))

@@ -1,6 +1,6 @@
 //! `--method amp`: its cost, and one instance's run.
 
-use super::amp_report::{FOR_A_FLAWED_DESIGN, for_a_misfit, for_an_approach, for_an_oscillation};
+use super::amp_report::{FOR_A_FLAWED_DESIGN, FOR_ROUNDING, for_a_misfit, for_an_approach, for_an_oscillation};
 use super::instance_file::posterior_means;
 use super::instance_remarks::describe_flaw;
 use super::passing::{ending, plan_for, record, steps};
@@ -34,8 +34,7 @@ pub fn cost(settings: &AmpSettings, model: &Model, n: usize, has_instance_file: 
     let vectors = 8.0 * model.components() as f64 * (sites + if model.tensor().is_some() { 0.0 } else { rows });
     // The state and its last good copy, and each thread's sums.
     let copies = 24.0 + 5.0 * threads::count() as f64;
-    let whole_instance =
-        if has_instance_file { 8.0 * (model.design_entries(n) + model.observed_entries(n)) } else { 0.0 };
+    let whole_instance = if has_instance_file { 8.0 * model.instance_entries(n) } else { 0.0 };
     Cost {
         memory: (8.0 * values + 48.0 * rows) / ranks as f64 + copies * vectors + whole_instance,
         flops: steps * flops_per_step(model, n),
@@ -54,7 +53,7 @@ fn failure(spec: &OverlapSpec, plan: AmpPlan, run: &AmpRun, design_flaw: Option<
     let event = ending(run, plan, spec.amp.tolerance, is_lost)?;
     let ratio = significant(run.calibration.ratio, 2);
     let advice = match (design_flaw, run.trend) {
-        (_, Some(Trend::Rounding)) => "only rounding errors move it, so raise --tolerance".into(),
+        (_, Some(Trend::Rounding)) => FOR_ROUNDING.into(),
         (Some(flaw), _) => format!("{flaw}; {FOR_A_FLAWED_DESIGN}"),
         // Any run that blows up has large residuals, so they do not tell the cause.
         (None, None) if spec.instance.is_none() && spec.is_matched() => for_an_oscillation(plan.damping),

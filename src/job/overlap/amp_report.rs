@@ -9,6 +9,7 @@ use crate::runner::report::significant;
 use crate::runner::{Comparison, Report};
 
 pub const FOR_A_FLAWED_DESIGN: &str = "use --method vamp or mcmc, which take any design, or centre and whiten it";
+pub const FOR_ROUNDING: &str = "only rounding errors move it, so raise --tolerance";
 pub const FOR_A_REAL_DESIGN: &str = "VAMP takes the singular vectors for random ones, so standardise the columns";
 
 /// For a run that is still on its way.

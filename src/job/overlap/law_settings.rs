@@ -1,7 +1,7 @@
 //! The settings that some priors and channels take beside their names, and the laws that they give.
 
 use crate::error::{Error, Result, require};
-use crate::input::{Hints, read_table};
+use crate::input::{Hints, Labels, read_table};
 use crate::model::channel::DOOR;
 use crate::model::prior::{Component, GAUSSIAN_MIXTURE};
 use crate::model::{Atoms, Channel, ChannelParameters, NamedChannel, NamedPrior, Prior, PriorParameters};
@@ -52,13 +52,17 @@ fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
     format!("{} or {last}", names.join(", "))
 }
 
-pub fn table_prior(InputFile(path): &InputFile, hints: Hints) -> Result<Prior> {
+pub fn prior_hints(labels: Option<Labels>) -> Hints {
+    Hints { has_weights: true, ..Hints::new("prior", labels) }
+}
+
+pub fn table_prior(InputFile(path): &InputFile, labels: Option<Labels>) -> Result<Prior> {
     require!(
         path.contains(":/") || std::path::Path::new(path).exists(),
         "--prior {path} is not {}, nor a file",
         listed(NamedPrior::ALL.iter().filter(|named| !named.is_synonym).map(|named| named.name))
     );
-    let (table, _) = read_table(path, hints)?;
+    let (table, _) = read_table(path, prior_hints(labels))?;
     let columns = table.ncols();
     let check = || {
         let fits = (2..=MOST_COMPONENTS + 1).contains(&columns);

@@ -1,11 +1,11 @@
 //! The settings that describe a planted model and its side channel.
 
 use super::law_settings::{
-    ChannelChoice, LARGEST, LEAST_NOISE, LawSettings, MOST_COMPONENTS, PriorChoice, one_each, table_prior,
+    ChannelChoice, LARGEST, LEAST_NOISE, LawSettings, MOST_COMPONENTS, PriorChoice, one_each, prior_hints, table_prior,
     takes_density,
 };
 use crate::error::{Error, Result, require};
-use crate::input::{Hints, Labels, read_table};
+use crate::input::{Labels, read_table};
 use crate::model::channel::{COMMITTEE, LINEAR, Moments, PROBIT};
 use crate::model::prior::RADEMACHER;
 use crate::model::{ChannelParameters, Layer, Model, NamedChannel, Observation, Prior, SideChannel, SideData};
@@ -170,15 +170,11 @@ impl ModelSettings {
         self.prior.iter().filter_map(NameOrFile::file)
     }
 
-    fn prior_hints(&self) -> Hints {
-        Hints { has_weights: true, ..Hints::new("prior", self.prior_labels) }
-    }
-
     /// How the priors' files were understood.
     pub fn prior_remarks(&self) -> Result<Remarks> {
         let mut remarks = Remarks::default();
         for InputFile(path) in self.prior_files() {
-            let (table, account) = read_table(path, self.prior_hints())?;
+            let (table, account) = read_table(path, prior_hints(self.prior_labels))?;
             remarks.extend(account.into());
             remarks.warnings.extend(misplaced_weights(&table).map(|coordinate| {
                 format!(
@@ -198,7 +194,7 @@ impl ModelSettings {
 
     fn priors(&self) -> Result<Vec<Prior>> {
         let mut tables =
-            self.prior_files().map(|file| table_prior(file, self.prior_hints())).collect::<Result<Vec<_>>>()?;
+            self.prior_files().map(|file| table_prior(file, self.prior_labels)).collect::<Result<Vec<_>>>()?;
         let components = self.rank.or(tables.first().map(|table| table.components)).unwrap_or(1);
         let prior = |name: &PriorChoice| {
             let prior = match name {

@@ -23,6 +23,13 @@ pub enum Basis {
     Cosine,
 }
 
+impl Basis {
+    /// That of U. The rows need not be a power of two in number, so it is never Hadamard's.
+    pub fn left(self) -> Self {
+        if self == Self::Haar { self } else { Self::Cosine }
+    }
+}
+
 pub struct FastDesign<'a> {
     sites: Sites<'a>,
     rows: Sites<'a>,
@@ -55,8 +62,7 @@ impl<'a> FastDesign<'a> {
                 Basis::Cosine => Rotation::cosine(on, signs()),
             }
         };
-        let left_basis = if basis == Basis::Haar { basis } else { Basis::Cosine };
-        let left = (!is_linear || shape.rows > shape.columns).then(|| rotation(left_basis, rows, 1));
+        let left = (!is_linear || shape.rows > shape.columns).then(|| rotation(basis.left(), rows, 1));
 
         // Each row of the transform gets a place in a random order, and the first places have the singular values.
         let (order, count) = (key.stream("design order"), shape.rows.min(shape.columns));

@@ -73,8 +73,7 @@ pub fn of_design(spec: &OverlapSpec, model: &Model, matrix: &MatrixChoice, n: us
 
 pub fn cost(spec: &OverlapSpec, model: &Model, matrix: &MatrixChoice, n: usize, ranks: usize) -> Cost {
     let (steps, sites, group) = (passing::steps(&spec.amp) as f64, n as f64, ranks as f64);
-    let whole_instance =
-        if spec.instance.is_some() { 8.0 * (model.design_entries(n) + model.observed_entries(n)) } else { 0.0 };
+    let whole_instance = if spec.instance.is_some() { 8.0 * model.instance_entries(n) } else { 0.0 };
     let site_vectors = SITE_VECTORS + if spec.stores_estimate() { ESTIMATE_VECTORS } else { 0.0 };
     if let MatrixChoice::Noise(plan) = matrix {
         let Cost { memory, flops, traffic, messages, .. } = plan.cost(ranks, site_vectors + SPIKE_VECTORS);
@@ -99,8 +98,7 @@ pub fn cost(spec: &OverlapSpec, model: &Model, matrix: &MatrixChoice, n: usize, 
         let has_left = shape.rows > n || !is_linear;
         // Saving the design takes a product for each row.
         let steps = steps + if spec.save_instance { rows } else { 0.0 };
-        let left_basis = if basis == Basis::Haar { basis } else { Basis::Cosine };
-        let left = if has_left { transform(left_basis, rows, steps, group) } else { (0.0, 0.0) };
+        let left = if has_left { transform(basis.left(), rows, steps, group) } else { (0.0, 0.0) };
         let right = transform(basis, sites, steps, group);
         (left.0 + right.0, left.1 + right.1)
     } else {

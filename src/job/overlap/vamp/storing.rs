@@ -7,7 +7,7 @@ use crate::bayes::observables::Errors;
 use crate::bayes::vamp::estimate::{RegressionStep, SiteEstimates};
 use crate::bayes::vamp::spike::SpikedMatrix;
 use crate::bayes::vamp::{SiteData, VampRun};
-use crate::job::overlap::amp_report::{FOR_A_REAL_DESIGN, for_an_approach, for_an_oscillation};
+use crate::job::overlap::amp_report::{FOR_A_REAL_DESIGN, FOR_ROUNDING, for_an_approach, for_an_oscillation};
 use crate::job::overlap::instance_file::InstanceDatasets;
 use crate::job::overlap::passing;
 use crate::job::overlap::quantities::*;
@@ -82,7 +82,7 @@ impl VampSample<'_> {
         let event = passing::ending(&run.course, plan, self.spec.amp.tolerance, is_lost)?;
         let advice = match (&run.failure, run.course.trend) {
             (Some(failure), _) => failure.0.clone(),
-            (_, Some(Trend::Rounding)) => "only rounding errors move it, so raise --tolerance".into(),
+            (_, Some(Trend::Rounding)) => FOR_ROUNDING.into(),
             (_, Some(Trend::Approaching)) => format!("it is still on its way, so {}", for_an_approach(plan.damping)),
             _ if self.spec.has_own_matrix() && self.model.output().is_some() => {
                 format!("{FOR_A_REAL_DESIGN}, or {}", for_an_oscillation(run.damping))
