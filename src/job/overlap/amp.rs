@@ -70,8 +70,8 @@ fn failure(spec: &OverlapSpec, plan: AmpPlan, run: &AmpRun, design_flaw: Option<
     Some(format!("{event}; {advice}"))
 }
 
-/// Runs AMP on an instance whose designs may be of any kind. Each design is brought to the standard scale, and its layer's snr makes up for that.
-/// Collective.
+/// Runs AMP on an instance whose designs may be of any kind. Each design is brought to the standard scale, and its
+/// layer's snr makes up for that. Collective.
 pub fn sample_whole(
     spec: &OverlapSpec,
     assumed: &Model,

@@ -90,7 +90,7 @@ impl InstanceDatasets {
     }
 }
 
-/// ⟨x⟩ of each studied block, which is stored with an instance that is saved or read.
+/// ⟨x⟩ of each studied block, for a run that stores its estimate.
 pub fn posterior_means(model: &Model, n: usize, observables: Vec<Observables>) -> Record {
     let mut record = Record::default();
     for (factor, (block, observables)) in model.studied().zip(observables).enumerate() {

@@ -167,7 +167,7 @@ impl InstanceReader {
         Ok(values)
     }
 
-    /// The entries of λ in each of the file's samples, for its first studied block. None if the file has no λ.
+    /// The entries of λ in each of the file's samples, for its first studied block. Empty if the file has no λ.
     pub fn lambdas(&self) -> Result<Vec<Vec<f64>>> {
         let [lambda, _] = &self.datasets.sides[0];
         let entries = if self.arrays.has(&lambda.path) { self.arrays.read(&lambda.path, None)? } else { Vec::new() };

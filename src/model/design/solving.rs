@@ -27,7 +27,7 @@ pub trait Design {
 
     fn rows(&self) -> Sites<'_>;
 
-    /// That of a row's length. It is 1 for a design that is drawn.
+    /// That of a row's length. It is exactly 1 for a fast design, and near 1 for a Gaussian one.
     fn mean_square(&self) -> f64;
 
     /// θx.

@@ -20,7 +20,7 @@ pub const GAUSSIAN_MIXTURE: NamedPrior = NamedPrior::new("gaussian-mixture", |gi
 });
 
 impl ScalarMixture {
-    /// The component at which the sum of the `masses` passes this share of their total.
+    /// The component at which the running sum of `mass` passes this share of its total.
     fn choose(&self, uniform: f64, mass: impl Fn(&Component) -> f64) -> &Component {
         let mut left = uniform * self.0.iter().map(&mass).sum::<f64>();
         let passes = |part: &&Component| {

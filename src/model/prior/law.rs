@@ -85,7 +85,7 @@ pub trait PriorLaw: Debug + Send + Sync {
     }
 
     /// Appends a Metropolis proposal for each value, by a move that is reversible under the law.
-    /// `step`, at most 1, is the size of a local move. Only a law without atoms is asked.
+    /// `step`, at most 1, is the size of a local move. A finite law is never asked.
     fn propose(&self, values: &[f64], _step: f64, variates: &mut Variates, proposals: &mut Vec<Proposal>) {
         for _ in values {
             let mut fresh = [0.0];
