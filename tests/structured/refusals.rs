@@ -60,6 +60,20 @@ fn bad_settings_are_refused() {
 }
 
 #[test]
+fn a_prior_without_weights_to_learn_gets_a_warning() {
+    let (folder, job) = (Folder::new(), "overlap --model linear --method vamp -n 200 --iterations 3 --no-theory");
+    for (flags, warns) in [
+        ("laplace --learn prior", true),
+        ("gaussian --learn noise,prior", true),
+        ("laplace --learn noise", false),
+        ("gauss-bernoulli --learn prior", false),
+    ] {
+        let run = folder.run(1, &format!("{job} --prior {flags}")).exits(0);
+        assert_eq!((run.stdout + &run.stderr).contains("--learn prior learns nothing"), warns, "{flags}");
+    }
+}
+
+#[test]
 fn an_instance_with_impossible_labels_is_refused_with_the_row() {
     let folder = Folder::new();
     folder.python("import numpy as np\nnp.savez('own.npz', design=np.eye(5, 3), observations=[1, 2, 0, -1.5, 3])");

@@ -68,7 +68,7 @@ pub struct LearnedPrior {
     /// c.
     pub scale: f64,
     learns_scale: bool,
-    learns_weights: bool,
+    pub learns_weights: bool,
 }
 
 impl LearnedPrior {

@@ -203,6 +203,7 @@ impl Job for OverlapJob {
         let (mut theory, on_instance) = comm.agree(self.examine(first, &matrices))?;
         remarks.extend(on_instance);
         remarks.warnings.extend(theory::unresolved_noise(&self.spec, &self.model));
+        remarks.warnings.extend(vamp::unlearned_prior(&self.spec, &self.model).map(String::from));
         let size = (self.n > 0 && self.file.is_none()).then_some(self.n);
         theory.store(&SIZE, &self.spec.sampling.n);
         theory.merge(PREMISES.record(&Premises::new(&self.model, &self.side, size)));

@@ -7,7 +7,7 @@ mod spike;
 mod storing;
 
 use super::spec::OverlapSpec;
-use crate::bayes::vamp::learning::Learned;
+use crate::bayes::vamp::learning::{Learned, LearnedPrior};
 use crate::error::{Collective, Error, Result, require};
 use crate::model::{Denoisers, Model};
 use crate::operator::Failure;
@@ -36,6 +36,14 @@ pub fn check(spec: &OverlapSpec, model: &Model) -> Result<()> {
         "--learn snr does not go with a side channel, which fixes the scale of the signal"
     );
     Ok(())
+}
+
+/// A warning if `--learn prior` has nothing to learn. The rest of `--learn` still holds, so the setting is not idle.
+pub fn unlearned_prior(spec: &OverlapSpec, model: &Model) -> Option<&'static str> {
+    let law = model.priors[0].law.scalar().filter(|_| spec.is_vamp() && spec.amp.learn.contains(&Learned::Prior))?;
+    let warning =
+        "--learn prior learns nothing: it needs a sparse prior, a table or a mixture, whose weights it refits";
+    (!LearnedPrior::new(law, &spec.amp.learn).learns_weights).then_some(warning)
 }
 
 impl VampSample<'_> {
