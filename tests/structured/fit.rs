@@ -51,3 +51,16 @@ fn it_names_its_columns_and_is_alike_under_a_launcher() {
             < 1e-9
     );
 }
+
+#[test]
+fn a_dry_run_counts_a_factorisation_at_each_step_unless_the_channel_is_linear() {
+    let folder = Folder::new();
+    folder.python("import numpy as np\nnp.save('x.npy', np.eye(60, 40))\nnp.save('y.npy', np.arange(60.0) % 2)");
+    let flops = |channel: &str| -> f64 {
+        let plan =
+            folder.run(1, &format!("fit --design x.npy --observations y.npy --dry-run{channel}")).exits(0).stdout;
+        plan.split_once("work per sample:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
+    };
+    assert_eq!(flops(""), flops(" --channel probit"));
+    assert!(flops(" --channel probit") > 10.0 * flops(" --channel linear"));
+}

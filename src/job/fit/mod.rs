@@ -77,10 +77,10 @@ impl Spec for FitSpec {
             rows.min(columns) <= most,
             "fit takes up to {most} rows or columns; beyond, use overlap --method vamp"
         );
-        self.named_channel()?;
+        let is_linear = files.is_linear(self)?;
         // A sparse prior starts with half as many coefficients as the rows could determine.
         let prior = self.prior((rows as f64 / columns as f64).min(1.0) / 2.0)?;
-        Ok(Box::new(FitJob { spec: self.clone(), plan, files, prior }))
+        Ok(Box::new(FitJob { spec: self.clone(), plan, files, is_linear, prior }))
     }
 
     fn stand_in(&self) -> Result<toml::Table> {
@@ -114,6 +114,7 @@ struct FitJob {
     spec: FitSpec,
     plan: AmpPlan,
     files: TableFiles,
+    is_linear: bool,
     prior: Arc<dyn ScalarPrior>,
 }
 
@@ -135,7 +136,10 @@ impl Job for FitJob {
         let memory = 40.0 * (rows + new_rows) * columns + (4.0 + Eigendecomposition::BYTES) * short * short;
         let factoring =
             short * (3.0 * rows * columns + 2.0 * new_rows * columns + Eigendecomposition::FLOPS * short * short);
-        Cost { memory, flops: factoring + 8.0 * self.plan.steps as f64 * rows * columns, ..Cost::default() }
+        // Any other channel forms its matrix at each step, inverts it, and takes the variance of each row from it.
+        let refactoring = if self.is_linear { 0.0 } else { short * short * (4.0 * rows + short) };
+        let step = 8.0 * rows * columns + refactoring;
+        Cost { memory, flops: factoring + self.plan.steps as f64 * step, ..Cost::default() }
     }
 
     fn theory_flops(&self) -> f64 {

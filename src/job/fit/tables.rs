@@ -5,6 +5,7 @@ use super::spec::{FIRST_PARAMETERS, FitSpec};
 use crate::bayes::fitting::Standardisation;
 use crate::error::{Error, Result, require};
 use crate::input::{Hints, Labels, TableFile, read_vector};
+use crate::job::overlap::law_settings::ChannelChoice;
 use crate::model::Channel;
 use crate::model::channel::{LINEAR, PROBIT};
 use crate::quantity::Record;
@@ -61,6 +62,11 @@ fn by_frequency(values: &[f64]) -> Vec<f64> {
     runs.into_iter().map(|run| run[0]).collect()
 }
 
+/// The channel for observations with these `distinct` values, unless one is named.
+fn usual_channel(distinct: &[f64]) -> ChannelChoice {
+    NameOrFormula::Name(if distinct.len() == 2 { PROBIT } else { LINEAR })
+}
+
 /// Turns two labels into ±1, and returns the larger.
 fn to_signs(observations: &mut [f64], distinct: &[f64], channel: &str) -> Result<f64> {
     let (smaller, larger) = (distinct[0].min(distinct[1]), distinct[0].max(distinct[1]));
@@ -102,12 +108,28 @@ impl TableFiles {
         Ok(Self { design, new_rows })
     }
 
+    /// Their file, and how it is read.
+    fn observations<'a>(&self, spec: &'a FitSpec) -> (&'a str, Hints) {
+        let InputFile(name) = spec.observations.as_ref().expect("it has been asked for");
+        let hints = Hints::new("observations", spec.observations_labels);
+        (name, Hints { size: Some(self.design.rows), is_ordered: true, ..hints })
+    }
+
+    /// Whether the channel is linear. If none is named, this looks at the observations, but leaves their faults to
+    /// [`Self::read`].
+    pub fn is_linear(&self, spec: &FitSpec) -> Result<bool> {
+        if let Some(channel) = spec.named_channel()? {
+            return Ok(channel.properties().linear);
+        }
+        let (name, hints) = self.observations(spec);
+        let observations = read_vector(name, hints).map_or(Vec::new(), |(values, _)| values);
+        Ok(usual_channel(&by_frequency(&observations)).is(LINEAR))
+    }
+
     pub fn read(&self, spec: &FitSpec) -> Result<(Tables, Remarks)> {
         let (mut remarks, rows) = (Remarks::default(), self.design.rows);
         let design = read_whole(&self.design, "design", &mut remarks)?;
-        let InputFile(name) = spec.observations.as_ref().expect("it has been asked for");
-        let hints =
-            Hints { size: Some(rows), is_ordered: true, ..Hints::new("observations", spec.observations_labels) };
+        let (name, hints) = self.observations(spec);
         let (mut observations, account) = read_vector(name, hints).map_err(|error| error.at(ONE_COLUMN))?;
         remarks.extend(account.into());
         let count = observations.len();
@@ -121,7 +143,7 @@ impl TableFiles {
         let distinct = by_frequency(&observations);
         require!(distinct.len() > 1, "{name}: every observation is {}, so there is nothing to fit", distinct[0]);
         require!(distinct.iter().all(|y| y.abs() <= LARGEST), "{name}: the observations must lie within ±{LARGEST:e}");
-        let usual = NameOrFormula::Name(if distinct.len() == 2 { PROBIT } else { LINEAR });
+        let usual = usual_channel(&distinct);
         let channel = spec.named_channel()?.map_or_else(|| spec.laws.channel(&usual, FIRST_PARAMETERS), Ok)?;
         let signs = channel.properties().signs.then(|| to_signs(&mut observations, &distinct, channel.name()));
         let larger_label = signs.transpose().map_err(|error| error.at(name))?;
