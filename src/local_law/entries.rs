@@ -2,7 +2,7 @@
 
 use super::EntryHistogram;
 use crate::ensemble::Equivalent;
-use crate::operator::vector::{BLOCK, largest_of, pieces};
+use crate::operator::vector::{BLOCK, largest_of, magnitude, pieces};
 use crate::parallel::Comm;
 use crate::simd::vectorise;
 use num_complex::Complex64;
@@ -15,14 +15,13 @@ pub fn probed_site(k: usize, columns: usize, n: usize) -> usize {
     ((2 * k + 1) as u128 * n as u128 / (2 * columns) as u128) as usize
 }
 
-/// The largest magnitude that has been seen.
+/// The largest [`magnitude`] that has been seen.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Largest(pub f64);
 
 impl Largest {
-    /// NaN counts as infinite, because comparisons and MPI's maximum would lose it.
     pub fn raise(&mut self, value: f64) {
-        self.0 = self.0.max(if value.is_nan() { f64::INFINITY } else { value.abs() });
+        self.0 = self.0.max(magnitude(value));
     }
 }
 

@@ -77,6 +77,11 @@ pub fn largest_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     f64::from_bits(bits as u64)
 }
 
+/// NaN counts as infinite, because comparisons and MPI's maximum would lose it.
+pub fn magnitude(value: f64) -> f64 {
+    if value.is_nan() { f64::INFINITY } else { value.abs() }
+}
+
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     vectorise!(sum_of(a, b, |a, b| a * b))
 }

@@ -3,15 +3,11 @@
 use super::format::Real;
 use super::matrix::SymmetricMatrix;
 use super::rough_square::RoughSquare;
+use crate::operator::vector::magnitude;
 use crate::simd::vectorise;
 
 /// The maxima are those of |M² + wM| for so many weights w.
 pub const WEIGHTS: usize = 2;
-
-/// NaN counts as infinite, because comparisons and MPI's maximum would lose it.
-pub fn magnitude(value: f64) -> f64 {
-    if value.is_nan() { f64::INFINITY } else { value.abs() }
-}
 
 /// The highest bounds in one row of the lower triangle.
 pub struct RowBounds {

@@ -4,7 +4,7 @@
 //! and so is every other whose bound is above that value. If those are too many, the square is formed again in a
 //! finer format.
 
-use super::bounds::{Bounds, RowBounds, WEIGHTS, magnitude};
+use super::bounds::{Bounds, RowBounds, WEIGHTS};
 use super::format::{Format, Real};
 use super::integers::{Bytes, Shorts};
 use super::matrix::SymmetricMatrix;
@@ -12,7 +12,7 @@ use super::precision::{Precision, most_in_doubt};
 use super::rough_square::RoughSquare;
 use crate::checkpoint::{Checkpoint, Halt};
 use crate::operator::Sites;
-use crate::operator::vector::{dot, pieces};
+use crate::operator::vector::{dot, magnitude, pieces};
 use crate::parallel::tasks::map_on_threads;
 use std::ops::Range;
 
