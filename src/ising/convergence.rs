@@ -7,6 +7,14 @@ use crate::operator::{Failure, Outcome};
 /// Their name in a checkpoint.
 const ERRORS: &str = "errors of the steps";
 
+/// No error falls much below this.
+const ROUNDING: f64 = 1e-14;
+
+/// For a solver that has missed its tolerance, if its least `error` is down to rounding.
+pub fn rounding_advice(error: f64) -> Option<&'static str> {
+    (error < ROUNDING).then_some("rounding errors allow no less, so raise the --tolerance")
+}
+
 pub struct Convergence {
     /// What the error is, for messages.
     measure: &'static str,

@@ -1,6 +1,7 @@
 //! The search for a stable solution of one model's TAP equations, under an Onsager term that follows m.
 
 use super::adaptive::{Adapted, Adaptive, MOST_INVERSIONS, TestedIterate};
+use super::convergence::rounding_advice;
 use super::covariance::{Covariance, DenseCoupling};
 use super::descent::{Descended, Descent, Goal, Iterate};
 use super::mixer;
@@ -25,8 +26,6 @@ const ANNEALING_TOLERANCE: f64 = 1e-6;
 /// An unstable solution is left so many times, by adding noise of this size to z.
 const MOST_KICKS: usize = 3;
 const KICK: f64 = 0.5;
-/// No error falls much below this.
-const ROUNDING: f64 = 1e-14;
 
 /// Its part of a checkpoint.
 const POSITION: &str = "position of the search";
@@ -209,7 +208,7 @@ const OUT_OF_STEPS: &str = "the steps have run out, so raise --iterations, or tr
 const OUT_OF_INVERSIONS: &str = "the inversions do not settle, as can happen deep in an ordered or glassy phase; try --anneal-from with a smaller β, or another --start";
 
 fn not_converged(error: f64, Goal { tolerance, .. }: Goal, limit: &str) -> Failure {
-    let advice = if error < ROUNDING { "rounding errors allow no less, so raise the --tolerance" } else { limit };
+    let advice = rounding_advice(error).unwrap_or(limit);
     Failure(format!(
         "{NO_SOLUTION}: the best iterate has an error of {error:.2e}, above the tolerance {tolerance:e}; {advice}"
     ))

@@ -2,12 +2,11 @@
 
 use super::spec::TapSpec;
 use crate::ensemble::{Parameter, ResolventMethod};
-use crate::ising::convergence::Convergence;
+use crate::ising::convergence::{Convergence, rounding_advice};
 use crate::ising::solver::TapSolver;
 use crate::memory_free::trajectory::MOST_ITERATIONS;
 
-/// No error falls much below these, in double and in single precision.
-const ROUNDING: f64 = 1e-14;
+/// No error falls much below this in single precision.
 const SINGLE_ROUNDING: f64 = 1e-5;
 
 /// A rate on the line itself may be off by rounding.
@@ -38,8 +37,8 @@ pub fn for_failed_sample(spec: &TapSpec, FailedSearch { convergence, steps, rest
         let is_single = spec.solver != TapSolver::Bolthausen
             && spec.matrix.uses(Parameter::ResolventMethod)
             && spec.matrix.method() == ResolventMethod::DenseSingle;
-        if convergence.least() < ROUNDING {
-            return "rounding errors allow no less, so raise the --tolerance".into();
+        if let Some(advice) = rounding_advice(convergence.least()) {
+            return advice.into();
         }
         if is_single && convergence.least() < SINGLE_ROUNDING {
             return "single precision allows little less, so use --precision double".into();
