@@ -71,10 +71,9 @@ impl EstimatedLaw {
     fn after(steps: usize, matrix: &dyn SymmetricOperator, stream: Stream) -> Collective<Self> {
         let sites = matrix.sites();
         let mut progress = Progress::new(&format!("spectral law, with {steps} Lanczos steps"), PROBES * steps);
-        let (mut start, mut earlier, mut probes) = (sites.zeros(), Vec::new(), Vec::new());
+        let (mut earlier, mut probes) = (Vec::new(), Vec::new());
         for probe in 0..PROBES {
-            stream.lane(probe).signs(sites.own().start, &mut start);
-            let mut lanczos = Lanczos::new(|x, y| matrix.apply(x, y), sites, &start);
+            let mut lanczos = Lanczos::new(|x, y| matrix.apply(x, y), sites, &sites.signs(stream.lane(probe)));
             for step in 0..steps {
                 let stepped = lanczos.step().map_err(|failure| Error::input(failure.0));
                 sites.comm.agree(stepped.and(check_stop()))?;

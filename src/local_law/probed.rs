@@ -125,8 +125,8 @@ impl Probes<'_> {
         let mut progress = Progress::new("columns", columns);
         let (by_column, _) = checkpoint.steps(COLUMNS, columns, |k, checkpoint| -> Outcome<Vec<Seen>> {
             progress.reach(k);
-            let (index, unit) = (probed_site(k, columns, observer.sites.n()), |site| observer.sites.unit(site));
-            let found = columns_at(&unit(index), checkpoint)?;
+            let index = probed_site(k, columns, observer.sites.n());
+            let found = columns_at(&observer.sites.unit(index), checkpoint)?;
             Ok(found
                 .iter()
                 .zip(&expected)

@@ -21,11 +21,7 @@ pub fn gaussian_start(sites: Sites, stream: Stream, sigma: f64, field: &Diagonal
 pub fn first_iterate(sites: Sites, stream: Stream, start: Start) -> Buffer {
     match start {
         Start::Gaussian(sigma) => gaussian_start(sites, stream, sigma, &Diagonal::Constant(1.0)),
-        Start::Constant(value) => {
-            let mut start = sites.zeros();
-            start.fill(value);
-            start
-        }
+        Start::Constant(value) => sites.vector(|_| value),
     }
 }
 

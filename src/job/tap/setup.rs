@@ -4,7 +4,7 @@ use super::quantities::PREDICTED_OBSERVABLES;
 use super::search_settings::{MOST_STEPS, OnsagerName, Start};
 use super::spec::TapSpec;
 use crate::checkpoint::Checkpoint;
-use crate::ensemble::{Coupling, Demand, Parameter, Products, ResolventMethod, SpectralLaw};
+use crate::ensemble::{Coupling, Demand, Parameter, Products, SpectralLaw};
 use crate::error::{Error, Result, require};
 use crate::ising::at_line::AtLine;
 use crate::ising::field::Field;
@@ -181,8 +181,7 @@ fn demand(spec: &TapSpec) -> Demand {
         let stages = spec.search.stages(spec.beta);
         // A run that inverts multiplies by its own dense copy of J.
         let coupling_products = if asks_to_invert(spec) { Products::Few } else { Products::Many };
-        let without_resolvent = Demand::new(ResolventMethod::Unused, stages * USUAL_STEPS);
-        Demand { has_lambda: false, local_law: false, coupling_products, ..without_resolvent }
+        Demand { coupling_products, ..Demand::of_products(stages * USUAL_STEPS) }
     } else {
         spec.solver.demand(spec.iteration.iterations, spec.tolerance, spec.matrix.method())
     };

@@ -193,10 +193,7 @@ mod tests {
 
     fn image(haar: &mut LazyHaar, factor: HaarFactor, x: &[f64]) -> Vec<f64> {
         let mut y = x.to_vec();
-        let from = if matches!(factor, HaarFactor::U) { &haar.right } else { &haar.left };
-        let coordinates = haar.carry_over(factor, x, haar.sites.dots(&from.reflectors, x));
-        let to = if matches!(factor, HaarFactor::U) { &haar.left } else { &haar.right };
-        to.expand(haar.sites, &coordinates, &mut y, |_, _, _| ());
+        haar.multiply(factor, &mut y);
         y
     }
 
