@@ -29,7 +29,7 @@ impl InversionRun<'_> {
     pub const PLAIN: Self = Self { accuracy: Accuracy::Exact, checkpoint: Checkpoint::NONE, is_resumed: false };
 }
 
-/// Of one sample, or their prediction.
+/// Of one sample.
 #[derive(Clone, Copy, Debug)]
 pub struct Susceptibilities {
     /// χ = β·ΣᵢⱼCᵢⱼ/N.

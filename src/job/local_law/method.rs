@@ -44,7 +44,7 @@ pub fn steps_for_extremes(n: usize, method: Method) -> usize {
     if matches!(method, Method::Transforms(_)) { 100 } else { (40.0 * (n as f64).cbrt()) as usize }
 }
 
-/// `auto` leaves that open until N is known.
+/// Under `auto` the method is open until N is known, so the settings of every method that it may choose apply.
 pub fn idle_settings(LocalLawSpec { matrix, grid, .. }: &LocalLawSpec) -> Vec<IdleSetting> {
     use ResolventName::{Auto, Dense, Eigen, Iterative};
     let is_entrywise = matrix.uses(Parameter::ResolventMethod);

@@ -25,7 +25,7 @@ pub enum FieldSigns {
     Symmetric,
 }
 
-/// None if the run makes no checks.
+/// It adds none if the run makes no checks.
 pub fn add_deviation_rows(report: &mut Report, summary: &Record) -> Result<()> {
     if summary.find(&CHECKED_COLUMNS).is_none() {
         return Ok(());

@@ -138,7 +138,7 @@ impl<'a, T: Pod + Send + Sync> Strips<'a, T> {
         pieces(0..self.rounds(), self.batch)
     }
 
-    /// None if the strips have run out.
+    /// Empty if the strips have run out.
     pub fn own_columns(&self, round: usize) -> Range<usize> {
         self.layout.columns_of(round, self.comm.rank())
     }
