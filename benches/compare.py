@@ -18,12 +18,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import h5py
+from program import PROGRAM, TWO_RANKS
 
 HERE = Path(__file__).parent.resolve()
 OUT = Path("out").resolve()
 RESULT = OUT / "bench.h5"
-PROGRAM = str(Path(os.environ.get("SEMIAMP", "target/release/semiamp")).resolve())
-TWO_RANKS = [*shlex.split(os.environ.get("MPIRUN", "mpirun")), "-n", "2"]
 PEER = [sys.executable, str(HERE / "peer.py")]
 MANY = [sys.executable, str(HERE / "many.py")]
 STEPS = 10

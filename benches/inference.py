@@ -6,7 +6,6 @@ of the same size that OpenBLAS manages on the same cores, in the same run.
 
 import argparse
 import os
-import shlex
 import subprocess
 import tempfile
 import time
@@ -14,12 +13,9 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+from program import PROGRAM, on_ranks
 
-SEMIAMP = os.environ.get("SEMIAMP", "target/release/semiamp")
-MPIRUN = shlex.split(os.environ.get("MPIRUN", "mpirun"))
 STEPS = 12
-# Open MPI starts ten times sooner if it looks for no network.
-ALONE = os.environ | {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self", "OMPI_MCA_ess_singleton_isolated": "1"}
 
 THEORIES = {
     "start-up: a Gaussian prior, in closed form": "--prior gaussian --snr 0",
@@ -49,7 +45,7 @@ def wall_time(flags: str) -> float:
     times = []
     for _ in range(10):
         start = time.perf_counter()
-        subprocess.run([SEMIAMP, "overlap", *flags.split()], check=True, capture_output=True, env=ALONE)
+        subprocess.run([PROGRAM, "overlap", *flags.split()], check=True, capture_output=True)
         times.append(time.perf_counter() - start)
     return min(times)
 
@@ -74,9 +70,8 @@ def bandwidth(n: int) -> float:
 def step_time(flags: str, n: int, ranks: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
         result = Path(folder) / "result.h5"
-        launcher = [*MPIRUN, "-n", str(ranks)] if ranks > 1 else []
         arguments = f"overlap --method amp -n {n} --iterations {STEPS} --no-theory {flags}".split()
-        subprocess.run([*launcher, SEMIAMP, *arguments, "-o", str(result)], check=True, capture_output=True)
+        subprocess.run([*on_ranks(ranks), *arguments, "-o", str(result)], check=True, capture_output=True)
         with h5py.File(result) as file:
             return float(file["timing/iterate"][0] / file["posterior/steps"][0])
 

@@ -1,8 +1,6 @@
 """Adaptive TAP on two ranks against adaptive_peer.py on the same two cores and SK matrix, as whole processes."""
 
 import argparse
-import os
-import shlex
 import statistics
 import subprocess
 import sys
@@ -12,9 +10,8 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+from program import PROGRAM, TWO_RANKS
 
-PROGRAM = str(Path(os.environ.get("SEMIAMP", "target/release/semiamp")).resolve())
-TWO_RANKS = [*shlex.split(os.environ.get("MPIRUN", "mpirun")), "-n", "2"]
 PEER = [sys.executable, str(Path(__file__).resolve().with_name("adaptive_peer.py"))]
 
 

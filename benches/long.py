@@ -6,7 +6,6 @@ Usage: SEMIAMP=path/to/semiamp python3 benches/long.py [stops] [kills] [plans]
 import os
 import random
 import re
-import shlex
 import signal
 import statistics
 import subprocess
@@ -19,9 +18,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 from compare import JOBS
+from program import on_ranks
 
-PROGRAM = str(Path(os.environ.get("SEMIAMP", "target/release/semiamp")).resolve())
-LAUNCHER = shlex.split(os.environ.get("MPIRUN", "mpirun"))
 MEASURE_THE_MACHINE = ("timing", "communication", "traffic", "flops")
 INTERRUPTIONS = 5
 REPEATS = 5
@@ -36,8 +34,7 @@ def arguments(name: str) -> list[str]:
 
 def start(ranks: int, words: list[str]) -> subprocess.Popen[str]:
     """One rank has both cores, as threads."""
-    launcher = [*LAUNCHER, "-n", str(ranks)] if ranks > 1 else []
-    return subprocess.Popen([*launcher, PROGRAM, *words], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    return subprocess.Popen([*on_ranks(ranks), *words], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
 def finish(ranks: int, words: list[str]) -> tuple[float, str]:

@@ -6,12 +6,13 @@ of the whole posterior, observables and diagnostics included, and the best of a 
 
 import argparse
 import os
-import shlex
 import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+from program import MPIRUN, PROGRAM
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # One thread for NumPy, and for each rank.
 
@@ -53,11 +54,9 @@ CASES = [
 
 
 def rate(case: Case, ranks: int) -> float:
-    launcher = [*shlex.split(os.environ.get("MPIRUN", "mpirun")), "-n", str(ranks)]
-    program = os.environ.get("SEMIAMP", "target/release/semiamp")
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "result.h5"
-        command = [*launcher, program, "overlap", "--no-theory", *case.flags.split(), "-o", str(output)]
+        command = [*MPIRUN, "-n", str(ranks), PROGRAM, "overlap", "--no-theory", *case.flags.split(), "-o", str(output)]
         subprocess.run(command, check=True, capture_output=True)
         with h5py.File(output) as result:
             return case.work / float(result["timing/posterior"][0])

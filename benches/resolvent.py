@@ -11,7 +11,8 @@ import sys
 
 import h5py
 import numpy as np
-from compare import HERE, OUT, PROGRAM, RESULT, TWO_RANKS, measure, seconds
+from compare import HERE, OUT, RESULT, measure, seconds
+from program import PROGRAM, TWO_RANKS
 
 PEER = [sys.executable, str(HERE / "resolvent_peer.py")]
 GOALS = {"real-form": 1.3, "real-form-whole": 1.3, "inv": 3}

@@ -14,8 +14,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import h5py
+from program import PROGRAM, on_ranks
 
-PROGRAM = str(Path(os.environ.get("SEMIAMP", "target/release/semiamp")).resolve())
 REPEATS = 2
 TINY = ["tap", "--ensemble", "sk", "--beta", "0.2", "--theta", "1.5", "-n", "8"]
 TAP = ["tap", "--ensemble", "sk", "--beta", "1.2", "--theta", "1.5"]
@@ -23,10 +23,9 @@ TAP = ["tap", "--ensemble", "sk", "--beta", "1.2", "--theta", "1.5"]
 
 def measure(ranks: int, arguments: list[str], study: str = "") -> tuple[float, float]:
     """The seconds of a run in a fresh folder, and the peak megabytes of the rank that finishes it."""
-    launcher = [os.environ.get("MPIRUN", "mpirun"), "-n", str(ranks)] if ranks > 1 else []
     with tempfile.TemporaryDirectory(dir="out") as folder:
         Path(folder, "study.toml").write_text(f'command = "tap"\nensemble = "sk"\ntheta = 1.5\n{study}')
-        command = [*launcher, PROGRAM, *arguments, "--threads", "1", "--quiet", "-o", "result"]
+        command = [*on_ranks(ranks), *arguments, "--threads", "1", "--quiet", "-o", "result"]
         start = time.perf_counter()
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         seconds = time.perf_counter() - start
