@@ -3,13 +3,13 @@
 #
 #     scripts/two-nfs-clients.sh BINARY SCRIPT OUTDIR
 #
-# In SCRIPT, `both ARGS...` runs BINARY under mpirun with rank 0 in a's mount and rank 1 in b's, and
-# `on a|b COMMAND...` runs a command in one mount. BINARY is on PATH, and the guest sees the host's /usr.
+# The server exports /srv/export, which the clients mount at /mnt/a and /mnt/b. SCRIPT finds the program in
+# $BINARY and on PATH, and the guest sees the host's /usr.
 # Prints SCRIPT's output, copies the exported folder to OUTDIR, and exits with SCRIPT's status: 124 if it
 # ran past DEADLINE (default 900 seconds), 125 if this tool failed. NFS_OPTIONS defaults to vers=4.2.
 # Linux accepts but ignores local_lock on version 4; for locks that stay on one client, use vers=3,nolock.
 # Needs Debian on x86-64 and Open MPI. Installs nothing: packages are unpacked in ~/.cache/two-nfs-clients.
-# shellcheck disable=SC2317 # the guest's functions are never called here
+# shellcheck disable=SC2317 # the guest's function is never called here
 set -Eeuo pipefail
 fail() { echo "two-nfs-clients: $*" >&2; exit 125; }
 trap 'fail "failed at line $LINENO"' ERR
@@ -31,9 +31,7 @@ unpack() (
     mv -T tree "$tree" || [[ -d $tree ]] # another run may have got there first
 )
 
-# These three run in the guest.
-on() { [[ $# -gt 1 && $1 == [ab] ]] || { echo "usage: on a|b COMMAND..." >&2; return 2; }; (cd "/mnt/$1" && "${@:2}"); }
-both() { mpirun --bind-to none -n 1 -wdir /mnt/a "$BINARY" "$@" : -n 1 -wdir /mnt/b "$BINARY" "$@"; }
+# This runs in the guest.
 guest() {
     export PATH=/opt:/usr/bin:/usr/sbin:/tree/bin:/tree/sbin HOME=/root LD_LIBRARY_PATH=/tree/lib/x86_64-linux-gnu
     /busybox hostname guest; ip link set lo up
@@ -58,7 +56,6 @@ guest() {
         OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_plm=isolated \
         OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_coll=basic,libnbc,tuned,self OMPI_MCA_osc=pt2pt \
         OMPI_MCA_ess_singleton_isolated=1 HWLOC_PLUGINS_PATH=/none
-    export -f on both
     local status=0
     env -C /tmp timeout -k 10 "$deadline" bash /script </dev/null >>/host/output 2>&1 || status=$?
     cp -R /srv/export /host/
@@ -79,7 +76,7 @@ echo '127.0.0.1 localhost guest' >"$root/etc/hosts"
 (exec -a modprobe kmod -C /dev/null -d "$tree" -S "$(ls "$tree/lib/modules")" --show-depends -a \
     virtio_pci virtio_blk 9pnet_virtio 9p crc32c ext4 veth nfsd nfsv3 nfsv4) |
     awk '/^insmod/ && !seen[$2]++ {print $2}' | tee "$root/order" | xargs cp -t "$root/modules"
-{ declare -p name options deadline; declare -f on both guest; echo guest; } >"$root/guest"
+{ declare -p name options deadline; declare -f guest; echo guest; } >"$root/guest"
 install /dev/stdin "$root/init" <<'INIT'
 #!/busybox sh
 /busybox mount -t proc proc /proc; mount -t sysfs sys /sys; mount -t devtmpfs dev /dev

@@ -6,7 +6,7 @@
 # Each node has its own network namespace and host name, so ranks talk over TCP. Each also sees FOLDER
 # (the working directory) through a mount of its own, so it has its own caches, and `flock` excludes
 # only its own ranks, as on Lustre with `localflock`. PLAIN=1 shares FOLDER directly instead.
-# RANKS_PER_NODE defaults to 1, and RATE (such as 1gbit) limits each link.
+# RANKS_PER_NODE defaults to 1.
 set -euo pipefail
 nodes=$1 folder=$(realpath "$2") name=vc$$
 shift 2
@@ -37,7 +37,6 @@ for ((i = 1; i <= nodes; i++)); do
     ip -n "$name-$i" address add "10.77.0.$i/24" dev eth0
     ip -n "$name-$i" link set lo up
     ip -n "$name-$i" link set eth0 up
-    [[ -z ${RATE:-} ]] || tc -n "$name-$i" qdisc add dev eth0 root tbf rate "$RATE" burst 1mb latency 100ms
     mkdir "$scratch/view$i"
     if [[ -n ${PLAIN:-} ]]; then mount --bind "$folder" "$scratch/view$i"; else bindfs "$folder" "$scratch/view$i"; fi
     hosts+=("10.77.0.$i:${RANKS_PER_NODE:-1}")
