@@ -95,7 +95,7 @@ impl Array {
 
     /// All values, with the last axis running fastest.
     pub fn values(&self) -> Result<Vec<f64>> {
-        let count = self.shape().iter().copied().fold(1, usize::saturating_mul);
+        let count = entry_count(self.shape());
         // The values may be transposed, and whoever asks for them makes a copy or two.
         require_memory(3.0 * 8.0 * count as f64, &format!("reading an array of {}", describe(self.shape())))?;
         let mut values = Vec::new();
@@ -166,7 +166,7 @@ impl Sparse {
 
 impl Order {
     /// The row and column of a value, from its run and its place in the run.
-    pub fn place(self, run: usize, within: usize) -> (usize, usize) {
+    pub fn place<T>(self, run: T, within: T) -> (T, T) {
         if self == Self::Rows { (run, within) } else { (within, run) }
     }
 }
@@ -192,6 +192,11 @@ pub fn side(shape: &[usize]) -> Result<usize> {
         [_, _] => Err(Error::input(format!("the matrix is {}, which is not square", describe(shape)))),
         _ => Err(Error::input(format!("a square matrix has two axes, but this array has {}", shape.len()))),
     }
+}
+
+/// It saturates, since a file may declare any shape.
+pub fn entry_count(shape: &[usize]) -> usize {
+    shape.iter().copied().fold(1, usize::saturating_mul)
 }
 
 /// How many axes are longer than 1.

@@ -1,6 +1,6 @@
 //! Arrays of binary numbers, which are drawn block by block, so that several can be read side by side.
 
-use super::array::{BLOCK, Dense, Order, Receiver, float_rounding};
+use super::array::{BLOCK, Dense, Order, Receiver, entry_count, float_rounding};
 use super::source::{Source, unreadable};
 use crate::error::Result;
 use std::io::{self, Read};
@@ -69,7 +69,7 @@ impl Encoding {
 impl Binary {
     /// Numbers that follow each other from `offset` on. The source must have room for them.
     pub fn contiguous(source: Source, offset: u64, encoding: Encoding, shape: Vec<usize>, order: Order) -> Self {
-        let count = shape.iter().copied().fold(1, usize::saturating_mul);
+        let count = entry_count(&shape);
         let blocks = move || {
             let (mut reader, mut bytes, has_checksum) = (source.reader(offset)?, Vec::new(), source.has_checksum());
             let block = move |first: usize| {
@@ -86,7 +86,7 @@ impl Binary {
     }
 
     pub fn count(&self) -> usize {
-        self.shape.iter().copied().fold(1, usize::saturating_mul)
+        entry_count(&self.shape)
     }
 
     /// The numbers one by one, in the order of the file.

@@ -22,7 +22,7 @@ mod text;
 pub mod virtual_sources;
 
 use crate::error::{Error, Result, require};
-use array::{describe, long_axes};
+use array::{describe, entry_count, long_axes};
 pub use file::{Account, file_linked_in, file_named_in};
 use hints::Wanted;
 pub use hints::{Hints, Labels, MatrixFormat};
@@ -46,7 +46,7 @@ pub fn read_table(name: &str, hints: Hints) -> Result<(Array2<f64>, Account)> {
 fn read_whole(name: &str, wanted: Wanted, hints: &Hints) -> Result<(Array2<f64>, Account)> {
     let array = file::open(name, wanted, hints)?;
     let shape = array.shape();
-    let count = shape.iter().copied().fold(1, usize::saturating_mul);
+    let count = entry_count(shape);
     let (sides, size) = if wanted == Wanted::Table {
         require!(shape.len() == 2, "a table has two axes, but this array has {}", shape.len());
         ([shape[0], shape[1]], format!("{} row(s) of {} number(s)", shape[0], shape[1]))

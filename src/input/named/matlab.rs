@@ -5,7 +5,7 @@
 use super::format::{Member, NamedArrays};
 use super::sparse::{self, Positions};
 use crate::error::{Error, Result, require};
-use crate::input::array::{Array, DOUBLE_ROUNDING, Order, Storage, complex};
+use crate::input::array::{Array, DOUBLE_ROUNDING, Order, Storage, complex, entry_count};
 use crate::input::binary::{Binary, Encoding};
 use crate::input::limits::require_memory;
 use crate::input::source::{Packing, Source, unreadable};
@@ -208,7 +208,7 @@ impl Variable {
         match (&self.elements[..], &self.shape[..]) {
             (&[values], shape) => {
                 let values = self.numbers(values)?;
-                require!(values.count() == shape.iter().copied().fold(1, usize::saturating_mul), "{}", damaged());
+                require!(values.count() == entry_count(shape), "{}", damaged());
                 Ok(Storage::Dense(Binary { shape: shape.into(), ..values }.into_dense()))
             }
             (&[indices, starts, mut values], &[rows, columns]) => {

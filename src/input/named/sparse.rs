@@ -62,7 +62,7 @@ impl Positions {
                 let length = if *runs == Order::Rows { shape[0] / block[0].max(1) } else { shape[1] };
                 require!(starts.count() == length + 1 && !block.contains(&0), "{}", damaged(UNEQUAL));
                 scan_runs(starts, indices, &mut |run, index| {
-                    let (i, j) = if *runs == Order::Rows { (run, index) } else { (index, run) };
+                    let (i, j) = runs.place(run, index);
                     let [height, width] = block;
                     (0..height * width).try_for_each(|at| {
                         let (row, column) = ((at / width) as f64, (at % width) as f64);

@@ -25,6 +25,13 @@ pub struct Entry {
     pub value: f64,
 }
 
+impl Entry {
+    /// Whether its value could not be a site.
+    pub fn has_clear_weight(&self) -> bool {
+        self.value < 0.0 || self.value.fract() != 0.0
+    }
+}
+
 impl Columns {
     pub const WEIGHTED: Self = Self::Plain { count: 3, sites: [0, 1], value: Some(2) };
     pub const UNWEIGHTED: Self = Self::Plain { count: 2, sites: [0, 1], value: None };

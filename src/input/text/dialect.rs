@@ -115,8 +115,7 @@ impl Head {
         // A weight that the header promises must be there, also if its cell is empty.
         let count = line.fields().count().max(place(&["weight"]).map_or(0, |weight| weight + 1));
         // R leaves out the name of its row numbers, which it alone puts in quotes.
-        let quotes: Vec<bool> = line.quoted_fields().take(2).map(|field| field.starts_with('"')).collect();
-        let unnamed = usize::from(names.len() + 1 == count && (quotes == [true, false] || count == 4));
+        let unnamed = usize::from(names.len() + 1 == count && (line.has_quoted_label() || count == 4));
         let column =
             |choices: &[&str]| place(choices).filter(|_| names.len() + unnamed == count).map(|at| unnamed + at);
         let weight = column(&WEIGHT_NAMES);

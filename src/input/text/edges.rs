@@ -49,7 +49,7 @@ impl Tally {
         let [i, j] = entry.sites;
         let first = self.first_edges.first().unwrap_or(&entry);
         self.breaks_sequence |= first.sites[0].checked_add(self.count) != Some(i);
-        self.has_clear_weight |= entry.value < 0.0 || entry.value.fract() != 0.0;
+        self.has_clear_weight |= entry.has_clear_weight();
         self.has_unequal_weights |= entry.value != first.value;
         self.count += 1;
         self.has_site_zero |= i.min(j) == 0;

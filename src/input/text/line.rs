@@ -60,7 +60,7 @@ impl<'a> Line<'a> {
     }
 
     /// With their quotes, within which nothing separates. A run of white space is one separator.
-    pub fn quoted_fields(self) -> impl Iterator<Item = &'a str> + Clone {
+    fn quoted_fields(self) -> impl Iterator<Item = &'a str> + Clone {
         let (mut quoted, mut escaped) = (false, false);
         let splits = move |c: char| {
             // R writes a quote within quotes as \", and CSV as "".
@@ -77,6 +77,11 @@ impl<'a> Line<'a> {
 
     pub fn first_field(self) -> &'a str {
         self.fields().next().unwrap_or_default()
+    }
+
+    /// Whether the first field is in quotes and the second is not, as R writes a row with its label.
+    pub fn has_quoted_label(self) -> bool {
+        self.quoted_fields().take(2).map(|field| field.starts_with('"')).eq([true, false])
     }
 
     pub fn is_spaced(self) -> bool {

@@ -72,8 +72,7 @@ fn table_or_edges(source: &Source, head: Head, hints: &Hints) -> Result<Array> {
         }
         (Err(error), Err(_)) => Err(error),
         (Err(error), Ok(EdgeList { mut array, first_edges })) => {
-            let has_clear_weight = first_edges.iter().any(|edge| edge.value < 0.0 || edge.value.fract() != 0.0);
-            if !(has_clear_weight && is_simple_graph(&first_edges)) {
+            if !(first_edges.iter().any(Entry::has_clear_weight) && is_simple_graph(&first_edges)) {
                 return Err(Error::input(format!(
                     "{error}. The file could be a dense matrix or an edge list; {CHOICE}"
                 )));

@@ -96,8 +96,7 @@ impl Rows {
         self.texts += usize::from(cell == Cell::Text);
         self.missing += usize::from(cell == Cell::Missing);
         self.wholes += usize::from(number.is_some());
-        let quotes = line.quoted_fields().take(2).map(|field| field.starts_with('"'));
-        self.quoted += usize::from(quotes.eq([true, false]));
+        self.quoted += usize::from(line.has_quoted_label());
         let expected = self.first_number.and_then(|first| first.checked_add(self.count as i64));
         self.in_sequence += usize::from(number.is_some() && number == expected);
         self.is_unsorted |= number.is_some() && number <= self.last_number;
