@@ -43,7 +43,7 @@ impl Error {
         Self { is_stop: true, ..Self::system(message) }
     }
 
-    /// Whether it is [`Self::stop`], which must reach the runner.
+    /// Whether it is [`Self::stop`] or another stop, which must reach the runner.
     pub(crate) fn is_stop(&self) -> bool {
         self.is_stop
     }

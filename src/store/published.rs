@@ -85,13 +85,17 @@ pub fn layout_is_intact(file: &ResultFile) -> bool {
     found.is_ok_and(|found| file.attribute(LAYOUT_CHECKSUM) == Some(found.to_string()))
 }
 
+/// A file without a finished sample has no small datasets, and none of checksums.
+pub fn has_no_samples(file: &ResultFile) -> bool {
+    file.attribute("samples_finished").as_deref() == Some("0")
+}
+
 /// Whether the samples have the shapes that their scales give. None can be trusted otherwise.
 pub fn samples_fit_scales(file: &ResultFile) -> bool {
     let fits = |path: &String| -> Result<bool> {
         Ok(file.form(path, 1)?.axes.iter().map(|axis| axis.len).eq(file.shape(path)?.into_iter().skip(1)))
     };
-    // A file without a finished sample has no small datasets.
-    let is_empty = file.attribute("samples_finished").as_deref() == Some("0");
+    let is_empty = has_no_samples(file);
     listed(file, SAMPLE_DATASETS).iter().all(|path| fits(path).unwrap_or(is_empty))
 }
 

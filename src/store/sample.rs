@@ -1,8 +1,7 @@
 //! What is stored of one sample: small arrays in a record, and large ones streamed piece by piece.
 
-use crate::operator::Buffer;
+use crate::buffer::Buffer;
 use crate::quantity::{Axis, Quantity, Record};
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// A per-sample array too large for a [`Record`], which the ranks write piece by piece.
@@ -33,7 +32,7 @@ impl Streamed {
 
 /// One instance's results, alike on every rank of its group. In the file, each array gains a
 /// leading `sample` axis; one that a sample leaves out is NaN there.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Sample {
     pub record: Record,
     /// The cause, if the sample failed numerically.

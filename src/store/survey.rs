@@ -178,8 +178,7 @@ pub fn verify_result(file: &ResultFile, samples: Range<usize>, verify: Verify) -
     let readers: Result<Vec<_>> = datasets.iter().filter(|_| !is_believed).map(|path| file.rows(path)).collect();
     let mut found = FoundSamples::default();
     let (Ok(mut checksums), Ok(mut readers)) = (file.rows(&CHECKSUM.path), readers) else {
-        // An interrupted file without a finished sample has no dataset of checksums.
-        let is_empty = samples.is_empty() || file.attribute("samples_finished").as_deref() == Some("0");
+        let is_empty = samples.is_empty() || published::has_no_samples(file);
         found.damaged.extend((!is_empty).then_some(samples));
         return found;
     };
