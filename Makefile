@@ -12,9 +12,9 @@ export OMPI_ALLOW_RUN_AS_ROOT_CONFIRM := 1
 export OMPI_MCA_rmaps_base_oversubscribe := 1
 export PRTE_MCA_rmaps_default_mapping_policy := :oversubscribe
 
-BENCHMARKS := bench-compare bench-resolvent bench-ising bench-scaling bench-overlap bench-inference bench-structured bench-long
+BENCHMARKS := bench-compare bench-resolvent bench-ising bench-scaling bench-overlap bench-inference bench-structured bench-long bench-python
 
-.PHONY: build demo figure1 test test-slurm test-cluster test-nfs reference lint bench $(BENCHMARKS) bench-kernels help
+.PHONY: build demo figure1 test test-python test-install test-slurm test-cluster test-nfs reference python-jobs lint bench $(BENCHMARKS) bench-kernels help
 # Benchmarks need the machine to themselves, and apt runs one at a time.
 .NOTPARALLEL:
 
@@ -35,6 +35,17 @@ figure1: build ## Reproduce Figure 1 of Dudeja, Lu and Sen
 test: .venv/requirements.installed ## Run the tests
 	@scripts/packages.sh build
 	cargo test --locked
+	@$(MAKE) --no-print-directory test-python PROFILE=dev
+
+test-python: build .venv/requirements.installed .venv/requirements-lint.installed ## Only those of the Python package and the manual
+	python3 -m pytest --quiet
+
+test-install: ## Install the package into new environments, from this checkout, a wheel and a git URL
+	@scripts/packages.sh build python
+	@scripts/test-install.sh
+
+python-jobs: build .venv/requirements.installed .venv/requirements-lint.installed ## Write the Python functions from the jobs' settings
+	PYTHONPATH=python python3 scripts/python_jobs.py
 
 test-slurm: build .venv/requirements.installed ## Submit every script in jobs/ to a private one-node Slurm
 	@scripts/packages.sh slurm
@@ -59,7 +70,7 @@ bench: $(BENCHMARKS) bench-kernels ## Run every benchmark; bench-NAME runs bench
 
 $(BENCHMARKS): bench-%: build .venv/requirements.installed
 	@scripts/packages.sh bench
-	python3 benches/$*.py
+	PYTHONPATH=python python3 benches/$*.py
 
 bench-kernels: ## Time the kernels with Criterion
 	@scripts/packages.sh build

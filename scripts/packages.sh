@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
 # Installs the missing system packages of the named groups: build, python, lint, slurm, cluster, bench.
+# After --check it installs nothing, and only says what is missing. The group `rust` is never installed.
 # It looks for the tool and not the package, so a cluster's modules or MPICH count as installed.
 set -euo pipefail
 PATH=$PATH:/usr/sbin
 
 missing=()
 descriptions=()
+only_check=
 
 # need PACKAGES DESCRIPTION PROBE...
 need() {
@@ -32,6 +34,13 @@ has_scalapack() { compgen -G '/usr/lib/*/libscalapack-openmpi.so' || pkg-config 
 
 for group in "$@"; do
     case $group in
+    --check) only_check=yes ;;
+    rust)
+        command -v cargo >/dev/null || {
+            echo "Rust is missing. https://rustup.rs installs it without root." >&2
+            exit 1
+        }
+        ;;
     build)
         need build-essential "a C compiler and make" has_compiler
         need pkg-config "pkg-config" command -v pkg-config
@@ -64,6 +73,7 @@ advise() {
     exit 1
 } >&2
 
+[[ -z $only_check ]] || advise "semiamp cannot be built yet."
 command -v apt-get >/dev/null || advise "There is no apt-get to install packages with."
 as_root=(env DEBIAN_FRONTEND=noninteractive)
 echo "Installing the missing system packages: ${missing[*]}"

@@ -133,7 +133,7 @@ impl Request<'_> {
             return Err(Error::system(shortage).with_advice("give -o a place on a larger disk, or leave it out"));
         }
         if named.and_then(files::free_bytes).is_none() && forecast.disk_bytes() > SMALL_OUTPUT {
-            log::warn!("the free disk is not checked, since -o names no place in a folder that exists");
+            log::warn!("the free disk is not checked, since there is no -o in a folder that exists");
         }
         let file = named.unwrap_or(Path::new(".")).join(format!("semiamp-{}.disk", measured.session.id));
         let measure = || pilot::disk_rate(&file, forecast.disk_bytes() / 2.0, measured.pilot.as_ref()).ok();

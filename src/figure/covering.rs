@@ -3,7 +3,7 @@
 use super::series::{Series, Viewport};
 
 /// Lines that are closer than this on the page hide each other.
-const TOUCHING: f64 = 1.5;
+const TOUCHING: f64 = 0.8;
 /// A line is probed at about so many places.
 const PROBES: usize = 24;
 /// Lines that only cross touch at a smaller share of the probes.

@@ -61,8 +61,11 @@ impl Panel {
     /// Filled histograms would blend into each other, so several are drawn as outlines.
     pub(super) fn with_histograms_apart(&self) -> Self {
         let mut panel = self.clone();
-        if self.series.iter().filter(|own| own.mark == Mark::Histogram && !own.points.is_empty()).count() > 1 {
-            panel.series.iter_mut().filter(|own| own.mark == Mark::Histogram).for_each(|own| own.mark = Mark::Steps);
+        let is_histogram = |series: &&mut Series| series.mark == Mark::Histogram && !series.points.is_empty();
+        let histograms = Vec::from_iter(panel.series.iter_mut().filter(is_histogram));
+        let count = histograms.len();
+        for (index, histogram) in histograms.into_iter().enumerate().filter(|_| count > 1) {
+            histogram.mark = Mark::Steps { index, count };
         }
         panel
     }

@@ -17,6 +17,10 @@ const MARKERS: [&str; 5] = [
 const CAP: f64 = 2.5;
 /// A line gets so much wider for each that lies on top of it.
 const WIDENING: f64 = 3.0;
+/// The share of white in such a line.
+const PALENESS: f64 = 0.45;
+/// Outlines of histograms with the same bins stand so far apart, lest their upright edges hide each other.
+const OUTLINE_SHIFT: f64 = 1.6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mark {
@@ -35,14 +39,17 @@ pub enum Mark {
     DashDotted,
     /// Bars centred on the points.
     Histogram,
-    /// Their outline alone, for one of several histograms.
-    Steps,
+    /// Their outline alone, for one of `count` histograms.
+    Steps {
+        index: usize,
+        count: usize,
+    },
 }
 
 impl Mark {
     /// Whether it is a line and nothing else.
     pub(super) fn is_line(self) -> bool {
-        matches!(self, Self::Line | Self::Dashed | Self::Dotted | Self::DashDotted | Self::Steps)
+        matches!(self, Self::Line | Self::Dashed | Self::Dotted | Self::DashDotted)
     }
 }
 
@@ -93,6 +100,13 @@ impl Viewport<'_> {
 
 pub fn colour(index: usize) -> &'static str {
     PALETTE[index % PALETTE.len()]
+}
+
+/// It stays opaque, so that the colours of stacked lines do not mix.
+fn paler(ink: &str) -> String {
+    let channels = u32::from_str_radix(&ink[1..], 16).expect("an ink is #rrggbb").to_be_bytes();
+    let [_, red, green, blue] = channels.map(|channel| channel + (PALENESS * f64::from(255 - channel)) as u8);
+    format!("#{red:02x}{green:02x}{blue:02x}")
 }
 
 impl Series {
@@ -174,15 +188,18 @@ impl Series {
     /// The attributes of its line or outline, which gets wider and paler under so many `layers` of other lines.
     fn pen_under(&self, layers: usize) -> String {
         let (width, more) = match self.mark {
-            Mark::Line | Mark::Levels | Mark::Crosses | Mark::Steps => (1.6, String::new()),
+            // The colours have run out.
+            Mark::Line if self.colour >= Some(PALETTE.len()) => (1.6, r#"stroke-dasharray="14 3""#.into()),
+            Mark::Steps { .. } => (1.2, String::new()),
+            Mark::Line | Mark::Levels | Mark::Crosses => (1.6, String::new()),
             Mark::Points | Mark::Joined => (1.0, String::new()),
             Mark::Dashed => (1.5, r#"stroke-dasharray="6 4""#.into()),
             Mark::DashDotted => (1.0, r#"stroke-dasharray="9 3 1.5 3""#.into()),
             Mark::Dotted => (1.3, r#"stroke-dasharray="1.5 3""#.into()),
             Mark::Histogram => (0.8, format!(r#"fill="{}" fill-opacity="0.25""#, self.ink())),
         };
-        let paler = if layers > 0 { r#" stroke-opacity="0.45""# } else { "" };
-        format!("{} {more}{paler}", stroke(self.ink(), width + WIDENING * layers as f64))
+        let ink = if layers > 0 { paler(self.ink()) } else { self.ink().into() };
+        format!("{} {more}", stroke(&ink, width + WIDENING * layers as f64))
     }
 
     /// Translucent, so that markers on top of each other, and the line under them, stay visible.
@@ -206,7 +223,7 @@ impl Series {
         match self.mark {
             Mark::Points => {}
             Mark::Crosses => self.draw_cross(svg, (x, y)),
-            Mark::Histogram | Mark::Steps => svg.rectangle(area, &self.pen()),
+            Mark::Histogram | Mark::Steps { .. } => svg.rectangle(area, &self.pen()),
             _ => svg.line(&[(area.left, y), (area.right(), y)], &self.pen()),
         }
         if matches!(self.mark, Mark::Points | Mark::Joined) {
@@ -235,7 +252,7 @@ impl Series {
         };
         match self.mark {
             Mark::Points | Mark::Crosses => Vec::new(),
-            Mark::Histogram | Mark::Steps => Vec::from_iter(self.outline(view)),
+            Mark::Histogram | Mark::Steps { .. } => Vec::from_iter(self.outline(view)),
             Mark::Levels => self.points.chunks(1).filter(|one| view.shows(&one[0])).filter_map(on_page).collect(),
             _ => self.points.split(|point| !view.shows(point)).filter_map(on_page).collect(),
         }
@@ -258,7 +275,11 @@ impl Series {
         let bars: Vec<_> = self.points.iter().filter(|point| view.x.scale.shows(point.x)).collect();
         let edges = view.x.scale.cell_edges(&bars.iter().map(|bar| bar.x).collect::<Vec<_>>());
         let (first, last) = (*edges.first()?, *edges.last()?);
-        let corner = |edge, height| view.at_fractions(view.x.fraction_of_flat(edge), view.y.fraction(height));
+        let shift = match self.mark {
+            Mark::Steps { index, count } => (index as f64 - (count - 1) as f64 / 2.0) * OUTLINE_SHIFT / view.area.width,
+            _ => 0.0,
+        };
+        let corner = |edge, height| view.at_fractions(view.x.fraction_of_flat(edge) + shift, view.y.fraction(height));
         let heights = bars.iter().map(|bar| if view.shows(bar) { bar.y } else { 0.0 });
         let tops = heights.zip(edges.windows(2)).flat_map(|(y, ends)| [corner(ends[0], y), corner(ends[1], y)]);
         Some([corner(first, 0.0)].into_iter().chain(tops).chain([corner(last, 0.0)]).collect())

@@ -2,7 +2,6 @@
 
 use crate::ensemble::{Demand, EnsembleAndLaw, ResolventMoments};
 use crate::error::{Collective, Error, Result, require};
-use crate::job::semirandom;
 use crate::job::semirandom::iterates::{IterationSettings, store_state_evolution};
 use crate::job::semirandom::matrices::{Loaded, Matrices, MatrixPlan};
 use crate::job::semirandom::matrix_settings::MatrixSettings;
@@ -51,7 +50,7 @@ pub const AMP: JobKind = JobKind {
     naming_defaults: "entries no-signs normalize phi precision probes random-signs resolvent samples save-matrix seed \
      solve-tolerance spectrum theory-only iterations no-local-law save-iterates form",
     headlines: &[&STEP],
-    quantities: &[semirandom::quantities::SAMPLE_QUANTITIES, semirandom::quantities::THEORY_QUANTITIES],
+    quantities: &[quantities::SAMPLE_QUANTITIES, quantities::THEORY_QUANTITIES],
     spec_type: SpecType::of::<AmpSpec>(),
 };
 

@@ -41,7 +41,7 @@ pub fn idle_flags(spec: &dyn Spec) -> Result<Option<String>> {
 impl Assessment {
     /// `summary` holds the file's arrays without a sample axis. `None` if the run was stopped before its first sample.
     pub fn of(spec: &dyn Spec, file: &ResultFile, summary: &Record) -> Result<Option<Self>> {
-        let count = |name| file.attribute(name).and_then(|count| count.parse().ok()).unwrap_or(0);
+        let count = |name| file.count(name).unwrap_or(0);
         let (samples, failed) = (count("samples_finished"), count("samples_failed"));
         if samples == 0 && !spec.sampling().theory_only {
             return Ok(None);

@@ -231,7 +231,7 @@ pub fn merge(
         judge: &|summary, failed| assessment::stored_verdict(&*spec, summary, failed),
         theory: &theory(&model_file)?,
         remarks: &Remarks::read(&model_file),
-        group_size: model_file.attribute("group_size").and_then(|size| size.parse().ok()).unwrap_or(1),
+        group_size: model_file.count("group_size").unwrap_or(1),
         advice: "the files to be merged are unchanged",
     };
     publication.publish(true)?;

@@ -66,7 +66,7 @@ struct TimedRun {
 impl TimedRun {
     fn read(path: &Path, warm_up: usize) -> Result<Self> {
         let (file, name) = (ResultFile::open(path)?, path.display());
-        let count = |name| file.attribute(name).and_then(|count| count.parse().ok()).unwrap_or(0);
+        let count = |name| file.count(name).unwrap_or(0);
         let samples = count("samples_finished");
         require!(samples > warm_up, "{name} has {samples} samples, which leaves none after a --warm-up of {warm_up}");
         require!(file.status() != Some(Status::Interrupted), "{name} is unfinished");

@@ -131,6 +131,11 @@ impl ResultFile {
         self.text_of(&self.file, name)
     }
 
+    /// A root attribute that holds a whole number.
+    pub(crate) fn count(&self, name: &str) -> Option<usize> {
+        self.attribute(name)?.parse().ok()
+    }
+
     /// `None` if it is damaged.
     pub(crate) fn status(&self) -> Option<Status> {
         Status::named(&self.attribute("status")?)

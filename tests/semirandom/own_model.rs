@@ -184,6 +184,11 @@ fn a_star_ends_in_its_better_state_unless_a_start_chooses_the_other() {
     assert!(turned.values(M)[0] < -0.99);
     let scalar = "tap --matrix star.txt --beta 1 --theta 0.01 --onsager self-consistent";
     folder.run(1, scalar).exits(0).says("rows of J are uneven");
+    for (profile, is_uneven) in [("3 0.4\n0.4 0.2\n", true), ("1.5 0.5\n0.5 1.5\n", false)] {
+        folder.write("profile.txt", profile);
+        let drawn = "tap --ensemble sk --profile profile.txt -n 300 --beta 0.7 --theta 0.5 --onsager self-consistent";
+        assert_eq!(folder.run(1, drawn).exits(0).stderr.contains("rows of J are uneven"), is_uneven);
+    }
     folder.run(1, "tap --ensemble sk -n 32 --beta 10 --theta 0 --onsager adaptive").says("no true one is negative");
 }
 

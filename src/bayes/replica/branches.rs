@@ -290,10 +290,14 @@ impl ReplicaProblem {
         }
         let (evolution, copies) = (OverlapEvolution::new(&self.denoisers, 0)?, self.copies as f64);
         let Branches { found, .. } = self.branches(0)?;
-        let minima = Vec::from_iter(found.iter().map(|branch| (trace(&branch.overlaps[0]), branch.information)));
         let whole = copies * trace(&self.denoisers.second_moments[0]);
+        let mut minima = Vec::from_iter(found.iter().map(|branch| (trace(&branch.overlaps[0]), branch.information)));
+        minima.dedup_by(|a, b| (a.0 - b.0).abs() <= SAME * whole);
         let even = (0..EVEN_POINTS).map(|index| whole * f64::from(index) / f64::from(EVEN_POINTS));
-        let mut overlaps = Vec::from_iter(even.chain(minima.iter().map(|&(q, _)| q).filter(|&q| q < whole)));
+        // With little noise, Φ changes fastest just below Ω.
+        let near_the_end = (8..=14).map(|halvings| whole * (1.0 - 0.5f64.powi(halvings)));
+        let mut overlaps =
+            Vec::from_iter(even.chain(near_the_end).chain(minima.iter().map(|&(q, _)| q).filter(|&q| q < whole)));
         overlaps.sort_by(f64::total_cmp);
         overlaps.dedup();
         let at = |q: f64| (q, copies * evolution.step(&[Matrix::eye(1) * (q / copies)], &self.sides).potential);

@@ -20,13 +20,16 @@ const MOST_ETAS: usize = 3;
 const MANY_MARKERS: usize = 40;
 
 /// The indices of the `values` that are nearest to the `chosen` ones, or else of the `most` that are evenly spread.
+/// They come by rising value.
 fn picked(values: &[f64], chosen: Option<&NumberList>, most: usize) -> Vec<usize> {
-    let Some(chosen) = chosen else { return evenly_spread(values, most) };
     let nearest = |wanted: f64| {
         (0..values.len()).min_by(|&a, &b| (values[a] - wanted).abs().total_cmp(&(values[b] - wanted).abs()))
     };
-    let mut indices = Vec::from_iter(chosen.numbers().into_iter().filter_map(nearest));
-    indices.sort_unstable();
+    let mut indices = match chosen {
+        Some(chosen) => chosen.numbers().into_iter().filter_map(nearest).collect(),
+        None => evenly_spread(values, most),
+    };
+    indices.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
     indices.dedup();
     indices
 }

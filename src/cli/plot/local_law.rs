@@ -41,7 +41,7 @@ fn at_real_lambda(runs: &[&Run]) -> Result<Panel> {
         }
         panel.add(Series::key(Mark::Histogram, label).colour(colour));
     }
-    for (marker, formula) in ["R − G(λ) I", "R² + G′(λ) I"].into_iter().enumerate() {
+    for (marker, formula) in ["X − G(λ) I", "X² + G′(λ) I"].into_iter().enumerate() {
         panel.add(Series::key(Mark::Points, formula).marker(marker));
         panel.add(Series::key(lines[marker], "expected, ∝ √(ln N/N)"));
     }

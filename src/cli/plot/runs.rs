@@ -30,8 +30,8 @@ const INCIDENTAL: &[&str] = &[
 /// Sizes at which a circle, a square and a triangle fit inside each other, for runs that agree.
 const NESTED: [f64; 3] = [1.8, 1.15, 0.65];
 /// A title leaves these out, since they go without saying.
-const UNREMARKABLE: [(&str, &str); 4] =
-    [("solver", "memory-free"), ("onsager", "theory"), ("phi", "1"), ("samples", "1")];
+const UNREMARKABLE: [(&str, &str); 5] =
+    [("solver", "memory-free"), ("onsager", "theory"), ("phi", "1"), ("samples", "1"), ("side", "0")];
 
 /// What one figure is to show.
 pub struct Request<'a> {
@@ -226,6 +226,8 @@ pub fn series_in_n<'a>(runs: &[&'a Run]) -> Vec<(String, Vec<&'a Run>)> {
 pub fn shared_title(runs: &[Run]) -> String {
     let mut left_out = differing_keys(&Vec::from_iter(runs));
     left_out.extend(UNREMARKABLE.into_iter().filter(|(key, usual)| runs[0].has(key, usual)).map(|(key, _)| key));
+    // That of `overlap` is a polynomial's, and not a graph's.
+    left_out.extend((runs[0].command == "overlap").then_some("degree"));
     // A grid's lists are on its axes.
     left_out.extend(["energy", "eta", "eta-exponent"].into_iter().filter(|key| runs[0].number(key).is_nan()));
     let keys: Vec<_> = headline_keys().filter(|key| !left_out.contains(key)).collect();

@@ -103,7 +103,9 @@ pub fn curves(request: &Request) -> Result<Vec<Panel>> {
             if is_measured {
                 panel.add(means.as_key().label(if curve.label.is_empty() { "measured" } else { &curve.label }));
             }
-            keys.extend(is_predicted.then(|| Series::key(Mark::Line, "theory")));
+            keys.extend(
+                (is_predicted && (is_measured || curve.label.is_empty())).then(|| Series::key(Mark::Line, "theory")),
+            );
         }
         panel.series.extend(keys);
         panels.push(panel);

@@ -7,14 +7,15 @@ use crate::job::spec_of;
 use crate::quantity::Record;
 use crate::runner::assessment::Assessment;
 use crate::store::quantities::FAILURE;
-use crate::store::{ResultFile, Status, published};
+use crate::store::{ResultFile, SampleNumbers, Status, published};
 
 /// All that `show` says of a job's result, in whatever form.
 pub struct JobAccount {
     /// The arrays without a sample axis.
     pub summary: Record,
     pub assessment: Option<Assessment>,
-    /// Each sample's number, and why it failed; that is empty unless it did.
+    pub numbers: SampleNumbers,
+    /// Each sample's number, and why it failed; that is empty unless it did. There are none if no sample failed.
     pub causes: Vec<(usize, String)>,
     /// A warning, if some samples have not run.
     pub unfinished: Option<String>,
@@ -31,7 +32,7 @@ impl JobAccount {
             let finished = file.attribute("samples_finished").unwrap_or_default();
             format!("only {finished} of {} samples are finished", spec.sampling().samples)
         });
-        Ok(Self { summary, assessment, causes, unfinished })
+        Ok(Self { summary, assessment, numbers, causes, unfinished })
     }
 }
 

@@ -40,7 +40,7 @@ fn of_row((label, Comparison { measured, stderr, count, predicted }): &(String, 
 }
 
 pub fn of_job(file: &ResultFile) -> Result<()> {
-    let JobAccount { summary, assessment, causes, unfinished } = JobAccount::of(file)?;
+    let JobAccount { summary, assessment, causes, unfinished, .. } = JobAccount::of(file)?;
     let (report, verdict) = assessment.map(|Assessment { report, verdict }| (report, verdict)).unwrap_or_default();
     let Report { title, samples, rows, notes, warnings } = report;
     let failed = causes.into_iter().filter(|(_, cause)| !cause.is_empty());

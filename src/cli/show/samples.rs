@@ -5,7 +5,7 @@ use crate::cli::output::print_csv;
 use crate::error::{Result, require};
 use crate::quantity::Array;
 use crate::runner::sweep::table::{LARGEST_IN_CSV, entry_names, exact};
-use crate::store::quantities::FAILURE;
+use crate::store::quantities::{FAILED, FAILURE};
 use crate::store::{RESERVED, ResultFile, RowReader};
 use std::iter::once;
 
@@ -41,8 +41,9 @@ impl Columns {
 }
 
 pub fn csv(file: &ResultFile) -> Result<()> {
-    let JobAccount { causes, unfinished, .. } = JobAccount::of(file)?;
-    require!(!causes.is_empty(), "it has no samples to make rows of; --json has its prediction");
+    let JobAccount { numbers, causes, unfinished, .. } = JobAccount::of(file)?;
+    let samples = file.shape(&FAILED.path).ok().and_then(|shape| shape.first().copied()).unwrap_or(0);
+    require!(samples > 0, "it has no samples to make rows of; --json has its prediction");
     unfinished.inspect(|warning| log::warn!("{warning}"));
     let mut datasets = Vec::new();
     for path in file.per_sample()?.into_iter().filter(|path| !path.starts_with(RESERVED)) {
@@ -50,8 +51,9 @@ pub fn csv(file: &ResultFile) -> Result<()> {
     }
     let of_numbers = datasets.iter().flat_map(|columns| columns.headings.clone());
     let headings = ["sample".into(), FAILURE.path.to_string()].into_iter().chain(of_numbers).collect();
-    let rows = causes.into_iter().enumerate().map(|(row, (sample, cause))| {
-        let mut cells = vec![sample.to_string(), cause];
+    let rows = (0..samples).map(|row| {
+        let cause = causes.get(row).map(|(_, cause)| cause.clone()).unwrap_or_default();
+        let mut cells = vec![numbers.in_row(row).to_string(), cause];
         for columns in &mut datasets {
             cells.extend(columns.cells(row)?.into_iter().map(exact));
         }

@@ -119,6 +119,11 @@ impl MatrixSettings {
         Accepted { variances: self.uses(Parameter::Variances), population: self.uses(Parameter::Population) }
     }
 
+    /// Whether ΣⱼJᵢⱼ² can differ much between the sites.
+    pub fn may_have_uneven_rows(&self) -> bool {
+        self.matrix.is_some() || self.structure.has_variances(self.accepted_structure()) || self.has_heavy_tails()
+    }
+
     fn entry_law(&self) -> Result<EntryLaw> {
         Ok(match self.entries {
             EntryName::Rademacher => EntryLaw::Rademacher,

@@ -25,13 +25,12 @@ mod spec;
 mod summary;
 mod truth;
 
-use super::semirandom::checks;
 use super::semirandom::evidence::power_laws;
 use super::semirandom::quantities::{BETA_AT, DISTANCE_TO_TRUTH, Q, RATE, TAP_RESIDUAL};
+use super::semirandom::{self, checks};
 use crate::error::Result;
 use crate::ising::solver::TapSolver;
 use crate::ising::truth::TruthMethod;
-use crate::job::semirandom;
 use crate::quantity::{Quantity, Record};
 use crate::runner::{Evidence, IdleSetting, Job, JobKind, Report, Sampling, SizedSummary, Spec, SpecType};
 use crate::setting::Input;

@@ -156,8 +156,7 @@ impl OwnTerm {
             record.store(&MARGINAL, &is_marginal(*curvature, sites.n()));
             record.store(&OPPOSITE_STATE, &(*is_outweighed || has_opposite_state(*curvature, sites.n(), &solution)));
         }
-        // The rows of a named ensemble are even.
-        if setup.spec.search.onsager == OnsagerName::SelfConsistent && setup.spec.matrix.matrix.is_some() {
+        if setup.spec.search.onsager == OnsagerName::SelfConsistent && setup.spec.matrix.may_have_uneven_rows() {
             record.store(&ONSAGER_SPREAD, &onsager_spread(model, &iterate.variances, context.key.stream("spread"))?);
         }
         record.store(&MAGNETIZATION_DENSITY, &density(sites, &iterate.m));

@@ -33,8 +33,7 @@ impl PointContents {
         let mut record = published::summary(file)?;
         let assessment = Assessment::of(spec, file, &record)?;
         for count in [&SAMPLES_FINISHED, &SAMPLES_FAILED] {
-            let stored = file.attribute(count.name()).and_then(|count| count.parse().ok());
-            record.store(count, &stored.unwrap_or(f64::NAN));
+            record.store(count, &file.count(count.name()).map_or(f64::NAN, |stored| stored as f64));
         }
         let Some(Assessment { report, verdict }) = assessment else { return Ok(Self { record, ..Self::default() }) };
         // A file of the first release has not stored its verdict.

@@ -48,7 +48,7 @@ impl FolderListing {
             };
             let cause = file.texts(&FAILURE.path).unwrap_or_default().into_iter().find(|cause| !cause.is_empty());
             // A finished file with fewer samples is one that is being extended.
-            let finished = file.attribute("samples_finished").and_then(|count| count.parse::<usize>().ok());
+            let finished = file.count("samples_finished");
             let has_all = finished.is_none_or(|finished| finished >= point.spec.sampling().instances());
             state = PointState::new(
                 file.status().filter(|_| has_all).unwrap_or(Status::Interrupted),

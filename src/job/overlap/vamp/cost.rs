@@ -64,7 +64,7 @@ pub fn of_design(spec: &OverlapSpec, model: &Model, matrix: &MatrixChoice, n: us
         // Each rank forms every row by two transforms.
         MatrixChoice::Fast { basis, .. } if !spec.sampling.theory_only => {
             let rows = shape().rows as f64;
-            let [left, right] = [rows, n as f64].map(|length| transform(basis, length, rows, 1.0));
+            let (left, right) = (transform(basis.left(), rows, rows, 1.0), transform(basis, n as f64, rows, 1.0));
             (left.0 + right.0, 0.5 * ranks as f64 * rows * (left.1 + right.1))
         }
         _ => (0.0, 0.0),

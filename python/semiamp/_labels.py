@@ -1,0 +1,52 @@
+"""The labels of pandas tables. The program goes by position, so they must not say otherwise."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from ._arrays import is_edge_list
+from ._errors import InputError
+
+#: Axes that count the same things, each as a keyword and an attribute.
+MATCHING = [
+    (("matrix", "index"), ("matrix", "columns")),
+    (("matrix", "index"), ("field", "index")),
+    (("matrix", "index"), ("start", "index")),
+    (("design", "index"), ("observations", "index")),
+    (("design", "columns"), ("predict", "columns")),
+]
+#: The axes of a result that take the labels of an input.
+LABELLED = {
+    ("matrix", "index"): ["site", "row", "column"],
+    ("design", "columns"): ["site"],
+    ("predict", "index"): ["row"],
+}
+
+
+def labels_of(given: Mapping[str, Any], keyword: str, axis: str) -> pd.Index | None:
+    value = given.get(keyword)
+    is_labelled = isinstance(value, pd.DataFrame | pd.Series) and not is_edge_list(keyword, value)
+    return getattr(value, axis, None) if is_labelled else None
+
+
+def check_order(given: Mapping[str, Any]) -> None:
+    for first, second in MATCHING:
+        one, other = labels_of(given, *first), labels_of(given, *second)
+        if one is None or other is None or one.equals(other):
+            continue
+        own, others = (f"`{keyword}.{axis}`" for keyword, axis in (second, first))
+        if set(one) == set(other) and len(one) == len(other):
+            raise InputError(f"{own} has the labels of {others} in another order; reindex it, or pass plain arrays")
+        if all(isinstance(label, str) for label in [*one, *other]):
+            odd = sorted(set(one) ^ set(other), key=str)[:1]
+            raise InputError(
+                f"{own} and {others} must have the same labels{''.join(f', but only one has {x!r}' for x in odd)}"
+            )
+
+
+def coordinates(given: Mapping[str, Any]) -> dict[str, pd.Index]:
+    found = {
+        axis: labels_of(given, *source) for source, axes in LABELLED.items() for axis in axes if source[0] in given
+    }
+    return {axis: labels.to_flat_index() for axis, labels in found.items() if labels is not None}
