@@ -5,7 +5,7 @@ use crate::cli::output::print_csv;
 use crate::error::{Result, require};
 use crate::quantity::Array;
 use crate::runner::sweep::table::{LARGEST_IN_CSV, entry_names, exact};
-use crate::store::quantities::{FAILED, FAILURE};
+use crate::store::quantities::{FAILED_SAMPLES, FAILURE};
 use crate::store::{RESERVED, ResultFile, RowReader};
 use std::iter::once;
 
@@ -42,7 +42,7 @@ impl Columns {
 
 pub fn csv(file: &ResultFile) -> Result<()> {
     let JobAccount { numbers, causes, unfinished, .. } = JobAccount::of(file)?;
-    let samples = file.shape(&FAILED.path).ok().and_then(|shape| shape.first().copied()).unwrap_or(0);
+    let samples = file.shape(&FAILED_SAMPLES.path).ok().and_then(|shape| shape.first().copied()).unwrap_or(0);
     require!(samples > 0, "it has no samples to make rows of; --json has its prediction");
     unfinished.inspect(|warning| log::warn!("{warning}"));
     let mut datasets = Vec::new();
