@@ -7,10 +7,9 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+from ising import time_cells
 from program import PROGRAM, TWO_RANKS
 from vamp_peer import CONDITION, DENSITY, NOISE
-
-from ising import time_cells
 
 PEER = [sys.executable, str(Path(__file__).resolve().with_name("vamp_peer.py"))]
 STEPS = 20

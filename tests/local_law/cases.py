@@ -1,9 +1,8 @@
 """Checks result files against plain dense algebra on their saved matrices."""
 
 import h5py
-import numpy as np
-
 import local_law as reference
+import numpy as np
 
 EPSILON = np.finfo(float).eps
 EDGES = np.linspace(-5.1, 5.1, 52)

@@ -1,9 +1,8 @@
 """Writes coupling matrices, and what `tests/reference/ising.py` makes of them, under the names of a result file."""
 
 import h5py
-import numpy as np
-
 import ising
+import numpy as np
 
 
 def save_couplings(kind, n, seed=0):
