@@ -19,7 +19,7 @@ def plot(program):
     def draw(words):
         program(f"plot {words} -o figure.svg --data figure.csv")
         texts = ["".join(text.itertext()) for text in ElementTree.parse("figure.svg").iterfind(".//{*}text")]
-        return texts, pd.read_csv("figure.csv", float_precision="round_trip")
+        return texts, pd.read_csv("figure.csv")
 
     return draw
 
@@ -32,7 +32,7 @@ def close(found, expected, tolerance=1e-12):
 def sweep(program, study):
     Path("study.toml").write_text(study.replace("; ", "\n"))
     program("sweep study.toml -o grid")
-    return pd.read_csv("grid/summary.csv", float_precision="round_trip")
+    return pd.read_csv("grid/summary.csv")
 
 
 def test_residuals_and_data_are_the_files_numbers(program, plot):

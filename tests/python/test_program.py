@@ -52,7 +52,7 @@ def test_a_time_limit_raises_and_keeps_the_finished_samples():
 
 def test_a_dry_run_prints_its_plan(capsys):
     plan = semiamp.tap(**SK | {"n": 10**5}, dry_run=True, ranks=64).attrs["report"]
-    assert "64 ranks" in plan and capsys.readouterr().out == plan and os.listdir() == []
+    assert plan.split()[:2] == ["ranks:", "64,"] and capsys.readouterr().out == plan and os.listdir() == []
 
 
 def test_a_launcher_gets_its_numbers_and_a_folder_that_other_nodes_see(coupling, folder):

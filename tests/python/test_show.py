@@ -16,7 +16,7 @@ TAP = "tap --ensemble sk -n 64 --beta 0.5 --theta 1"
 
 
 def table(text):
-    return pd.read_csv(io.StringIO(text), float_precision="round_trip")
+    return pd.read_csv(io.StringIO(text))
 
 
 def strict_json(text):
@@ -76,7 +76,7 @@ def test_a_sweep_has_a_short_table_of_all_its_points(program):
         f"[sweep]\nnonlinearity = {formulas}\nseed = {list(range(13))}"
     )
     assert "and 2 more" in program("sweep study.toml -o grid")
-    short, whole = table(program("show grid --csv")), pd.read_csv("grid/summary.csv", float_precision="round_trip")
+    short, whole = table(program("show grid --csv")), pd.read_csv("grid/summary.csv")
     assert len(short) == 26 and len(short.columns) < 12 and short["nonlinearity"][0] == "'-3*tanh(x)"
     assert np.isfinite(short["average/step_last"]).all()
     for column in ["seed", "average/step_last", "theory/step_last", "verdict"]:
