@@ -8,7 +8,8 @@
 # export SBATCH_ACCOUNT=my-project
 # export SBATCH_PARTITION=compute
 
-export SEMIAMP=${SEMIAMP:-$PWD/target/release/semiamp}
+# The program that was built in this folder, or else the one that pip or cargo has installed.
+export SEMIAMP=${SEMIAMP:-$(PATH=$PWD/target/release:$PATH command -v semiamp || echo semiamp)}
 
 # A folder that all nodes see.
 export RESULTS=${RESULTS:-$PWD/out}

@@ -5,11 +5,17 @@ use super::observables::{Errors, Observables};
 use crate::numeric::small::{Matrix, inner, trace};
 use ndarray::Array3;
 
+/// Rounding can make the square error of an exact estimate negative. NaN stays.
+fn at_least_zero(error: f64) -> f64 {
+    if error < 0.0 { 0.0 } else { error }
+}
+
 /// `subset` is that of [`Errors`].
 pub fn last_iterate(run: &AmpRun, lambda: &Matrix, block: usize, subset: &[usize]) -> Observables {
     let IterateMoments { overlap, square, variance } = &run.history[run.changes.len()][block];
     let signal_square = &run.signal_squares[block];
-    let mmse_matrix = signal_square - overlap - overlap.t() + square;
+    let mut mmse_matrix = signal_square - overlap - overlap.t() + square;
+    mmse_matrix.diag_mut().mapv_inplace(at_least_zero);
     let matrix_mmse = inner(signal_square, signal_square) - 2.0 * inner(overlap, overlap) + inner(square, square);
     Observables {
         lambda: lambda.clone(),
@@ -17,7 +23,7 @@ pub fn last_iterate(run: &AmpRun, lambda: &Matrix, block: usize, subset: &[usize
         overlap: overlap.clone(),
         replica_overlap: square.clone(),
         variance: trace(variance),
-        errors: Errors::new(mmse_matrix, matrix_mmse, subset),
+        errors: Errors::new(mmse_matrix, at_least_zero(matrix_mmse), subset),
     }
 }
 

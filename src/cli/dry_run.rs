@@ -7,7 +7,7 @@ use crate::runner::allocation::{Allocation, Arrangement, USABLE_MEMORY, USUAL_DI
 use crate::runner::forecast::{self, Forecast, Load};
 use crate::runner::pilot::{self, Pilot, SampleTime};
 use crate::runner::plan::{BYTES_PER_SECOND, Grouping, bytes};
-use crate::runner::report::significant;
+use crate::runner::report::{counted, significant};
 use crate::runner::{Existing, Session, Spec, Sweep, Workload, single};
 use crate::store::{Workspace, files};
 use std::path::Path;
@@ -28,6 +28,8 @@ pub struct Request<'a> {
     pub run: &'a RunOptions,
     /// The result's file or folder, if the user has named it.
     pub output: Option<&'a Path>,
+    /// The jobs that share the output, each of which is like the planned one.
+    pub shards: usize,
     /// The batch script with its arguments, and the flags of `sbatch` that it needs.
     pub submission: Submission,
 }
@@ -75,11 +77,6 @@ fn in_words(seconds: f64) -> String {
     format!("{} {unit}", significant(seconds / length, 2))
 }
 
-/// Such as "1 rank" or "4 ranks".
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// The batch scripts never replace anything, since a job that is submitted again must keep its work.
 fn warn_of_earlier_work(place: &Path) {
     log::warn!(
@@ -125,10 +122,11 @@ impl Request<'_> {
     /// Refuses a disk that cannot hold the plan, and returns its measured rate.
     fn examine_disk(&self, measured: &Measured, forecast: &Forecast) -> Result<Option<f64>> {
         let named = self.output.map(|output| if output.is_dir() { output } else { files::folder_of(output) });
+        let needed = self.shards as f64 * forecast.disk_bytes();
         if let Some(folder) = named
-            && let Some(free) = files::free_bytes(folder).filter(|&free| free < forecast.disk_bytes())
+            && let Some(free) = files::free_bytes(folder).filter(|&free| free < needed)
         {
-            let (needed, free) = (bytes(forecast.disk_bytes()), bytes(free));
+            let (needed, free) = (bytes(needed), bytes(free));
             let shortage = format!("not enough disk: this needs {needed}, and {} has {free} free", folder.display());
             return Err(Error::system(shortage).with_advice("give -o a place on a larger disk, or leave it out"));
         }
@@ -160,6 +158,7 @@ impl Request<'_> {
             0.0 => "no checkpoints".into(),
             size => format!("checkpoints of {}", bytes(size)),
         };
+        let of_each = if self.shards > 1 { format!(", for each of {} shards", self.shards) } else { String::new() };
         let fewer_nodes = match machine.nodes.len() {
             used if used < nodes => format!(", of which this job can use {used}"),
             _ => String::new(),
@@ -193,7 +192,7 @@ impl Request<'_> {
             (
                 "disk",
                 format!(
-                    "{} at most, with results of {} and {checkpoints}",
+                    "{} at most, with results of {} and {checkpoints}{of_each}",
                     bytes(forecast.disk_bytes()),
                     bytes(forecast.result_bytes)
                 ),

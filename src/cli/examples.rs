@@ -63,21 +63,38 @@ const EXAMPLES: &[Example] = &[
     example("show", "The report again", "semiamp show run.h5"),
     example("show", "A row for each sample", "semiamp show run.h5 --csv > samples.csv"),
     example("show", "What the file holds", "semiamp show run.h5 --list"),
-    example("verify", "Check a run, and the points of a sweep", "semiamp verify run.h5 grid/tap-*.h5"),
+    example("verify", "Check a run, and the points of a sweep", "semiamp verify run.h5 grid"),
     example("plot", "The usual panels", "semiamp plot run.h5 -o run.svg"),
     example(
         "plot",
         "One panel with its residuals, and the numbers that it shows",
         "semiamp plot run.h5 --kind steps --residuals --data steps.csv -o steps.svg",
     ),
-    example("plot", "A sweep along one of its axes", "semiamp plot grid/summary.h5 --x ensemble --y q -o grid.svg"),
+    example("plot", "A sweep along one of its axes", "semiamp plot grid --x ensemble --y q -o grid.svg"),
     example("info", "What each of two ranks gets", "mpirun -n 2 semiamp info"),
     example("completions", "For this bash session", "source <(semiamp completions bash)"),
     example("completions", "A file for a folder in zsh's $fpath", "semiamp completions zsh > _semiamp"),
 ];
 
+/// Breaks a long command before its flags, as a shell allows. clap would break it so that it no longer runs.
+fn within_80_columns(command: &str) -> String {
+    const INDENT: &str = "      ";
+    let mut lines = vec![String::from(" ")];
+    for (index, part) in command.split(" --").enumerate() {
+        let (line, part) =
+            (lines.last_mut().expect("there is one"), if index == 0 { part.into() } else { format!("--{part}") });
+        if line.chars().count() + part.chars().count() < 76 {
+            *line += &format!(" {part}");
+        } else {
+            lines.push(format!("{INDENT}{part}"));
+        }
+    }
+    lines.join(" \\\n")
+}
+
 pub fn help_of(command: &str) -> String {
     let own = EXAMPLES.iter().filter(|example| example.command == command);
-    let entries: Vec<_> = own.map(|Example { purpose, line, .. }| format!("  # {purpose}\n  {line}")).collect();
+    let entries: Vec<_> =
+        own.map(|Example { purpose, line, .. }| format!("  # {purpose}\n{}", within_80_columns(line))).collect();
     format!("Examples:\n{}", entries.join("\n"))
 }

@@ -91,7 +91,7 @@ fn dry_run(world: &Comm, spec: &dyn Spec, run: &RunOptions, output: Option<&Path
     };
     let arguments = world.agree(flags::arguments(spec))?;
     let submission = Submission { sbatch_flags: Vec::new(), script: "jobs/requeue.sbatch", arguments };
-    Request { allocation, run, output, submission }.plan_job(world, spec)
+    Request { allocation, run, output, shards: 1, submission }.plan_job(world, spec)
 }
 
 /// Collective.

@@ -49,18 +49,19 @@ pub fn print(text: &str) {
     std::io::stdout().write_all(text.as_bytes()).ok();
 }
 
-/// Prints rows of equal length as CSV. A reader that has gone is no error, but a full disk is.
-pub fn print_csv(rows: impl IntoIterator<Item = Result<Vec<String>>>) -> Result<()> {
-    let (mut csv, mut written) = (csv::Writer::from_writer(std::io::stdout().lock()), Ok(()));
-    for row in rows {
-        written = csv.write_record(row?.into_iter().map(inert));
-        if written.is_err() {
-            break;
-        }
-    }
-    let has_gone = |error: &csv::Error| matches!(error.kind(), csv::ErrorKind::Io(io) if io.kind() == BrokenPipe);
-    match written.and_then(|()| Ok(csv.flush()?)) {
-        Err(error) if !has_gone(&error) => Err(Error::system(format!("cannot write the table: {error}"))),
+/// Prints what a program is to read. A reader that has gone is no error, but a full disk is.
+pub fn print_data(data: impl AsRef<[u8]>) -> Result<()> {
+    match std::io::stdout().write_all(data.as_ref()) {
+        Err(error) if error.kind() != BrokenPipe => Err(Error::system(format!("cannot write the output: {error}"))),
         _ => Ok(()),
     }
+}
+
+/// Prints rows as CSV, each as soon as it is there.
+pub fn print_csv(rows: impl IntoIterator<Item = Result<Vec<String>>>) -> Result<()> {
+    rows.into_iter().try_for_each(|row| {
+        let mut csv = csv::Writer::from_writer(Vec::new());
+        csv.write_record(row?.into_iter().map(inert)).map_err(Error::system)?;
+        print_data(csv.into_inner().map_err(Error::system)?)
+    })
 }

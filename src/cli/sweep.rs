@@ -60,8 +60,13 @@ impl SweepArguments {
         let (existing, group_size) = (self.run.existing(), self.run.group_size);
         let sweep = Sweep { grid, folder: self.output.clone(), shard: self.shard, existing, group_size };
         if let Some(allocation) = self.run.allocation(world) {
-            let request =
-                Request { allocation, run: &self.run, output: Some(&self.output), submission: self.submission() };
+            let request = Request {
+                allocation,
+                run: &self.run,
+                output: Some(&self.output),
+                shards: self.shard.count,
+                submission: self.submission(),
+            };
             let text = request.plan_sweep(world, &sweep)?;
             world.share(0, || print(&text));
             return Ok(Exit::Done);

@@ -37,7 +37,8 @@ impl HeatMap {
 
     pub(super) fn keys(&self) -> Vec<Series> {
         let Shading::Phases(names) = &self.shading else { return Vec::new() };
-        names.iter().enumerate().map(|(index, name)| Series::key(Mark::Histogram, name).colour(index)).collect()
+        let occurring = names.iter().enumerate().filter(|(index, _)| self.values.contains(&(*index as f64)));
+        occurring.map(|(index, name)| Series::key(Mark::Histogram, name).colour(index)).collect()
     }
 
     pub(super) fn draw(&self, svg: &mut Svg, view: &Viewport) {

@@ -55,7 +55,7 @@ pub fn add_on_threads(count: usize, flops: f64, y: &mut [f64], add: impl Fn(usiz
 /// Σ term(aᵢ, bᵢ).
 #[inline(always)]
 pub fn sum_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
-    debug_assert_eq!(a.len(), b.len());
+    assert_eq!(a.len(), b.len());
     let ((a_groups, a_rest), (b_groups, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut sums = [0.0; LANES];
     for (a, b) in a_groups.iter().zip(b_groups) {
@@ -93,7 +93,7 @@ pub fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
 /// yᵢ ← f(yᵢ, xᵢ).
 #[inline(always)]
 pub fn update(y: &mut [f64], x: &[f64], f: impl Fn(f64, f64) -> f64) {
-    debug_assert_eq!(x.len(), y.len());
+    assert_eq!(x.len(), y.len());
     vectorised(
         #[inline(always)]
         move || {

@@ -6,7 +6,7 @@ use super::report::Report;
 use super::verdict::Evidence;
 use crate::error::{Collective, Error, Result, require};
 use crate::parallel::Comm;
-use crate::quantity::{Quantity, Record};
+use crate::quantity::{PREDICTIONS, Quantity, Record};
 use crate::setting::{Input, Setting, SettingType, Settings, settings, table};
 use crate::store::{Remarks, Sample, SampleNumbers, Streamed, ranges};
 use serde::de::DeserializeOwned;
@@ -151,6 +151,11 @@ pub trait Spec: Settings {
 
     /// The averages that test the prediction, from the same arrays. `None` for a job that has no theory.
     fn evidence(&self, summary: &Record) -> Result<Option<Evidence>>;
+
+    /// The prediction that a sweep sets beside the average of this name.
+    fn prediction_for(&self, average: &str) -> Option<Quantity> {
+        Some(PREDICTIONS.with_suffix(average))
+    }
 
     /// The scalars whose average should go as a power of N. A sweep fits no other.
     fn power_laws(&self) -> Vec<Quantity>;

@@ -96,6 +96,11 @@ pub fn in_full(value: f64) -> String {
     format!("{value:?}").trim_end_matches(".0").into()
 }
 
+/// Such as "1 rank" or "4 ranks".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// Aligns cells under the headings of the first line, and leaves out columns with nothing in them.
 pub fn columns(lines: &[Vec<String>]) -> String {
     let width = |column: usize, from: usize| lines[from..].iter().map(|line| line[column].chars().count()).max();

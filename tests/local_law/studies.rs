@@ -84,7 +84,7 @@ fn a_sweep_at_one_z_draws_its_ratios_along_any_setting() {
     folder.run(1, "sweep study.toml -o out").exits(0);
     assert_has(
         &plot(&folder, "out/summary.h5 --kind curves --y entrywise_ratio"),
-        &["entrywise ratio", "eta = 0.3", "W"],
+        &["entrywise ratio", "η = 0.3", "band width W"],
     );
 }
 

@@ -72,7 +72,7 @@ def commands(tmp_path, monkeypatch):
         (programs / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(programs), prepend=":")
     monkeypatch.setenv("CHECKOUT", str(ROOT))
-    monkeypatch.setenv("COLUMNS", "200")  # The help wraps its lines to this width.
+    monkeypatch.setenv("COLUMNS", "80")  # The help wraps its lines to this width.
 
 
 @pytest.fixture
@@ -184,7 +184,7 @@ def test_every_help_ends_with_examples_that_run(program, inputs):
     blocks = []
     for name in ["", *names]:
         examples = program(f"{name} --help").partition("Examples:\n")[2].partition("\n\n")[0]
-        lines = re.findall(r"^  ([^#].*)", examples, re.MULTILINE)
+        lines = re.findall(r"^  ([^#].*)", examples.replace(" \\\n     ", ""), re.MULTILINE)
         assert any(f"semiamp {name}" in line for line in lines), f"'semiamp {name} --help' has no example"
         blocks += [("sh", line) for line in lines]
     run_blocks(blocks, SMALLER["--help"])

@@ -78,12 +78,24 @@ def test_a_sweep_has_a_short_table_of_all_its_points(program):
     assert "and 2 more" in program("sweep study.toml -o grid")
     short, whole = table(program("show grid --csv")), pd.read_csv("grid/summary.csv")
     assert len(short) == 26 and len(short.columns) < 12 and short["nonlinearity"][0] == "'-3*tanh(x)"
-    assert np.isfinite(short["average/step_last"]).all()
-    for column in ["seed", "average/step_last", "theory/step_last", "verdict"]:
-        assert list(short[column]) == list(whole[column])
+    assert np.isfinite(short["step_last"]).all()
+    assert list(short["step_last"]) == list(whole["average/step_last"]) and list(short["seed"]) == list(whole["seed"])
+    assert list(short["step_last_predicted"]) == list(whole["theory/step_last"])
     shown = strict_json(program("show grid --json"))
     assert shown["points"][14]["settings"] == {"nonlinearity": formulas[1], "seed": 1}
     assert shown["numbers"]["average/step_last"] == list(whole["average/step_last"])
+
+
+def test_in_a_hard_phase_message_passing_is_held_to_the_branch_of_its_start(program):
+    model = 'command = "overlap"\nmodel = "linear"\nmethod = "amp"\nn = 400\nalpha = 0.45\nnoise = 0.02\n'
+    Path("study.toml").write_text(model + '[sweep]\nstart = ["prior", "informed"]')
+    program("sweep study.toml -o grid")
+    short, whole = table(program("show grid --csv")), pd.read_csv("grid/summary.csv")
+    branches = [whole["theory/uninformed_mmse"][0], whole["theory/informed_mmse"][0]]
+    assert list(short["mmse_predicted"]) == branches and branches[0] > 0.4 > 1e-4 > branches[1]
+    assert short["mmse"][0] > 0.2 and 0 <= short["mmse"][1] < 0.02
+    program("plot grid --y mmse -o grid.svg --data grid.csv")
+    assert list(pd.read_csv("grid.csv")["predicted"].dropna()) == branches
 
 
 @pytest.mark.parametrize(

@@ -122,7 +122,7 @@ fn predictions_alone_make_a_phase_diagram() {
     let single = folder.result(1, "tap --ensemble sk --beta 1 --theta 0.5 --theory-only");
     assert_eq!(folder.open("grid/summary.h5").values("theory/rate")[2], single.scalar("theory/rate"));
     folder.run(1, "plot grid/summary.h5 --kind map --y rate -o map.svg").exits(0);
-    assert!(fs::read_to_string(folder.path("map.svg")).unwrap().contains("rate (theory)"));
+    assert!(fs::read_to_string(folder.path("map.svg")).unwrap().contains("Rate of convergence (theory)"));
     folder.run(1, "plot grid/summary.h5 --y nothing -o map.svg").exits(2).says("rate");
 }
 

@@ -6,15 +6,15 @@
 use super::axes::{heat_map, levels, scale_of_grid};
 use super::names::{joined, quantity_on_axis, setting_on_axis};
 use super::runs::{Request, Run, add_keys, differing_keys, grouped, means};
-use crate::bayes::replica::branches::{AmpStart, PotentialCurve, STARTS, SYMMETRIC};
+use crate::bayes::replica::branches::{PotentialCurve, STARTS, SYMMETRIC};
 use crate::bayes::replica::thresholds::PHASES;
 use crate::error::{Result, require};
 use crate::figure::{Mark, Panel, Scale, Series, Shading};
 use crate::job::overlap::quantities::*;
 use crate::job::overlap::{OVERLAP, potential};
+use crate::job::spec;
 use crate::quantity::{AVERAGES, PREDICTIONS, Quantity};
 use crate::runner::Comparison;
-use crate::setting::Choice;
 use toml::Value;
 
 /// The settings on which the theory depends smoothly, and those that tell its curves apart.
@@ -112,12 +112,10 @@ pub fn state_evolution(request: &Request) -> Result<Vec<Panel>> {
     Ok(vec![panel])
 }
 
-/// What theory says of the average `name` in one run. Message passing ends on the branch of its start.
+/// The prediction to which one run's average `name` is held.
 fn expected(run: &Run, name: &str) -> f64 {
-    let optimal = PREDICTIONS.with_suffix(name);
-    let passes_messages = run.has("method", "amp") || run.has("method", "vamp");
-    let start = STARTS[usize::from(run.has("start", AmpStart::Informed.name()))];
-    run.summary.find_number(&if passes_messages { on_branch(&optimal, start) } else { optimal }).unwrap_or(f64::NAN)
+    let prediction = spec(&run.settings).ok().and_then(|spec| spec.prediction_for(name));
+    prediction.and_then(|prediction| run.summary.find_number(&prediction)).unwrap_or(f64::NAN)
 }
 
 /// Draws the prediction and the average that are called `name`, for the runs that have this `label`.

@@ -9,24 +9,16 @@ use crate::error::{Result, require};
 use crate::figure::{Mark, Panel, Scale, Series, Shading};
 use crate::job::overlap::quantities::BOUND_SLOPE;
 use crate::job::semirandom::quantities::{CONVERGED, RATE};
-use crate::job::tap::quantities::{FULL_SUSCEPTIBILITY, PREDICTED_SUSCEPTIBILITY, SUSCEPTIBILITY};
-use crate::quantity::{AVERAGES, PREDICTIONS, Quantity};
+use crate::quantity::{AVERAGES, PREDICTIONS};
 
 /// Along an axis of names, the series stand side by side within this share of a name's room.
 const SIDE_BY_SIDE: f64 = 0.6;
 
-/// The name of the prediction for an average. The true value shares that of TAP's, and the predicted χ is the full one.
-fn predicted_name(name: &str, is_measured: bool) -> &str {
-    match name {
-        _ if name == FULL_SUSCEPTIBILITY.name() => PREDICTED_SUSCEPTIBILITY.name(),
-        _ if name == SUSCEPTIBILITY.name() && is_measured => "",
-        _ => name.trim_start_matches("truth_"),
-    }
-}
-
 /// The points of one summary that differ only along the horizontal axis.
 struct Curve<'a> {
     summary: &'a Summary<'a>,
+    /// That of its summary among those of the figure.
+    number: usize,
     label: String,
     /// In the order of their places.
     points: Vec<usize>,
@@ -34,14 +26,13 @@ struct Curve<'a> {
 }
 
 impl Curve<'_> {
-    /// Empty if the summary has no such column.
-    fn values(&self, quantity: &Quantity) -> Vec<f64> {
-        let column = self.summary.column(quantity);
+    /// Its own entries of a column; none of an empty one.
+    fn values(&self, column: &[f64]) -> Vec<f64> {
         self.points.iter().filter_map(|&point| column.get(point).copied()).collect()
     }
 
-    fn pairs(&self, quantity: &Quantity) -> Vec<(f64, f64)> {
-        self.places.iter().copied().zip(self.values(quantity)).collect()
+    fn pairs(&self, column: &[f64]) -> Vec<(f64, f64)> {
+        self.places.iter().copied().zip(self.values(column)).collect()
     }
 
     /// The slope of the bound on a fluctuation, if this is a series in N.
@@ -54,7 +45,7 @@ impl Curve<'_> {
 /// The curves of all summaries, and the axis that they share.
 fn curves_along<'a>(summaries: &'a [Summary], chosen: Option<&str>) -> Result<(Coordinate, Vec<Curve<'a>>)> {
     let (mut along, mut curves) = (summaries[0].coordinates(chosen)?.swap_remove(0), Vec::new());
-    for summary in summaries {
+    for (number, summary) in summaries.iter().enumerate() {
         let own = summary.coordinates(Some(&along.key))?.swap_remove(0);
         let is_alike = own.names.is_empty() == along.names.is_empty();
         require!(is_alike, "the axis {} has numbers in one sweep and names in another", own.key);
@@ -62,7 +53,7 @@ fn curves_along<'a>(summaries: &'a [Summary], chosen: Option<&str>) -> Result<(C
         for (label, mut points) in summary.slices(&[&own.key]) {
             points.sort_by(|&a, &b| own.places[a].total_cmp(&own.places[b]));
             let places = points.iter().map(|&point| own.places[point]).collect();
-            curves.push(Curve { summary, label: joined(&summary.run.label, &label), points, places });
+            curves.push(Curve { summary, number, label: joined(&summary.run.label, &label), points, places });
         }
         along = Coordinate { names: own.names, ..along };
     }
@@ -81,13 +72,15 @@ pub fn curves(request: &Request) -> Result<Vec<Panel>> {
     let mut panels = Vec::new();
     for name in first.quantities(&request.options.y)? {
         let (mean, label) = (AVERAGES.with_suffix(&name), first.label(&name));
-        let theory = PREDICTIONS.with_suffix(predicted_name(&name, !first.column(&mean).is_empty()));
-        let drawn = [first.column(&mean), first.column(&theory)].concat();
+        let theories = summaries.iter().map(|own| own.grid.predictions(&own.run.summary, &name, own.grid.points()));
+        let theories = theories.collect::<Result<Vec<_>>>()?;
+        let drawn = [first.column(&mean), &theories[0]].concat();
         let power_law = along.key == "n" && !drawn.iter().any(|&value| value <= 0.0);
         let y = if power_law { Scale::log(&label) } else { scale_for(&label, &drawn) };
         let (mut panel, mut keys) = (Panel::new(title_from(&label), along.scale(), y), Vec::new());
         for (colour, curve) in curves.iter().enumerate() {
-            let (measured, predicted) = (curve.pairs(&mean), curve.pairs(&theory));
+            let theory = &theories[curve.number];
+            let (measured, predicted) = (curve.pairs(curve.summary.column(&mean)), curve.pairs(theory));
             let (is_measured, is_predicted) = (!measured.is_empty(), !predicted.is_empty());
             let line = Series::new(if is_named { Mark::Levels } else { Mark::Line }, predicted);
             let line = line.label(if is_measured { "" } else { &curve.label });
@@ -98,7 +91,10 @@ pub fn curves(request: &Request) -> Result<Vec<Panel>> {
                 keys.push(Series::key(Mark::Dotted, BOUND));
             }
             let means = Series::new(if is_predicted || is_named { Mark::Points } else { Mark::Joined }, measured);
-            let means = means.errors(curve.values(&mean.stderr())).against(curve.values(&theory)).colour(colour);
+            let means = means
+                .errors(curve.values(curve.summary.column(&mean.stderr())))
+                .against(curve.values(theory))
+                .colour(colour);
             panel.add(means.clone().named(joined(&curve.label, "measured")));
             if is_measured {
                 panel.add(means.as_key().label(if curve.label.is_empty() { "measured" } else { &curve.label }));

@@ -1,6 +1,6 @@
 //! `show --list`: what a file holds.
 
-use crate::cli::output::print;
+use crate::cli::output::print_data;
 use crate::error::Result;
 use crate::store::{RESERVED, ResultFile};
 
@@ -16,7 +16,7 @@ pub fn list(file: &ResultFile) -> Result<()> {
     }
     let [paths, axes] = [0, 1].map(|column| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0));
     for [path, own_axes, description] in lines {
-        print(&format!("{path:<paths$}  {own_axes:<axes$}  {description}\n"));
+        print_data(format!("{path:<paths$}  {own_axes:<axes$}  {description}\n"))?;
     }
     Ok(())
 }

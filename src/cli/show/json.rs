@@ -1,7 +1,7 @@
 //! `show --json`. JSON has neither NaN nor infinity, so both become `null`.
 
 use super::job::JobAccount;
-use crate::cli::output::print;
+use crate::cli::output::print_data;
 use crate::error::Result;
 use crate::job::JOBS;
 use crate::quantity::{Axis, Record};
@@ -30,8 +30,7 @@ fn print_with(file: &ResultFile, summary: &Record, mut own: Value) -> Result<()>
     for name in ["command", "status", "version"] {
         own[name] = json!(file.attribute(name));
     }
-    print(&format!("{own:#}\n"));
-    Ok(())
+    print_data(format!("{own:#}\n"))
 }
 
 fn of_row((label, Comparison { measured, stderr, count, predicted }): &(String, Comparison)) -> Value {

@@ -5,6 +5,7 @@ use super::points;
 use crate::cli::output::print;
 use crate::error::Result;
 use crate::job::JOBS;
+use crate::runner::report::counted;
 use crate::runner::sweep::quantities::{POINT_CAUSE, POINT_STATUS, POINT_VERDICT, POINT_WARNINGS, SERIES_REPORT};
 use crate::runner::verdict::Finding;
 use crate::runner::{Grid, PointState, Shard};
@@ -19,7 +20,7 @@ fn count_points(statuses: &[String]) -> String {
         (count > 0).then(|| format!("{count} {status}"))
     });
     let counts = counts.collect::<Vec<_>>().join(", ");
-    if statuses.is_empty() { "no points".into() } else { format!("{} points ({counts})", statuses.len()) }
+    if statuses.is_empty() { "no points".into() } else { format!("{} ({counts})", counted(statuses.len(), "point")) }
 }
 
 /// Warnings that differ only in their numbers are given once, for the first point that has one.

@@ -2,6 +2,7 @@
 
 use super::axis::{self, MOST_POINTS};
 use crate::error::{Error, Result, require};
+use crate::quantity::{AVERAGES, PREDICTIONS, Record};
 use crate::runner::job::{JobKind, Spec};
 use crate::setting::table;
 use crate::store::ResultFile;
@@ -106,6 +107,25 @@ impl Grid {
         let seed = digest(&place.to_string()) % (1 << f64::MANTISSA_DIGITS);
         config.insert("seed".into(), (seed as i64).into());
         given.kind().spec(&config)
+    }
+
+    /// What theory says of `name` at the first `points`, from the arrays of their `summary`. If it is measured, that is
+    /// the prediction to which each point's average is held. Empty if no point has one.
+    pub fn predictions(&self, summary: &Record, name: &str, points: usize) -> Result<Vec<f64>> {
+        let is_measured = summary.find(&AVERAGES.with_suffix(name)).is_some();
+        let at = |point: usize| {
+            let held_to = if is_measured {
+                self.given_spec(point)?.prediction_for(name)
+            } else {
+                Some(PREDICTIONS.with_suffix(name))
+            };
+            let column =
+                held_to.and_then(|own| summary.find(&own)).filter(|column| column.values.len() == self.points());
+            Ok(column.map(|column| column.values[point]))
+        };
+        let found = (0..points).map(at).collect::<Result<Vec<_>>>()?;
+        let has_any = found.iter().any(Option::is_some);
+        Ok(found.into_iter().filter(|_| has_any).map(|value| value.unwrap_or(f64::NAN)).collect())
     }
 
     /// Such as `beta=0.5 n=64`, from the first `axes` axes.
