@@ -75,7 +75,11 @@ fn program() -> Command {
 
 fn completions(shell: clap_complete::Shell) -> String {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut program(), "semiamp", &mut script);
+    // clap would complete the hidden command too.
+    let whole = program();
+    let listed = whole.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let mut public = Command::new("semiamp").version(env!("CARGO_PKG_VERSION")).subcommands(listed);
+    clap_complete::generate(shell, &mut public, "semiamp", &mut script);
     String::from_utf8_lossy(&script).into_owned()
 }
 

@@ -170,9 +170,12 @@ impl Series {
         self
     }
 
-    /// (y − predicted)/error, at the points that have all three.
+    /// (y − predicted)/error, at the points that have all three and differ from their prediction by more than rounding.
     pub(super) fn residuals(&self) -> Self {
-        let residuals = self.points.iter().map(|point| (point.x, (point.y - point.predicted) / point.error));
+        // A step that has come to rest is the square of a rounding error.
+        let rounding = |predicted: f64| (1e-13 * predicted.abs()).max(1e-26);
+        let resolved = self.points.iter().filter(|point| (point.y - point.predicted).abs() > rounding(point.predicted));
+        let residuals = resolved.map(|point| (point.x, (point.y - point.predicted) / point.error));
         let points = Self::new(self.mark, residuals.filter(|(_, residual)| residual.is_finite())).points;
         Self { points, name: self.name.clone(), ..self.as_key() }
     }

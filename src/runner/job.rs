@@ -152,9 +152,9 @@ pub trait Spec: Settings {
     /// The averages that test the prediction, from the same arrays. `None` for a job that has no theory.
     fn evidence(&self, summary: &Record) -> Result<Option<Evidence>>;
 
-    /// The prediction that a sweep sets beside the average of this name.
-    fn prediction_for(&self, average: &str) -> Option<Quantity> {
-        Some(PREDICTIONS.with_suffix(average))
+    /// What tables and figures set beside the average of this name, which is one number. `None` if it should be near nothing.
+    fn prediction_for(&self, summary: &Record, average: &str) -> Option<f64> {
+        summary.find_number(&PREDICTIONS.with_suffix(average))
     }
 
     /// The scalars whose average should go as a power of N. A sweep fits no other.

@@ -202,3 +202,10 @@ def test_a_wrong_argument_is_named_before_anything_runs(settings, error, message
 def test_a_missing_entry_is_refused(coupling):
     with pytest.raises(semiamp.InputError, match="field.*NaN"):
         magnetization(matrix=coupling, field=np.ma.masked_equal(np.arange(40), 3))
+
+
+def test_the_report_names_a_column_that_has_quotes():
+    random = np.random.default_rng(0)
+    features = pd.DataFrame(random.normal(size=(60, 2)), columns=['width 2"', 'a "b" c'])
+    report = semiamp.fit(design=features, observations=features.sum(axis=1) + random.normal(size=60)).attrs["report"]
+    assert 'width 2" ' in report and 'a "b" c' in report

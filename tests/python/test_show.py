@@ -86,22 +86,11 @@ def test_a_sweep_has_a_short_table_of_all_its_points(program):
     assert shown["numbers"]["average/step_last"] == list(whole["average/step_last"])
 
 
-def test_in_a_hard_phase_message_passing_is_held_to_the_branch_of_its_start(program):
-    model = 'command = "overlap"\nmodel = "linear"\nmethod = "amp"\nn = 400\nalpha = 0.45\nnoise = 0.02\n'
-    Path("study.toml").write_text(model + '[sweep]\nstart = ["prior", "informed"]')
-    program("sweep study.toml -o grid")
-    short, whole = table(program("show grid --csv")), pd.read_csv("grid/summary.csv")
-    branches = [whole["theory/uninformed_mmse"][0], whole["theory/informed_mmse"][0]]
-    assert list(short["mmse_predicted"]) == branches and branches[0] > 0.4 > 1e-4 > branches[1]
-    assert short["mmse"][0] > 0.2 and 0 <= short["mmse"][1] < 0.02
-    program("plot grid --y mmse -o grid.svg --data grid.csv")
-    assert list(pd.read_csv("grid.csv")["predicted"].dropna()) == branches
-
-
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
         ("loc", "local-law"),
+        ("s", "sweep scaling show"),
         ("tap --ons", "--onsager"),
         ("local-law --ensemble ha", "hadamard haar"),
         ("show --j", "--json"),

@@ -76,7 +76,7 @@ static AXIS_LABELS: &[(&Quantity, &str)] = &[
     (&MMSE, "mean squared error, MMSE"),
     (&MUTUAL_INFORMATION, "mutual information I/n"),
     (&THERMAL, "thermal fluctuation E⟨‖Q − ⟨Q⟩‖²⟩"),
-    (&THERMAL_ABOUT_REPLICAS, "thermal fluctuation E⟨‖Q − ⟨Q₁₂⟩‖²⟩"),
+    (&THERMAL_ABOUT_REPLICAS, "fluctuation about replicas E⟨‖Q − ⟨Q₁₂⟩‖²⟩"),
     (&TOTAL, "total fluctuation E⟨‖Q − E⟨Q⟩‖²⟩"),
     (&SPINODAL, "spinodal threshold"),
     (&INFORMATION, "information threshold"),
@@ -148,9 +148,10 @@ pub fn quantity_on_axis(job: &JobKind, name: &str) -> String {
     }
 }
 
-/// A panel's title from its axis's label, which it repeats without the formula.
+/// A panel's title from its axis's label, without the formula of one of [`AXIS_LABELS`].
 pub fn title_from(label: &str) -> String {
-    let words = label.split(' ').take_while(|word| !word.contains(['‖', '⟨'])).collect::<Vec<_>>().join(" ");
+    let is_long = AXIS_LABELS.iter().any(|(_, long)| label.ends_with(long));
+    let words = label.split(' ').take_while(|word| !(is_long && word.contains('‖'))).collect::<Vec<_>>().join(" ");
     let mut letters = words.chars();
     letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect()
 }

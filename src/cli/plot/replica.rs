@@ -8,13 +8,16 @@ use super::names::{joined, quantity_on_axis, setting_on_axis};
 use super::runs::{Request, Run, add_keys, differing_keys, grouped, means};
 use crate::bayes::replica::branches::{PotentialCurve, STARTS, SYMMETRIC};
 use crate::bayes::replica::thresholds::PHASES;
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::figure::{Mark, Panel, Scale, Series, Shading};
+use crate::job::overlap::amp_report::why_only_the_end_is_predicted;
 use crate::job::overlap::quantities::*;
+use crate::job::overlap::spec::{Method, OverlapSpec};
 use crate::job::overlap::{OVERLAP, potential};
 use crate::job::spec;
 use crate::quantity::{AVERAGES, PREDICTIONS, Quantity};
 use crate::runner::Comparison;
+use crate::setting::Choice;
 use toml::Value;
 
 /// The settings on which the theory depends smoothly, and those that tell its curves apart.
@@ -102,7 +105,10 @@ pub fn state_evolution(request: &Request) -> Result<Vec<Panel>> {
         let [measured, predicted] = paths(run).map(|path| (0..shown).map(|t| t as f64).zip(path));
         let entry_errors = run.summary.find(&average.stderr()).into_iter().flat_map(diagonals);
         let errors = entry_errors.map(|diagonal| diagonal.map(|error| error * error).sum::<f64>().sqrt());
-        let points = Series::new(Mark::Points, measured).errors(errors).against(predicted.clone().map(|(_, q)| q));
+        let spec: OverlapSpec = run.settings.clone().try_into().map_err(Error::input)?;
+        let is_held_to_it = why_only_the_end_is_predicted(&run.summary, &spec).is_none();
+        let expected = predicted.clone().map(|(_, q)| q).filter(|_| is_held_to_it);
+        let points = Series::new(Mark::Points, measured).errors(errors).against(expected);
         let line = Series::new(Mark::Line, predicted).colour(run.colour);
         panel.add(line.named(run.name_of(PREDICTED_OVERLAP_BY_STEP.label)));
         panel.add(run.styled(points).named(run.name_of("measured")));
@@ -114,8 +120,7 @@ pub fn state_evolution(request: &Request) -> Result<Vec<Panel>> {
 
 /// The prediction to which one run's average `name` is held.
 fn expected(run: &Run, name: &str) -> f64 {
-    let prediction = spec(&run.settings).ok().and_then(|spec| spec.prediction_for(name));
-    prediction.and_then(|prediction| run.summary.find_number(&prediction)).unwrap_or(f64::NAN)
+    spec(&run.settings).ok().and_then(|spec| spec.prediction_for(&run.summary, name)).unwrap_or(f64::NAN)
 }
 
 /// Draws the prediction and the average that are called `name`, for the runs that have this `label`.
@@ -132,7 +137,9 @@ fn add_branches(panel: &mut Panel, (label, runs): &(String, Vec<&Run>), key: &st
         *value = if stable == 0.0 { *value } else { f64::NAN };
     }
     panel.add(styled(Series::new(Mark::DashDotted, unstable), "unstable"));
-    for (marker, method) in ["amp", "mcmc", "exact", "vamp"].into_iter().enumerate() {
+    for (marker, method) in
+        [Method::Amp, Method::Mcmc, Method::Exact, Method::Vamp].map(Method::name).into_iter().enumerate()
+    {
         let mut own = runs.to_vec();
         own.retain(|run| run.has("method", method) && run.holds(measured));
         if !own.is_empty() {

@@ -81,23 +81,6 @@ impl<'a> Summary<'a> {
         array.filter(|array| array.values.len() == self.grid.points()).map_or(&[], |array| &array.values)
     }
 
-    /// The predictions and the averages of one point.
-    fn of_point(&self, point: usize) -> Record {
-        let mut record = Record::default();
-        for group in [&AVERAGES, &PREDICTIONS] {
-            for (name, Array { description, axes, values }) in self.run.summary.members(group) {
-                let own = values.chunks((values.len() / self.grid.points()).max(1)).nth(point).unwrap_or_default();
-                let array = Array {
-                    description: description.clone(),
-                    axes: axes.iter().skip(1).cloned().collect(),
-                    values: own.into(),
-                };
-                record.insert(&group.with_suffix(name).path, array);
-            }
-        }
-        record
-    }
-
     /// The axes of the grid: the chosen one first, and then those of numbers, by falling length.
     pub fn coordinates(&self, chosen: Option<&str>) -> Result<Vec<Coordinate>> {
         let chosen = chosen.map(|key| key.replace('_', "-"));
@@ -181,6 +164,7 @@ impl<'a> Summary<'a> {
 /// The points that differ by N alone, in groups with their labels.
 pub fn series_in_n(run: &Run) -> Result<Vec<(String, Vec<Record>)>> {
     let summary = Summary::of(run)?;
-    let records = |points: Vec<usize>| points.into_iter().map(|point| summary.of_point(point)).collect();
+    let records =
+        |points: Vec<usize>| points.into_iter().map(|point| summary.grid.record_of(&run.summary, point)).collect();
     Ok(summary.slices(&["n"]).into_iter().map(|(label, points)| (label, records(points))).collect())
 }

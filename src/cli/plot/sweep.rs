@@ -46,6 +46,13 @@ impl Curve<'_> {
 fn curves_along<'a>(summaries: &'a [Summary], chosen: Option<&str>) -> Result<(Coordinate, Vec<Curve<'a>>)> {
     let (mut along, mut curves) = (summaries[0].coordinates(chosen)?.swap_remove(0), Vec::new());
     for (number, summary) in summaries.iter().enumerate() {
+        let has_axis = summary.grid.axes.iter().any(|axis| axis.key == along.key);
+        require!(
+            has_axis,
+            "{} has no axis {}; --x names one that all sweeps have",
+            summary.run.file.path.display(),
+            along.key
+        );
         let own = summary.coordinates(Some(&along.key))?.swap_remove(0);
         let is_alike = own.names.is_empty() == along.names.is_empty();
         require!(is_alike, "the axis {} has numbers in one sweep and names in another", own.key);

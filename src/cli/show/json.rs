@@ -9,19 +9,18 @@ use crate::runner::Grid;
 use crate::runner::assessment::Assessment;
 use crate::runner::report::{Comparison, Report};
 use crate::runner::sweep::quantities::{POINT_CAUSE, POINT_FILE, POINT_STATUS, POINT_VERDICT, POINT_WARNINGS};
+use crate::runner::sweep::table::LARGEST_ARRAY;
 use crate::setting::Choice;
 use crate::store::ResultFile;
 use serde_json::{Map, Value, json};
-
-/// A larger array of several axes stays in the file.
-const LARGEST_ARRAY: usize = 4096;
 
 fn nested(values: &[f64], axes: &[Axis]) -> Value {
     let Some((first, inner)) = axes.split_first() else { return json!(values.first()) };
     values.chunks((values.len() / first.len.max(1)).max(1)).map(|row| nested(row, inner)).collect()
 }
 
-/// Prints what every kind of file has, together with the members of the object `own`.
+/// Prints what every kind of file has, together with the members of the object `own`. A large array of several axes
+/// stays in the file.
 fn print_with(file: &ResultFile, summary: &Record, mut own: Value) -> Result<()> {
     let shown = summary.iter().filter(|(_, array)| array.axes.len() < 2 || array.values.len() <= LARGEST_ARRAY);
     own["numbers"] =

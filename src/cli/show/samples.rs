@@ -18,7 +18,7 @@ struct Columns {
 }
 
 impl Columns {
-    /// `None` for a large array. One over the sites counts as large, so that the columns do not depend on N.
+    /// `None` for a large array. One over the sites counts as large even if N is small.
     fn of(file: &ResultFile, path: &str) -> Result<Option<Self>> {
         let Array { axes, .. } = file.form(path, 1)?;
         let is_along_t = matches!(&axes[..], [axis] if axis.name == "t");

@@ -75,6 +75,14 @@ impl<'a> Line<'a> {
         self.quoted_fields().map(|field| field.trim_matches('"').trim())
     }
 
+    /// The fields as a reader would see them, with the quotes within quotes restored.
+    pub fn names(self) -> impl Iterator<Item = String> {
+        self.quoted_fields().map(|field| match field.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+            Some(inner) => inner.trim().replace("\\\"", "\"\"").replace("\"\"", "\""),
+            None => field.into(),
+        })
+    }
+
     pub fn first_field(self) -> &'a str {
         self.fields().next().unwrap_or_default()
     }

@@ -42,7 +42,7 @@ impl TextTable {
     fn column_names(&self) -> Result<Vec<String>> {
         let Some(header) = self.layout.header else { return Ok(Vec::new()) };
         let mut lines = Lines::after(&self.source, header - 1)?;
-        let mut names: Vec<String> = lines.next()?.map_or(Vec::new(), |line| line.fields().map(String::from).collect());
+        let mut names: Vec<String> = lines.next()?.map_or(Vec::new(), |line| line.names().collect());
         Ok(names.len().checked_sub(self.layout.columns).map_or(Vec::new(), |labels| names.split_off(labels)))
     }
 

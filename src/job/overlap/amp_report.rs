@@ -103,6 +103,20 @@ fn add_endings(report: &mut Report, results: &Record, spec: &OverlapSpec) -> Res
     Ok(())
 }
 
+/// `None` if state evolution predicts each step of the run.
+pub fn why_only_the_end_is_predicted(results: &Record, spec: &OverlapSpec) -> Option<&'static str> {
+    let aligned = results.find_mean(&ALIGNED).unwrap_or(0.0);
+    if damping(results, spec) > 0.0 {
+        Some("Damping slows the path, so state evolution predicts only where it ends.")
+    } else if spec.model.is_regression() && aligned == 1.0 {
+        Some("The estimate grew from a random start, so state evolution predicts only where it ends.")
+    } else if spec.model.model == ModelName::Committee && aligned > 0.0 {
+        Some("The step at which alike columns specialise is random, so only the end is predicted.")
+    } else {
+        None
+    }
+}
+
 /// Nothing unless AMP has finished an instance.
 pub fn add_amp(report: &mut Report, results: &Record, spec: &OverlapSpec) -> Result<()> {
     let Some(measured) = results.find(&OVERLAP_BY_STEP.average()).map(traces) else { return Ok(()) };
@@ -113,19 +127,12 @@ pub fn add_amp(report: &mut Report, results: &Record, spec: &OverlapSpec) -> Res
     report.compare(format!("{} steps", spec.algorithm()), Comparison::of(results, &STEPS, 0));
     let gap = measured.iter().zip(&predicted).map(|(a, b)| (a - b).abs()).fold(f64::NAN, f64::max);
     let aligned = results.number(&ALIGNED.average())? > 0.0;
-    let has_grown = spec.model.is_regression() && results.find_mean(&ALIGNED) == Some(1.0);
     if damping(results, spec) > 0.0 && spec.amp.damping.is_none() {
         let share = significant(damping(results, spec), 2);
         let only_the_end = if gap.is_nan() { "" } else { ", so state evolution predicts only where the path ends" };
         report.notes.push(format!("The damping adapted by itself, up to {share} on average{only_the_end}."));
-    } else if damping(results, spec) > 0.0 {
-        report.notes.push("Damping slows the path, so state evolution predicts only where it ends.".into());
-    } else if has_grown {
-        report
-            .notes
-            .push("The estimate grew from a random start, so state evolution predicts only where it ends.".into());
-    } else if aligned && spec.model.model == ModelName::Committee {
-        report.notes.push("The step at which alike columns specialise is random, so only the end is predicted.".into());
+    } else if let Some(reason) = why_only_the_end_is_predicted(results, spec) {
+        report.notes.push(reason.into());
     } else if !gap.is_nan() {
         report.notes.push(format!("Over all steps, Tr Q stays within {} of state evolution.", significant(gap, 2)));
     }

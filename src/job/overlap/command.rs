@@ -3,15 +3,12 @@
 use super::design_settings::DesignSettings;
 use super::model_settings::ModelName;
 use super::noise_settings::NoiseSettings;
-use super::quantities::{
-    ALGORITHMIC, BRANCH_BLOCK, INFORMATION, MATRIX_MMSE, MMSE, SAMPLE_QUANTITIES, SUMMARY_QUANTITIES, on_branch,
-};
+use super::quantities::{ALGORITHMIC, INFORMATION, MATRIX_MMSE, MMSE, SAMPLE_QUANTITIES, SUMMARY_QUANTITIES};
 use super::run::OverlapJob;
 use super::spec::{Method, OverlapSpec, TheorySettings};
-use super::{evidence, report, series, summary};
-use crate::bayes::replica::branches::{AmpStart, STARTS};
+use super::{evidence, expected, report, series, summary};
 use crate::error::Result;
-use crate::quantity::{PREDICTIONS, Quantity, Record};
+use crate::quantity::{Quantity, Record};
 use crate::runner::{Evidence, IdleSetting, Job, JobKind, Report, Sampling, SizedSummary, Spec, SpecType};
 use crate::setting::Input;
 use crate::store::Sample;
@@ -126,14 +123,8 @@ impl Spec for OverlapSpec {
         evidence::evidence(self, summary).map(Some)
     }
 
-    /// Message passing ends on the branch of its start, which in a hard phase is not the optimal one.
-    fn prediction_for(&self, average: &str) -> Option<Quantity> {
-        let optimal = PREDICTIONS.with_suffix(average);
-        let of_first_factor = average.split("_factor").next();
-        let is_of_branch = |own: &&Quantity| Some(own.name()) == of_first_factor;
-        let start = STARTS[usize::from(self.amp.start == Some(AmpStart::Informed))];
-        let has_own_branch = self.passes_messages() && BRANCH_BLOCK.quantities.iter().any(is_of_branch);
-        Some(if has_own_branch { on_branch(&optimal, start) } else { optimal })
+    fn prediction_for(&self, summary: &Record, average: &str) -> Option<f64> {
+        expected::of_average(self, summary, average)
     }
 
     fn power_laws(&self) -> Vec<Quantity> {

@@ -1,6 +1,6 @@
 //! The averages that test the prediction of `overlap`, and those that should fall with n.
 
-use super::amp_report::damping;
+use super::expected::{Expected, applies};
 use super::quantities::*;
 use super::spec::OverlapSpec;
 use crate::error::Result;
@@ -10,8 +10,6 @@ use crate::runner::{Allowance, Comparison, Evidence};
 /// The averages of a posterior are biased by about 1/n, and AMP's by a few times that, as every step adds its share.
 const POSTERIOR_BIAS_FACTOR: f64 = 1.0;
 const AMP_BIAS_FACTOR: f64 = 5.0;
-/// A side channel tells the symmetric copies of a signal apart once nλₖₖ is this large, which is about sₙn = 5.
-const SYMMETRY_BREAKING: f64 = 12.0;
 
 /// The fluctuations that the paper bounds.
 pub fn power_laws(spec: &OverlapSpec) -> Vec<Quantity> {
@@ -20,46 +18,22 @@ pub fn power_laws(spec: &OverlapSpec) -> Vec<Quantity> {
     of_blocks.chain([FREE_ENERGY_VARIANCE.clone()]).collect()
 }
 
-fn trace(matrix: &[f64]) -> f64 {
-    matrix.iter().step_by(matrix.len().isqrt() + 1).sum()
-}
-
-fn square_norm(matrix: &[f64]) -> f64 {
-    matrix.iter().map(|entry| entry * entry).sum()
-}
-
-/// Whether the MMSE is taken against the signal itself, and not against a mix of its symmetric copies.
-fn symmetry_is_broken(spec: &OverlapSpec, results: &Record, factor: usize, n: f64) -> Result<bool> {
-    let lambda = results.read(&of_factor(&LAMBDA, factor).average())?;
-    let has_side_channel = diagonals(lambda).flatten().all(|strength| n * strength >= SYMMETRY_BREAKING);
-    Ok(!spec.model.has_symmetric_copies() || has_side_channel || results.find_mean(&ALIGNED) == Some(1.0))
-}
-
 /// Tests the errors of one studied block, which has about so many `sites` that are not zero.
-fn test_errors(evidence: &mut Evidence, spec: &OverlapSpec, results: &Record, factor: usize, sites: f64) -> Result<()> {
-    let own = |quantity| of_factor(quantity, factor);
-    let is_amp = spec.passes_messages();
-    // The optimal branch gives Tr Ω and ‖Ω‖². AMP is held to the last step of its own state evolution.
-    let optimal = &results.read(&own(&PREDICTED_OVERLAP))?.values;
-    let path = results.find(&own(&PREDICTED_OVERLAP_BY_STEP)).filter(|_| is_amp);
-    let overlap = path.and_then(|path| path.values.rchunks_exact(optimal.len()).next()).unwrap_or(optimal);
-    let moment = results.number(&own(&PREDICTED_MMSE))? + trace(optimal);
-    let square_moment = results.number(&own(&PREDICTED_MATRIX_MMSE))? + square_norm(optimal);
-    let n = results.find_number(&SIZE).unwrap_or(sites);
-    let is_broken = symmetry_is_broken(spec, results, factor, n)?;
+fn test_errors(evidence: &mut Evidence, spec: &OverlapSpec, results: &Record, factor: usize, sites: f64) {
+    let Some(expected) = Expected::of(spec, results, factor) else { return };
+    let bias_factor = if spec.passes_messages() { AMP_BIAS_FACTOR } else { POSTERIOR_BIAS_FACTOR };
     let tests = [
-        (is_broken, &MMSE, moment, moment - trace(overlap)),
-        (true, &MATRIX_MMSE, square_moment, square_moment - square_norm(overlap)),
-        (is_broken || is_amp, &VARIANCE, moment, moment - trace(overlap)),
+        (&MMSE, expected.moment, expected.mmse),
+        (&MATRIX_MMSE, expected.square_moment, expected.matrix_mmse),
+        (&VARIANCE, expected.moment, expected.mmse),
     ];
-    for (_, measured, size, predicted) in tests.into_iter().filter(|(applies, ..)| *applies) {
-        let usual = Allowance::of_mean(size, sites, if is_amp { AMP_BIAS_FACTOR } else { POSTERIOR_BIAS_FACTOR });
+    for (measured, size, predicted) in tests.into_iter().filter(|(own, ..)| applies(spec, results, own, factor)) {
+        let usual = Allowance::of_mean(size, sites, bias_factor);
         // A small error comes from few sites, so its fluctuation goes as its root.
-        let allowance = Allowance { fluctuation: usual.fluctuation * (predicted / size).max(0.0).sqrt(), ..usual };
-        let comparison = Comparison { predicted, ..Comparison::of(results, &own(measured), 0) };
+        let allowance = Allowance { fluctuation: usual.fluctuation * (predicted / size).sqrt(), ..usual };
+        let comparison = Comparison { predicted, ..Comparison::of(results, &of_factor(measured, factor), 0) };
         evidence.test(format!("{}the {}", spec.factor_prefix(factor), measured.label), comparison, allowance);
     }
-    Ok(())
 }
 
 /// `results` holds the arrays without a sample axis.
@@ -86,11 +60,8 @@ pub fn evidence(spec: &OverlapSpec, results: &Record) -> Result<Evidence> {
         n * model.alpha.iter().fold(1.0, |least, &alpha| alpha.min(least)) * model.used_density().unwrap_or(1.0);
     let in_some = |quantity| results.find_mean(quantity).is_some_and(|share| share > 0.0);
     let is_moving = results.find_mean(&CONVERGED).is_some_and(|share| share < 1.0);
-    // State evolution is that of undamped steps, so it predicts only where a damped run ends.
-    if !(is_moving && damping(results, spec) > 0.0) {
-        for factor in 0..spec.factors() {
-            test_errors(&mut evidence, spec, results, factor, sites)?;
-        }
+    for factor in 0..spec.factors() {
+        test_errors(&mut evidence, spec, results, factor, sites);
     }
     let information = Comparison::of(results, &MUTUAL_INFORMATION, 0).against(results, &PREDICTED_INFORMATION, 0)?;
     let allowance = Allowance::of_mean(information.predicted.max(1.0), sites, POSTERIOR_BIAS_FACTOR);

@@ -16,6 +16,7 @@ pub mod amp_report;
 mod command;
 mod design_settings;
 mod evidence;
+mod expected;
 mod instance_file;
 mod instance_reader;
 mod instance_remarks;

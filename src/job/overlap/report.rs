@@ -2,6 +2,7 @@
 //! their own files.
 
 use super::amp_report::add_amp;
+use super::expected::Expected;
 use super::mixing_report::add_mixing;
 use super::model_settings::ModelName;
 use super::quantities::*;
@@ -17,42 +18,41 @@ use crate::setting::Choice;
 /// Of a larger overlap matrix only the diagonal is printed.
 const LARGEST_PRINTED: usize = 3;
 
-/// An entry's mean beside its prediction, if the quantity and the run have one.
-fn compare(results: &Record, measured: &Quantity, predicted: Option<&Quantity>, entry: usize) -> Result<Comparison> {
-    let comparison = Comparison::of(results, measured, entry);
-    let predicted = predicted.filter(|_| results.find_number(&AVAILABLE) == Some(1.0));
-    predicted.map_or(Ok(comparison), |predicted| comparison.against(results, predicted, entry))
+/// A scalar's mean beside its prediction, if the run has one.
+fn compare(results: &Record, measured: &Quantity, predicted: &Quantity) -> Result<Comparison> {
+    let comparison = Comparison::of(results, measured, 0);
+    let has_prediction = results.find_number(&AVAILABLE) == Some(1.0);
+    if has_prediction { comparison.against(results, predicted, 0) } else { Ok(comparison) }
 }
 
-fn add_block(report: &mut Report, results: &Record, spec: &OverlapSpec, factor: usize) -> Result<()> {
-    let prefix = spec.factor_prefix(factor);
-    let mut add = |measured: &Quantity, predicted: Option<&Quantity>, subscript: &str, entry: usize| {
-        let predicted = predicted.map(|quantity| of_factor(quantity, factor));
-        let comparison = compare(results, &of_factor(measured, factor), predicted.as_ref(), entry);
-        comparison.map(|comparison| report.compare(format!("{prefix}{}{subscript}", measured.label), comparison))
+fn add_block(report: &mut Report, results: &Record, spec: &OverlapSpec, factor: usize) {
+    let (prefix, expected) = (spec.factor_prefix(factor), Expected::of(spec, results, factor));
+    let mut add = |measured: &Quantity, subscript: &str, entry: usize| {
+        // The variance has the MMSE's prediction, which need not be printed twice.
+        let expected = expected.as_ref().filter(|_| measured.path != VARIANCE.path);
+        let predicted = expected.and_then(|own| own.entry(results, measured, factor, entry)).unwrap_or(f64::NAN);
+        let comparison = Comparison { predicted, ..Comparison::of(results, &of_factor(measured, factor), entry) };
+        report.compare(format!("{prefix}{}{subscript}", measured.label), comparison);
     };
     let overlap = results.find(&OVERLAP.average()).or(results.find(&PREDICTED_OVERLAP));
     let components = overlap.map_or(0, |overlap| overlap.values.len().isqrt());
-    let mut add_matrix = |measured: &Quantity, predicted: Option<&Quantity>| {
+    let mut add_matrix = |measured: &Quantity| {
         let entries = ndarray::indices((components, components)).into_iter();
-        let mut printed = entries.filter(|(k, l)| components <= LARGEST_PRINTED || k == l);
-        printed.try_for_each(|(k, l)| add(measured, predicted, &format!("[{k},{l}]"), k * components + l))
+        for (k, l) in entries.filter(|(k, l)| components <= LARGEST_PRINTED || k == l) {
+            add(measured, &format!("[{k},{l}]"), k * components + l);
+        }
     };
-    add_matrix(&OVERLAP, Some(&PREDICTED_OVERLAP))?;
+    add_matrix(&OVERLAP);
     // Without a signal, only the replicas have an overlap.
     if results.find_mean(&of_factor(&OVERLAP, factor)).is_none() {
-        add_matrix(&REPLICA_OVERLAP, None)?;
+        add_matrix(&REPLICA_OVERLAP);
     }
-    let mut add_scalar = |measured: &Quantity, predicted: Option<&Quantity>| add(measured, predicted, "", 0);
-    for row in [&THERMAL, &THERMAL_ABOUT_REPLICAS, &TOTAL, &THERMAL_REPLICAS, &THERMAL_CONJUGATE, &TOTAL_CONJUGATE] {
-        add_scalar(row, None)?;
+    let fluctuations =
+        [&THERMAL, &THERMAL_ABOUT_REPLICAS, &TOTAL, &THERMAL_REPLICAS, &THERMAL_CONJUGATE, &TOTAL_CONJUGATE];
+    let of_subset = (!spec.subset.is_empty()).then_some(&SUBSET_MMSE);
+    for row in fluctuations.into_iter().chain([&MMSE, &VARIANCE]).chain(of_subset).chain([&MATRIX_MMSE]) {
+        add(row, "", 0);
     }
-    add_scalar(&MMSE, Some(&PREDICTED_MMSE))?;
-    add_scalar(&VARIANCE, None)?;
-    if !spec.subset.is_empty() {
-        add_scalar(&SUBSET_MMSE, Some(&PREDICTED_SUBSET_MMSE))?;
-    }
-    add_scalar(&MATRIX_MMSE, Some(&PREDICTED_MATRIX_MMSE))
 }
 
 /// Nothing for a check that could not be made.
@@ -112,11 +112,11 @@ pub fn report(spec: &OverlapSpec, results: &Record) -> Result<Report> {
     }
     let mut report = Report::new(title);
     for factor in 0..spec.factors() {
-        add_block(&mut report, results, spec, factor)?;
+        add_block(&mut report, results, spec, factor);
     }
-    report.compare(FREE_ENERGY.label, compare(results, &FREE_ENERGY, Some(&PREDICTED_FREE_ENERGY), 0)?);
+    report.compare(FREE_ENERGY.label, compare(results, &FREE_ENERGY, &PREDICTED_FREE_ENERGY)?);
     report.add(results, &FREE_ENERGY_VARIANCE);
-    report.compare(MUTUAL_INFORMATION.label, compare(results, &MUTUAL_INFORMATION, Some(&PREDICTED_INFORMATION), 0)?);
+    report.compare(MUTUAL_INFORMATION.label, compare(results, &MUTUAL_INFORMATION, &PREDICTED_INFORMATION)?);
     report.add(results, &NISHIMORI_SQUARE_GAP);
     add_prediction(&mut report, results, spec)?;
     add_vamp(&mut report, results, spec);

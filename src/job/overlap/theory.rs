@@ -110,13 +110,20 @@ pub fn record(spec: &OverlapSpec, model: &Model, matrices: &Matrices, rule: &Lam
     Ok(record)
 }
 
-/// A warning if a layer's noise is not 0, but below the least error that state evolution resolves.
-pub fn unresolved_noise(spec: &OverlapSpec, model: &Model) -> Option<String> {
-    const LEAST_SHARE: f64 = 1e-11;
+/// The least error that state evolution resolves, relative to the signal.
+pub const LEAST_SHARE: f64 = 1e-11;
+
+/// The noise over the signal, if that noise alone blurs the observations.
+pub fn noise_share(model: &Model) -> Option<f64> {
     let (properties, moment) = (model.output()?.channel.properties(), model.priors[0].second_moment()[[0, 0]]);
     let share = properties.parameters.noise / (properties.parameters.snr * moment);
-    let is_unresolved =
-        !spec.theory.no_theory && !properties.discrete && !properties.random && share > 0.0 && share < LEAST_SHARE;
+    (!properties.discrete && !properties.random).then_some(share)
+}
+
+/// A warning if a layer's noise is not 0, but too small to be resolved.
+pub fn unresolved_noise(spec: &OverlapSpec, model: &Model) -> Option<String> {
+    let share = noise_share(model)?;
+    let is_unresolved = !spec.theory.no_theory && share > 0.0 && share < LEAST_SHARE;
     is_unresolved.then(|| {
         format!("the noise is below {LEAST_SHARE:e} of the signal, where the predicted error and information lose their digits")
     })

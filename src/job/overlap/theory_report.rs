@@ -1,5 +1,6 @@
 //! What the report says of the prediction: its branches, its accuracy and its thresholds.
 
+use super::expected::has_passed_messages;
 use super::quantities::*;
 use super::spec::{OverlapSpec, Parameter};
 use crate::bayes::replica::branches::{STARTS, SYMMETRIC};
@@ -24,7 +25,7 @@ fn describe(results: &Record, start: &str) -> Result<Option<String>> {
     Ok((!mmse.is_nan()).then(|| format!("MMSE {}{potential}", significant(mmse, 6))))
 }
 
-fn add_branches(report: &mut Report, results: &Record) -> Result<()> {
+fn add_branches(report: &mut Report, results: &Record, spec: &OverlapSpec) -> Result<()> {
     let optimal_branch = results.number(&OPTIMAL_BRANCH)?;
     if results.number(&COEXISTING)? == 1.0 {
         let mut branches = Vec::new();
@@ -39,9 +40,12 @@ fn add_branches(report: &mut Report, results: &Record) -> Result<()> {
         report.notes.push("State evolution has one branch: the uninformed and the informed start agree.".into());
     }
     if optimal_branch > 0.0 {
-        report.notes.push(
-            "This is a hard phase: the table shows the optimal branch, but AMP stops on the uninformed one.".into(),
-        );
+        let shown = if has_passed_messages(spec) {
+            "the predicted overlap and errors are those to which the start leads, and an uninformed one misses the optimum"
+        } else {
+            "the table shows the optimal branch, but AMP stops on the uninformed one"
+        };
+        report.notes.push(format!("This is a hard phase: {shown}."));
     }
     if results.find_number(&SYMMETRIC_STABLE) == Some(0.0)
         && let Some(values) = describe(results, SYMMETRIC)?
@@ -132,7 +136,7 @@ pub fn add_prediction(report: &mut Report, results: &Record, spec: &OverlapSpec)
     if let Some(error) = results.find_number(&GENERALISATION_ERROR) {
         report.compare(GENERALISATION_ERROR.label, Comparison::unmeasured(error));
     }
-    add_branches(report, results)?;
+    add_branches(report, results, spec)?;
     add_accuracy(report, results)?;
     if let Some(parameter) = spec.theory.thresholds {
         add_thresholds(report, results, parameter)?;

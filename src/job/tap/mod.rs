@@ -31,11 +31,10 @@ use super::semirandom::{self, checks};
 use crate::error::Result;
 use crate::ising::solver::TapSolver;
 use crate::ising::truth::TruthMethod;
-use crate::quantity::{PREDICTIONS, Quantity, Record};
+use crate::quantity::{Quantity, Record};
 use crate::runner::{Evidence, IdleSetting, Job, JobKind, Report, Sampling, SizedSummary, Spec, SpecType};
 use crate::setting::Input;
 use crate::store::Sample;
-use quantities::{FULL_SUSCEPTIBILITY, PREDICTED_SUSCEPTIBILITY, SUSCEPTIBILITY};
 use search_settings::{OnsagerName, SearchSettings};
 use setup::TapSetup;
 use spec::TapSpec;
@@ -127,13 +126,8 @@ impl Spec for TapSpec {
         evidence::evidence(self, summary).map(Some)
     }
 
-    /// A true value shares the prediction of TAP's, and the predicted χ is the full one.
-    fn prediction_for(&self, average: &str) -> Option<Quantity> {
-        match average {
-            _ if average == FULL_SUSCEPTIBILITY.name() => Some(PREDICTED_SUSCEPTIBILITY.clone()),
-            _ if average == SUSCEPTIBILITY.name() => None,
-            _ => Some(PREDICTIONS.with_suffix(average.trim_start_matches("truth_"))),
-        }
+    fn prediction_for(&self, summary: &Record, average: &str) -> Option<f64> {
+        observables_report::prediction_for(summary, average)
     }
 
     fn power_laws(&self) -> Vec<Quantity> {

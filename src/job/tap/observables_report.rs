@@ -5,7 +5,7 @@ use super::spec::TapSpec;
 use crate::job::semirandom::quantities::{
     DISTANCE_TO_TRUTH, PREDICTED_FREE_ENERGY, PREDICTED_MAGNETIZATION, Q_STAR, R_HAT, TRUE_FREE_ENERGY, TRUE_Q,
 };
-use crate::quantity::{Quantity, Record};
+use crate::quantity::{PREDICTIONS, Quantity, Record};
 use crate::runner::report::significant;
 use crate::runner::{Comparison, Report};
 
@@ -31,24 +31,39 @@ pub fn breaks_symmetry(summary: &Record) -> bool {
     is_fieldless(summary) && summary.find_number(&Q_STAR) > Some(0.0)
 }
 
+fn susceptibilities_differ(summary: &Record) -> bool {
+    let [fixed, full] = [&SUSCEPTIBILITY, &FULL_SUSCEPTIBILITY].map(|quantity| summary.find_mean(quantity));
+    fixed.zip(full).is_some_and(|(fixed, full)| (fixed - full).abs() > NOTICEABLE * fixed.abs())
+}
+
+/// What the report sets beside the average of this name. A true value shares the prediction of TAP's.
+pub fn prediction_for(summary: &Record, average: &str) -> Option<f64> {
+    let is = |quantity: &Quantity| average == quantity.average().name();
+    if (is(&TRUE_Q) && breaks_symmetry(summary)) || (is(&SUSCEPTIBILITY) && susceptibilities_differ(summary)) {
+        None
+    } else if is(&FULL_SUSCEPTIBILITY) {
+        summary.find_number(&PREDICTED_SUSCEPTIBILITY)
+    } else {
+        summary.find_number(&PREDICTIONS.with_suffix(average.trim_start_matches("truth_")))
+    }
+}
+
 pub fn add_correlations(report: &mut Report, spec: &TapSpec, summary: &Record) {
     if !spec.correlations {
         return;
     }
     add_beside(report, summary, &ENERGY, &PREDICTED_ENERGY);
     add_beside(report, summary, &ENTROPY, &PREDICTED_ENTROPY);
-    let [fixed, full] = [&SUSCEPTIBILITY, &FULL_SUSCEPTIBILITY].map(|quantity| summary.find_mean(quantity));
-    let differ = fixed.zip(full).is_some_and(|(fixed, full)| (fixed - full).abs() > NOTICEABLE * fixed.abs());
     let note =
         "χ sums the covariance, in which the Onsager term stays fixed. In a field of one sign that term answers too";
-    if differ {
+    if susceptibilities_differ(summary) {
         report.add(summary, &SUSCEPTIBILITY);
         add_beside(report, summary, &FULL_SUSCEPTIBILITY, &PREDICTED_SUSCEPTIBILITY);
         report.notes.push(format!("{note}, and the full susceptibility includes that."));
     } else {
         add_beside(report, summary, &SUSCEPTIBILITY, &PREDICTED_SUSCEPTIBILITY);
     }
-    if fixed.is_some() && !spec.search.has_own_term() && !is_fieldless(summary) {
+    if summary.find_mean(&SUSCEPTIBILITY).is_some() && !spec.search.has_own_term() && !is_fieldless(summary) {
         report.notes.push(format!("{note}, as the prediction and --onsager self-consistent take into account."));
     }
     add_beside(report, summary, &SPIN_GLASS_SUSCEPTIBILITY, &PREDICTED_SPIN_GLASS_SUSCEPTIBILITY);

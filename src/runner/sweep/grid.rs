@@ -2,7 +2,7 @@
 
 use super::axis::{self, MOST_POINTS};
 use crate::error::{Error, Result, require};
-use crate::quantity::{AVERAGES, PREDICTIONS, Record};
+use crate::quantity::{AVERAGES, Array, PREDICTIONS, Record};
 use crate::runner::job::{JobKind, Spec};
 use crate::setting::table;
 use crate::store::ResultFile;
@@ -109,19 +109,26 @@ impl Grid {
         given.kind().spec(&config)
     }
 
-    /// What theory says of `name` at the first `points`, from the arrays of their `summary`. If it is measured, that is
-    /// the prediction to which each point's average is held. Empty if no point has one.
+    /// The predictions and the averages of one point, from the arrays of the `summary`. They keep their padding.
+    pub fn record_of(&self, summary: &Record, point: usize) -> Record {
+        let is_wanted = |path: &str| [&AVERAGES, &PREDICTIONS].iter().any(|group| path.starts_with(&*group.path));
+        let mut record = Record::default();
+        for (path, Array { description, axes, values }) in summary.iter().filter(|(path, _)| is_wanted(path)) {
+            let own = values.chunks((values.len() / self.points()).max(1)).nth(point).unwrap_or_default();
+            let axes = axes.iter().skip(1).cloned().collect();
+            record.insert(path, Array { description: description.clone(), axes, values: own.into() });
+        }
+        record
+    }
+
+    /// What theory says of the number `name` at the first `points`, from the arrays of their `summary`. If it is
+    /// measured, that is the prediction to which each point's average is held. Empty if no point has one.
     pub fn predictions(&self, summary: &Record, name: &str, points: usize) -> Result<Vec<f64>> {
         let is_measured = summary.find(&AVERAGES.with_suffix(name)).is_some();
-        let at = |point: usize| {
-            let held_to = if is_measured {
-                self.given_spec(point)?.prediction_for(name)
-            } else {
-                Some(PREDICTIONS.with_suffix(name))
-            };
-            let column =
-                held_to.and_then(|own| summary.find(&own)).filter(|column| column.values.len() == self.points());
-            Ok(column.map(|column| column.values[point]))
+        let stored = summary.find(&PREDICTIONS.with_suffix(name)).filter(|column| column.values.len() == self.points());
+        let at = |point: usize| match is_measured {
+            true => Ok(self.given_spec(point)?.prediction_for(&self.record_of(summary, point), name)),
+            false => Ok(stored.map(|column| column.values[point])),
         };
         let found = (0..points).map(at).collect::<Result<Vec<_>>>()?;
         let has_any = found.iter().any(Option::is_some);

@@ -5,12 +5,13 @@ use ndarray::{ArrayD, Dimension, indices};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A larger array stays in its point's file.
-const LARGEST_ARRAY: usize = 4096;
+pub const LARGEST_ARRAY: usize = 4096;
 
 /// A larger array stays out of the CSV file.
 pub const LARGEST_IN_CSV: usize = 16;
 
 /// The arrays of a point's file that enter the summary. One along `t` also gives its last value, as `NAME_last`.
+/// A prediction gives that at the last t of its average, since a run may come to rest early.
 pub fn selection(summary: &Record) -> Record {
     let mut selected = Record::default();
     for group in [&AVERAGES, &CHECKS, &PREDICTIONS] {
@@ -18,7 +19,8 @@ pub fn selection(summary: &Record) -> Record {
             let quantity = group.with_suffix(name);
             let at_last = quantity.with_suffix("_last");
             let is_along_t = matches!(&array.axes[..], [axis] if axis.name == "t");
-            let last = array.values.iter().rposition(|value| !value.is_nan()).filter(|_| is_along_t);
+            let reached = summary.find(&AVERAGES.with_suffix(name)).unwrap_or(array);
+            let last = reached.values.iter().rposition(|value| !value.is_nan()).filter(|_| is_along_t);
             let with_its_own = |of: Quantity| [of.stderr(), of.count(), of];
             for (whole, at_last) in with_its_own(quantity).into_iter().zip(with_its_own(at_last)) {
                 let Some(array) = summary.find(&whole) else { continue };
