@@ -10,6 +10,7 @@ use super::vamp::estimate::{RegressionStep, SiteEstimates, ln_evidence};
 use super::vamp::learning::{Learned, LearnedParameters, LearnedPrior};
 use super::vamp::regression::{ChannelLearning, Regression};
 use super::vamp::rowwise::RowwiseRegression;
+use super::vamp::spread::Spread;
 use super::vamp::{SiteData, VampRun};
 use crate::error::{Error, Result, require};
 use crate::model::channel::Moments;
@@ -130,8 +131,8 @@ struct Solved<'a> {
     step: &'a dyn RegressionStep,
     noise: f64,
     intercept: f64,
-    /// That of v at some standardised rows, without its noise.
-    variances_at: &'a dyn Fn(&Array2<f64>) -> Array1<f64>,
+    /// Each row stands in as an observation of its v with this precision.
+    precisions: Array1<f64>,
 }
 
 impl FitProblem<'_> {
@@ -169,8 +170,8 @@ impl FitProblem<'_> {
                 RowwiseRegression::new(design, labels.to_vec(), &channel, first, learns_noise).map_err(refused)?;
             let mut run = VampRun::new(&data, prior, &mut step, plan, false, key);
             run.failure.take().map_or(Ok(()), |failure| Err(refused(failure)))?;
-            let (variances_at, intercept) = (&|rows: &Array2<f64>| step.variances_at(rows), step.intercept());
-            return self.in_users_units(Solved { run, step: &step, noise: step.noise, intercept, variances_at });
+            let (precisions, intercept) = (step.precisions.clone(), step.intercept());
+            return self.in_users_units(Solved { run, step: &step, noise: step.noise, intercept, precisions });
         }
         let (design, labels) = (contrasts(design), contrasts(labels.insert_axis(Axis(1))).column(0).to_vec());
         let mut block = Block::zeros(Shape { rows: design.nrows(), columns: design.ncols() }, &alone);
@@ -181,14 +182,8 @@ impl FitProblem<'_> {
         let mut step = Regression::new(&design, &channel, Buffer::copy_of(&labels), FIRST_VARIANCE, learning)
             .map_err(Error::input)?;
         let run = VampRun::new(&data, prior, &mut step, plan, false, key);
-        // The mean of y tells the intercept to within δ/rows.
-        let (at, rows) = (step.variances, self.design.nrows() as f64);
-        let variances_at = &|new_rows: &Array2<f64>| {
-            let information = stored.information_along(new_rows.view(), at).expect("the eigenvectors were wanted");
-            let unseen = new_rows.pow2().sum_axis(Axis(1)) - at.guess * information;
-            unseen.mapv(|square| at.guess * square.max(0.0) + at.observation / rows)
-        };
-        self.in_users_units(Solved { run, step: &step, noise: step.noise, intercept: 0.0, variances_at })
+        let precisions = Array1::from_elem(self.design.nrows(), step.variances.observation.recip());
+        self.in_users_units(Solved { run, step: &step, noise: step.noise, intercept: 0.0, precisions })
     }
 
     /// The law of y at a row with this law of v, under this noise.
@@ -203,19 +198,19 @@ impl FitProblem<'_> {
         Moments { mean: origin + unit * mean, variance: unit * unit * variance }
     }
 
-    fn in_users_units(&self, Solved { run, step, noise, intercept, variances_at }: Solved) -> Result<Fit> {
+    fn in_users_units(&self, Solved { run, step, noise, intercept, precisions }: Solved) -> Result<Fit> {
         let (state, columns, properties) = (&run.state, self.design.ncols(), self.channel.properties());
         let (sites, units) = (SiteEstimates::new(state, Some(step)).map_err(refused)?, self.units());
         let means_at = |rows: &Array2<f64>| rows.dot(&ArrayView1::from(&*state.mean)) + intercept;
-        let laws_at = |rows: ArrayView2<f64>| -> Vec<Moments> {
+        let spread = Spread::new(self.columns.apply(self.design), precisions.view(), &sites.stand_in_variance)
+            .map_err(refused)?;
+        let laws_at = |rows: ArrayView2<f64>| -> Result<Vec<Moments>> {
             let rows = self.columns.apply(rows);
-            means_at(&rows)
-                .into_iter()
-                .zip(variances_at(&rows))
-                .map(|(mean, variance)| Moments { mean, variance })
-                .collect()
+            let pairs = means_at(&rows).into_iter().zip(spread.variances_at(rows).map_err(refused)?);
+            Ok(pairs.map(|(mean, variance)| Moments { mean, variance }).collect())
         };
-        let (at_origin, unit) = (laws_at(Array2::zeros((1, columns)).view())[0], units.unit);
+        let (at_origin, unit) = (laws_at(Array2::zeros((1, columns)).view())?[0], units.unit);
+        let at_new_rows = self.new_rows.map(laws_at).transpose()?.unwrap_or_default();
         let (factors, prior) =
             (unit * state.prior.scale / &self.columns.units, state.prior.in_units_of(self.first_scale()));
         let variances = factors.pow2() * ArrayView1::from(&*sites.variance);
@@ -235,12 +230,7 @@ impl FitProblem<'_> {
             ln_evidence: ln_evidence(state, step) - (densities - 1.0) * unit.ln(),
             learned: LearnedParameters { noise: unit * unit * noise, snr: (unit * prior.scale).powi(2), prior },
             is_separable: properties.signs && margins().iter().all(|&margin| margin > 0.0),
-            predictions: self
-                .new_rows
-                .into_iter()
-                .flat_map(laws_at)
-                .map(|v| self.prediction(v, noise, units))
-                .collect(),
+            predictions: at_new_rows.into_iter().map(|v| self.prediction(v, noise, units)).collect(),
             damping: run.damping,
             course: run.course,
         })

@@ -17,6 +17,11 @@ fn a_gaussian_prior_gives_bayesian_ridge_regression_in_the_users_units() {
 }
 
 #[test]
+fn a_sparse_fit_is_as_unsure_of_its_intercept_and_predictions_as_of_its_slopes() {
+    check("check_sparse_fit");
+}
+
+#[test]
 fn the_noise_of_precise_data_is_learned_to_the_end() {
     check("check_precise_data");
 }

@@ -73,6 +73,22 @@ def check_ridge(program):
             assert np.abs(result[name] / expected - 1).max() < 1e-6, name
 
 
+def check_sparse_fit(program):
+    """A sparse fit that is sure which columns matter is as uncertain as least squares on those alone."""
+    for rows, columns in [(150, 20), (100, 150)]:
+        design = RNG.standard_normal((rows + 1, columns)) + np.r_[10, np.zeros(columns - 1)]
+        design[-1, 0] += 100
+        design, far_row = design[:-1], design[-1:]
+        result = fit(program, design, 3 + design[:, :2] @ [2, -2] + 0.5 * RNG.standard_normal(rows), far_row)
+        assert result["estimate/inclusion"][:2].min() > 0.999
+        known, noise = np.c_[design[:, :2], np.ones(rows)], result["learned/noise"]
+        covariance, far = noise * np.linalg.inv(known.T @ known), np.r_[far_row[0, :2], 1]
+        found = np.r_[result["estimate/intercept_variance"], result["prediction/variance"]]
+        # Each column that may matter takes about one row's worth of the data, and the prior gives back as much.
+        allowed = 3 * (1 + result["estimate/inclusion"][2:].sum()) / rows
+        assert np.abs(found / [covariance[-1, -1], noise + far @ covariance @ far] - 1).max() < allowed < 0.2
+
+
 def check_precise_data(program):
     design = RNG.standard_normal((200, 5))
     for size in [1e-2, 1e-4]:

@@ -26,6 +26,18 @@ pub struct SiteEstimates {
     pub variance: Buffer,
     /// The probability that the coordinate is not 0.
     pub inclusion: Buffer,
+    /// The variance of the Gaussian prior that would leave the site as uncertain, in the units of the run's x. It is empty
+    /// unless the design tells its sites apart.
+    pub stand_in_variance: Vec<f64>,
+}
+
+/// A stand-in prior is taken as flat at this many times the mean square of its site.
+const WIDEST_STAND_IN: f64 = 100.0;
+
+/// Solves 1/τ + Γ = 1/variance. A site that may or may not be 0 can be less certain than any τ makes it.
+fn stand_in_variance(law: &TiltedSite, precision: f64, moment: f64) -> f64 {
+    let widest = WIDEST_STAND_IN * (moment + law.variance + law.mean.powi(2));
+    (law.variance.recip() - precision).max(widest.recip()).recip()
 }
 
 impl SiteEstimates {
@@ -36,12 +48,15 @@ impl SiteEstimates {
         let VampState { data, prior, precision, field, guess, guess_error, mean, .. } = state;
         let (sites, moment, common) = (data.sites, prior.law.mean_square(), prior.law.tilt(precision + data.lambda));
         let own = regression.map(|step| step.site_answers(guess)).transpose()?.flatten();
-        let tilted = |site: usize| -> TiltedSite {
+        let mut stand_ins = Vec::new();
+        let mut tilted = |site: usize| -> TiltedSite {
             let with_side = |field: f64| field + data.side_field().at(site);
             let Some(SiteAnswers { h, e }) = &own else { return common.site(with_side(field[site])) };
             let answer = Answer { h: h[site], f: (1.0 - guess_error * h[site]).max(0.0) };
             let field = answer.gain(moment) * (answer.h * guess[site] + e[site]);
-            prior.law.tilt(answer.precision(moment) + data.lambda).site(with_side(field))
+            let law = prior.law.tilt(answer.precision(moment) + data.lambda).site(with_side(field));
+            stand_ins.push(stand_in_variance(&law, answer.precision(moment), moment));
+            law
         };
         let [mut variance, mut inclusion] = [(); 2].map(|()| sites.zeros());
         for site in 0..mean.len() {
@@ -50,7 +65,7 @@ impl SiteEstimates {
             inclusion[site] = law.inclusion;
         }
         let (mean, scale) = (&mean[..], prior.scale);
-        Ok(Self { mean: sites.vector(|site| mean[site] / scale), variance, inclusion })
+        Ok(Self { mean: sites.vector(|site| mean[site] / scale), variance, inclusion, stand_in_variance: stand_ins })
     }
 }
 

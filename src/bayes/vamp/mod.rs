@@ -24,6 +24,7 @@ pub mod rowwise;
 mod run;
 mod site_data;
 pub mod spike;
+pub mod spread;
 
 pub use run::VampRun;
 pub use site_data::SiteData;

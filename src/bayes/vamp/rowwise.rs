@@ -52,7 +52,7 @@ pub struct RowwiseRegression {
     /// ω and V of each row.
     cavities: Vec<Moments>,
     /// w and b.
-    precisions: Array1<f64>,
+    pub precisions: Array1<f64>,
     fields: Array1<f64>,
     /// The law of Qᵀx and the intercept, under the last guess, whose τ this is.
     mean: Array1<f64>,
@@ -147,14 +147,6 @@ impl RowwiseRegression {
 
     pub fn intercept(&self) -> f64 {
         self.mean[self.basis.ncols()]
-    }
-
-    /// That of z at each of these rows.
-    pub fn variances_at(&self, rows: &Array2<f64>) -> Array1<f64> {
-        let spanned = rows.dot(&self.basis);
-        let unseen = (rows.pow2().sum_axis(Axis(1)) - spanned.pow2().sum_axis(Axis(1))).mapv(|square| square.max(0.0));
-        let features = concatenate![Axis(1), spanned, Array2::ones((rows.nrows(), 1))];
-        (features.dot(&self.covariance) * features).sum_axis(Axis(1)) + self.guess_error * unseen
     }
 
     /// The e of the last step, for its r.

@@ -135,7 +135,7 @@ impl Job for FitJob {
         let (new_rows, short) = (self.files.new_rows.as_ref().map_or(0.0, |file| file.rows as f64), rows.min(columns));
         let memory = 40.0 * (rows + new_rows) * columns + (4.0 + Eigendecomposition::BYTES) * short * short;
         let factoring =
-            short * (3.0 * rows * columns + 2.0 * new_rows * columns + Eigendecomposition::FLOPS * short * short);
+            short * (5.0 * rows * columns + 2.0 * new_rows * columns + Eigendecomposition::FLOPS * short * short);
         // Any other channel forms its matrix at each step, inverts it, and takes the variance of each row from it.
         let refactoring = if self.is_linear { 0.0 } else { short * short * (4.0 * rows + short) };
         let step = 8.0 * rows * columns + refactoring;

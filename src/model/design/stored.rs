@@ -8,7 +8,7 @@ use crate::error::{Collective, Error};
 use crate::operator::vector::{dot, pieces, update, update_all};
 use crate::operator::{Buffer, Outcome, Sites};
 use crate::parallel::{Comm, blas};
-use ndarray::{Array1, Array2, ArrayView2, s};
+use ndarray::{Array1, ArrayView2, s};
 
 /// The singular vectors that are formed at a time.
 const VECTORS: usize = 256;
@@ -68,20 +68,14 @@ impl StoredDesign {
         Some(squares.nodes.iter().rev().map(|square| square.sqrt()).collect())
     }
 
-    /// Σₖ ℓₖ/(σ + τℓₖ)·cₖ² for each of `count` vectors, where `components` makes their cₖ from this rank's sites of some
-    /// right singular vectors. It is `None` unless the eigenvectors were wanted. Collective.
-    fn information(
-        &self,
-        at: Variances,
-        count: usize,
-        components: impl Fn(Array2<f64>) -> Array2<f64>,
-        comm: &Comm,
-    ) -> Option<Array1<f64>> {
+    /// Σₖ ℓₖ/(σ + τℓₖ)·vₖᵢ² over the right singular vectors vₖ, for each of this rank's `sites`. It is `None` unless the
+    /// eigenvectors were wanted. Collective.
+    fn information(&self, at: Variances, sites: usize, comm: &Comm) -> Option<Array1<f64>> {
         let (GramSolver::Factored { wants_eigenvectors: true }, DesignLaw::Listed(squares)) = (self.solver, &self.law)
         else {
             return None;
         };
-        let (block, side, mut sums) = (&self.block, self.block.short_side(), Array1::zeros(count));
+        let (block, side, mut sums) = (&self.block, self.block.short_side(), Array1::zeros(sites));
         for modes in pieces(squares.nodes.partition_point(|&square| square == 0.0)..side, VECTORS) {
             let vectors: Vec<f64> = comm.share(0, || match &self.inverse {
                 GramInverse::Eigenvectors(all) => modes.clone().flat_map(|k| all.eigenvector(k)).copied().collect(),
@@ -96,14 +90,9 @@ impl StoredDesign {
                 true => vectors.slice(s![.., Sites::new(side, comm).own()]).to_owned(),
                 false => vectors.dot(&block.view()),
             };
-            sums += &weights.dot(&blas::on_its_own_threads(|| components(right())).pow2());
+            sums += &weights.dot(&blas::on_its_own_threads(right).pow2());
         }
         Some(sums)
-    }
-
-    /// xᵀθᵀ(σ + τθθᵀ)⁻¹θx for each row x of `directions`, on a lone rank. It is `None` unless the eigenvectors were wanted.
-    pub fn information_along(&self, directions: ArrayView2<f64>, at: Variances) -> Option<Array1<f64>> {
-        self.information(at, directions.nrows(), |vectors| vectors.dot(&directions.t()), &Comm::solo())
     }
 }
 
@@ -163,7 +152,7 @@ impl Design for OnRanks<'_> {
     }
 
     fn site_information(&self, at: Variances) -> Option<Buffer> {
-        let sums = self.design.information(at, self.sites().own().len(), |vectors| vectors, self.comm)?;
+        let sums = self.design.information(at, self.sites().own().len(), self.comm)?;
         Some(self.sites().vector(|site| sums[site]))
     }
 
