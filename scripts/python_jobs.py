@@ -34,7 +34,7 @@ OWN_HELP = {
 }
 LAUNCHER = Setting(
     "launcher",
-    "The words before the program's name, in which {ranks} and {threads} are filled in [default: 'mpirun -n {ranks}']",
+    "The words before the program's name, in which {ranks} and {threads} are filled in [default: mpirun]",
     "launcher",
 )
 ENDING = """

@@ -76,6 +76,15 @@ def check_shape(setting: Setting, shape: tuple[int, ...]) -> None:
         raise InputError(f"`{setting.keyword}` must be a {expected}, not {found}")
 
 
+def check_finite(setting: Setting, table: pd.DataFrame, numbers: np.ndarray) -> None:
+    """The program would name a line of the temporary file, and not the table's own labels."""
+    is_finite = np.isfinite(numbers)
+    if not is_finite.all():
+        row, column = np.argwhere(~is_finite)[0]
+        place = f"row {table.index[row]}, column {table.columns[column]}"
+        raise InputError(f"`{setting.keyword}` is not finite at {place}: it is {numbers[row, column]}")
+
+
 def has_header(table: pd.DataFrame) -> bool:
     """Whether the names of the columns could not be taken for a row of numbers."""
     names = list(table.columns)
@@ -110,11 +119,13 @@ def write(setting: Setting, value: Any, folder: Path, stem: str) -> str:
         value.to_csv(folder / f"{stem}.csv", index=False)
         return f"{stem}.csv"
     check_shape(setting, numbers.shape)
+    if isinstance(value, pd.DataFrame):
+        check_finite(setting, value, numbers)
     # A prior's header says which column holds the weights.
     is_short = numbers.size <= LARGEST_TEXT or setting.key == "prior"
     if SHAPES[setting.key] == "table" and isinstance(value, pd.DataFrame) and has_header(value) and is_short:
         table = pd.DataFrame(numbers.astype(float), columns=value.columns)
-        table.to_csv(folder / f"{stem}.csv", index=False, quoting=csv.QUOTE_NONNUMERIC, na_rep="nan")
+        table.to_csv(folder / f"{stem}.csv", index=False, quoting=csv.QUOTE_NONNUMERIC)
         return f"{stem}.csv"
     np.save(folder / f"{stem}.npy", numbers)
     return f"{stem}.npy"

@@ -1,6 +1,7 @@
 """One call of a job or a sweep: from its keywords to a command, and from the command's end to a tree."""
 
 import os
+import shlex
 import tempfile
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -76,11 +77,23 @@ class Call:
             if value is not False
         ]
         outcome = _program.run(
-            [*words, str(settings), *flags], self.launcher, self.scratch if self.has_arrays else None
+            [*words, str(settings), *flags], self.launcher, self.scratch if self.has_arrays else None, self.scratch
         )
         outcome.error = [line.removeprefix(f"{settings}: ") for line in outcome.error]
         outcome.check(Exit.FAILED, Exit.STOPPED)
+        if self.options.get("dry-run"):
+            outcome.report = self.plan_without_scratch(outcome.report, settings)
         return outcome
+
+    def plan_without_scratch(self, plan: str, settings: Path) -> str:
+        """A plan's command must not count on files that are about to be removed."""
+        if (quoted := shlex.quote(str(settings))) in plan:
+            plan = f"{plan.replace(quoted, 'study.toml')}\nFirst save this as study.toml:\n{settings.read_text(encoding='utf-8')}"
+        if self.has_arrays and "sbatch" in plan:
+            plan += (
+                "\nSave the arrays too, and put the names of their files in place of those that start with python-.\n"
+            )
+        return plan
 
     def result(self, outcome: Outcome, file: Path | None, given: Mapping[str, Any]) -> xr.DataTree:
         """`file` is None if the call has written none."""

@@ -240,8 +240,7 @@ def tap(
     quiet
         Show no progress
     launcher
-        The words before the program's name, in which {ranks} and {threads} are filled in [default: 'mpirun `n`
-        {ranks}']
+        The words before the program's name, in which {ranks} and {threads} are filled in [default: mpirun]
 
     Returns
     -------
@@ -449,8 +448,7 @@ def amp(
     quiet
         Show no progress
     launcher
-        The words before the program's name, in which {ranks} and {threads} are filled in [default: 'mpirun `n`
-        {ranks}']
+        The words before the program's name, in which {ranks} and {threads} are filled in [default: mpirun]
 
     Returns
     -------
@@ -649,8 +647,7 @@ def local_law(
     quiet
         Show no progress
     launcher
-        The words before the program's name, in which {ranks} and {threads} are filled in [default: 'mpirun `n`
-        {ranks}']
+        The words before the program's name, in which {ranks} and {threads} are filled in [default: mpirun]
 
     Returns
     -------
@@ -944,8 +941,7 @@ def overlap(
     quiet
         Show no progress
     launcher
-        The words before the program's name, in which {ranks} and {threads} are filled in [default: 'mpirun `n`
-        {ranks}']
+        The words before the program's name, in which {ranks} and {threads} are filled in [default: mpirun]
 
     Returns
     -------
@@ -1074,8 +1070,7 @@ def fit(
     quiet
         Show no progress
     launcher
-        The words before the program's name, in which {ranks} and {threads} are filled in [default: 'mpirun `n`
-        {ranks}']
+        The words before the program's name, in which {ranks} and {threads} are filled in [default: mpirun]
 
     Returns
     -------

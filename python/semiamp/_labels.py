@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from pandas.api.types import is_integer_dtype
 
 from ._arrays import is_edge_list
 from ._errors import InputError
@@ -30,7 +32,20 @@ def labels_of(given: Mapping[str, Any], keyword: str, axis: str) -> pd.Index | N
     return getattr(value, axis, None) if is_labelled else None
 
 
+def check_sites_of_edges(given: Mapping[str, Any]) -> None:
+    """An edge list numbers its sites, so a vector's labels can only be those numbers in turn."""
+    if not is_edge_list("matrix", given.get("matrix")):
+        return
+    for keyword in ("field", "start"):
+        sites = labels_of(given, keyword, "index")
+        if sites is not None and is_integer_dtype(sites) and (np.diff(sites) != 1).any():
+            raise InputError(
+                f"`{keyword}.index` must count the sites of `matrix` in turn; reindex it, or pass a plain array"
+            )
+
+
 def check_order(given: Mapping[str, Any]) -> None:
+    check_sites_of_edges(given)
     for first, second in MATCHING:
         one, other = labels_of(given, *first), labels_of(given, *second)
         if one is None or other is None or one.equals(other):
@@ -38,7 +53,11 @@ def check_order(given: Mapping[str, Any]) -> None:
         own, others = (f"`{keyword}.{axis}`" for keyword, axis in (second, first))
         if set(one) == set(other) and len(one) == len(other):
             raise InputError(f"{own} has the labels of {others} in another order; reindex it, or pass plain arrays")
-        if all(isinstance(label, str) for label in [*one, *other]):
+        # Columns are often numbered in another way than rows, and the program itself compares lengths.
+        are_rows = first[1] == second[1] == "index" and len(one) == len(other)
+        if all(isinstance(label, str) for label in [*one, *other]) or (
+            are_rows and one.inferred_type == other.inferred_type
+        ):
             odd = sorted(set(one) ^ set(other), key=str)[:1]
             raise InputError(
                 f"{own} and {others} must have the same labels{''.join(f', but only one has {x!r}' for x in odd)}"

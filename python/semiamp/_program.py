@@ -7,7 +7,8 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cache
@@ -18,6 +19,14 @@ from ._errors import Error, InputError, SemiampWarning
 
 #: Seconds in which an interrupted program may save its state, and a launcher end its ranks.
 GRACE = 3.0
+#: Its input ends when the interpreter does. It then does as `end` does.
+GUARD = f"""
+read -r line
+kill "$1"
+for tenth in $(seq {10 * GRACE:.0f}); do kill -0 "$1" || break; sleep 0.1; done
+kill -0 "$1" && kill -9 "$1"
+rm -rf -- "$2"
+"""
 #: What the dynamic linker prints.
 MISSING_LIBRARY = "error while loading shared libraries"
 LIBRARY_ADVICE = (
@@ -136,7 +145,22 @@ def end(process: subprocess.Popen[str]) -> None:
         process.wait()
 
 
-def run(arguments: Sequence[str], launcher: Sequence[str] = (), folder: Path | None = None) -> Outcome:
+@contextmanager
+def guarded(process: subprocess.Popen[str], scratch: Path) -> Iterator[None]:
+    """If this interpreter is killed, as a notebook's kernel may be, a shell ends the process and removes the folder."""
+    words = ["/bin/sh", "-c", GUARD, "guard", str(process.pid), str(scratch)]
+    with subprocess.Popen(
+        words, cwd="/", stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
+    ) as guard:
+        try:
+            yield
+        finally:
+            guard.kill()
+
+
+def run(
+    arguments: Sequence[str], launcher: Sequence[str] = (), folder: Path | None = None, scratch: Path | None = None
+) -> Outcome:
     """Runs the program to its end, in `folder` or else here. Any exception meanwhile, such as Ctrl-C, ends it."""
     outcome = Outcome()
     # The log must carry the errors and warnings, whatever the user has chosen for the shell.
@@ -153,6 +177,7 @@ def run(arguments: Sequence[str], launcher: Sequence[str] = (), folder: Path | N
             encoding="utf-8",
             errors="replace",
         ) as process,
+        guarded(process, scratch) if scratch else nullcontext(),
     ):
         try:
             outcome.listen(process.stderr or [])

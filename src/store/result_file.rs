@@ -118,7 +118,13 @@ impl ResultFile {
     /// As [`Self::open`], but a sweep's folder stands for its summary.
     pub(crate) fn open_with_folders(path: &Path) -> Result<Self> {
         let summary = path.join("summary.h5");
-        Self::open(if summary.exists() { &summary } else { path })
+        require!(
+            summary.exists() || !path.is_dir(),
+            "the folder {} has no summary.h5. If it is that of an unfinished sweep, repeat the sweep with --resume to finish it, \
+             or with --summary-only to gather what there is",
+            path.display()
+        );
+        Self::open(if path.is_dir() { &summary } else { path })
     }
 
     /// The command that wrote a file, if it is a result at all.

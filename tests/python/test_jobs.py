@@ -108,6 +108,19 @@ def test_labels_come_through_and_must_agree(coupling):
             magnetization(**wrong)
 
 
+def test_rows_that_pandas_would_pair_otherwise_are_refused():
+    design = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["age", "dose"])
+    with pytest.raises(semiamp.InputError, match="`observations.index` and `design.index` must have the same labels"):
+        semiamp.fit(design=design[:20], observations=design["age"][10:])
+    edges, field = pd.DataFrame({"source": [0, 1], "target": [1, 2]}), pd.Series([1.0, -1.0, 0.5])
+    assert np.isfinite(magnetization(matrix=edges, field=field)).all()
+    with pytest.raises(semiamp.InputError, match="`field.index` must count the sites"):
+        magnetization(matrix=edges, field=field.sort_values())
+    design.loc[5, "dose"] = np.nan
+    with pytest.raises(semiamp.InputError, match="`design` is not finite at row 5, column dose"):
+        semiamp.fit(design=design, observations=design["age"])
+
+
 def test_a_fit_of_pandas_tables_is_near_least_squares():
     random = np.random.default_rng(1)
     design = pd.DataFrame(random.normal(size=(400, 3)), columns=["age", "dose, mg", "#"])

@@ -125,3 +125,13 @@ def test_a_damped_path_is_not_held_to_state_evolution(damping, is_held, program,
 def test_a_potential_that_does_not_exist_is_not_drawn(flags, cause, program):
     program(f"overlap --theory-only {flags} -o run.h5")
     assert cause in program("plot run.h5 --kind potential -o figure.svg", code=2)
+
+
+def test_a_sweep_stands_for_its_present_points_in_a_figure_of_single_runs(sweep, drawn):
+    model = {"command": "overlap", "model": "spiked", "theory-only": True}
+    sweep({"snr": [9.0]}, **model)
+    _, whole = sweep({"snr": [2.0, 3.0, 4.0]}, **model)
+    data = drawn("grid --kind branches")
+    optimal = data[data["series"] == "optimal"]
+    assert list(optimal["x"]) == [2, 3, 4]
+    close(optimal["y"], whole["theory/mmse"])

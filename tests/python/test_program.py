@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +54,19 @@ def test_a_time_limit_raises_and_keeps_the_finished_samples():
 def test_a_dry_run_prints_its_plan(capsys):
     plan = semiamp.tap(**SK | {"n": 10**5}, dry_run=True, ranks=64).attrs["report"]
     assert plan.split()[:2] == ["ranks:", "64,"] and capsys.readouterr().out == plan and os.listdir() == []
+
+
+def test_the_plan_of_a_sweep_gives_the_study_that_its_command_needs(program):
+    plan = semiamp.sweep("tap", {"seed": [1, 2]}, **SK, dry_run=True, nodes=1).attrs["report"]
+    command, _, study = plan.partition("First save this as study.toml:")
+    assert "jobs/sweep.sbatch study.toml" in command and ".semiamp-" not in plan
+    Path("study.toml").write_text(study)
+    assert "2 points (2 complete)" in program("sweep study.toml -o grid")
+
+
+def test_a_folder_without_a_summary_says_how_to_get_one():
+    with pytest.raises(semiamp.InputError, match="--summary-only"):
+        semiamp.open(".")
 
 
 def test_a_launcher_gets_its_numbers_and_a_folder_that_other_nodes_see(coupling, folder):
@@ -131,3 +145,17 @@ def test_progress_shows_and_ctrl_c_leaves_nothing_behind(folder):
         for python in cases:
             python.send_signal(signal.SIGINT)
     assert processes_in(folder) == [] and [name for name in os.listdir() if "semiamp" in name] == []
+
+
+def test_a_killed_interpreter_leaves_nothing_behind(folder):
+    environment = os.environ | {"TMPDIR": str(folder), "PYTHONPATH": str(Path(semiamp.__file__).parents[1])}
+    code = f"import semiamp; semiamp.tap(**{ENDLESS}, ranks=2, threads=1)"
+    with subprocess.Popen([sys.executable, "-c", code], env=environment, stderr=subprocess.PIPE, text=True) as python:
+        try:
+            assert " of 100000 after " in python.stderr.readline()
+        finally:
+            python.kill()
+    deadline = time.monotonic() + 60
+    while processes_in(folder) or list(folder.glob(".semiamp-*")):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)

@@ -19,9 +19,12 @@ mod sweep;
 use crate::error::{Error, Result, require};
 use crate::figure::{self, Panel};
 use crate::job::local_law::grid::MOST_POINTS;
+use crate::runner::sweep::quantities::POINT_FILE;
+use crate::store::ResultFile;
 use crate::store::files::reading;
 use appearance::Appearance;
 use runs::{Request, Run, Selection};
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -131,7 +134,7 @@ impl PlotArguments {
         let is_short =
             [&self.selection.energy, &self.selection.eta].into_iter().flatten().all(|list| list.count() <= MOST_POINTS);
         require!(is_short, "--energy and --eta may list at most {MOST_POINTS} values");
-        let runs = Run::open_all(&self.files)?;
+        let runs = Run::open_all(&self.files_to_draw()?)?;
         let mut panels = Vec::new();
         if self.selection.kind.is_empty() {
             for kind in FIGURES {
@@ -155,6 +158,28 @@ impl PlotArguments {
         let written = std::fs::write(&self.output, figure::to_svg(&title, &panels, size.unwrap_or_default(), *columns));
         written.map_err(|error| Error::system(format!("cannot write {}: {error}", self.output.display())))?;
         self.data.iter().try_for_each(|table| data::write(&panels, table))
+    }
+
+    /// If no chosen kind draws a sweep's summary, a sweep stands for the files of its points.
+    fn files_to_draw(&self) -> Result<Vec<PathBuf>> {
+        let is_chosen =
+            |kind: &&FigureKind| self.selection.kind.iter().any(|own| own.split(':').next() == Some(kind.name));
+        let chosen = Vec::from_iter(FIGURES.iter().filter(is_chosen));
+        if chosen.is_empty() || chosen.iter().any(|kind| kind.commands.contains(&"sweep")) {
+            return Ok(self.files.clone());
+        }
+        let mut files = Vec::new();
+        for path in &self.files {
+            let file = ResultFile::open_with_folders(path)?;
+            let mut points = file.texts_if_any(&POINT_FILE.path)?;
+            points.retain(|name| !name.is_empty());
+            files.extend(points.iter().map(|name| file.path.with_file_name(name)));
+            files.extend(points.is_empty().then(|| path.clone()));
+        }
+        // A pattern such as grid/*.h5 names both a summary and its points.
+        let mut seen = BTreeSet::new();
+        files.retain(|path| seen.insert(path.clone()));
+        Ok(files)
     }
 
     fn draw_chosen(&self, choice: &str, runs: &[Run]) -> Result<Vec<Panel>> {

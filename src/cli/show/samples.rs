@@ -5,7 +5,7 @@ use crate::cli::output::print_csv;
 use crate::error::{Result, require};
 use crate::quantity::Array;
 use crate::runner::sweep::table::{LARGEST_IN_CSV, entry_names, exact};
-use crate::store::quantities::{FAILED_SAMPLES, FAILURE};
+use crate::store::quantities::{FAILED_SAMPLES, FAILURE, TIMINGS};
 use crate::store::{RESERVED, ResultFile, RowReader};
 use std::iter::once;
 
@@ -46,7 +46,10 @@ pub fn csv(file: &ResultFile) -> Result<()> {
     require!(samples > 0, "it has no samples to make rows of; --json has its prediction");
     unfinished.inspect(|warning| log::warn!("{warning}"));
     let mut datasets = Vec::new();
-    for path in file.per_sample()?.into_iter().filter(|path| !path.starts_with(RESERVED)) {
+    let mut paths = Vec::from_iter(file.per_sample()?.into_iter().filter(|path| !path.starts_with(RESERVED)));
+    // What a sample cost comes after what it found.
+    paths.sort_by_key(|path| TIMINGS.iter().any(|group| path.starts_with(&*group.path)));
+    for path in paths {
         datasets.extend(Columns::of(file, &path)?);
     }
     let of_numbers = datasets.iter().flat_map(|columns| columns.headings.clone());

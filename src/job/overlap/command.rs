@@ -3,7 +3,7 @@
 use super::design_settings::DesignSettings;
 use super::model_settings::ModelName;
 use super::noise_settings::NoiseSettings;
-use super::quantities::{ALGORITHMIC, INFORMATION, MATRIX_MMSE, MMSE, SAMPLE_QUANTITIES, SUMMARY_QUANTITIES};
+use super::quantities::{ALGORITHMIC, INFORMATION, MATRIX_MMSE, MMSE, SAMPLE_QUANTITIES, SPINODAL, SUMMARY_QUANTITIES};
 use super::run::OverlapJob;
 use super::spec::{Method, OverlapSpec, TheorySettings};
 use super::{evidence, expected, report, series, summary};
@@ -18,7 +18,7 @@ pub const OVERLAP: JobKind = JobKind {
     about: "Measure a Bayesian model's overlap matrix, errors and free energy",
     naming_defaults: "density draws free-energy model no-theory order prior replicas samples save-instance seed side \
      side-exponent snr theory-only",
-    headlines: &[&MMSE, &MATRIX_MMSE, &INFORMATION, &ALGORITHMIC],
+    headlines: &[&MMSE, &MATRIX_MMSE, &SPINODAL, &INFORMATION, &ALGORITHMIC],
     quantities: &[SAMPLE_QUANTITIES, SUMMARY_QUANTITIES],
     spec_type: SpecType::of::<OverlapSpec>(),
 };
