@@ -1,7 +1,7 @@
 # Each target installs what it lacks. `make help` lists them.
 
 PROFILE ?= release
-SEMIAMP := $(abspath $(or $(CARGO_TARGET_DIR),target)/$(patsubst dev,debug,$(PROFILE))/semiamp)
+SEMIAMP = $(abspath $(or $(CARGO_TARGET_DIR),target)/$(patsubst dev,debug,$(PROFILE))/semiamp)
 MPIRUN ?= mpirun
 export SEMIAMP MPIRUN
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
@@ -32,10 +32,12 @@ demo: build ## Solve the TAP equations on two ranks, and draw the result
 figure1: build ## Reproduce Figure 1 of Dudeja, Lu and Sen
 	@scripts/figure1.sh
 
-test: .venv/requirements.installed ## Run the tests
+# The Python tests run the program that cargo has built for its own.
+test: override PROFILE = dev
+test: .venv/requirements.installed .venv/requirements-lint.installed ## Run the tests
 	@scripts/packages.sh build
 	cargo test --locked
-	@$(MAKE) --no-print-directory test-python PROFILE=dev
+	python3 -m pytest --quiet
 
 test-python: build .venv/requirements.installed .venv/requirements-lint.installed ## Only those of the Python package and the manual
 	python3 -m pytest --quiet

@@ -1,7 +1,6 @@
 """One call of a job or a sweep: from its keywords to a command, and from the command's end to a tree."""
 
 import os
-import shlex
 import tempfile
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -87,8 +86,9 @@ class Call:
 
     def plan_without_scratch(self, plan: str, settings: Path) -> str:
         """A plan's command must not count on files that are about to be removed."""
-        if (quoted := shlex.quote(str(settings))) in plan:
-            plan = f"{plan.replace(quoted, 'study.toml')}\nFirst save this as study.toml:\n{settings.read_text(encoding='utf-8')}"
+        if str(settings) in plan:
+            plan = plan.replace(str(settings), "study.toml").replace(str(self.scratch / "result"), "out/study")
+            plan += f"\nFirst save this as study.toml:\n{settings.read_text(encoding='utf-8')}"
         if self.has_arrays and "sbatch" in plan:
             plan += (
                 "\nSave the arrays too, and put the names of their files in place of those that start with python-.\n"

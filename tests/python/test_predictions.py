@@ -65,8 +65,9 @@ def test_in_a_hard_phase_message_passing_is_held_to_the_branch_of_its_start(swee
 def test_a_start_that_stays_symmetric_is_held_to_that(sweep):
     spiked = {"command": "overlap", "model": "spiked", "method": "amp", "n": 400, "snr": 3}
     short, whole = sweep({"start": ["prior", "informed"]}, **spiked)
-    assert short["mmse"][0] == 1 and whole["theory/mmse"][0] < 0.2
-    close(short["mmse_predicted"], [1, whole["theory/mmse"][1]])
+    assert short["matrix_mmse"][0] > 0.99 and whole["theory/matrix_mmse"][0] < 0.4
+    close(short["matrix_mmse_predicted"], [1, whole["theory/matrix_mmse"][1]])
+    close(short["mmse_predicted"][1], whole["theory/mmse"][1])
 
 
 def test_paths_of_different_lengths_and_ranks_end_where_their_own_files_say(sweep):

@@ -100,7 +100,8 @@ fn symmetry_is_broken(spec: &OverlapSpec, results: &Record, factor: usize) -> bo
     let n = results.find_number(&SIZE).or(spec.sampling.n.map(|n| n as f64)).unwrap_or(0.0);
     let lambda = results.find(&of_factor(&LAMBDA, factor).average());
     let is_weak = lambda.into_iter().flat_map(diagonals).flatten().any(|strength| n * strength < SYMMETRY_BREAKING);
-    !spec.model.has_symmetric_copies() || !is_weak || results.find_mean(&ALIGNED) == Some(1.0)
+    let starts_at_it = spec.passes_messages() && spec.amp.start == Some(AmpStart::Informed);
+    !spec.model.has_symmetric_copies() || !is_weak || starts_at_it || results.find_mean(&ALIGNED) == Some(1.0)
 }
 
 /// Whether the mean of one of [`ERRORS`] should be near its expected value.
