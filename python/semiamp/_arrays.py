@@ -119,8 +119,8 @@ def write(setting: Setting, value: Any, folder: Path, stem: str) -> str:
         value.to_csv(folder / f"{stem}.csv", index=False)
         return f"{stem}.csv"
     check_shape(setting, numbers.shape)
-    if isinstance(value, pd.DataFrame):
-        check_finite(setting, value, numbers)
+    if isinstance(value, pd.DataFrame | pd.Series):
+        check_finite(setting, pd.DataFrame(value), numbers.reshape(len(value), -1))
     # A prior's header says which column holds the weights.
     is_short = numbers.size <= LARGEST_TEXT or setting.key == "prior"
     if SHAPES[setting.key] == "table" and isinstance(value, pd.DataFrame) and has_header(value) and is_short:

@@ -8,6 +8,7 @@ import xarray as xr
 from ._arrays import is_file
 from ._call import Call, holds_arrays, prepared, read_toml, sample_error
 from ._errors import InputError
+from ._labels import check_order
 from ._program import Exit
 from ._settings import Job, Setting, check_known, declarations, keyword_of
 from ._types import File
@@ -94,6 +95,8 @@ def sweep(
     check_known(axes, job.settings, f"`over`: {job.name}")
     axes = {keyword: axis_of(job.settings[keyword], values) for keyword, values in axes.items()}
     on_axes = [{keyword: value} for keyword, axis in axes.items() if isinstance(axis, list) for value in axis]
+    for some in on_axes:
+        check_order(given | some)
     with prepared(job, options, given, any(holds_arrays(job, some) for some in [given, *on_axes])) as call:
         table = call.table_of(given)
         if INDEPENDENT.checked(given.get(INDEPENDENT.keyword, False)):

@@ -112,10 +112,13 @@ def test_rows_that_pandas_would_pair_otherwise_are_refused():
     design = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["age", "dose"])
     with pytest.raises(semiamp.InputError, match="`observations.index` and `design.index` must have the same labels"):
         semiamp.fit(design=design[:20], observations=design["age"][10:])
+    with pytest.raises(semiamp.InputError, match="in another order"):
+        semiamp.sweep("fit", {"observations": [design["age"][::-1]]}, design=design)
     edges, field = pd.DataFrame({"source": [0, 1], "target": [1, 2]}), pd.Series([1.0, -1.0, 0.5])
     assert np.isfinite(magnetization(matrix=edges, field=field)).all()
-    with pytest.raises(semiamp.InputError, match="`field.index` must count the sites"):
-        magnetization(matrix=edges, field=field.sort_values())
+    for wrong in (field.sort_values(), field.set_axis([1, 2, 3])):
+        with pytest.raises(semiamp.InputError, match="`field.index` must count the sites"):
+            magnetization(matrix=edges, field=wrong)
     design.loc[5, "dose"] = np.nan
     with pytest.raises(semiamp.InputError, match="`design` is not finite at row 5, column dose"):
         semiamp.fit(design=design, observations=design["age"])

@@ -67,15 +67,25 @@ def test_a_start_that_stays_symmetric_is_held_to_that(sweep):
     short, whole = sweep({"start": ["prior", "informed"]}, **spiked)
     assert short["matrix_mmse"][0] > 0.99 and whole["theory/matrix_mmse"][0] < 0.4
     close(short["matrix_mmse_predicted"], [1, whole["theory/matrix_mmse"][1]])
-    close(short["mmse_predicted"][1], whole["theory/mmse"][1])
 
 
 def test_paths_of_different_lengths_and_ranks_end_where_their_own_files_say(sweep):
-    spiked = {"command": "overlap", "model": "spiked", "method": "amp", "n": 100, "snr": 3, "start": "informed"}
+    spiked = {"command": "overlap", "model": "spiked", "method": "amp", "n": 100, "snr": 3, "side": 1.0}
     short, whole = sweep({"iterations": [1, 3], "rank": [1, 2]}, **spiked)
     traces = [np.trace(h5py.File(f"grid/{file}")["theory/overlap_by_step"][-1]) for file in whole["file"]]
     close(short["mmse_predicted"], whole["rank"] - traces)
     assert (abs(short["mmse_predicted"] - whole["theory/mmse"]) > 1e-4).all()
+
+
+def test_a_path_that_is_too_long_for_the_summary_ends_on_its_branch(sweep):
+    spiked = {"command": "overlap", "model": "spiked", "method": "amp", "n": 100, "side": 1.0, "start": "prior"}
+    short, whole = sweep({"snr": [2, 3]}, **spiked, iterations=5000)
+    close(short["mmse_predicted"], whole["theory/uninformed_mmse"])
+
+
+def test_an_estimate_that_drifts_to_a_symmetric_copy_refutes_nothing(program):
+    report = program("overlap --model spiked --snr 1.2 -n 300 --samples 200 --method amp --start informed")
+    assert "Verdict: open; nothing contradicts" in report
 
 
 def test_a_posterior_that_mixes_symmetric_copies_has_no_prediction_for_its_mmse(sweep):

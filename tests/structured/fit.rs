@@ -22,6 +22,11 @@ fn a_sparse_fit_is_as_unsure_of_its_intercept_and_predictions_as_of_its_slopes()
 }
 
 #[test]
+fn rounding_does_not_shrink_the_variances_of_a_long_collinear_table() {
+    check("check_long_collinear_table");
+}
+
+#[test]
 fn the_noise_of_precise_data_is_learned_to_the_end() {
     check("check_precise_data");
 }

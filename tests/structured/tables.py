@@ -89,6 +89,15 @@ def check_sparse_fit(program):
         assert np.abs(found / [covariance[-1, -1], noise + far @ covariance @ far] - 1).max() < allowed < 0.2
 
 
+def check_long_collinear_table(program):
+    """Exact data leave open only the sum of the one-hot coefficients, which the intercept takes up."""
+    groups = RNG.integers(0, 4, 300_000)
+    design = np.eye(4)[groups]
+    result = fit(program, design, 2.0 * groups, design[:1], "--prior gaussian")
+    precisions = 4 * design.var(axis=0) / result["learned/snr"]
+    assert abs(result["estimate/intercept_variance"] * precisions.sum() - 1) < 1e-6
+
+
 def check_precise_data(program):
     design = RNG.standard_normal((200, 5))
     for size in [1e-2, 1e-4]:

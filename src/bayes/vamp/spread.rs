@@ -11,8 +11,8 @@
 
 use crate::operator::{Failure, Outcome};
 use crate::parallel::blas;
-use ndarray::{Array1, Array2, ArrayView1, Axis};
-use ndarray_linalg::{CholeskyInto, Diag, SolveTriangularInto, UPLO};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, ShapeBuilder, s};
+use ndarray_linalg::{AllocatedArray, AllocatedArrayMut, Diag, IntoTriangular, Lapack, SolveTriangularInto, UPLO};
 
 pub struct Spread {
     /// μ and √τᵢ.
@@ -22,12 +22,23 @@ pub struct Spread {
     at_centre: f64,
     /// B, if it has fewer rows than columns.
     wide: Option<Array2<f64>>,
-    /// Cholesky's L of 1 + BBᵀ in that case, and otherwise of 1 + BᵀB.
+    /// The lower triangular L for which LLᵀ is 1 + BBᵀ in that case, and otherwise 1 + BᵀB.
     factor: Array2<f64>,
 }
 
-fn singular(_: impl std::error::Error) -> Failure {
-    Failure("the coefficients' variances differ too much to be factored".into())
+fn unsolved(error: impl std::fmt::Display) -> Failure {
+    Failure(format!("the variance of a prediction cannot be found: {error}"))
+}
+
+/// The L of 1 + AᵀA, from a QR factorisation of A over the identity. For precise data, the sum itself would lose the 1.
+fn factor_of(tall: ArrayView2<f64>) -> Outcome<Array2<f64>> {
+    let (rows, columns) = tall.dim();
+    let mut stacked = Array2::zeros((rows + columns, columns).f());
+    stacked.slice_mut(s![..rows, ..]).assign(&tall);
+    stacked.slice_mut(s![rows.., ..]).diag_mut().fill(1.0);
+    let (layout, entries) = (stacked.layout().map_err(unsolved)?, stacked.as_allocated_mut().map_err(unsolved)?);
+    blas::on_its_own_threads(|| f64::householder(layout, entries)).map_err(unsolved)?;
+    Ok(stacked.slice(s![..columns, ..]).t().as_standard_layout().into_owned().into_triangular(UPLO::Lower))
 }
 
 impl Spread {
@@ -36,19 +47,15 @@ impl Spread {
         let centre = precisions.dot(&design) * at_centre;
         let scaled = (design - &centre) * &deviations * precisions.sqrt().insert_axis(Axis(1));
         let is_wide = scaled.nrows() < scaled.ncols();
-        let factor = blas::on_its_own_threads(|| {
-            let mut gram = if is_wide { scaled.dot(&scaled.t()) } else { scaled.t().dot(&scaled) };
-            gram.diag_mut().mapv_inplace(|entry| entry + 1.0);
-            gram.cholesky_into(UPLO::Lower)
-        });
-        Ok(Self { centre, deviations, at_centre, wide: is_wide.then_some(scaled), factor: factor.map_err(singular)? })
+        let factor = factor_of(if is_wide { scaled.t() } else { scaled.view() })?;
+        Ok(Self { centre, deviations, at_centre, wide: is_wide.then_some(scaled), factor })
     }
 
     pub fn variances_at(&self, rows: Array2<f64>) -> Outcome<Array1<f64>> {
         let scaled = (rows - &self.centre) * &self.deviations;
         let whitened_squares = |columns: Array2<f64>| {
             let solved = self.factor.solve_triangular_into(UPLO::Lower, Diag::NonUnit, columns);
-            solved.map(|solved| solved.pow2().sum_axis(Axis(0))).map_err(singular)
+            solved.map(|solved| solved.pow2().sum_axis(Axis(0))).map_err(unsolved)
         };
         let of_coefficients = blas::on_its_own_threads(|| match &self.wide {
             // By Woodbury's identity, (1 + BᵀB)⁻¹ = 1 − Bᵀ(1 + BBᵀ)⁻¹B.

@@ -226,5 +226,8 @@ fn with_residuals(panels: Vec<Panel>) -> Result<Vec<Panel>> {
 fn advice(runs: &[Run]) -> String {
     let fitting = FIGURES.iter().filter(|kind| runs.iter().any(|run| kind.commands.contains(&run.command.as_str())));
     let kinds = Vec::from_iter(fitting.map(|kind| kind.name)).join(", ");
-    format!("the kinds for such files are: {}", if kinds.is_empty() { "none" } else { &kinds })
+    let has_sweep = runs.iter().any(|run| run.command == "sweep");
+    let of_points =
+        if has_sweep { "; in a figure without these, the kinds of a sweep's job draw its points" } else { "" };
+    format!("the kinds for such files are: {}{of_points}", if kinds.is_empty() { "none" } else { &kinds })
 }

@@ -78,7 +78,8 @@ impl<'a> Line<'a> {
     /// The fields as a reader would see them, with the quotes within quotes restored.
     pub fn names(self) -> impl Iterator<Item = String> {
         self.quoted_fields().map(|field| match field.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-            Some(inner) => inner.trim().replace("\\\"", "\"\"").replace("\"\"", "\""),
+            Some(inner) if inner.contains("\"\"") => inner.trim().replace("\"\"", "\""),
+            Some(inner) => inner.trim().replace("\\\"", "\""),
             None => field.into(),
         })
     }

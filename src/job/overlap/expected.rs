@@ -47,7 +47,7 @@ fn final_overlap<'a>(spec: &OverlapSpec, results: &'a Record, factor: usize, ent
     last(&PREDICTED_OVERLAP_BY_STEP).or_else(|| match spec.amp.start {
         Some(AmpStart::Informed) => last(&on_branch(&PREDICTED_OVERLAP, informed)),
         // It may never leave the symmetric fixed point.
-        Some(AmpStart::Prior) if spec.model.has_symmetric_copies() => None,
+        Some(AmpStart::Prior) if spec.model.has_symmetric_copies() && !spec.has_side_channel() => None,
         _ => last(&on_branch(&PREDICTED_OVERLAP, uninformed)),
     })
 }
@@ -95,23 +95,25 @@ impl Expected {
 /// The measured quantities that follow from the overlap.
 static ERRORS: [&Quantity; 6] = [&OVERLAP, &MMSE, &VARIANCE, &MATRIX_MMSE, &MMSE_MATRIX, &SUBSET_MMSE];
 
-/// Whether the MMSE is taken against the signal itself, and not against a mix of its symmetric copies.
+/// Whether the MMSE is taken against the signal itself, and not against a mix of its symmetric copies. Even an informed
+/// start does not ensure that, as a finite system can drift to another copy.
 fn symmetry_is_broken(spec: &OverlapSpec, results: &Record, factor: usize) -> bool {
     let n = results.find_number(&SIZE).or(spec.sampling.n.map(|n| n as f64)).unwrap_or(0.0);
     let lambda = results.find(&of_factor(&LAMBDA, factor).average());
     let is_weak = lambda.into_iter().flat_map(diagonals).flatten().any(|strength| n * strength < SYMMETRY_BREAKING);
-    let starts_at_it = spec.passes_messages() && spec.amp.start == Some(AmpStart::Informed);
-    !spec.model.has_symmetric_copies() || !is_weak || starts_at_it || results.find_mean(&ALIGNED) == Some(1.0)
+    !spec.model.has_symmetric_copies() || !is_weak || results.find_mean(&ALIGNED) == Some(1.0)
+}
+
+/// State evolution is that of undamped steps, so it predicts only where a damped run ends.
+pub fn is_damped_and_moving(spec: &OverlapSpec, results: &Record) -> bool {
+    damping(results, spec) > 0.0 && results.find_mean(&CONVERGED).is_some_and(|share| share < 1.0)
 }
 
 /// Whether the mean of one of [`ERRORS`] should be near its expected value.
 pub fn applies(spec: &OverlapSpec, results: &Record, measured: &Quantity, factor: usize) -> bool {
-    // State evolution is that of undamped steps, so it predicts only where a damped run ends.
-    let is_moving = results.find_mean(&CONVERGED).is_some_and(|share| share < 1.0);
-    let is_on_its_way = is_moving && damping(results, spec) > 0.0;
     let ignores_symmetry =
         measured.path == MATRIX_MMSE.path || (measured.path == VARIANCE.path && spec.passes_messages());
-    !is_on_its_way && (ignores_symmetry || symmetry_is_broken(spec, results, factor))
+    !is_damped_and_moving(spec, results) && (ignores_symmetry || symmetry_is_broken(spec, results, factor))
 }
 
 /// What the average of this name should be near, if it is one number.

@@ -2,7 +2,7 @@
 //! their own files.
 
 use super::amp_report::add_amp;
-use super::expected::Expected;
+use super::expected::{Expected, is_damped_and_moving};
 use super::mixing_report::add_mixing;
 use super::model_settings::ModelName;
 use super::quantities::*;
@@ -26,7 +26,9 @@ fn compare(results: &Record, measured: &Quantity, predicted: &Quantity) -> Resul
 }
 
 fn add_block(report: &mut Report, results: &Record, spec: &OverlapSpec, factor: usize) {
-    let (prefix, expected) = (spec.factor_prefix(factor), Expected::of(spec, results, factor));
+    // Where a symmetry keeps a mean from its prediction, both are printed, and a note says why.
+    let expected = Expected::of(spec, results, factor).filter(|_| !is_damped_and_moving(spec, results));
+    let prefix = spec.factor_prefix(factor);
     let mut add = |measured: &Quantity, subscript: &str, entry: usize| {
         // The variance has the MMSE's prediction, which need not be printed twice.
         let expected = expected.as_ref().filter(|_| measured.path != VARIANCE.path);

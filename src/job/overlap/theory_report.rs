@@ -41,7 +41,7 @@ fn add_branches(report: &mut Report, results: &Record, spec: &OverlapSpec) -> Re
     }
     if optimal_branch > 0.0 {
         let shown = if has_passed_messages(spec) {
-            "the predicted overlap and errors are those to which the start leads, and an uninformed one misses the optimum"
+            "an uninformed start misses the optimal branch. The table shows what this run's start should reach"
         } else {
             "the table shows the optimal branch, but AMP stops on the uninformed one"
         };
