@@ -11,7 +11,7 @@
 //! ```
 //!
 //! [`iteration`] is this step, and [`run`] repeats it under [`damping`] and [`learning`]. The matrix steps are [`regression`],
-//! [`rowwise`] and [`spike`]. [`estimate`] has what follows from the last iterate, and [`evolution`] predicts it all.
+//! [`rowwise`] and [`spike`]. [`estimate`] and [`spread`] have what follows from the last iterate, and [`evolution`] predicts it all.
 
 mod damping;
 pub mod estimate;

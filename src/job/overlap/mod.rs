@@ -5,7 +5,7 @@
 //! 2. [`run`], which checks them, and [`sampler`], which draws each instance and hands it to its method;
 //! 3. the method: [`amp`] or [`vamp`], which share [`passing`], or [`posterior`] for `exact` and `mcmc`;
 //! 4. [`quantities`], which declares all that the file stores;
-//! 5. [`summary`], the averages over the instances, and [`report`], the table that prints them.
+//! 5. [`summary`], the averages over the instances, and [`report`], the table that sets them beside what is [`expected`].
 //!
 //! Off this path are [`command`], which joins the job to the runner, [`matrices`] for a structured design or noise,
 //! [`theory`], the prediction, with its [`threshold_search`], [`instance_file`] for `--save-instance`,
