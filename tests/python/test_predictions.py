@@ -3,6 +3,7 @@
 import io
 import json
 from pathlib import Path
+from xml.etree import ElementTree
 
 import h5py
 import numpy as np
@@ -147,3 +148,14 @@ def test_a_sweep_stands_for_its_present_points_in_a_figure_of_single_runs(sweep,
     optimal = data[data["series"] == "optimal"]
     assert list(optimal["x"]) == [2, 3, 4]
     close(optimal["y"], whole["theory/mmse"])
+
+
+@pytest.mark.parametrize(("other_axis", "pens"), [({"n": [32, 48]}, 1), ({"theta": [0.5, 1.0]}, 2)])
+def test_curves_that_share_their_prediction_share_its_line(other_axis, pens, sweep, drawn):
+    fixed = {key: value for key, value in {"n": 32, "theta": 1.0}.items() if key not in other_axis}
+    sweep({"beta": [0.1, 0.2, 0.3]} | other_axis, command="tap", ensemble="haar", **fixed)
+    drawn("grid --kind curves --x beta --y q")
+    lines = [
+        own for own in ElementTree.parse("figure.svg").iterfind(".//{*}polyline") if own.get("points").count(",") == 3
+    ]
+    assert len({(own.get("stroke"), own.get("stroke-width")) for own in lines}) == pens

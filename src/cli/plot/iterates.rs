@@ -1,6 +1,6 @@
 //! The iterates of `tap` and `amp` beside state evolution.
 
-use super::runs::{Request, Run, add_keys, histogram_style};
+use super::runs::{Request, Run, add_keys, agree, histogram_style};
 use crate::error::{Result, require};
 use crate::figure::{Mark, Panel, Scale, Series, superscript};
 use crate::job::semirandom::quantities::{COVARIANCE, HISTOGRAM, PREDICTED_COVARIANCE, PREDICTED_STEP, STEP};
@@ -52,11 +52,6 @@ fn against_t(mut panel: Panel, request: &Request, quantity: &Quantity, theory: &
         panel.add(Series::key(Mark::Line, THEORY));
     }
     panel
-}
-
-/// Too close to tell apart in a figure.
-fn agree(a: &[f64], b: &[f64]) -> bool {
-    a.iter().zip(b).all(|(a, b)| a.is_nan() || (a - b).abs() <= 1e-3 * a.abs())
 }
 
 /// The entries s ≤ t of a matrix over t and s.

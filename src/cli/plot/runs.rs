@@ -267,3 +267,8 @@ pub fn means(mark: Mark, runs: &[&Run], x: impl IntoIterator<Item = f64>, quanti
     let means = runs.iter().map(|run| Comparison::of(&run.summary, quantity, 0));
     Series::new(mark, x.into_iter().zip(means.clone().map(|mean| mean.measured))).errors(means.map(|mean| mean.stderr))
 }
+
+/// Too close to tell apart in a figure, wherever both have a value.
+pub fn agree(a: &[f64], b: &[f64]) -> bool {
+    a.iter().zip(b).all(|(a, b)| a.is_nan() || b.is_nan() || a == b || (a - b).abs() <= 1e-3 * a.abs())
+}

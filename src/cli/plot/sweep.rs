@@ -3,7 +3,7 @@
 use super::axes::{heat_map, levels, scale_for};
 use super::names::{joined, title_from};
 use super::overlap::{BOUND, bound_line};
-use super::runs::Request;
+use super::runs::{Request, agree};
 use super::summary::{Coordinate, Summary};
 use crate::error::{Result, require};
 use crate::figure::{Mark, Panel, Scale, Series, Shading};
@@ -85,13 +85,19 @@ pub fn curves(request: &Request) -> Result<Vec<Panel>> {
         let power_law = along.key == "n" && !drawn.iter().any(|&value| value <= 0.0);
         let y = if power_law { Scale::log(&label) } else { scale_for(&label, &drawn) };
         let (mut panel, mut keys) = (Panel::new(title_from(&label), along.scale(), y), Vec::new());
+        // Means that share their prediction share one black line.
+        let lines = Vec::from_iter(curves.iter().map(|curve| curve.values(&theories[curve.number])));
+        let is_shared = curves.len() > 1
+            && curves.iter().all(|curve| curve.places == curves[0].places)
+            && lines.iter().all(|line| lines.iter().all(|other| agree(line, other)));
         for (colour, curve) in curves.iter().enumerate() {
             let theory = &theories[curve.number];
             let (measured, predicted) = (curve.pairs(curve.summary.column(&mean)), curve.pairs(theory));
             let (is_measured, is_predicted) = (!measured.is_empty(), !predicted.is_empty());
             let line = Series::new(if is_named { Mark::Levels } else { Mark::Line }, predicted);
             let line = line.label(if is_measured { "" } else { &curve.label });
-            panel.add(line.colour(colour).named(joined(&curve.label, "theory")));
+            let line = if is_shared && is_measured { line } else { line.colour(colour) };
+            panel.add(line.named(joined(&curve.label, "theory")));
             let slope = curve.bound_slope(&name).filter(|_| along.key == "n");
             if let Some(bound) = slope.and_then(|slope| bound_line(&measured, slope)) {
                 panel.add(bound.colour(colour).named(joined(&curve.label, BOUND)));
