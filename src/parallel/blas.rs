@@ -33,7 +33,13 @@ pub fn keep_to_one_thread() {
 }
 
 /// Runs one large call, which cannot be cut into tasks, on OpenBLAS's own threads.
+///
+/// Their number holds for the whole process, and the rounding of any call depends on it. The program makes no other call
+/// meanwhile. Unit tests run side by side in one process, so they leave the number alone.
 pub fn on_its_own_threads<R>(call: impl FnOnce() -> R) -> R {
+    if cfg!(test) {
+        return call();
+    }
     openblas_set_num_threads(c_int::try_from(rayon::current_num_threads()).unwrap_or(c_int::MAX));
     let result = call();
     keep_to_one_thread();

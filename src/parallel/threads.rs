@@ -48,11 +48,15 @@ pub fn allowance(node: &Comm, warn_of_idle_cores: bool) -> usize {
     cap
 }
 
+/// The settings of a pool whose threads call OpenBLAS, each for itself.
+pub fn pool(threads: usize) -> rayon::ThreadPoolBuilder {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).start_handler(|_| blas::keep_to_one_thread())
+}
+
 /// Sizes the pool. That can be done only once, so one that is already running stays as it is.
 pub fn set(threads: usize) {
     blas::keep_to_one_thread();
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).start_handler(|_| blas::keep_to_one_thread());
-    pool.build_global().ok();
+    pool(threads).build_global().ok();
     COUNT.store(rayon::current_num_threads(), Ordering::Relaxed);
 }
 

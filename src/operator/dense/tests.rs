@@ -27,9 +27,9 @@ pub fn stored<T: Real>(plain: &Array2<f64>) -> SymmetricMatrix<T> {
     SymmetricMatrix::from_rows(Blocks::new(plain.nrows(), 1, 0), fill)
 }
 
-/// Runs `test` on a pool of so many threads.
+/// Runs `test` on a pool like the program's, of so many threads.
 fn on_threads<R: Send>(threads: usize, test: impl FnOnce() -> R + Send) -> R {
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(test)
+    crate::parallel::threads::pool(threads).build().unwrap().install(test)
 }
 
 /// A tile with any edges gets its part of L·Rᵀ, and nothing around it changes.
@@ -138,7 +138,9 @@ fn the_inverse_has_the_same_bits_on_any_number_of_threads() {
     // Its blocks have 176 rows and its panels 64 columns, so some panels reach into two blocks.
     let invert = || excess_of(wigner::<f64>(700, 1).1, 2.5).unwrap().rows().flatten().copied().collect::<Vec<_>>();
     let alone = on_threads(1, invert);
-    assert!(alone == on_threads(3, invert) && alone == on_threads(128, invert));
+    for threads in [3, 128] {
+        assert!(alone == on_threads(threads, invert), "{threads} threads give other bits than one");
+    }
     let excess =
         (2.5 * Array2::<f64>::eye(700) - wigner::<f64>(700, 1).0).invc().unwrap() - Array2::<f64>::eye(700) / 2.5;
     assert_near(&alone[alone.len() - 700..], &excess.row(699).to_vec(), 700.0 * f64::EPSILON);
