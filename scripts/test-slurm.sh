@@ -93,7 +93,7 @@ check same "$RESULTS/study/summary.h5" alone/summary.h5
 test -s "$RESULTS/study/summary.svg"
 
 echo "requeue.sbatch: a signalled job queues itself again, and ends with the unbroken run's numbers"
-many=("${dense[@]}" --samples 200 --save-iterates last)
+many=("${dense[@]}" --samples 600 --save-iterates last)
 job=$(submit jobs/requeue.sbatch "${many[@]}")
 has_begun() { [[ -n $(find "$RESULTS" -path "*-$job.h5.partial/*" -name 'journal-*') ]]; }
 wait_until "a sample is stored" has_begun

@@ -52,7 +52,7 @@ fn the_three_paths_find_the_same_resolvent_of_every_ensemble() {
     for ((index, (ensemble, case)), ranks) in ensembles().iter().enumerate().zip([1, 2, 3].into_iter().cycle()) {
         let job = format!("local-law --ensemble {ensemble} -n 160 {GRID}");
         folder.run(ranks, &format!("{job} --resolvent dense -o dense-{index}.h5")).exits(0);
-        folder.run(1, &format!("{job} --resolvent eigen -o eigen-{index}.h5")).exits(0);
+        folder.run(1, &format!("{job} --resolvent eigen --threads 2 -o eigen-{index}.h5")).exits(0);
         folder.run(ranks, &format!("{job} --resolvent iterative --probes 3 -o probed-{index}.h5")).exits(0);
         let [dense, eigen, probed] =
             ["dense", "eigen", "probed"].map(|path| folder.open(&format!("{path}-{index}.h5")));

@@ -15,7 +15,7 @@ fn joined(value: &Value) -> String {
 
 /// Writes the instance and its prior as a user would, and returns the model's flags.
 fn stage(folder: &Folder, data: &Value) -> String {
-    let file = hdf5::File::create(folder.path("data.h5")).unwrap();
+    let file = hdf5::File::create(folder.path("draft.h5")).unwrap();
     for key in ["signal", "observations", "theta", "lambda", "side_observations"] {
         let Some(value) = data.get(key) else { continue };
         let nested = std::iter::successors(value.as_array(), |rows| rows[0].as_array());
@@ -24,6 +24,9 @@ fn stage(folder: &Folder, data: &Value) -> String {
         let array = ArrayD::from_shape_vec(shape, numbers(value)).unwrap();
         file.new_dataset_builder().with_data(&array).create(path.as_str()).unwrap();
     }
+    drop(file);
+    // A process that another test has started meanwhile inherits the draft's lock. A copy has none.
+    std::fs::copy(folder.path("draft.h5"), folder.path("data.h5")).unwrap();
     let atoms = data["prior_atoms"].as_array().unwrap().iter().zip(numbers(&data["prior_probs"]));
     folder.write("prior.csv", atoms.map(|(atom, weight)| format!("{},{weight}\n", joined(atom))).collect::<String>());
     let model = match data["model"].as_str().unwrap() {

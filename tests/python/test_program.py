@@ -123,7 +123,7 @@ def processes_in(folder):
     ]
 
 
-def test_progress_shows_and_ctrl_c_leaves_nothing_behind(folder):
+def test_progress_shows_and_ctrl_c_leaves_nothing_behind(folder, tmp_path_factory):
     """A notebook interrupts its kernel alone, and a terminal the whole group of processes."""
     environment = os.environ | {"TMPDIR": str(folder), "PYTHONPATH": str(Path(semiamp.__file__).parents[1])}
     cases = {}
@@ -131,6 +131,8 @@ def test_progress_shows_and_ctrl_c_leaves_nothing_behind(folder):
         # A shell has its background jobs ignore Ctrl-C.
         code = "import semiamp, signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         code += f"semiamp.tap(**{ENDLESS}, ranks={ranks}, threads=1)"
+        # Launchers that start together would race to make one folder for their sessions.
+        environment["OMPI_MCA_orte_tmpdir_base"] = str(tmp_path_factory.mktemp("mpi"))
         started = subprocess.Popen(
             [sys.executable, "-c", code], env=environment, stderr=subprocess.PIPE, text=True, start_new_session=True
         )
