@@ -6,8 +6,9 @@ use std::fs;
 use std::process::Command;
 use std::time::Duration;
 
+/// A run that outlasts several stops. Groups that a signal did not reach go on for up to 200 ms.
 pub fn job(extra: &str) -> String {
-    format!("{TAP} -n 160 --samples 300 --threads 1 {extra}")
+    format!("{TAP} -n 320 --samples 300 --threads 1 {extra}")
 }
 
 fn journal_bytes(folder: &Folder) -> u64 {
