@@ -25,6 +25,10 @@ const MPI_ENVIRONMENT: [(&str, &str); 7] = [
     ("OMPI_MCA_odls_base_sigkill_timeout", "0"),
 ];
 
+/// Short runs spend much of their time starting. These spare them hwloc's search for devices, and the spinning of
+/// OpenBLAS's idle threads, which sleep after 2⁴ cycles.
+const QUICK_START: [(&str, &str); 2] = [("HWLOC_COMPONENTS", "-linuxio,-pci"), ("OPENBLAS_THREAD_TIMEOUT", "4")];
+
 pub fn launcher() -> String {
     std::env::var("MPIRUN").unwrap_or("mpirun".into())
 }
@@ -91,7 +95,7 @@ impl Folder {
         if ranks > 1 {
             command.args(["-n", &ranks.to_string(), words[0]]);
         }
-        command.args(&words[1..]).current_dir(self.0.path()).envs(MPI_ENVIRONMENT);
+        command.args(&words[1..]).current_dir(self.0.path()).envs(MPI_ENVIRONMENT).envs(QUICK_START);
         // Two launchers that start together race to make Open MPI's folder in a shared place.
         command.env("OMPI_MCA_orte_tmpdir_base", self.0.path());
         command
