@@ -35,7 +35,7 @@ pub fn keep_to_one_thread() {
 /// Runs one large call, which cannot be cut into tasks, on OpenBLAS's own threads.
 ///
 /// Their number holds for the whole process, and the rounding of any call depends on it. The program makes no other call
-/// meanwhile. Unit tests run side by side in one process, so they never raise it.
+/// meanwhile. Unit tests run side by side in one process, so there the number of threads is left unchanged.
 pub fn on_its_own_threads<R>(call: impl FnOnce() -> R) -> R {
     if cfg!(test) {
         return call();

@@ -25,8 +25,8 @@ const MPI_ENVIRONMENT: [(&str, &str); 7] = [
     ("OMPI_MCA_odls_base_sigkill_timeout", "0"),
 ];
 
-/// Short runs spend much of their time starting. These spare them hwloc's search for devices, and the spinning of
-/// OpenBLAS's idle threads, which sleep after 2⁴ cycles.
+/// Short runs spend much of their time starting. These settings skip hwloc's search for devices, and make OpenBLAS's
+/// idle threads sleep almost at once instead of spinning.
 const QUICK_START: [(&str, &str); 2] = [("HWLOC_COMPONENTS", "-linuxio,-pci"), ("OPENBLAS_THREAD_TIMEOUT", "4")];
 
 pub fn launcher() -> String {

@@ -25,7 +25,8 @@ fn stage(folder: &Folder, data: &Value) -> String {
         file.new_dataset_builder().with_data(&array).create(path.as_str()).unwrap();
     }
     drop(file);
-    // A process that another test has started meanwhile inherits the draft's lock. A copy has none.
+    // A process that another test has started meanwhile inherits the draft's descriptor, and with it HDF5's lock on the
+    // file. The copy has no lock.
     std::fs::copy(folder.path("draft.h5"), folder.path("data.h5")).unwrap();
     let atoms = data["prior_atoms"].as_array().unwrap().iter().zip(numbers(&data["prior_probs"]));
     folder.write("prior.csv", atoms.map(|(atom, weight)| format!("{},{weight}\n", joined(atom))).collect::<String>());

@@ -6,7 +6,8 @@ use std::fs;
 use std::process::Command;
 use std::time::Duration;
 
-/// A run that outlasts several stops. Groups that a signal did not reach go on for up to 200 ms.
+/// A run with enough work to be stopped several times. When one group is signalled, the others take further samples
+/// until they next look at the queue (`SHORTEST_PAUSE`), and must not use them all up.
 pub fn job(extra: &str) -> String {
     format!("{TAP} -n 320 --samples 300 --threads 1 {extra}")
 }
